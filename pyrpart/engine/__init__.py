@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: row orders, split search, growth, routing and cross-validation."""

@@ -1,0 +1,63 @@
+"""The package's warning class, and the pieces that its error messages share."""
+
+import difflib
+import importlib
+import inspect
+import warnings
+from collections.abc import Collection, Iterable
+from types import ModuleType
+from typing import Any
+
+
+class RpartWarning(UserWarning):
+    """A result that is valid but probably not what was meant.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from pyrpart import RpartWarning
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", RpartWarning)
+    """
+
+
+def warn(message: str) -> None:
+    """Issue an ``RpartWarning`` that points at the first caller outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "pyrpart":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RpartWarning, stacklevel=level)
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """`` Did you mean 'x'?`` for the known name nearest to ``name``, or nothing."""
+    by_folded = {str(each).casefold(): each for each in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def first_few(items: Collection[Any], limit: int = 5) -> str:
+    """The first items as text, with a count of the rest."""
+    shown = ", ".join(str(item) for item, _ in zip(items, range(limit), strict=False))
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def match_choice(argument: str, value: object, choices: Collection[str]) -> str:
+    """The choice that ``value`` names or, as R allows, uniquely abbreviates."""
+    if isinstance(value, str) and value:
+        matches = [value] if value in choices else [each for each in choices if each.startswith(value)]
+        if len(matches) == 1:
+            return matches[0]
+    listed = ", ".join(map(repr, choices))
+    raise ValueError(f"{argument} must be one of {listed}, not {value!r}.{suggestion(value, choices)}")
+
+
+def import_extra(module: str, extra: str, feature: str) -> ModuleType:
+    """Import an optional dependency, or say which extra provides it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"{feature} needs the {module.partition('.')[0]} package. Install pyrpart with its "
+            f'"{extra}" extra: pip install ".[{extra}]" in a clone.'
+        ) from error

@@ -1,0 +1,1 @@
+"""The fitted model: flat arrays, with pruning and prediction."""

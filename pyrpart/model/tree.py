@@ -1,0 +1,102 @@
+"""The tree as flat arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyrpart.arrays import Bools, Floats, Ints, Sides
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Every split of a tree, in the order of R's ``splits`` table.
+
+    Each inner node has one run: its primary split, its competitors, then its surrogates.
+    """
+
+    #: Position of the predictor in ``model.variables``.
+    var: Ints
+    #: Rows that took part or, for a surrogate, that it sent.
+    count: Ints
+    #: -1 if ``x < cut`` goes left, +1 if it goes right, else the factor's number of levels.
+    ncat: Ints
+    #: The improvement or, for a surrogate, the agreement.
+    improve: Floats
+    #: NaN for a factor, ordered or not.
+    cut: Floats
+    adj: Floats
+    #: The direction of each level of each factor split, end to end.
+    sides: Sides
+
+    @cached_property
+    def start(self) -> Ints:
+        """Where each factor split begins in ``sides``."""
+        width = np.where(np.isnan(self.cut), self.ncat, 0)
+        return np.cumsum(width) - width
+
+    def sides_of(self, split: int) -> Sides:
+        """The direction of each level of a factor split."""
+        return self.sides[self.start[split] : self.start[split] + self.ncat[split]]
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes in the order of R's ``frame``: depth first, left first.
+
+    A node is addressed by its *position* in these arrays. Its left child is at the next position.
+    """
+
+    #: R's node number: 1 for the root, 2n and 2n + 1 for the children of n.
+    number: Ints
+    n: Ints
+    wt: Floats
+    dev: Floats
+    #: Relative to the root's risk.
+    complexity: Floats
+    ncompete: Ints
+    nsurrogate: Ints
+    #: R's ``yval2``, a row for each node. The first column is ``yval``.
+    value: Floats
+    splits: Splits
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    @cached_property
+    def is_leaf(self) -> Bools:
+        return np.append(self.number[1:] != 2 * self.number[:-1], True)
+
+    @cached_property
+    def primary(self) -> Ints:
+        """Position in ``splits`` of each inner node's primary split."""
+        width = ~self.is_leaf + self.ncompete + self.nsurrogate
+        return np.cumsum(width) - width
+
+    @cached_property
+    def _by_number(self) -> Ints:
+        return np.argsort(self.number)
+
+    def position(self, numbers: Ints) -> Ints:
+        """Position of each node number, or -1 where the tree has no such node."""
+        rank = np.searchsorted(self.number, numbers, sorter=self._by_number)
+        found = self._by_number[np.minimum(rank, len(self) - 1)]
+        return np.where(self.number[found] == numbers, found, -1)
+
+    @cached_property
+    def parent(self) -> Ints:
+        """Position of each node's parent, -1 for the root."""
+        return self.position(self.number // 2)
+
+    @cached_property
+    def right(self) -> Ints:
+        """Position of each node's right child, -1 for a leaf."""
+        children = np.flatnonzero(self.number & 1)[1:]
+        right = np.full(len(self), -1)
+        right[self.parent[children]] = children
+        return right
+
+    @cached_property
+    def depth(self) -> Ints:
+        """0 for the root."""
+        return np.searchsorted(1 << np.arange(1, 63), self.number, side="right")

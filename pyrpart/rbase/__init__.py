@@ -1,0 +1,1 @@
+"""The parts of base R that results and printouts depend on: formatting, sums and random numbers."""

@@ -1,0 +1,1 @@
+"""A model as text: printouts, labels and rules."""
