@@ -1,0 +1,61 @@
+"""What a split says about its variable. Labels, rules, pictures and SQL all start from here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyrpart.arrays import LEFT, RIGHT
+from pyrpart.model.model import Model
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """``low <= x < high`` for a number or a date, or ``x in levels`` for a factor."""
+
+    #: Position of the predictor in ``fit.variables``.
+    var: int
+    #: None where there is no bound. Infinity is a bound like any other, as data may hold it.
+    low: float | None = None
+    high: float | None = None
+    #: Positions in the variable's ``levels``, ascending. None unless it is a factor.
+    levels: tuple[int, ...] | None = None
+
+    def __and__(self, other: "Condition") -> "Condition":
+        """Both conditions, which are about one variable, at once."""
+        if self.levels is not None and other.levels is not None:
+            return Condition(self.var, levels=tuple(filter(set(self.levels).__contains__, other.levels)))
+        low = max((each for each in (self.low, other.low) if each is not None), default=None)
+        high = min((each for each in (self.high, other.high) if each is not None), default=None)
+        return Condition(self.var, low, high)
+
+
+def condition(fit: Model, split: int, side: int) -> Condition:
+    """The values that a row of ``fit.tree.splits`` sends to ``side``, ``LEFT`` or ``RIGHT``.
+
+    A level that the split does not place is on neither side.
+    """
+    splits = fit.tree.splits
+    var, cut = splits.var.item(split), splits.cut.item(split)
+    if cut != cut:
+        return Condition(var, levels=tuple(np.flatnonzero(splits.sides_of(split) == side).tolist()))
+    return Condition(var, high=cut) if splits.ncat.item(split) == side else Condition(var, low=cut)
+
+
+def branch_conditions(fit: Model) -> list[Condition]:
+    """The condition on the branch into each node but the root, so item 0 is for position 1."""
+    tree = fit.tree
+    splits = tree.primary[tree.parent[1:]].tolist()
+    sides = np.where(tree.number[1:] & 1, RIGHT, LEFT).tolist()
+    return [condition(fit, split, side) for split, side in zip(splits, sides, strict=True)]
+
+
+def path_conditions(fit: Model) -> list[dict[int, Condition]]:
+    """For each node, the merged condition on each variable between it and the root.
+
+    The keys are positions in ``fit.variables``, in the order that the path first meets them.
+    """
+    paths: list[dict[int, Condition]] = [{}]
+    for parent, step in zip(fit.tree.parent[1:].tolist(), branch_conditions(fit), strict=True):
+        above = paths[parent]
+        paths.append({**above, step.var: above[step.var] & step if step.var in above else step})
+    return paths
