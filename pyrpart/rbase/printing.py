@@ -1,0 +1,118 @@
+"""R's console layout for text, vectors and matrices, at its default width."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+WIDTH = 80
+
+_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
+_SUSPECT = re.compile(r'[^ -~]|[\\"]')
+
+
+def _char_width(char: str) -> int:
+    if unicodedata.category(char) in ("Mn", "Me", "Cf", "Cc") and char != "\xad":
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+
+
+def display_width(text: str) -> int:
+    """The columns that text takes in a terminal: two for a wide character, none for an accent.
+
+    >>> display_width("größe"), display_width("年齢")
+    (5, 4)
+    """
+    return len(text) if text.isascii() else sum(map(_char_width, text))
+
+
+def escape(text: str, quote: bool = False) -> str:
+    """Text as R's ``print()`` shows it, with control characters and backslashes escaped."""
+
+    def replace(match: re.Match[str]) -> str:
+        char = match[0]
+        if char in _ESCAPES:
+            return char if char == '"' and not quote else "\\" + _ESCAPES[char]
+        if char.isascii():
+            return f"\\{ord(char):03o}"
+        if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp"):
+            return f"\\u{ord(char):04x}"
+        return char
+
+    escaped = _SUSPECT.sub(replace, text)
+    return f'"{escaped}"' if quote else escaped
+
+
+def pad(text: str, width: int, right: bool = False) -> str:
+    """Text filled with spaces to a display width, and set to the left or the ``right``."""
+    fill = " " * (width - display_width(text))
+    return fill + text if right else text + fill
+
+
+def format_strings(texts: Iterable[str]) -> list[str]:
+    """R's ``format()`` of text: each filled to the width of the widest, as measured when escaped."""
+    measured = [(text, display_width(escape(text))) for text in texts]
+    width = max((used for _, used in measured), default=0)
+    return [text + " " * (width - used) for text, used in measured]
+
+
+def _aligned(texts: Sequence[str], right: bool = False) -> list[str]:
+    width = max(map(display_width, texts), default=0)
+    return [pad(text, width, right) for text in texts]
+
+
+def vector_lines(items: Sequence[str]) -> list[str]:
+    """A character vector as ``print(items, quote=FALSE)`` shows it.
+
+    >>> vector_lines(["Age", "Start"])
+    ['[1] Age   Start']
+    """
+    if not items:
+        return ["character(0)"]
+    cells = _aligned([escape(item) for item in items])
+    margin = len(str(len(cells))) + 2
+    per_line = max(1, (WIDTH - margin) // (display_width(cells[0]) + 1))
+    return [
+        " ".join([f"[{start + 1}]".rjust(margin), *cells[start : start + per_line]])
+        for start in range(0, len(cells), per_line)
+    ]
+
+
+def named_vector_lines(names: Sequence[str], values: Sequence[str]) -> list[str]:
+    """Formatted values under their names, as R prints a named vector.
+
+    >>> named_vector_lines(["Dip", "Test"], ["67", "20"])
+    [' Dip Test ', '  67   20 ']
+    """
+    cells = _aligned([*map(escape, names), *values], right=True)
+    rows = cells[: len(names)], cells[len(names) :]
+    per_line = max(1, WIDTH // (display_width(cells[0]) + 1))
+    return [
+        " ".join(row[start : start + per_line]) + " "
+        for start in range(0, len(names), per_line)
+        for row in rows
+    ]
+
+
+def matrix_lines(
+    columns: Sequence[Sequence[str]],
+    row_names: Sequence[str],
+    column_names: Sequence[str],
+    right: bool = True,
+) -> list[str]:
+    """Formatted columns as R prints a matrix, in as many blocks as the width needs.
+
+    >>> matrix_lines([["0.80", "0.01"], ["0", "1"]], ["1", "2"], ["CP", "nsplit"])
+    ['    CP nsplit', '1 0.80      0', '2 0.01      1']
+    """
+    margin = _aligned(["", *map(escape, row_names)])
+    blocks: list[list[list[str]]] = []
+    used = WIDTH
+    for name, column in zip(column_names, columns, strict=True):
+        cells = _aligned([escape(name), *column], right)
+        width = display_width(cells[0]) + 1
+        if used + width >= WIDTH:
+            blocks.append([margin])
+            used = display_width(margin[0])
+        blocks[-1].append(cells)
+        used += width
+    return [" ".join(row) for block in blocks for row in zip(*block, strict=True)]
