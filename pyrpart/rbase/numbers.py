@@ -35,25 +35,28 @@ def _extended(value: Fraction) -> Fraction:
     return round(value * scale) / scale
 
 
-def _round_scaled(x: float, shift: int) -> int:
-    """``x / 10**shift`` to the nearest integer, with the errors that R's arithmetic adds."""
+def _extended_shape(x: float, digits: int) -> tuple[int, int]:
+    """``_shape`` with the errors that R's arithmetic adds when it scales ``x`` to a whole number."""
+    shift = math.floor(math.log10(x)) - digits + 1
     if abs(shift) > 27:
-        return round(_extended(Fraction(x) / _extended(Fraction(10) ** shift)))
-    scale = Fraction(float(10 ** abs(shift)))
-    return round(_extended(Fraction(x) * scale if shift < 0 else Fraction(x) / scale))
+        scaled = _extended(Fraction(x) / _extended(Fraction(10) ** shift))
+    else:
+        scale = Fraction(float(10 ** abs(shift)))
+        scaled = _extended(Fraction(x) * scale if shift < 0 else Fraction(x) / scale)
+    if scaled < 10 ** (digits - 1):
+        scaled, shift = _extended(scaled * 10), shift - 1
+    rounded = str(round(scaled))
+    return shift + len(rounded) - 1, len(rounded.rstrip("0"))
 
 
 def _shape(x: float, digits: int) -> tuple[int, int]:
     """The power of ten and the significant digits that a positive ``x`` needs, given at most ``digits``."""
     if digits <= _EXTENDED_DIGITS:
-        # 18 digits show whether x is so near a tie that R's arithmetic could tip it.
+        # R's errors show only very near a tie, or where it scales by an inexact double, from 1e23 to 1e27.
         text = f"{x:.17e}"
-        power = int(text[20:])
-        shift = power - digits + 1
         near_tie = text[digits + 1] == "5" and not text[digits + 2 : 19].strip("0")
-        if near_tie or 22 < abs(shift) <= 27:  # R scales by these powers as inexact doubles
-            rounded = str(_round_scaled(x, shift))
-            return power + len(rounded) - digits, len(rounded.rstrip("0"))
+        if near_tie or 22 <= abs(int(text[20:]) - digits + 1) <= 28:
+            return _extended_shape(x, digits)
     mantissa, _, exponent = f"{x:#.{digits - 1}e}".partition("e")
     return int(exponent), len(mantissa.rstrip("0")) - 1
 
@@ -144,7 +147,8 @@ def as_character(x: float) -> str:
     """
     if -1e5 < x < 1e5 and x == int(x):
         return str(int(x))
-    return format_vector((x,), 15, trim=True)[0]
+    mantissa, e, exponent = format_vector((x,), 15, trim=True)[0].partition("e")
+    return mantissa.rstrip("0").rstrip(".") + e + exponent if e else mantissa
 
 
 @cache

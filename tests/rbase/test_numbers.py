@@ -37,7 +37,7 @@ EDGES += [9.9999999e99, 2 / 3, 1234567890123456789, 1e15 + 2, 0.1 + 0.2, math.in
 
 
 def numbers(seed, digits):
-    """Numbers of all sizes: full precision, short decimals, ties at ``digits``, and just under a power of 10."""
+    """Full precision, short decimals, ties at ``digits``, and numbers just under a power of ten."""
     rng = np.random.default_rng(seed)
     powers = rng.integers(-25, 22, COUNT)
     ties = rng.integers(10 ** min(digits - 1, 15), 10 ** min(digits, 16), COUNT) // 10 * 10
