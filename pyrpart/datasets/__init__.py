@@ -1,0 +1,72 @@
+"""The example data of R's rpart and rpart.plot. The README beside this file gives sources and terms."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pyrpart.errors import suggestion
+
+__all__ = ["load", "names"]
+
+_FOLDER = Path(__file__).parent
+
+
+def _column_types() -> dict[str, dict[str, Any]]:
+    return json.loads((_FOLDER / "columns.json").read_bytes())
+
+
+def names() -> list[str]:
+    """The names that ``load`` accepts.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets
+    >>> "kyphosis" in datasets.names()
+    True
+    """
+    return list(_column_types())
+
+
+def load(name: str) -> pd.DataFrame:
+    """A fresh copy of one of R's example data sets.
+
+    Parameters
+    ----------
+    name : str
+        ``"kyphosis"``, ``"cu.summary"``, ``"car.test.frame"``, ``"car90"``, ``"solder"``,
+        ``"solder.balance"``, ``"stagec"`` or ``"ptitanic"``. Underscores may stand for the dots.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Factors are categorical, with R's levels in R's order. The index holds R's row names,
+        so numbered rows start at 1.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets
+    >>> datasets.load("kyphosis").head(3)
+      Kyphosis  Age  Number  Start
+    1   absent   71       3      5
+    2   absent  158       3     14
+    3  present  128       4      5
+    """
+    known, r_name = _column_types(), str(name).replace("_", ".")
+    if r_name not in known:
+        raise ValueError(
+            f"There is no data set {name!r}.{suggestion(name, known)} Choose from {', '.join(known)}."
+        )
+    dtypes = {
+        column: kind if isinstance(kind, str) else pd.CategoricalDtype(kind["levels"], kind["ordered"])
+        for column, kind in known[r_name].items()
+    }
+    return pd.read_csv(
+        _FOLDER / f"{r_name}.csv",
+        index_col=0,
+        dtype=dtypes,
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    )
