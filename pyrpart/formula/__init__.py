@@ -1,0 +1,20 @@
+"""A formula and a data frame to encoded columns, and the frozen recipe that encodes new data."""
+
+from pyrpart.formula.frame import ModelFrame, array_frame, model_frame
+from pyrpart.formula.parser import deparse
+from pyrpart.formula.recipe import Recipe
+from pyrpart.formula.response import Response
+from pyrpart.formula.syntax import FormulaError, quote_name
+from pyrpart.formula.variable import Variable
+
+__all__ = [
+    "FormulaError",
+    "ModelFrame",
+    "Recipe",
+    "Response",
+    "Variable",
+    "array_frame",
+    "deparse",
+    "model_frame",
+    "quote_name",
+]

@@ -1,0 +1,76 @@
+"""Functions that build a response or an offset."""
+
+import numpy as np
+
+from pyrpart.errors import first_few, match_choice, warn
+from pyrpart.formula.functions.registry import Arguments, function, numeric, option
+from pyrpart.formula.vector import NUMERIC, TABLES, Vector, logicals, numbers, side_by_side
+
+
+@function("offset", rows="object")
+def offset(object: Vector) -> Vector:
+    return numbers(numeric(object))
+
+
+@function("cbind", rows="...", codes=True)
+def cbind(*columns: Vector) -> Vector:
+    parts = [part for each in columns for part in (each.parts.values() if each.parts else [each])]
+    if any(part.kind == "text" for part in parts):
+        raise ValueError("cbind() takes numbers, not text.")
+    n = max(map(len, parts))
+    plain = [
+        Vector("number", np.broadcast_to(part.floats, n), code=f"cbind({part.code})", column=part.column)
+        for part in parts
+    ]
+    if len(plain) == 1:
+        return numbers(plain[0].values)
+    names = [part.column or "" for part in parts]
+    if "" in names or len(set(names)) < len(names):
+        names = [str(at + 1) for at in range(len(parts))]
+    return side_by_side("matrix", dict(zip(names, plain, strict=True)))
+
+
+def _status_coding(arguments: Arguments) -> Arguments:
+    """As in R, a status whose largest value is 2 has 1 for censored and 2 for an event."""
+    status = arguments.get("event", arguments.get("time2"))
+    if "censored" in arguments or status is None or status.kind != "number":
+        return {}
+    return {"censored": numbers(np.fmax.reduce(status.floats, initial=0) == 2)}
+
+
+@function("Surv", rows="time time2 event", learn=_status_coding)
+def surv(
+    time: Vector,
+    time2: Vector | None = None,
+    event: Vector | None = None,
+    type: Vector | None = None,
+    origin: Vector | None = None,
+    censored: Vector | None = None,
+) -> Vector:
+    *clocks, status = [each for each in (time, time2, event) if each is not None]
+    if not clocks:
+        clocks, status = [time], logicals(np.ones(len(time)))
+    expected = "right" if len(clocks) == 1 else "counting"
+    kinds = ("right", "left", "interval", "counting", "interval2", "mstate")
+    if match_choice("type", option(type, expected), kinds) != expected:
+        raise ValueError("Trees take Surv(time, status) and Surv(start, stop, status) only.")
+    if status.kind not in NUMERIC:
+        raise ValueError(f'The status holds {status.description}. Name the event, as in status == "dead".')
+    happened = status.floats - option(censored, 0.0)
+    invalid = (happened != 0) & (happened != 1) & ~np.isnan(happened)
+    if invalid.any():
+        found = first_few([f"{value:g}" for value in np.unique(status.floats[~status.missing])])
+        raise ValueError(
+            f"The status must be 0/1, 1/2 or TRUE/FALSE, but it holds {found}. "
+            "Name the event, as in Surv(time, status == 2)."
+        )
+    if any(each.kind not in ("number", "duration") or each.kind in TABLES for each in clocks):
+        raise ValueError("Survival times must be numbers or durations. For dates, subtract the start.")
+    if len({each.unit for each in clocks if each.unit}) > 1:
+        raise ValueError('Start and stop differ in unit. Use as.numeric(start, units = "days") on both.')
+    *spans, happened = np.broadcast_arrays(*(each.floats - option(origin, 0.0) for each in clocks), happened)
+    if len(spans) == 2 and (backwards := spans[0] >= spans[1]).any():
+        warn(f"Surv(): {backwards.sum()} rows do not stop after they start, and count as missing.")
+        spans[0] = np.where(backwards, np.nan, spans[0])
+    names = ("start", "stop", "status") if len(spans) == 2 else ("time", "status")
+    return side_by_side("surv", dict(zip(names, map(numbers, (*spans, happened)), strict=True)))

@@ -1,0 +1,153 @@
+"""Factor levels: their text, their order, and matching new values to them."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats
+from pyrpart.formula.times import time_text
+from pyrpart.formula.vector import CODED, FACTORS, TABLES, Vector, texts
+from pyrpart.rbase.collation import collation_key
+from pyrpart.rbase.numbers import as_character
+
+_TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
+_is_number = re.compile(
+    r"\s*[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)\s*"
+).fullmatch
+
+
+def text_number(text: str) -> float:
+    """The number that text spells, or NaN."""
+    return float(text) if _is_number(text) else math.nan
+
+
+def value_text(value: Any) -> str:
+    """R's text for one Python value."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating):
+        return as_character(float(value))
+    if isinstance(value, date):
+        return (value.isoformat(" ") if isinstance(value, datetime) else str(value)).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def relabel(vector: Vector, names: Sequence[str | None], kind: str, labels: Any = None) -> Vector:
+    """Coded values with a new name for each level. Equal names merge, and ``None`` is missing."""
+    if None not in names and len(set(names)) == len(names):
+        return Vector(kind, vector.values, tuple(names), labels)  # type: ignore[arg-type]
+    merged = texts(names)
+    if labels is not None:
+        labels = labels[np.unique(merged.values, return_index=True)[1][: len(merged.levels)]]
+    return Vector(kind, vector.per_level(merged.values), merged.levels, labels)
+
+
+def reorder(vector: Vector, order: Sequence[int], kind: str) -> Vector:
+    """Coded values with only the levels at these positions, in this order."""
+    codes = np.full(len(vector.levels), np.nan)
+    codes[order] = np.arange(1, len(order) + 1)
+    labels = None if vector.labels is None else vector.labels[order]
+    return Vector(kind, vector.per_level(codes), tuple(vector.levels[at] for at in order), labels)
+
+
+def used_levels(vector: Vector) -> list[int]:
+    """Positions of the levels that occur."""
+    return np.bincount(vector.slots(), minlength=1)[1:].nonzero()[0].tolist()  # type: ignore[no-any-return]
+
+
+def _number_texts(distinct: Any) -> list[str]:
+    items = distinct.tolist()
+    if distinct.dtype.kind != "f":
+        return list(map(str, items))
+    # Only a whole number that ends in five zeros can be shorter in scientific notation.
+    return [str(int(x)) if x.is_integer() and x % 1e5 and abs(x) < 1e15 else as_character(x) for x in items]
+
+
+def as_coded(vector: Vector) -> Vector:
+    """Any values as codes into their text. Levels that this makes are in ascending order of value."""
+    if vector.kind in CODED:
+        return vector
+    if vector.kind in TABLES:
+        raise ValueError("One column is needed here, not several.")
+    codes, distinct = pd.factorize(vector.values, sort=True)
+    labels: Any = distinct
+    if vector.kind == "logical":
+        labels = distinct.astype(bool)
+        names = [value_text(value) for value in labels]
+    elif vector.kind in ("date", "datetime"):
+        names, labels = [time_text(value, vector.kind, vector.unit) for value in distinct], None
+    else:
+        names = _number_texts(distinct)
+    return relabel(Vector("factor", np.where(codes < 0, np.nan, codes + 1.0)), names, "factor", labels)
+
+
+def as_factor(vector: Vector) -> Vector:
+    """R's ``as.factor``: a factor stays as it is, and text gets the levels that occur, collated."""
+    if vector.kind in FACTORS:
+        return vector
+    if vector.kind != "text":
+        return as_coded(vector)
+    order = sorted(used_levels(vector), key=lambda at: collation_key(vector.levels[at]))
+    return reorder(vector, order, "factor")
+
+
+def as_text(vector: Vector) -> Vector:
+    """R's ``as.character``."""
+    coded = as_coded(vector)
+    return Vector("text", coded.values, coded.levels)
+
+
+def text_list(vector: Vector) -> list[str | None]:
+    """The text of each value."""
+    coded = as_coded(vector)
+    names = (None, *coded.levels)
+    return [names[slot] for slot in coded.slots().tolist()]
+
+
+def _meaning(text: str) -> float:
+    return _TRUTHS[text] if text in _TRUTHS else text_number(text)
+
+
+class LevelCodes:
+    """Finds values among levels by their text or, when the column's type has drifted, by their meaning.
+
+    So 1, 1.0, "1" and "1.0" find the same level, as do True, "True" and "TRUE". But "01" is not "1".
+    """
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self.levels = levels
+        self.by_text = {level: code for code, level in enumerate(levels, 1)}
+        self._by_meaning: dict[float, float] | None = None
+
+    @property
+    def by_meaning(self) -> dict[float, float]:
+        """The code for each number that a level spells: NaN where several spell it."""
+        if self._by_meaning is None:
+            found: dict[float, float] = {}
+            for level, code in self.by_text.items():
+                if (meaning := _meaning(level)) == meaning:
+                    found[meaning] = math.nan if meaning in found else code
+            self._by_meaning = found
+        return self._by_meaning
+
+    def _drifted(self, text: str, was_text: bool) -> float:
+        meaning = _meaning(text)
+        if was_text and text not in _TRUTHS and text.removesuffix(".0") != repr(meaning).removesuffix(".0"):
+            return math.nan
+        if text not in _TRUTHS and abs(meaning) >= 2**53:
+            return math.nan
+        return self.by_meaning.get(meaning, math.nan)
+
+    def find(self, vector: Vector) -> tuple[Floats, list[str]]:
+        """The code of each value, and the values that are not among the levels, which become NaN."""
+        coded = as_coded(vector)
+        was_text = coded.labels is None or coded.labels.dtype.kind not in "biuf"
+        codes = [self.by_text.get(text) or self._drifted(text, was_text) for text in coded.levels]
+        absent = any(code != code for code in codes)
+        unseen = [coded.levels[at] for at in used_levels(coded) if math.isnan(codes[at])] if absent else []
+        return coded.per_level(codes), unseen

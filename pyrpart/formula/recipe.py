@@ -1,0 +1,158 @@
+"""The frozen recipe that turns new data into the numbers that a tree was grown on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats
+from pyrpart.errors import first_few, match_choice, suggestion
+from pyrpart.formula import storage
+from pyrpart.formula.matrix import stack
+from pyrpart.formula.response import Response, response_from
+from pyrpart.formula.table import Table, as_table
+from pyrpart.formula.variable import Variable
+from pyrpart.formula.vector import TABLES, Vector
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to encode new data. It holds no training rows, and each row is encoded on its own.
+
+    Examples
+    --------
+    >>> recipe = Recipe.from_terms("y", ["sqrt(x)", "g"], ["numeric", "factor"], {"g": ["a", "b"]})
+    >>> recipe.encode({"x": 9, "g": "b"}, [0, 1])[0].ravel().tolist()
+    [3.0, 2.0]
+    """
+
+    variables: tuple[Variable, ...]
+    #: The response, described as a predictor is. One of several columns has the kind ``"number"``.
+    response: Variable
+    #: As R writes it, on one line.
+    formula_text: str
+    offsets: tuple[Variable, ...] = ()
+    #: The training data's column names, which tell a misspelt key from one that the model does not use.
+    data_columns: tuple[str, ...] = ()
+    #: Whether new data may be an array with the predictors in order.
+    positional: bool = False
+
+    @property
+    def response_label(self) -> str:
+        return self.response.label
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        used = (name for each in (*self.variables, self.response, *self.offsets) for name in each.columns)
+        return frozenset((*self.data_columns, *used, *(each.label for each in self.variables)))
+
+    def _table(self, newdata: Any) -> Table:
+        table = as_table(newdata, "newdata", self.data_columns if self.positional else None)
+        if table.is_case and not self._known.issuperset(table.names):
+            strange = [name for name in table.names if name not in self._known]
+            absent = [name for each in self.variables for name in each.columns if name not in table]
+            for name in strange:
+                if (near := suggestion(name, absent)) or len(strange) == len(table.names):
+                    near = near or f" It uses {first_few(absent)}."
+                    raise ValueError(f"The model has no variable {name!r}.{near}")
+        return table
+
+    def encode(
+        self, newdata: Any, needed: Sequence[int], unseen: Literal["error", "missing"] = "error"
+    ) -> tuple[Floats, pd.Index]:
+        """The ``needed`` variables, a row of the result for each, and the labels of the data's rows."""
+        policy = match_choice("unseen", unseen, ("error", "missing"))
+        table, columns = self._table(newdata), []
+        for at in needed:
+            variable = self.variables[at]
+            values = None if variable.expression else _as_it_stands(variable, table.raw(variable.label))
+            columns.append(variable.encode(table, policy) if values is None else values)
+        return stack(columns, len(table.index)), table.index
+
+    def outcome(self, newdata: Any) -> tuple[Response, Floats | None]:
+        """The response and the offset on new data. Classes have their training codes."""
+        table, variable = self._table(newdata), self.response
+        vector = variable.read(table, "error")
+        if vector.kind not in TABLES:
+            values = variable.conform(vector, "error", "Drop those rows, or refit with them.")
+            vector = Vector(variable.kind, values, variable.levels)
+        return response_from(vector, variable.label), self._offset(table)
+
+    def offset(self, newdata: Any) -> Floats | None:
+        """The sum of the offsets on new data, if the formula has any."""
+        return self._offset(self._table(newdata))
+
+    def _offset(self, table: Table) -> Floats | None:
+        parts = [each.encode(table, "error").astype(np.float64) for each in self.offsets]
+        return sum(parts[1:], parts[0]) if parts else None
+
+    def with_classes(self, levels: Sequence[str]) -> "Recipe":
+        """The recipe for a response that was turned into classes, so that ``outcome`` gives their codes."""
+        if self.response.levels == tuple(levels):
+            return self
+        return replace(self, response=replace(self.response, kind="factor", levels=tuple(levels), unit=""))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return storage.recipe_to_dict(self)
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> "Recipe":
+        """The inverse of ``to_dict``. It checks its input, and runs no code."""
+        return cls(**storage.recipe_fields(saved))
+
+    @classmethod
+    def from_terms(
+        cls,
+        response: str,
+        terms: Sequence[str],
+        kinds: Sequence[str],
+        levels: Mapping[str, Sequence[str]],
+        offsets: Sequence[str] = (),
+        *,
+        response_kind: str = "numeric",
+        response_levels: Sequence[str] = (),
+        formula_text: str = "",
+        whole: Sequence[bool] = (),
+    ) -> "Recipe":
+        """The recipe of a model that R fitted. A term that cannot be computed fails only when it is needed.
+
+        Parameters
+        ----------
+        response, terms, offsets
+            R code, as in ``term.labels``: an odd name has its backticks, and an offset its ``offset()``.
+        kinds, response_kind
+            R's ``dataClasses`` for each term, where ``"other"`` is taken for a date. A caller that knows
+            better may say ``"datetime"`` or ``"duration"``.
+        levels
+            R's ``xlevels``.
+        whole
+            Whether each term's training values were whole numbers, if that is known.
+        """
+        flags = whole or [False] * len(terms)
+        variables = [
+            storage.variable_from_term(term, kind, levels, flag)
+            for term, kind, flag in zip(terms, kinds, flags, strict=True)
+        ]
+        left = storage.variable_from_term(response, response_kind, {}, False)
+        if response_levels:
+            kind: Any = "ordered" if response_kind == "ordered" else "factor"
+            left = replace(left, kind=kind, levels=tuple(response_levels))
+        return cls(
+            tuple(variables),
+            left,
+            formula_text or f"{response} ~ {' + '.join([*terms, *offsets])}",
+            tuple(storage.variable_from_term(term, "numeric", {}, False) for term in offsets),
+        )
+
+
+def _as_it_stands(variable: Variable, raw: Any) -> Any:
+    """The encoded column or single value where that takes no work, as for most of them, else ``None``."""
+    held = type(raw)
+    if variable.kind == "number":
+        plain = held is float or (held is np.ndarray and raw.ndim == 1 and raw.dtype.kind in "fiu")
+        return raw if plain or held is np.float64 or (held is int and abs(raw) < 2**63) else None
+    return variable.level_codes.by_text.get(raw) if held is str and variable.is_factor else None

@@ -1,0 +1,64 @@
+"""The left-hand side of a formula."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.formula.levels import as_factor
+from pyrpart.formula.vector import CODED, Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The response as numbers.
+
+    Examples
+    --------
+    >>> Response("y", "number", np.array([5.0, 2.0, 5.0])).as_factor().levels
+    ('2', '5')
+    """
+
+    label: str
+    kind: Literal["number", "logical", "factor", "matrix", "surv"]
+    #: One value a row (codes from 1 for a factor), the columns of ``cbind``, or (start,) stop and 0/1 status.
+    values: Floats
+    levels: tuple[str, ...] = ()
+    #: The user's own value for each level.
+    labels: pd.Index | None = None
+    ordered: bool = False
+    #: The type that a number came in, which its class labels keep.
+    dtype: np.dtype[Any] = field(default=np.dtype(np.float64), repr=False)
+
+    def as_factor(self) -> "Response":
+        """R's ``factor`` of a number or logical. A factor stays as it is."""
+        if self.kind == "factor":
+            return self
+        if self.values.ndim > 1:
+            raise ValueError(f"The response {self.label} has several columns, and classes need one.")
+        exact = self.dtype.kind in "iu" and bool((np.abs(self.values) <= 2**53).all())
+        values = self.values.astype(self.dtype) if exact else self.values
+        return response_from(as_factor(Vector(self.kind, values)), self.label)
+
+    def take(self, rows: Ints) -> "Response":
+        return replace(self, values=self.values[rows])
+
+
+def response_from(vector: Vector, label: str) -> Response:
+    """A response that owns its values."""
+    if vector.parts:
+        if any(part.kind in CODED for part in vector.parts.values()):
+            raise ValueError(f"The columns of the response {label} must all be numbers.")
+        columns = np.column_stack([part.floats for part in vector.parts.values()])
+        return Response(label, "surv" if vector.kind == "surv" else "matrix", columns)
+    if vector.kind not in CODED:
+        kind: Any = "logical" if vector.kind == "logical" else "number"
+        return Response(label, kind, vector.values.astype(np.float64), dtype=vector.values.dtype)
+    factor = as_factor(vector)
+    labels = factor.labels
+    if not isinstance(labels, pd.Index):
+        labels = pd.Index(list(factor.levels) if labels is None else labels)
+    values = factor.values.astype(np.float64)
+    return Response(label, "factor", values, factor.levels, labels, factor.kind == "ordered")

@@ -1,0 +1,86 @@
+"""Recipes to and from plain values: those of a saved model, and those that R records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, get_args
+
+from pyrpart.formula import times
+from pyrpart.formula.parser import parse
+from pyrpart.formula.syntax import FormulaError
+from pyrpart.formula.variable import Kind, Variable
+
+_R_CLASSES = {"numeric": "number", "character": "factor", "other": "date"}
+_R_UNITS = {"datetime": "UTC", "duration": "days"}
+
+
+def _variable_to_dict(variable: Variable) -> dict[str, Any]:
+    return {each.name: getattr(variable, each.name) for each in fields(variable)} | {
+        "levels": list(variable.levels)
+    }
+
+
+def recipe_to_dict(recipe: Any) -> dict[str, Any]:
+    return {
+        "variables": [_variable_to_dict(each) for each in recipe.variables],
+        "response": _variable_to_dict(recipe.response),
+        "formula_text": recipe.formula_text,
+        "offsets": [_variable_to_dict(each) for each in recipe.offsets],
+        "data_columns": list(recipe.data_columns),
+        "positional": recipe.positional,
+    }
+
+
+def _field(saved: Any, name: str, kind: type) -> Any:
+    if not isinstance(saved, dict) or not isinstance(saved.get(name), kind):
+        raise ValueError(f"The recipe's {name!r} is absent, or is not a {kind.__name__}.")
+    return saved[name]
+
+
+def _texts(saved: Any, name: str) -> tuple[str, ...]:
+    items = _field(saved, name, list)
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError(f"The recipe's {name!r} must be a list of text.")
+    return tuple(items)
+
+
+def _variable(saved: Any) -> Variable:
+    label, kind, unit, expression = (
+        _field(saved, key, str) for key in ("label", "kind", "unit", "expression")
+    )
+    variable = Variable(label, kind, _texts(saved, "levels"), _field(saved, "whole", bool), unit, expression)
+    if kind not in get_args(Kind):
+        raise ValueError(f"The recipe gives {label!r} the unknown kind {kind!r}.")
+    if len(set(variable.levels)) < len(variable.levels) or (variable.levels and not variable.is_factor):
+        raise ValueError(f"The recipe's levels for {label!r} repeat, or it is not a factor.")
+    times.check_unit(kind, unit)
+    return variable
+
+
+def recipe_fields(saved: Any) -> dict[str, Any]:
+    """The checked fields of a recipe. Expressions are only text here: they are read when they are needed."""
+    if not _field(saved, "variables", list):
+        raise ValueError("The recipe has no variables.")
+    return {
+        "variables": tuple(map(_variable, saved["variables"])),
+        "response": _variable(_field(saved, "response", dict)),
+        "formula_text": _field(saved, "formula_text", str),
+        "offsets": tuple(map(_variable, _field(saved, "offsets", list))),
+        "data_columns": _texts(saved, "data_columns"),
+        "positional": _field(saved, "positional", bool),
+    }
+
+
+def variable_from_term(term: str, r_class: str, levels: Mapping[str, Sequence[str]], whole: bool) -> Variable:
+    """The variable for one of R's term labels."""
+    try:
+        node = parse(term)
+        label, expression = (node.name, "") if node.form == "name" else (term, term)
+    except FormulaError:
+        label = expression = term
+    own = tuple(levels.get(label, levels.get(term, ())))
+    kind: Any = _R_CLASSES.get(r_class, r_class)
+    if own and kind != "ordered":
+        kind = "factor"
+    if kind not in get_args(Kind):
+        kind = "number"
+    return Variable(label, kind, own, whole, _R_UNITS.get(kind, ""), expression)

@@ -1,0 +1,84 @@
+"""One predictor: what it is called, what it holds, and how new data gives its values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from pyrpart.formula import times
+from pyrpart.formula.conform import TREAT_AS_MISSING, conform, training_codes
+from pyrpart.formula.evaluator import NewDataEvaluator
+from pyrpart.formula.levels import LevelCodes
+from pyrpart.formula.parser import parse
+from pyrpart.formula.syntax import FormulaError
+from pyrpart.formula.table import Table
+from pyrpart.formula.vector import FACTORS, TIMES, Vector
+from pyrpart.rbase.numbers import as_character
+
+Kind = Literal["number", "logical", "factor", "ordered", "date", "datetime", "duration"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A predictor. Dates are days since 1970, date-times are seconds, and levels are codes from 1.
+
+    Examples
+    --------
+    >>> Variable("hired", "date").cut_text(18281.5)
+    '2020-01-21'
+    """
+
+    #: R's text for the term. A column's name has no backticks.
+    label: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    #: Whether every training value is a whole number.
+    whole: bool = False
+    #: A duration's unit, or a date-time's zone (empty for clock times without one).
+    unit: str = ""
+    #: The frozen expression that computes it. Empty if it is the column that ``label`` names.
+    expression: str = ""
+
+    @property
+    def is_factor(self) -> bool:
+        return self.kind in FACTORS
+
+    @cached_property
+    def level_codes(self) -> LevelCodes:
+        return LevelCodes(self.levels)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of new data that it is computed from."""
+        if not self.expression:
+            return (self.label,)
+        try:
+            nodes = list(parse(self.expression, True).walk())
+        except FormulaError:
+            return ()
+        holders = {node.args[0] for node in nodes if node.form == "index"}
+        return tuple(
+            dict.fromkeys(node.name for node in nodes if node.form == "name" and node not in holders)
+        )
+
+    def cut_text(self, cut: float) -> str:
+        """A cut as text such that ``x < text`` and ``x >= text`` are true to the split."""
+        if self.kind not in TIMES or abs(cut) == float("inf"):
+            return as_character(cut)
+        return times.cut_text(float(cut), self.kind, self.unit, self.whole)
+
+    def read(self, table: Table, unseen: str) -> Vector:
+        """The term on new data, as it comes."""
+        if not self.expression or (self.label in table and not all(name in table for name in self.columns)):
+            return table.read(self.label)
+        return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
+
+    def conform(self, vector: Vector, unseen: str, remedy: str = TREAT_AS_MISSING) -> NDArray[Any]:
+        """Values that ``read`` gave, on the training scale."""
+        if self.is_factor:
+            return training_codes(vector, self.level_codes, self.label, unseen, remedy)
+        return conform(vector, self.kind, self.unit, self.label).values
+
+    def encode(self, table: Table, unseen: str) -> NDArray[Any]:
+        return self.conform(self.read(table, unseen), unseen)
