@@ -1,0 +1,170 @@
+"""The labels of a tree's picture, as rpart.plot writes them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pyrpart.model.model import Model
+from pyrpart.text.conditions import branch_conditions
+from pyrpart.text.node_labels import node_labels
+from pyrpart.text.wording import (
+    is_flag,
+    is_time,
+    label_digits,
+    label_number,
+    level_names,
+    nudged,
+    rounded_cut,
+    variable_names,
+    whole_number,
+)
+
+#: Called as ``node_fun(fit, labs, digits, varlen)``. Returns a label for each node.
+NodeFun = Callable[[Any, list[str], int, int], Iterable[object]]
+#: Called as ``split_fun(fit, labs, digits, varlen, faclen)``, with the label of the branch into each node.
+SplitFun = Callable[[Any, list[str], int, int, int], Iterable[object]]
+
+
+@dataclass(frozen=True)
+class Captions:
+    """Text for each node, in the order of ``frame``. It is empty where nothing is drawn."""
+
+    #: The text in the box and, after a blank line, the text under it.
+    node: list[str]
+    #: For types 0 to 2 the question, whose "yes" is on the left of the picture unless ``left=False``.
+    #: For types 3 to 5 the label of the branch to child 2n, which ``xflip`` draws on the right.
+    left: list[str]
+    #: For types 3 to 5 the label of the branch to child 2n + 1.
+    right: list[str]
+
+
+def captions(
+    fit: Model,
+    *,
+    type: int = 2,
+    extra: int | str = "auto",
+    under: bool = False,
+    digits: int = 2,
+    varlen: int = 0,
+    faclen: int = 0,
+    roundint: bool = True,
+    clip_right_labs: bool | Sequence[bool] = True,
+    clip_left_labs: bool | Sequence[bool] | None = None,
+    clip_facs: bool = False,
+    facsep: str = ",",
+    eq: str = " = ",
+    lt: str = " < ",
+    ge: str = " >= ",
+    xflip: bool = False,
+    left: bool = True,
+    prefix: str | Sequence[str] = "",
+    suffix: str | Sequence[str] = "",
+    split_prefix: str = "",
+    split_suffix: str = "",
+    right_split_prefix: str | None = None,
+    right_split_suffix: str | None = None,
+    xsep: str | None = None,
+    under_percent: int = 2,
+    node_fun: NodeFun | None = None,
+    split_fun: SplitFun | None = None,
+) -> Captions:
+    """The node and split labels for the arguments of R's ``prp``, with ``rpart.plot``'s defaults.
+
+    ``clip_left_labs=None`` clips for type 5 alone, where the box already names the variable.
+    """
+    if whole_number("type", type) not in range(6):
+        raise ValueError(f"type must be 0, 1, 2, 3, 4 or 5, not {type!r}.")
+    both_branches = type >= 3
+    if both_branches and not left:
+        raise ValueError(f"left=False needs type 0, 1 or 2, as type={type} labels both branches.")
+    tree, digits, names = fit.tree, label_digits(digits), variable_names(fit, varlen)
+
+    nodes = node_labels(fit, extra, under, digits, int(varlen), xsep, under_percent)
+    if node_fun is not None:
+        nodes = _one_per_node("node_fun", node_fun(fit, nodes, digits, varlen), len(tree))
+    before, after = (np.resize(np.array(each, object), len(tree)) for each in (prefix, suffix))
+    nodes = [f"{start}{label}{end}" for start, label, end in zip(before, nodes, after, strict=True)]
+
+    clips = (False, False)
+    if both_branches:
+        clips = (type == 5 if clip_left_labs is None else clip_left_labs, clip_right_labs)
+    clipped = _clipped(fit, *(clips[::-1] if xflip else clips))
+    texts = _branch_labels(fit, names, clipped, clip_facs, digits, faclen, roundint, facsep, eq, lt, ge)
+    starts = split_prefix, split_prefix if right_split_prefix is None else right_split_prefix
+    ends = split_suffix, split_suffix if right_split_suffix is None else right_split_suffix
+    sides = (tree.number[1:] & 1).tolist()
+    branches = ["root", *(starts[side] + text + ends[side] for side, text in zip(sides, texts, strict=True))]
+    if split_fun is not None:
+        branches = _one_per_node("split_fun", split_fun(fit, branches, digits, varlen, faclen), len(tree))
+
+    lefts, rights = [""] * len(tree), [""] * len(tree)
+    for node in np.flatnonzero(~tree.is_leaf).tolist():
+        first, second = branches[node + 1], branches[tree.right[node]]
+        if both_branches:
+            lefts[node], rights[node] = first, second
+        else:
+            lefts[node] = first if bool(left) != bool(xflip) else second
+        if type in (0, 3, 5):
+            nodes[node] = names[tree.splits.var[tree.primary[node]]] if type == 5 else ""
+    return Captions(nodes, lefts, rights)
+
+
+def _one_per_node(argument: str, labels: Iterable[object], count: int) -> list[str]:
+    """What a user's function returned, as text. None and NaN draw nothing."""
+    items = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else None
+    if items is None or len(items) != count:
+        got = f"a {type(labels).__name__}" if items is None else len(items)
+        raise ValueError(f"{argument} must return {count} labels, one for each node, but returned {got}.")
+    return ["" if each is None or (isinstance(each, float) and each != each) else str(each) for each in items]
+
+
+def _clipped(fit: Model, left: bool | Sequence[bool], right: bool | Sequence[bool]) -> list[bool]:
+    """Whether the branch into each node but the root drops the variable's name.
+
+    A sequence has an entry for each split, and is repeated if it is short.
+    """
+    tree = fit.tree
+    split = (np.cumsum(~tree.is_leaf) - 1)[tree.parent[1:]]
+    on_left, on_right = (np.resize(np.array(each, bool), len(tree))[split] for each in (left, right))
+    return np.where(tree.number[1:] & 1, on_right, on_left).tolist()
+
+
+def _branch_labels(
+    fit: Model,
+    names: dict[int, str],
+    clipped: list[bool],
+    clip_facs: bool,
+    digits: int,
+    faclen: int,
+    roundint: bool,
+    facsep: str,
+    eq: str,
+    lt: str,
+    ge: str,
+) -> list[str]:
+    """The condition on the branch into each node but the root."""
+    levels_of = cache(lambda var: level_names(fit.variables[var], faclen))
+
+    @cache
+    def cut_text(var: int, cut: float) -> str:
+        variable = fit.variables[var]
+        if is_time(variable):
+            return variable.cut_text(cut)
+        return label_number(nudged(rounded_cut(variable, cut, roundint)), digits)
+
+    labels = []
+    for step, clip in zip(branch_conditions(fit), clipped, strict=True):
+        name = "" if clip else names[step.var]
+        if step.levels is not None:
+            listed = ("" if faclen == 1 else facsep).join(map(levels_of(step.var).__getitem__, step.levels))
+            labels.append(listed if clip or clip_facs else name + eq + listed)
+        elif is_flag(fit.variables[step.var], roundint):
+            labels.append(name + eq + ("0" if step.low is None else "1"))
+        elif step.low is None:
+            labels.append(name + lt + cut_text(step.var, step.high))
+        else:
+            labels.append(name + ge + cut_text(step.var, step.low))
+    return labels

@@ -1,0 +1,94 @@
+"""The figures that R's ``extra`` argument selects for each node."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.model.model import Model
+from pyrpart.text.wording import whole_number
+
+#: Added to ``extra`` to ask for each node's share of the observations as well.
+PERCENT = 100
+#: Values of ``extra`` that show a probability for every class.
+EVERY_CLASS = (4, 5, 9)
+_LARGEST_EXTRA = {"anova": 1, "poisson": 2, "exp": 2}
+_EXTRA_COUNT = 12
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A classification tree's figures, with a row for each node and a column for each class."""
+
+    names: list[str]
+    #: Position in ``names`` of each node's fitted class.
+    fitted: Ints
+    counts: Floats
+    probabilities: Floats
+    cover: Floats
+
+    def of_fitted(self, table: Floats) -> Floats:
+        """Each node's entry for its fitted class."""
+        return table[np.arange(len(table)), self.fitted]
+
+    def table(self, extra: int) -> Floats:
+        """Probabilities within the node or, for ``extra`` 9 to 11, relative to all observations."""
+        return self.probabilities * self.cover[:, None] if extra >= 9 else self.probabilities
+
+    def second(self, extra: int) -> Floats:
+        """The second column of ``table``."""
+        table = self.table(extra)
+        return table[:, 1] if len(self.names) > 1 else np.zeros(len(table))
+
+    def single(self, extra: int) -> Floats:
+        """The one probability that ``extra`` 6, 7, 8, 10 and 11 show."""
+        return self.of_fitted(self.probabilities) if extra == 8 else self.second(extra)
+
+
+def cover(fit: Model) -> Floats:
+    """Each node's share of the total weight."""
+    return fit.tree.wt / fit.tree.wt[0]
+
+
+def classes(fit: Model) -> Classes:
+    """The figures of a classification tree. As in R, unused classes at the end are left out."""
+    value, names = fit.tree.value, list(fit.splitter.levels)
+    fitted = value[:, 0].astype(np.int64) - 1
+    counts, probabilities = value[:, 1 : 1 + len(names)], value[:, 1 + len(names) : -1]
+    used = max(int(np.flatnonzero(counts[0])[-1]) + 1, int(fitted.max()) + 1, 2)
+    return Classes(names[:used], fitted, counts[:, :used], probabilities[:, :used], cover(fit))
+
+
+def automatic_extra(fit: Model) -> int:
+    """What ``extra="auto"`` stands for."""
+    if fit.method != "class":
+        return PERCENT
+    return PERCENT + (6 if len(classes(fit).names) == 2 else 4)
+
+
+def read_extra(fit: Model, extra: int | str) -> tuple[int, bool]:
+    """``extra`` as a number from 0 to 11, and whether the percentage was asked for."""
+    if isinstance(extra, str):
+        if not extra or not "auto".startswith(extra.lower()):
+            raise ValueError(f'extra must be "auto" or a number, not {extra!r}.')
+        extra = automatic_extra(fit)
+    percent, kind = divmod(whole_number("extra", extra), PERCENT)
+    if percent not in (0, 1) or kind >= _EXTRA_COUNT:
+        raise ValueError(f'extra must be "auto", 0 to 11, or 100 to 111, not {extra}.')
+    largest = _LARGEST_EXTRA.get(fit.method, kind)
+    if kind > largest:
+        legal = '"class", "poisson" and "exp"' if kind == 2 else '"class"'
+        raise ValueError(
+            f'extra={extra} is legal only for {legal} models, and this one is "{fit.method}". '
+            f"Use 0 to {largest}, or add 100 for the percentage."
+        )
+    return kind, bool(percent)
+
+
+def decimals_text(probability: float, decimals: int) -> str:
+    """A probability without its leading zero.
+
+    >>> decimals_text(0.25, 2), decimals_text(1, 2)
+    ('.25', '1.00')
+    """
+    return f"{probability:.{decimals}f}".removeprefix("0")

@@ -1,0 +1,107 @@
+"""How rpart.plot writes names, levels, numbers and cuts, in pictures and in rules alike."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from string import ascii_letters
+
+import numpy as np
+
+from pyrpart.formula import Variable
+from pyrpart.model.model import Model
+from pyrpart.rbase.abbreviate import abbreviate
+from pyrpart.rbase.numbers import MAX_DIGITS, format_number
+
+#: Labels and rules never show more significant digits than this.
+_MOST_DIGITS = 8
+_CONSOLE_DIGITS = 7
+
+
+def whole_number(argument: str, value: object) -> int:
+    """``value`` as an int, or an error that names the argument."""
+    if not isinstance(value, Real) or not float(value).is_integer():
+        raise ValueError(f"{argument} must be a whole number, not {value!r}.")
+    return int(float(value))
+
+
+def label_digits(digits: int) -> int:
+    """The digits that labels use. A negative number asks for R's plain ``format()``, and 0 for seven."""
+    digits = whole_number("digits", digits)
+    if abs(digits) > MAX_DIGITS:
+        raise ValueError(f"digits must be from -{MAX_DIGITS} to {MAX_DIGITS}, not {digits}.")
+    return max(-_MOST_DIGITS, min(digits or _CONSOLE_DIGITS, _MOST_DIGITS))
+
+
+def label_number(x: float, digits: int) -> str:
+    """A number in a picture. Outside 0.001 to 9999 its exponent is a multiple of three.
+
+    >>> label_number(15743.46, 2), label_number(15743.46, -2), label_number(0.0585, 2)
+    ('16e+3', '15743', '0.059')
+    """
+    if digits < 0 or x == 0 or 0.001 <= abs(x) <= 9999 or not 1e-300 < abs(x) < math.inf:
+        return format_number(x, abs(digits))
+    # Dividing logarithms falls just short at a million, which R therefore writes as 1000e+3.
+    exponent = 3 * math.floor(math.log(abs(x)) / math.log(10) / 3)
+    return f"{format_number(x / 10.0**exponent, digits)}e{exponent:+d}"
+
+
+def shorten(names: Sequence[str], length: int) -> list[str]:
+    """Distinct names in full (0), abbreviated (above 0), or cut as short as keeps them distinct (below 0).
+
+    >>> shorten(["setosa", "versicolor", "virginica"], -1)
+    ['se', 've', 'vi']
+    """
+    if length >= 0:
+        return abbreviate(names, length) if length else list(names)
+    distinct = len(set(names))
+    keep = -length
+    while len({name[:keep] for name in names}) < distinct:
+        keep += 1
+    return [name[:keep] for name in names]
+
+
+def split_variables(fit: Model) -> list[int]:
+    """Positions of the variables that the tree splits on, in order of first use."""
+    tree = fit.tree
+    return list(dict.fromkeys(tree.splits.var[tree.primary[~tree.is_leaf]].tolist()))
+
+
+def variable_names(fit: Model, varlen: int) -> dict[int, str]:
+    """The name to show for each variable that the tree splits on."""
+    used = split_variables(fit)
+    names = shorten([fit.variables[var].label for var in used], whole_number("varlen", varlen))
+    return dict(zip(used, names, strict=True))
+
+
+def level_names(variable: Variable, faclen: int) -> list[str]:
+    """The name to show for each level. ``faclen=1`` gives letters."""
+    if whole_number("faclen", faclen) != 1:
+        return shorten(variable.levels, int(faclen))
+    if len(variable.levels) > len(ascii_letters):
+        raise ValueError(
+            f"faclen=1 writes levels as letters, but {variable.label} has {len(variable.levels)} levels "
+            f"and there are {len(ascii_letters)} letters. Use another faclen."
+        )
+    return list(ascii_letters[: len(variable.levels)])
+
+
+def is_time(variable: Variable) -> bool:
+    """Whether cuts are dates, times or durations, which the variable writes itself."""
+    return variable.kind in ("date", "datetime", "duration")
+
+
+def is_flag(variable: Variable, roundint: bool) -> bool:
+    """Whether splits read ``x = 0`` and ``x = 1``."""
+    return variable.kind == "logical" or (roundint and variable.kind == "number" and variable.binary)
+
+
+def rounded_cut(variable: Variable, cut: float, roundint: bool) -> float:
+    """The cut or, for whole-numbered data, the first whole number that is not below it."""
+    return float(np.ceil(cut)) + 0.0 if roundint and variable.whole else cut
+
+
+def nudged(cut: float) -> float:
+    """A hair more than the cut, so that a final 5 rounds up: ``x < 12.5`` shows as ``x < 13``."""
+    if cut == 0 or not math.isfinite(cut):
+        return cut
+    return cut + 10.0 ** (min(math.floor(math.log10(abs(cut))), 0) - 10)
