@@ -15,6 +15,8 @@ from pyrpart.formula.vector import CODED, FACTORS, TABLES, Vector, texts
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.numbers import as_character
 
+MAX_LEVELS = 100_000
+
 _TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
 _is_number = re.compile(
     r"\s*[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)\s*"

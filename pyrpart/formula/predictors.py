@@ -10,13 +10,12 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.errors import first_few, warn
-from pyrpart.formula.levels import as_factor, text_number, used_levels
+from pyrpart.formula.levels import MAX_LEVELS, as_factor, text_number, used_levels
 from pyrpart.formula.matrix import stack, whole_rows
 from pyrpart.formula.syntax import quote_name
 from pyrpart.formula.variable import Variable
 from pyrpart.formula.vector import CODED, Vector
 
-MAX_LEVELS = 100_000
 #: Fewer rows or distinct numbers than this are too few to call a text column suspect.
 _ENOUGH = 10
 #: How many different stray entries, such as "?" and "n/a", a column of numbers may have.

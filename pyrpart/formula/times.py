@@ -22,22 +22,22 @@ _is_offset = re.compile(r"[-+][01][0-9]:[0-5][0-9]").fullmatch
 _FIRST, _LAST = -62135510400.0, 253402214400.0  # The years 1 to 9999.
 
 
-def from_numpy(stamps: NDArray[Any], zone: str = "") -> Vector:
+def from_numpy(values: NDArray[Any], zone: str = "") -> Vector:
     """A ``datetime64`` or ``timedelta64`` array. An instant gives the same number at any resolution."""
-    is_time, resolution = stamps.dtype.kind == "M", np.datetime_data(stamps.dtype)[0]
-    ticks = stamps if resolution in _TICKS else stamps.astype(f"{stamps.dtype.kind}8[s]")
+    is_time, resolution = values.dtype.kind == "M", np.datetime_data(values.dtype)[0]
+    ticks = values if resolution in _TICKS else values.astype(f"{values.dtype.kind}8[s]")
     per_second = _TICKS.get(resolution, 1)
     whole, part = np.divmod(ticks.view(np.int64), per_second)
     seconds = whole + part / per_second
-    seconds[np.isnat(stamps)] = np.nan
+    seconds[np.isnat(values)] = np.nan
     if is_time and resolution in ("D", "W", "M", "Y"):
         return Vector("date", seconds / DAY)
     return Vector("datetime", seconds, unit=zone) if is_time else Vector("duration", seconds, unit="secs")
 
 
-def from_pandas(stamps: Any) -> Vector:
+def from_pandas(values: Any) -> Vector:
     """Anything that pandas can read as date-times, in one zone or in none."""
-    index = pd.DatetimeIndex(stamps)
+    index = pd.DatetimeIndex(values)
     if index.tz is None:
         return from_numpy(index.to_numpy())
     return from_numpy(index.tz_convert(None).to_numpy(), _zone_name(index.tz))
@@ -73,7 +73,8 @@ def natural(vector: Vector) -> Vector:
     return vector
 
 
-def _stamps(seconds: Floats) -> pd.DatetimeIndex:
+def stamps(seconds: Floats) -> pd.DatetimeIndex:
+    """Clock times to the second, with an arbitrary one where they are missing."""
     whole = np.clip(np.floor(np.nan_to_num(seconds)), _FIRST, _LAST)
     return pd.DatetimeIndex(whole.astype(np.int64).view("M8[s]"))
 
@@ -84,21 +85,16 @@ def clock_seconds(vector: Vector) -> Floats:
         return vector.floats * DAY
     if vector.unit in ("", "UTC"):
         return vector.floats
-    utc = _stamps(vector.floats)
+    utc = stamps(vector.floats)
     local = utc.tz_localize("UTC").tz_convert(vector.unit).tz_localize(None)
     return vector.floats + (local - utc).total_seconds().to_numpy()
-
-
-def calendar(vector: Vector) -> pd.DatetimeIndex:
-    """The values as clock times to the second, with an arbitrary one where they are missing."""
-    return _stamps(clock_seconds(vector))
 
 
 def in_zone(clock: Floats, zone: str) -> Floats:
     """The instants at which clocks in ``zone`` first show these times."""
     if zone in ("", "UTC"):
         return clock
-    local = _stamps(clock)
+    local = stamps(clock)
     aware = local.tz_localize(zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward")
     return clock + (aware.tz_convert(None) - local).total_seconds().to_numpy()
 

@@ -1,6 +1,6 @@
 """The R functions that formulas may call. Importing a module adds its functions to the registry."""
 
-from pyrpart.formula.functions import outcomes
+from pyrpart.formula.functions import choices, dates, factors, maths, outcomes, summaries, text
 from pyrpart.formula.functions.registry import FUNCTIONS
 
-__all__ = ["FUNCTIONS", "outcomes"]
+__all__ = ["FUNCTIONS", "choices", "dates", "factors", "maths", "outcomes", "summaries", "text"]

@@ -98,6 +98,12 @@ def numeric(vector: Vector) -> Floats:
     return vector.floats
 
 
+def single_column(vector: Vector) -> Vector:
+    if vector.parts:
+        raise ValueError("One column is needed here, not several.")
+    return vector
+
+
 def option(vector: Vector | None, default: Any) -> Any:
     """The single value of an optional argument, of the same type as its default."""
     if vector is None:
