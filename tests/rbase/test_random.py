@@ -33,8 +33,8 @@ def test_one_of_each_draw(recorded, monkeypatch, kind, way):
     set_seed(-7, kind)
     ours = [sample(9), sample(99, 4, True), sample(4, 3, prob=[1, 2, 2, 1]), rnorm(400)[-3:], runif(2, 1, 3)]
     ours += [sample(300, 3, True, np.arange(300)), stream_for(None).folds(11, 3), runif(1)]
-    code = "sample(9), sample(99, 4, TRUE), sample(4, 3, prob=c(1, 2, 2, 1)), rnorm(400)[398:400], runif(2, 1, 3)"
-    code += ", sample(300, 3, TRUE, 0:299), sample(rep(1:3, length=11))"
+    code = "sample(9), sample(99, 4, TRUE), sample(4, 3, prob=c(1, 2, 2, 1)), rnorm(400)[398:400]"
+    code += ", runif(2, 1, 3), sample(300, 3, TRUE, 0:299), sample(rep(1:3, length=11))"
     assert_array_equal(np.concatenate(ours), in_r(recorded, -7, kind, code))
 
 
