@@ -39,7 +39,7 @@ def main():
     r, folder, entries = Session(), ROOT / "pyrpart" / "datasets", []
     for name, package in BUNDLED.items():
         table, types = fetch(r, name, package)
-        table.to_csv(folder / f"{name}.csv", lineterminator="\n")
+        table.to_csv(folder / f"{name}.csv", na_rep="NA", lineterminator="\n")
         columns = ",\n".join(
             f"    {json.dumps(column)}: {json.dumps(kind)}" for column, kind in types.items()
         )

@@ -67,6 +67,6 @@ def load(name: str) -> pd.DataFrame:
         index_col=0,
         dtype=dtypes,
         keep_default_na=False,
-        na_values=[""],
+        na_values=["NA"],
         float_precision="round_trip",
     )
