@@ -14,13 +14,13 @@ from pyrpart.formula import operators, times
 from pyrpart.formula.conform import conform, training_codes
 from pyrpart.formula.frozen import code_of, with_levels
 from pyrpart.formula.functions import FUNCTIONS
-from pyrpart.formula.functions.registry import DOTS, Arguments, Function, numeric, option
+from pyrpart.formula.functions.registry import DOTS, Arguments, Function, option
 from pyrpart.formula.levels import LevelCodes, text_list
 from pyrpart.formula.parser import parse
 from pyrpart.formula.sources import BUILT_IN, Sources
 from pyrpart.formula.syntax import FormulaError, Node, error_at, quote_name
 from pyrpart.formula.table import Table
-from pyrpart.formula.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, texts
+from pyrpart.formula.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numeric, texts
 
 _PATSY = {"C": "factor(x)", "Q": "`my column`", "np.log": "log(x)", "np.exp": "exp(x)", "np.sqrt": "sqrt(x)"}
 

@@ -11,9 +11,8 @@ import pandas as pd
 from pyrpart.arrays import Floats
 from pyrpart.formula import times
 from pyrpart.formula.columns import read_column
-from pyrpart.formula.functions.registry import numeric
 from pyrpart.formula.levels import LevelCodes, as_coded, as_text, text_list
-from pyrpart.formula.vector import CODED, FACTORS, NUMERIC, TABLES, TIMES, Vector, logicals, numbers
+from pyrpart.formula.vector import CODED, FACTORS, NUMERIC, TABLES, TIMES, Vector, logicals, numbers, numeric
 from pyrpart.rbase.collation import sort_text
 
 COMPARISONS = {

@@ -113,3 +113,16 @@ def texts(items: Sequence[str | None]) -> Vector:
 def side_by_side(kind: str, parts: dict[str, Vector]) -> Vector:
     """Columns of equal length as one vector."""
     return Vector(kind, next(iter(parts.values())).values, parts=parts)
+
+
+def numeric(vector: Vector) -> Floats:
+    """The values of an argument that must be numbers."""
+    if vector.kind not in NUMERIC:
+        raise ValueError(f"Numbers are needed here, not {vector.description}. Convert with as.numeric().")
+    return vector.floats
+
+
+def single_column(vector: Vector) -> Vector:
+    if vector.parts:
+        raise ValueError("One column is needed here, not several.")
+    return vector

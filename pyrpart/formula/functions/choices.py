@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.formula.functions.registry import function, numeric, option, single_column
+from pyrpart.formula.functions.registry import function, option
 from pyrpart.formula.levels import as_text
 from pyrpart.formula.operators import on_scale_of
-from pyrpart.formula.vector import CODED, TIMES, Vector, logicals, numbers
+from pyrpart.formula.vector import CODED, TIMES, Vector, logicals, numbers, numeric, single_column
 
 
 def common_kind(vectors: Sequence[Vector]) -> tuple[Vector, list[Floats]]:

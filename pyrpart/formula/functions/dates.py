@@ -13,9 +13,20 @@ from pyrpart.formula.operators import common_scale, read_times
 from pyrpart.formula.vector import CODED, NUMERIC, Vector, texts
 
 DAY_NAMES = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
-MONTH_NAMES = (  # noqa: SIM905
-    "January February March April May June July August September October November December".split()
-)
+MONTH_NAMES = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 _NUMERIC_FIELDS = "YymdHIMSjuwUWV%"
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from pyrpart.arrays import Floats
 from pyrpart.errors import first_few, suggestion
 from pyrpart.formula.frozen import with_levels
-from pyrpart.formula.functions.registry import Arguments, function, numeric, option
+from pyrpart.formula.functions.registry import Arguments, function, option
 from pyrpart.formula.functions.summaries import evenly_spaced
 from pyrpart.formula.levels import MAX_LEVELS, LevelCodes, as_factor, relabel, reorder, text_list, used_levels
-from pyrpart.formula.vector import Vector, numbers, texts
+from pyrpart.formula.vector import Vector, numbers, numeric, texts
 from pyrpart.rbase.numbers import format_g
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 from pyrpart.arrays import Floats
 from pyrpart.errors import match_choice
 from pyrpart.formula import times
-from pyrpart.formula.functions.registry import Arguments, function, numeric, option, single_column
+from pyrpart.formula.functions.registry import Arguments, function, option
 from pyrpart.formula.functions.summaries import mean_of
 from pyrpart.formula.levels import text_number
 from pyrpart.formula.operators import from_libm
-from pyrpart.formula.vector import CODED, Vector, logicals, numbers
+from pyrpart.formula.vector import CODED, Vector, logicals, numbers, numeric, single_column
 from pyrpart.rbase.numbers import r_round, signif
 from pyrpart.rbase.sums import r_sum
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pyrpart.errors import first_few, match_choice, warn
-from pyrpart.formula.functions.registry import Arguments, function, numeric, option
-from pyrpart.formula.vector import NUMERIC, TABLES, Vector, logicals, numbers, side_by_side
+from pyrpart.formula.functions.registry import Arguments, function, option
+from pyrpart.formula.vector import NUMERIC, TABLES, Vector, logicals, numbers, numeric, side_by_side
 
 
 @function("offset", rows="object")

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pyrpart.arrays import Floats
 from pyrpart.errors import suggestion
 from pyrpart.formula.levels import text_list
 from pyrpart.formula.vector import CODED, NUMERIC, Vector
@@ -89,19 +88,6 @@ def function(
         return run
 
     return register
-
-
-def numeric(vector: Vector) -> Floats:
-    """The values of an argument that must be numbers."""
-    if vector.kind not in NUMERIC:
-        raise ValueError(f"Numbers are needed here, not {vector.description}. Convert with as.numeric().")
-    return vector.floats
-
-
-def single_column(vector: Vector) -> Vector:
-    if vector.parts:
-        raise ValueError("One column is needed here, not several.")
-    return vector
 
 
 def option(vector: Vector | None, default: Any) -> Any:

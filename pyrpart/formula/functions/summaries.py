@@ -9,9 +9,9 @@ import pandas as pd
 
 from pyrpart.arrays import Floats
 from pyrpart.formula.functions.choices import common_kind
-from pyrpart.formula.functions.registry import function, numeric, option, single_column
+from pyrpart.formula.functions.registry import function, option
 from pyrpart.formula.operators import MAX_SEQUENCE, sequence
-from pyrpart.formula.vector import TIMES, Vector, numbers, texts
+from pyrpart.formula.vector import TIMES, Vector, numbers, numeric, single_column, texts
 from pyrpart.rbase.sums import r_sum
 
 
