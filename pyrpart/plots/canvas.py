@@ -1,0 +1,46 @@
+"""What every picture shares: its axes, and text that stays text."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+#: Keywords that stop matplotlib from reading ``$`` and ``_`` in users' text as mathematics.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+#: The colour of a single series of data.
+ACCENT = "#2171B5"
+
+
+def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
+    """``ax``, or the axes of a new pyplot figure of ``size`` inches. Given axes, pyplot is not touched."""
+    return panels_or_new(None if ax is None else [ax], 1, size)[1][0]
+
+
+def panels_or_new(axes: Any, count: int, size: tuple[float, float]) -> tuple["Figure", list["Axes"]]:
+    """The figure of ``count`` given axes, or a new pyplot figure with that many in a row."""
+    import numpy as np
+    from matplotlib.axes import Axes
+
+    if axes is None:
+        import matplotlib.pyplot as plt
+
+        axes = plt.subplots(1, count, figsize=size, layout="tight")[1]
+    panels = list(np.ravel(axes))
+    if len(panels) != count or not all(isinstance(each, Axes) for each in panels):
+        wanted = "one matplotlib Axes" if count == 1 else f"a sequence of {count} matplotlib Axes"
+        raise TypeError(f"ax must be {wanted}, as plt.subplots(1, {count})[1] is.")
+    return figure_of(panels[0]), panels
+
+
+def figure_of(ax: "Axes") -> "Figure":
+    """The whole figure, even for axes in a subfigure."""
+    return cast("Figure", ax.figure.figure)
+
+
+def label_axes(ax: "Axes", xlab: str | None, ylab: str | None, main: str | None = None) -> None:
+    """Set those of the axis labels and title that are given."""
+    for setter, text in ((ax.set_xlabel, xlab), (ax.set_ylabel, ylab), (ax.set_title, main)):
+        if text is not None:
+            setter(str(text), **LITERAL)

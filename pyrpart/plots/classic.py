@@ -1,0 +1,223 @@
+"""The tree pictures of R's rpart package itself: ``plot``, ``text`` and ``post``."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from pyrpart.model.model import Model
+from pyrpart.plots.canvas import figure_of
+from pyrpart.plots.drawing import check_size, draw
+from pyrpart.plots.options import Options, check_names, sort_arguments
+from pyrpart.plots.palettes import WHITE
+from pyrpart.plots.stacks import Labels, ends
+from pyrpart.rbase.colours import to_hex
+from pyrpart.text.captions import Captions
+from pyrpart.text.nodes import plain_labels
+from pyrpart.text.splits import labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pyrpart.plots.artists import Branches
+
+_DENDROGRAM = {"type": 1, "uniform": False, "branch": 1, "compress": False, "split_font": 1}
+
+
+def _options(function: str, fit: Model, arguments: dict[str, Any]) -> Options:
+    options, wording = sort_arguments(function, arguments)
+    check_names(function, wording, ["type", "xflip"])
+    check_size(fit, options)
+    return options
+
+
+def _labels(
+    fit: Model,
+    look: Options,
+    splits: bool,
+    inner: bool,
+    digits: int,
+    use_n: bool,
+    fill: str | None,
+    **length: Any,
+) -> Labels:
+    tree = fit.tree
+    # R pads class names to one width, which would push them off centre.
+    nodes = [
+        "\n".join(line.strip() for line in text.split("\n")) if inner or is_end else ""
+        for text, is_end in zip(plain_labels(fit, digits, use_n), ends(fit, look.max_depth), strict=True)
+    ]
+    into = list(labels(fit, **length)) if splits else [""] * len(tree)
+    left, right = [*into[1:], ""], [into[child] for child in tree.right]
+    text = Captions(nodes, right if look.xflip and look.type < 3 else left, right)
+    return Labels(text, [fill] * len(tree), classic=True)
+
+
+def plot_rpart(
+    fit: Model,
+    uniform: bool = False,
+    branch: float = 1,
+    compress: bool = False,
+    *,
+    minbranch: float = 0.3,
+    ax: "Axes | None" = None,
+    **options: Any,
+) -> "Axes":
+    """Draw a tree's bare branches, as R's ``plot(fit)`` does. `text_rpart` adds the labels.
+
+    Parameters
+    ----------
+    fit : Rpart
+    uniform : bool
+        Space the levels evenly. By default a branch's length shows how much its split improves the fit.
+    branch : float
+        From 0 for V shapes to 1 for square shoulders.
+    compress : bool
+        Let a leaf stand above other nodes, for a narrower tree.
+    minbranch : float
+        The shortest branch, relative to the average.
+    ax : matplotlib.axes.Axes, optional
+    **options
+        ``main``, ``branch_col``, ``branch_lty``, ``branch_lwd``, ``max_depth`` and so on, as in `rpart_plot`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, plot_rpart, rpart
+    >>> fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"))
+    >>> len(plot_rpart(fit, uniform=True).texts)
+    0
+    """
+    shape = {"uniform": uniform, "branch": branch, "compress": compress, "minbranch": minbranch}
+    arguments = _DENDROGRAM | shape | {"grow": ax is None and "figsize" not in options} | options
+    nothing = [""] * len(fit.tree)
+    bare = Labels(Captions(nothing, nothing, nothing), [None] * len(fit.tree), classic=True)
+    ax, branches = draw(fit, bare, _options("plot_rpart", fit, arguments), ax)
+    branches.arguments = arguments
+    return ax
+
+
+def _drawn_before(ax: "Axes | None") -> "Branches | None":
+    """What `plot_rpart` drew on these axes, or on pyplot's current ones."""
+    from pyrpart.plots.artists import Branches
+
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        if not plt.get_fignums() or not plt.gcf().axes:
+            return None
+        ax = plt.gca()
+    return next((each for each in ax.collections if isinstance(each, Branches) and each.arguments), None)
+
+
+def text_rpart(
+    fit: Model,
+    splits: bool = True,
+    *,
+    all: bool = False,
+    pretty: int | None = None,
+    digits: int = 4,
+    use_n: bool = False,
+    fancy: bool = False,
+    bg: Any = WHITE,
+    minlength: int | None = None,
+    ax: "Axes | None" = None,
+    **options: Any,
+) -> "Axes":
+    """Label the tree that `plot_rpart` drew, as R's ``text(fit)`` does. The branches move to make room.
+
+    Parameters
+    ----------
+    fit : Rpart
+    splits : bool
+        Label the splits.
+    all : bool
+        Label the inner nodes as well as the leaves.
+    pretty, minlength : int
+        How levels are shown, as in `labels`. The default is letters; ``pretty=0`` gives full names.
+    digits : int
+        Significant digits of the fitted values.
+    use_n : bool
+        Add the number of rows, or of each class.
+    fancy : bool
+        Draw ellipses and boxes, filled with ``bg``, and label both branches.
+    ax : matplotlib.axes.Axes, optional
+        By default the current axes if `plot_rpart` drew on them, and else a new figure.
+    **options
+        ``cex``, ``col``, ``font`` and so on, as in `rpart_plot`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, plot_rpart, rpart, text_rpart
+    >>> fit = rpart("survived ~ sex", datasets.load("ptitanic"))
+    >>> ax = plot_rpart(fit)
+    >>> [text.get_text() for text in text_rpart(fit, pretty=0).texts]
+    ['sex=male', 'died', 'survived']
+    """
+    before = _drawn_before(ax)
+    arguments = dict(before.arguments) if before else dict(_DENDROGRAM)
+    shared = {f"split_{name}": options[name] for name in ("col", "font") if name in options}
+    arguments |= {"type": 4 if fancy else 1} | shared | options
+    for unused in ("fwidth", "fheight"):
+        arguments.pop(unused, None)
+    look = _options("text_rpart", fit, arguments)
+
+    fill = (to_hex(bg, "bg") or WHITE) if fancy else None
+    text = _labels(fit, look, splits, all or fancy, digits, use_n, fill, minlength=minlength, pretty=pretty)
+
+    target: Any = before.axes if before else ax
+    ax, branches = draw(fit, text, look, target)
+    branches.arguments = before.arguments if before else {}
+    for artist in before.drawing if before else ():
+        artist.remove()
+    return ax
+
+
+def post(
+    fit: Model,
+    title: str | None = None,
+    filename: str | os.PathLike[str] | None = None,
+    *,
+    digits: int = 5,
+    pretty: int | None = True,
+    use_n: bool = True,
+    ax: "Axes | None" = None,
+    **options: Any,
+) -> "Axes":
+    """Draw a tree of ellipses and boxes, as R's ``post`` does.
+
+    Parameters
+    ----------
+    fit : Rpart
+    title : str, optional
+        By default it names the response.
+    filename : str or path, optional
+        Save the picture here, in the format of the extension, such as ``.ps`` or ``.pdf``. Unlike R, no file
+        is written unless one is named.
+    digits, pretty, use_n, ax, **options
+        As in `text_rpart`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, post, rpart
+    >>> post(rpart("Mileage ~ Weight", datasets.load("car.test.frame"))).get_title()
+    'Endpoint = Mileage'
+    """
+    filename = options.pop("file", filename)
+    options.pop("horizontal", None)
+    main = f"Endpoint = {fit.recipe.response_label}" if title is None else title
+    arguments = _DENDROGRAM | {"type": 4, "uniform": True, "branch": 0.2, "compress": True, "main": main}
+    look = _options("post", fit, arguments | options)
+    ax = draw(fit, _labels(fit, look, True, True, digits, use_n, WHITE, pretty=pretty), look, ax)[0]
+    if filename:
+        figure_of(ax).savefig(filename)
+    return ax

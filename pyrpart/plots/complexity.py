@@ -1,0 +1,164 @@
+"""Pictures of the cp table."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pyrpart.arrays import Floats
+from pyrpart.errors import match_choice, warn
+from pyrpart.model.model import Model
+from pyrpart.plots.canvas import ACCENT, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.options import line_style
+from pyrpart.rbase.colours import to_hex
+from pyrpart.rbase.numbers import as_character, signif
+from pyrpart.text.cp import printcp
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+#: With more rows than this, the points and bars would run together, so a line and a band stand for them.
+_MOST_POINTS = 80
+
+
+def _cross_validated(fit: Model, function: str) -> Floats:
+    if fit.cp_values.shape[1] < 5:
+        raise ValueError(
+            f"{function} needs cross-validation results, and this fit's cptable has none. Refit with xval=10."
+        )
+    return fit.cp_values
+
+
+def _curve(ax: "Axes", x: Any, y: Floats, **look: Any) -> None:
+    marker = "o" if len(y) <= _MOST_POINTS else ""
+    ax.plot(x, y, marker=marker, markersize=4.5, markerfacecolor="white", linewidth=1.2, **look)
+
+
+def _curve_with_errors(ax: "Axes", x: Any, error: Floats, spread: Floats) -> None:
+    if len(error) <= _MOST_POINTS:
+        ax.vlines(x, error - spread, error + spread, color=ACCENT, linewidth=1, label="_errors")
+    else:
+        ax.fill_between(
+            x, error - spread, error + spread, color=ACCENT, alpha=0.2, linewidth=0, label="_errors"
+        )
+    _curve(ax, x, error, color=ACCENT, label="_xerror")
+
+
+def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> None:
+    """Put the texts at 1, 2, ..., turned or thinned out if there is no room for all."""
+    from matplotlib import font_manager, rcParams
+
+    size = font_manager.FontProperties(size=rcParams["xtick.labelsize"]).get_size_in_points()
+    room, width = 72 * inches / len(texts), (max(map(len, texts)) + 0.7) * 0.64 * size
+    turned = may_turn and width > room
+    step = math.ceil((1.3 * size if turned else width) / room)
+    ax.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * turned)
+    if len(texts) <= _MOST_POINTS:
+        ax.set_xticks(range(1, len(texts) + 1), minor=True)
+
+
+def plotcp(
+    fit: Model,
+    minline: bool = True,
+    lty: Any = 3,
+    col: Any = None,
+    upper: str = "size",
+    *,
+    main: str | None = None,
+    xlab: str = "cp",
+    ylab: str = "X-val Relative Error",
+    ylim: tuple[float, float] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Plot the cross-validated error, with its standard error, for each row of the cp table.
+
+    Each row is labelled with the geometric mean of the range of cp that gives its tree. The usual choice is
+    the leftmost point under the dotted line.
+
+    Parameters
+    ----------
+    fit : Rpart
+    minline : bool
+        Draw a line one standard error above the least error.
+    lty, col
+        That line's type and colour.
+    upper : {"size", "splits", "none"}
+        What the top axis counts: leaves, splits or nothing.
+    main, xlab, ylab : str
+    ylim : pair of float, optional
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, plotcp, rpart
+    >>> fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"))
+    >>> [label.get_text() for label in plotcp(fit).get_xticklabels()]
+    ['Inf', '0.28', '0.042', '0.011']
+    """
+    upper = match_choice("upper", upper, ("size", "splits", "none"))
+    cp, nsplit, _, error, spread = _cross_validated(fit, "plotcp").T
+    line = {"linestyle": line_style(lty), "color": "0.35" if col is None else to_hex(col, "col") or "none"}
+    ax = axes_or_new(ax, (min(10, max(6.4, len(cp) / 3.5)), 4.6))
+    _curve_with_errors(ax, np.arange(1, len(cp) + 1), error, spread)
+    if minline:
+        best = np.argmin(error)
+        ax.axhline(error[best] + spread[best], linewidth=1.2, label="_1se", **line)
+    ax.set(xlim=(0.4, len(cp) + 0.6), ylim=ylim)
+    label_axes(ax, xlab, ylab, main)
+
+    floor = np.maximum(cp, 0)
+    typical = [math.inf, *np.sqrt(floor[1:] * floor[:-1])]
+    inches = ax.bbox.width / ax.figure.dpi
+    _label_rows(ax, [as_character(signif(each, 2)) for each in typical], inches, may_turn=True)
+    if upper != "none":
+        top = ax.secondary_xaxis("top")
+        _label_rows(top, [f"{count + (upper == 'size'):.0f}" for count in nsplit], inches, may_turn=False)
+        top.set_xlabel("size of tree" if upper == "size" else "number of splits")
+    return ax
+
+
+def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
+    """Print the cp table, and plot R² and the cross-validated error against the number of splits.
+
+    Parameters
+    ----------
+    fit : Rpart
+        A regression tree. For another, one minus the relative error is not an R², and a warning says so.
+    ax : pair of matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, rpart, rsq_rpart
+    >>> figure = rsq_rpart(rpart("Mileage ~ Weight", datasets.load("car.test.frame")))  # doctest: +ELLIPSIS
+    <BLANKLINE>
+    Regression tree:
+    ...
+    >>> figure.axes[0].get_ylabel()
+    'R-square'
+    """
+    from matplotlib.ticker import MaxNLocator
+
+    _, nsplit, apparent, error, spread = _cross_validated(fit, "rsq_rpart").T
+    figure, (left, right) = panels_or_new(ax, 2, (10, 4.2))
+    printcp(fit)
+    if fit.method != "anova":
+        warn(f'R-square may not be applicable for method "{fit.method}": it is one minus the relative error.')
+    _curve(left, nsplit, 1 - apparent, color="0.35", label="Apparent")
+    _curve(left, nsplit, 1 - error, color=ACCENT, linestyle="--", label="X Relative")
+    left.set_ylim(min(0, np.nanmin(1 - error)) - 0.04, 1.04)
+    left.legend(loc="best")
+    _curve_with_errors(right, nsplit, error, spread)
+    for panel, ylab in ((left, "R-square"), (right, "X Relative Error")):
+        label_axes(panel, "Number of Splits", ylab)
+        panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    return figure

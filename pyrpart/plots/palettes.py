@@ -1,0 +1,235 @@
+"""The colour of each node's box, as rpart.plot chooses it. Nothing here needs a figure."""
+
+import colorsys
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.errors import suggestion
+from pyrpart.model.model import Model
+from pyrpart.rbase.colours import is_rgb, to_hex
+from pyrpart.text.outcomes import Classes, classes
+
+WHITE = "#FFFFFF"
+
+# Greens, Blues, Oranges and Reds interpolate the light end of Cynthia Brewer's ColorBrewer schemes.
+_RAMPS = {
+    "Gy Grays Greys": "FFFFFF F2F2F2 E6E6E6 D9D9D9 CCCCCC BFBFBF B3B3B3 A6A6A6 999999",
+    "Gn Greens": "F7FCF5 EEF8EA E5F5E0 D6EFD0 C7E9C0 B4E1AD A1D99B 8ACE88 74C476",
+    "Bu Blues": "F7FBFF EAF3FB DEEBF7 D2E3F3 C6DBEF B2D2E8 9ECAE1 84BCDB 6BAED6",
+    "Bn Browns": "FFFFFF FAEEE7 F5DED1 F1CEBB ECBFA5 E7B090 E2A17C DE9369 D98657",
+    "Or Oranges": "FFF5EB FEEDDC FEE6CE FDDBB8 FDD0A2 FDBF86 FDAE6B FD9D53 FD8D3C",
+    "Rd Reds": "FFF5F0 FEEAE1 FEE0D2 FDCDB9 FCBBA1 FCA689 FC9272 FB7E5E FB6A4A",
+    "Pu Purples": "FFFBFF FFF4FF FFEDFF FFE3FF FFDAFF FFCBFF FFBDFF FFABFF FF9AFF",
+}
+_BLUE_TO_YELLOW = "23888E 1F988B 22A884 35B779 54C568 7AD151 A5DB36 D2E21B FDE725"
+_RED_TO_GREEN = """
+    FF7272 FF7572 FF7872 FF7B72 FF7E72 FF8272 FF8472 FF8872 FF8B72 FF8E72 FF9172 FF9472 FF9772 FF9A72 FF9D72
+    FFA072 FFA372 FFA772 FFA972 FFAD72 FFAF72 FFB372 FFB572 FFB972 FFBC72 FFBF72 FFC272 FFC572 FFC872 FFCB72
+    FFCE72 FFD172 FFD472 FFD872 FFDB72 FFDE72 FFE172 FFE472 FFE772 FFEA72 FFED72 FFF072 FFF372 FFF672 FFF972
+    FFFC72 FEFF72 FCFF72 F8FF72 F5FF72 F2FF72 EFFF72 ECFF72 E9FF72 E6FF72 E3FF72 DFFF72 DDFF72 D9FF72 D7FF72
+    D3FF72 D1FF72 CDFF72 CAFF72 C7FF72 C4FF72 C1FF72 BEFF72 BBFF72 B8FF72 B5FF72 B2FF72 AEFF72 ACFF72 A8FF72
+    A5FF72 A2FF72 9FFF72 9CFF72 99FF72 96FF72 93FF72 90FF72 8DFF72 8AFF72 86FF72 84FF72 80FF72 7DFF72 7AFF72
+    77FF72 74FF72 72FF73 72FF76 72FF79 72FF7D 72FF7F 72FF83 72FF85 72FF89
+"""
+#: The automatic ramps, by how many classes the nodes predict.
+_CLASS_RAMPS = ("Gn", "Bu Gn", "Rd Gy Gn", "Rd Or Gy Gn", "Rd Or Gy Bu Gn", "Rd Or Pu Gy Bu Gn")
+_STRONG = {
+    "Rd": "#DE2D26",
+    "Or": "#F58518",
+    "Pu": "#B04FC4",
+    "Gy": "#636363",
+    "Bu": "#2171B5",
+    "Gn": "#31A354",
+}
+
+
+@dataclass(frozen=True)
+class Palette:
+    """Colours from the lowest value to the highest."""
+
+    colours: tuple[str, ...]
+    #: For a diverging palette, the position of the first colour above the threshold.
+    turn: int | None = None
+    #: Shades of one hue, which every class can use whole.
+    is_ramp: bool = False
+
+    def reversed(self) -> "Palette":
+        return Palette(self.colours[::-1], self.turn, self.is_ramp)
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """The colours of a tree."""
+
+    #: ``#RRGGBB`` for each node, in the order of ``fit.frame``.
+    nodes: list[str]
+    #: With three classes or more, the colour of each class that a node predicts, by position in the levels.
+    legend: dict[int, str] = field(default_factory=dict)
+
+
+def _predefined() -> dict[str, Palette]:
+    def codes(text: str) -> tuple[str, ...]:
+        return tuple(f"#{code}" for code in text.split())
+
+    named = {
+        name: Palette(codes(ramp), is_ramp=True) for names, ramp in _RAMPS.items() for name in names.split()
+    }
+    halves = {name: ramp.colours[2:] for name, ramp in named.items() if len(name) == 2}
+    for low, falling in halves.items():
+        for high, rising in halves.items():
+            named[low + high] = Palette(falling[::-1] + rising, None if low == high else len(falling))
+    named["RdYlGn"] = Palette(codes(_RED_TO_GREEN))
+    named["GnYlRd"] = named["RdYlGn"].reversed()
+    named["BlGnYl"] = Palette(codes(_BLUE_TO_YELLOW), turn=4)
+    named["YlGnBl"] = named["BlGnYl"].reversed()
+    return named
+
+
+PALETTES = _predefined()
+
+
+def _is_list(spec: Any) -> bool:
+    return np.iterable(spec) and not isinstance(spec, str) and not is_rgb(spec)
+
+
+def _palette(spec: Any) -> Palette:
+    """A palette's name, a colour, or a list of them. A list of two diverges between its items."""
+    if _is_list(spec):
+        parts = [_palette(each).colours for each in spec]
+        if not parts:
+            raise ValueError("box_palette is empty. Give at least one colour, or 0 for none.")
+        return Palette(sum(parts, ()), len(parts[0]) if len(parts) == 2 else None)
+    if isinstance(spec, str):
+        name = spec.removeprefix("-")
+        matches = [name] if name in PALETTES else [each for each in PALETTES if each.startswith(name)]
+        if len(matches) == 1:
+            return PALETTES[matches[0]] if name == spec else PALETTES[matches[0]].reversed()
+    try:
+        return Palette((to_hex(spec, "box_palette") or WHITE,), is_ramp=True)
+    except ValueError as error:
+        if hint := suggestion(spec, ["auto", *PALETTES]):
+            raise ValueError(f"box_palette: {spec!r} is neither a palette nor a colour.{hint}") from error
+        raise
+
+
+def _by_quantile(values: Floats, count: int) -> Ints:
+    """Which of ``count`` equally full bins each value is in."""
+    if not len(values):
+        return np.zeros(0, np.int64)
+    # R's own interpolation, since a value that lies on a bin's edge goes by the last bit.
+    ordered = np.sort(values)
+    rank = 1 + (len(values) - 1) * (np.arange(1, count) * (1 / count))
+    below, above = ordered[np.floor(rank).astype(int) - 1], ordered[np.ceil(rank).astype(int) - 1]
+    weight = rank - np.floor(rank)
+    edges = np.where(below == above, below, (1 - weight) * below + weight * above)
+    return np.searchsorted(edges, values)
+
+
+def _by_value(values: Floats, palette: Palette, threshold: float | None) -> list[str]:
+    size, known = len(palette.colours), np.isfinite(values)
+    index = np.full(len(values), size)
+    if palette.turn is None or not known.any():
+        index[known] = _by_quantile(values[known], size)
+    else:
+        high = known & (values > (np.median(values[known]) if threshold is None else threshold))
+        index[known & ~high] = _by_quantile(values[known & ~high], palette.turn)
+        index[high] = palette.turn + _by_quantile(values[high], size - palette.turn)
+    choices = (*palette.colours, WHITE)
+    return [choices[each] for each in index]
+
+
+def _hues(count: int, lightness: float, contrast: float) -> list[str]:
+    """Evenly spaced hues, every other one lighter by ``contrast`` so that neighbours differ."""
+    return [
+        to_hex(colorsys.hls_to_rgb(each / count, lightness + contrast * (each % 2), 0.7)) or WHITE
+        for each in range(count)
+    ]
+
+
+def distinct_colours(count: int) -> list[str]:
+    """A strong colour for each of ``count`` groups, in the hues that `node_colours` gives to many classes."""
+    if count > len(_CLASS_RAMPS):
+        return _hues(count, 0.38, 0.2)
+    return [_STRONG[name] for name in ("Rd Bu" if count == 2 else _CLASS_RAMPS[count - 1]).split()]
+
+
+def _automatic_ramps(count: int) -> list[tuple[str, ...]]:
+    if count <= len(_CLASS_RAMPS):
+        return [PALETTES[name].colours for name in _CLASS_RAMPS[count - 1].split()]
+    shades = [_hues(count, 0.97 - 0.37 * depth, 0.16 * depth) for depth in np.linspace(0, 1, 9)]
+    return list(zip(*shades, strict=True))
+
+
+def _class_ramps(spec: Any, count: int) -> list[tuple[str, ...]]:
+    """The colours for each of ``count`` classes, from the least certain node to the most."""
+    if direction := _automatic(spec):
+        return _automatic_ramps(count)[::direction]
+    if _is_list(spec):
+        ramps = [_palette(each).colours for each in spec]
+        if len(ramps) == 1:
+            return ramps * count
+        if len(ramps) < count:
+            raise ValueError(
+                f"box_palette has {len(ramps)} entries, but the tree predicts {count} classes. "
+                'Give a colour or palette for each, or use "auto".'
+            )
+        return ramps[:count]
+    palette = _palette(spec)
+    if palette.is_ramp:
+        return [palette.colours] * count
+    starts = [len(palette.colours) * each // count for each in range(count + 1)]
+    return [palette.colours[start : max(end, start + 1)] for start, end in pairwise(starts)]
+
+
+def _by_class(table: Classes, spec: Any) -> Colouring:
+    fitted, certainty = table.fitted, np.nan_to_num(table.of_fitted(table.probabilities))
+    used = np.unique(fitted).tolist()
+    ramps = dict(zip(used, _class_ramps(spec, len(used)), strict=True))
+    surest = np.full(len(table.names), np.finfo(float).tiny)
+    np.maximum.at(surest, fitted, certainty)
+    shades = zip(fitted.tolist(), certainty / surest[fitted], strict=True)
+    nodes = [ramps[level][int(shade * (len(ramps[level]) - 1))] for level, shade in shades]
+    legend = {level: ramp[-1] for level, ramp in ramps.items()}
+    return Colouring(nodes, legend if len(set(legend.values())) > 1 else {})
+
+
+def _automatic(spec: Any) -> int:
+    """1 for ``"auto"``, -1 for ``"-auto"``, else 0."""
+    return {"auto": 1, "-auto": -1}.get(spec.lower(), 0) if isinstance(spec, str) else 0
+
+
+def class_levels(fit: Model) -> list[str]:
+    """The classes of a classification tree, and none for another."""
+    return classes(fit).names if fit.method == "class" else []
+
+
+def node_colours(
+    fit: Model, box_palette: Any = "auto", pal_thresh: float | None = None, values: Floats | None = None
+) -> Colouring:
+    """Colour the nodes by their fitted values, or by ``values``.
+
+    Parameters
+    ----------
+    fit : Model
+    box_palette, pal_thresh
+        As in `rpart_plot`.
+    values : ndarray, optional
+        A number for each node. Ignored with three classes or more.
+    """
+    n_classes = len(class_levels(fit))
+    if n_classes > 2:
+        return _by_class(classes(fit), box_palette)
+    if direction := _automatic(box_palette):
+        box_palette = "-" * (direction < 0) + ("BuGn" if n_classes == 2 else "Blues")
+    palette = _palette(box_palette)
+    if pal_thresh is not None and palette.turn is None and _is_list(box_palette):
+        palette = Palette(palette.colours, len(palette.colours) // 2 or None)
+    if values is None:
+        values = classes(fit).probabilities[:, 1] if n_classes == 2 else fit.tree.value[:, 0]
+    if pal_thresh is None and n_classes == 2:
+        pal_thresh = 0.5
+    return Colouring(_by_value(values, palette, pal_thresh))

@@ -1,0 +1,221 @@
+"""The leaves as regions of the predictors' space, under the data."""
+
+import math
+from itertools import product, zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pyrpart.arrays import Floats
+from pyrpart.errors import first_few, suggestion
+from pyrpart.formula import Variable
+from pyrpart.model.model import Model
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
+from pyrpart.plots.lettering import shortened
+from pyrpart.plots.options import per_node
+from pyrpart.plots.palettes import distinct_colours
+from pyrpart.plots.scales import MOST_NAMED, Scale
+from pyrpart.rbase.colours import to_hex
+from pyrpart.text.conditions import Condition, path_conditions
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_POINTS = 20_000
+_GREY = "0.35"
+_RATES = {"poisson": "event rate", "exp": "relative event rate"}
+
+Path = dict[int, Condition]
+
+
+def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
+    """The one or two variables to draw, by position."""
+    tree, names = fit.tree, [variable.label for variable in fit.variables]
+    used = np.unique(tree.splits.var[tree.primary[~tree.is_leaf]]).tolist()
+    for argument, name in (("x", x), ("y", y)):
+        if name is not None and str(name) not in names:
+            raise ValueError(f"{argument}={name!r} is not one of the predictors.{suggestion(name, names)}")
+    if x is not None and x == y:
+        raise ValueError(f"x and y are both {x!r}. Name two predictors, or leave out y.")
+    asked = [names.index(str(name)) for name in (x, y) if name is not None]
+    offered = range(len(names)) if len(names) <= 2 and not asked else used
+    others = [var for var in offered if var not in asked]
+    chosen = (others + asked if x is None else asked + others) or [0]
+    if len(chosen) > 2:
+        raise ValueError(
+            f"plot_partition draws two predictors at most, and this takes {len(chosen)}: "
+            f"{first_few([names[var] for var in chosen])}. Prune the tree, or refit it on two."
+        )
+    return chosen
+
+
+def _rows(fit: Model, data: Any, chosen: list[int]) -> tuple[Floats, Floats]:
+    """The predictors and response of at most ``MAX_POINTS`` rows that have those predictors, in a random order."""
+    if data is not None:
+        x, response = fit.recipe.encode(data, chosen, "missing")[0], fit.recipe.outcome(data)[0]
+    elif fit.training is not None:
+        x, response = fit.training.frame.x[chosen], fit.training.frame.response
+    else:
+        return np.empty((len(chosen), 0)), np.empty(0)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(x).any(axis=0)))[:MAX_POINTS]
+    # A count or a survival time is not on the scale of the fitted rate.
+    comparable = response.values.ndim == 1 and fit.method not in _RATES
+    return x[:, rows].astype(float), response.values[rows] if comparable else np.full(len(rows), np.nan)
+
+
+def _outcome(fit: Model) -> Variable:
+    if fit.method == "class":
+        return Variable(fit.recipe.response_label, "factor", fit.recipe.response.levels)
+    return Variable(_RATES.get(fit.method, fit.recipe.response_label), "number")
+
+
+def _regions(leaves: list[Path], scales: list[Scale], chosen: list[int]) -> tuple[Floats, list[int]]:
+    """The four corners of each rectangle, and which leaf it belongs to."""
+    corners, owners = [], []
+    for leaf, path in enumerate(leaves):
+        spans = [scale.spans(path.get(var)) for scale, var in zip_longest(scales, chosen)]
+        for (left, right), (bottom, top) in product(*spans):
+            corners.append([(left, bottom), (right, bottom), (right, top), (left, top)])
+            owners.append(leaf)
+    return np.reshape(corners, (-1, 4, 2)), owners
+
+
+def _cuts(leaves: list[Path], var: int) -> list[float]:
+    return [path[var].low or 0 for path in leaves if var in path and path[var].low is not None]
+
+
+def _legend(ax: "Axes", title: str, levels: list[str], colours: list[str]) -> None:
+    from matplotlib.lines import Line2D
+
+    if len(levels) <= MOST_NAMED:
+        handles = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
+        names = [shortened(level, 24) for level in levels]
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": math.ceil(len(names) / 15)}
+        legend = ax.legend(handles, [""] * len(names), title=shortened(title, 24), frameon=False, **place)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, **LITERAL)
+        legend.get_title().set(**LITERAL)
+
+
+def _class_colours(ax: "Axes", outcome: Variable, codes: Floats, col: Any) -> Floats:
+    """The colour of each class code, with a legend."""
+    from matplotlib.colors import to_rgba_array
+
+    count = len(outcome.levels)
+    given = map(per_node(distinct_colours(count) if col is None else col), range(count))
+    colours = [to_hex(colour, "col") or "none" for colour in given]
+    _legend(ax, outcome.label, list(outcome.levels), colours)
+    return to_rgba_array([_GREY, *colours])[np.nan_to_num(codes).astype(int)]
+
+
+def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any) -> Floats:
+    """The colour of each value, with a colour bar."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize, to_rgba_array
+
+    known = np.isfinite(values)
+    shades = ScalarMappable(Normalize(values[known].min(), values[known].max()), cmap)
+    bar = ax.figure.colorbar(shades, ax=ax, fraction=0.05)
+    bar.set_label(shortened(outcome.label, 60), **LITERAL)
+    return np.where(known[:, None], shades.to_rgba(values), to_rgba_array(_GREY))
+
+
+def plot_partition(
+    fit: Model,
+    data: Any = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    flip: bool = False,
+    points: bool = True,
+    alpha: float | None = None,
+    col: Any = None,
+    cmap: Any = "viridis",
+    main: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Shade the leaves' rectangles under the data, for a tree that splits on one or two predictors.
+
+    With one predictor the other axis is the response, and a regression tree is a line of steps.
+
+    Parameters
+    ----------
+    fit : Rpart
+    data : data frame, optional
+        The rows to draw, by default the training rows. Of more than 20,000, a random 20,000 are drawn.
+    x, y : str, optional
+        The predictors on the axes. By default those of the formula or, if it has more than two, of the tree.
+    flip : bool
+        Swap the axes.
+    points : bool
+        Draw the rows.
+    alpha : float, optional
+        The opacity of the shading.
+    col : list of colours, optional
+        One for each class.
+    cmap : str or Colormap
+        Colours for a response that is not a class.
+    main : str, optional
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, plot_partition, rpart
+    >>> fit = rpart("Kyphosis ~ Age + Start", datasets.load("kyphosis"))
+    >>> ax = plot_partition(fit)
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('Age', 'Start')
+    """
+    from matplotlib.collections import LineCollection, PolyCollection
+    from matplotlib.colors import to_rgba_array
+
+    chosen, outcome = _predictors(fit, x, y), _outcome(fit)
+    columns, observed = _rows(fit, data, chosen)
+    leaves = [path for path, is_leaf in zip(path_conditions(fit), fit.tree.is_leaf, strict=True) if is_leaf]
+    fitted = fit.tree.value[fit.tree.is_leaf, 0]
+    scales = [
+        Scale.of(fit.variables[var], column, _cuts(leaves, var), seed=var)
+        for var, column in zip(chosen, columns, strict=True)
+    ]
+    if len(chosen) == 1:
+        scales.append(Scale.of(outcome, observed, fitted.tolist(), seed=len(fit.variables)))
+    rectangles, owners = _regions(leaves, scales, chosen)
+    order = slice(None, None, -1 if flip else 1)
+
+    ax, values = axes_or_new(ax, (6.8, 5)), np.concatenate([fitted, observed])
+    if outcome.is_factor:
+        colours = _class_colours(ax, outcome, values, col)
+    elif len(chosen) == 2:
+        colours = _value_colours(ax, outcome, values, cmap)
+    else:
+        colours = to_rgba_array(["#9ECAE1", _GREY]).repeat([len(fitted), len(observed)], axis=0)
+        steps = rectangles[:, :2].copy()
+        steps[:, :, 1] = fitted[owners, None]
+        line = {"color": ACCENT, "linewidth": 2.5, "zorder": 3, "label": "_fitted"}
+        ax.add_collection(LineCollection(list(steps[:, :, order]), **line))
+
+    # Shading must be stronger where it is read against a colour bar.
+    graded = len(chosen) == 2 and not outcome.is_factor
+    alpha = (0.6 if graded else 0.2) if alpha is None else alpha
+    fills = colours[owners] * [1, 1, 1, alpha]
+    edge = {"edgecolor": "0.2", "linewidth": 0.8 if len(leaves) < 100 else 0.2, "label": "_leaves"}
+    ax.add_collection(PolyCollection(list(rectangles[:, :, order]), facecolor=fills, **edge))
+    across, up = scales[order]
+    if points and len(observed):
+        size = float(np.clip(500 / math.sqrt(len(observed)), 3, 30))
+        dots = {
+            "linewidths": 0.4 * graded,
+            "edgecolors": "white",
+            "rasterized": len(observed) > 2000,
+            "label": "_rows",
+        }
+        ax.scatter(across.places, up.places, size, colours[len(fitted) :], **dots)
+    ax.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
+    across.mark(ax.xaxis)
+    up.mark(ax.yaxis)
+    label_axes(ax, None, None, main)
+    return ax
