@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.text.conditions import branch_conditions
 from pyrpart.text.node_labels import node_labels
 from pyrpart.text.wording import (
     is_flag,
-    is_time,
     label_digits,
     label_number,
     level_names,
@@ -80,7 +80,8 @@ def captions(
     both_branches = type >= 3
     if both_branches and not left:
         raise ValueError(f"left=False needs type 0, 1 or 2, as type={type} labels both branches.")
-    tree, digits, names = fit.tree, label_digits(digits), variable_names(fit, varlen)
+    tree, digits = fit.tree, label_digits(digits)
+    names = variable_names(fit, tree.splits.var[tree.primary[~tree.is_leaf]], varlen)
 
     nodes = node_labels(fit, extra, under, digits, int(varlen), xsep, under_percent)
     if node_fun is not None:
@@ -146,12 +147,13 @@ def _branch_labels(
     ge: str,
 ) -> list[str]:
     """The condition on the branch into each node but the root."""
+    flags = {var for var in names if is_flag(fit, var, roundint)}
     levels_of = cache(lambda var: level_names(fit.variables[var], faclen))
 
     @cache
     def cut_text(var: int, cut: float) -> str:
         variable = fit.variables[var]
-        if is_time(variable):
+        if variable.kind in TIMES:
             return variable.cut_text(cut)
         return label_number(nudged(rounded_cut(variable, cut, roundint)), digits)
 
@@ -161,7 +163,7 @@ def _branch_labels(
         if step.levels is not None:
             listed = ("" if faclen == 1 else facsep).join(map(levels_of(step.var).__getitem__, step.levels))
             labels.append(listed if clip or clip_facs else name + eq + listed)
-        elif is_flag(fit.variables[step.var], roundint):
+        elif step.var in flags:
             labels.append(name + eq + ("0" if step.low is None else "1"))
         elif step.low is None:
             labels.append(name + lt + cut_text(step.var, step.high))

@@ -2,7 +2,7 @@
 
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character
-from pyrpart.text.outcomes import EVERY_CLASS, Classes, classes, cover, decimals_text, read_extra
+from pyrpart.text.outcomes import EVERY_CLASS, RATES, Classes, classes, decimals_text, percentages, read_extra
 from pyrpart.text.wording import label_number, shorten
 
 #: Values of ``extra`` that leave out the fitted class.
@@ -23,8 +23,7 @@ def node_labels(
 
     if fit.method == "class":
         figures = classes(fit)
-        names = shorten(figures.names, varlen)
-        fitted = [names[each] for each in figures.fitted.tolist()]
+        fitted = shorten([figures.names[each] for each in figures.fitted.tolist()], varlen)
         parts = [] if kind in _NO_CLASS else [fitted]
         parts += [_class_extras(figures, kind, digits, xsep)] if kind else []
     else:
@@ -35,7 +34,7 @@ def node_labels(
         return labels
     gap = _percent_gap(fit.method, kind, under, under_percent)
     decimals = max(abs(digits) - 2, 0)
-    shares = (100 * cover(fit)).tolist()
+    shares = percentages(fit).tolist()
     return [f"{label}{gap}{share:.{decimals}f}%" for label, share in zip(labels, shares, strict=True)]
 
 
@@ -47,7 +46,7 @@ def _own_labels(fit: Model, digits: int, use_n: bool) -> list[str] | None:
 def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[str]:
     """The number of rows, of events, or of both."""
     sizes = [str(n) if digits < 0 else label_number(n, digits) for n in fit.tree.n.tolist()]
-    if fit.method not in ("poisson", "exp"):
+    if fit.method not in RATES:
         return [f"n={size}" for size in sizes]
     events = [label_number(each, digits) for each in fit.tree.value[:, 1].tolist()]
     if kind == 2:
@@ -60,15 +59,26 @@ def _class_extras(figures: Classes, kind: int, digits: int, xsep: str | None) ->
     if xsep is None:
         xsep = " / " if kind in (2, 3) else "  "
     if kind == 1:
-        return [xsep.join(label_number(each, digits) for each in row) for row in figures.counts.tolist()]
+        return [_wrapped([label_number(each, digits) for each in row], xsep) for row in figures.counts.tolist()]
     if kind in (2, 3):
         totals, correct = figures.counts.sum(axis=1), figures.of_fitted(figures.counts)
         pairs = zip((correct if kind == 2 else totals - correct).tolist(), totals.tolist(), strict=True)
         return [xsep.join(_count_text(each, digits) for each in pair) for pair in pairs]
     if kind in EVERY_CLASS:
         rows = figures.table(kind).tolist()
-        return [xsep.join(decimals_text(each, abs(digits)) for each in row) for row in rows]
+        return [_wrapped([decimals_text(each, abs(digits)) for each in row], xsep) for row in rows]
     return [f"{each:.{abs(digits)}f}" for each in figures.single(kind).tolist()]
+
+
+def _wrapped(items: list[str], xsep: str) -> str:
+    """A figure for each class, on lines of four to seven if there are more than six."""
+    count = len(items)
+    if count <= 12:
+        per_line = count if count <= 6 else (count + 1) // 2
+    else:
+        uneven = 6 if count % 2 == 0 or count % 3 == 0 else 5
+        per_line = next((each for each in (7, 6, 5, 4) if count % each == 0), uneven)
+    return "\n".join(xsep.join(items[at : at + per_line]) for at in range(0, count, per_line))
 
 
 def _count_text(count: float, digits: int) -> str:

@@ -12,6 +12,8 @@ from pyrpart.text.wording import whole_number
 PERCENT = 100
 #: Values of ``extra`` that show a probability for every class.
 EVERY_CLASS = (4, 5, 9)
+#: The methods that count events.
+RATES = ("poisson", "exp")
 _LARGEST_EXTRA = {"anova": 1, "poisson": 2, "exp": 2}
 _EXTRA_COUNT = 12
 
@@ -25,7 +27,7 @@ class Classes:
     fitted: Ints
     counts: Floats
     probabilities: Floats
-    cover: Floats
+    weights: Floats
 
     def of_fitted(self, table: Floats) -> Floats:
         """Each node's entry for its fitted class."""
@@ -33,7 +35,9 @@ class Classes:
 
     def table(self, extra: int) -> Floats:
         """Probabilities within the node or, for ``extra`` 9 to 11, relative to all observations."""
-        return self.probabilities * self.cover[:, None] if extra >= 9 else self.probabilities
+        if extra < 9:
+            return self.probabilities
+        return self.probabilities * self.weights[:, None] / self.weights[0]
 
     def second(self, extra: int) -> Floats:
         """The second column of ``table``."""
@@ -45,9 +49,9 @@ class Classes:
         return self.of_fitted(self.probabilities) if extra == 8 else self.second(extra)
 
 
-def cover(fit: Model) -> Floats:
-    """Each node's share of the total weight."""
-    return fit.tree.wt / fit.tree.wt[0]
+def percentages(fit: Model) -> Floats:
+    """Each node's percentage of the total weight."""
+    return 100 * fit.tree.wt / fit.tree.wt[0]
 
 
 def classes(fit: Model) -> Classes:
@@ -56,13 +60,13 @@ def classes(fit: Model) -> Classes:
     fitted = value[:, 0].astype(np.int64) - 1
     counts, probabilities = value[:, 1 : 1 + len(names)], value[:, 1 + len(names) : -1]
     used = max(int(np.flatnonzero(counts[0])[-1]) + 1, int(fitted.max()) + 1, 2)
-    return Classes(names[:used], fitted, counts[:, :used], probabilities[:, :used], cover(fit))
+    return Classes(names[:used], fitted, counts[:, :used], probabilities[:, :used], fit.tree.wt)
 
 
 def automatic_extra(fit: Model) -> int:
     """What ``extra="auto"`` stands for."""
     if fit.method != "class":
-        return PERCENT
+        return PERCENT + (fit.method in RATES)
     return PERCENT + (6 if len(classes(fit).names) == 2 else 4)
 
 

@@ -7,6 +7,7 @@ from string import ascii_letters
 
 import numpy as np
 
+from pyrpart.arrays import Ints
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
@@ -60,15 +61,9 @@ def shorten(names: Sequence[str], length: int) -> list[str]:
     return [name[:keep] for name in names]
 
 
-def split_variables(fit: Model) -> list[int]:
-    """Positions of the variables that the tree splits on, in order of first use."""
-    tree = fit.tree
-    return list(dict.fromkeys(tree.splits.var[tree.primary[~tree.is_leaf]].tolist()))
-
-
-def variable_names(fit: Model, varlen: int) -> dict[int, str]:
-    """The name to show for each variable that the tree splits on."""
-    used = split_variables(fit)
+def variable_names(fit: Model, variables: Ints, varlen: int) -> dict[int, str]:
+    """Names that tell these variables apart, by position in ``fit.variables``."""
+    used = list(dict.fromkeys(variables.tolist()))
     names = shorten([fit.variables[var].label for var in used], whole_number("varlen", varlen))
     return dict(zip(used, names, strict=True))
 
@@ -85,14 +80,13 @@ def level_names(variable: Variable, faclen: int) -> list[str]:
     return list(ascii_letters[: len(variable.levels)])
 
 
-def is_time(variable: Variable) -> bool:
-    """Whether cuts are dates, times or durations, which the variable writes itself."""
-    return variable.kind in ("date", "datetime", "duration")
-
-
-def is_flag(variable: Variable, roundint: bool) -> bool:
-    """Whether splits read ``x = 0`` and ``x = 1``."""
-    return variable.kind == "logical" or (roundint and variable.kind == "number" and variable.binary)
+def is_flag(fit: Model, var: int, roundint: bool) -> bool:
+    """Whether splits read ``x = 0`` and ``x = 1``: a logical, or a number that was only ever 0 or 1."""
+    variable = fit.variables[var]
+    if variable.kind != "number" or not (roundint and variable.whole) or fit.training is None:
+        return variable.kind == "logical"
+    values = fit.training.frame.x[var]
+    return not ((values < 0).any() or (values > 1).any())
 
 
 def rounded_cut(variable: Variable, cut: float, roundint: bool) -> float:
@@ -100,8 +94,11 @@ def rounded_cut(variable: Variable, cut: float, roundint: bool) -> float:
     return float(np.ceil(cut)) + 0.0 if roundint and variable.whole else cut
 
 
-def nudged(cut: float) -> float:
-    """A hair more than the cut, so that a final 5 rounds up: ``x < 12.5`` shows as ``x < 13``."""
+def nudged(cut: float, place: int = 10) -> float:
+    """A hair more than the cut, so that a final 5 rounds up: ``x < 12.5`` shows as ``x < 13``.
+
+    The hair is 1 in this decimal ``place``, and shrinks with a cut below 1 so that it never shows.
+    """
     if cut == 0 or not math.isfinite(cut):
         return cut
-    return cut + 10.0 ** (min(math.floor(math.log10(abs(cut))), 0) - 10)
+    return cut + 10.0 ** (min(math.floor(math.log10(abs(cut))), 0) - place)
