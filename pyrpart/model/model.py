@@ -1,11 +1,13 @@
 """Everything that a fit knows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.control import Control
 from pyrpart.formula import ModelFrame, Recipe, Variable
 from pyrpart.methods.base import Method
+from pyrpart.model.router import Router
 from pyrpart.model.tree import Tree
 
 
@@ -46,6 +48,10 @@ class Model:
     def method(self) -> str:
         """``"anova"``, ``"class"``, ``"poisson"``, ``"exp"`` or ``"user"``."""
         return self.splitter.name
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.tree, self.control.usesurrogate)
 
     def require_training(self, feature: str) -> Training:
         """The training rows, or an error saying that ``feature`` needs them."""

@@ -59,6 +59,8 @@ class Tree:
     #: R's ``yval2``, a row for each node. The first column is ``yval``.
     value: Floats
     splits: Splits
+    #: Whether branches were cut off after growing, which changes how R numbers the rows of ``csplit``.
+    snipped: bool = False
 
     def __len__(self) -> int:
         return len(self.number)

@@ -40,6 +40,12 @@ def allocating_kernel(function: Function) -> Function:
     return function
 
 
+def view_kernel(function: Function) -> Function:
+    """Mark a function that returns part of an array. It is inlined, so its caller does any counting."""
+    _unregistered.append(lambda ext: ext.register_jitable(_nrt=True, inline="always")(function))
+    return function
+
+
 def native(build: Callable[[], Callable[..., Any]]) -> Callable[[Function], Function]:
     """Mark a function whose compiled form is the one that ``build`` returns, once numba is loaded."""
 
@@ -74,6 +80,12 @@ class Entry:
                     self._consider_compiling()
         return self._compiled or self._interpreted
 
+    def prepare(self, seconds: float, *arguments: Any) -> None:
+        """Do in this thread, where Ctrl-C can end it, any compiling that a coming job calls for."""
+        chosen: Any = self.pick(seconds)
+        if chosen is self._compiled and not chosen.signatures:
+            chosen.compile(tuple(map(chosen.typeof_pyval, arguments)))
+
     def _consider_compiling(self) -> None:
         if self._compiled is not None:
             return
@@ -81,7 +93,9 @@ class Entry:
         if not (cached or Entry._warm or self._spent > (3.0 if self._slow else 0.5)):
             return
         if self._slow and not cached:
-            print("pyrpart: compiling the tree grower; this happens once and takes a moment.", file=sys.stderr)
+            print(
+                "pyrpart: compiling the tree grower; this happens once and takes a moment.", file=sys.stderr
+            )
         self._compiled = dispatcher
         Entry._warm |= self._slow
 

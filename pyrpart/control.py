@@ -1,0 +1,148 @@
+"""The settings that decide how far a tree grows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from pyrpart.errors import suggestion
+from pyrpart.rbase.calls import call_text
+
+#: Node numbers double with each level, and must fit 63 bits.
+MAX_DEPTH = 62
+#: Larger counts mean the same as this one, since no data set is so large.
+_HUGE = 2**40
+
+
+@dataclass(frozen=True)
+class Control:
+    """Checked settings, as ``rpart_control`` returns them. They can be read by name or as ``control["cp"]``."""
+
+    minsplit: int = 20
+    minbucket: int = 7
+    cp: float = 0.01
+    maxcompete: int = 4
+    maxsurrogate: int = 5
+    usesurrogate: int = 2
+    #: The number of folds, or each row's fold.
+    xval: int | tuple[Any, ...] = 10
+    surrogatestyle: int = 0
+    maxdepth: int = 30
+    #: The call that made it, in R's syntax.
+    call_text: str = field(default="rpart.control()", repr=False, compare=False)
+
+    def keys(self) -> tuple[str, ...]:
+        return NAMES
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in NAMES:
+            raise KeyError(name)
+        return getattr(self, name)
+
+
+NAMES = tuple(each.name for each in fields(Control) if each.compare)
+DEFAULT = Control()
+
+
+def _number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
+    if not isinstance(value, int | float | Real) or not least <= value <= most:
+        span = (
+            ""
+            if least < 0
+            else f" from {least} to {most}"
+            if most < math.inf
+            else f" that is {least} or more"
+        )
+        raise ValueError(f"{name} must be a number{span}, not {value!r}.")
+    return float(value)
+
+
+def _count(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
+    return int(min(_number(name, value, least, most), _HUGE))
+
+
+def read_folds(xval: Any) -> int | tuple[Any, ...]:
+    """A number of folds, or each row's fold label."""
+    if isinstance(xval, int | float | str | Real) or np.ndim(xval) == 0:
+        return _count("xval", xval)
+    if np.ndim(xval) != 1:
+        raise ValueError("xval must be a number of folds, or one fold label for each row.")
+    return tuple(xval.tolist() if hasattr(xval, "tolist") else xval)
+
+
+def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> Control:
+    """Check the settings that were given, and fill in the rest. None stands for the default."""
+    for name in given:
+        if name not in NAMES:
+            raise TypeError(
+                f"There is no argument or setting {name!r}.{suggestion(name, NAMES + also_known)}"
+            )
+    given = {name: value for name, value in given.items() if value is not None}
+    if not given:
+        return DEFAULT
+    settings = {name: given.get(name, getattr(DEFAULT, name)) for name in NAMES}
+    if "minbucket" not in given:
+        settings["minbucket"] = round(min(_number("minsplit", settings["minsplit"]), _HUGE) / 3)
+    elif "minsplit" not in given:
+        settings["minsplit"] = 3 * _number("minbucket", settings["minbucket"])
+    return Control(
+        minsplit=_count("minsplit", settings["minsplit"]),
+        minbucket=_count("minbucket", settings["minbucket"]),
+        cp=_number("cp", settings["cp"], -math.inf),
+        maxcompete=_count("maxcompete", settings["maxcompete"]),
+        maxsurrogate=_count("maxsurrogate", settings["maxsurrogate"]),
+        usesurrogate=_count("usesurrogate", settings["usesurrogate"], 0, 2),
+        xval=read_folds(settings["xval"]),
+        surrogatestyle=_count("surrogatestyle", settings["surrogatestyle"], 0, 1),
+        maxdepth=_count("maxdepth", settings["maxdepth"], 1, MAX_DEPTH),
+        call_text=call_text("rpart.control", {name: given[name] for name in NAMES if name in given}),
+    )
+
+
+def rpart_control(
+    minsplit: float | None = None,
+    minbucket: float | None = None,
+    cp: float | None = None,
+    maxcompete: int | None = None,
+    maxsurrogate: int | None = None,
+    usesurrogate: int | None = None,
+    xval: Any = None,
+    surrogatestyle: int | None = None,
+    maxdepth: int | None = None,
+    **misspelt: Any,
+) -> Control:
+    """Settings for ``rpart``, which also takes each of them directly.
+
+    Parameters
+    ----------
+    minsplit : int, default 20
+        The fewest rows that a node needs to be split. Three times ``minbucket`` if only that is given.
+    minbucket : int, default ``round(minsplit / 3)``
+        The fewest rows in a leaf. Fractions are dropped, and 0 acts as 1.
+    cp : float, default 0.01
+        A split must lower the risk by this share of the root's. ``-math.inf`` keeps every split.
+    maxcompete : int, default 4
+        How many runner-up splits to report at each node.
+    maxsurrogate : int, default 5
+        How many surrogate splits to keep at each node.
+    usesurrogate : {0, 1, 2}, default 2
+        A row that lacks the split's variable stops (0), follows a surrogate or else stops (1), or follows
+        a surrogate or else the majority (2).
+    xval : int or sequence, default 10
+        The number of cross-validation folds, 0 for none, or a fold label of any kind for each row.
+    surrogatestyle : {0, 1}, default 0
+        Rank surrogates by their agreement over all rows (0), or over the rows where they are present (1).
+    maxdepth : int, default 30
+        The depth of the deepest node, up to 62. The root is at 0.
+
+    Examples
+    --------
+    >>> from pyrpart import rpart_control
+    >>> rpart_control(minsplit=10).minbucket
+    3
+    """
+    values = (minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth)
+    return make_control(dict(zip(NAMES, values, strict=True), **misspelt))

@@ -1,0 +1,76 @@
+"""Dividing a node's rows between its children."""
+
+import numpy as np
+
+from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
+from pyrpart.engine.records import Record, Records
+from pyrpart.engine.routing import side_of, surrogate_side
+from pyrpart.rbase.jit import kernel, view_kernel
+
+
+@view_kernel
+def rows_of(order: Rows, span: Ints, line: int) -> Rows:
+    """A node's part of one line of ``order``. Its span holds where that begins and ends in each line."""
+    return order[line, span[0, line] : span[1, line]]
+
+
+@kernel
+def mark_sides(split: Record, sides: Sides, column: Floats, rows: Rows, side: Sides) -> int:
+    """Note the side to which a primary split sends each row. Gives the number that it cannot place."""
+    unplaced = 0
+    for row in rows:
+        side[row] = way = side_of(split, sides, column[row])
+        unplaced += way == NEITHER
+    return unplaced
+
+
+@kernel
+def place_rest(
+    node: Record,
+    splits: Records,
+    sides: Sides,
+    x: Floats,
+    rows: Rows,
+    side: Sides,
+    training: bool,
+    stay: Rows,
+) -> int:
+    """Place the rows that the primary split could not. Those that stay are listed and counted."""
+    column, staying = x[splits[node["primary"]]["var"]], 0
+    for row in rows:
+        if side[row] == NEITHER:
+            # A level without a side counts as missing, except in a training row.
+            if not training or column[row] != column[row]:
+                side[row], surrogate = surrogate_side(node, splits, sides, x, row)
+                if surrogate >= 0:
+                    splits[surrogate]["count"] += 1
+            if side[row] == NEITHER:
+                stay[staying], staying = row, staying + 1
+    return staying
+
+
+@kernel
+def keep_left(source: Rows, side: Sides, kept: Rows) -> int:
+    """Copy the rows marked ``LEFT``, and count them."""
+    count = np.uint64(0)
+    for i in range(len(source)):
+        kept[count] = row = source[i]
+        count += np.uint64(side[row] == LEFT)
+    return np.int64(count)
+
+
+@kernel
+def partition(order: Rows, line: int, span: Ints, children: Ints, side: Sides, spare: Rows) -> None:
+    """Put the left child's rows first, then the right one's, keeping their order, and note their spans."""
+    begin, rows = span[0, line], rows_of(order, span, line)
+    n_left = n_right = np.uint64(0)
+    for i in range(len(rows)):
+        rows[n_left] = spare[n_right] = row = rows[i]
+        way = side[row]
+        n_left += np.uint64(way == LEFT)
+        n_right += np.uint64(way == RIGHT)
+    middle, right = begin + np.int64(n_left), rows[n_left:]
+    for i in range(n_right):
+        right[i] = spare[i]
+    children[0, 0, line], children[0, 1, line] = begin, middle
+    children[1, 0, line], children[1, 1, line] = middle, middle + np.int64(n_right)

@@ -1,0 +1,226 @@
+"""``rpart``: the front door."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats
+from pyrpart.caller import Caller
+from pyrpart.control import NAMES, Control, make_control
+from pyrpart.errors import first_few, suggestion, warn
+from pyrpart.fit import Rpart
+from pyrpart.formula import Variable, deparse, model_frame, quote_name
+from pyrpart.formula.rows import na_choice
+from pyrpart.methods.choice import choose_method
+from pyrpart.methods.class_parms import as_numbers
+from pyrpart.methods.user import UserMethod
+from pyrpart.model.growing import grow_model
+from pyrpart.model.model import Model
+from pyrpart.rbase.calls import Code, call_text
+
+_ARGUMENTS = (
+    "data",
+    "weights",
+    "subset",
+    "na_action",
+    "method",
+    "model",
+    "x",
+    "y",
+    "parms",
+    "control",
+    "cost",
+)
+_KEYWORDS = (*_ARGUMENTS, "seed", "n_jobs", "progress")
+
+
+def rpart(
+    formula: str,
+    data: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = None,
+    method: str | UserMethod | Mapping[str, Any] | None = None,
+    model: bool | None = None,
+    x: bool | None = None,
+    y: bool | None = None,
+    parms: Any = None,
+    control: Control | Mapping[str, Any] | None = None,
+    cost: Any = None,
+    *,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Rpart:
+    """Grow a classification, regression, rate or survival tree, as R's ``rpart`` does.
+
+    Parameters
+    ----------
+    formula : str
+        In R's syntax, such as ``"log(Price) ~ . - Model"``.
+    data : DataFrame or dict, optional
+        pandas, polars, or a dict of columns. Other names are looked up among the caller's variables.
+    weights : array-like or str, optional
+        Case weights, a column's name, or an R expression.
+    subset : array-like or str, optional
+        A mask, positions from 0 (which may repeat), or an R expression such as ``"Age > 20"``.
+    na_action : {"rpart", "omit", "exclude", "fail"}, default "rpart"
+        ``"rpart"`` drops a row only if its response, or every predictor, is missing.
+    method : {"anova", "class", "poisson", "exp"} or UserMethod, optional
+        By default ``"class"`` for text or categories, ``"exp"`` for ``Surv()``, ``"poisson"`` for
+        ``cbind()``, and otherwise ``"anova"``, even for a 0/1 or boolean response.
+    model, x, y : bool, optional
+        Accepted so that R's calls carry over. A fit always has the fields ``model``, ``x`` and ``y``.
+    parms : dict, optional
+        For classes: ``prior`` (by position or label), ``loss`` (rows are the truth and columns the
+        prediction; or ``{truth: {prediction: loss}}``) and ``split`` (``"gini"`` or ``"information"``).
+        For rates and survival: ``shrink`` and ``method`` (``"deviance"`` or ``"sqrt"``).
+    control : Control or dict, optional
+        From ``rpart_control``.
+    cost : array-like or dict, optional
+        What to divide each predictor's improvement by, in formula order or by name.
+    seed : int, optional
+        Gives the folds of R's ``set.seed(seed)`` right before the call, and leaves the stream of
+        ``set_seed`` alone.
+    n_jobs : int, optional
+        The most threads or joblib workers to use; by default every core. Results do not depend on it.
+    progress : bool, optional
+        Whether to show a progress bar. By default long fits do, on a terminal or in a notebook.
+    **settings
+        The arguments of ``rpart_control``, instead of ``control``.
+
+    Returns
+    -------
+    Rpart
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, rpart
+    >>> kyphosis = datasets.load("kyphosis")
+    >>> print(rpart("Kyphosis ~ Age + Number + Start", kyphosis, cp=0.05))
+    n= 81
+    <BLANKLINE>
+    node), split, n, loss, yval, (yprob)
+          * denotes terminal node
+    <BLANKLINE>
+    1) root 81 17 absent (0.7901235 0.2098765)
+      2) Start>=8.5 62  6 absent (0.9032258 0.0967742) *
+      3) Start< 8.5 19  8 present (0.4210526 0.5789474) *
+    """
+    caller, chosen = Caller(sys._getframe(1)), _control(control, settings)
+    frame = model_frame(
+        formula, data, weights=weights, subset=subset, na_action=na_action, scope=caller.scope
+    )
+    splitter, frame = choose_method(frame, method, parms)
+    values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
+    echo = _echo(
+        frame.recipe.formula_text,
+        {**dict(zip(_ARGUMENTS, values, strict=True)), **settings},
+        splitter.name,
+        caller,
+    )
+    costs = read_cost(cost, frame.recipe.variables)
+    fit = grow_model(
+        Rpart, frame, splitter, chosen, costs, call_text=echo, seed=seed, n_jobs=n_jobs, progress=progress
+    )
+    if len(fit.tree) == 1:
+        warn(f"The tree has no split: {_why_no_split(fit)}.")
+    return fit
+
+
+def _control(control: Control | Mapping[str, Any] | None, settings: dict[str, Any]) -> Control:
+    direct = make_control(settings, _KEYWORDS)
+    if control is None:
+        return direct
+    if beside := [name for name in NAMES if settings.get(name) is not None]:
+        raise TypeError(
+            f"{first_few(beside)} was given beside control=, where R would drop it. Move it into rpart_control()."
+        )
+    if not isinstance(control, Control | Mapping):
+        raise TypeError(
+            f"control must come from rpart_control(), or be a dict, not {type(control).__name__}."
+        )
+    return control if isinstance(control, Control) else make_control(control)
+
+
+def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
+    """A cost for each predictor. One that is not named costs 1."""
+    costs, labels = np.ones(len(variables)), [each.label for each in variables]
+    if cost is None:
+        return costs
+    if isinstance(cost, Mapping) or (
+        isinstance(cost, pd.Series) and not isinstance(cost.index, pd.RangeIndex)
+    ):
+        place = {label: at for at, label in enumerate(labels)}
+        for name, value in cost.items():
+            if str(name) not in place:
+                raise ValueError(f"cost names {name!r}, which is not a predictor.{suggestion(name, labels)}")
+            costs[place[str(name)]] = as_numbers("cost", value)
+    else:
+        costs = as_numbers("cost", cost).reshape(-1)
+    if len(costs) != len(labels):
+        raise ValueError(f"cost has {len(costs)} entries for {len(labels)} predictors: {first_few(labels)}.")
+    if not costs.all():
+        raise ValueError("Every cost must be positive.")
+    return costs
+
+
+def _echo(formula: str, arguments: dict[str, Any], method: str, caller: Caller) -> str:
+    """The call as R would record it."""
+    shown: dict[str, Any] = {"formula": Code(formula)}
+    for name, value in arguments.items():
+        if value is None:
+            continue
+        if name == "na_action":
+            name, value = "na.action", Code(f"na.{na_choice(value)}")
+        elif isinstance(value, Control):
+            value = Code(value.call_text)
+        elif name in ("weights", "subset") and isinstance(value, str):
+            value = Code(_expression(value, arguments["data"]))
+        elif (
+            name in ("data", "weights", "subset")
+            or (name == "method" and method == "user")
+            or (name == "xval" and np.ndim(value))
+        ):
+            # The rows' own values stay out of the call, which is saved and shown in reports.
+            known = caller.name_of(value) or (
+                name != "data" and _column_name(value, arguments["data"], shown)
+            )
+            value = value if isinstance(value, range) and not known else Code(known or name)
+        shown[name] = value
+    return call_text("rpart", shown)
+
+
+def _expression(text: str, data: Any) -> str:
+    columns = data if isinstance(data, Mapping) else getattr(data, "columns", ())
+    return quote_name(text) if text in columns else deparse(text)
+
+
+def _column_name(value: Any, data: Any, shown: Mapping[str, Any]) -> str | None:
+    """R's ``data$column``, if ``value`` is that column."""
+    name = getattr(value, "name", None)
+    if (
+        isinstance(value, pd.Series)
+        and isinstance(data, pd.DataFrame)
+        and isinstance(name, str)
+        and name in data
+    ):
+        return f"{shown['data']}${quote_name(name)}" if value.equals(data[name]) else None
+    return None
+
+
+def _why_no_split(fit: Model) -> str:
+    control, n, complexity = fit.control, int(fit.tree.n[0]), float(fit.tree.complexity[0])
+    if fit.tree.dev[0] == 0:
+        return "the response does not vary"
+    if n < 2 * control.minbucket:
+        return f"there are {n} rows, too few for two leaves of minbucket={control.minbucket}"
+    if n < control.minsplit:
+        return f"there are {n} rows, fewer than minsplit={control.minsplit}"
+    if control.cp < 1 and np.isclose(complexity, control.cp, rtol=1e-12, atol=0) and control.cp:
+        return f"no predictor gives an improvement with minbucket={control.minbucket} rows on each side"
+    return f"nothing improves the fit by more than cp={control.cp:g}"

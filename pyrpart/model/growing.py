@@ -1,0 +1,159 @@
+"""From a model frame to a model."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.control import Control
+from pyrpart.engine.forest import NO_FOLDS, Job, grow_forest, make_folds
+from pyrpart.engine.growth import Folds, Grown
+from pyrpart.engine.ordering import arrange
+from pyrpart.engine.parallel import check_jobs
+from pyrpart.engine.records import Settings
+from pyrpart.engine.subsets import EXACT_LEVELS
+from pyrpart.engine.validation import complexity_table, held_out_errors
+from pyrpart.errors import first_few, warn
+from pyrpart.formula import ModelFrame, Variable
+from pyrpart.methods.base import Method, engine_weights
+from pyrpart.model.importance import variable_importance
+from pyrpart.model.model import Model, Training
+from pyrpart.model.router import runs
+from pyrpart.model.tree import Splits, Tree
+from pyrpart.rbase.random import stream_for
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+#: Row positions are held in 32 bits.
+MAX_ROWS = 2**31 - 1
+
+
+def make_job(frame: ModelFrame, method: Method, control: Control, cost: Floats, n_jobs: int | None) -> Job:
+    """Everything that the engine needs. It can be reused for any folds."""
+    check_jobs(n_jobs)
+    target, (p, n) = method.target(frame), frame.x.shape
+    if n > MAX_ROWS:
+        raise ValueError(f"There are {n:,} rows, and the limit is {MAX_ROWS:,}.")
+    variables = frame.recipe.variables
+    levels = np.array([len(each.levels) if each.kind == "factor" else 0 for each in variables], np.int64)
+    settings = Settings(
+        max(control.minsplit, 2),
+        max(control.minbucket, 1),
+        control.cp,
+        min(control.maxcompete, p),
+        min(control.maxsurrogate, p, 32767),
+        control.usesurrogate,
+        control.surrogatestyle,
+        control.maxdepth,
+    )
+    # numba would compile again for arrays that unpickling has left read-only.
+    x, cost = (each if each.flags.writeable else each.copy() for each in (frame.x, cost))
+    target = target._make(
+        each.copy() if isinstance(each, np.ndarray) and not each.flags.carray else each for each in target
+    )
+    return Job(arrange(x, levels, cost, target.weight, n_jobs), target, settings, method.adviser(frame))
+
+
+def draw_folds(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> Folds:
+    """Random folds as R draws them, or the folds that labels give."""
+    n = len(frame.index)
+    if isinstance(xval, int):
+        stream = stream_for(seed)
+        if xval == 0:
+            return NO_FOLDS
+        label, count = stream.folds(n, xval), min(xval, n)
+    else:
+        if len(xval) not in (n, len(frame.full_index)):
+            raise ValueError(f"xval has {len(xval)} fold labels, and there are {len(frame.full_index)} rows.")
+        labels = pd.Series(xval)
+        codes, distinct = pd.factorize(labels if len(xval) == n else labels.drop(frame.omitted), sort=True)
+        if (codes < 0).any():
+            raise ValueError(f"xval has no fold label for rows {first_few(frame.index[codes < 0])}.")
+        label, count = codes.astype(np.int64) + 1, len(distinct)
+    return make_folds(label, count, engine_weights(frame)) if count > 1 else NO_FOLDS
+
+
+def grow_model(
+    kind: type[AnyModel],
+    frame: ModelFrame,
+    method: Method,
+    control: Control,
+    cost: Floats,
+    *,
+    call_text: str = "",
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> AnyModel:
+    """Grow and cross-validate a tree, and return it as an instance of ``kind``."""
+    job, variables = make_job(frame, method, control, cost, n_jobs), frame.recipe.variables
+    folds = draw_folds(frame, 0 if job.adviser else control.xval, seed)
+    trees = grow_forest(job, folds, 0, n_jobs=n_jobs, progress=progress)
+    try:
+        grown = next(trees)
+        root = grown.nodes[0]
+        _check_scale(frame, float(root["risk"]), float(root["weight"]), grown.varies)
+        table = complexity_table(grown.nodes, control.cp)
+        if folds is not NO_FOLDS:
+            table = np.column_stack([table, *held_out_errors(job.target, root, table[:, 0], folds, trees)])
+    finally:
+        trees.close()
+    if grown.approximate.any():
+        named = first_few([variables[var].label for var in np.flatnonzero(grown.approximate)])
+        warn(
+            f"With three or more classes, the best split of more than {EXACT_LEVELS} levels is approximated: "
+            f"{named}. Merge levels, or make the factor ordered, for an exact search."
+        )
+
+    per_risk = 1 / float(root["risk"]) if root["risk"] else math.nan
+    table[:, 0] *= per_risk
+    table[:, 2:] *= per_risk
+    values = method.node_values(grown.values.reshape(len(grown.nodes), -1), job.target)
+    tree = _tree(grown, values, per_risk, variables)
+    importance = variable_importance(tree, variables, method.name)
+    training = Training(frame, grown.ends.astype(np.int64))
+    return kind(
+        tree, table, importance, frame.recipe, method, control, cost, call_text, len(frame.omitted), training
+    )
+
+
+def _check_scale(frame: ModelFrame, risk: float, weight: float, varies: bool) -> None:
+    """Scores are sums of squares and products, which must neither overflow nor vanish."""
+    sizes = (weight, abs(risk), abs(risk) * weight) if varies else (weight,)
+    if not all(1e-250 < size < 1e250 for size in sizes):
+        raise ValueError(
+            f"The response {frame.response.label} or the weights are too large or too small to compute with: "
+            f"the root's risk is {risk:g} and its weight {weight:g}. Rescale them."
+        )
+
+
+def _tree(grown: Grown, values: Floats, per_risk: float, variables: Sequence[Variable]) -> Tree:
+    nodes = grown.nodes
+    return Tree(
+        nodes["number"],
+        nodes["n"],
+        nodes["weight"],
+        nodes["risk"],
+        nodes["complexity"] * per_risk,
+        np.maximum(nodes["surrogate"] - nodes["primary"] - 1, 0),
+        nodes["n_surrogate"],
+        values,
+        _splits(grown, variables),
+    )
+
+
+def _splits(grown: Grown, variables: Sequence[Variable]) -> Splits:
+    """The engine's splits, with each cut of an ordered factor restated as sides of its levels."""
+    found, sides = grown.splits, grown.sides
+    var, ncat, cut = found["var"], found["low"], found["cut"]
+    if any(each.levels for each in variables):
+        levels: Ints = np.array([len(each.levels) if each.is_factor else 0 for each in variables])[var]
+        if any(each.kind == "ordered" for each in variables):
+            low, code = ncat.repeat(levels), runs(np.ones_like(levels), levels)
+            sides = np.where(code <= cut.repeat(levels), low, -low).astype(np.int8)
+            sides[low == 0] = grown.sides
+        ncat, cut = np.where(levels, levels, ncat), np.where(levels, np.nan, cut)
+    return Splits(var, found["count"], ncat, found["improve"], cut, found["adj"], sides)

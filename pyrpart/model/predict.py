@@ -1,0 +1,157 @@
+"""Predictions and residuals."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Ints
+from pyrpart.errors import first_few, match_choice
+from pyrpart.formula import ModelFrame
+from pyrpart.formula.rows import na_choice
+from pyrpart.methods.classification import Classification
+from pyrpart.model.model import Model
+
+Unseen = Literal["error", "missing"]
+
+TYPES = ("vector", "prob", "class", "matrix", "node")
+
+
+def locate(
+    fit: Model, newdata: Any = None, unseen: Unseen = "error", na_action: str = "pass"
+) -> tuple[Ints, pd.Index]:
+    """The position in the tree where each row ends, and the rows' labels. None means the training rows."""
+    action = "rpart" if na_action in ("pass", "na.pass") else na_choice(na_action)
+    if newdata is None:
+        training = fit.require_training("Predicting without newdata")
+        return training.position, training.frame.index
+    needed = fit.router.needed
+    if action == "rpart":
+        x, index = fit.recipe.encode(newdata, needed, unseen)
+        return fit.router.positions(x), index
+    x, index = fit.recipe.encode(newdata, range(len(fit.variables)), unseen)
+    gaps = np.isnan(x).any(axis=0)
+    if action == "fail" and gaps.any():
+        raise ValueError(
+            f'newdata has missing values in rows {first_few(index[gaps])}, and na_action is "fail".'
+        )
+    return fit.router.positions(x[needed][:, ~gaps]), index[~gaps]
+
+
+def prediction_type(fit: Model, type: str | None) -> str:
+    """The full name of a type of prediction that this model can make."""
+    if type is None:
+        return "prob" if fit.method == "class" else "vector"
+    kind = match_choice("type", type, TYPES)
+    if kind in ("prob", "class") and fit.method != "class":
+        raise ValueError(
+            f'type="{kind}" needs a classification tree, and this one has method="{fit.method}". '
+            'Use type="vector", or fit with method="class".'
+        )
+    return kind
+
+
+def predictions_at(fit: Model, positions: Ints, index: pd.Index, kind: str) -> Any:
+    """What the nodes at these positions predict."""
+    value, method = fit.tree.value, fit.splitter
+    if kind == "node":
+        return pd.Series(fit.tree.number[positions], index, copy=False)
+    if kind == "matrix":
+        return pd.DataFrame(value.take(positions, axis=0), index, method.value_names, copy=False)
+    if not isinstance(method, Classification):
+        return pd.Series(value[:, 0][positions], index, copy=False)
+    if kind == "prob":
+        table = method.probabilities(value.take(positions, axis=0) if len(positions) < len(value) else value)
+        if unused := len(method.labels) - len(method.levels):
+            table = np.pad(table, [(0, 0), (0, unused)])
+        table = np.ascontiguousarray(table)
+        return pd.DataFrame(
+            table if len(positions) < len(value) else table.take(positions, axis=0),
+            index,
+            method.labels.view(),
+            copy=False,
+        )
+    codes = value[:, 0][positions].astype(np.int64)
+    if kind == "class":
+        return pd.Series(
+            pd.Categorical.from_codes(codes - 1, dtype=method.dtype, validate=False), index, copy=False
+        )
+    return pd.Series(codes, index, copy=False)
+
+
+def padded(result: Any, frame: ModelFrame) -> Any:
+    """A result for the training rows, with a gap for each row that ``na_action="exclude"`` left out."""
+    if not (frame.excluded and len(frame.omitted)):
+        return result
+    everyone = np.arange(len(frame.full_index))
+    if isinstance(result, pd.Series) and result.dtype.kind == "i":
+        result = result.astype("Int64")
+    return result.set_axis(np.delete(everyone, frame.omitted)).reindex(everyone).set_axis(frame.full_index)
+
+
+def predict(
+    fit: Model,
+    newdata: Any = None,
+    type: str | None = None,
+    unseen: Unseen = "error",
+    *,
+    na_action: str = "pass",
+) -> Any:
+    """Predict new rows, or the training rows.
+
+    Parameters
+    ----------
+    fit : Rpart
+    newdata : DataFrame or dict, optional
+        Needs only the columns that the tree can consult. A dict of single values is one case, in which
+        a key left out is a missing value. By default, the training rows.
+    type : {"vector", "prob", "class", "matrix", "node"}, optional
+        ``"vector"`` is the mean, the rate or the class's number from 1. ``"prob"`` has a column for each
+        class, ``"class"`` the labels, ``"matrix"`` all of a node's values, and ``"node"`` its number.
+        The default is ``"prob"`` for classification and ``"vector"`` otherwise.
+    unseen : {"error", "missing"}, default "error"
+        What to make of a level that the training data did not have.
+    na_action : {"pass", "omit", "fail"}, default "pass"
+        Whether rows with missing predictors go down the tree by surrogates, are left out, or are an error.
+
+    Returns
+    -------
+    pandas.Series or pandas.DataFrame
+        With the index of the data.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, predict, rpart
+    >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
+    >>> predict(fit, {"Start": 4, "Age": 70}, type="class").tolist()
+    ['present']
+    """
+    kind = prediction_type(fit, type)
+    result = predictions_at(fit, *locate(fit, newdata, unseen, na_action), kind)
+    return padded(result, fit.training.frame) if newdata is None and fit.training else result
+
+
+def residuals(fit: Model, type: str = "usual") -> pd.Series:
+    """Residuals of the training rows.
+
+    Parameters
+    ----------
+    fit : Rpart
+    type : {"usual", "pearson", "deviance"}, default "usual"
+        For regression all three are observed less fitted. For rates and survival they are observed less
+        expected events, and the Pearson and deviance residuals of a Poisson GLM. For classes they are
+        as R computes them: the loss, (1 - p) / p and -2 log p, where p is the true class's probability.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, residuals, rpart
+    >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
+    >>> int(residuals(fit).sum())
+    13
+    """
+    kind, training = (
+        match_choice("type", type, ("usual", "pearson", "deviance")),
+        fit.require_training("residuals"),
+    )
+    values = fit.splitter.residuals(training.frame, fit.tree.value[training.position], kind)
+    return padded(pd.Series(values, training.frame.index), training.frame)

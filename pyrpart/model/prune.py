@@ -1,0 +1,138 @@
+"""Cutting a tree back."""
+
+import math
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyrpart.arrays import Bools, Floats
+from pyrpart.errors import first_few, match_choice, warn
+from pyrpart.model.growing import AnyModel
+from pyrpart.model.importance import variable_importance
+from pyrpart.model.router import runs
+from pyrpart.model.tree import Splits, Tree
+
+
+def choose_row(xerror: Floats, xstd: Floats, rule: str) -> int:
+    """The row of a cp table, from 0, that has the least ``xerror`` or is the first within one SE of it."""
+    best = int(np.argmin(np.where(np.isnan(xerror), np.inf, xerror)))
+    within = np.flatnonzero(xerror <= xerror[best] + xstd[best])
+    return best if rule == "min" or not len(within) else int(within[0])
+
+
+def _chosen_cp(table: Floats, cp: float | str | None, nsplit: int | None) -> float:
+    if (cp is None) == (nsplit is None):
+        raise TypeError('prune needs either cp, which is a number, "min" or "1se", or nsplit.')
+    if nsplit is not None:
+        if not isinstance(nsplit, Real) or not nsplit >= 0:
+            raise ValueError(f"nsplit must be a number that is 0 or more, not {nsplit!r}.")
+        return float(table[np.flatnonzero(table[:, 1] <= nsplit)[-1], 0])
+    if isinstance(cp, str):
+        rule = match_choice("cp, unless it is a number,", cp.lower(), ("min", "1se"))
+        if table.shape[1] < 5:
+            raise ValueError(f"Pruning by {rule!r} needs cross-validation. Fit again with xval of 2 or more.")
+        return float(table[choose_row(table[:, 3], table[:, 4], rule), 0])
+    if not isinstance(cp, Real) or (math.isnan(cp) and len(table) > 1):
+        raise ValueError(f'cp must be one number, "min" or "1se", not {cp!r}.')
+    return float(cp)
+
+
+def prune(
+    fit: AnyModel, cp: float | Literal["min", "1se"] | None = None, *, nsplit: int | None = None
+) -> AnyModel:
+    """The subtree without the splits whose complexity is ``cp`` or less.
+
+    Parameters
+    ----------
+    fit : Rpart
+    cp : float, "min" or "1se"
+        ``"min"`` takes the row of the cp table with the least cross-validated error, and ``"1se"`` the
+        smallest tree within one standard error of that.
+    nsplit : int, optional
+        Instead of ``cp``: the largest tree in the cp table that has at most this many splits.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, prune, rpart
+    >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
+    >>> prune(fit, 0.1).frame.index.tolist()
+    [1, 2, 3]
+    """
+    table, cp = fit.cp_values, _chosen_cp(fit.cp_values, cp, nsplit)
+    toss = (fit.tree.complexity <= cp) & ~fit.tree.is_leaf
+    if not toss.any():
+        return fit
+    table = table[: np.count_nonzero(table[:, 0] > cp) + 1].copy()
+    table[-1, 0] = cp
+    fit = _cut_below(fit, toss)
+    return replace(fit, cp_values=table, importance=variable_importance(fit.tree, fit.variables, fit.method))
+
+
+def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
+    """The tree with these nodes made leaves. As in R, the cp table and importance stay as they were.
+
+    Parameters
+    ----------
+    fit : Rpart
+    toss : int or sequence of int
+        Node numbers.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, rpart, snip_rpart
+    >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
+    >>> snip_rpart(fit, 5).frame.index.tolist()
+    [1, 2, 4, 5, 3]
+    """
+    numbers = np.ravel(np.array(list(toss) if isinstance(toss, set) else toss, object)).tolist()
+    if not all(
+        isinstance(each, Integral) or (isinstance(each, float) and each.is_integer()) for each in numbers
+    ):
+        raise ValueError(f"toss must be node numbers, not {first_few(numbers)}.")
+    found = fit.tree.position(np.array([each if 0 < each < 2**63 else 0 for each in numbers], np.int64))
+    if absent := [each for each, at in zip(numbers, found, strict=True) if at < 0]:
+        warn(f"Nodes {first_few(absent)} are not in this tree.")
+    chosen = np.zeros(len(fit.tree), bool)
+    chosen[found[found >= 0]] = True
+    return _cut_below(fit, chosen) if chosen.any() else fit
+
+
+def _cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
+    tree, splits = fit.tree, fit.tree.splits
+    # Each round doubles how far up the tree a node has looked for a tossed ancestor.
+    above = np.maximum(tree.parent, 0)
+    dropped = toss[above]
+    dropped[0] = False
+    for _ in range(6):
+        dropped, above = dropped | dropped[above], above[above]
+    kept, inner = ~dropped, ~(dropped | toss | tree.is_leaf)
+    rows = runs(tree.primary[inner], (1 + tree.ncompete + tree.nsurrogate)[inner])
+    factors = rows[np.isnan(splits.cut[rows])]
+    columns = (splits.var, splits.count, splits.ncat, splits.improve, splits.cut, splits.adj)
+    var, count, ncat, improve, cut, adj = (column[rows] for column in columns)
+    smaller = Tree(
+        tree.number[kept],
+        tree.n[kept],
+        tree.wt[kept],
+        tree.dev[kept],
+        tree.complexity[kept],
+        (tree.ncompete * inner)[kept],
+        (tree.nsurrogate * inner)[kept],
+        tree.value[kept],
+        Splits(
+            var,
+            count,
+            ncat,
+            improve,
+            cut,
+            adj,
+            splits.sides[runs(splits.start[factors], splits.ncat[factors])],
+        ),
+        snipped=True,
+    )
+    # A dropped node's rows go to the last kept node before it, which is the ancestor that was tossed.
+    training = fit.training and replace(fit.training, position=(kept.cumsum() - 1)[fit.training.position])
+    return replace(fit, tree=smaller, training=training)

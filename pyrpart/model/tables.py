@@ -1,0 +1,80 @@
+"""R's tables, built from a model's arrays."""
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Ints
+from pyrpart.model.model import Model
+from pyrpart.model.router import runs
+
+LEAF = "<leaf>"
+CP_COLUMNS = ("CP", "nsplit", "rel error", "xerror", "xstd")
+
+
+def _labels(fit: Model) -> np.ndarray:
+    return np.array([*(variable.label for variable in fit.variables), LEAF], object)
+
+
+def frame_table(fit: Model) -> pd.DataFrame:
+    tree, var = fit.tree, np.full(len(fit.tree), -1)
+    var[~tree.is_leaf] = tree.splits.var[tree.primary[~tree.is_leaf]]
+    columns = {
+        "var": _labels(fit)[var],
+        "n": tree.n,
+        "wt": tree.wt,
+        "dev": tree.dev,
+        "yval": tree.value[:, 0].astype(np.int64 if fit.method == "class" else np.float64),
+        "complexity": tree.complexity,
+        "ncompete": tree.ncompete,
+        "nsurrogate": tree.nsurrogate,
+    }
+    return pd.DataFrame(columns, pd.Index(tree.number, copy=True))
+
+
+def yval2_table(fit: Model) -> pd.DataFrame | None:
+    if fit.tree.value.shape[1] == 1:
+        return None
+    return pd.DataFrame(
+        fit.tree.value, pd.Index(fit.tree.number, copy=True), fit.splitter.value_names, copy=True
+    )
+
+
+def _csplit_order(fit: Model) -> Ints:
+    """The factor splits in the order of ``csplit``. Until a tree is cut back, ordered factors come last."""
+    splits = fit.tree.splits
+    factors = np.flatnonzero(np.isnan(splits.cut))
+    late = np.array([each.kind == "ordered" and not fit.tree.snipped for each in fit.variables])
+    return factors[np.argsort(late[splits.var[factors]], kind="stable")]
+
+
+def splits_table(fit: Model) -> pd.DataFrame:
+    splits, index, factors = fit.tree.splits, fit.tree.splits.cut.copy(), _csplit_order(fit)
+    index[factors] = np.arange(1, len(factors) + 1)
+    columns = {
+        "count": splits.count,
+        "ncat": splits.ncat,
+        "improve": splits.improve,
+        "index": index,
+        "adj": splits.adj,
+    }
+    return pd.DataFrame(columns, _labels(fit)[splits.var])
+
+
+def csplit_table(fit: Model) -> pd.DataFrame | None:
+    splits, factors = fit.tree.splits, _csplit_order(fit)
+    if not len(factors):
+        return None
+    widths = splits.ncat[factors]
+    table = np.full((len(factors), max(len(each.levels) for each in fit.variables)), 2, np.int8)
+    table[np.arange(table.shape[1]) < widths[:, None]] += splits.sides[runs(splits.start[factors], widths)]
+    return pd.DataFrame(table, pd.RangeIndex(1, len(table) + 1), pd.RangeIndex(1, table.shape[1] + 1))
+
+
+def cp_table(fit: Model) -> pd.DataFrame:
+    columns = dict(zip(CP_COLUMNS, fit.cp_values.T, strict=False))
+    columns["nsplit"] = columns["nsplit"].astype(np.int64)
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(fit.cp_values) + 1))
+
+
+def importance_table(fit: Model) -> pd.Series:
+    return pd.Series(list(fit.importance.values()), _labels(fit)[list(fit.importance)], np.float64)

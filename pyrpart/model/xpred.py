@@ -1,0 +1,89 @@
+"""Cross-validated predictions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pyrpart.arrays import Floats
+from pyrpart.control import read_folds
+from pyrpart.engine.forest import NO_FOLDS, grow_forest
+from pyrpart.engine.validation import held_out_values
+from pyrpart.model.growing import draw_folds, make_job
+from pyrpart.model.model import Model
+
+#: The most numbers that a result may hold: 8 GB of them.
+MAX_CELLS = 10**9
+
+
+def _complexities(fit: Model, cp: ArrayLike | None) -> Floats:
+    if cp is None:
+        table = fit.cp_values[:, 0]
+        with np.errstate(invalid="ignore"):
+            return np.append((1 + table[0]) / 2, np.sqrt(table[:-1] * table[1:]))
+    values = np.ravel(cp)
+    if values.dtype.kind not in "fiu" or not len(values) or np.isnan(values).any():
+        raise ValueError(f"cp must be one or more numbers, not {cp!r}.")
+    return values.astype(np.float64)
+
+
+def xpred_rpart(
+    fit: Model,
+    xval: Any = 10,
+    cp: ArrayLike | None = None,
+    return_all: bool = False,
+    *,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """Each training row's prediction by a tree that was grown without it, at each complexity.
+
+    Parameters
+    ----------
+    fit : Rpart
+    xval : int or sequence, default 10
+        The number of folds, or each row's fold label.
+    cp : float or sequence, optional
+        In any order. By default, one from within the range of each row of the cp table. The folds' trees
+        are grown with the fit's own settings, so a value below the fit's ``cp`` adds no splits.
+    return_all : bool, default False
+        Give every value of the node, not just the first. For classes these are the class's number, the
+        class weights, and their sum adjusted by the priors.
+    seed, n_jobs, progress
+        As in ``rpart``.
+
+    Returns
+    -------
+    pandas.DataFrame or numpy.ndarray
+        A row for each case and a column for each ``cp``. If ``return_all`` is set and nodes have several
+        values, an array of cases by ``cp`` by values.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, rpart, xpred_rpart
+    >>> fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"))
+    >>> xpred_rpart(fit, seed=1).shape
+    (60, 4)
+    """
+    frame, cps = fit.require_training("xpred_rpart").frame, _complexities(fit, cp)
+    job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs)
+    columns = job.target.width if return_all else 1
+    if len(frame.index) * len(cps) * columns > MAX_CELLS:
+        raise ValueError(
+            f"{len(frame.index):,} rows by {len(cps):,} values of cp is more than the limit of {MAX_CELLS:,} "
+            "predictions. Pass fewer values as cp."
+        )
+    folds = draw_folds(frame, read_folds(xval), seed)
+    if folds is NO_FOLDS:
+        raise ValueError("xval must give at least two folds.")
+    # A NaN, which cp=-inf leaves in the table, takes a row no further than the value before it.
+    thresholds = (np.fmin.accumulate(cps) if cp is None else cps) * fit.tree.dev[0]
+    trees = grow_forest(job, folds, 1, n_jobs=n_jobs, progress=progress)
+    values = held_out_values(np.where(np.isnan(thresholds), np.inf, thresholds), folds, trees, columns)
+    if fit.method == "class":
+        values[:, :, 0] += 1
+        if return_all:
+            return np.dstack([values, values[:, :, 1:] @ job.target.prior_ratio])
+    return values if columns > 1 else pd.DataFrame(values[:, :, 0], frame.index, cps, copy=False)
