@@ -1,6 +1,7 @@
 """A formula and a data frame to encoded columns, and the frozen recipe that encodes new data."""
 
-from pyrpart.formula.frame import ModelFrame, array_frame, model_frame
+from pyrpart.formula.build import array_frame, model_frame
+from pyrpart.formula.frame import ModelFrame
 from pyrpart.formula.parser import deparse
 from pyrpart.formula.recipe import Recipe
 from pyrpart.formula.response import Response

@@ -31,7 +31,7 @@ def _number(value: float) -> str:
 
 
 def _combined(items: Sequence[str]) -> str:
-    return items[0] if len(items) == 1 else f"c({', '.join(items)})"
+    return f"c({', '.join(items)})" if len(items) > 1 else items[0] if items else "NULL"
 
 
 def text_code(items: Sequence[str | None]) -> str:

@@ -115,6 +115,12 @@ def _meaning(text: str) -> float:
     return _TRUTHS[text] if text in _TRUTHS else text_number(text)
 
 
+def _is_plain(text: str) -> bool:
+    """Whether text is just what R or Python would write for the number or truth that it spells."""
+    number = _meaning(text)
+    return text in _TRUTHS or text in (repr(number), repr(number).removesuffix(".0"), as_character(number))
+
+
 class LevelCodes:
     """Finds values among levels by their text or, when the column's type has drifted, by their meaning.
 
@@ -139,11 +145,12 @@ class LevelCodes:
 
     def _drifted(self, text: str, was_text: bool) -> float:
         meaning = _meaning(text)
-        if was_text and text not in _TRUTHS and text.removesuffix(".0") != repr(meaning).removesuffix(".0"):
+        code = self.by_meaning.get(meaning, math.nan)
+        if code != code or abs(meaning) >= 2**53:
             return math.nan
-        if text not in _TRUTHS and abs(meaning) >= 2**53:
-            return math.nan
-        return self.by_meaning.get(meaning, math.nan)
+        return (
+            code if not was_text or (_is_plain(text) and _is_plain(self.levels[int(code) - 1])) else math.nan
+        )
 
     def find(self, vector: Vector) -> tuple[Floats, list[str]]:
         """The code of each value, and the values that are not among the levels, which become NaN."""

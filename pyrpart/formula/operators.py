@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -73,7 +74,13 @@ def sequence(first: float, step: float, count: float) -> Vector:
 
 def read_times(text: Vector, form: str = "") -> Vector:
     """Text as clock times. What does not have the form is missing."""
-    stamps = pd.to_datetime(list(text.levels), format=form or "ISO8601", errors="coerce", exact=not form)
+    if odd := set(re.findall("%(.?)", form, re.DOTALL)) - set("YymdbBaAjHIMSpz%"):
+        raise ValueError(f"%{min(odd)} is not available in a date's format.")
+    written = [level if any(map(str.isdigit, level)) else None for level in text.levels]  # Never "now".
+    try:
+        stamps = pd.to_datetime(written, format=form or "ISO8601", errors="coerce")
+    except re.error:
+        raise ValueError(f"The format {form!r} gives a field twice.") from None
     if not form and not text.by_row and stamps.isna().any():
         raise ValueError('Write a date as "2020-12-31", or give its format to as.Date().')
     clock = read_column(stamps, "text")

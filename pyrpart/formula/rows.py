@@ -111,7 +111,7 @@ def _positions(vector: Vector, n: int) -> Ints:
 def rows_to_drop(
     action: str, required: Iterable[tuple[str, Bools]], others: Iterable[tuple[str, Bools]], index: pd.Index
 ) -> Bools:
-    """Rows that lack something ``required``, or that lack all the ``others`` (any, under omit and exclude)."""
+    """Rows that lack something ``required``, or all the ``others`` (any, under omit and exclude)."""
     dropped = np.zeros(len(index), bool)
     strict = action in ("omit", "exclude", "fail")
     for name, missing in chain(required, others if strict else ()):

@@ -1,7 +1,7 @@
 """Data in any of the forms that users hold it, as named columns and a row index."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_scalar
 
+from pyrpart.arrays import Bools
 from pyrpart.errors import suggestion
 from pyrpart.formula.columns import is_polars, read_column
 from pyrpart.formula.vector import Vector
@@ -57,6 +58,13 @@ class Table:
             )
         return self.fetch(at)
 
+    def missing(self, name: str) -> Bools:
+        """Where a column of any type has no value."""
+        raw = self.raw(name)
+        if isinstance(raw, list | tuple) or is_polars(raw, "Series"):
+            raw = np.fromiter(raw, object, len(raw))
+        return np.broadcast_to(np.ravel(pd.isna(raw)), len(self.index))
+
     def read(self, name: str) -> Vector:
         vector = read_column(self.raw(name), name)
         if len(vector.values) != len(self.index):
@@ -82,7 +90,18 @@ def check_alignment(values: Any, index: pd.Index, name: str) -> None:
         )
 
 
+def _split_matrices(data: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    """As in R, the columns of a matrix ``X`` are ``X1``, ``X2`` and so on."""
+    for key, value in data.items():
+        if type(value) is np.ndarray and value.ndim == 2 and value.shape[1] > 1:
+            yield from ((f"{key}{at}", column) for at, column in enumerate(value.T, 1))
+        else:
+            yield key, value
+
+
 def _from_mapping(data: Mapping[Any, Any]) -> Table:
+    if any(type(value) is np.ndarray and value.ndim == 2 for value in data.values()):
+        data = dict(_split_matrices(data))
     values = list(data.values())
     columns = {key: v for key, v in data.items() if not is_scalar(v) and getattr(v, "ndim", 1)}
     lengths = {key: len(column) for key, column in columns.items() if hasattr(column, "__len__")}

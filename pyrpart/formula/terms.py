@@ -118,7 +118,12 @@ class _Algebra:
                 text, count = f"{text}**{int(power)}", count ** int(power)
             elif sign in _ALGEBRA:
                 right, more = self.spell(arg)
-                text += f" {sign} {right}"
+                # formulaic cannot nest within nothing.
+                text = (
+                    f"(none+{text}) {sign} (none+{right})"
+                    if sign in ("/", "%in%")
+                    else f"{text} {sign} {right}"
+                )
                 count += more + (0 if sign in "+-" else count * more)
             else:
                 raise self.error(node, f"Wrap {sign} in I().")

@@ -69,10 +69,15 @@ class Variable:
         return times.cut_text(float(cut), self.kind, self.unit, self.whole)
 
     def read(self, table: Table, unseen: str) -> Vector:
-        """The term on new data, as it comes."""
-        if not self.expression or (self.label in table and not all(name in table for name in self.columns)):
-            return table.read(self.label)
-        return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
+        """The term on new data. A column named after it stands in, where it cannot be computed."""
+        supplied = self.label in table
+        if self.expression and (not supplied or all(name in table for name in self.columns)):
+            try:
+                return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
+            except ValueError:
+                if not supplied:
+                    raise
+        return table.read(self.label)
 
     def conform(self, vector: Vector, unseen: str, remedy: str = TREAT_AS_MISSING) -> NDArray[Any]:
         """Values that ``read`` gave, on the training scale."""

@@ -49,7 +49,7 @@ def is_na(x: Vector) -> Vector:
     return logicals(x.missing)
 
 
-@function("is.finite")
+@function("is.finite", codes=True)
 def is_finite(x: Vector) -> Vector:
     return logicals(np.isfinite(single_column(x).floats) & (x.kind != "text"))
 

@@ -12,21 +12,6 @@ from pyrpart.formula.levels import relabel
 from pyrpart.formula.operators import common_scale, read_times
 from pyrpart.formula.vector import CODED, NUMERIC, Vector, texts
 
-DAY_NAMES = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
-MONTH_NAMES = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
 _NUMERIC_FIELDS = "YymdHIMSjuwUWV%"
 
 
@@ -80,7 +65,7 @@ def difftime(time1: Vector, time2: Vector, tz: Vector | None = None, units: Vect
 
 def _field(stamp: pd.Timestamp, letter: str) -> str:
     if letter in "AaBb":
-        name = DAY_NAMES[stamp.weekday()] if letter in "Aa" else MONTH_NAMES[stamp.month - 1]
+        name = stamp.day_name() if letter in "Aa" else stamp.month_name()
         return name if letter.isupper() else name[:3]
     return f"Q{stamp.quarter}" if letter == "Q" else stamp.strftime("%" + letter)
 

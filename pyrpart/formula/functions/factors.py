@@ -21,8 +21,8 @@ def _without_unused(x: Vector) -> Vector:
     return reorder(factor, used_levels(factor), factor.kind)
 
 
-def _with_missing_level(factor: Vector) -> Vector:
-    codes = np.where(factor.missing, len(factor.levels) + 1, factor.values)
+def _with_missing_level(factor: Vector, x: Vector) -> Vector:
+    codes = np.where(x.missing, len(factor.levels) + 1, factor.values)
     return relabel(Vector(factor.kind, codes), [*factor.levels, "NA"], factor.kind)
 
 
@@ -49,7 +49,7 @@ def factor_(
         found = _without_unused(x)
         result = reorder(found, [at for at, name in enumerate(found.levels) if name not in left_out], kind)
         if None not in left_out and x.missing.any():
-            result = _with_missing_level(result)
+            result = _with_missing_level(result, x)
     else:
         names = [name for name in text_list(levels) if name is not None and name not in left_out]
         if len(set(names)) < len(names):
@@ -98,7 +98,7 @@ def droplevels(x: Vector) -> Vector:
 
 @function("addNA", any_type=True)
 def add_na(x: Vector) -> Vector:
-    return _with_missing_level(as_factor(x))
+    return _with_missing_level(as_factor(x), x)
 
 
 def _reference_by_name(arguments: Arguments) -> Arguments:
@@ -162,6 +162,8 @@ def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> l
             break
     else:
         return [f"Range_{at}" for at in range(1, len(breaks))]
+    if ends[0] == "-Inf" and ends[-1] == "Inf":
+        ends[-1] = " Inf"
     opening, closing = ["(" if right else "["] * len(ends), ["]" if right else ")"] * len(ends)
     if closed:
         opening[0], closing[-1] = "[", "]"

@@ -76,9 +76,8 @@ def as_numeric(x: Vector, units: Vector | None = None) -> Vector:
     if x.kind == "text":
         return numbers(x.per_level([text_number(level) for level in x.levels]))
     if x.kind == "duration":
-        return numbers(
-            times.convert(x, "duration", match_choice("units", option(units, x.unit), times.UNITS))
-        )
+        unit = match_choice("units", option(units, x.unit), times.UNITS)
+        return numbers(x.floats * (times.UNITS[x.unit] / times.UNITS[unit]))
     return numbers(single_column(x).floats)
 
 

@@ -1,10 +1,12 @@
 """Functions that build a response or an offset."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pyrpart.errors import first_few, match_choice, warn
 from pyrpart.formula.functions.registry import Arguments, function, option
-from pyrpart.formula.vector import NUMERIC, TABLES, Vector, logicals, numbers, numeric, side_by_side
+from pyrpart.formula.vector import NUMERIC, Vector, logicals, numbers, numeric, side_by_side
 
 
 @function("offset", rows="object")
@@ -12,18 +14,20 @@ def offset(object: Vector) -> Vector:
     return numbers(numeric(object))
 
 
+def _as_numbers(part: Vector, n: int) -> Vector:
+    values = np.broadcast_to(part.floats, n)
+    if part.kind == "text":
+        return replace(part, values=values)
+    return Vector("number", values, code=f"cbind({part.code})", by_row=part.by_row)
+
+
 @function("cbind", rows="...", codes=True)
 def cbind(*columns: Vector) -> Vector:
     parts = [part for each in columns for part in (each.parts.values() if each.parts else [each])]
-    if any(part.kind == "text" for part in parts):
-        raise ValueError("cbind() takes numbers, not text.")
     n = max(map(len, parts))
-    plain = [
-        Vector("number", np.broadcast_to(part.floats, n), code=f"cbind({part.code})", column=part.column)
-        for part in parts
-    ]
+    plain = [_as_numbers(part, n) for part in parts]
     if len(plain) == 1:
-        return numbers(plain[0].values)
+        return plain[0]
     names = [part.column or "" for part in parts]
     if "" in names or len(set(names)) < len(names):
         names = [str(at + 1) for at in range(len(parts))]
@@ -64,7 +68,7 @@ def surv(
             f"The status must be 0/1, 1/2 or TRUE/FALSE, but it holds {found}. "
             "Name the event, as in Surv(time, status == 2)."
         )
-    if any(each.kind not in ("number", "duration") or each.kind in TABLES for each in clocks):
+    if any(each.kind not in ("number", "duration") for each in clocks):
         raise ValueError("Survival times must be numbers or durations. For dates, subtract the start.")
     if len({each.unit for each in clocks if each.unit}) > 1:
         raise ValueError('Start and stop differ in unit. Use as.numeric(start, units = "days") on both.')

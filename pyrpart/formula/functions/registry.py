@@ -38,6 +38,7 @@ class Function:
         leading = (
             self.parameters[: self.parameters.index(DOTS)] if DOTS in self.parameters else self.parameters
         )
+        names = [name.replace("_", ".") for name in names]
         bound = [name if name in self.parameters else "" for name in names]
         for at, name in enumerate(names):
             if name and not bound[at]:

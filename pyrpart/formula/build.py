@@ -1,0 +1,144 @@
+"""Building a model frame, from a formula and its data or from arrays."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pyrpart.arrays import Bools
+from pyrpart.formula import times
+from pyrpart.formula.columns import read_column
+from pyrpart.formula.evaluator import TrainingEvaluator
+from pyrpart.formula.frame import Columns, Labelled, ModelFrame
+from pyrpart.formula.parser import parse
+from pyrpart.formula.rows import na_choice, read_subset, read_weights
+from pyrpart.formula.sources import Sources
+from pyrpart.formula.syntax import quote_name
+from pyrpart.formula.table import Table, as_table, default_index
+from pyrpart.formula.terms import Term, expand
+from pyrpart.formula.vector import Vector
+
+
+class _TermReader:
+    """Evaluates a formula's terms, and sees that each has a value for every row."""
+
+    def __init__(self, formula: str, sources: Sources) -> None:
+        self.formula, self.sources, self.table = formula, sources, sources.table
+        self.n = None if self.table is None else len(self.table.index)
+
+    def read(self, term: Term) -> Vector:
+        if isinstance(term, str):
+            if self.table is not None and term in self.table.positions:
+                return _plain_column(self.table, term)
+            term = next(
+                node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
+            )
+        evaluator = TrainingEvaluator(self.formula, self.sources)
+        vector = evaluator.value(term)
+        self.n = len(vector) if self.n is None else self.n
+        if not vector.by_row:
+            fault = "does not come from a column, row by row"
+        elif len(vector) != self.n:
+            fault = f"has length {len(vector)}, and the data has {self.n} rows"
+        else:
+            return vector
+        raise evaluator.explain(
+            term, ValueError(f"{term.label} {fault}. Put its values in a column of data.")
+        )
+
+    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> list[Labelled]:
+        found = []
+        for term, label in zip(terms, labels, strict=True):
+            vector = self.read(term)
+            if vector.kind == "surv":
+                raise ValueError(f"{label} is a response: put it before the ~.")
+            if vector.parts:
+                if not all(part.by_row for part in vector.parts.values()):
+                    raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
+                found += [(label + suffix, part) for suffix, part in vector.parts.items()]
+            else:
+                found.append((label, vector))
+        if len(dict(found)) < len(found):
+            twice = Counter(label for label, _ in found).most_common(1)[0][0]
+            raise ValueError(f"Two predictors have the label {twice!r}. Rename the column.")
+        return found
+
+    def gaps(self, term: Term) -> tuple[str, Bools]:
+        """Where a removed term is missing. A removed column may hold anything."""
+        if isinstance(term, str) and self.table is not None and term in self.table:
+            return term, self.table.missing(term)
+        return str(term), self.read(term).missing
+
+
+def _plain_column(table: Table, name: str) -> Vector:
+    vector = times.natural(table.read(name))
+    vector.column = name
+    return vector
+
+
+def model_frame(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str = "rpart",
+    scope: Mapping[str, object],
+) -> ModelFrame:
+    """Evaluate a formula on data, as R's ``model.frame`` does for ``rpart``.
+
+    Names are looked for in ``data``, which may be ``None``, and then in ``scope``.
+
+    Examples
+    --------
+    >>> frame = model_frame("y ~ .", {"y": [1, 2], "g": ["b", "a"]}, scope={})
+    >>> frame.recipe.variables[0].levels
+    ('a', 'b')
+    """
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
+    action = na_choice(na_action)
+    table = None if data is None else as_table(data, "data")
+    names = () if table is None else table.names
+    terms, sources = expand(formula, names), Sources(table, scope)
+    reader, left = _TermReader(formula, sources), terms.response
+    response = reader.read(left.name if left.form == "name" else left)
+    predictors = reader.predictors(terms.predictors, terms.labels)
+    offsets = [(str(node), reader.read(node)) for node in terms.offsets]
+    index = sources.index
+    if index is None or len(index) != len(response):
+        index = default_index(len(response))
+    columns = Columns(
+        index, (terms.response_label, response), predictors, None, offsets, [*map(reader.gaps, terms.removed)]
+    )
+    if weights is not None:
+        columns.weights = read_weights(weights, sources, index)
+    chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
+    return columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names)
+
+
+def array_frame(x: Any, y: Any, *, weights: Any = None) -> ModelFrame:
+    """The frame in which every column of ``x`` predicts ``y``. All are matched by position.
+
+    The columns of an array are named ``x0``, ``x1`` and so on.
+
+    Examples
+    --------
+    >>> array_frame([[1, "a"], [2, "b"]], [0.5, 1.5]).x.tolist()
+    [[1.0, 2.0], [1.0, 2.0]]
+    """
+    table = as_table(x, "X", ())
+    if not table.names:
+        raise ValueError("X has no columns. A tree needs at least one predictor.")
+    sources, label = Sources(table, {}), getattr(y, "name", None)
+    label = label if isinstance(label, str) and label else "y"
+    response = times.natural(read_column(y, label))
+    response.column = label
+    if len(response) != len(table.index):
+        raise ValueError(f"X has {len(table.index)} rows, and y has {len(response)} values.")
+    columns = Columns(
+        table.index, (label, response), [(name, _plain_column(table, name)) for name in table.names]
+    )
+    if weights is not None:
+        columns.weights = read_weights(getattr(weights, "array", weights), sources, table.index)
+    text = f"{quote_name(label)} ~ ."
+    return columns.frame("rpart", formula_text=text, data_columns=table.names, positional=True)

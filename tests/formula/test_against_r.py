@@ -1,0 +1,114 @@
+"""Model frames, compared with those of R's ``model.frame``."""
+
+import numpy as np
+import pytest
+
+from pyrpart.formula import deparse, model_frame, quote_name
+from tests.formula.cases import FORMULAS, SCOPE, TERMS, mixed_frame
+
+DATA = mixed_frame()
+FRAME = """
+f <- as.formula(text)
+m <- eval(bquote(model.frame(f, d, na.action = {action}{more})))
+tt <- attr(m, "terms")
+labs <- sub("^`(.*)`$", "\\\\1", attr(tt, "term.labels"))
+at <- apply(attr(tt, "factors"), 2, function(used) which(used > 0))
+settle <- function(v) if (is.character(v)) factor(v) else v
+columns <- lapply(m[at], settle)
+y <- settle(model.response(m))
+list(labels = labs, x = unlist(lapply(columns, function(v) as.double(unclass(v)))),
+     levels = unname(lapply(columns, function(v) as.character(replace(levels(v), is.na(levels(v)), "NA")))),
+     ordered = sapply(columns, is.ordered), y = as.double(unclass(y)), ylevels = as.character(levels(y)),
+     offset = model.offset(m), weights = model.weights(m), omitted = as.double(attr(m, "na.action")),
+     text = deparse1(f, ""))
+"""
+
+
+def ask(oracle, formula, action="rpart", more="", data=DATA):
+    code = FRAME.format(action=f"na.{action}", more=more)
+    return oracle.value(code, text=formula, d=data, **SCOPE)
+
+
+def check(frame, expected):
+    variables = frame.recipe.variables
+    np.testing.assert_array_equal(frame.omitted + 1, expected["omitted"])
+    np.testing.assert_array_equal(frame.x.ravel(), expected["x"])
+    np.testing.assert_array_equal(frame.response.values.ravel("F"), expected["y"])
+    np.testing.assert_array_equal(frame.offset, expected["offset"])
+    np.testing.assert_array_equal(frame.weights, expected["weights"])
+    assert list(frame.response.levels) == expected["ylevels"]
+    if len(variables) == len(expected["labels"]):
+        assert [each.label for each in variables] == expected["labels"]
+        assert [list(each.levels) for each in variables] == expected["levels"]
+        assert [each.kind == "ordered" for each in variables] == list(expected["ordered"])
+    assert frame.recipe.formula_text.split() == expected["text"][0].split()
+
+
+def ours(formula, data=DATA, **arguments):
+    return model_frame(formula, data, scope={**SCOPE, "d": data}, **arguments)
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+@pytest.mark.parametrize("action", ["rpart", "omit"])
+def test_formulas(r, formula, action):
+    check(ours(formula, na_action=action), ask(r, formula, action))
+
+
+@pytest.mark.parametrize("term", TERMS)
+@pytest.mark.parametrize("seed", [1, 2])
+def test_terms(r, term, seed):
+    data = mixed_frame(seed=seed)
+    check(ours(f"y ~ {term}", data), ask(r, f"y ~ {term}", data=data))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "log(y) ~ x + g + f + o + flag + day + `Employed?`",
+        "g ~ I(x^2) + cut(z, 3) + ifelse(x > 0 & flag, 'a', 'b') + I(k %% 3) + as.numeric(f)",
+        "Surv(stop, class) ~ x + factor(k) - g + offset(log(z))",
+    ],
+)
+def test_recorded_core(recorded, formula):
+    data = mixed_frame(12)
+    expected, frame = ask(recorded, formula, data=data), ours(formula, data)
+    # The C library's logarithm may differ in the last bit from that of the machine that recorded it.
+    for name, values in (("y", frame.response.values.ravel("F")), ("offset", frame.offset)):
+        if values is not None:
+            np.testing.assert_allclose(values, expected[name], rtol=1e-14)
+            expected[name] = values
+    check(frame, expected)
+
+
+@pytest.mark.parametrize("action", ["rpart", "omit"])
+@pytest.mark.parametrize("formula", ["y ~ x", "g ~ x + f", "y ~ g + factor(g) + cut(z, 3)"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"subset": "g != 'a'"},
+        {"subset": "x > 0 | flag", "weights": "z"},
+        {"weights": "ifelse(class == 1, 2, 0.5)"},
+        {"weights": "rep(1:2, each = 20)", "subset": "!is.na(x)"},
+        {"weights": "z/sum(z)"},
+    ],
+)
+def test_subset_and_weights(r, formula, action, arguments):
+    more = "".join(f", {name} = {text}" for name, text in arguments.items())
+    check(ours(formula, na_action=action, **arguments), ask(r, formula, action, more))
+
+
+def test_deparse(recorded):
+    texts = [
+        "a%in%b+c%%d*e%/%f/g^h:i&&!j||k<=-l",
+        "f(a=1e5,`b c`=100000L,0x10,1e-4,0.1234567890123456789,T,'a\"b\\n',NA_real_,x**2,'q'=NULL)",
+        "a::b(`if`,`a`$`b c`,x[,1],x[['a']],.5,5.,1e-300,123456789012,'\\u00e9','\\x41\\\\',`2x`,.a,é)",
+        "y~-(a+b)  - -c # comment",
+    ]
+    expected = recorded.value('sapply(texts, function(s) deparse1(str2lang(s), ""))', texts=texts)
+    assert [deparse(text) for text in texts] == expected
+
+
+def test_quote_name(recorded):
+    names = ["a.b", "a b", "_a", ".1", "..a", "if", "TRUE", "T", "NA", "é", "1a", "a`b", "a\\b", "class"]
+    expected = recorded.value("sapply(names, function(s) deparse(as.name(s), backtick = TRUE))", names=names)
+    assert [quote_name(name) for name in names] == expected
