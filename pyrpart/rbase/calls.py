@@ -12,7 +12,7 @@ from pyrpart.rbase.numbers import as_character
 from pyrpart.rbase.printing import escape
 
 #: A longer sequence is cut to its first three items.
-_MAX_ITEMS = 36
+MAX_ITEMS = 36
 _MAX_NESTING = 5
 #: Arguments that R takes as lists, whatever they hold.
 _LISTS = ("parms", "control")
@@ -40,7 +40,7 @@ def name_text(name: str) -> str:
 
 
 def _joined(first_items: list[str], count: int) -> str:
-    return ", ".join(first_items if count <= _MAX_ITEMS else [*first_items[:3], "..."])
+    return ", ".join(first_items if count <= MAX_ITEMS else [*first_items[:3], "..."])
 
 
 def _is_sequence(value: Any) -> bool:
@@ -48,19 +48,19 @@ def _is_sequence(value: Any) -> bool:
 
 
 def _mapping_text(value: Mapping[Any, Any], depth: int, as_list: bool) -> str:
-    first = list(islice(value.items(), _MAX_ITEMS))
+    first = list(islice(value.items(), MAX_ITEMS))
     items = [f"{name_text(str(key))} = {_value_text(item, depth + 1)}" for key, item in first]
     numeric = first and all(isinstance(item, Real) for _, item in first)
     return f"{'c' if numeric and not as_list else 'list'}({_joined(items, len(value))})"
 
 
 def _sequence_text(value: Any, depth: int) -> str:
-    rows = list(islice(np.asarray(value) if getattr(value, "ndim", 1) == 2 else value, _MAX_ITEMS))
+    rows = list(islice(np.asarray(value) if getattr(value, "ndim", 1) == 2 else value, MAX_ITEMS))
     if rows and all(map(_is_sequence, rows)):
-        cells = list(islice((cell for row in rows for cell in row), _MAX_ITEMS))
+        cells = list(islice((cell for row in rows for cell in row), MAX_ITEMS))
         listed = _joined([_value_text(cell, depth + 1) for cell in cells], len(value) * len(rows[0]))
         return f"matrix(c({listed}), nrow = {len(value)}, byrow = TRUE)"
-    shown = rows if len(value) <= _MAX_ITEMS else rows[:3]
+    shown = rows if len(value) <= MAX_ITEMS else rows[:3]
     return f"c({_joined([_value_text(item, depth + 1) for item in shown], len(value))})"
 
 
@@ -103,7 +103,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 #: How tightly each operator binds. A line may break after those that end in a space.
-_BINDING = {"!": 4} | {
+_BINDING = {"!": 4, "/": 7} | {
     f" {operator} ": strength
     for strength, operators in {1: "~", 2: "| ||", 3: "& &&", 5: "< > <= >= == !=", 6: "+ -", 7: "*"}.items()
     for operator in operators.split()

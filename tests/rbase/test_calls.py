@@ -41,7 +41,7 @@ def test_random_calls_break_where_r_breaks_them(r):
     ]
     sources.append("rpart(formula = y ~ " + " + ".join(f"x{i}" for i in range(100)) + ", data = d)")
     flat = r.value(
-        "e <- lapply(s, str2lang); sapply(e, function(x) paste(trimws(deparse(x, 500), 'left'), collapse=''))",
+        "e <- lapply(s, str2lang);sapply(e, function(x) paste(trimws(deparse(x, 500), 'left'), collapse=''))",
         s=sources,
     )
     expected = r.value("sapply(e, function(x) paste(capture.output(dput(x)), collapse='\\n'))")

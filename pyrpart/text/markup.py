@@ -1,0 +1,45 @@
+"""The pieces of HTML that notebook displays share. They escape all the text that they are given."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+#: Nodes past this many are left out, so that a huge tree does not stall the notebook.
+MAX_NODES = 500
+
+
+def _text(text: str) -> str:
+    # MathJax reads text between dollars as a formula, unless each is in an element of its own.
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def paragraph(text: str) -> str:
+    return f"<p>{_text(text)}</p>"
+
+
+def preformatted(text: str) -> str:
+    return f'<pre style="white-space:pre;overflow-x:auto">{escape(text)}</pre>'
+
+
+def folded(title: str, text: str, is_open: bool) -> str:
+    """Preformatted text that a click on its title shows or hides."""
+    return f"<details{' open' * is_open}><summary>{_text(title)}</summary>{preformatted(text)}</details>"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = ()) -> str:
+    """A table whose columns are set right, but for those in ``left``."""
+    aligns = ["left" if at in left else "right" for at in range(len(headings))]
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        styled = (
+            f'<{tag} style="text-align:{align};white-space:pre-wrap;padding:0.2em 0.6em">{_text(cell)}</{tag}>'
+            for align, cell in zip(aligns, cells, strict=True)
+        )
+        return f"<tr>{''.join(styled)}</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return f"<table><thead>{line('th', headings)}</thead><tbody>{body}</tbody></table>"
+
+
+def left_out(total: int, remedy: str) -> str:
+    """A note on the nodes past ``MAX_NODES``, if there are any."""
+    return paragraph(f"{total - MAX_NODES:,} more nodes are not shown. {remedy}") if total > MAX_NODES else ""

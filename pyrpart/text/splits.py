@@ -1,0 +1,156 @@
+"""R's labels for splits, and the paths that they make."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from numbers import Real
+from string import ascii_letters
+from typing import Any
+
+import numpy as np
+
+from pyrpart.arrays import LEFT, RIGHT
+from pyrpart.errors import first_few, warn
+from pyrpart.formula.vector import TIMES
+from pyrpart.model.model import Model
+from pyrpart.rbase.abbreviate import abbreviate
+from pyrpart.rbase.numbers import check_digits, format_g
+from pyrpart.text.conditions import Condition, branch_conditions, condition
+
+
+def check_count(argument: str, value: Any, most: int = 1000) -> int:
+    """A printing option that counts characters."""
+    if not isinstance(value, Real) or value not in range(most + 1):
+        raise ValueError(f"{argument} must be a whole number from 0 to {most}, not {value!r}.")
+    return int(float(value))
+
+
+class _Wording:
+    """Writes conditions. With ``times``, a cut on a date or duration shows as one."""
+
+    def __init__(self, fit: Model, digits: int, minlength: int, times: bool) -> None:
+        self.variables, self.times = fit.variables, times
+        self.digits, self.minlength = check_digits(digits), check_count("minlength", minlength)
+        self.level_names = cache(self._level_names)
+
+    def _level_names(self, var: int) -> Sequence[str]:
+        variable = self.variables[var]
+        if self.minlength != 1:
+            return abbreviate(variable.levels, self.minlength) if self.minlength else variable.levels
+        if len(variable.levels) > len(ascii_letters):
+            warn(
+                f"{variable.label!r} has more than 52 levels, so all the later ones show as Z. "
+                "Pass minlength=0 for their names."
+            )
+        return ascii_letters.ljust(len(variable.levels), "Z")
+
+    def bare(self, branch: Condition) -> str:
+        """Without the variable's name."""
+        if branch.levels is not None:
+            names = self.level_names(branch.var)
+            return ("" if self.minlength == 1 else ",").join([names[level] for level in branch.levels])
+        sign, cut = (">=", branch.low) if branch.high is None else ("< ", branch.high)
+        assert cut is not None
+        variable = self.variables[branch.var]
+        if self.times and variable.kind in TIMES:
+            return sign + variable.cut_text(cut)
+        return sign + format_g(cut, self.digits)
+
+    def named(self, branch: Condition) -> str:
+        return self.variables[branch.var].label + "=" * (branch.levels is not None) + self.bare(branch)
+
+
+def branch_labels(fit: Model, digits: int, minlength: int, times: bool = True) -> list[str]:
+    """The label of the branch into each node."""
+    return ["root", *map(_Wording(fit, digits, minlength, times).named, branch_conditions(fit))]
+
+
+def _minlength_for(pretty: bool | int | None) -> int:
+    return 1 if pretty is None else 4 if pretty is True else 0
+
+
+def labels(
+    fit: Model,
+    digits: int = 4,
+    minlength: int | None = None,
+    pretty: bool | int | None = None,
+    collapse: bool = True,
+) -> list[Any]:
+    """The text of each node's split, as R's ``labels`` gives it.
+
+    Parameters
+    ----------
+    fit : Rpart
+    digits : int, default 4
+        Significant digits of a cut. A cut on a date or duration shows as one.
+    minlength : int, optional
+        0 spells out factor levels, 1 (the default) shows them as a, b, c, and more abbreviates them.
+    pretty : bool or int, optional
+        Used when ``minlength`` is not given: True means 4, and 0 or False means 0.
+    collapse : bool, default True
+        Whether to label the branch into each node, or the two branches out of it.
+
+    Returns
+    -------
+    list
+        An item for each row of ``fit.frame``: text, or a (left, right) pair if ``collapse`` is False.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, labels, rpart
+    >>> fit = rpart("Price ~ Type", datasets.load("cu.summary"), maxdepth=1)
+    >>> labels(fit, minlength=3)
+    ['root', 'Type=Cmp,Sml,Spr,Van', 'Type=Lrg,Mdm']
+    >>> labels(fit, collapse=False)
+    [('adef', 'bc'), ('<leaf>', '<leaf>'), ('<leaf>', '<leaf>')]
+    """
+    length = _minlength_for(pretty) if minlength is None else minlength
+    if collapse:
+        return branch_labels(fit, digits, length)
+    bare = _Wording(fit, digits, length, times=True).bare
+    return [
+        ("<leaf>", "<leaf>") if leaf else (bare(condition(fit, at, LEFT)), bare(condition(fit, at, RIGHT)))
+        for leaf, at in zip(fit.tree.is_leaf.tolist(), fit.tree.primary.tolist(), strict=True)
+    ]
+
+
+def path_rpart(
+    fit: Model, nodes: int | Iterable[int], pretty: bool | int | None = 0, print_it: bool = True
+) -> dict[int, list[str]]:
+    """The splits between the root and some nodes, as R's ``path.rpart`` gives them.
+
+    Parameters
+    ----------
+    fit : Rpart
+    nodes : int or iterable of int
+        Node numbers. Any that the tree does not have are left out, with a warning.
+    pretty : bool, int or None, default 0
+        0 spells out factor levels, True abbreviates them, and None shows them as a, b, c.
+    print_it : bool, default True
+        Whether to print the paths too.
+
+    Returns
+    -------
+    dict
+        The labels on each node's path, by node number.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, path_rpart, rpart
+    >>> fit = rpart("Kyphosis ~ Age + Number + Start", datasets.load("kyphosis"))
+    >>> path_rpart(fit, 11, print_it=False)
+    {11: ['root', 'Start>=8.5', 'Start< 14.5', 'Age>=55']}
+    """
+    asked = np.ravel(list(nodes) if isinstance(nodes, Iterable) else nodes).tolist()
+    if not all(isinstance(node, Real) for node in asked):
+        raise TypeError(
+            f"nodes must be node numbers, such as those in fit.frame.index, not {first_few(asked)}."
+        )
+    label_of = dict(zip(fit.tree.number.tolist(), branch_labels(fit, 4, _minlength_for(pretty)), strict=True))
+    if absent := [node for node in asked if node not in label_of]:
+        warn(f"supplied nodes {first_few(absent)} are not in this tree.")
+    paths = {}
+    for node in (int(node) for node in asked if node in label_of):
+        paths[node] = [label_of[node >> up] for up in reversed(range(node.bit_length()))]
+        if print_it:
+            print(f"\n node number: {node} ", *paths[node], sep="\n   ")
+    return paths

@@ -1,0 +1,44 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyrpart import datasets, rpart, summary
+from pyrpart.text.display import fit_html
+
+DISPLAYS = [fit_html, lambda fit: summary(fit)._repr_html_()]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("display", DISPLAYS)
+def test_users_text_stays_text(display):
+    d = pd.DataFrame({"<img src=x>$a$": ["<b>", "<i>"] * 20, "y": ["<script>", "&amp;"] * 20})
+    page = Page(display(rpart("y ~ `<img src=x>$a$`", d)))
+    assert not {"img", "b", "i", "script"} & set(page.tags)
+    assert all(text in page.text for text in ["<img src=x>$a$", "<script>", "&amp;"])
+
+
+def test_a_row_for_each_node():
+    page = Page(fit_html(rpart("Kyphosis ~ .", datasets.load("kyphosis"))))
+    assert page.tags.count("tr") == 1 + 9
+    assert "Start>=8.5" in page.text
+
+
+@pytest.mark.parametrize("display", DISPLAYS)
+def test_a_huge_tree_is_cut_short_and_says_so(display):
+    d = pd.DataFrame({"x": np.arange(512), "y": np.arange(512)})
+    fit = rpart("y ~ x", d, cp=0, minsplit=2, xval=0)
+    assert "523 more nodes are not shown" in Page(display(fit)).text
