@@ -5,6 +5,7 @@ from html import escape
 
 #: Nodes past this many are left out, so that a huge tree does not stall the notebook.
 MAX_NODES = 500
+_CELL_STYLE = "white-space:pre-wrap;padding:0.2em 0.6em"
 
 
 def _text(text: str) -> str:
@@ -31,7 +32,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence
 
     def line(tag: str, cells: Sequence[str]) -> str:
         styled = (
-            f'<{tag} style="text-align:{align};white-space:pre-wrap;padding:0.2em 0.6em">{_text(cell)}</{tag}>'
+            f'<{tag} style="text-align:{align};{_CELL_STYLE}">{_text(cell)}</{tag}>'
             for align, cell in zip(aligns, cells, strict=True)
         )
         return f"<tr>{''.join(styled)}</tr>"

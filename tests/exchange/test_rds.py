@@ -1,0 +1,201 @@
+import gzip
+import os
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from pyrpart import datasets, labels, load, read_rds, summary
+from pyrpart.exchange import rds_parser
+from pyrpart.exchange.storage import save
+from tests.exchange.saved_fits import FITS, FIXTURES
+
+SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "fit.rds"
+
+
+@pytest.fixture
+def saved(r, path):
+    """Runs R code that sets ``fit``, and saves that as it stands."""
+
+    def saved(code, options="", **values):
+        r.value(f"{code}; saveRDS(fit, '{path.as_posix()}', {options}); NULL", **values)
+        return path
+
+    return saved
+
+
+def assert_as_in_r(r, fit, data):
+    assert f"{fit}\n{summary(fit)}\n" == r.text("fit; summary(fit)")
+    expected = r.value("predict(fit, new, 'matrix')", new=data)
+    assert_array_equal(fit.predict(data, "matrix"), expected.reshape(len(data), -1))
+
+
+@pytest.mark.parametrize("method", FITS)
+@pytest.mark.parametrize("then", ["fit", "prune(fit, 0.03)", "prune(fit, 1)", "snip.rpart(fit, 2)"])
+def test_every_method_pruned_or_not(r, saved, tmp_path, method, then):
+    name, formula = FITS[method]
+    fit = read_rds(saved(f"fit <- rpart({formula}, {name}, cp = 0.001); fit <- {then}"))
+    data = datasets.load(name)
+    data = data.mask(np.random.default_rng(0).random(data.shape) < 0.2)
+    assert_as_in_r(r, fit, data)
+    if len(fit.tree) > 1:
+        assert_array_equal(fit.splits, r.value("fit$splits"))
+    save(fit, tmp_path / "fit.json")
+    r.value("fit <- prune(fit, 0.1); NULL")
+    assert_as_in_r(r, load(tmp_path / "fit.json").prune(0.1), data)
+
+
+@pytest.mark.parametrize(
+    "options", ["compress = FALSE", "compress = 'xz'", "compress = 'bzip2'", "version = 2", "ascii = TRUE"]
+)
+def test_every_kind_of_file(r, saved, options):
+    fit = read_rds(saved("fit <- rpart(Kyphosis ~ ., kyphosis)", options))
+    assert f"{summary(fit)}\n" == r.text("summary(fit)")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rpart::rpart(Price ~ . - Type + sqrt(Mileage), d[d$Price > -1, ], subset = !is.na(Price) & 1:117 %% 2 == 0)",
+        "rpart(Price ~ scale(Mileage) + I(Type %in% c('Van', 'Small')) + offset(Price / 2), d, xval = 2L)",
+        "rpart(Price ~ as.character(Type) + cut(Mileage, c(0, 22, 30, Inf)), d, model = TRUE, x = TRUE, y = FALSE)",
+        "rpart(Price > 15000 ~ ., d, method = 'class', parms = list(loss = matrix(c(0, 3, 1, 0), 2), split = 'i'))",
+        "rpart(Type ~ ., d[d$Type != 'Small', ], na.action = na.omit, control = rpart.control(usesurrogate = 0))",
+        "rpart(Mileage ~ ., d, method = 'poisson', parms = list(method = 'sqrt'), na.action = na.exclude)",
+        "(function(absent, ...) { other <- list(1:1e6, mean, lm, raw(3), 1i, as.environment('package:stats'), sum);"
+        "rpart(Price ~ Type + Mileage, d, cp = -Inf) })(, 1 + 2)",
+    ],
+)
+def test_calls_as_people_write_them(r, saved, call):
+    fit = read_rds(saved(f"d <- cu.summary; fit <- {call}"))
+    assert_as_in_r(r, fit, datasets.load("cu.summary"))
+
+
+def test_parms_and_control(saved):
+    fit = read_rds(
+        saved(
+            "fit <- rpart(Kyphosis ~ ., kyphosis, minbucket = 4, xval = rep(1:3, 27), parms = list("
+            "prior = c(0.6, 0.4), loss = rbind(c(0, 1), c(5, 0)), split = 'information'))"
+        )
+    )
+    np.testing.assert_equal(
+        fit.parms, {"prior": [0.6, 0.4], "loss": [[0, 1], [5, 0]], "split": "information"}
+    )
+    assert (fit.control.minsplit, fit.control.minbucket, fit.control.xval) == (12, 4, 3)
+
+
+@pytest.mark.parametrize(
+    ("response", "classes"),
+    [("pgstat", [0, 1]), ("pgstat > 0", [False, True]), ("factor(pgstat)", ["0", "1"])],
+)
+def test_classes_have_the_responses_type(saved, response, classes):
+    fit = read_rds(saved(f"fit <- rpart({response} ~ grade + age, stagec, method = 'class')"))
+    assert repr(fit.predict(datasets.load("stagec"), "class").cat.categories.tolist()) == repr(classes)
+
+
+def test_an_unused_last_class(r, saved):
+    fit = read_rds(saved("fit <- rpart(Species ~ ., iris[1:100, ])"))
+    assert f"{fit}\n{summary(fit)}\n" == r.text("fit; summary(fit)")
+    assert fit.predict({"Petal.Length": 1}, "prob").iloc[0].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("model", ["TRUE", "FALSE"])
+def test_dates_times_and_durations(saved, model):
+    path = saved(
+        "i <- 0:79; d <- data.frame(day = as.Date('2020-01-01') + i %% 2, wait = as.difftime(i %/% 2 %% 2, units = "
+        "'hours'), at = as.POSIXct('2020-01-01', 'UTC') + 600 * i %/% 40, y = i %% 4 + 10 * i %/% 40);"
+        f"fit <- rpart(y ~ ., d, cp = 0, model = {model})"
+    )
+    fit = read_rds(path) if model == "TRUE" else read_rds(path, times={"wait": "hours"})
+    new = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["2020-01-01", "2020-01-02"]),
+            "wait": pd.to_timedelta([31, 29], unit="min"),
+            "at": pd.to_datetime(["2020-01-01 00:04", "2020-01-01 00:06"], utc=True),
+        }
+    )
+    assert fit.predict(new).tolist() == [2, 11]
+    assert any(label.startswith("day< 2020-01-0") for label in labels(fit))
+    with pytest.raises(ValueError, match="Did you mean 'wait'"):
+        read_rds(path, times={"wiat": "hours"})
+
+
+def test_a_term_with_several_columns_is_read_from_those_columns(r, saved):
+    fit = read_rds(saved("fit <- rpart(Mileage ~ poly(Weight, 2), car.test.frame)"))
+    columns = pd.DataFrame(r.value("poly(car.test.frame$Weight, 2)")).set_axis(
+        ["poly(Weight, 2)1", "poly(Weight, 2)2"], axis=1
+    )
+    assert_array_equal(fit.predict(columns), r.value("predict(fit)"))
+    with pytest.raises(ValueError, match="poly"):
+        fit.predict(datasets.load("car.test.frame"))
+
+
+def test_thousands_of_terms_and_data_inside_the_call(r, saved):
+    data = pd.DataFrame(np.random.default_rng(0).random((30, 1500))).add_prefix("x")
+    fit = read_rds(saved("fit <- do.call(rpart, list(x0 ~ ., d, xval = 0))", d=data))
+    assert fit.call == "rpart(formula = x0 ~ ., data = data.frame(...), xval = 0)"
+    assert_array_equal(fit.predict(data), r.value("predict(fit)"))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("fit <- lm(mpg ~ wt, mtcars)", "holds a lm object"),
+        ("fit <- structure(list(), class = 'train')", "finalModel"),
+        ("fit <- rpart(mpg ~ wt, mtcars); fit$terms <- NULL", r"no fit\$terms"),
+        ("fit <- rpart(mpg ~ wt, mtcars); fit$frame <- fit$frame[-2, ]", "out of place"),
+        ("fit <- rpart(Price ~ Type, cu.summary); fit$csplit <- NULL", "no row in csplit"),
+    ],
+)
+def test_other_objects_are_refused(saved, code, message):
+    with pytest.raises(ValueError, match=message):
+        read_rds(saved(code))
+
+
+def test_other_files_are_refused(path, monkeypatch):
+    path.write_bytes(gzip.compress(b"RDX3\nX\n"))
+    with pytest.raises(ValueError, match="use saveRDS"):
+        read_rds(path)
+    with pytest.raises(ValueError, match=r"use load\(\)"):
+        read_rds(FIXTURES / "exp-v1.json")
+    with pytest.raises(ValueError, match=r"use read_rds\(\)"):
+        load(FIXTURES / "exp.rds")
+    monkeypatch.setattr(rds_parser, "MAX_BYTES", 2000)
+    with pytest.raises(ValueError, match="expands to more than the limit"):
+        read_rds(FIXTURES / "exp.rds")
+
+
+def test_truncations_are_refused(path):
+    packed = (FIXTURES / "class.rds").read_bytes()
+    for content in packed, gzip.decompress(packed):
+        for length in range(2, len(content), 151):
+            path.write_bytes(content[:length])
+            with pytest.raises(ValueError, match="cut short"):
+                read_rds(path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("method", FITS)
+def test_a_changed_byte_is_refused_or_gives_a_sound_model(path, method):
+    rng, data = random.Random(0), datasets.load(FITS[method][0]).iloc[::9]
+    original = gzip.decompress((FIXTURES / f"{method}.rds").read_bytes())
+    recipe = read_rds(FIXTURES / f"{method}.rds").recipe
+    for _ in range(30 * SWEEP):
+        content = bytearray(original)
+        content[rng.randrange(len(content))] = rng.choice([0, 1, 2, 13, 14, 19, 127, 254, 255])
+        path.write_bytes(content)
+        try:
+            fit = read_rds(path)
+        except ValueError as error:
+            assert "is not an rpart fit that can be read" in str(error)
+            continue
+        assert str(summary(fit)).startswith("Call:")
+        if fit.recipe == recipe:
+            assert fit.predict(data, "node").isin(fit.frame.index).all()
