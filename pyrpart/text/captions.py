@@ -13,11 +13,10 @@ from pyrpart.text.conditions import branch_conditions
 from pyrpart.text.node_labels import node_labels
 from pyrpart.text.wording import (
     is_flag,
+    label_cut,
     label_digits,
     label_number,
     level_names,
-    nudged,
-    rounded_cut,
     variable_names,
     whole_number,
 )
@@ -155,7 +154,7 @@ def _branch_labels(
         variable = fit.variables[var]
         if variable.kind in TIMES:
             return variable.cut_text(cut)
-        return label_number(nudged(rounded_cut(variable, cut, roundint)), digits)
+        return label_number(label_cut(variable, cut, roundint), digits)
 
     labels = []
     for step, clip in zip(branch_conditions(fit), clipped, strict=True):

@@ -1,5 +1,6 @@
 """What a split says about its variable. Labels, rules, pictures and SQL all start from here."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,3 +60,14 @@ def path_conditions(fit: Model) -> list[dict[int, Condition]]:
         above = paths[parent]
         paths.append({**above, step.var: above[step.var] & step if step.var in above else step})
     return paths
+
+
+def by_variable(
+    paths: Sequence[dict[int, Condition]], order: Iterable[int]
+) -> dict[int, dict[int, Condition]]:
+    """For each variable in ``order``, its conditions by the position of the path that has them."""
+    tested: dict[int, dict[int, Condition]] = {var: {} for var in order}
+    for position, path in enumerate(paths):
+        for var, each in path.items():
+            tested[var][position] = each
+    return tested

@@ -1,7 +1,10 @@
 """The text inside and under the boxes of a picture."""
 
+import numpy as np
+
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character
+from pyrpart.text.nodes import user_text
 from pyrpart.text.outcomes import EVERY_CLASS, RATES, Classes, classes, decimals_text, percentages, read_extra
 from pyrpart.text.wording import label_number, shorten
 
@@ -17,7 +20,7 @@ def node_labels(
     if under_percent not in (0, 1, 2):
         raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
     gap = "\n\n" if under else "\n"
-    own = _own_labels(fit, digits, bool(kind or percent))
+    own = user_text(fit, "text", np.arange(len(fit.tree)), abs(digits), use_n=bool(kind or percent))
     if own is not None:
         return [label.replace("\n", gap, 1) for label in own]
 
@@ -38,11 +41,6 @@ def node_labels(
     return [f"{label}{gap}{share:.{decimals}f}%" for label, share in zip(labels, shares, strict=True)]
 
 
-def _own_labels(fit: Model, digits: int, use_n: bool) -> list[str] | None:
-    """What a user-written method's ``text`` function writes, if it has one."""
-    return None
-
-
 def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[str]:
     """The number of rows, of events, or of both."""
     sizes = [str(n) if digits < 0 else label_number(n, digits) for n in fit.tree.n.tolist()]
@@ -59,7 +57,9 @@ def _class_extras(figures: Classes, kind: int, digits: int, xsep: str | None) ->
     if xsep is None:
         xsep = " / " if kind in (2, 3) else "  "
     if kind == 1:
-        return [_wrapped([label_number(each, digits) for each in row], xsep) for row in figures.counts.tolist()]
+        return [
+            _wrapped([label_number(each, digits) for each in row], xsep) for row in figures.counts.tolist()
+        ]
     if kind in (2, 3):
         totals, correct = figures.counts.sum(axis=1), figures.of_fitted(figures.counts)
         pairs = zip((correct if kind == 2 else totals - correct).tolist(), totals.tolist(), strict=True)

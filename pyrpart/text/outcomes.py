@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyrpart.arrays import Floats, Ints
+from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 from pyrpart.text.wording import whole_number
 
@@ -55,12 +56,11 @@ def percentages(fit: Model) -> Floats:
 
 
 def classes(fit: Model) -> Classes:
-    """The figures of a classification tree. As in R, unused classes at the end are left out."""
-    value, names = fit.tree.value, list(fit.splitter.levels)
-    fitted = value[:, 0].astype(np.int64) - 1
-    counts, probabilities = value[:, 1 : 1 + len(names)], value[:, 1 + len(names) : -1]
-    used = max(int(np.flatnonzero(counts[0])[-1]) + 1, int(fitted.max()) + 1, 2)
-    return Classes(names[:used], fitted, counts[:, :used], probabilities[:, :used], fit.tree.wt)
+    """The figures of a classification tree."""
+    value, method = fit.tree.value, fit.splitter
+    assert isinstance(method, Classification)
+    fitted, counts = value[:, 0].astype(np.int64) - 1, value[:, 1 : 1 + len(method.levels)]
+    return Classes(list(method.levels), fitted, counts, method.probabilities(value), fit.tree.wt)
 
 
 def automatic_extra(fit: Model) -> int:

@@ -89,9 +89,9 @@ def is_flag(fit: Model, var: int, roundint: bool) -> bool:
     return not ((values < 0).any() or (values > 1).any())
 
 
-def rounded_cut(variable: Variable, cut: float, roundint: bool) -> float:
-    """The cut or, for whole-numbered data, the first whole number that is not below it."""
-    return float(np.ceil(cut)) + 0.0 if roundint and variable.whole else cut
+def whole_cut(cut: float) -> float:
+    """The whole number that divides whole numbers as the cut does."""
+    return float(np.ceil(cut)) + 0.0
 
 
 def nudged(cut: float, place: int = 10) -> float:
@@ -102,3 +102,13 @@ def nudged(cut: float, place: int = 10) -> float:
     if cut == 0 or not math.isfinite(cut):
         return cut
     return cut + 10.0 ** (min(math.floor(math.log10(abs(cut))), 0) - place)
+
+
+def label_cut(variable: Variable, cut: float, roundint: bool) -> float:
+    """The number that R rounds to make a cut's text."""
+    return whole_cut(cut) if roundint and variable.whole else nudged(cut)
+
+
+def first_rounding(x: float) -> float:
+    """The ten digits that R keeps of a rule's number before it sorts and formats it."""
+    return float(format_number(x, 10) if 1e10 <= abs(x) < 1e15 else f"{x:.10g}")

@@ -1,0 +1,145 @@
+"""The "when" part of rules: a column of clauses for each variable."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pyrpart.errors import suggestion, warn
+from pyrpart.formula import Variable
+from pyrpart.formula.vector import TIMES
+from pyrpart.model.model import Model
+from pyrpart.rbase.numbers import format_vector
+from pyrpart.text.conditions import Condition, by_variable
+from pyrpart.text.wording import first_rounding, is_flag, label_cut, level_names, nudged, variable_names
+
+
+class Clause(NamedTuple):
+    """One condition as cells, some of them empty, that line up with those of the other rules."""
+
+    name: str = ""
+    relation: str = ""
+    first: str = ""
+    to: str = ""
+    second: str = ""
+
+
+#: A variable's clauses, by the position of the rule that has them.
+Column = dict[int, Clause]
+
+
+@dataclass(frozen=True)
+class Phrasing:
+    """The arguments of ``rpart_rules`` that shape clauses."""
+
+    digits: int
+    varlen: int
+    faclen: int
+    roundint: bool
+    clip_facs: bool
+    facsep: str
+    eq: str
+    lt: str
+    ge: str
+
+
+def variable_order(
+    fit: Model, paths: Sequence[dict[int, Condition]], varorder: str | Sequence[str] | None
+) -> list[int]:
+    """The variables of these rules: those that ``varorder`` names, then by the number of rules they are in."""
+    uses = Counter(var for path in paths for var in path)
+    ranked = sorted(dict.fromkeys(fit.tree.splits.var.tolist()), key=uses.__getitem__, reverse=True)
+    labels = {var: fit.variables[var].label for var in ranked if var in uses}
+    first = []
+    for name in [varorder] if isinstance(varorder, str) else () if varorder is None else varorder:
+        matches = [var for var, label in labels.items() if label == name]
+        matches = matches or [var for var, label in labels.items() if label.startswith(str(name))]
+        if len(matches) == 1:
+            first += matches
+        else:
+            problem = "several variables" if matches else "no variable"
+            warn(f"varorder: {name!r} matches {problem} in the rules.{suggestion(name, labels.values())}")
+    return list(dict.fromkeys([*first, *labels]))
+
+
+def clause_columns(
+    fit: Model, paths: Sequence[dict[int, Condition]], order: Sequence[int], phrasing: Phrasing
+) -> list[Column]:
+    """A column for each variable in ``order``, with a clause for each of the paths that tests it."""
+    names = variable_names(fit, fit.tree.splits.var, phrasing.varlen)
+    columns = []
+    for var, conditions in by_variable(paths, order).items():
+        variable, distinct = fit.variables[var], set(conditions.values())
+        if variable.is_factor:
+            clauses = _level_clauses(variable, names[var], distinct, phrasing)
+        elif is_flag(fit, var, phrasing.roundint):
+            clauses = {each: _flag_clause(names[var], each.low is not None, phrasing) for each in distinct}
+        else:
+            clauses = _range_clauses(variable, names[var], distinct, phrasing)
+        columns.append({rule: clauses[condition] for rule, condition in conditions.items()})
+    return columns
+
+
+def _level_clauses(
+    variable: Variable, name: str, conditions: set[Condition], phrasing: Phrasing
+) -> dict[Condition, Clause]:
+    levels = level_names(variable, phrasing.faclen)
+    separator = "" if phrasing.faclen == 1 else phrasing.facsep
+
+    def clause(text: str) -> Clause:
+        if not phrasing.clip_facs:
+            return Clause(name, phrasing.eq.strip(), text)
+        return _flag_clause(name, text == "1", phrasing) if text in ("0", "1") else Clause(first=text)
+
+    return {each: clause(separator.join(levels[at] for at in each.levels or ())) for each in conditions}
+
+
+def _flag_clause(name: str, holds: bool, phrasing: Phrasing) -> Clause:
+    if phrasing.clip_facs:
+        return Clause(f"{name}    " if holds else f"not {name}")
+    return Clause(name, phrasing.eq.strip(), str(int(holds)))
+
+
+def _cut_texts(variable: Variable, cuts: list[float], phrasing: Phrasing) -> list[str]:
+    """One variable's cuts, with the same decimals."""
+    if variable.kind in TIMES:
+        return [variable.cut_text(cut) for cut in cuts]
+    rounded = (first_rounding(label_cut(variable, cut, phrasing.roundint)) for cut in cuts)
+    return format_vector((nudged(cut, phrasing.digits + 8) for cut in rounded), phrasing.digits)
+
+
+def _range_clauses(
+    variable: Variable, name: str, conditions: set[Condition], phrasing: Phrasing
+) -> dict[Condition, Clause]:
+    cuts = list({cut for each in conditions for cut in (each.low, each.high) if cut is not None})
+    texts: dict[float | None, str] = dict(zip(cuts, _cut_texts(variable, cuts, phrasing), strict=True))
+    eq, lt, ge = phrasing.eq.strip(), phrasing.lt.strip(), phrasing.ge.strip()
+    lt += " " * (phrasing.lt == " < ")
+    ranges = any(each.low is not None and each.high is not None for each in conditions)
+    clauses = {}
+    for each in conditions:
+        if each.low is None:
+            clauses[each] = Clause(name, lt, texts[each.high])
+        elif each.high is not None:
+            clauses[each] = Clause(name, eq, texts[each.low], "to", texts[each.high])
+        elif ranges:
+            clauses[each] = Clause(name, ge, second=texts[each.low])
+        else:
+            clauses[each] = Clause(name, ge, texts[each.low])
+    for cell in ("first", "second"):
+        if all(getattr(clause, cell)[:1] in ("", " ") for clause in clauses.values()):
+            clauses = {key: old._replace(**{cell: getattr(old, cell)[1:]}) for key, old in clauses.items()}
+    return clauses
+
+
+def sentences(columns: Sequence[Column], count: int) -> list[list[str]]:
+    """The clauses of each of ``count`` rules as text, a space trimmed from each end of each cell."""
+    rules: list[list[str]] = [[] for _ in range(count)]
+    for column in columns:
+        texts = {
+            clause: " ".join(cell.removeprefix(" ").removesuffix(" ") for cell in clause if cell)
+            for clause in set(column.values())
+        }
+        for rule, clause in column.items():
+            rules[rule].append(texts[clause])
+    return rules

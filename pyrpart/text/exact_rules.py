@@ -1,0 +1,118 @@
+"""Rules that rounding does not bend: as a data frame, and as text for reports."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.formula import Variable
+from pyrpart.formula.times import UNITS
+from pyrpart.formula.vector import TIMES
+from pyrpart.model.model import Model
+from pyrpart.model.predict import predictions_at
+from pyrpart.rbase.numbers import check_digits, format_number
+from pyrpart.text.conditions import Condition, by_variable, path_conditions
+from pyrpart.text.wording import is_flag, whole_cut
+
+#: Enough digits to tell any two doubles apart.
+_ALL_DIGITS = 17
+
+
+def rule_frame(
+    fit: Model, positions: Ints, paths: Sequence[dict[int, Condition]], order: Sequence[int]
+) -> pd.DataFrame:
+    """A row for the node at each position, with what it predicts and the limits on its path."""
+    tree = fit.tree
+    index = pd.Index(tree.number[positions], name="node")
+    is_class = fit.method == "class"
+    columns = {"prediction": predictions_at(fit, positions, index, "class" if is_class else "vector")}
+    if is_class:
+        columns |= {
+            f"P({name})": each for name, each in predictions_at(fit, positions, index, "prob").items()
+        }
+    columns |= {"n": tree.n[positions], "cover": tree.wt[positions] / tree.wt[0]}
+    for var, conditions in by_variable(paths, order).items():
+        for name, values in _limits(fit.variables[var], list(conditions.values())).items():
+            columns[name] = pd.Series(values, index[list(conditions)])
+    return pd.DataFrame(columns, index)
+
+
+def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:
+    """One variable's columns, for the rules that test it."""
+    label = variable.label
+    if variable.is_factor:
+        return {
+            f"{label} in": [tuple(variable.levels[at] for at in each.levels or ()) for each in conditions]
+        }
+    if variable.kind == "logical":
+        return {f"{label} in": [(each.low is not None,) for each in conditions]}
+    lows, highs = (np.array(cuts, float) for cuts in zip(*((c.low, c.high) for c in conditions), strict=True))
+    return {f"{label} >=": _in_own_units(variable, lows), f"{label} <": _in_own_units(variable, highs)}
+
+
+def _in_own_units(variable: Variable, cuts: Floats) -> Any:
+    """Cuts as values that compare with the user's column."""
+    if variable.kind == "duration":
+        return pd.to_timedelta(cuts * UNITS[variable.unit], "s")
+    if variable.kind not in TIMES:
+        return cuts
+    texts = [None if cut != cut else variable.cut_text(cut) for cut in cuts.tolist()]
+    stamps = pd.to_datetime(texts, format="ISO8601", utc=bool(variable.unit))
+    return stamps.tz_convert(variable.unit) if variable.unit else stamps
+
+
+def leaf_rules(fit: Model, digits: int = 4, inner: bool = False) -> pd.Series:
+    """Each leaf's rule on one line, by node number, and those of ``inner`` nodes if asked.
+
+    A cut has ``digits`` digits, or as many more as it takes to divide the training values as the tree does.
+    A model without its training rows gives cuts in full.
+
+    >>> from pyrpart import rpart
+    >>> leaf_rules(rpart("Volume ~ .", {"Girth": [1.5, 2.5, 3.1], "Volume": [1, 4, 9]}, minsplit=2)).tolist()
+    ['Girth < 2', 'Girth >= 2 & Girth < 2.8', 'Girth >= 2.8']
+    """
+    digits, tree = check_digits(digits), fit.tree
+    cut_writer = cache(lambda var: _true_cuts(fit, var, digits))
+    flagged = cache(lambda var: is_flag(fit, var, roundint=True))
+
+    @cache
+    def text(condition: Condition) -> str:
+        variable = fit.variables[condition.var]
+        if condition.levels is not None:
+            return f"{variable.label} is " + " or ".join(variable.levels[at] for at in condition.levels)
+        if flagged(condition.var):
+            holds = condition.low is not None
+            return f"{variable.label} is {holds if variable.kind == 'logical' else int(holds)}"
+        bounds, write = ((">=", condition.low), ("<", condition.high)), cut_writer(condition.var)
+        return " & ".join(f"{variable.label} {sign} {write(cut)}" for sign, cut in bounds if cut is not None)
+
+    paths, positions = path_conditions(fit), np.flatnonzero(tree.is_leaf | inner)
+    rules = [" & ".join(map(text, paths[at].values())) or "all rows" for at in positions.tolist()]
+    return pd.Series(rules, pd.Index(tree.number[positions], name="node"), name="rule")
+
+
+def _true_cuts(fit: Model, var: int, digits: int) -> Callable[[float], str]:
+    """A function that writes a variable's cuts so that no training value changes sides."""
+    variable = fit.variables[var]
+    if variable.kind in TIMES:
+        return variable.cut_text
+    if variable.whole:
+        return lambda cut: _in_full(whole_cut(cut))
+    if fit.training is None:
+        return _in_full
+    values = np.sort(fit.training.frame.x[var])
+
+    @cache
+    def write(cut: float) -> str:
+        rank = values.searchsorted(cut)
+        texts = (format_number(cut, each) for each in range(digits, _ALL_DIGITS))
+        return next((text for text in texts if values.searchsorted(float(text)) == rank), _in_full(cut))
+
+    return write
+
+
+def _in_full(cut: float) -> str:
+    return repr(cut).removesuffix(".0")
