@@ -59,7 +59,7 @@ def reorder(vector: Vector, order: Sequence[int], kind: str) -> Vector:
 
 def used_levels(vector: Vector) -> list[int]:
     """Positions of the levels that occur."""
-    return np.bincount(vector.slots(), minlength=1)[1:].nonzero()[0].tolist()  # type: ignore[no-any-return]
+    return np.bincount(vector.slots(), minlength=1)[1:].nonzero()[0].tolist()
 
 
 def _number_texts(distinct: Any) -> list[str]:

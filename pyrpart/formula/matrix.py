@@ -39,11 +39,11 @@ def _fractional(values: Floats) -> Any:
 def whole_rows(x: Floats, known: Sequence[bool]) -> list[bool]:
     """Whether each row of ``x`` holds only whole numbers, where that is not ``known`` already."""
     if x.size <= _CHUNK:
-        return (~_fractional(x)).tolist()  # type: ignore[no-any-return]
+        return (~_fractional(x)).tolist()
     whole = (~_fractional(x[:, :_GLANCE])).tolist()
     for at, row in enumerate(x):
         if whole[at] and not known[at]:
             whole[at] = not any(
                 _fractional(row[start : start + _CHUNK]) for start in range(0, len(row), _CHUNK)
             )
-    return whole  # type: ignore[no-any-return]
+    return whole

@@ -47,19 +47,24 @@ def _power(x: Floats, y: Floats) -> Floats:
     return np.where((x < 0) & (np.isinf(y) | (y != np.floor(y))), np.nan, result)
 
 
+def _divide(x: Floats, y: Floats) -> Floats:
+    """Zero has no sign, so that a column of integers and one of floats give the same infinity."""
+    return x / (y + 0.0)
+
+
 def _modulo(x: Floats, y: Floats) -> Floats:
     return np.mod(x, y) + 0.0
 
 
 def _quotient(x: Floats, y: Floats) -> Floats:
-    return np.where(np.isinf(x), x / y, np.floor_divide(x, y))
+    return np.where(np.isinf(x), _divide(x, y), np.floor_divide(x, y + 0.0))
 
 
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
-    "/": np.divide,
+    "/": _divide,
     "^": _power,
     "%%": _modulo,
     "%/%": _quotient,

@@ -103,7 +103,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
     if any(type(value) is np.ndarray and value.ndim == 2 for value in data.values()):
         data = dict(_split_matrices(data))
     values = list(data.values())
-    columns = {key: v for key, v in data.items() if not is_scalar(v) and getattr(v, "ndim", 1)}
+    columns = {key: v for key, v in data.items() if not is_scalar(v) and getattr(v, "shape", None) != ()}
     lengths = {key: len(column) for key, column in columns.items() if hasattr(column, "__len__")}
     if len(set(lengths.values())) > 1:
         short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)

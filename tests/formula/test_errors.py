@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import traceback
 
 import numpy as np
@@ -141,16 +142,10 @@ def test_long_and_deep_formulas_within_the_limits():
         ]
 
 
-ATOMS = "x z k g f o flag day when digits class 0 1 2 3 -1 0.5 1e300 NA NULL TRUE FALSE Inf 'a' '%Y' 'days' . d edges"
 ATOMS = [
-    *ATOMS.split(),
-    "''",
-    "c(1, 2)",
-    "(day - day)",
-    "cbind(x, z)",
-    "Surv(z, flag)",
-    "'2020-01-01'",
-    "NA_character_",
+    *re.findall(r"\S+", "x z k g f o flag day when digits class . d edges 0 1 2 3 -1 0.5 1e300 Inf"),
+    *re.findall(r"\S+", "NA NULL TRUE FALSE NA_character_ '' 'a' '%Y' 'days' '2020-01-01'"),
+    *("c(1, 2)", "(day - day)", "cbind(x, z)", "Surv(z, flag)"),
 ]
 SIGNS = ["+", "-", "*", "/", "^", "%%", "%/%", "%in%", ":", "==", "<", ">=", "&", "|", "&&", "~", "$"]
 

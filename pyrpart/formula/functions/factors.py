@@ -122,7 +122,7 @@ def relevel(x: Vector, ref: Vector, checked: Vector | None = None) -> Vector:
     )
 
 
-@function("interaction", rows="...", any_type=True)
+@function("interaction", rows="...")
 def interaction(*columns: Vector, drop: Vector | None = None, sep: Vector | None = None) -> Vector:
     factors = [as_factor(each) for each in columns]
     if math.prod(len(each.levels) for each in factors) > MAX_LEVELS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyrpart.errors import first_few, match_choice, warn
 from pyrpart.formula.functions.registry import Arguments, function, option
-from pyrpart.formula.vector import NUMERIC, Vector, logicals, numbers, numeric, side_by_side
+from pyrpart.formula.vector import CODED, NUMERIC, Vector, logicals, numbers, numeric, side_by_side
 
 
 @function("offset", rows="object")
@@ -16,7 +16,7 @@ def offset(object: Vector) -> Vector:
 
 def _as_numbers(part: Vector, n: int) -> Vector:
     values = np.broadcast_to(part.floats, n)
-    if part.kind == "text":
+    if part.kind == "text" or (part.kind in CODED and part.by_row and not part.pinned):
         return replace(part, values=values)
     return Vector("number", values, code=f"cbind({part.code})", by_row=part.by_row)
 

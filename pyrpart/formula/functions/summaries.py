@@ -138,7 +138,7 @@ def evenly_spaced(first: float, last: float, count: int) -> Floats:
 def rep(x: Vector, times: Vector | None = None, *, each: Vector | None = None) -> Vector:
     counts, copies = np.ones(1) if times is None else numeric(times), option(each, 1)
     total = copies * counts.sum() * (len(x) if len(counts) == 1 else 1)
-    if not (0 <= max(total, copies * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and total >= 0):
+    if not (0 <= max(total, copies * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and copies >= 0):
         raise ValueError(f"rep() must make from 0 to {MAX_SEQUENCE:,} values.")
     values = np.repeat(single_column(x).values, copies)
     if len(counts) not in (1, len(values)):

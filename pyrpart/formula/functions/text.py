@@ -25,7 +25,7 @@ def _letter_by_letter(change: Callable[[str], str]) -> Callable[[str], str]:
     return lambda text: "".join(new if len(new := change(char)) == 1 else char for char in text)
 
 
-@function("as.character", any_type=True)
+@function("as.character")
 def as_character(x: Vector) -> Vector:
     return as_text(x)
 
