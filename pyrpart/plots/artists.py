@@ -82,6 +82,10 @@ class Label(Text):
         self._shrink.translate(-x, -y).scale(size / _OUTLINE_FONT).translate(x, y)
         self.set_path_effects([_Shrink(self._shrink)])
 
+    def get_fontsize(self) -> float:
+        """The size in points at which the text appears."""
+        return self.piece.font.size * (1 if self.axes is None else _points_per_unit(self))
+
     def draw(self, renderer: Any) -> None:
         self._fit(renderer)
         super().draw(renderer)
@@ -123,7 +127,7 @@ class Branches(LineCollection):
             [line.points for line in lines],
             colors=[line.pen.colour or "none" for line in lines],
             linestyles=[line.pen.style for line in lines] or "-",
-            joinstyle="miter",
+            joinstyle="round",
             capstyle="butt",
             label="branches",
             zorder=1,

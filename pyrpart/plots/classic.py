@@ -4,9 +4,9 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import figure_of
+from pyrpart.plots.canvas import figure_of, keywords
 from pyrpart.plots.drawing import check_size, draw
-from pyrpart.plots.options import Options, check_names, sort_arguments
+from pyrpart.plots.options import IGNORED, LOOK, Options, chosen
 from pyrpart.plots.palettes import WHITE
 from pyrpart.plots.stacks import Labels, ends
 from pyrpart.rbase.colours import to_hex
@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
     from pyrpart.plots.artists import Branches
 
+#: These pictures have no palette or legend, and their kind of labels is fixed.
+_NOT_TAKEN = ("type", "left", "yes", "no_text", "box_", "pal_", "legend", "add_labs")
+_PASSED_ON = (*(name for name in LOOK if not name.startswith(_NOT_TAKEN)), *IGNORED)
 _DENDROGRAM = {"type": 1, "uniform": False, "branch": 1, "compress": False, "split_font": 1}
 
 
-def _options(function: str, fit: Model, arguments: dict[str, Any]) -> Options:
-    options, wording = sort_arguments(function, arguments)
-    check_names(function, wording, ["type", "xflip"])
+def _options(fit: Model, arguments: dict[str, Any]) -> Options:
+    options = Options(**chosen(arguments, LOOK))
     check_size(fit, options)
     return options
 
@@ -51,6 +53,7 @@ def _labels(
     return Labels(text, [fill] * len(tree), classic=True)
 
 
+@keywords(*_PASSED_ON)
 def plot_rpart(
     fit: Model,
     uniform: bool = False,
@@ -93,7 +96,7 @@ def plot_rpart(
     arguments = _DENDROGRAM | shape | {"grow": ax is None and "figsize" not in options} | options
     nothing = [""] * len(fit.tree)
     bare = Labels(Captions(nothing, nothing, nothing), [None] * len(fit.tree), classic=True)
-    ax, branches = draw(fit, bare, _options("plot_rpart", fit, arguments), ax)
+    ax, branches = draw(fit, bare, _options(fit, arguments), ax)
     branches.arguments = arguments
     return ax
 
@@ -111,6 +114,7 @@ def _drawn_before(ax: "Axes | None") -> "Branches | None":
     return next((each for each in ax.collections if isinstance(each, Branches) and each.arguments), None)
 
 
+@keywords(*_PASSED_ON, "fwidth", "fheight")
 def text_rpart(
     fit: Model,
     splits: bool = True,
@@ -163,9 +167,7 @@ def text_rpart(
     arguments = dict(before.arguments) if before else dict(_DENDROGRAM)
     shared = {f"split_{name}": options[name] for name in ("col", "font") if name in options}
     arguments |= {"type": 4 if fancy else 1} | shared | options
-    for unused in ("fwidth", "fheight"):
-        arguments.pop(unused, None)
-    look = _options("text_rpart", fit, arguments)
+    look = _options(fit, arguments)
 
     fill = (to_hex(bg, "bg") or WHITE) if fancy else None
     text = _labels(fit, look, splits, all or fancy, digits, use_n, fill, minlength=minlength, pretty=pretty)
@@ -178,6 +180,7 @@ def text_rpart(
     return ax
 
 
+@keywords(*_PASSED_ON, "file", "horizontal")
 def post(
     fit: Model,
     title: str | None = None,
@@ -213,10 +216,9 @@ def post(
     'Endpoint = Mileage'
     """
     filename = options.pop("file", filename)
-    options.pop("horizontal", None)
     main = f"Endpoint = {fit.recipe.response_label}" if title is None else title
     arguments = _DENDROGRAM | {"type": 4, "uniform": True, "branch": 0.2, "compress": True, "main": main}
-    look = _options("post", fit, arguments | options)
+    look = _options(fit, arguments | options)
     ax = draw(fit, _labels(fit, look, True, True, digits, use_n, WHITE, pretty=pretty), look, ax)[0]
     if filename:
         figure_of(ax).savefig(filename)

@@ -9,7 +9,7 @@ import numpy as np
 from pyrpart.arrays import Floats
 from pyrpart.errors import match_choice, warn
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.canvas import ACCENT, axes_or_new, keywords, label_axes, panels_or_new
 from pyrpart.plots.options import line_style
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import as_character, signif
@@ -59,6 +59,7 @@ def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> Non
         ax.set_xticks(range(1, len(texts) + 1), minor=True)
 
 
+@keywords()
 def plotcp(
     fit: Model,
     minline: bool = True,
@@ -123,6 +124,7 @@ def plotcp(
     return ax
 
 
+@keywords()
 def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     """Print the cp table, and plot R² and the cross-validated error against the number of splits.
 

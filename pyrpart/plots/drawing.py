@@ -32,6 +32,8 @@ _ROOMY_LEAVES = 12
 _FULL_SIZE, _SMALL_SIZE, _LEGIBLE_SIZE = 11.0, 8.0, 3.0
 #: In points: the width beyond which a growing figure uses smaller text, and the least room that it has.
 _PAGE_WIDTH, _LEAST_ROOM = 900.0, (400.0, 260.0)
+#: A wide tree is loosened to a quarter of its width, but to no more than this height in layout units.
+_TALL = 800.0
 #: Blank space around the tree in layout units, and around the axes in points.
 _MARGIN, _FRAME = 5.0, 6.0
 
@@ -96,7 +98,7 @@ def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
     automatic = float(np.clip(_PAGE_WIDTH / width * EM, _SMALL_SIZE, _FULL_SIZE))
     scale = (automatic if options.cex is None else _FULL_SIZE * options.cex) * options.tweak / EM
     least = [each / scale for each in _LEAST_ROOM]
-    scene = composer.filling(max(width, least[0]), max(height, least[1], width / 4))
+    scene = composer.filling(max(width, least[0]), max(height, least[1], min(width / 4, _TALL)))
     width, height = _size(scene)
     scale = min(scale, 72 * MAX_SIDE / max(width, height), 72 * math.sqrt(MAX_AREA / (width * height)))
     return scene, scale, (max(width * scale, _LEAST_ROOM[0] / 2), max(height * scale, _LEAST_ROOM[1] / 2))

@@ -14,8 +14,6 @@ from pyrpart.plots.pieces import Line, Piece, Scene, Stack
 _STRIPS = 2000
 #: The line that shows between a branch's label and what is above and below it.
 _STUB = 7.0
-#: A branch wider than this runs on under its node, as its square end would show.
-_THICK = 2.5
 
 
 @dataclass(frozen=True)
@@ -177,12 +175,17 @@ def arrange(tree: Skeleton, options: Options, gap: float, row_gap: float, spread
     if not placed[0]:
         lines.append(Line(np.array([[0, -_STUB], [0, 0]]) * flip, tree.stacks[0].pen))
     for node, pair in tree.children.items():
-        fork = y[node] + tree.stacks[node].fork
         for child in pair:
             stack = tree.stacks[child]
+            start = fork = y[node] + tree.stacks[node].fork
+            end = y[child] + stack.top
+            if options.branch_type:
+                # A wide branch leaves from under the labels, and runs on beneath its node to hide its end.
+                start, end = y[node] + tree.stacks[node].bottom, y[child]
+                fork = start + max(tree.stacks[each].pen.width for each in pair) / 2 + 1
             corner = x[node] + options.shoulder * (x[child] - x[node])
-            route = [(x[node], fork), (corner, fork), (x[child], heights.entry[child])]
-            route.append((x[child], y[child] + (0 if stack.pen.width > _THICK else stack.top)))
+            route = [(x[node], start), (x[node], fork), (corner, fork)]
+            route += [(x[child], heights.entry[child]), (x[child], end)]
             # A filled box is drawn over the line, which so meets a rounded edge too. Bare text needs a gap.
             bare = [piece for piece in placed[node] + placed[child] if piece.fill is None]
             lines += [Line(run * flip, stack.pen) for run in _visible(np.array(route), bare)]

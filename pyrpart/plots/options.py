@@ -52,6 +52,7 @@ class Options:
     max_depth: int | None = None
     wrap: int | None = None
     add_labs: bool = True
+    snip: bool = False
 
     cex: float | None = None
     tweak: float = 1
@@ -123,6 +124,8 @@ class Options:
     nn_round: float = 0.3
 
     def __post_init__(self) -> None:
+        if self.snip:
+            raise ValueError("Trees cannot be snipped with the mouse. Draw snip_rpart(fit, nodes) instead.")
         for name, allowed in (("type", range(6)), ("yesno", range(3))):
             if getattr(self, name) not in allowed:
                 raise ValueError(
@@ -154,29 +157,17 @@ class Options:
     @property
     def shoulder(self) -> float:
         """How far a branch runs sideways before it descends, as a share of the way to the child."""
-        return (1 if self.fallen_leaves else 0.2) if self.branch is None else self.branch
+        share = (1 if self.fallen_leaves else 0.2) if self.branch is None else self.branch
+        return float(share > 0.5) if self.branch_type else share
 
 
-def sort_arguments(function: str, given: dict[str, Any]) -> tuple[Options, dict[str, Any]]:
-    """Part keyword arguments into the look and the wording, and reject the unknown."""
-    given = dict(given)
-    if given.pop("snip", False):
-        raise ValueError(
-            "Trees cannot be snipped with the mouse. Use snip_rpart(fit, nodes), then draw that."
-        )
-    known = [field.name for field in fields(Options)]
-    check_names(function, given, [*known, *WORDING, *IGNORED])
-    look = {name: value for name, value in given.items() if name in known and value is not None}
-    wording = {name: value for name, value in given.items() if name in WORDING and value is not None}
-    return Options(**look), wording
+#: The arguments that shape everything but the labels' text.
+LOOK = tuple(field.name for field in fields(Options))
 
 
-def check_names(function: str, given: dict[str, Any], known: list[str]) -> None:
-    """Reject an unknown keyword, with the nearest known one."""
-    for name in given:
-        if name not in known:
-            hint = suggestion(name.replace(".", "_"), [*known, "ax"])
-            raise TypeError(f"{function}() has no argument {name!r}.{hint}")
+def chosen(arguments: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """Those of the named arguments that are given. None, like R's NULL, asks for the default."""
+    return {name: arguments[name] for name in names if arguments.get(name) is not None}
 
 
 def per_node(value: Any) -> Callable[[int], Any]:

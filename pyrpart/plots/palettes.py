@@ -1,7 +1,7 @@
 """The colour of each node's box, as rpart.plot chooses it. Nothing here needs a figure."""
 
 import colorsys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -56,9 +56,11 @@ class Palette:
     turn: int | None = None
     #: Shades of one hue, which every class can use whole.
     is_ramp: bool = False
+    #: Whether the colour at ``turn`` serves below the threshold too.
+    shares_turn: bool = False
 
     def reversed(self) -> "Palette":
-        return Palette(self.colours[::-1], self.turn, self.is_ramp)
+        return replace(self, colours=self.colours[::-1])
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,8 @@ def _predefined() -> dict[str, Palette]:
             named[low + high] = Palette(falling[::-1] + rising, None if low == high else len(falling))
     named["RdYlGn"] = Palette(codes(_RED_TO_GREEN))
     named["GnYlRd"] = named["RdYlGn"].reversed()
-    named["BlGnYl"] = Palette(codes(_BLUE_TO_YELLOW), turn=4)
-    named["YlGnBl"] = named["BlGnYl"].reversed()
+    named["BlGnYl"] = Palette(codes(_BLUE_TO_YELLOW), turn=4, shares_turn=True)
+    named["YlGnBl"] = Palette(codes(_BLUE_TO_YELLOW)[::-1])
     return named
 
 
@@ -136,7 +138,7 @@ def _by_value(values: Floats, palette: Palette, threshold: float | None) -> list
         index[known] = _by_quantile(values[known], size)
     else:
         high = known & (values > (np.median(values[known]) if threshold is None else threshold))
-        index[known & ~high] = _by_quantile(values[known & ~high], palette.turn)
+        index[known & ~high] = _by_quantile(values[known & ~high], palette.turn + palette.shares_turn)
         index[high] = palette.turn + _by_quantile(values[high], size - palette.turn)
     choices = (*palette.colours, WHITE)
     return [choices[each] for each in index]
@@ -227,7 +229,9 @@ def node_colours(
         box_palette = "-" * (direction < 0) + ("BuGn" if n_classes == 2 else "Blues")
     palette = _palette(box_palette)
     if pal_thresh is not None and palette.turn is None and _is_list(box_palette):
-        palette = Palette(palette.colours, len(palette.colours) // 2 or None)
+        palette = Palette(
+            palette.colours, len(palette.colours) // 2, shares_turn=len(palette.colours) % 2 == 1
+        )
     if values is None:
         values = classes(fit).probabilities[:, 1] if n_classes == 2 else fit.tree.value[:, 0]
     if pal_thresh is None and n_classes == 2:

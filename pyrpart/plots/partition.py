@@ -10,7 +10,7 @@ from pyrpart.arrays import Floats
 from pyrpart.errors import first_few, suggestion
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, keywords, label_axes
 from pyrpart.plots.lettering import shortened
 from pyrpart.plots.options import per_node
 from pyrpart.plots.palettes import distinct_colours
@@ -50,7 +50,7 @@ def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
 
 
 def _rows(fit: Model, data: Any, chosen: list[int]) -> tuple[Floats, Floats]:
-    """The predictors and response of at most ``MAX_POINTS`` rows that have those predictors, in a random order."""
+    """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order."""
     if data is not None:
         x, response = fit.recipe.encode(data, chosen, "missing")[0], fit.recipe.outcome(data)[0]
     elif fit.training is not None:
@@ -90,7 +90,11 @@ def _legend(ax: "Axes", title: str, levels: list[str], colours: list[str]) -> No
     if len(levels) <= MOST_NAMED:
         handles = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
         names = [shortened(level, 24) for level in levels]
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": math.ceil(len(names) / 15)}
+        place: dict[str, Any] = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1, 1),
+            "ncols": math.ceil(len(names) / 15),
+        }
         legend = ax.legend(handles, [""] * len(names), title=shortened(title, 24), frameon=False, **place)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=name, **LITERAL)
@@ -120,6 +124,7 @@ def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any) -> 
     return np.where(known[:, None], shades.to_rgba(values), to_rgba_array(_GREY))
 
 
+@keywords()
 def plot_partition(
     fit: Model,
     data: Any = None,
@@ -195,19 +200,23 @@ def plot_partition(
         colours = to_rgba_array(["#9ECAE1", _GREY]).repeat([len(fitted), len(observed)], axis=0)
         steps = rectangles[:, :2].copy()
         steps[:, :, 1] = fitted[owners, None]
-        line = {"color": ACCENT, "linewidth": 2.5, "zorder": 3, "label": "_fitted"}
+        line: dict[str, Any] = {"color": ACCENT, "linewidth": 2.5, "zorder": 3, "label": "_fitted"}
         ax.add_collection(LineCollection(list(steps[:, :, order]), **line))
 
     # Shading must be stronger where it is read against a colour bar.
     graded = len(chosen) == 2 and not outcome.is_factor
     alpha = (0.6 if graded else 0.2) if alpha is None else alpha
     fills = colours[owners] * [1, 1, 1, alpha]
-    edge = {"edgecolor": "0.2", "linewidth": 0.8 if len(leaves) < 100 else 0.2, "label": "_leaves"}
+    edge: dict[str, Any] = {
+        "edgecolor": "0.2",
+        "linewidth": 0.8 if len(leaves) < 100 else 0.2,
+        "label": "_leaves",
+    }
     ax.add_collection(PolyCollection(list(rectangles[:, :, order]), facecolor=fills, **edge))
     across, up = scales[order]
     if points and len(observed):
         size = float(np.clip(500 / math.sqrt(len(observed)), 3, 30))
-        dots = {
+        dots: dict[str, Any] = {
             "linewidths": 0.4 * graded,
             "edgecolors": "white",
             "rasterized": len(observed) > 2000,

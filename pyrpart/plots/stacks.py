@@ -240,7 +240,7 @@ def ends(fit: Model, max_depth: int | None) -> Bools:
 
 
 def skeleton(fit: Model, labels: Labels, options: Options, ruler: Ruler, roomy: bool) -> Skeleton:
-    """The nodes down to ``max_depth``, ready to be arranged. ``roomy`` allows long lines and broad shoulders."""
+    """The nodes down to ``max_depth``. ``roomy`` allows long lines and broad shoulders."""
     tree, is_end = fit.tree, ends(fit, options.max_depth)
     shown = np.flatnonzero(tree.depth <= tree.depth[is_end].max())
     leaves = np.column_stack([tree.is_leaf, is_end]).astype(int)

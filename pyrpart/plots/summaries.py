@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, keywords, label_axes
 from pyrpart.plots.lettering import shortened
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import format_number, signif
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@keywords()
 def plot_importance(
     fit: Model,
     top: int | None = 20,
@@ -69,6 +70,7 @@ def plot_importance(
     return ax
 
 
+@keywords()
 def meanvar(
     fit: Model,
     xlab: str = "ave(y)",
@@ -100,7 +102,7 @@ def meanvar(
     >>> from pyrpart import datasets, meanvar, rpart
     >>> fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"))
     >>> [text.get_text() for text in meanvar(fit, log="xy").texts]
-    ['8', '9', '5', '3']
+    ['4', '10', '11', '3']
     """
     if fit.method != "anova":
         raise ValueError(f'meanvar needs a regression tree, method="anova", and this one is "{fit.method}".')

@@ -7,9 +7,10 @@ import numpy as np
 
 from pyrpart.arrays import Floats
 from pyrpart.model.model import Model
+from pyrpart.plots.canvas import keywords
 from pyrpart.plots.drawing import check_size, draw
 from pyrpart.plots.margins import legend_entries
-from pyrpart.plots.options import Options, per_node, sort_arguments
+from pyrpart.plots.options import IGNORED, LOOK, WORDING, Options, chosen, per_node
 from pyrpart.plots.palettes import WHITE, Colouring, class_levels, node_colours
 from pyrpart.plots.stacks import Labels, ends
 from pyrpart.rbase.colours import to_hex
@@ -30,15 +31,15 @@ def _first_numbers(texts: list[str]) -> Floats:
 
 
 def _colouring(fit: Model, options: Options, text: Captions) -> Colouring:
-    chosen = [to_hex(colour, "box_col") for colour in map(per_node(options.box_col), range(len(fit.tree)))]
-    if any(chosen):
-        return Colouring([colour or WHITE for colour in chosen])
+    given = [to_hex(colour, "box_col") for colour in map(per_node(options.box_col), range(len(fit.tree)))]
+    if any(given):
+        return Colouring([colour or WHITE for colour in given])
     values = _first_numbers(text.node) if options.pal_node_fun else None
     return node_colours(fit, options.box_palette, options.pal_thresh, values)
 
 
-def _picture(function: str, fit: Model, ax: "Axes | None", arguments: dict[str, Any]) -> "Axes":
-    options, wording = sort_arguments(function, arguments)
+def _picture(fit: Model, ax: "Axes | None", arguments: dict[str, Any]) -> "Axes":
+    options, wording = Options(**chosen(arguments, LOOK)), chosen(arguments, WORDING)
     check_size(fit, options)
     text = captions(fit, **wording)
     colouring = _colouring(fit, options, text)
@@ -58,6 +59,7 @@ def _picture(function: str, fit: Model, ax: "Axes | None", arguments: dict[str, 
     return draw(fit, labels, options, ax, legend_entries(class_levels(fit), colouring.legend))[0]
 
 
+@keywords(*LOOK, *WORDING, *IGNORED)
 def rpart_plot(
     fit: Model,
     type: int = 2,
@@ -138,9 +140,10 @@ def rpart_plot(
     'Kyphosis'
     """
     named = {name: value for name, value in locals().items() if name not in ("fit", "ax", "options")}
-    return _picture("rpart_plot", fit, ax, named | options)
+    return _picture(fit, ax, named | options)
 
 
+@keywords(*LOOK, *WORDING, *IGNORED)
 def prp(
     fit: Model, type: int = 0, extra: int | str = 0, *, ax: "Axes | None" = None, **options: Any
 ) -> "Axes":
@@ -156,9 +159,10 @@ def prp(
     >>> [text.get_text() for text in prp(fit).texts]
     ['sex = mal', 'yes', 'no', 'died', 'survived']
     """
-    return _picture("prp", fit, ax, {"type": type, "extra": extra, "varlen": -8, "faclen": 3, **options})
+    return _picture(fit, ax, {"type": type, "extra": extra, "varlen": -8, "faclen": 3, **options})
 
 
+@keywords(*LOOK, *WORDING, *IGNORED)
 def fancy_rpart_plot(
     fit: Model,
     main: str | None = None,
@@ -203,4 +207,4 @@ def fancy_rpart_plot(
         palette = names[0] if names else "Greens"
     preset = {"type": 2, "extra": 104 if n_classes else 101, "box_palette": palette, "fallen_leaves": True}
     preset |= {"nn": True, "shadow_col": "gray", "branch_lty": 3, "main": main, "sub": caption or sub}
-    return _picture("fancy_rpart_plot", fit, ax, preset | options)
+    return _picture(fit, ax, preset | options)
