@@ -56,9 +56,24 @@ def reserve(store: Store, width: int, splits: int, sides: int) -> Store:
 
 
 @kernel
+def _forget_displaced(splits: Records) -> None:
+    """R's list of exactly two splits, filled in formula order, is emptied when a third one tops it."""
+    listed, top = 0, 0.0
+    for var in range(len(splits)):
+        improve = splits[var]["improve"]
+        if improve > top and listed >= 2:
+            listed = 0
+            for earlier in range(var):
+                splits[earlier]["improve"] = 0.0
+        listed, top = listed + (improve > 0), max(top, improve)
+
+
+@kernel
 def keep_best(found: Found, levels: Ints, most: int, store: Store) -> int:
     """Move the best splits found into the store, the earlier predictor winning a tie, and count them."""
     used = store.used
+    if most == 2:
+        _forget_displaced(found.splits)
     for kept in range(most):
         best = 0
         for var in range(len(levels)):

@@ -65,7 +65,8 @@ def prune(
     toss = (fit.tree.complexity <= cp) & ~fit.tree.is_leaf
     if not toss.any():
         return fit
-    table = table[: np.count_nonzero(table[:, 0] > cp) + 1].copy()
+    table = table[: np.count_nonzero(table[:, 0] > cp) + 1]
+    table = table[np.append(True, table[1:, 0] != table[:-1, 0])]
     table[-1, 0] = cp
     fit = _cut_below(fit, toss)
     return replace(fit, cp_values=table, importance=variable_importance(fit.tree, fit.variables, fit.method))
@@ -131,7 +132,7 @@ def _cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
             adj,
             splits.sides[runs(splits.start[factors], splits.ncat[factors])],
         ),
-        snipped=True,
+        snipped=tree.snipped or any(fit.variables[at].kind == "ordered" for at in set(splits.var.tolist())),
     )
     # A dropped node's rows go to the last kept node before it, which is the ancestor that was tossed.
     training = fit.training and replace(fit.training, position=(kept.cumsum() - 1)[fit.training.position])

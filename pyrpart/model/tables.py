@@ -65,7 +65,9 @@ def csplit_table(fit: Model) -> pd.DataFrame | None:
     if not len(factors):
         return None
     widths = splits.ncat[factors]
-    table = np.full((len(factors), max(len(each.levels) for each in fit.variables)), 2, np.int8)
+    kinds = {"factor", *(fit.variables[var].kind for var in np.unique(splits.var[factors]))}
+    most = max(len(each.levels) for each in fit.variables if each.kind in kinds or fit.tree.snipped)
+    table = np.full((len(factors), most), 2, np.int8)
     table[np.arange(table.shape[1]) < widths[:, None]] += splits.sides[runs(splits.start[factors], widths)]
     return pd.DataFrame(table, pd.RangeIndex(1, len(table) + 1), pd.RangeIndex(1, table.shape[1] + 1))
 

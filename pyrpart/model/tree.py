@@ -59,7 +59,7 @@ class Tree:
     #: R's ``yval2``, a row for each node. The first column is ``yval``.
     value: Floats
     splits: Splits
-    #: Whether branches were cut off after growing, which changes how R numbers the rows of ``csplit``.
+    #: Whether it was cut back from a tree with ordered-factor splits, which changes R's layout of ``csplit``.
     snipped: bool = False
 
     def __len__(self) -> int:
