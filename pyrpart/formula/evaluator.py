@@ -12,13 +12,13 @@ import numpy as np
 from pyrpart.errors import suggestion
 from pyrpart.formula import operators, times
 from pyrpart.formula.conform import conform, training_codes
-from pyrpart.formula.frozen import code_of, with_levels
+from pyrpart.formula.frozen import any_type, code_of, with_levels
 from pyrpart.formula.functions import FUNCTIONS
 from pyrpart.formula.functions.registry import DOTS, Arguments, Function, option
 from pyrpart.formula.levels import LevelCodes, text_list
 from pyrpart.formula.parser import parse
 from pyrpart.formula.sources import BUILT_IN, Sources
-from pyrpart.formula.syntax import FormulaError, Node, error_at, quote_name
+from pyrpart.formula.syntax import FormulaError, Node, error_at
 from pyrpart.formula.table import Table
 from pyrpart.formula.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numeric, texts
 
@@ -130,16 +130,14 @@ class _Evaluator:
             )
         dots: list[Vector] = []
         arguments: Arguments = {}
-        for parameter, arg in zip(function.bind(node.tags), node.args, strict=True):
-            if arg.tags == ("null",) and arg.form == "constant" and parameter != "exclude":
-                continue
+        for parameter, arg in function.arguments(node):
             value = self.visit(arg)
             if parameter not in function.rows:
                 value = self.constant(value, f"{function.name}()")
             elif function.codes:
                 value = self.pin(value)
             elif function.any_type and value.column is not None and value.kind not in TIMES:
-                value = replace(value, code=quote_name(value.column))
+                value = replace(value, code=any_type(value))
             if parameter == DOTS:
                 dots.append(value)
             else:
@@ -231,7 +229,7 @@ class NewDataEvaluator(_Evaluator):
         )
 
     def call(self, node: Node) -> Vector:
-        if node.name not in (".column", ".levels", ".time") or len(node.args) != 3:
+        if node.name not in (".column", ".any", ".levels", ".time") or len(node.args) != 3:
             return super().call(node)
         subject, second, third = node.args[0], self.visit(node.args[1]), self.visit(node.args[2])
         if node.name == ".levels":
@@ -241,6 +239,8 @@ class NewDataEvaluator(_Evaluator):
             codes = training_codes(vector, LevelCodes(levels), column, self.unseen)
             kind = "ordered" if option(third, False) else "factor"
             return Vector(kind, codes, levels, by_row=vector.by_row, pinned=True)
+        if node.name == ".any":
+            return self.name(subject.name)
         kind, unit = option(second, ""), option(third, "")
         times.check_unit(kind, unit)
         if node.name == ".time" and kind in TIMES:

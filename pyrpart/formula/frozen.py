@@ -1,11 +1,13 @@
 """The vocabulary of frozen expressions.
 
 A frozen expression is R code in which everything that came from the training data or the caller's
-variables is a constant, so that it gives each row's value from that row alone. It has three
+variables is a constant, so that it gives each row's value from that row alone. It has four
 functions of its own:
 
 ``.column(name, kind, unit)``
     A column of new data, brought to the kind and unit that it had in training.
+``.any(name, kind, unit)``
+    A column of which only the text matters, so it is taken as it comes. The kind is for SQL.
 ``.levels(x, levels, ordered)``
     ``x`` as a factor with the training levels.
 ``.time(numbers, kind, unit)``
@@ -15,8 +17,10 @@ functions of its own:
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from pyrpart.formula.levels import text_list
-from pyrpart.formula.syntax import quote_text
+from pyrpart.formula.syntax import quote_name, quote_text
 from pyrpart.formula.vector import CODED, TABLES, TIMES, Vector
 
 MAX_CONSTANTS = 200_000
@@ -57,6 +61,18 @@ def literal(vector: Vector) -> str:
 
 def code_of(vector: Vector) -> str:
     return vector.code if vector.by_row else literal(vector)
+
+
+def column_code(name: str, kind: str, unit: str = "", reader: str = ".column") -> str:
+    return (
+        f"{reader}({quote_name(name)}, {quote_text('text' if kind in CODED else kind)}, {quote_text(unit)})"
+    )
+
+
+def any_type(column: Vector) -> str:
+    """Code for a column whose type may change in new data. Integers too long for a double count as text."""
+    long = column.values.dtype.kind in "iu" and np.abs(column.floats).max(initial=0) >= 2**53
+    return column_code(str(column.column), "text" if long else column.kind, reader=".any")
 
 
 def with_levels(vector: Vector, levels: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from pyrpart.rbase.numbers import as_character
 
 MAX_LEVELS = 100_000
 
-_TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
+TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
 _is_number = re.compile(
     r"\s*[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)\s*"
 ).fullmatch
@@ -112,13 +112,13 @@ def text_list(vector: Vector) -> list[str | None]:
 
 
 def _meaning(text: str) -> float:
-    return _TRUTHS[text] if text in _TRUTHS else text_number(text)
+    return TRUTHS[text] if text in TRUTHS else text_number(text)
 
 
-def _is_plain(text: str) -> bool:
+def is_plain(text: str) -> bool:
     """Whether text is just what R or Python would write for the number or truth that it spells."""
     number = _meaning(text)
-    return text in _TRUTHS or text in (repr(number), repr(number).removesuffix(".0"), as_character(number))
+    return text in TRUTHS or text in (repr(number), repr(number).removesuffix(".0"), as_character(number))
 
 
 class LevelCodes:
@@ -148,9 +148,7 @@ class LevelCodes:
         code = self.by_meaning.get(meaning, math.nan)
         if code != code or abs(meaning) >= 2**53:
             return math.nan
-        return (
-            code if not was_text or (_is_plain(text) and _is_plain(self.levels[int(code) - 1])) else math.nan
-        )
+        return code if not was_text or (is_plain(text) and is_plain(self.levels[int(code) - 1])) else math.nan
 
     def find(self, vector: Vector) -> tuple[Floats, list[str]]:
         """The code of each value, and the values that are not among the levels, which become NaN."""

@@ -13,9 +13,10 @@ from pandas.api.types import is_scalar
 from pyrpart.errors import suggestion
 from pyrpart.formula import times
 from pyrpart.formula.columns import is_polars, read_column
-from pyrpart.formula.syntax import Node, quote_name, quote_text
+from pyrpart.formula.frozen import column_code
+from pyrpart.formula.syntax import Node
 from pyrpart.formula.table import Table, as_table, check_alignment
-from pyrpart.formula.vector import CODED, Vector, side_by_side
+from pyrpart.formula.vector import Vector, side_by_side
 
 BUILT_IN = {
     "T": True,
@@ -115,7 +116,6 @@ def _same(one: Vector, other: Vector) -> bool:
 
 def _as_column(vector: Vector, name: str) -> Vector:
     vector = times.natural(vector)
-    kind = "text" if vector.kind in CODED else vector.kind
-    vector.code = f".column({quote_name(name)}, {quote_text(kind)}, {quote_text(vector.unit)})"
+    vector.code = column_code(name, vector.kind, vector.unit)
     vector.by_row, vector.column = True, name
     return vector

@@ -70,7 +70,7 @@ def _field(stamp: pd.Timestamp, letter: str) -> str:
     return f"Q{stamp.quarter}" if letter == "Q" else stamp.strftime("%" + letter)
 
 
-def _formatted(x: Vector, form: str) -> Vector:
+def formatted(x: Vector, form: str) -> Vector:
     clock = times.clock_seconds(_instants(x))
     step = 1 if "%S" in form else 60 if "%M" in form else 3600 if re.search("%[HI]", form) else times.DAY
     codes, distinct = pd.factorize(np.floor(clock / step) * step)
@@ -86,19 +86,19 @@ def format_(x: Vector, format: Vector) -> Vector:
     form = option(format, "")
     if odd := set(re.findall("%(.?)", form, re.DOTALL)) - {*_NUMERIC_FIELDS, *"AaBb"}:
         raise ValueError(f"%{min(odd)} is not available. Use %{' %'.join(_NUMERIC_FIELDS[:-1] + 'AaBb')}.")
-    return _formatted(x, form)
+    return formatted(x, form)
 
 
 @function("weekdays")
 def weekdays(x: Vector, abbreviate: Vector | None = None) -> Vector:
-    return _formatted(x, "%a" if option(abbreviate, False) else "%A")
+    return formatted(x, "%a" if option(abbreviate, False) else "%A")
 
 
 @function("months")
 def months(x: Vector, abbreviate: Vector | None = None) -> Vector:
-    return _formatted(x, "%b" if option(abbreviate, False) else "%B")
+    return formatted(x, "%b" if option(abbreviate, False) else "%B")
 
 
 @function("quarters")
 def quarters(x: Vector) -> Vector:
-    return _formatted(x, "%Q")
+    return formatted(x, "%Q")

@@ -25,6 +25,8 @@ def _as_numbers(part: Vector, n: int) -> Vector:
 def cbind(*columns: Vector) -> Vector:
     parts = [part for each in columns for part in (each.parts.values() if each.parts else [each])]
     n = max(map(len, parts))
+    if n and not all(map(len, parts)):
+        raise ValueError("A column of cbind() is empty.")
     plain = [_as_numbers(part, n) for part in parts]
     if len(plain) == 1:
         return plain[0]

@@ -1,7 +1,7 @@
 """The fixed list of functions that an expression may call, and R's rules for matching arguments."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from pyrpart.errors import suggestion
 from pyrpart.formula.levels import text_list
+from pyrpart.formula.syntax import Node
 from pyrpart.formula.vector import CODED, NUMERIC, Vector
 
 DOTS = "..."
@@ -55,16 +56,22 @@ class Function:
             raise ValueError(f"{self.name}() has too many arguments. It takes {', '.join(self.parameters)}.")
         return bound
 
+    def arguments(self, call: Node) -> Iterator[tuple[str, Node]]:
+        """Each argument of a call with its parameter. NULL means the default, except for ``exclude``."""
+        for parameter, arg in zip(self.bind(call.tags), call.args, strict=True):
+            if arg.form != "constant" or arg.name != "NULL" or parameter == "exclude":
+                yield parameter, arg
+
     def __call__(self, dots: Sequence[Vector], arguments: Arguments) -> Vector:
         if absent := self.required - arguments.keys() - ({DOTS} if dots else set()):
             raise ValueError(f"{self.name}() needs its argument {min(absent)}.")
-        return self.run(*dots, **{_python_name(name): value for name, value in arguments.items()})
+        return self.run(*dots, **{python_name(name): value for name, value in arguments.items()})
 
 
 FUNCTIONS: dict[str, Function] = {}
 
 
-def _python_name(name: str) -> str:
+def python_name(name: str) -> str:
     return "from_" if name == "from" else name.replace(".", "_")
 
 

@@ -1,0 +1,146 @@
+"""A tree as one SQL expression."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import LEFT, NEITHER, RIGHT
+from pyrpart.errors import first_few, suggestion
+from pyrpart.exchange.sql_dialects import Dialect
+from pyrpart.exchange.sql_terms import term_value
+from pyrpart.exchange.sql_values import Writer, case
+from pyrpart.model.model import Model
+from pyrpart.model.predict import prediction_type, predictions_at
+from pyrpart.text.conditions import condition
+
+
+class _Cases:
+    """Writes a tree as CASE expressions.
+
+    One CASE follows a whole path down the tree, and nests only the branches that leave it. The path takes
+    the child that would nest deeper, so nesting grows with the logarithm of the number of leaves at most.
+    """
+
+    def __init__(self, fit: Model, writer: Writer) -> None:
+        self.fit, self.tree, self.writer = fit, fit.tree, writer
+        self.terms = {var: term_value(writer, fit.variables[var]) for var in fit.router.needed}
+        #: For each inner node: the child off the path, the other, the test, and whether rows may stop.
+        self.forks: dict[int, tuple[int, int, str, bool]] = {}
+        nesting = [0] * len(self.tree)
+        for node in np.flatnonzero(~self.tree.is_leaf)[::-1].tolist():
+            left, right = node + 1, self.tree.right.item(node)
+            side, away, onward = (
+                (LEFT, left, right) if nesting[left] <= nesting[right] else (RIGHT, right, left)
+            )
+            nesting[node] = max(nesting[onward], nesting[away] + 1)
+            self.forks[node] = (away, onward, *self.goes(node, side))
+
+    def sends(self, split: int, side: int) -> str:
+        """True if a split sends the row to ``side``, false for the other side, and NULL if it cannot tell."""
+        writer, held = self.writer, condition(self.fit, split, side)
+        term = self.terms[held.var]
+        if held.levels is not None:
+            known = self.fit.variables[held.var].levels
+            here, there = (
+                writer.among(term, [known[at] for at in levels or ()], known)
+                for levels in (held.levels, condition(self.fit, split, -side).levels)
+            )
+            return case((here, "TRUE"), (there, "FALSE"))
+        sign, cut = ("<", held.high) if held.low is None else (">=", held.low)
+        return f"{writer.number(term)} {sign} {writer.literal(float(cut or 0))}"
+
+    def goes(self, node: int, side: int) -> tuple[str, bool]:
+        """The test for a row going to ``side``, and whether it can be NULL, which stops the row."""
+        tree, use = self.tree, self.fit.control.usesurrogate
+        primary = tree.primary.item(node)
+        first = primary + tree.ncompete.item(node) + 1
+        splits = [primary, *range(first, first + tree.nsurrogate.item(node) * (use > 0))]
+        last_resort = np.sign(tree.n[tree.right[node]] - tree.n[node + 1]) if use == 2 else NEITHER
+        tests = [self.sends(split, side) for split in splits]
+        if last_resort:
+            tests.append("TRUE" if last_resort == side else "FALSE")
+        # SQLite lets a function have 127 arguments.
+        while len(tests) > 1:
+            tests = [_coalesce(tests[at : at + 100]) for at in range(0, len(tests), 100)]
+        return tests[0], not last_resort
+
+    def expression(self, results: Sequence[str], node: int = 0, indent: str = "\n") -> str:
+        """The SQL that gives ``results[at]`` for a row that ends at position ``at``."""
+        inner, lines = indent + "  ", []
+        while node in self.forks:
+            away, onward, test, may_stop = self.forks[node]
+            lines.append(f"WHEN {test} THEN {self.expression(results, away, inner)}")
+            if may_stop:
+                lines.append(f"WHEN ({test}) IS NULL THEN {results[node]}")
+            node = onward
+        return (
+            inner.join(["CASE", *lines, f"ELSE {results[node]}"]) + indent + "END" if lines else results[node]
+        )
+
+    def giving(self, values: pd.Series) -> str:
+        """The SQL for a column of predictions that has a value for each node."""
+        dialect, items = self.writer.dialect, values.tolist()
+        sql = self.expression([_literal(dialect, item) for item in items])
+        # PostgreSQL would give decimals.
+        return dialect("double", sql) if dialect.name == "postgres" and isinstance(items[0], float) else sql
+
+
+def _coalesce(tests: list[str]) -> str:
+    return f"COALESCE({', '.join(tests)})" if len(tests) > 1 else tests[0]
+
+
+def _literal(dialect: Dialect, value: Any) -> str:
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int):
+        return str(value)
+    return dialect.number(value) if isinstance(value, float) else dialect.text(str(value))
+
+
+def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, column: Any = None) -> str:
+    """One SQL expression that scores a table as ``predict`` does.
+
+    It uses surrogates where a value is NULL or NaN, and computes the formula's terms from the table's
+    columns. A level that was not seen in training counts as missing, as with ``unseen="missing"``.
+
+    Parameters
+    ----------
+    fit : Rpart
+    dialect : {"sqlite", "duckdb", "postgres", "spark"}, default "sqlite"
+    type : {"class", "vector", "node", "prob", "matrix"}, optional
+        As in ``predict``. The default is the label for classification and the value otherwise.
+        ``"prob"`` and ``"matrix"`` give a list of named columns to put after ``SELECT``.
+    column : optional
+        With ``"prob"`` or ``"matrix"``, the one class or column whose expression is wanted.
+
+    Examples
+    --------
+    >>> import sqlite3
+    >>> from pyrpart import datasets, rpart, to_sql
+    >>> fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"))
+    >>> query = f"SELECT {to_sql(fit, 'sqlite')} FROM (SELECT 4 AS Start)"
+    >>> database = sqlite3.connect(":memory:")
+    >>> database.execute(query).fetchall()
+    [('present',)]
+    >>> database.close()
+    """
+    kind = prediction_type(fit, "class" if type is None and fit.method == "class" else type)
+    writer, positions = Writer(Dialect(dialect)), np.arange(len(fit.tree))
+    values = predictions_at(fit, positions, pd.Index(positions), kind)
+    if column is not None:
+        if isinstance(values, pd.Series):
+            raise ValueError('column picks one of several, so it needs type="prob" or type="matrix".')
+        names = values.columns.tolist()
+        if column not in names:
+            raise ValueError(
+                f"column must be one of {first_few(names)}, not {column!r}.{suggestion(column, names)}"
+            )
+        values = values.iloc[:, names.index(column)]
+    cases = _Cases(fit, writer)
+    if isinstance(values, pd.Series):
+        return cases.giving(values)
+    return ",\n".join(
+        f"{cases.giving(each)} AS {writer.dialect.identifier(str(name))}" for name, each in values.items()
+    )

@@ -1,0 +1,132 @@
+"""R's functions of factors and text in SQL. Each takes the arguments of its R namesake."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from pyrpart.exchange.sql_values import Value, Writer, case
+from pyrpart.formula.functions import factors
+from pyrpart.formula.functions.registry import option
+from pyrpart.formula.levels import text_list
+from pyrpart.formula.vector import CODED, Vector, numbers
+
+
+def as_factor(w: Writer, x: Value, **_: Vector) -> Value:
+    """Tests of its levels go to the values themselves, with no detour through the database's text."""
+    if x.kind in CODED:
+        return replace(x, levels=())
+    return Value("factor", w.text(x), test=partial(w.among, x))
+
+
+def with_levels(
+    w: Writer, x: Value, labels: dict[str, str | None], kind: str, levels: Sequence[str]
+) -> Value:
+    """A factor with these ``levels``, and the label of each text that ``x`` may have."""
+    known, sources = tuple(labels), dict[str | None, list[str]]()
+    for text, label in labels.items():
+        sources.setdefault(label, []).append(text)
+
+    def test(wanted: Sequence[str], _: Sequence[str]) -> str:
+        return w.among(x, [text for level in wanted for text in sources.get(level, ())], known)
+
+    branches = [(test([level], ()), w.dialect.text(level)) for level in levels]
+    sql = case(*branches) if branches else w.dialect("text", "NULL")
+    return Value(kind, sql, levels=tuple(levels), test=test)
+
+
+def _add_na(w: Writer, x: Value) -> Value:
+    def test(wanted: Sequence[str], known: Sequence[str]) -> str:
+        among = w.among(x, wanted, [level for level in known if level != "NA" or x.kind in CODED])
+        return f"({among} OR {w.nullable(x)} IS NULL)" if "NA" in wanted else among
+
+    return Value("factor", f"COALESCE({as_factor(w, x).sql}, 'NA')", test=test)
+
+
+def _factor(w: Writer, x: Value, **options: Vector) -> Value:
+    if "levels" in options:
+        given = options["levels"]
+        result = factors.factor_(given, **options)
+        pairs = zip(text_list(given), text_list(result), strict=True)
+        labels = {text: label for text, label in pairs if text is not None}
+        return with_levels(w, x, labels, result.kind, result.levels)
+    left_out = text_list(options["exclude"]) if "exclude" in options else [None]
+    factor = as_factor(w, x) if None in left_out else _add_na(w, x)
+    if not (names := [name for name in left_out if name is not None]):
+        return factor
+
+    def test(wanted: Sequence[str], known: Sequence[str]) -> str:
+        return w.among(factor, [level for level in wanted if level not in names], known)
+
+    return Value("factor", case((w.among(factor, names), "NULL"), otherwise=factor.sql), test=test)
+
+
+def _cut(w: Writer, x: Value, **options: Vector) -> Value:
+    ends, value = factors.sorted_breaks(options["breaks"]), w.number(x)
+    right, closed = option(options.get("right"), True), option(options.get("include_lowest"), False)
+    inside = factors.cut(numbers(ends[1:] if right else ends[:-1]), **options)
+    if inside.kind == "number":
+        results = [w.literal(code) for code in inside.floats.tolist()]
+    else:
+        results = ["NULL" if text is None else w.dialect.text(text) for text in text_list(inside)]
+    signs = ["<=" if right else "<"] * len(ends)
+    if closed:
+        signs[0], signs[-1] = "<", "<="
+    tests = [f"{value} {sign} {w.literal(end)}" for sign, end in zip(signs, ends.tolist(), strict=True)]
+    sql = case(*zip(tests, ["NULL", *results], strict=True))
+    return Value(
+        inside.kind, w.dialect("double", sql) if inside.kind == "number" else sql, levels=inside.levels
+    )
+
+
+def _find_interval(w: Writer, x: Value, vec: Vector, left_open: Vector | None = None) -> Value:
+    value, sign = w.number(x), "<=" if option(left_open, False) else "<"
+    branches = [(f"{value} {sign} {w.literal(end)}", str(at)) for at, end in enumerate(vec.floats.tolist())]
+    return Value("number", w.dialect("double", case(*branches, (f"{value} IS NOT NULL", str(len(vec))))))
+
+
+def _joined(w: Writer, parts: Sequence[str], separator: str) -> str:
+    return "(" + (f" || {w.dialect.text(separator)} || " if separator else " || ").join(parts) + ")"
+
+
+def _paste(w: Writer, *values: Value, sep: Vector | None = None, default: str = " ") -> Value:
+    return Value(
+        "text", _joined(w, [f"COALESCE({w.text(each)}, 'NA')" for each in values], option(sep, default))
+    )
+
+
+def _interaction(w: Writer, *values: Value, sep: Vector | None = None, drop: Vector | None = None) -> Value:
+    return Value("factor", _joined(w, [w.text(each) for each in values], option(sep, ".")))
+
+
+def _substr(w: Writer, x: Value, start: Vector, stop: Vector | None) -> Value:
+    first = max(option(start, 0), 1)
+    return Value("text", f"SUBSTR({w.text(x)}, {first}, {max(option(stop, 10**6) - first + 1, 0)})")
+
+
+def _has_end(w: Writer, x: Value, end: Vector, at_start: bool) -> Value:
+    text, wanted = w.text(x), option(end, "")
+    first = "1" if at_start else f"LENGTH({text}) - {len(wanted) - 1}"
+    part = f"SUBSTR({text}, {first}, {len(wanted)})"
+    return Value("logical", f"(LENGTH({text}) >= {len(wanted)} AND {part} = {w.dialect.text(wanted)})")
+
+
+CATEGORIES: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("as.factor", "as.ordered", "droplevels", "relevel"), as_factor),
+    "as.character": lambda w, x: replace(as_factor(w, x), kind="text"),
+    "factor": _factor,
+    "ordered": lambda w, x, **options: replace(_factor(w, x, **options), kind="ordered"),
+    "addNA": _add_na,
+    "cut": _cut,
+    "findInterval": _find_interval,
+    "interaction": _interaction,
+    "paste": _paste,
+    "paste0": partial(_paste, default=""),
+    "toupper": lambda w, x: Value("text", f"UPPER({w.text(x)})"),
+    "tolower": lambda w, x: Value("text", f"LOWER({w.text(x)})"),
+    "trimws": lambda w, x: Value("text", w.dialect("trim", w.text(x), w.dialect.text(" \t\r\n"))),
+    "nchar": lambda w, x: Value("number", w.dialect("double", f"LENGTH({w.text(x)})")),
+    "substr": _substr,
+    "substring": lambda w, text, first, last=None: _substr(w, text, first, last),
+    "startsWith": lambda w, x, prefix: _has_end(w, x, prefix, True),
+    "endsWith": lambda w, x, suffix: _has_end(w, x, suffix, False),
+}

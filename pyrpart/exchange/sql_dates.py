@@ -1,0 +1,122 @@
+"""R's functions of dates and times in SQL. Each takes the arguments of its R namesake."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pyrpart.errors import match_choice
+from pyrpart.exchange.sql_operators import common_scale
+from pyrpart.exchange.sql_values import Value, Writer, case, no_sql, require_clock
+from pyrpart.formula import times
+from pyrpart.formula.functions import dates
+from pyrpart.formula.functions.registry import option
+from pyrpart.formula.levels import text_list
+from pyrpart.formula.vector import CODED, NUMERIC, Vector, numbers
+
+
+def _instants(x: Value) -> Value:
+    if x.kind not in ("date", "datetime"):
+        raise no_sql("Reading a date from text")
+    return x
+
+
+def _as_date(w: Writer, x: Value, format: Vector | None = None, origin: Vector | None = None) -> Value:
+    zero = dates.as_date(numbers(0), origin=origin)
+    if x.kind in NUMERIC:
+        return Value("date", f"({w.number(x)} + {w.literal(float(zero.floats[0]))})")
+    return Value("date", w.on_scale(_instants(x), zero))
+
+
+def _as_posixct(w: Writer, x: Value, tz: Vector | None = None, format: Vector | None = None) -> Value:
+    seconds = w.number(x if x.kind in NUMERIC else _instants(x))
+    return Value(
+        "datetime", f"({seconds} * {times.DAY})" if x.kind == "date" else seconds, option(tz, "") or x.unit
+    )
+
+
+def _difftime(w: Writer, time1: Value, time2: Value, units: Vector, tz: Vector | None = None) -> Value:
+    unit = match_choice("units", option(units, ""), times.UNITS)
+    pair = [
+        w.constant(dates.as_posixct(each.constant))
+        if each.constant and each.kind in CODED
+        else _instants(each)
+        for each in (time1, time2)
+    ]
+    x, y = common_scale(w, *pair)
+    seconds = f"({x} - {y}) * {times.DAY}" if pair[0].kind == pair[1].kind == "date" else f"({x} - {y})"
+    return Value("duration", f"({seconds} / {w.literal(times.UNITS[unit])})", unit, may_be_nan=True)
+
+
+def _field(w: Writer, seconds: str, letter: str) -> str:
+    """One field of a date's format, as text."""
+
+    def count(size: int, shift: int = 0) -> str:
+        return w.dialect("floor", f"({seconds} / {size} + {shift})")
+
+    def cycle(size: int, length: int, shift: int = 0) -> str:
+        steps = count(size, shift)
+        return f"({steps} - {length} * {w.dialect('floor', f'({steps} / {length})')})"
+
+    def named(number: str, first: int, names: Sequence[str]) -> str:
+        return (
+            f"CASE {number} "
+            + " ".join(f"WHEN {at} THEN '{name}'" for at, name in enumerate(names, first))
+            + " END"
+        )
+
+    month, weekday = w.dialect("month", count(times.DAY)), cycle(times.DAY, 7, 3)
+    if letter in "AaBbQ":
+        number, first, names = (weekday, 0, _WEEK) if letter in "Aa" else (month, 1, _YEAR)
+        return named(number, first, text_list(dates.formatted(names, "%" + letter)))  # type: ignore[arg-type]
+    calendar_fields = {
+        "Y": ("year", 4),
+        "y": ("year", 2),
+        "m": ("month", 2),
+        "d": ("day", 2),
+        "j": ("day_of_year", 3),
+    }
+    if letter in calendar_fields:
+        return w.padded(w.dialect(calendar_fields[letter][0], count(times.DAY)), calendar_fields[letter][1])
+    clock_fields = {
+        "H": cycle(3600, 24),
+        "M": cycle(60, 60),
+        "S": cycle(1, 60),
+        "I": f"{cycle(3600, 12, -1)} + 1",
+    }
+    if letter in clock_fields:
+        return w.padded(clock_fields[letter], 2)
+    if letter in "uw":
+        return w.padded(f"{weekday} + 1" if letter == "u" else cycle(times.DAY, 7, 4), 1)
+    if letter == "%":
+        return "'%'"
+    raise no_sql(f"The field %{letter}")
+
+
+#: A Monday and the six days after it, and a day in each month.
+_WEEK, _YEAR = Vector("date", np.arange(4.0, 11)), Vector("date", np.arange(15.0, 365, 30))
+
+
+def _format(w: Writer, x: Value, form: str) -> Value:
+    require_clock(_instants(x).unit)
+    seconds = w.number(_as_posixct(w, replace(x, sql=w.number(x), may_be_nan=False)))
+    pieces = [piece for piece in re.split("(%.)", form) if piece]
+    parts = [_field(w, seconds, piece[1:]) if piece[0] == "%" else w.dialect.text(piece) for piece in pieces]
+    return Value("text", case((f"{seconds} IS NOT NULL", " || ".join(parts) or "''")))
+
+
+def _names(letter: str, w: Writer, x: Value, abbreviate: Vector | None = None) -> Value:
+    return _format(w, x, "%" + (letter.lower() if option(abbreviate, False) else letter))
+
+
+DATES: dict[str, Callable[..., Value]] = {
+    "as.Date": _as_date,
+    "as.POSIXct": _as_posixct,
+    "difftime": _difftime,
+    **dict.fromkeys(("format", "strftime"), lambda w, x, format: _format(w, x, option(format, ""))),
+    "weekdays": partial(_names, "A"),
+    "months": partial(_names, "B"),
+    "quarters": partial(_names, "Q"),
+}

@@ -1,0 +1,150 @@
+"""What differs between databases: quoting, numbers and a few functions.
+
+sqlglot quotes names and text, and translates each snippet from DuckDB's SQL. A database has its own
+version of a snippet only where the translation would not give the same values.
+"""
+
+import math
+import re
+from fractions import Fraction
+
+from pyrpart.errors import import_extra, match_choice
+
+#: ``$0``, ``$1`` and so on stand for the arguments. Dates are days since 1970, and times are seconds.
+_SNIPPETS = {
+    "double": "CAST($0 AS DOUBLE)",
+    "truth_as_double": "CAST(CAST($0 AS INT) AS DOUBLE)",
+    "text": "CAST($0 AS TEXT)",
+    "integer": "CAST($0 AS BIGINT)",
+    "parse_double": "TRY_CAST(CAST($0 AS TEXT) AS DOUBLE)",
+    "without_nan": "NULLIF($0, CAST('NaN' AS DOUBLE))",
+    "infinity": "CAST('Infinity' AS DOUBLE)",
+    "floor": "FLOOR($0)",
+    "remainder": "($0 % $1)",
+    "least": "LEAST($0, $1)",
+    "greatest": "GREATEST($0, $1)",
+    "trim": "TRIM($0, $1)",
+    "date": "CAST(CAST($0 AS DATE) - DATE '1970-01-01' AS DOUBLE)",
+    "clock": "EPOCH($0)",
+    "instant": "EPOCH($0)",
+    "duration": "EPOCH($0)",
+    "year": "EXTRACT(YEAR FROM DATE '1970-01-01' + CAST($0 AS INT))",
+    "month": "EXTRACT(MONTH FROM DATE '1970-01-01' + CAST($0 AS INT))",
+    "day": "EXTRACT(DAY FROM DATE '1970-01-01' + CAST($0 AS INT))",
+    "day_of_year": "EXTRACT(DOY FROM DATE '1970-01-01' + CAST($0 AS INT))",
+}
+
+# SQLite's own functions round to the millisecond, so the fraction is taken off and added back.
+_SQLITE_SECONDS = (
+    "(STRFTIME('%s', SUBSTR($0, 1, 19) || LTRIM(SUBSTR($0, 20), '.0123456789')) "
+    "+ CASE SUBSTR($0, 20, 1) WHEN '.' THEN CAST(SUBSTR($0, 20) AS REAL) ELSE 0.0 END)"
+)
+_POSTGRES_SECONDS = "CAST(EXTRACT(EPOCH FROM $0) AS DOUBLE PRECISION)"
+_OWN = {
+    "duckdb": {},
+    "sqlite": {
+        "parse_double": "CASE WHEN CAST($0 AS REAL) = $0 THEN CAST($0 AS REAL) END",
+        "without_nan": "$0",
+        "infinity": "9e999",
+        "remainder": "MOD($0, $1)",
+        "least": "MIN($0, $1)",
+        "greatest": "MAX($0, $1)",
+        "date": "(JULIANDAY(SUBSTR($0, 1, 10)) - 2440587.5)",
+        "clock": _SQLITE_SECONDS,
+        "instant": _SQLITE_SECONDS,
+        "duration": "CAST($0 AS REAL)",
+        **{
+            field: f"CAST(STRFTIME('%{letter}', $0 + 2440587.5) AS INTEGER)"
+            for field, letter in {"year": "Y", "month": "m", "day": "d", "day_of_year": "j"}.items()
+        },
+    },
+    "postgres": {
+        "parse_double": (
+            "CASE WHEN CAST($0 AS TEXT) ~ "
+            "'^ *[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?|Inf(inity)?) *$' "
+            "THEN CAST(CAST($0 AS TEXT) AS DOUBLE PRECISION) END"
+        ),
+        "remainder": "($0 - $1 * TRUNC($0 / $1))",
+        "clock": _POSTGRES_SECONDS,
+        "instant": _POSTGRES_SECONDS,
+        "duration": _POSTGRES_SECONDS,
+    },
+    "spark": {
+        "floor": "CASE WHEN ABS($0) < 9e15 THEN CAST(FLOOR($0) AS DOUBLE) ELSE $0 END",
+        "date": "CAST(UNIX_DATE(CAST($0 AS DATE)) AS DOUBLE)",
+        "clock": (
+            "(TIMESTAMPDIFF(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', "
+            "CAST($0 AS TIMESTAMP_NTZ)) / 1e6)"
+        ),
+        "instant": "(UNIX_MICROS(CAST($0 AS TIMESTAMP)) / 1e6)",
+        "duration": "CAST(CAST(CAST($0 AS INTERVAL SECOND) AS DECIMAL(25, 6)) AS DOUBLE)",
+        **{
+            field: f"{field.replace('_', '').upper()}(DATE_FROM_UNIX_DATE(CAST($0 AS INT)))"
+            for field in ("year", "month", "day", "day_of_year")
+        },
+    },
+}
+_ARGUMENT = re.compile(r"\$([0-9])")
+_SCALE = 2.0**300
+
+
+class Dialect:
+    """Writes names, constants and snippets for one database."""
+
+    def __init__(self, name: str) -> None:
+        self.name = match_choice("dialect", str(name).lower().replace("postgresql", "postgres"), _OWN)
+        self._sqlglot = import_extra("sqlglot", "sql", "to_sql")
+        self._snippets = dict(_OWN[self.name])
+        self._texts: dict[str, str] = {}
+        self._columns: dict[str, str] = {}
+
+    def __call__(self, snippet: str, *arguments: str) -> str:
+        if snippet not in self._snippets:
+            source = _ARGUMENT.sub(r"argument\1", _SNIPPETS[snippet])
+            translated = self._sqlglot.transpile(source, read="duckdb", write=self.name)[0]
+            self._snippets[snippet] = translated.replace("argument", "$")
+        return _ARGUMENT.sub(lambda found: arguments[int(found[1])], self._snippets[snippet])
+
+    def identifier(self, name: str) -> str:
+        if "\0" in name or (self.name == "spark" and "${" in name):
+            raise ValueError(f"The name {name!r} cannot be written in this SQL. Rename it, and refit.")
+        # SQLite takes an unknown name in double quotes for text, but one in backticks for an error.
+        quoting = "spark" if self.name == "sqlite" else self.name
+        return str(self._sqlglot.exp.to_identifier(name or '""', quoted=True).sql(quoting))
+
+    def column(self, name: str) -> str:
+        twin = self._columns.setdefault(name.lower(), name)
+        if twin != name and self.name != "postgres":
+            raise ValueError(
+                f"The columns {twin!r} and {name!r} differ only in case, which {self.name} ignores. "
+                "Rename one, and refit."
+            )
+        return self.identifier(name)
+
+    def text(self, value: str) -> str:
+        if value not in self._texts:
+            if "\0" in value:
+                raise ValueError(
+                    f"SQL text cannot hold the NUL character in {value!r}. Remove it, and refit."
+                )
+            quoted = self._sqlglot.exp.Literal.string(value).sql(self.name)
+            # Spark fills in ${...} before it parses, even inside quotes.
+            self._texts[value] = quoted.replace("${", r"$\u007b") if self.name == "spark" else quoted
+        return self._texts[value]
+
+    def number(self, value: float) -> str:
+        """A constant that the database reads as exactly this double."""
+        if math.isnan(value):
+            return self("double", "NULL")
+        if value < 0:
+            return f"(-{self.number(-value)})"
+        if math.isinf(value):
+            return self("infinity")
+        text = repr(value + 0.0)
+        if self.name != "sqlite":
+            return text if "e" in text else text + "e0"  # Without an exponent it would be a decimal.
+        if value and not 1e-200 < value < 1e200:
+            scale = _SCALE if value > 1 else 1 / _SCALE
+            return f"({self.number(value / scale)} * {self.number(scale)})"
+        # SQLite's reading of the shortest digits is sometimes one bit out.
+        return text if Fraction(text) == value else f"{value:.17e}"

@@ -1,0 +1,172 @@
+"""R's numeric and logical functions in SQL. Each takes the arguments of its R namesake."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+from pyrpart.errors import match_choice
+from pyrpart.exchange.sql_operators import binary, nearest_whole
+from pyrpart.exchange.sql_values import Value, Writer, case, no_sql
+from pyrpart.formula import times
+from pyrpart.formula.functions.maths import FALSE_TEXTS, TRUE_TEXTS
+from pyrpart.formula.functions.registry import option
+from pyrpart.formula.vector import CODED, TIMES, Vector
+
+
+def _ln(w: Writer, x: str) -> str:
+    return case((f"{x} > 0", f"LN({x})"), (f"{x} = 0", f"-{w.infinity}"))
+
+
+def _log_to(base: float, w: Writer, x: str) -> str:
+    """Exact at whole powers of 2 and 10, as R is."""
+    ratio = f"({_ln(w, x)} / {w.literal(math.log(base) if base > 0 and base != 1 else math.nan)})"
+    if base not in (2, 10):
+        return ratio
+    whole = w.dialect("floor", f"({ratio} + 5e-1)")
+    exact = case((f"{x} = POWER({w.literal(base)}, {whole})", whole), otherwise=ratio)
+    return case((f"{x} > 1e-300 AND {x} < 1e300", exact), otherwise=ratio)
+
+
+def _exp(w: Writer, x: str) -> str:
+    return case(
+        (f"{x} > 709.782712893384e0", w.infinity), (f"{x} < -745", w.literal(0)), otherwise=f"EXP({x})"
+    )
+
+
+def _trunc(w: Writer, x: str) -> str:
+    return case((f"{x} < 0", "-" + w.dialect("floor", f"(-{x})")), otherwise=w.dialect("floor", x))
+
+
+def _within(name: str, domain: str) -> Callable[[Writer, str], str]:
+    return lambda w, x: case((domain.format(x=x, infinity=w.infinity), f"{name.upper()}({x})"))
+
+
+_OF_A_NUMBER: dict[str, Callable[[Writer, str], str]] = {
+    "log2": partial(_log_to, 2),
+    "log10": partial(_log_to, 10),
+    "log1p": lambda w, x: case((f"ABS({x}) < 1e-8", f"{x} - {x} * {x} / 2"), otherwise=_ln(w, f"(1 + {x})")),
+    "exp": _exp,
+    "expm1": lambda w, x: case((f"ABS({x}) < 1e-8", f"{x} + {x} * {x} / 2"), otherwise=f"{_exp(w, x)} - 1"),
+    "sqrt": _within("sqrt", "{x} >= 0"),
+    "abs": lambda w, x: f"ABS({x})",
+    "sign": lambda w, x: w.dialect("double", f"SIGN({x})"),
+    "floor": lambda w, x: w.dialect("floor", x),
+    "ceiling": lambda w, x: "(-" + w.dialect("floor", f"(-{x})") + ")",
+    "trunc": _trunc,
+    **{name: _within(name, "ABS({x}) < {infinity}") for name in ("sin", "cos", "tan")},
+    **{name: _within(name, "ABS({x}) <= 1") for name in ("asin", "acos")},
+    **{name: _within(name, "{x} IS NOT NULL") for name in ("atan", "sinh", "cosh", "tanh", "asinh")},
+    "acosh": _within("acosh", "{x} >= 1"),
+    "atanh": lambda w, x: case((f"ABS({x}) < 1", f"ATANH({x})"), (f"ABS({x}) = 1", f"{x} * {w.infinity}")),
+}
+
+
+def _like(x: Value, sql: str) -> Value:
+    return Value("duration", sql, x.unit) if x.kind == "duration" else Value("number", sql)
+
+
+def _of_a_number(name: str, w: Writer, x: Value) -> Value:
+    return _like(x, _OF_A_NUMBER[name](w, w.number(x)))
+
+
+def _log(w: Writer, x: Value, base: Vector | None = None) -> Value:
+    return Value(
+        "number", _ln(w, w.number(x)) if base is None else _log_to(option(base, 0.0), w, w.number(x))
+    )
+
+
+def _round(w: Writer, x: Value, digits: Vector | None = None) -> Value:
+    """R takes the nearer of the two candidates as doubles, and the even one on a tie."""
+    places, value = option(digits, 0), w.number(x)
+    if not places:
+        return _like(x, nearest_whole(value))
+    if abs(places) > 15:
+        raise no_sql("Rounding to more than 15 places")
+    size, scale = f"ABS({value})", w.literal(10.0**places if places > 0 else 1 / 10.0**-places)
+    steps = w.dialect("floor", f"({size} * {scale})")
+    down, up = f"{steps} / {scale}", f"({steps} + 1) / {scale}"
+    even = f"{steps} = 2 * " + w.dialect("floor", f"({steps} / 2)")
+    below, above = f"{size} - {down}", f"{up} - {size}"
+    nearer = case((f"{below} < {above} OR ({below} = {above} AND {even})", down), otherwise=up)
+    too_large = w.literal(2.0 ** math.floor((15 - places) / math.log10(2) + 0.5))
+    return _like(x, case((f"{size} < {too_large}", f"SIGN({value}) * {nearer}"), otherwise=value))
+
+
+def _as_numeric(w: Writer, x: Value, units: Vector | None = None) -> Value:
+    x = w.codes(x)
+    if x.kind in (*CODED, "column"):
+        return Value("number", w.dialect("parse_double", x.sql), may_be_nan=True)
+    sql = w.number(x)
+    if x.kind == "duration" and (unit := match_choice("units", option(units, x.unit), times.UNITS)) != x.unit:
+        sql = f"({sql} * {w.literal(times.UNITS[x.unit] / times.UNITS[unit])})"
+    return Value("number", sql)
+
+
+def _as_integer(w: Writer, x: Value) -> Value:
+    value = w.number(_as_numeric(w, x))
+    return Value("number", case((f"ABS({value}) < 2147483648", _trunc(w, value))))
+
+
+def _as_logical(w: Writer, x: Value) -> Value:
+    if x.kind not in (*CODED, "column"):
+        return Value("logical", w.truth(x))
+    true, false = (w.one_of(w.text(x), map(w.dialect.text, each)) for each in (TRUE_TEXTS, FALSE_TEXTS))
+    return Value("logical", case((true, "TRUE"), (false, "FALSE")))
+
+
+def _scale(w: Writer, x: Value, center: Vector, scale: Vector) -> Value:
+    return binary(w, "/", binary(w, "-", x, w.constant(center)), w.constant(scale))
+
+
+def _ifelse(w: Writer, test: Value, yes: Value, no: Value) -> Value:
+    options = [w.codes(yes), w.codes(no)]
+    kinds = {each.kind for each in options}
+    if kinds & {*CODED}:
+        kind, results = "text", [w.text(Value("number", e.sql) if e.kind in TIMES else e) for e in options]
+    elif kinds == {"logical"}:
+        kind, results = "logical", [each.sql for each in options]
+    elif "column" in kinds and not any(each.untyped for each in options):
+        kind, results = "text", [w.text(each) for each in options]
+    else:
+        kind, results = "number", [w.number(each) for each in options]
+    return Value(kind, f"CASE {w.truth(test)} WHEN TRUE THEN {results[0]} WHEN FALSE THEN {results[1]} END")
+
+
+def _extreme(snippet: str, w: Writer, *values: Value, na_rm: Vector | None = None) -> Value:
+    first = values[0]
+    numbers = [w.on_scale(each, first.sample) if first.kind in TIMES else w.number(each) for each in values]
+    present = [f"{each} IS NOT NULL" for each in numbers]
+    skip, never = option(na_rm, False), w.literal(math.inf if snippet == "least" else -math.inf)
+    best = reduce(partial(w.dialect, snippet), [f"COALESCE({x}, {never})" if skip else x for x in numbers])
+    sql = case(((" OR " if skip else " AND ").join(present), best))
+    return Value(first.kind if first.kind in TIMES else "number", sql, first.unit)
+
+
+def _test(template: str, w: Writer, x: Value) -> Value:
+    if x.kind in CODED or (x.kind == "column" and not x.untyped):
+        raise no_sql("Whether text is finite")
+    return Value("logical", f"COALESCE(ABS({w.number(x)}) {template} {w.infinity}, FALSE)")
+
+
+MATHS: dict[str, Callable[..., Value]] = {
+    **{name: partial(_of_a_number, name) for name in _OF_A_NUMBER},
+    "I": lambda w, x: x,
+    "log": _log,
+    "round": _round,
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": _as_integer,
+    "as.logical": _as_logical,
+    "scale": _scale,
+    "ifelse": _ifelse,
+    "pmin": partial(_extreme, "least"),
+    "pmax": partial(_extreme, "greatest"),
+    "xor": lambda w, x, y: Value("logical", f"({w.truth(x)} <> {w.truth(y)})"),
+    "is.na": lambda w, x: Value("logical", f"({w.nullable(x)} IS NULL)"),
+    "is.finite": partial(_test, "<"),
+    "is.infinite": partial(_test, "="),
+    "complete.cases": lambda w, *values: Value(
+        "logical", "(" + " AND ".join(f"{w.nullable(each)} IS NOT NULL" for each in values) + ")"
+    ),
+    "cbind": lambda w, x: Value("number", w.number(w.codes(x))),
+}
