@@ -191,10 +191,10 @@ def _by_class(table: Classes, spec: Any) -> Colouring:
     fitted, certainty = table.fitted, np.nan_to_num(table.of_fitted(table.probabilities))
     used = np.unique(fitted).tolist()
     ramps = dict(zip(used, _class_ramps(spec, len(used)), strict=True))
-    surest = np.full(len(table.names), np.finfo(float).tiny)
-    np.maximum.at(surest, fitted, certainty)
+    surest = np.nan_to_num(table.probabilities).max(axis=0, initial=np.finfo(float).tiny)
     shades = zip(fitted.tolist(), certainty / surest[fitted], strict=True)
-    nodes = [ramps[level][int(shade * (len(ramps[level]) - 1))] for level, shade in shades]
+    # Counting from 1 rounds as R does.
+    nodes = [ramps[level][int(shade * (len(ramps[level]) - 1) + 1) - 1] for level, shade in shades]
     legend = {level: ramp[-1] for level, ramp in ramps.items()}
     return Colouring(nodes, legend if len(set(legend.values())) > 1 else {})
 

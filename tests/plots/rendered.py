@@ -45,7 +45,7 @@ def _crossings(lines):
     return (straddles & straddles.T).sum()
 
 
-def faults(ax):
+def faults(ax, passable=("split",)):
     """Everything that overlaps or is clipped, in words."""
     patches = [patch for patch in ax.patches if patch.get_label() != "shadow"]
     words, shapes = _extents(ax.texts), _extents(patches)
@@ -57,16 +57,16 @@ def faults(ax):
 
     lines = [ax.transData.transform(line) for line in ax.collections[0].get_segments()]
     bare = words[~boxed.any(axis=1)]
-    solid = shapes[[patch.get_label() != "answer" for patch in patches]]
     spans = np.array([[*line.min(axis=0) - 1, *line.max(axis=0) + 1] for line in lines]).reshape(-1, 4)
     for i, j in np.argwhere(_overlap(spans, bare)):
         if Path(lines[i]).intersects_bbox(Bbox.from_extents(bare[j]).padded(-SLACK), filled=False):
             found.append(f"branch {i} crosses text")
-    for i, j in np.argwhere(_overlap(spans, solid)):
-        box = Bbox.from_extents(solid[j])
-        # A branch may start or end in a box, or drop through the middle of its own label.
-        drops_through = np.allclose(lines[i][-2:, 0], (box.x0 + box.x1) / 2)
-        its_own = drops_through or box.padded(SLACK).count_contains(lines[i][[0, -1]])
+    for i, j in np.argwhere(_overlap(spans, shapes)):
+        box = Bbox.from_extents(shapes[j])
+        # A branch may start or end in a box, drop through a passable one's middle, or carry a yes or no.
+        role = patches[j].get_label()
+        drops_through = role in passable and np.allclose(lines[i][-2:, 0], (box.x0 + box.x1) / 2)
+        its_own = drops_through or role == "answer" or box.padded(SLACK).count_contains(lines[i][[0, -1]])
         if not its_own and Path(lines[i]).intersects_bbox(box.padded(-SLACK), filled=False):
             found.append(f"branch {i} runs behind box {j}")
     if lines and _crossings(lines):
@@ -81,6 +81,6 @@ def faults(ax):
     return found
 
 
-def drawn_faults(ax):
+def drawn_faults(ax, **allowed):
     ax.figure.draw_without_rendering()
-    return faults(ax)
+    return faults(ax, **allowed)

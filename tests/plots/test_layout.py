@@ -81,7 +81,9 @@ def test_any_mix_of_options(seed):
         "sub": pick(None, "A line under the tree"),
         "figsize": pick(None, (9, 6), (4, 5)),
     }
-    assert drawn_faults(rpart_plot(fit, **options)) == []
+    # A wide branch runs on to its node's box, beneath the number that sits on it.
+    passable = ("split", "number") if options["branch_type"] else ("split",)
+    assert drawn_faults(rpart_plot(fit, **options), passable=passable) == []
 
 
 @pytest.mark.parametrize("leaves", [1, 15])

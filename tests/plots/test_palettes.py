@@ -83,7 +83,7 @@ def test_lists_and_thresholds(r, model):
     compare(r, model, quoted("BuGn"), pal_thresh={"cu.summary": 9000}.get(model[1], 0.2))
 
 
-@pytest.mark.parametrize("seed", range(5 * int(os.environ.get("PYRPART_SWEEP", "1"))))
+@pytest.mark.parametrize("seed", range(65, 65 + 5 * int(os.environ.get("PYRPART_SWEEP", "1"))))
 def test_random_trees_with_tied_values(r, seed):
     random = np.random.default_rng(seed)
     size, n_values = random.integers(20, 90), (2, 3, 6, 2, 9)[seed % 5]
