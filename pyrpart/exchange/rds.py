@@ -46,8 +46,12 @@ def _tree(frame: RValue, splits: Splits, snipped: bool) -> Tree:
     number = np.arange(1, len(value) + 1) if numbers[0] == "NA" else whole_numbers(numbers.astype(np.float64))
     return Tree(
         number=number,
-        **{name: frame[name].ints() for name in ("n", "ncompete", "nsurrogate")},
-        **{name: frame[name].floats() for name in ("wt", "dev", "complexity")},  # type: ignore[arg-type]
+        n=frame["n"].ints(),
+        wt=frame["wt"].floats(),
+        dev=frame["dev"].floats(),
+        complexity=frame["complexity"].floats(),
+        ncompete=frame["ncompete"].ints(),
+        nsurrogate=frame["nsurrogate"].ints(),
         value=value.reshape(len(value), -1),
         splits=splits,
         snipped=snipped,

@@ -21,7 +21,7 @@ class RValue:
         self._raw = raw.referenced_object if raw is not None and raw.info.type.name == "REF" else raw
         #: R's type, as rdata names it: ``LANG``, ``SYM``, ``VEC``, ``STR``, ``REAL``, ``INT``, ``LGL``...
         self.kind: str = "NILVALUE" if self._raw is None else self._raw.info.type.name
-        self._value = None if self._raw is None else self._raw.value
+        self._value: Any = None if self._raw is None else self._raw.value
         self._attributes = None if self._raw is None else self._raw.attributes
         if self.kind == "ALTREP":
             self._expand()

@@ -86,15 +86,15 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         saved = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ValueError(
-            f"{path} is not complete JSON ({error}). If fit.save() wrote it, it has been cut short or damaged: "
-            "restore it, or save the fit again. For a fit that R saved, use read_rds()."
+            f"{path} is not complete JSON ({error}). If fit.save() wrote it, it has been cut short or "
+            "damaged: restore it, or save the fit again. For a fit that R saved, use read_rds()."
         ) from None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT or type(saved.get("version")) is not int:
         raise ValueError(f"{path} is not a pyrpart model. load() reads the files that fit.save() writes.")
     if saved["version"] != VERSION:
         raise ValueError(
-            f"{path} is in version {saved['version']} of the format, and this pyrpart reads version {VERSION}. "
-            "Upgrade pyrpart."
+            f"{path} is in version {saved['version']} of the format, and this pyrpart reads "
+            f"version {VERSION}. Upgrade pyrpart."
         )
     try:
         if saved.get("sha256") != checksum(saved.get("model")):

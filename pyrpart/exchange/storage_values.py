@@ -71,9 +71,7 @@ def _plain_label(label: Any) -> Any:
     if type(label) is datetime.date:
         return {"date": label.isoformat()}
     if type(label) not in (str, int, float, bool):
-        warn(
-            f"A model file cannot hold class labels of type {type(label).__name__}, so they are saved as text."
-        )
+        warn(f"Class labels of type {type(label).__name__} are saved as text.")
         return str(label)
     return label
 

@@ -6,10 +6,16 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
+from pyrpart.arrays import Floats
+
 #: The most significant digits that R prints.
 MAX_DIGITS = 22
 #: Up to this many digits R rounds in 80-bit arithmetic, and above it exactly.
 _EXTENDED_DIGITS = 15
+#: How many of a long vector's smallest numbers are tried as a sample that decides its layout.
+_FEW = 8
 
 
 class Layout(NamedTuple):
@@ -106,6 +112,22 @@ def layout_of(values: Iterable[float], digits: int = 7, nsmall: int = 0) -> Layo
     return Layout(max(left + right + (right > 0), special), right, False)
 
 
+def _pattern(layout: Layout, trim: bool) -> str:
+    return f"%{'' if trim else layout.width}.{layout.decimals}{'e' if layout.scientific else 'f'}"
+
+
+def _deciding(numbers: Floats, digits: int) -> list[float]:
+    """Numbers with the same layout as all of these, which are finite: usually the extremes are enough."""
+    sizes = np.sort(np.abs(numbers[numbers != 0]))[:_FEW].tolist()
+    few = [*sizes, numbers.min(), numbers.max()]
+    _, decimals, scientific = layout_of(few, digits)
+    if scientific:
+        settled = decimals == digits - 1
+    else:
+        settled = not sizes or decimals >= digits - 1 - _shape(sizes[-1], 17)[0] or not (numbers % 1).any()
+    return few if settled else numbers.tolist()
+
+
 def format_vector(values: Iterable[float], digits: int = 7, nsmall: int = 0, trim: bool = False) -> list[str]:
     """R's ``format()``: common decimals and, unless ``trim``, a common width.
 
@@ -113,11 +135,12 @@ def format_vector(values: Iterable[float], digits: int = 7, nsmall: int = 0, tri
     [' 1.000', '10.500', ' 0.333']
     """
     # Adding 0.0 turns -0.0 into 0.0.
+    if isinstance(values, np.ndarray) and len(values) > 4 * _FEW and np.isfinite(values).all():
+        pattern = _pattern(layout_of(_deciding(values, digits), digits, nsmall), trim)
+        return ("\n".join([pattern] * len(values)) % tuple((values + 0.0).tolist())).split("\n")
     numbers = [float(x) + 0.0 for x in values]
-    width, decimals, scientific = layout_of(numbers, digits, nsmall)
-    if trim:
-        width = 0
-    pattern = f"%{width or ''}.{decimals}{'e' if scientific else 'f'}"
+    layout = layout_of(numbers, digits, nsmall)
+    pattern, width = _pattern(layout, trim), 0 if trim else layout.width
     return [pattern % x if math.isfinite(x) else _special(x).rjust(width) for x in numbers]
 
 

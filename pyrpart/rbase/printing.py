@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 WIDTH = 80
 
@@ -56,6 +57,8 @@ def format_strings(texts: Iterable[str]) -> list[str]:
 
 
 def _aligned(texts: Sequence[str], right: bool = False) -> list[str]:
+    if "".join(texts).isascii():
+        return list(map(str.rjust if right else str.ljust, texts, repeat(max(map(len, texts), default=0))))
     width = max(map(display_width, texts), default=0)
     return [pad(text, width, right) for text in texts]
 
@@ -104,7 +107,7 @@ def matrix_lines(
     >>> matrix_lines([["0.80", "0.01"], ["0", "1"]], ["1", "2"], ["CP", "nsplit"])
     ['    CP nsplit', '1 0.80      0', '2 0.01      1']
     """
-    margin = _aligned(["", *map(escape, row_names)])
+    margin = _aligned(["", *(map(escape, row_names) if _SUSPECT.search("".join(row_names)) else row_names)])
     blocks: list[list[list[str]]] = []
     used = WIDTH
     for name, column in zip(column_names, columns, strict=True):

@@ -20,12 +20,12 @@ _TITLES = {
 
 def cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
     """The table's formatted columns, by name."""
-    columns = fit.cp_values.T.tolist()
+    columns = fit.cp_values.T
     return {name: format_vector(column, digits) for name, column in zip(_COLUMNS, columns, strict=False)}
 
 
 def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:
-    numbers = [str(row + 1) for row in range(len(columns["CP"]))]
+    numbers = list(map(str, range(1, len(columns["CP"]) + 1)))
     return matrix_lines(list(columns.values()), numbers, list(columns))
 
 

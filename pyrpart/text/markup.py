@@ -38,7 +38,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence
         return f"<tr>{''.join(styled)}</tr>"
 
     body = "".join(line("td", row) for row in rows)
-    return f"<table><thead>{line('th', headings)}</thead><tbody>{body}</tbody></table>"
+    head = line("th", headings)
+    return f'<table style="margin:1em 0"><thead>{head}</thead><tbody>{body}</tbody></table>'
 
 
 def left_out(total: int, remedy: str) -> str:

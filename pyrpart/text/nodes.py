@@ -60,7 +60,7 @@ def printed_values(fit: Model, digits: int, nsmall: int) -> list[str]:
     if fit.method == "class":
         names, _, chances, _ = _class_parts(fit, rows)
         k, flat = chances.shape[1], chances.ravel()
-        cells = format_vector(flat.tolist(), digits, nsmall) if k < 5 else _each_g(flat, 2)
+        cells = format_vector(flat, digits, nsmall) if k < 5 else _each_g(flat, 2)
         return [f"{name} ({' '.join(cells[i * k : (i + 1) * k])})" for i, name in enumerate(names)]
     return user_text(fit, "print", rows, digits) or format_signif(fit.tree.value[:, 0].tolist(), digits)
 

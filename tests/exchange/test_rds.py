@@ -63,13 +63,18 @@ def test_every_kind_of_file(r, saved, options):
 @pytest.mark.parametrize(
     "call",
     [
-        "rpart::rpart(Price ~ . - Type + sqrt(Mileage), d[d$Price > -1, ], subset = !is.na(Price) & 1:117 %% 2 == 0)",
+        "rpart::rpart(Price ~ . - Type + sqrt(Mileage), d[d$Price > -1, ],"
+        "subset = !is.na(Price) & 1:117 %% 2 == 0)",
         "rpart(Price ~ scale(Mileage) + I(Type %in% c('Van', 'Small')) + offset(Price / 2), d, xval = 2L)",
-        "rpart(Price ~ as.character(Type) + cut(Mileage, c(0, 22, 30, Inf)), d, model = TRUE, x = TRUE, y = FALSE)",
-        "rpart(Price > 15000 ~ ., d, method = 'class', parms = list(loss = matrix(c(0, 3, 1, 0), 2), split = 'i'))",
-        "rpart(Type ~ ., d[d$Type != 'Small', ], na.action = na.omit, control = rpart.control(usesurrogate = 0))",
+        "rpart(Price ~ as.character(Type) + cut(Mileage, c(0, 22, 30, Inf)), d,"
+        "model = TRUE, x = TRUE, y = FALSE)",
+        "rpart(Price > 15000 ~ ., d, method = 'class',"
+        "parms = list(loss = matrix(c(0, 3, 1, 0), 2), split = 'i'))",
+        "rpart(Type ~ ., d[d$Type != 'Small', ], na.action = na.omit,"
+        "control = rpart.control(usesurrogate = 0))",
         "rpart(Mileage ~ ., d, method = 'poisson', parms = list(method = 'sqrt'), na.action = na.exclude)",
-        "(function(absent, ...) { other <- list(1:1e6, mean, lm, raw(3), 1i, as.environment('package:stats'), sum);"
+        "(function(absent, ...) { other <- list(1:1e6, mean, lm, raw(3), 1i,"
+        "as.environment('package:stats'), sum);"
         "rpart(Price ~ Type + Mileage, d, cp = -Inf) })(, 1 + 2)",
     ],
 )
@@ -109,8 +114,9 @@ def test_an_unused_last_class(r, saved):
 @pytest.mark.parametrize("model", ["TRUE", "FALSE"])
 def test_dates_times_and_durations(saved, model):
     path = saved(
-        "i <- 0:79; d <- data.frame(day = as.Date('2020-01-01') + i %% 2, wait = as.difftime(i %/% 2 %% 2, units = "
-        "'hours'), at = as.POSIXct('2020-01-01', 'UTC') + 600 * i %/% 40, y = i %% 4 + 10 * i %/% 40);"
+        "i <- 0:79; d <- data.frame(day = as.Date('2020-01-01') + i %% 2,"
+        "wait = as.difftime(i %/% 2 %% 2, units = 'hours'),"
+        "at = as.POSIXct('2020-01-01', 'UTC') + 600 * i %/% 40, y = i %% 4 + 10 * i %/% 40);"
         f"fit <- rpart(y ~ ., d, cp = 0, model = {model})"
     )
     fit = read_rds(path) if model == "TRUE" else read_rds(path, times={"wait": "hours"})
@@ -135,6 +141,26 @@ def test_a_term_with_several_columns_is_read_from_those_columns(r, saved):
     assert_array_equal(fit.predict(columns), r.value("predict(fit)"))
     with pytest.raises(ValueError, match="poly"):
         fit.predict(datasets.load("car.test.frame"))
+
+
+def test_what_only_r_can_compute_is_read_from_a_column(r, saved):
+    fit = read_rds(
+        saved(
+            "own <- function(x) x / 2; k <- 3;fit <- rpart(Mileage ~ own(Weight) + I(HP * k), car.test.frame)"
+        )
+    )
+    data = datasets.load("car.test.frame")
+    with pytest.raises(ValueError, match="own"):
+        fit.predict(data.assign(k=3))
+    completed = data.assign(**{"own(Weight)": data["Weight"] / 2, "k": 3})
+    assert_array_equal(fit.predict(completed), r.value("predict(fit, car.test.frame)"))
+
+
+def test_a_very_long_call_and_very_deep_nesting(saved):
+    code = "fit <- rpart(Kyphosis ~ ., kyphosis); fit$call <- as.call(c(quote(f), as.list(1:60000)))"
+    assert read_rds(saved(code)).call.endswith("60000)")
+    with pytest.raises(ValueError, match="nests too deeply"):
+        read_rds(saved("for (i in 1:2000) fit$call <- list(fit$call)"))
 
 
 def test_thousands_of_terms_and_data_inside_the_call(r, saved):

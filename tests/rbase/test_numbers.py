@@ -85,6 +85,16 @@ def test_vectors_share_a_layout(r, digits, nsmall):
     assert [text for row in x for text in format_vector(row, digits, nsmall)] == expected
 
 
+@pytest.mark.parametrize("digits", [1, 3, 5, 7, 15])
+def test_long_vectors(r, digits):
+    rng = np.random.default_rng(digits)
+    for _ in range(COUNT // 10):
+        x = (rng.random(50) ** rng.choice([0.01, 1, 9])).round(rng.integers(0, 12))
+        x[rng.integers(50)] = rng.choice([0, -1e-3, 0.123456789, 0.99999999, np.nan])
+        x *= rng.choice([-1, 1, 1]) * 10.0 ** rng.integers(-5, 12)
+        assert format_vector(x, digits) == r.value("format(x, digits=d)", x=x, d=digits)
+
+
 @pytest.mark.parametrize("digits", [-3, 0, 1, 2, 3, 7, 12, 15, 22])
 def test_rounding_agrees_to_the_last_bit(r, digits):
     x = numbers(5, max(digits, 1))
