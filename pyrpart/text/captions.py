@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.arrays import Ints
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.text.conditions import branch_conditions
 from pyrpart.text.node_labels import node_labels
 from pyrpart.text.wording import (
+    Phrasing,
     is_flag,
     label_cut,
     label_digits,
     label_number,
-    level_names,
+    level_lister,
     variable_names,
     whole_number,
 )
@@ -80,7 +82,8 @@ def captions(
     if both_branches and not left:
         raise ValueError(f"left=False needs type 0, 1 or 2, as type={type} labels both branches.")
     tree, digits = fit.tree, label_digits(digits)
-    names = variable_names(fit, tree.splits.var[tree.primary[~tree.is_leaf]], varlen)
+    used = tree.splits.var[tree.primary[~tree.is_leaf]]
+    names = variable_names(fit, used, varlen)
 
     nodes = node_labels(fit, extra, under, digits, int(varlen), xsep, under_percent)
     if node_fun is not None:
@@ -88,11 +91,12 @@ def captions(
     before, after = (np.resize(np.array(each, object), len(tree)) for each in (prefix, suffix))
     nodes = [f"{start}{label}{end}" for start, label, end in zip(before, nodes, after, strict=True)]
 
-    clips = (False, False)
-    if both_branches:
-        clips = (type == 5 if clip_left_labs is None else clip_left_labs, clip_right_labs)
-    clipped = _clipped(fit, *(clips[::-1] if xflip else clips))
-    texts = _branch_labels(fit, names, clipped, clip_facs, digits, faclen, roundint, facsep, eq, lt, ge)
+    clips = [type == 5 if clip_left_labs is None else clip_left_labs, clip_right_labs]
+    clipped = (
+        _clipped(fit, *(clips[::-1] if xflip else clips)) if both_branches else [False] * (len(tree) - 1)
+    )
+    phrasing = Phrasing(digits, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge)
+    texts = _branch_labels(fit, used, clipped, phrasing)
     starts = split_prefix, split_prefix if right_split_prefix is None else right_split_prefix
     ends = split_suffix, split_suffix if right_split_suffix is None else right_split_suffix
     sides = (tree.number[1:] & 1).tolist()
@@ -132,40 +136,31 @@ def _clipped(fit: Model, left: bool | Sequence[bool], right: bool | Sequence[boo
     return np.where(tree.number[1:] & 1, on_right, on_left).tolist()
 
 
-def _branch_labels(
-    fit: Model,
-    names: dict[int, str],
-    clipped: list[bool],
-    clip_facs: bool,
-    digits: int,
-    faclen: int,
-    roundint: bool,
-    facsep: str,
-    eq: str,
-    lt: str,
-    ge: str,
-) -> list[str]:
+def _branch_labels(fit: Model, used: Ints, clipped: list[bool], phrasing: Phrasing) -> list[str]:
     """The condition on the branch into each node but the root."""
-    flags = {var for var in names if is_flag(fit, var, roundint)}
-    levels_of = cache(lambda var: level_names(fit.variables[var], faclen))
+    # A name that is never written need not be told apart from the others.
+    written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
+    names = variable_names(fit, used[np.array(written, bool)], phrasing.varlen)
+    flags = {var for var in names if is_flag(fit, var, phrasing.roundint)}
+    lister = cache(lambda var: level_lister(fit.variables[var], phrasing))
 
     @cache
     def cut_text(var: int, cut: float) -> str:
         variable = fit.variables[var]
         if variable.kind in TIMES:
             return variable.cut_text(cut)
-        return label_number(label_cut(variable, cut, roundint), digits)
+        return label_number(label_cut(variable, cut, phrasing.roundint), phrasing.digits)
 
     labels = []
     for step, clip in zip(branch_conditions(fit), clipped, strict=True):
-        name = "" if clip else names[step.var]
+        name = "" if clip else names.get(step.var, "")
         if step.levels is not None:
-            listed = ("" if faclen == 1 else facsep).join(map(levels_of(step.var).__getitem__, step.levels))
-            labels.append(listed if clip or clip_facs else name + eq + listed)
+            start = "" if clip or phrasing.clip_facs else name + phrasing.eq
+            labels.append(start + lister(step.var)(step.levels))
         elif step.var in flags:
-            labels.append(name + eq + ("0" if step.low is None else "1"))
+            labels.append(name + phrasing.eq + ("0" if step.low is None else "1"))
         elif step.low is None:
-            labels.append(name + lt + cut_text(step.var, step.high))
+            labels.append(name + phrasing.lt + cut_text(step.var, step.high))
         else:
-            labels.append(name + ge + cut_text(step.var, step.low))
+            labels.append(name + phrasing.ge + cut_text(step.var, step.low))
     return labels

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pyrpart.errors import suggestion, warn
@@ -11,7 +10,15 @@ from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import format_vector
 from pyrpart.text.conditions import Condition, by_variable
-from pyrpart.text.wording import first_rounding, is_flag, label_cut, level_names, nudged, variable_names
+from pyrpart.text.wording import (
+    Phrasing,
+    first_rounding,
+    is_flag,
+    label_cut,
+    level_lister,
+    nudged,
+    variable_names,
+)
 
 
 class Clause(NamedTuple):
@@ -28,25 +35,10 @@ class Clause(NamedTuple):
 Column = dict[int, Clause]
 
 
-@dataclass(frozen=True)
-class Phrasing:
-    """The arguments of ``rpart_rules`` that shape clauses."""
-
-    digits: int
-    varlen: int
-    faclen: int
-    roundint: bool
-    clip_facs: bool
-    facsep: str
-    eq: str
-    lt: str
-    ge: str
-
-
 def variable_order(
     fit: Model, paths: Sequence[dict[int, Condition]], varorder: str | Sequence[str] | None
 ) -> list[int]:
-    """The variables of these rules: those that ``varorder`` names, then by the number of rules they are in."""
+    """The variables that ``varorder`` names, then the rest by the number of rules they are in."""
     uses = Counter(var for path in paths for var in path)
     ranked = sorted(dict.fromkeys(fit.tree.splits.var.tolist()), key=uses.__getitem__, reverse=True)
     labels = {var: fit.variables[var].label for var in ranked if var in uses}
@@ -83,15 +75,14 @@ def clause_columns(
 def _level_clauses(
     variable: Variable, name: str, conditions: set[Condition], phrasing: Phrasing
 ) -> dict[Condition, Clause]:
-    levels = level_names(variable, phrasing.faclen)
-    separator = "" if phrasing.faclen == 1 else phrasing.facsep
+    listed = level_lister(variable, phrasing)
 
     def clause(text: str) -> Clause:
         if not phrasing.clip_facs:
             return Clause(name, phrasing.eq.strip(), text)
         return _flag_clause(name, text == "1", phrasing) if text in ("0", "1") else Clause(first=text)
 
-    return {each: clause(separator.join(levels[at] for at in each.levels or ())) for each in conditions}
+    return {each: clause(listed(each.levels or ())) for each in conditions}
 
 
 def _flag_clause(name: str, holds: bool, phrasing: Phrasing) -> Clause:
@@ -126,10 +117,24 @@ def _range_clauses(
             clauses[each] = Clause(name, ge, second=texts[each.low])
         else:
             clauses[each] = Clause(name, ge, texts[each.low])
-    for cell in ("first", "second"):
-        if all(getattr(clause, cell)[:1] in ("", " ") for clause in clauses.values()):
-            clauses = {key: old._replace(**{cell: getattr(old, cell)[1:]}) for key, old in clauses.items()}
     return clauses
+
+
+def select(columns: Sequence[Column], rules: Sequence[int]) -> list[Column]:
+    """The columns of these rules alone, less a space of any padding that all their cuts have."""
+    renumbered = {rule: at for at, rule in enumerate(rules)}
+    kept = (
+        {renumbered[rule]: each for rule, each in column.items() if rule in renumbered} for column in columns
+    )
+    return [_trimmed(_trimmed(column, "first"), "second") for column in kept if column]
+
+
+def _trimmed(column: Column, cell: str) -> Column:
+    distinct = set(column.values())
+    if {getattr(clause, cell)[:1] for clause in distinct} - {""} != {" "}:
+        return column
+    shorter = {clause: clause._replace(**{cell: getattr(clause, cell)[1:]}) for clause in distinct}
+    return {rule: shorter[clause] for rule, clause in column.items()}
 
 
 def sentences(columns: Sequence[Column], count: int) -> list[list[str]]:

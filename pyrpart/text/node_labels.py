@@ -5,7 +5,16 @@ import numpy as np
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character
 from pyrpart.text.nodes import user_text
-from pyrpart.text.outcomes import EVERY_CLASS, RATES, Classes, classes, decimals_text, percentages, read_extra
+from pyrpart.text.outcomes import (
+    EVERY_CLASS,
+    RATES,
+    Classes,
+    classes,
+    decimals_text,
+    has_own_text,
+    percentages,
+    read_extra,
+)
 from pyrpart.text.wording import label_number, shorten
 
 #: Values of ``extra`` that leave out the fitted class.
@@ -20,9 +29,9 @@ def node_labels(
     if under_percent not in (0, 1, 2):
         raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
     gap = "\n\n" if under else "\n"
-    own = user_text(fit, "text", np.arange(len(fit.tree)), abs(digits), use_n=bool(kind or percent))
-    if own is not None:
-        return [label.replace("\n", gap, 1) for label in own]
+    if has_own_text(fit):
+        own = user_text(fit, "text", np.arange(len(fit.tree)), abs(digits), use_n=bool(kind or percent))
+        return [label.replace("\n", gap, 1) for label in own or ()]
 
     if fit.method == "class":
         figures = classes(fit)

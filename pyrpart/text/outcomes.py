@@ -6,6 +6,7 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.methods.classification import Classification
+from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
 from pyrpart.text.wording import whole_number
 
@@ -15,7 +16,7 @@ PERCENT = 100
 EVERY_CLASS = (4, 5, 9)
 #: The methods that count events.
 RATES = ("poisson", "exp")
-_LARGEST_EXTRA = {"anova": 1, "poisson": 2, "exp": 2}
+_LARGEST_EXTRA = {"anova": 1, "user": 1, "poisson": 2, "exp": 2}
 _EXTRA_COUNT = 12
 
 
@@ -63,6 +64,12 @@ def classes(fit: Model) -> Classes:
     return Classes(list(method.levels), fitted, counts, method.probabilities(value), fit.tree.wt)
 
 
+def has_own_text(fit: Model) -> bool:
+    """Whether a user-written method labels the nodes. As in R, one that fits a single number does not."""
+    method = fit.splitter
+    return isinstance(method, UserWritten) and method.width > 1 and method.text is not None
+
+
 def automatic_extra(fit: Model) -> int:
     """What ``extra="auto"`` stands for."""
     if fit.method != "class":
@@ -80,7 +87,7 @@ def read_extra(fit: Model, extra: int | str) -> tuple[int, bool]:
     if percent not in (0, 1) or kind >= _EXTRA_COUNT:
         raise ValueError(f'extra must be "auto", 0 to 11, or 100 to 111, not {extra}.')
     largest = _LARGEST_EXTRA.get(fit.method, kind)
-    if kind > largest:
+    if kind > largest and not has_own_text(fit):
         legal = '"class", "poisson" and "exp"' if kind == 2 else '"class"'
         raise ValueError(
             f'extra={extra} is legal only for {legal} models, and this one is "{fit.method}". '

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Ints
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import format_vector
 from pyrpart.rbase.printing import pad
@@ -44,17 +44,13 @@ def _class_outcomes(fit: Model, leaves: Ints, kind: int) -> Outcomes:
     table = figures.table(kind).round(10)
     by_largest = kind in EVERY_CLASS and len(figures.names) != 2
     key = table.max(axis=1) if by_largest else figures.single(kind).round(10)
-    leaves = leaves[np.lexsort((key[leaves], figures.fitted[leaves]))]
+    ranked = leaves[np.lexsort((key[leaves], figures.fitted[leaves]))]
     if kind not in EVERY_CLASS:
-        return Outcomes(leaves, [f"{each:.2f}" for each in key[leaves].tolist()], "", [])
-    fitted = [figures.names[each] for each in figures.fitted[leaves].tolist()]
-    # R makes room for "1.00" only if one of the probabilities that it sorts by is 1.
-    return Outcomes(leaves, fitted, *_bracketed(figures.names, table[leaves], 3 + (key[leaves].max() >= 1)))
-
-
-def _bracketed(names: list[str], table: Floats, width: int) -> tuple[str, list[str]]:
-    """A heading, and each row as ``[.25 .75]``."""
-    rows = [[decimals_text(each, 2).rjust(width) for each in row] for row in table.tolist()]
-    width = len(rows[0][0])
-    heading = "".join(pad(name[:width], width, right=True) + " " for name in names)
-    return heading, [f"[{' '.join(row)}]" for row in rows]
+        return Outcomes(ranked, [f"{each:.2f}" for each in key[ranked].tolist()], "", [])
+    # R makes room for "1.00" only if it sorts by such a probability, and fits the heading to the first leaf.
+    width = 4 if key[leaves].max() >= 1 else 3
+    rows = [" ".join(decimals_text(each, 2).rjust(width) for each in row) for row in table[ranked].tolist()]
+    width = max(width, len(decimals_text(table[leaves[0], 0], 2)))
+    heading = "".join(pad(name[:width], width, right=True) + " " for name in figures.names)
+    fitted = [figures.names[each] for each in figures.fitted[ranked].tolist()]
+    return Outcomes(ranked, fitted, heading, [f"[{row}]" for row in rows])

@@ -28,14 +28,13 @@ class RuleTable:
     when: str
     null_model: str
 
-    def clause_cells(self) -> list[list[str]]:
-        """The columns of cells that follow "when", leaving out those that no rule uses."""
-        count = len(self.fitted)
-        if not self.columns:
+    def clause_cells(self, columns: Sequence[Column], count: int) -> list[list[str]]:
+        """The cells that follow "when" in ``count`` rules, by column, leaving out any that is empty."""
+        if not columns:
             return [[self.null_model] * count]
         cells: list[list[str]] = []
         begun: set[int] = set()
-        for column in self.columns:
+        for column in columns:
             joints = [self.and_ if rule in begun else "" for rule in column]
             begun.update(column)
             for texts in filter(any, (joints, *zip(*column.values(), strict=True))):
@@ -52,7 +51,7 @@ class RuleTable:
             (self.response, self.fitted),
             (self.classes, self.probabilities),
             ("", when),
-            *(("", column) for column in self.clause_cells()),
+            *(("", column) for column in self.clause_cells(self.columns, len(self.fitted))),
             (COVER_HEADING, self.cover),
         ]
         return [[heading, *column] for heading, column in headed if column]
@@ -70,7 +69,7 @@ class RuleTable:
         lines = []
         if self.probabilities:
             lines.append(" " * (margin + 1) + self.classes)
-            margin += len(self.probabilities[0]) + 1
+            margin += display_width(self.classes) + 2
             outcomes = [" ".join(pair) for pair in zip(outcomes, self.probabilities, strict=True)]
         if self.cover:
             outcomes = [f"{a} with cover {b.strip()}" for a, b in zip(outcomes, self.cover, strict=True)]
@@ -115,7 +114,7 @@ def aligned_rows(columns: Sequence[Sequence[str]]) -> list[str]:
     padded = []
     for column in columns:
         escaped = {text: escape(text) for text in set(column)}
-        width = max(map(display_width, escaped.values()))
+        width = max(map(display_width, escaped.values()), default=0)
         filled = {text: pad(shown, width, right=True) for text, shown in escaped.items()}
         padded.append(map(filled.__getitem__, column))
     return [" ".join(row) for row in zip(*padded, strict=True)]

@@ -12,15 +12,13 @@ from pyrpart.arrays import Ints
 from pyrpart.errors import match_choice
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predictions_at
-from pyrpart.text.clauses import Phrasing, clause_columns, variable_order
+from pyrpart.text.clauses import clause_columns, select, variable_order
 from pyrpart.text.conditions import Condition, path_conditions
-from pyrpart.text.exact_rules import leaf_rules, rule_frame
+from pyrpart.text.exact_rules import rule_frame
 from pyrpart.text.outcomes import percentages
 from pyrpart.text.rule_outcomes import leaf_outcomes, response_heading
 from pyrpart.text.rule_table import COVER_HEADING, RuleTable, aligned_rows
-from pyrpart.text.wording import label_digits
-
-__all__ = ["Rules", "leaf_rules", "rpart_predict", "rpart_rules"]
+from pyrpart.text.wording import Phrasing, label_digits
 
 _STYLES = ("wide", "tall", "tallw")
 
@@ -65,11 +63,8 @@ class Rules:
         --------
         >>> from pyrpart import datasets, rpart
         >>> fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"), maxdepth=1)
-        >>> fit.rules().to_frame()[["prediction", "n", "Start >=", "Start <"]]  # doctest: +NORMALIZE_WHITESPACE
-             prediction   n  Start >=  Start <
-        node
-        2        absent  62       8.5      NaN
-        3       present  19       NaN      8.5
+        >>> fit.rules().to_frame()["Start <"].to_dict()
+        {2: nan, 3: 8.5}
         """
         return rule_frame(self.fit, self.positions, self.paths, self.order)
 
@@ -158,7 +153,7 @@ def rpart_rules(
         classes=heading,
         probabilities=probabilities,
         cover=[f"{each:.0f}%" for each in shares] if cover else [],
-        columns=clause_columns(fit, paths, order, phrasing),
+        columns=select(clause_columns(fit, paths, order, phrasing), range(len(paths))),
         eq=eq.strip(),
         and_=and_.strip(),
         when=when.strip(),
@@ -225,14 +220,18 @@ def rpart_predict(
 
 
 def _reasons(rules: Rules, reached: Ints, start: str) -> NDArray[np.object_]:
-    """By position, the rule of each leaf, and of each inner node among those ``reached``."""
+    """By position, the rule of each node ``reached``. Those of leaves line up with each other."""
     fit, table = rules.fit, rules.table
     reasons = np.empty(len(fit.tree), object)
-    cover = [[each.rjust(len(COVER_HEADING)) for each in table.cover]] if table.cover else []
-    reasons[rules.positions] = [start + row for row in aligned_rows(table.clause_cells() + cover)]
+    used = np.flatnonzero(np.isin(rules.positions, reached)).tolist()
+    columns = select(clause_columns(fit, rules.paths, rules.order, rules.phrasing), used)
+    cover = [[table.cover[rule].rjust(len(COVER_HEADING)) for rule in used]] if table.cover else []
+    lines = aligned_rows(table.clause_cells(columns, len(used)) + cover)
+    reasons[rules.positions[used]] = [start + line for line in lines]
     stranded = reached[~fit.tree.is_leaf[reached]].tolist()
     if stranded:
         every_path = path_conditions(fit)
-        columns = clause_columns(fit, [every_path[at] for at in stranded], rules.order, rules.phrasing)
+        paths = [every_path[at] for at in stranded]
+        columns = clause_columns(fit, paths, rules.order, rules.phrasing)
         reasons[stranded] = [start + each for each in table.one_liners(columns, len(stranded))]
     return reasons

@@ -1,7 +1,9 @@
 """How rpart.plot writes names, levels, numbers and cuts, in pictures and in rules alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from string import ascii_letters
 
@@ -16,6 +18,21 @@ from pyrpart.rbase.numbers import MAX_DIGITS, format_number
 #: Labels and rules never show more significant digits than this.
 _MOST_DIGITS = 8
 _CONSOLE_DIGITS = 7
+
+
+@dataclass(frozen=True)
+class Phrasing:
+    """R's arguments for the wording of a condition."""
+
+    digits: int
+    varlen: int
+    faclen: int
+    roundint: bool
+    clip_facs: bool
+    facsep: str
+    eq: str
+    lt: str
+    ge: str
 
 
 def whole_number(argument: str, value: object) -> int:
@@ -41,8 +58,9 @@ def label_number(x: float, digits: int) -> str:
     """
     if digits < 0 or x == 0 or 0.001 <= abs(x) <= 9999 or not 1e-300 < abs(x) < math.inf:
         return format_number(x, abs(digits))
-    # Dividing logarithms falls just short at a million, which R therefore writes as 1000e+3.
-    exponent = 3 * math.floor(math.log(abs(x)) / math.log(10) / 3)
+    exponent = 3 * (Decimal(str(x)).adjusted() // 3)
+    if exponent > 0 and abs(x) == float(f"1e{exponent}"):
+        exponent -= 3  # R writes a million as 1000e+3
     return f"{format_number(x / 10.0**exponent, digits)}e{exponent:+d}"
 
 
@@ -68,16 +86,18 @@ def variable_names(fit: Model, variables: Ints, varlen: int) -> dict[int, str]:
     return dict(zip(used, names, strict=True))
 
 
-def level_names(variable: Variable, faclen: int) -> list[str]:
-    """The name to show for each level. ``faclen=1`` gives letters."""
-    if whole_number("faclen", faclen) != 1:
-        return shorten(variable.levels, int(faclen))
-    if len(variable.levels) > len(ascii_letters):
+def level_lister(variable: Variable, phrasing: Phrasing) -> Callable[[Sequence[int]], str]:
+    """A function that lists the levels at some positions. ``faclen=1`` gives letters, run together."""
+    faclen = whole_number("faclen", phrasing.faclen)
+    if faclen == 1 and len(variable.levels) > len(ascii_letters):
         raise ValueError(
             f"faclen=1 writes levels as letters, but {variable.label} has {len(variable.levels)} levels "
             f"and there are {len(ascii_letters)} letters. Use another faclen."
         )
-    return list(ascii_letters[: len(variable.levels)])
+    names, separator = (
+        (ascii_letters, "") if faclen == 1 else (shorten(variable.levels, faclen), phrasing.facsep)
+    )
+    return lambda positions: separator.join(map(names.__getitem__, positions))
 
 
 def is_flag(fit: Model, var: int, roundint: bool) -> bool:
