@@ -1,0 +1,78 @@
+"""Graphviz source, as Graphviz itself reads it."""
+
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from pyrpart import datasets, rpart, to_dot
+
+SVG = "{http://www.w3.org/2000/svg}"
+needs_dot = pytest.mark.skipif(shutil.which("dot") is None, reason="Graphviz is not installed")
+
+
+def drawn(source):
+    """The lines of text on each node and edge of the rendered picture, by its name."""
+    run = subprocess.run(["dot", "-Tsvg"], input=source.encode(), capture_output=True, check=True)
+    return {
+        group.findtext(f"{SVG}title"): [text.text.strip() for text in group.findall(f"{SVG}text")]
+        for group in ElementTree.fromstring(run.stdout).iter(f"{SVG}g")
+    }
+
+
+@pytest.fixture(scope="module")
+def titanic():
+    return rpart("survived ~ .", datasets.load("ptitanic"), cp=0.02, xval=0)
+
+
+def test_the_source_has_rpart_plot_s_labels_and_colours(titanic):
+    source = to_dot(titanic, box_palette=["red", "blue"])
+    assert '  1 [label="died\\n0.38\\n100%\\nsex = male", fillcolor="#FF0000"];\n' in source
+    assert '  3 [label="survived\\n0.73\\n36%", fillcolor="#0000FF"];\n' in source
+    assert source.count("->") == 6
+
+
+@needs_dot
+@pytest.mark.parametrize(
+    ("options", "root", "to_male", "to_female"),
+    [
+        ({"type": 0}, ["sex = male"], "yes", "no"),
+        ({"type": 1, "nn": True}, ["[1]", "sex = male", "died"], "yes", "no"),
+        ({"type": 2, "xflip": True}, ["died", "sex = female"], "no", "yes"),
+        ({"type": 2, "left": False}, ["died", "sex = female"], "no", "yes"),
+        ({"type": 2, "left": False, "xflip": True}, ["died", "sex = male"], "yes", "no"),
+        ({"type": 3}, [], "sex = male", "female"),
+        ({"type": 4, "xflip": True}, ["died"], "male", "sex = female"),
+        ({"type": 5}, ["sex"], "male", "female"),
+    ],
+)
+def test_each_branch_is_labelled_truly(titanic, options, root, to_male, to_female):
+    text = drawn(to_dot(titanic, extra=0, **options))
+    assert (text["1"], text["1->2"], text["1->3"]) == (root, [to_male], [to_female])
+
+
+@needs_dot
+def test_users_text_stays_text():
+    name, levels = 'a"b\\N', ["<b>&amp;</b>", '"];x[label="é\\']
+    fit = rpart("y ~ .", {name: levels * 20, "y": [1, 2] * 20})
+    text = drawn(to_dot(fit, type=5, main="\\G & co"))
+    assert [text[each] for each in ("rpart", "1", "1->2", "1->3")] == [
+        ["\\G & co"],
+        [name],
+        levels[:1],
+        levels[1:],
+    ]
+
+
+@needs_dot
+def test_a_lone_root_and_thousands_of_levels_render(titanic):
+    assert drawn(to_dot(titanic.prune(1)))["1"] == ["died", "0.38", "100%"]
+    data = {"x": pd.Categorical([f"level {each}" for each in range(6000)]), "y": range(6000)}
+    assert drawn(to_dot(rpart("y ~ x", data, maxdepth=1, xval=0)))["1"][2].startswith("x = level 0,level 1,")
+
+
+def test_a_misspelt_argument_gets_a_suggestion(titanic):
+    with pytest.raises(TypeError, match="Did you mean 'faclen'"):
+        to_dot(titanic, facln=3)
