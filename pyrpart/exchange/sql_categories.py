@@ -36,7 +36,8 @@ def with_levels(
 
 def _add_na(w: Writer, x: Value) -> Value:
     def test(wanted: Sequence[str], known: Sequence[str]) -> str:
-        among = w.among(x, wanted, [level for level in known if level != "NA" or x.kind in CODED])
+        own = [[name for name in each if name != "NA" or x.is_text] for each in (wanted, known)]
+        among = w.among(x, *own)
         return f"({among} OR {w.nullable(x)} IS NULL)" if "NA" in wanted else among
 
     return Value("factor", f"COALESCE({as_factor(w, x).sql}, 'NA')", test=test)

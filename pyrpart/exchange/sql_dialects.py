@@ -15,6 +15,7 @@ _SNIPPETS = {
     "double": "CAST($0 AS DOUBLE)",
     "truth_as_double": "CAST(CAST($0 AS INT) AS DOUBLE)",
     "text": "CAST($0 AS TEXT)",
+    "digits": "PRINTF('%.15g', $0)",
     "integer": "CAST($0 AS BIGINT)",
     "parse_double": "TRY_CAST(CAST($0 AS TEXT) AS DOUBLE)",
     "without_nan": "NULLIF($0, CAST('NaN' AS DOUBLE))",
@@ -44,6 +45,7 @@ _OWN = {
     "duckdb": {},
     "sqlite": {
         "parse_double": "CASE WHEN CAST($0 AS REAL) = $0 THEN CAST($0 AS REAL) END",
+        "digits": "PRINTF('%.15g', $0)",
         "without_nan": "$0",
         "infinity": "9e999",
         "remainder": "MOD($0, $1)",
@@ -64,12 +66,14 @@ _OWN = {
             "'^ *[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?|Inf(inity)?) *$' "
             "THEN CAST(CAST($0 AS TEXT) AS DOUBLE PRECISION) END"
         ),
+        "digits": "CAST(CAST($0 AS NUMERIC) AS TEXT)",
         "remainder": "($0 - $1 * TRUNC($0 / $1))",
         "clock": _POSTGRES_SECONDS,
         "instant": _POSTGRES_SECONDS,
         "duration": _POSTGRES_SECONDS,
     },
     "spark": {
+        "digits": "CAST(CAST(FORMAT_STRING('%.14e', $0) AS DOUBLE) AS STRING)",
         "floor": "CASE WHEN ABS($0) < 9e15 THEN CAST(FLOOR($0) AS DOUBLE) ELSE $0 END",
         "date": "CAST(UNIX_DATE(CAST($0 AS DATE)) AS DOUBLE)",
         "clock": (

@@ -19,7 +19,9 @@ def _ln(w: Writer, x: str) -> str:
 
 def _log_to(base: float, w: Writer, x: str) -> str:
     """Exact at whole powers of 2 and 10, as R is."""
-    ratio = f"({_ln(w, x)} / {w.literal(math.log(base) if base > 0 and base != 1 else math.nan)})"
+    if not 0 < base < math.inf or base == 1:
+        raise no_sql(f"A logarithm to base {base}")
+    ratio = f"({_ln(w, x)} / {w.literal(math.log(base))})"
     if base not in (2, 10):
         return ratio
     whole = w.dialect("floor", f"({ratio} + 5e-1)")
@@ -121,12 +123,10 @@ def _scale(w: Writer, x: Value, center: Vector, scale: Vector) -> Value:
 def _ifelse(w: Writer, test: Value, yes: Value, no: Value) -> Value:
     options = [w.codes(yes), w.codes(no)]
     kinds = {each.kind for each in options}
-    if kinds & {*CODED}:
+    if any(each.is_text for each in options):
         kind, results = "text", [w.text(Value("number", e.sql) if e.kind in TIMES else e) for e in options]
     elif kinds == {"logical"}:
         kind, results = "logical", [each.sql for each in options]
-    elif "column" in kinds and not any(each.untyped for each in options):
-        kind, results = "text", [w.text(each) for each in options]
     else:
         kind, results = "number", [w.number(each) for each in options]
     return Value(kind, f"CASE {w.truth(test)} WHEN TRUE THEN {results[0]} WHEN FALSE THEN {results[1]} END")
@@ -142,10 +142,8 @@ def _extreme(snippet: str, w: Writer, *values: Value, na_rm: Vector | None = Non
     return Value(first.kind if first.kind in TIMES else "number", sql, first.unit)
 
 
-def _test(template: str, w: Writer, x: Value) -> Value:
-    if x.kind in CODED or (x.kind == "column" and not x.untyped):
-        raise no_sql("Whether text is finite")
-    return Value("logical", f"COALESCE(ABS({w.number(x)}) {template} {w.infinity}, FALSE)")
+def _finite(sign: str, w: Writer, x: Value) -> Value:
+    return Value("logical", f"COALESCE(ABS({w.number(x)}) {sign} {w.infinity}, FALSE)")
 
 
 MATHS: dict[str, Callable[..., Value]] = {
@@ -163,10 +161,10 @@ MATHS: dict[str, Callable[..., Value]] = {
     "pmax": partial(_extreme, "greatest"),
     "xor": lambda w, x, y: Value("logical", f"({w.truth(x)} <> {w.truth(y)})"),
     "is.na": lambda w, x: Value("logical", f"({w.nullable(x)} IS NULL)"),
-    "is.finite": partial(_test, "<"),
-    "is.infinite": partial(_test, "="),
+    "is.finite": partial(_finite, "<"),
+    "is.infinite": partial(_finite, "="),
     "complete.cases": lambda w, *values: Value(
         "logical", "(" + " AND ".join(f"{w.nullable(each)} IS NOT NULL" for each in values) + ")"
     ),
-    "cbind": lambda w, x: Value("number", w.number(w.codes(x))),
+    "cbind": lambda w, x: x if x.kind in ("text", "column") else Value("number", w.number(w.codes(x))),
 }

@@ -84,7 +84,7 @@ def _by_levels(w: Writer, subject: Value, chosen: list[str]) -> str:
 def _compare(w: Writer, sign: str, left: Value, right: Value) -> str:
     kinds = {left.kind, right.kind}
     equality = sign in _SIGNS
-    if kinds & {*TIMES} or not (kinds & {*CODED} or (equality and kinds == {"column"})):
+    if kinds & {*TIMES} or not (left.is_text or right.is_text or (equality and kinds == {"column"})):
         x, y = common_scale(w, left, right)
         return f"({x} {_SIGNS.get(sign, sign)} {y})"
     subject, other = (right, left) if left.constant is not None else (left, right)

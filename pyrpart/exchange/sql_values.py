@@ -47,6 +47,10 @@ class Value:
     last_sign: str = ""
 
     @property
+    def is_text(self) -> bool:
+        return self.kind in CODED or (self.kind == "column" and not self.untyped)
+
+    @property
     def sample(self) -> Vector:
         """A vector of the same kind, for asking what kind an operation gives."""
         return self.constant or Vector(
@@ -102,7 +106,7 @@ class Writer:
         """A double that may be NaN."""
         if value.kind == "logical":
             return self.dialect("truth_as_double", value.sql)
-        if value.kind in CODED:
+        if value.is_text:
             raise no_sql("Text in place of a number")
         # PostgreSQL computes with bare constants as decimals.
         bare = value.kind == "column" or (value.constant is not None and self.dialect.name == "postgres")
@@ -124,7 +128,7 @@ class Writer:
         return self.number(value) if value.may_be_nan else value.sql
 
     def text(self, value: Value) -> str:
-        """R's ``as.character``. Fractions are as the database writes them."""
+        """R's ``as.character``. Very large and small numbers are as the database writes them."""
         if value.constant is not None:
             return self.constant(texts(text_list(value.constant))).sql
         if value.kind in CODED:
@@ -141,7 +145,10 @@ class Writer:
             return "(" + " || '-' || ".join(fields) + ")"
         whole = f"ABS({x}) < 1e15 AND {x} = {self.dialect('floor', x)}"
         return case(
-            (whole, self.dialect("text", self.dialect("integer", x))), otherwise=self.dialect("text", x)
+            (whole, self.dialect("text", self.dialect("integer", x))),
+            (f"{x} = {self.infinity}", "'Inf'"),
+            (f"{x} = -{self.infinity}", "'-Inf'"),
+            (f"{x} IS NOT NULL", self.dialect("digits", x)),
         )
 
     def padded(self, number: str, width: int) -> str:

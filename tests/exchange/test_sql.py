@@ -17,6 +17,7 @@ from pyrpart import datasets, load, rpart, to_sql
 from pyrpart.exchange.sql_dialects import Dialect
 from pyrpart.exchange.sql_terms import term_value
 from pyrpart.exchange.sql_values import Writer, case
+from pyrpart.exchange.storage import save
 from pyrpart.formula import Recipe, model_frame
 from tests.formula.cases import SCOPE, TERMS, mixed_frame
 
@@ -123,21 +124,26 @@ TRAIN, NEW = mixed_frame(200), with_gaps(mixed_frame(200, seed=5))
 REFUSED = {"signif(x, 2)", 'I(g < "b")'}
 
 
-@pytest.mark.parametrize("term", TERMS)
-def test_every_term(database, term):
-    fit = rpart(f"z ~ {term}", TRAIN, cp=-1, xval=0) if term in REFUSED else None
-    recipe = model_frame(f"z ~ {term}", TRAIN, scope={**SCOPE, "d": TRAIN}).recipe
-    variable, writer = recipe.variables[0], Writer(Dialect(database.dialect))
-    if fit or (term, database.dialect) == ("I(z%/%0.1)", "postgres"):
-        with pytest.raises(ValueError, match=r"cannot be written in SQL.*Compute it as a column"):
-            to_sql(fit, database.dialect) if fit else term_value(writer, variable)
-        return
+def check_term(database, recipe):
+    """The SQL for the last predictor gives the values, or the levels' codes, that the recipe gives."""
+    variable, writer = recipe.variables[-1], Writer(Dialect(database.dialect))
     value, levels = term_value(writer, variable), variable.levels
-    sql = writer.number(value) if not levels else "NULL"
     if levels:
         sql = case(*((writer.among(value, [level], levels), str(at)) for at, level in enumerate(levels, 1)))
+    else:
+        sql = "NULL" if variable.is_factor else writer.number(value)
     found = np.array(database.select(sql, NEW)[0], float)
-    np.testing.assert_allclose(found, recipe.encode(NEW, [0], "missing")[0][0], rtol=1e-12)
+    np.testing.assert_allclose(found, recipe.encode(NEW, [-1], "missing")[0][0], rtol=1e-12)
+
+
+@pytest.mark.parametrize("term", TERMS)
+def test_every_term(database, term):
+    recipe = model_frame(f"z ~ {term}", TRAIN, scope={**SCOPE, "d": TRAIN}).recipe
+    if term in REFUSED or (term, database.dialect) == ("I(z%/%0.1)", "postgres"):
+        with pytest.raises(ValueError, match=r"cannot be written in SQL.*Compute it as a column"):
+            check_term(database, recipe)
+    else:
+        check_term(database, recipe)
 
 
 @pytest.mark.parametrize("usesurrogate", [0, 1, 2])
@@ -152,9 +158,8 @@ def test_every_term(database, term):
 def test_gaps_and_last_resorts(database, formula, usesurrogate):
     fit = rpart(formula, TRAIN, cp=0, minsplit=8, xval=0, usesurrogate=usesurrogate)
     database.check(fit, NEW)
-    assert (
-        ~fit.tree.is_leaf[fit.tree.position(fit.predict(NEW, type="node", unseen="missing"))]
-    ).any() or usesurrogate == 2
+    ends = fit.frame.loc[fit.predict(NEW, type="node", unseen="missing"), "var"]
+    assert usesurrogate == 2 or (ends != "<leaf>").any()
 
 
 @pytest.mark.parametrize("type", ["class", "vector", "prob", "matrix"])
@@ -185,7 +190,8 @@ def test_names_and_levels_stay_text(database):
     )
     data = with_gaps(data).replace("é", "unseen")
     database.check(fit, data, "class")
-    database.check(fit, data, "prob")
+    if database.dialect != "spark":  # It has no way to write ${x} in a name.
+        database.check(fit, data, "prob")
 
 
 def test_a_tree_of_the_greatest_depth(database):
@@ -247,7 +253,14 @@ def test_a_long_sum(database):
 
 
 def test_terms_of_a_model_from_r(database):
-    terms = ["log(z + k)", 'I(g == "a")', "ifelse(flag, x, 0)", "I(k %in% 1:2)", "as.numeric(digits)", "d$x"]
+    terms = [
+        "log(z + k)",
+        'I(g == "a")',
+        "ifelse(flag, x, 0)",
+        "I(k %in% 1:2)",
+        "as.numeric(digits)",
+        "is.na(d$x)",
+    ]
     recipe = Recipe.from_terms("y", terms, ["numeric"] * 6, {})
     writer = Writer(Dialect(database.dialect))
     sql = ", ".join(writer.number(term_value(writer, each)) for each in recipe.variables)
@@ -256,7 +269,7 @@ def test_terms_of_a_model_from_r(database):
 
 def test_a_saved_model_gives_the_same_sql(tmp_path):
     fit = rpart("f ~ cut(x, 3) + day + g", TRAIN, xval=0)
-    fit.save(tmp_path / "fit.json")
+    save(fit, tmp_path / "fit.json")
     assert to_sql(load(tmp_path / "fit.json")) == to_sql(fit)
 
 
