@@ -7,7 +7,7 @@ import numpy as np
 from pyrpart.arrays import LEFT, RIGHT, Floats, Ints, Rows
 from pyrpart.engine.criteria import Tally, gather, mean_of, score, unsplit_score
 from pyrpart.engine.records import ANOVA, ZERO, Record, Target
-from pyrpart.rbase.jit import kernel
+from pyrpart.rbase.jit import inner_kernel, kernel
 
 
 @kernel
@@ -23,6 +23,7 @@ def midpoint(lower: float, upper: float) -> float:
 def best_cut(
     target: Target,
     column: Floats,
+    tied: bool,
     rows: Rows,
     tally: Tally,
     edges: Ints,
@@ -42,7 +43,7 @@ def best_cut(
         last = len(edges) - 3
         while last > 1 and bounds[last] < wanted:
             last -= 1
-        gain = _sweep(target, column, rows, tally, mass, edges[: last + 2], bounds, wanted, split)
+        gain = _sweep(target, column, tied, rows, tally, mass, edges[: last + 2], bounds, wanted, split)
         tried, wanted = wanted, max(gain, floor)
         again = False
         for block in range(1, len(edges) - 2):
@@ -51,7 +52,7 @@ def best_cut(
             return gain
 
 
-@kernel
+@inner_kernel
 def _move(tally: Tally, begin: int, end: int, low: float, high: float) -> tuple[float, float]:
     """Move rows from the high side to the low one, and give the sides' new masses."""
     amount, mass, left, right = tally.amount, tally.mass, tally.left, tally.right
@@ -73,6 +74,7 @@ def _move(tally: Tally, begin: int, end: int, low: float, high: float) -> tuple[
 def _sweep(
     target: Target,
     column: Floats,
+    tied: bool,
     rows: Rows,
     tally: Tally,
     mass: float,
@@ -91,7 +93,7 @@ def _sweep(
         if bounds[block] < wanted:
             continue
         for at in range(max(edges[block], moved + 1), edges[block + 1] + 1):
-            if column[rows[at - 1]] == column[rows[at]]:
+            if tied and column[rows[at - 1]] == column[rows[at]]:
                 continue
             low, high = _move(tally, moved, at, low, high)
             moved, candidate = at, score(criterion, prior, left, right, low, high)

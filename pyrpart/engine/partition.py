@@ -5,13 +5,18 @@ import numpy as np
 from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.records import Record, Records
 from pyrpart.engine.routing import side_of, surrogate_side
-from pyrpart.rbase.jit import kernel, view_kernel
+from pyrpart.rbase.jit import inner_kernel, kernel
 
 
-@view_kernel
-def rows_of(order: Rows, span: Ints, line: int) -> Rows:
+@inner_kernel
+def part(span: Ints, line: int) -> slice:
     """A node's part of one line of ``order``. Its span holds where that begins and ends in each line."""
-    return order[line, span[0, line] : span[1, line]]
+    return slice(span[0, line], span[1, line])
+
+
+@inner_kernel
+def size(span: Ints, line: int) -> int:
+    return span[1, line] - span[0, line]
 
 
 @kernel
@@ -22,6 +27,18 @@ def mark_sides(split: Record, sides: Sides, column: Floats, rows: Rows, side: Si
         side[row] = way = side_of(split, sides, column[row])
         unplaced += way == NEITHER
     return unplaced
+
+
+@kernel
+def mark_sorted(split: Record, column: Floats, rows: Rows, side: Sides) -> None:
+    """``mark_sides`` for rows in the order of a numeric split's predictor, which then need not be read."""
+    below, above = 0, len(rows)
+    while below < above:
+        middle = (below + above) // 2
+        below, above = (middle + 1, above) if column[rows[middle]] < split["cut"] else (below, middle)
+    low = split["low"]
+    for i in range(len(rows)):
+        side[rows[i]] = low if i < below else -low
 
 
 @kernel
@@ -60,9 +77,17 @@ def keep_left(source: Rows, side: Sides, kept: Rows) -> int:
 
 
 @kernel
-def partition(order: Rows, line: int, span: Ints, children: Ints, side: Sides, spare: Rows) -> None:
-    """Put the left child's rows first, then the right one's, keeping their order, and note their spans."""
-    begin, rows = span[0, line], rows_of(order, span, line)
+def partition(
+    order: Rows, first: int, last: int, span: Ints, children: Ints, side: Sides, spare: Rows
+) -> None:
+    """In these lines, put the left child's rows first and then the right one's, and note their spans."""
+    for line in range(first, last):
+        _partition_line(order, line, span, children, side, spare)
+
+
+@inner_kernel
+def _partition_line(order: Rows, line: int, span: Ints, children: Ints, side: Sides, spare: Rows) -> None:
+    begin, rows = span[0, line], order[line, part(span, line)]
     n_left = n_right = np.uint64(0)
     for i in range(len(rows)):
         rows[n_left] = spare[n_right] = row = rows[i]

@@ -4,13 +4,13 @@ import numpy as np
 
 from pyrpart.arrays import LEFT, NEITHER, Floats, Ints, Rows, Sides
 from pyrpart.engine.records import ONE, Record, Records
-from pyrpart.rbase.jit import entry, kernel
+from pyrpart.rbase.jit import entry, inner_kernel, kernel
 
 #: Rows descend together a level at a time, so that their memory reads overlap.
 _FLOCK = 512
 
 
-@kernel
+@inner_kernel
 def side_of(split: Record, sides: Sides, value: float) -> int:
     if value != value:
         return NEITHER
@@ -19,7 +19,7 @@ def side_of(split: Record, sides: Sides, value: float) -> int:
     return split["low"] * (2 * int(value < split["cut"]) - 1)
 
 
-@kernel
+@inner_kernel
 def surrogate_side(node: Record, splits: Records, sides: Sides, x: Floats, row: int) -> tuple[int, int]:
     """The side given by the first surrogate that can place a row, and that surrogate, or -1."""
     for each in range(node["surrogate"], node["surrogate"] + node["n_surrogate"]):

@@ -2,7 +2,7 @@
 
 Along a predictor's order, let D be the amount on the low side less what its mass would lead one to
 expect. Every criterion's gain grows with |D| and falls with the mass of either side. So the range of D
-over a block of rows bounds the gain of every cut in the block, and that range takes one integer
+over a block of rows bounds the gain of every cut in the block, and that range takes one
 addition a row. The bounds allow for their own rounding and for that of the exact sums.
 """
 
@@ -14,17 +14,24 @@ from numpy.typing import NDArray
 
 from pyrpart.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria import Tally, gather, has_classes
-from pyrpart.engine.records import ANOVA, GINI, INFORMATION, ONE, ZERO, Target
-from pyrpart.rbase.jit import allocating_kernel, kernel
+from pyrpart.engine.records import ANOVA, GINI, ONE, ZERO, Target
+from pyrpart.rbase.jit import allocating_kernel, inner_kernel, kernel
 
 #: Smaller nodes are searched without bounds.
 FEWEST_ROWS = 24
 
 _LONGEST_BLOCK = 256
-_FULL_SCALE = 2.0**30
 _EPSILON = 2.0**-52
+#: The precision of a code. Single precision keeps a node's codes in the processor's cache.
+_CODE_EPSILON = 2.0**-23
 
-Codes = NDArray[np.int32]
+Codes = NDArray[np.float32]
+
+# Lines of ``Screen.marks``. With three or more classes, each one's mass before the block follows.
+_MASS = 0
+_LEAST = 1
+_GREATEST = 2
+_CLASSES = 3
 
 
 class Screen(NamedTuple):
@@ -32,8 +39,8 @@ class Screen(NamedTuple):
     codes: Codes
     #: How many rows come before each block. See ``lay_blocks``.
     edges: Ints
-    #: By block: the mass before it, then the least and greatest D in it, or each class's mass before it.
-    marks: Ints
+    #: By block: the mass before it, and the least and the greatest D in it.
+    marks: Floats
     #: By predictor and block: the bound on the rise in score.
     bounds: Floats
 
@@ -43,7 +50,7 @@ class Scale(NamedTuple):
 
     criterion: int
     channels: int
-    #: What one unit of a coded deviation, and of a coded mass, stands for.
+    #: What a coded deviation of 1, and a coded mass of 1, stand for.
     deviation: float
     mass: float
     equal_masses: bool
@@ -58,8 +65,8 @@ class Scale(NamedTuple):
 @allocating_kernel
 def new_screen(n: int, p: int, channels: int) -> Screen:
     blocks = min(n // 4 + 6, 160 + n // _LONGEST_BLOCK + (4 * int(math.sqrt(n)) if channels > 2 else 0))
-    marks = np.empty((blocks, max(3, channels + 1)), np.int64)
-    return Screen(np.empty(2 * n, np.int32), np.empty(blocks, np.int64), marks, np.empty((p, blocks)))
+    marks = np.empty((_CLASSES + channels, blocks))
+    return Screen(np.empty(2 * n, np.float32), np.empty(blocks, np.int64), marks, np.empty((p, blocks)))
 
 
 @kernel
@@ -83,7 +90,7 @@ def lay_blocks(count: int, minbucket: int, channels: int, edges: Ints) -> int:
 
 @kernel
 def encode(target: Target, rows: Rows, tally: Tally, codes: Codes) -> Scale:
-    """Code a node's rows as integers."""
+    """Code a node's rows."""
     criterion, count, channels = target.criterion, len(rows), len(tally.total)
     total_mass, total = gather(target, rows, tally)
     amount, mass = tally.amount[:count], tally.mass[:count]
@@ -91,67 +98,68 @@ def encode(target: Target, rows: Rows, tally: Tally, codes: Codes) -> Scale:
     if has_classes(criterion):
         total = total_mass
         for i in range(count):
-            amount[i] = mass[i] if tally.channel[i] == 1 else 0.0
+            amount[i] = mass[i] * (tally.channel[i] == 1)
 
-    largest, heaviest, lightest = ZERO, mass[0], mass[0]
+    size, unequal = ZERO, 0
     for i in range(count):
         amount[i] -= rate * mass[i]
-        largest = max(largest, abs(amount[i]))
-        heaviest, lightest = max(heaviest, mass[i]), min(lightest, mass[i])
-
-    equal = heaviest - lightest <= 8 * _EPSILON * heaviest
-    unit, mass_unit = largest / _FULL_SCALE + 1e-300, heaviest / _FULL_SCALE + 1e-300
+        unequal += abs(mass[i] - mass[0]) > 8 * _EPSILON * mass[0]
+    for i in range(count):
+        size += abs(amount[i])
+    unit, mass_unit = size / count + 1e-300, total_mass / count + 1e-300
     per_unit, per_mass_unit = 1 / unit, 1 / mass_unit
     for i in range(count):
-        code = np.int32(tally.channel[i]) if channels > 2 else np.int32(amount[i] * per_unit)
-        if equal:
-            codes[rows[i]] = code
-        else:
+        code = tally.channel[i] if channels > 2 else amount[i] * per_unit
+        if unequal:
             place = np.uint64(rows[i]) << ONE
-            codes[place], codes[place + ONE] = code, np.int32(mass[i] * per_mass_unit)
+            codes[place], codes[place + ONE] = code, mass[i] * per_mass_unit
+        else:
+            codes[rows[i]] = code
 
     drift = (4 * count + 32) * _EPSILON
-    sum_slack = drift * (abs(total) + count * largest)
-    mass_slack = drift * total_mass + (0.0 if equal else count * mass_unit)
-    amount_slack = sum_slack + (2 * mass_slack if channels > 2 else 2 * count * unit)
+    sum_slack = drift * (abs(total) + size)
+    mass_slack = (drift + _CODE_EPSILON * (unequal > 0)) * total_mass
+    amount_slack = sum_slack + (2 * mass_slack if channels > 2 else _CODE_EPSILON * size)
     # An anova score is a sum of squares. The others are differences of much larger terms.
     score_slack = 0.0 if criterion == ANOVA else sum_slack * (16 * channels + abs(math.log(rate + 1e-300)))
-    mass_unit = heaviest if equal else mass_unit
-    return Scale(criterion, channels, unit, mass_unit, equal, rate, amount_slack, mass_slack, score_slack)
+    return Scale(
+        criterion, channels, unit, mass_unit, unequal == 0, rate, amount_slack, mass_slack, score_slack
+    )
 
 
 @kernel
-def _trace_deviation(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: Ints) -> None:
-    deviation, mass = np.int64(0), np.int64(0)
+def _trace_deviation(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: Floats) -> float:
+    """Mark each block's mass and range of D, as coded. Gives the final D."""
+    deviation = mass = ZERO
     for block in range(len(edges) - 1):
-        marks[block, 0], least, greatest = mass, deviation, deviation
+        marks[_MASS, block], least, greatest = mass, deviation, deviation
         begin, end = np.uint64(edges[block]), np.uint64(edges[block + 1])
         if equal:
-            mass = edges[block + 1]
+            mass = ZERO + edges[block + 1]
             for i in range(begin, end):
                 deviation += codes[rows[i]]
-                least, greatest = min(least, deviation), max(greatest, deviation)
+                least, greatest = _lesser(least, deviation), _greater(greatest, deviation)
         else:
             for i in range(begin, end):
                 place = np.uint64(rows[i]) << ONE
                 deviation += codes[place]
                 mass += codes[place + ONE]
-                least, greatest = min(least, deviation), max(greatest, deviation)
-        marks[block, 1], marks[block, 2] = least, greatest
-    marks[len(edges) - 1, 0], marks[len(edges) - 1, 1] = mass, deviation
+                least, greatest = _lesser(least, deviation), _greater(greatest, deviation)
+        marks[_LEAST, block], marks[_GREATEST, block] = least, greatest
+    marks[_MASS, len(edges) - 1] = mass
+    return deviation
 
 
 @kernel
-def _trace_classes(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: Ints) -> None:
-    for k in range(marks.shape[1]):
-        marks[0, k] = 0
-    for block in range(len(edges) - 1):
-        for k in range(marks.shape[1]):
-            marks[block + 1, k] = marks[block, k]
-        masses, mass = marks[block + 1, 1:], marks[block, 0]
-        begin, end = np.uint64(edges[block]), np.uint64(edges[block + 1])
+def _trace_classes(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: Floats, masses: Floats) -> None:
+    """Mark the mass before each block, in all and by class, as coded."""
+    mass, begin = ZERO, np.uint64(0)
+    for k in range(len(masses)):
+        masses[k] = 0.0
+    for block in range(len(edges)):
+        end = np.uint64(edges[block])
         if equal:
-            mass = edges[block + 1]
+            mass = ZERO + edges[block]
             for i in range(begin, end):
                 masses[np.uint32(codes[rows[i]])] += 1
         else:
@@ -159,77 +167,112 @@ def _trace_classes(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: In
                 place = np.uint64(rows[i]) << ONE
                 masses[np.uint32(codes[place])] += codes[place + ONE]
                 mass += codes[place + ONE]
-        marks[block + 1, 0] = mass
+        marks[_MASS, block], begin = mass, end
+        for k in range(len(masses)):
+            marks[_CLASSES + k, block] = masses[k]
 
 
-@kernel
+# Unlike min and max, these compile to one instruction, as they make no promise about NaN.
+@inner_kernel
+def _lesser(a: float, b: float) -> float:
+    return a if a < b else b
+
+
+@inner_kernel
+def _greater(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inner_kernel
 def _surprise(deviation: float, expected: float) -> float:
-    """At least O log(O / E) - D, where O = E + D and E is at least ``expected``."""
-    expected = max(expected, -deviation) + 1e-300
-    return deviation * deviation * (3 * expected + deviation) / (expected * (6 * expected + 4 * deviation))
+    """At least O log(O / E) - D, where O = E + D. Below O = 0 it follows its tangent, and so stays convex."""
+    possible = _greater(deviation, -expected)
+    curve = possible * possible * (3 * expected + possible) / (expected * (6 * expected + 4 * possible))
+    return curve + 3.5 * (possible - deviation)
+
+
+@inner_kernel
+def _surprises(least: float, greatest: float, low: float, high: float) -> float:
+    below = _surprise(least, low) + _surprise(-least, high)
+    return _greater(below, _surprise(greatest, low) + _surprise(-greatest, high))
 
 
 @kernel
-def _channel_gain(
-    logarithmic: bool, least: float, greatest: float, rate: float, low: float, high: float
+def _add_channel(scale: Scale, marks: Floats, blocks: int, rate: float, sign: float, bounds: Floats) -> None:
+    """Add a channel's gain to each block's bound. Being convex, it peaks at a corner of the block.
+
+    The channel has this expected ``rate``, and its D is ``sign`` times that in ``marks``.
+    """
+    mass, least, greatest = marks[_MASS], marks[_LEAST], marks[_GREATEST]
+    total, slack = mass[blocks] - scale.mass_slack, scale.mass_slack
+    if scale.criterion in (ANOVA, GINI):
+        for block in range(1, blocks - 1):
+            before, after = mass[block], mass[block + 1]
+            product = _lesser((before - slack) * (total - before), (after - slack) * (total - after))
+            furthest = _greater(-least[block], greatest[block])
+            bounds[block] += furthest * furthest * total / product
+        return
+    rate = max(rate, 1e-100)
+    for block in range(1, blocks - 1):
+        before, after = mass[block], mass[block + 1]
+        one, other = sign * _lesser(least[block], -1e-100), sign * _greater(greatest[block], 1e-100)
+        early = _surprises(one, other, rate * (before - slack), rate * (total - before))
+        bounds[block] += _greater(
+            early, _surprises(one, other, rate * (after - slack), rate * (total - after))
+        )
+
+
+@kernel
+def bound_gains(
+    scale: Scale, screen: Screen, blocks: int, var: int, rows: Rows, ties: Floats, room: Floats
 ) -> float:
-    """Bound one channel's gain, from the range of its D and the least masses of the two sides."""
-    if not logarithmic:
-        return max(least * least, greatest * greatest) * ((low + high) / (low * high))
-    low, high = max(rate, 0.0) * low, max(rate, 0.0) * high
-    least, greatest = min(least, -1e-100), max(greatest, 1e-100)
-    return max(
-        _surprise(least, low) + _surprise(-least, high), _surprise(greatest, low) + _surprise(-greatest, high)
-    )
-
-
-@kernel
-def bound_gains(scale: Scale, screen: Screen, blocks: int, var: int, rows: Rows, ties: Floats) -> float:
     """Bound the rise in score in each block of a predictor's cuts, and give the greatest bound.
 
-    ``ties`` is the predictor's column if it has equal values, and else empty.
+    ``ties`` is the predictor's column if it has equal values, else empty. ``room`` is for class sums.
     """
     marks, edges, bounds = screen.marks, screen.edges[: blocks + 1], screen.bounds[var]
+    mass, least, greatest, final = marks[_MASS], marks[_LEAST], marks[_GREATEST], 0.0
     if scale.channels > 2:
-        _trace_classes(screen.codes, scale.equal_masses, rows, edges, marks)
+        _trace_classes(screen.codes, scale.equal_masses, rows, edges, marks, room)
     else:
-        _trace_deviation(screen.codes, scale.equal_masses, rows, edges, marks)
-    total = marks[blocks, 0] * scale.mass
-    per_mass = scale.mass / total
+        final = _trace_deviation(screen.codes, scale.equal_masses, rows, edges, marks)
+    for block in range(blocks + 1):
+        mass[block], bounds[block] = mass[block] * scale.mass, scale.score_slack
     # Where the predictor is missing for some rows, the rest have a rate of their own.
-    shift = marks[blocks, 1] * scale.deviation / total if scale.channels <= 2 else 0.0
+    shift = final * scale.deviation / mass[blocks]
     slack = 2 * (scale.amount_slack + abs(shift) * scale.mass_slack)
-    rate_slack = slack / total
-    logarithmic = scale.criterion != ANOVA and scale.criterion != GINI
+    rate_slack = slack / mass[blocks]
 
-    highest = -1.0
+    if scale.channels > 2:
+        for k in range(scale.channels):
+            own = marks[_CLASSES + k]
+            rate = own[blocks] * scale.mass / mass[blocks]
+            for block in range(1, blocks - 1):
+                least[block] = own[block] * scale.mass * (1 - rate) - slack
+                greatest[block] = own[block + 1] * scale.mass * (1 - rate) + slack
+                least[block] -= rate * (mass[block + 1] - own[block + 1] * scale.mass)
+                greatest[block] -= rate * (mass[block] - own[block] * scale.mass)
+            if rate > 0:
+                _add_channel(scale, marks, blocks, rate - rate_slack, 1.0, bounds)
+    else:
+        for block in range(1, blocks - 1):
+            before, after = shift * mass[block], shift * mass[block + 1]
+            least[block] = least[block] * scale.deviation - _greater(before, after) - slack
+            greatest[block] = greatest[block] * scale.deviation - _lesser(before, after) + slack
+        _add_channel(scale, marks, blocks, scale.rate + shift - rate_slack, 1.0, bounds)
+        if scale.channels == 2:
+            _add_channel(scale, marks, blocks, 1 - scale.rate - shift - rate_slack, -1.0, bounds)
+
+    highest, most = -1.0, mass[blocks] - scale.mass_slack
     for block in range(1, blocks - 1):
-        before, after = marks[block, 0] * scale.mass, marks[block + 1, 0] * scale.mass
-        low, high = before - scale.mass_slack, total - after - scale.mass_slack
-        if scale.channels > 2:
-            bound = 0.0
-            for k in range(1, scale.channels + 1):
-                rate, own = marks[blocks, k] * per_mass, (marks[block + 1, k] - marks[block, k]) * scale.mass
-                deviation = marks[block, k] * scale.mass - rate * before
-                least = deviation - rate * (after - before - own) - slack
-                greatest = deviation + own * (1 - rate) + slack
-                if marks[blocks, k]:
-                    bound += _channel_gain(logarithmic, least, greatest, rate - rate_slack, low, high)
-                else:
-                    bound += 50 * slack
-        else:
-            least = marks[block, 1] * scale.deviation - max(shift * before, shift * after) - slack
-            greatest = marks[block, 2] * scale.deviation - min(shift * before, shift * after) + slack
-            rate = scale.rate + shift
-            bound = _channel_gain(logarithmic, least, greatest, rate - rate_slack, low, high)
-            if scale.criterion == GINI:
-                bound *= 2
-            elif scale.criterion == INFORMATION:
-                bound += _channel_gain(True, -greatest, -least, 1 - rate - rate_slack, low, high)
-        bound = bound * (1 + 1e-9) + scale.score_slack if low > 0 and high > 0 and bound >= 0 else math.inf
-        if bound > highest:
-            if len(ties) and ties[rows[edges[block] - 1]] == ties[rows[edges[block + 1]]]:
-                bound = -1.0
-            highest = max(highest, bound)
-        bounds[block] = bound
+        sound = (mass[block] > scale.mass_slack) & (mass[block + 1] < most) & (bounds[block] >= 0)
+        bounds[block] = bounds[block] * (1 + 1e-6) if sound else math.inf
+    for block in range(1, blocks - 1):
+        if (
+            len(ties)
+            and bounds[block] > highest
+            and ties[rows[edges[block] - 1]] == ties[rows[edges[block + 1]]]
+        ):
+            bounds[block] = -1.0
+        highest = _greater(highest, bounds[block])
     return highest

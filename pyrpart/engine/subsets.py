@@ -9,7 +9,7 @@ from pyrpart.arrays import LEFT, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria import Tally, gather, mean_of, score, unsplit_score
 from pyrpart.engine.quicksort import stable_order
 from pyrpart.engine.records import ANOVA, POISSON, STOP, ZERO, Target
-from pyrpart.rbase.jit import allocating_kernel, kernel
+from pyrpart.rbase.jit import allocating_kernel, inner_kernel, kernel
 
 #: With three or more classes, every subset is tried if a node has at most this many levels.
 EXACT_LEVELS = 26
@@ -18,7 +18,9 @@ EXACT_LEVELS = 26
 class Groups(NamedTuple):
     """A node's rows summed by level. The levels present take the first slots, in level order."""
 
+    #: The slot of each level, and of each of the node's rows.
     slot_of: Rows
+    row_slot: Rows
     level: Ints
     count: Ints
     mass: Floats
@@ -49,7 +51,18 @@ def new_groups(n: int, levels: int, channels: int) -> Groups:
         np.empty((2, slots)),
     )
     amount, moved = np.empty((slots, channels)), np.empty(slots, np.int8)
-    return Groups(orders[0], numbers[0], numbers[1], reals[0], amount, orders[1], reals[1], orders[2], moved)
+    return Groups(
+        orders[0],
+        np.empty(n, np.uint32),
+        numbers[0],
+        numbers[1],
+        reals[0],
+        amount,
+        orders[1],
+        reals[1],
+        orders[2],
+        moved,
+    )
 
 
 @kernel
@@ -119,10 +132,11 @@ def _lowest_bit(step: int) -> int:
 def _sum_by_level(column: Floats, rows: Rows, tally: Tally, groups: Groups, levels: int) -> int:
     """Fill the slots, and give their number."""
     slot_of, channels = groups.slot_of, len(tally.total)
+    # A pass to find the levels present is worth it only if most must be absent.
     for level in range(levels):
-        slot_of[level] = 0
-    for row in rows:
-        slot_of[np.uint32(column[row] - 1)] = 1
+        slot_of[level] = levels <= len(rows)
+    for row in rows[: 0 if levels <= len(rows) else len(rows)]:
+        slot_of[np.int64(column[row]) - 1] = 1
     slots = 0
     for level in range(levels):
         if slot_of[level]:
@@ -131,15 +145,26 @@ def _sum_by_level(column: Floats, rows: Rows, tally: Tally, groups: Groups, leve
             for k in range(channels):
                 groups.amount[slots, k] = 0.0
             slots += 1
+    # Apart from the sums, these reads from a large column can overlap.
     for i in range(len(rows)):
-        slot = slot_of[np.uint32(column[rows[i]] - 1)]
+        groups.row_slot[i] = slot_of[np.uint32(column[rows[i]] - 1)]
+    for i in range(len(rows)):
+        slot = groups.row_slot[i]
         groups.count[slot] += 1
         groups.mass[slot] += tally.mass[i]
         groups.amount[slot, tally.channel[i] if channels > 1 else np.uint32(0)] += tally.amount[i]
-    return slots
+
+    present = 0
+    for slot in range(slots):
+        groups.level[present], groups.mass[present] = groups.level[slot], groups.mass[slot]
+        for k in range(channels):
+            groups.amount[present, k] = groups.amount[slot, k]
+        groups.count[present] = groups.count[slot]
+        present += groups.count[slot] > 0
+    return present
 
 
-@kernel
+@inner_kernel
 def _toggle(tally: Tally, groups: Groups, slot: int, balance: Balance) -> Balance:
     """Move a level to the other side."""
     sign = -1 if groups.moved[slot] else 1

@@ -5,9 +5,9 @@ import numpy as np
 from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria import weight_of
 from pyrpart.engine.cuts import midpoint
-from pyrpart.engine.partition import rows_of
+from pyrpart.engine.partition import part
 from pyrpart.engine.records import EVERYONE, STOP, ZERO, Predictors
-from pyrpart.engine.search import Found, cleared_sides
+from pyrpart.engine.search import Found, clear_sides
 from pyrpart.rbase.jit import kernel
 
 #: A surrogate must beat the majority side by this much.
@@ -47,14 +47,17 @@ def find_surrogates(
     pulse: Ints,
 ) -> None:
     """Fill ``found`` with each predictor's closest imitation of the rows' ``side``."""
-    everyone = rows_of(order, span, EVERYONE)
+    everyone = order[EVERYONE, part(span, EVERYONE)]
+    weightless = 0
+    for row in everyone[: len(everyone) if len(weight) else 0]:
+        weightless += weight[row] == 0
     for var in range(len(data.x)):
-        split, column, rows = found.splits[var], data.x[var], rows_of(order, span, var)
+        split, column, rows = found.splits[var], data.x[var], order[var, part(span, var)]
         split["improve"], split["count"] = 0.0, 0
         if var == primary or pulse[STOP]:
             continue
         if data.levels[var]:
-            sides = cleared_sides(found, var, data.levels[var])
+            sides = found.sides[clear_sides(found, var, data.levels[var])]
             agreement, left, right = _imitate_by_levels(column, rows, side, weight, by_level, sides)
         else:
             same_sums = len(weight) == 0 and len(rows) == len(everyone)
@@ -66,7 +69,7 @@ def find_surrogates(
             if at:
                 lower, upper = column[rows[at - 1]], column[rows[at]]
                 # Rows of zero weight have no say, but the cut still lies between neighbours.
-                for row in everyone[: len(everyone) if len(weight) and len(rows) < len(everyone) else 0]:
+                for row in everyone[: len(everyone) if weightless else 0]:
                     upper = column[row] if lower < column[row] < upper else upper
                 split["cut"], split["low"] = midpoint(lower, upper), low
         if style == 0:

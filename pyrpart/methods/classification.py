@@ -113,12 +113,12 @@ class Classification(Method):
             altered_prior=altered,
             prior_ratio=ratio,
             loss=self.loss,
-            width=len(share) + 1,
+            width=len(share) + 2,
         )
 
     def node_values(self, grown: Floats, target: Target) -> Floats:
         count = len(self.levels)
-        value, weights = np.empty((len(grown), 2 * count + 2)), grown[:, 1:]
+        value, weights = np.empty((len(grown), 2 * count + 2)), grown[:, 1:-1]
         totals = (
             r_group_sums(target.weight, target.y.astype(np.intp), count) if len(target.weight) else weights[0]
         )
@@ -127,7 +127,7 @@ class Classification(Method):
         value[:, count + 1 : -1] = joint / joint.cumsum(axis=1, dtype=np.longdouble)[:, -1:].astype(
             np.float64
         )
-        value[:, -1] = (weights * target.prior_ratio).cumsum(axis=1)[:, -1] / r_sum(totals)
+        value[:, -1] = grown[:, -1] / r_sum(totals)
         return value
 
     def response(self, frame: ModelFrame) -> Floats:

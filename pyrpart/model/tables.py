@@ -1,9 +1,12 @@
 """R's tables, built from a model's arrays."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Ints
+from pyrpart.arrays import Floats, Ints
+from pyrpart.formula import ModelFrame
 from pyrpart.model.model import Model
 from pyrpart.model.router import runs
 
@@ -80,3 +83,20 @@ def cp_table(fit: Model) -> pd.DataFrame:
 
 def importance_table(fit: Model) -> pd.Series:
     return pd.Series(list(fit.importance.values()), _labels(fit)[list(fit.importance)], np.float64)
+
+
+def model_table(frame: ModelFrame) -> pd.DataFrame:
+    def column(values: Floats, levels: Any, ordered: bool) -> Any:
+        if not len(levels):
+            return values
+        return pd.Categorical.from_codes(np.nan_to_num(values).astype(np.int64) - 1, levels, ordered)
+
+    response, columns = frame.response, {}
+    for part, values in enumerate(response.values.reshape(len(frame.index), -1).T, 1):
+        name = response.label if response.values.ndim == 1 else f"{response.label}[, {part}]"
+        columns[name] = column(values, () if response.labels is None else response.labels, response.ordered)
+    for variable, values in zip(frame.recipe.variables, frame.x, strict=True):
+        columns[variable.label] = column(values, variable.levels, variable.kind == "ordered")
+    extras = {"(offset)": frame.offset, "(weights)": frame.weights}
+    columns.update({name: values for name, values in extras.items() if values is not None})
+    return pd.DataFrame(columns, frame.index, copy=True)

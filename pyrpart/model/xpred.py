@@ -84,6 +84,4 @@ def xpred_rpart(
     values = held_out_values(np.where(np.isnan(thresholds), np.inf, thresholds), folds, trees, columns)
     if fit.method == "class":
         values[:, :, 0] += 1
-        if return_all:
-            return np.dstack([values, values[:, :, 1:] @ job.target.prior_ratio])
     return values if columns > 1 else pd.DataFrame(values[:, :, 0], frame.index, cps, copy=False)

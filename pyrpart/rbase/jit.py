@@ -34,15 +34,17 @@ def kernel(function: Function) -> Function:
     return function
 
 
-def allocating_kernel(function: Function) -> Function:
-    """Mark a function that entries may call, and that allocates arrays."""
-    _unregistered.append(lambda ext: ext.register_jitable(error_model="numpy")(function))
+def inner_kernel(function: Function) -> Function:
+    """Mark a ``kernel`` that is called for each row or cut, and so is compiled into its callers."""
+    _unregistered.append(
+        lambda ext: ext.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+    )
     return function
 
 
-def view_kernel(function: Function) -> Function:
-    """Mark a function that returns part of an array. It is inlined, so its caller does any counting."""
-    _unregistered.append(lambda ext: ext.register_jitable(_nrt=True, inline="always")(function))
+def allocating_kernel(function: Function) -> Function:
+    """Mark a function that entries may call, and that allocates arrays."""
+    _unregistered.append(lambda ext: ext.register_jitable(error_model="numpy")(function))
     return function
 
 
