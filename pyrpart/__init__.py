@@ -1,35 +1,101 @@
-"""R's ``rpart`` and ``rpart.plot`` for Python."""
+"""R's ``rpart`` and ``rpart.plot`` for Python: the same trees, numbers and printout."""
 
-import importlib
-from typing import Any
+from pyrpart import datasets
+from pyrpart.analysis import (
+    candidate_splits,
+    cross_validate,
+    depth_curve,
+    evaluate,
+    impurity,
+    leaf_report,
+    plot_survival,
+    report,
+    stability,
+    survival_curves,
+)
+from pyrpart.control import rpart_control
+from pyrpart.errors import RpartWarning
+from pyrpart.exchange.dot import to_dot
+from pyrpart.exchange.sql import to_sql
+from pyrpart.exchange.storage import save
+from pyrpart.fit import Rpart
+from pyrpart.fitting import rpart
+from pyrpart.formula import FormulaError
+from pyrpart.loading import load, read_rds
+from pyrpart.methods.user import UserMethod
+from pyrpart.model.predict import predict, residuals
+from pyrpart.model.prune import prune, snip_rpart
+from pyrpart.model.xpred import xpred_rpart
+from pyrpart.plots import (
+    fancy_rpart_plot,
+    meanvar,
+    plot_importance,
+    plot_partition,
+    plot_rpart,
+    plotcp,
+    post,
+    prp,
+    rpart_plot,
+    rsq_rpart,
+    text_rpart,
+)
+from pyrpart.rbase.random import rnorm, runif, sample, set_seed
+from pyrpart.text.cp import printcp
+from pyrpart.text.listing import print_rpart
+from pyrpart.text.rules import rpart_predict, rpart_rules
+from pyrpart.text.splits import labels, path_rpart
+from pyrpart.text.summary import summary
 
-_HOMES = {
-    "errors": "RpartWarning",
-    "control": "rpart_control",
-    "fitting": "rpart",
-    "fit": "Rpart",
-    "rbase.random": "set_seed sample runif rnorm",
-    "methods.user": "UserMethod",
-    "model.predict": "predict residuals",
-    "model.prune": "prune snip_rpart",
-    "model.xpred": "xpred_rpart",
-    "text.summary": "summary",
-    "text.cp": "printcp",
-    "text.listing": "print_rpart",
-    "text.splits": "labels path_rpart",
-    "text.rules": "rpart_rules rpart_predict",
-    "plots": "rpart_plot prp fancy_rpart_plot plot_rpart text_rpart post plotcp rsq_rpart meanvar "
-    "plot_partition plot_importance",
-    "analysis": "leaf_report evaluate cross_validate stability survival_curves candidate_splits impurity "
-    "depth_curve report plot_survival",
-    "exchange.sql": "to_sql",
-    "exchange.dot": "to_dot",
-    "loading": "load read_rds",
-}
+__version__ = "0.1.0"
 
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names.split():
-            return getattr(importlib.import_module(f"pyrpart.{home}"), name)
-    raise AttributeError(name)
+__all__ = [
+    "FormulaError",
+    "Rpart",
+    "RpartWarning",
+    "UserMethod",
+    "candidate_splits",
+    "cross_validate",
+    "datasets",
+    "depth_curve",
+    "evaluate",
+    "fancy_rpart_plot",
+    "impurity",
+    "labels",
+    "leaf_report",
+    "load",
+    "meanvar",
+    "path_rpart",
+    "plot_importance",
+    "plot_partition",
+    "plot_rpart",
+    "plot_survival",
+    "plotcp",
+    "post",
+    "predict",
+    "print_rpart",
+    "printcp",
+    "prp",
+    "prune",
+    "read_rds",
+    "report",
+    "residuals",
+    "rnorm",
+    "rpart",
+    "rpart_control",
+    "rpart_plot",
+    "rpart_predict",
+    "rpart_rules",
+    "rsq_rpart",
+    "runif",
+    "sample",
+    "save",
+    "set_seed",
+    "snip_rpart",
+    "stability",
+    "summary",
+    "survival_curves",
+    "text_rpart",
+    "to_dot",
+    "to_sql",
+    "xpred_rpart",
+]

@@ -5,12 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrpart import analysis, plots
+from pyrpart.exchange.dot import to_dot
+from pyrpart.exchange.sql import to_sql
+from pyrpart.exchange.storage import save
 from pyrpart.model import tables
 from pyrpart.model.model import Model
 from pyrpart.model.predict import predict, residuals
 from pyrpart.model.prune import prune, snip_rpart
 from pyrpart.model.xpred import xpred_rpart
 from pyrpart.rbase.calls import wrap_call
+from pyrpart.text.cp import printcp
+from pyrpart.text.display import fit_html
+from pyrpart.text.listing import print_rpart, tree_text
+from pyrpart.text.rules import rpart_predict, rpart_rules
+from pyrpart.text.splits import labels, path_rpart
+from pyrpart.text.summary import summary
 
 
 class Rpart(Model):
@@ -38,7 +48,7 @@ class Rpart(Model):
     )
     csplit = property(
         tables.csplit_table,
-        doc="For each factor split and level, both from 1: 1 goes left, 3 right, 2 is absent. None if there is none.",
+        doc="By factor split and level, both from 1: 1 goes left, 3 right, 2 is absent. None without any.",
     )
     cptable = property(
         tables.cp_table, doc="The nested subtrees, from 1: CP, nsplit, rel error, xerror and xstd."
@@ -69,7 +79,7 @@ class Rpart(Model):
 
     @property
     def y(self) -> pd.Series | pd.DataFrame:
-        """The training response as the method saw it: less any offset, as class numbers, or with its exposure."""
+        """The response as the method saw it: less any offset, as class numbers, or with its exposure."""
         frame = self.require_training("y").frame
         values = self.splitter.response(frame)
         if values.ndim == 1:
@@ -78,24 +88,52 @@ class Rpart(Model):
             values, frame.index, None if self.method == "user" else ["exposure", "events"], copy=True
         )
 
-    predict = predict
-    residuals = residuals
-    prune = prune
-    snip = snip_rpart
-    xpred = xpred_rpart
-
-    def __getattr__(self, name: str) -> Any:
-        import functools
-
-        import pyrpart
-
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return functools.partial(
-            getattr(pyrpart, {"rules": "rpart_rules", "plot": "rpart_plot"}.get(name, name)), self
-        )
+    @property
+    def model(self) -> pd.DataFrame:
+        """R's model frame: the training rows' response and predictors, with factors as categories."""
+        return tables.model_table(self.require_training("model").frame)
 
     def __repr__(self) -> str:
-        from pyrpart.text.listing import tree_text
-
         return tree_text(self)
+
+    _repr_html_ = fit_html
+
+    predict = predict
+    rpart_predict = rpart_predict
+    residuals = residuals
+    prune = prune
+    snip = snip_rpart = snip_rpart
+    xpred = xpred_rpart = xpred_rpart
+
+    print = print_rpart
+    summary = summary
+    printcp = printcp
+    rules = rpart_rules = rpart_rules
+    path = path_rpart = path_rpart
+    labels = labels
+
+    plot = rpart_plot = plots.rpart_plot
+    prp = plots.prp
+    fancy_rpart_plot = plots.fancy_rpart_plot
+    plot_rpart = plots.plot_rpart
+    text_rpart = plots.text_rpart
+    post = plots.post
+    plotcp = plots.plotcp
+    rsq = rsq_rpart = plots.rsq_rpart
+    meanvar = plots.meanvar
+    plot_partition = plots.plot_partition
+    plot_importance = plots.plot_importance
+
+    candidate_splits = analysis.candidate_splits
+    cross_validate = analysis.cross_validate
+    depth_curve = analysis.depth_curve
+    evaluate = analysis.evaluate
+    leaf_report = analysis.leaf_report
+    plot_survival = analysis.plot_survival
+    report = analysis.report
+    stability = analysis.stability
+    survival_curves = analysis.survival_curves
+
+    save = save
+    to_dot = to_dot
+    to_sql = to_sql

@@ -51,10 +51,8 @@ def plant(data: Predictors, label: Ints, tree: int, layout: Layout) -> int:
         else:
             layout.side[row], layout.stay[training], training = LEFT, row, training + 1
     for line in range(EVERYONE, len(data.x)):
-        span[0, line], span[1, line] = (
-            0,
-            keep_left(data.order[line, : data.length[line]], layout.side, order[line]),
-        )
+        span[0, line] = 0
+        span[1, line] = keep_left(data.order[line, : data.length[line]], layout.side, order[line])
     return training
 
 
@@ -103,7 +101,7 @@ def divide(
             staying = place_rest(
                 node, store.splits, store.sides, data.x, rows, side, line == EVERYONE, layout.stay
             )
-        partition(order, line, line + 1, span, children, side, layout.spare)
+        partition(order, line, line + 1, span, children, side, layout.spare, staying > 0)
         for i in range(staying):
             rows[len(rows) - 1 - i] = layout.stay[i]
             layout.ends[layout.stay[i]] = store.used[NODES] - 1

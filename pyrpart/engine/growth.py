@@ -8,7 +8,7 @@ import numpy as np
 from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.callback import Hook, user_evaluate
 from pyrpart.engine.complexity import STEP, climb, debt_of, make_leaf
-from pyrpart.engine.criteria import evaluate, rate_prior, varies
+from pyrpart.engine.criteria import Tally, evaluate, rate_prior, varies
 from pyrpart.engine.division import divide, new_layout, plant
 from pyrpart.engine.partition import part, partition
 from pyrpart.engine.records import (
@@ -75,7 +75,7 @@ def grow_trees(
     """Grow trees ``first`` up to ``last``. ``order`` is room for p + 2 lines of n rows."""
     search, found = new_search(data, target)
     layout, path = new_layout(data, order, settings.maxdepth), np.empty(settings.maxdepth + 1, STEP)
-    p, width, losses, own = len(data.x), target.width, search.tally.left, target.criterion != USER
+    p, width, tally, own = len(data.x), target.width, search.tally, target.criterion != USER
     # By depth, and by left or right child. The root counts as a right child, since its number is odd.
     assessed = np.empty((settings.maxdepth + 1, 2, _VALUE + width))
     room = min(2 * p, 1 + settings.maxcompete + settings.maxsurrogate)
@@ -84,7 +84,7 @@ def grow_trees(
     rows = layout.stay
     for row in range(len(rows)):
         rows[row] = row
-    _assess(target, hook, rows, rate_prior(target, rows), assessed[0, 1], losses)
+    _assess(target, hook, rows, rate_prior(target, rows, tally), assessed[0, 1], tally)
     root_risk, varied = assessed[0, 1, _RISK], own and varies(target, rows)
 
     trees = []
@@ -93,8 +93,8 @@ def grow_trees(
         for ratio in folds.ratio[1 : tree + 1]:
             alpha *= ratio
         rows = layout.stay[: plant(data, folds.label, tree, layout)]
-        prior, wanted = rate_prior(target, rows), 1 if tree else 1 + settings.maxcompete
-        _assess(target, hook, rows, prior, assessed[0, 1], losses)
+        prior, wanted = rate_prior(target, rows, tally), 1 if tree else 1 + settings.maxcompete
+        _assess(target, hook, rows, prior, assessed[0, 1], tally)
         reported = (order[HELD_OUT, part(layout.spans[0, 1], HELD_OUT)] if tree else rows).copy()
         store, approximate = new_store(), np.zeros(p, np.bool_)
         used, largest, smallest = store.used, largest_before, math.inf
@@ -104,10 +104,8 @@ def grow_trees(
             store = reserve(store, width, room, room_for_sides)
             at, step, above = used[NODES], path[depth], path[depth - 1]
             node, span, pair = store.nodes[at], layout.spans[depth, number & 1], assessed[depth]
-            rows, risk = (
-                order[EVERYONE, part(span, EVERYONE)],
-                pair[number & 1, _RISK] if varied or not own else 0.0,
-            )
+            rows = order[EVERYONE, part(span, EVERYONE)]
+            risk = pair[number & 1, _RISK] if varied or not own else 0.0
             for k in range(width):
                 store.values[at * width + k] = pair[number & 1, _VALUE + k]
             node["number"], node["n"], node["weight"] = number, len(rows), pair[number & 1, _WEIGHT]
@@ -128,7 +126,10 @@ def grow_trees(
                 # Most nodes are never searched, so the predictors' lines are divided only on demand.
                 if depth and not above["divided"]:
                     parent_span, above["divided"] = layout.spans[depth - 1, (number >> 1) & 1], 1
-                    partition(order, 0, p, parent_span, layout.spans[depth], layout.side, layout.spare)
+                    some_stay = layout.spans[depth, 1, 1, EVERYONE] < parent_span[1, EVERYONE]
+                    partition(
+                        order, 0, p, parent_span, layout.spans[depth], layout.side, layout.spare, some_stay
+                    )
                 largest = find_splits(
                     data, target, hook, search, found, order, span,
                     risk, settings.minbucket, wanted, largest, approximate, pulse,
@@ -142,7 +143,7 @@ def grow_trees(
                 number, depth, ceiling = 2 * number, depth + 1, best_case - alpha
                 for child in range(2):
                     rows = order[EVERYONE, part(layout.spans[depth, child], EVERYONE)]
-                    _assess(target, hook, rows, prior, assessed[depth, child], losses)
+                    _assess(target, hook, rows, prior, assessed[depth, child], tally)
             else:
                 pulse[SETTLED + tree] += len(rows)
                 number, depth, ceiling = climb(
@@ -164,9 +165,9 @@ def grow_trees(
 
 @kernel
 def _assess(
-    target: Target, hook: Hook, rows: Rows, prior: tuple[float, float], result: Floats, losses: Floats
+    target: Target, hook: Hook, rows: Rows, prior: tuple[float, float], result: Floats, tally: Tally
 ) -> None:
     if target.criterion == USER:
         result[_RISK], result[_WEIGHT] = user_evaluate(hook, rows, result[_VALUE:])
     else:
-        result[_RISK], result[_WEIGHT] = evaluate(target, rows, prior, result[_VALUE:], losses)
+        result[_RISK], result[_WEIGHT] = evaluate(target, rows, prior, result[_VALUE:], tally)

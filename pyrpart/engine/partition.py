@@ -78,24 +78,29 @@ def keep_left(source: Rows, side: Sides, kept: Rows) -> int:
 
 @kernel
 def partition(
-    order: Rows, first: int, last: int, span: Ints, children: Ints, side: Sides, spare: Rows
+    order: Rows, first: int, last: int, span: Ints, children: Ints, side: Sides, spare: Rows, some_stay: bool
 ) -> None:
-    """In these lines, put the left child's rows first and then the right one's, and note their spans."""
+    """In these lines, put the left child's rows before the right one's, and note their spans."""
     for line in range(first, last):
-        _partition_line(order, line, span, children, side, spare)
-
-
-@inner_kernel
-def _partition_line(order: Rows, line: int, span: Ints, children: Ints, side: Sides, spare: Rows) -> None:
-    begin, rows = span[0, line], order[line, part(span, line)]
-    n_left = n_right = np.uint64(0)
-    for i in range(len(rows)):
-        rows[n_left] = spare[n_right] = row = rows[i]
-        way = side[row]
-        n_left += np.uint64(way == LEFT)
-        n_right += np.uint64(way == RIGHT)
-    middle, right = begin + np.int64(n_left), rows[n_left:]
-    for i in range(n_right):
-        right[i] = spare[i]
-    children[0, 0, line], children[0, 1, line] = begin, middle
-    children[1, 0, line], children[1, 1, line] = middle, middle + np.int64(n_right)
+        rows, n_left, n_right = order[line, part(span, line)], np.uint64(0), np.uint64(0)
+        # Each row is written to both lists, and kept in one, which spares a branch.
+        if some_stay:
+            for i in range(len(rows)):
+                rows[n_left] = spare[n_right] = row = rows[i]
+                n_left, n_right = (
+                    n_left + np.uint64(side[row] == LEFT),
+                    n_right + np.uint64(side[row] == RIGHT),
+                )
+        else:
+            for i in range(len(rows)):
+                row = rows[i]
+                goes_left = np.uint64(side[row] < 0)
+                rows[n_left] = spare[np.uint64(i) - n_left] = row
+                n_left += goes_left
+            n_right = np.uint64(len(rows)) - n_left
+        right = rows[n_left:]
+        for i in range(n_right):
+            right[i] = spare[i]
+        children[0, 0, line] = span[0, line]
+        children[0, 1, line] = children[1, 0, line] = span[0, line] + np.int64(n_left)
+        children[1, 1, line] = children[1, 0, line] + np.int64(n_right)
