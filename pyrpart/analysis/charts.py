@@ -1,0 +1,198 @@
+"""Pictures of the analyses. Each is drawn from a result's tables."""
+
+import re
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.lettering import shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+WARM, GREY, PALE = "#D55E00", "#666666", "#A9CBE8"
+#: Mostly Okabe and Ito's colours, which colour-blind readers can tell apart.
+_SERIES = (
+    ACCENT,
+    WARM,
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#222222",
+    "#7B3294",
+    "#8C510A",
+    "#999999",
+)
+#: More points than these would run together, or make a vector picture heavy.
+_MOST_MARKERS, _MOST_LINES, _MOST_STEPS = 80, 100, 1000
+
+
+def _finish(ax: "Axes", xlab: str, ylab: str | None, main: str | None = None, whole: bool = False) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    label_axes(ax, xlab, ylab, main)
+    ax.spines[["top", "right"]].set_visible(False)
+    if whole:
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+def _legend(ax: "Axes", labelled: list[tuple[Any, str]], **place: Any) -> None:
+    """A legend whose entries stay text, whatever they start with or hold."""
+    legend = ax.legend([each for each, _ in labelled], ["."] * len(labelled), frameon=False, **place)
+    for entry, (_, text) in zip(legend.get_texts(), labelled, strict=True):
+        entry.set(text=text, **LITERAL)
+
+
+def _points(count: int) -> dict[str, Any]:
+    return {"marker": "o" if count <= _MOST_MARKERS else "", "markersize": 4, "linewidth": 1.6}
+
+
+def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Figure":
+    from matplotlib.ticker import PercentFormatter
+
+    figure, (left, right) = panels_or_new(axes, 2, (10, 4.2))
+    sizes = cptable["nsplit"].to_numpy()
+    repeats = left.plot(sizes, xerror.head(_MOST_LINES).T, color=PALE, linewidth=0.7)
+    [mean] = left.plot(sizes, cptable["xerror"], color=ACCENT, **_points(len(sizes)))
+    line = left.axhline(
+        cptable.sort_values("xerror")[["xerror", "xstd"]].iloc[0].sum(), color=GREY, linestyle=":"
+    )
+    _legend(
+        left, [(repeats[0], "One repeat"), (mean, "Mean"), (line, "Least mean + 1 SE")], loc="upper right"
+    )
+    _finish(left, "Number of splits", "Cross-validated relative error", whole=True)
+
+    chosen = cptable[cptable["min"] + cptable["1se"] > 0]
+    width = 0.4 * max(1, np.ptp(chosen["nsplit"].to_numpy()) / 60)
+    bars = [
+        (right.bar(chosen["nsplit"] + side * width / 2, chosen[rule], width, color=colour), name)
+        for rule, name, side, colour in (("1se", "Within 1 SE", -1, WARM), ("min", "Least error", 1, ACCENT))
+    ]
+    right.margins(x=0.1, y=0.2)
+    right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _legend(right, bars, loc="upper right", ncols=2)
+    _finish(right, "Number of splits chosen", "Share of repeats", whole=True)
+    return figure
+
+
+def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any) -> "Figure":
+    from matplotlib.ticker import PercentFormatter
+
+    places, names = np.arange(len(variables)), [shortened(name, 30) for name in variables.index]
+    figure, (left, right) = panels_or_new(axes, 2, (10, 1.6 + 0.3 * max(len(names), 4)))
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
+    used = left.barh(places, variables["used"], 0.7, color=PALE)
+    root = left.barh(places, variables["root"], 0.7, color=ACCENT)
+    left.set_yticks(places, names, **LITERAL)
+    left.set_xlim(0, 1)
+    left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _legend(left, [(used, "In any split"), (root, "At the root")], **above)
+    _finish(left, "Share of resampled trees", None)
+
+    quartiles = importance[variables.index].quantile([0.25, 0.75]).to_numpy()
+    most = right.hlines(places, variables["2.5%"], variables["97.5%"], color=ACCENT, linewidth=1)
+    half = right.hlines(places, *quartiles, color=ACCENT, linewidth=5)
+    [own] = right.plot(variables["fit"], places, "D", color=WARM, markersize=5, clip_on=False)
+    right.set_yticks(places, [""] * len(places))
+    right.set_xlim(left=0)
+    _legend(right, [(half, "Half of trees"), (most, "95%"), (own, "This fit")], **above)
+    _finish(right, "Importance (% of total)", None)
+    for panel in (left, right):
+        panel.set_ylim(len(places) - 0.4, -0.6)
+    return figure
+
+
+def plot_depths(curves: pd.DataFrame, best: int, measure: str, ax: "Axes | None") -> "Axes":
+    ax = axes_or_new(ax)
+    lines = [
+        (ax.plot(curves.index, curve, color=colour, **_points(len(curve)))[0], name)
+        for (_, curve), name, colour in zip(
+            curves.items(), ("Training", "Validation"), (GREY, ACCENT), strict=True
+        )
+    ]
+    _legend(ax, [*lines, (ax.axvline(best, color=WARM, linestyle=":"), "Least validation error")])
+    _finish(ax, "Depth allowed", measure.capitalize(), whole=True)
+    return ax
+
+
+def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    ax, lines = axes_or_new(ax, (5, 4.8)), []
+    classes = by_class.dropna(subset="auc")
+    classes = classes.tail(1) if len(classes) == 2 else classes.nlargest(len(_SERIES), "n")
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    for (label, auc), colour in zip(classes["auc"].items(), _SERIES, strict=False):
+        _, false, true = roc[roc.index == label].to_numpy().T
+        [line] = ax.plot(false, true, color=colour, **_points(len(true) * len(classes) ** 2))
+        lines.append((line, f"{shortened(str(label), 24)} (AUC {auc:.3f})"))
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    _legend(ax, lines, loc="lower right", fontsize="small" if len(lines) > 4 else None)
+    _finish(ax, "False positive rate", "True positive rate")
+    return ax
+
+
+def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
+    ax, leaves = axes_or_new(ax, (5, 4.8)), leaves.nlargest(_MOST_STEPS, "share").dropna(subset="observed")
+    predicted, observed = leaves["prediction"], leaves["observed"]
+    sizes = 10 + 80 * leaves["share"] / leaves["share"].max()
+    ax.scatter(predicted, observed, sizes, color=ACCENT, edgecolors="white", linewidths=0.5, zorder=3)
+    # The wide interval of one tiny leaf must not squeeze all the others into a corner.
+    low, high = min(predicted.min(), observed.min()), max(predicted.max(), observed.max())
+    room = 0.12 * ((high - low) or abs(high) or 1)
+    ax.set(xlim=(low - room, high + room), ylim=(low - room, high + room), aspect="equal")
+    ax.vlines(predicted, leaves["lower"], leaves["upper"], color=PALE, linewidth=1.5)
+    ax.axline((low, low), slope=1, color=GREY, linestyle=":", linewidth=1)
+    ax.locator_params(nbins=5)
+    _finish(ax, "Predicted in the leaf", "Observed in the leaf, with 95% interval")
+    return ax
+
+
+def _draw_curve(ax: "Axes", curve: pd.DataFrame, look: dict[str, Any], shade: bool, mark: bool) -> Any:
+    curve = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_STEPS)).round().astype(int)]
+    time = np.append(min(0.0, curve.index[0]), curve.index)
+    survival, lower, upper = (np.append(1.0, curve[name].ffill()) for name in ("survival", "lower", "upper"))
+    if shade:
+        ax.fill_between(time, lower, upper, step="post", color=look["color"], alpha=0.13, linewidth=0)
+    if mark:
+        censored = curve.loc[curve["n_censor"] > 0, "survival"]
+        ax.plot(censored.index, censored, "|", color=look["color"], markersize=6)
+    return ax.step(time, survival, where="post", linewidth=1.6, **look)[0]
+
+
+def _leaf_text(node: int, rule: str, n: int) -> str:
+    """A legend's entry, in lines that keep each comparison whole."""
+    glued = re.sub(r" (<|>=) ", "\0\\1\0", f"{node}: {shortened(rule, 130)} (n={n:,})")
+    return textwrap.fill(glued, 48, subsequent_indent="    ").replace("\0", " ")
+
+
+def plot_curves(
+    table: pd.DataFrame,
+    leaves: pd.DataFrame,
+    shade: bool | None,
+    mark: bool,
+    top: int,
+    titles: tuple[str, str, str | None],
+    ax: "Axes | None",
+) -> "Axes":
+    if not (isinstance(top, int | np.integer) and top > 0):
+        raise ValueError(f"top must be a positive whole number, not {top!r}.")
+    leaves = leaves[leaves.index.isin(table.index.unique("node"))]
+    shown = leaves[leaves.index.isin(leaves["n"].nlargest(top).index)]
+    texts = [_leaf_text(*leaf) for leaf in shown[["rule", "n"]].itertuples()]
+    ax = axes_or_new(ax, (9.5, max(4.4, 0.8 + sum(0.24 + 0.16 * text.count("\n") for text in texts))))
+    lines, shade = [], len(shown) <= 3 if shade is None else shade
+    for at, (node, text) in enumerate(zip(shown.index, texts, strict=True)):
+        turn, colour = divmod(at, len(_SERIES))
+        look = {"color": _SERIES[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+        lines.append((_draw_curve(ax, table.xs(node), look, shade, mark), text))
+    title = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else "Leaf"
+    beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "alignment": "left"}
+    _legend(ax, lines, title=title, fontsize="small", **beside)
+    ax.margins(x=0.01)
+    ax.set_ylim(-0.02, 1.02)
+    _finish(ax, *titles)
+    return ax

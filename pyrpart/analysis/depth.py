@@ -1,0 +1,167 @@
+"""Training and validation error against the depth that a tree is allowed."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.analysis.cases import new_outcomes, place, refuse_lone_weights, require_built_in
+from pyrpart.analysis.charts import plot_depths
+from pyrpart.analysis.measures import ERROR_NAMES, accuracy, mean_error
+from pyrpart.analysis.resampling import Procedure, chosen_folds, run_all
+from pyrpart.analysis.results import Result
+from pyrpart.arrays import Floats
+from pyrpart.control import MAX_DEPTH
+from pyrpart.engine.forest import NO_FOLDS, Job, grow_forest
+from pyrpart.engine.growth import Folds
+from pyrpart.engine.validation import held_out_values
+from pyrpart.errors import first_few, match_choice
+from pyrpart.formula import ModelFrame
+from pyrpart.model.growing import draw_folds, make_job
+from pyrpart.model.model import Model
+from pyrpart.model.predict import Unseen
+from pyrpart.plots.canvas import keywords
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DepthCurve(Result):
+    """What ``depth_curve`` returns.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, depth_curve, rpart
+    >>> fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"))
+    >>> depth_curve(fit, seed=1).table.columns.tolist()
+    ['leaves', 'training error', 'validation error']
+    """
+
+    #: By depth: the tree's ``leaves``, its ``training error`` and ``validation error`` and, for classes,
+    #: its ``training accuracy`` and ``validation accuracy``.
+    table: pd.DataFrame
+    #: What the error is, and what it was validated on.
+    error: str
+    validation: str
+
+    @property
+    def best(self) -> int:
+        """The least depth with the least validation error."""
+        return int(self.table["validation error"].fillna(np.inf).idxmin())
+
+    def plot(self, what: str = "error", ax: "Axes | None" = None) -> "Axes":
+        """Both curves, of ``"error"`` or, for classes, of ``"accuracy"``."""
+        what = match_choice("what", what, [name.split()[1] for name in self.table.columns[1::2]])
+        curves = self.table[[f"training {what}", f"validation {what}"]]
+        return plot_depths(curves, self.best, self.error if what == "error" else what, ax)
+
+    def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
+        headline = f"The {self.error} is least at depth {self.best}, in {self.validation}"
+        return headline, {"By the depth allowed": self.table}
+
+
+def _on_new_data(newdata: Any, outcomes: ModelFrame, unseen: Unseen, fit: Model) -> Floats:
+    return fit.tree.value[place(fit, newdata, outcomes, unseen).position, 0]
+
+
+def _held_out(job: Job, folds: Folds, pruned_at: float, fit: Model) -> Floats:
+    """Each row's prediction by the tree of the other folds."""
+    job = job._replace(settings=job.settings._replace(maxdepth=fit.control.maxdepth))
+    trees = grow_forest(job, folds, 1, n_jobs=1, progress=False)
+    threshold = np.array([pruned_at * (fit.tree.dev[0] or 1.0)])
+    return held_out_values(threshold, folds, trees, 1).ravel() + (fit.method == "class")
+
+
+def _row(
+    procedure: Procedure, held: ModelFrame, predict: Callable[[Model], Floats], depth: int
+) -> dict[str, float]:
+    fit = replace(procedure, control=replace(procedure.control, maxdepth=depth)).grow()
+    fitted = fit.tree.value[fit.require_training("depth_curve").position, 0]
+    parts = {"training": (procedure.frame, fitted), "validation": (held, predict(fit))}
+    row = {"leaves": fit.tree.is_leaf.sum()}
+    row |= {f"{name} error": mean_error(fit.splitter, *part) for name, part in parts.items()}
+    if fit.method == "class":
+        row |= {f"{name} accuracy": accuracy(*part) for name, part in parts.items()}
+    return row
+
+
+def _read_depths(fit: Model, depths: int | Iterable[int] | None) -> list[int]:
+    if depths is None:
+        depths = max(1, int(fit.tree.depth.max()))
+    if isinstance(depths, Integral) and 1 <= int(depths) <= MAX_DEPTH:
+        depths = range(1, int(depths) + 1)
+    given = list(depths) if isinstance(depths, Iterable) else [depths]
+    if not given or not all(each in range(1, MAX_DEPTH + 1) for each in given):
+        raise ValueError(f"depths must be whole numbers from 1 to {MAX_DEPTH}, not [{first_few(given)}].")
+    return sorted(set(map(int, given)))
+
+
+@keywords()
+def depth_curve(
+    fit: Model,
+    newdata: Any = None,
+    depths: int | Iterable[int] | None = None,
+    *,
+    weights: Any = None,
+    unseen: Unseen = "error",
+    xval: Any = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> DepthCurve:
+    """Grow the tree again with each ``maxdepth``, and measure its training and validation error.
+
+    The other settings are the fit's, and so is any pruning. To see overfitting set in, start from a fit
+    with ``cp=0`` and ``minsplit=2``. The error is the mean loss, squared error or Poisson deviance.
+
+    Parameters
+    ----------
+    fit : Rpart
+    newdata : DataFrame, optional
+        Validation rows, with their response. Without them, the training rows are cross-validated.
+    depths : int or sequence of int, optional
+        The depths, or the greatest of them. By default, 1 up to the depth of the fit.
+    weights, unseen
+        For ``newdata``, as in ``evaluate``.
+    xval : int or sequence, optional
+        Without ``newdata``: the number of folds, or each row's fold. By default the fit's own, or 10.
+    seed, n_jobs, progress
+        As in ``rpart``. Every depth has the same folds.
+
+    Returns
+    -------
+    DepthCurve
+        With ``table``, the ``best`` depth, and ``plot()``.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, depth_curve, rpart
+    >>> titanic = datasets.load("ptitanic")
+    >>> fit = rpart("survived ~ .", titanic[::2], cp=0, minsplit=2)
+    >>> depth_curve(fit, titanic[1::2], depths=range(1, 4)).table.index.tolist()
+    [1, 2, 3]
+    """
+    require_built_in(fit, "depth_curve")
+    refuse_lone_weights(newdata, weights)
+    procedure, chosen = Procedure.of(fit, "depth_curve"), _read_depths(fit, depths)
+    if newdata is None:
+        held, folds = procedure.frame, draw_folds(procedure.frame, chosen_folds(fit, xval), seed)
+        if folds is NO_FOLDS:
+            raise ValueError("Without newdata, xval must give at least two folds.")
+        job, trees = make_job(held, fit.splitter, fit.control, fit.cost, n_jobs), len(folds.ratio)
+        predict = functools.partial(_held_out, job, folds, procedure.pruned_at)
+        validation = f"{trees - 1}-fold cross-validation"
+    elif xval is not None:
+        raise ValueError("Give newdata or xval, not both: they are two ways to validate.")
+    else:
+        held, trees = new_outcomes(fit, newdata, weights), 1
+        predict = functools.partial(_on_new_data, newdata, held, unseen)
+        validation = place(fit, newdata, held, unseen).description
+    work = functools.partial(_row, procedure, held, predict)
+    rows = run_all("depth_curve", work, chosen, trees * procedure.seconds, n_jobs, progress)
+    return DepthCurve(pd.DataFrame(rows, pd.Index(chosen, name="depth")), ERROR_NAMES[fit.method], validation)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+
+from pyrpart import cross_validate, depth_curve, evaluate, stability, survival_curves
+from pyrpart.analysis.results import number_texts
+from tests.analysis.samples import sample_data, sample_fit
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([1, 1200, np.nan], ["1", "1,200", "–"]),
+        ([0.123456, 0.5, 0, -1e-9], ["0.1235", "0.5000", "0.0000", "0.0000"]),
+        ([15743.4, 8000.2], ["15,743", "8,000"]),
+        ([1e-9, 2.5e-9], ["1.000e-09", "2.500e-09"]),
+        ([np.inf], ["inf"]),
+    ],
+)
+def test_numbers(values, texts):
+    assert number_texts(values) == texts
+
+
+def test_results_print_and_show_their_tables():
+    fit = sample_fit("survival", sample_data(1))
+    results = {
+        "spread": cross_validate(fit, 2),
+        "97.5%": stability(fit, 2),
+        "concordance": evaluate(fit),
+        "validation error": depth_curve(fit, depths=2),
+        "median upper": survival_curves(fit),
+    }
+    for name, result in results.items():
+        assert name in str(result) and f">{name}<" in result._repr_html_()
+        with pytest.raises(AttributeError):
+            result.table = None
+
+
+def test_a_long_table_is_cut_short():
+    data = sample_data(1)
+    text = str(survival_curves(sample_fit("survival", data), data))
+    assert f"the start of {len(data)} rows" in text and len(text.splitlines()) < 80
+
+
+def test_plots_draw_their_tables():
+    data = sample_data(1)
+    fit = sample_fit("two classes", data)
+
+    repeated = cross_validate(fit, 3, seed=1)
+    errors, choices = repeated.plot().axes
+    assert_allclose([line.get_ydata() for line in errors.lines[:3]], repeated.xerror)
+    assert sum(bar.get_height() for bar in choices.patches) == pytest.approx(2)
+
+    stable = stability(fit, 3, seed=1)
+    assert_allclose(
+        [bar.get_width() for bar in stable.plot(2).axes[0].patches[:2]], stable.variables["used"][:2]
+    )
+
+    curve, ax = depth_curve(fit, sample_data(2)), Figure().add_subplot()
+    assert curve.plot("accuracy", ax=ax) is ax
+    assert_allclose(ax.lines[1].get_ydata(), curve.table["validation accuracy"])
+
+    result = evaluate(fit)
+    assert_allclose(result.plot().lines[1].get_xydata(), result.roc.loc["yes"].iloc[:, 1:])
+    result = evaluate(sample_fit("anova", data), sample_data(2, 2000, gaps=0))
+    points = np.sort(result.plot().collections[0].get_offsets(), axis=0)
+    assert_allclose(points, np.sort(result.leaves[["prediction", "observed"]], axis=0))
