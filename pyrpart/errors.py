@@ -1,12 +1,15 @@
 """The package's warning class, and the pieces that its error messages share."""
 
 import difflib
+import functools
 import importlib
 import inspect
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class RpartWarning(UserWarning):
@@ -50,6 +53,26 @@ def match_choice(argument: str, value: object, choices: Collection[str]) -> str:
             return matches[0]
     listed = ", ".join(map(repr, choices))
     raise ValueError(f"{argument} must be one of {listed}, not {value!r}.{suggestion(value, choices)}")
+
+
+def keywords(*more: str) -> Callable[[Function], Function]:
+    """Make a function reject any keyword but its named parameters and ``more``, suggesting the nearest."""
+
+    def decorate(function: Function) -> Function:
+        parameters = inspect.signature(function).parameters.values()
+        known = {*more, *(each.name for each in parameters if each.kind is not each.VAR_KEYWORD)}
+
+        @functools.wraps(function)
+        def checked(*args: Any, **given: Any) -> Any:
+            for name in given:
+                if name not in known:
+                    hint = suggestion(name.replace(".", "_"), sorted(known))
+                    raise TypeError(f"{function.__name__}() has no argument {name!r}.{hint}")
+            return function(*args, **given)
+
+        return cast(Function, checked)
+
+    return decorate
 
 
 def import_extra(module: str, extra: str, feature: str) -> ModuleType:

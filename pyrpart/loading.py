@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields
 
+from pyrpart.errors import keywords
 from pyrpart.exchange.rds import read_rds_model
 from pyrpart.exchange.storage import read_model
 from pyrpart.fit import Rpart
@@ -14,6 +15,7 @@ def _as_fit(model: Model) -> Rpart:
     return Rpart(**{each.name: getattr(model, each.name) for each in fields(model)})
 
 
+@keywords()
 def load(path: str | os.PathLike[str]) -> Rpart:
     """Read a fit that ``fit.save`` wrote.
 
@@ -41,6 +43,7 @@ def load(path: str | os.PathLike[str]) -> Rpart:
     return _as_fit(read_model(path))
 
 
+@keywords()
 def read_rds(path: str | os.PathLike[str], *, times: Mapping[str, str] | None = None) -> Rpart:
     """Read a fit that R saved with ``saveRDS(fit, path)``.
 

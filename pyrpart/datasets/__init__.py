@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pyrpart.errors import suggestion
+from pyrpart.errors import keywords, suggestion
 
 __all__ = ["load", "names"]
 
@@ -29,6 +29,7 @@ def names() -> list[str]:
     return list(_column_types())
 
 
+@keywords()
 def load(name: str) -> pd.DataFrame:
     """A fresh copy of one of R's example data sets.
 

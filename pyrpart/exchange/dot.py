@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import keywords
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
 from pyrpart.plots.palettes import WHITE, node_colours

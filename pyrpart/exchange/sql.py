@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import LEFT, NEITHER, RIGHT
-from pyrpart.errors import first_few, suggestion
+from pyrpart.errors import first_few, keywords, suggestion
 from pyrpart.exchange.sql_dialects import Dialect
 from pyrpart.exchange.sql_terms import term_value
 from pyrpart.exchange.sql_values import Writer, case
@@ -99,6 +99,7 @@ def _literal(dialect: Dialect, value: Any) -> str:
     return dialect.number(value) if isinstance(value, float) else dialect.text(str(value))
 
 
+@keywords()
 def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, column: Any = None) -> str:
     """One SQL expression that scores a table as ``predict`` does.
 

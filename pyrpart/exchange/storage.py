@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from pyrpart.errors import keywords
 from pyrpart.exchange.storage_checks import MAX_BYTES
 from pyrpart.exchange.storage_format import from_plain, to_plain
 from pyrpart.model.model import Model
@@ -39,6 +40,7 @@ def _write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+@keywords()
 def save(fit: Model, path: str | os.PathLike[str]) -> None:
     """Write a fit to a JSON file that ``load`` reads.
 

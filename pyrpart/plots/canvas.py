@@ -1,11 +1,8 @@
-"""What every picture shares: its axes, a check of its arguments' names, and text that stays text."""
+"""What every picture shares: its axes, and text that stays text."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from pyrpart.errors import suggestion
+from pyrpart.errors import keywords as keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,28 +13,6 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 #: The colour of a single series of data.
 ACCENT = "#2171B5"
-
-Picture = TypeVar("Picture", bound=Callable[..., Any])
-
-
-def keywords(*more: str) -> Callable[[Picture], Picture]:
-    """Make a function reject any keyword but its named parameters and ``more``, suggesting the nearest."""
-
-    def decorate(function: Picture) -> Picture:
-        parameters = inspect.signature(function).parameters.values()
-        known = {*more, *(each.name for each in parameters if each.kind is not each.VAR_KEYWORD)}
-
-        @functools.wraps(function)
-        def checked(*args: Any, **given: Any) -> Any:
-            for name in given:
-                if name not in known:
-                    hint = suggestion(name.replace(".", "_"), sorted(known))
-                    raise TypeError(f"{function.__name__}() has no argument {name!r}.{hint}")
-            return function(*args, **given)
-
-        return cast(Picture, checked)
-
-    return decorate
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":

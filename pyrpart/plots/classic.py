@@ -3,8 +3,9 @@
 import os
 from typing import TYPE_CHECKING, Any
 
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import figure_of, keywords
+from pyrpart.plots.canvas import figure_of
 from pyrpart.plots.drawing import check_size, draw
 from pyrpart.plots.options import IGNORED, LOOK, Options, chosen
 from pyrpart.plots.palettes import WHITE

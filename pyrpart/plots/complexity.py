@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.errors import match_choice, warn
+from pyrpart.errors import keywords, match_choice, warn
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, axes_or_new, keywords, label_axes, panels_or_new
+from pyrpart.plots.canvas import ACCENT, axes_or_new, label_axes, panels_or_new
 from pyrpart.plots.options import line_style
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import as_character, signif

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.errors import first_few, suggestion
+from pyrpart.errors import first_few, keywords, suggestion
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, keywords, label_axes
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
 from pyrpart.plots.lettering import shortened
 from pyrpart.plots.options import per_node
 from pyrpart.plots.palettes import distinct_colours

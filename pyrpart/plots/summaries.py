@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, keywords, label_axes
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
 from pyrpart.plots.lettering import shortened
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import format_number, signif

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyrpart.arrays import Floats
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import keywords
 from pyrpart.plots.drawing import check_size, draw
 from pyrpart.plots.margins import legend_entries
 from pyrpart.plots.options import IGNORED, LOOK, WORDING, Options, chosen, per_node

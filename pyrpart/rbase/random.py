@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pyrpart.arrays import Floats
+from pyrpart.errors import keywords
 from pyrpart.rbase.stream import Stream
 
 #: R's limit on the population of ``sample``.
@@ -23,6 +24,7 @@ def stream_for(seed: int | None) -> Stream:
     return _shared if seed is None else Stream(seed, _shared.sample_kind)
 
 
+@keywords()
 def set_seed(seed: int | None, sample_kind: str | None = None) -> None:
     """Start the stream that R's ``set.seed`` starts.
 
@@ -81,6 +83,7 @@ def _weights(prob: ArrayLike, n: int, needed: int) -> Floats:
     return weights
 
 
+@keywords()
 def sample(x: Any, size: float | None = None, replace: bool = False, prob: ArrayLike | None = None) -> Any:
     """Draw what R's ``sample`` draws.
 
@@ -132,6 +135,7 @@ def _recycled(name: str, values: ArrayLike, n: int) -> Floats:
     return np.full(n, numbers) if numbers.ndim == 0 else np.resize(numbers, n)
 
 
+@keywords()
 def runif(n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
     """Draw the uniform numbers that R's ``runif`` draws.
 
@@ -163,6 +167,7 @@ def runif(n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
     return values
 
 
+@keywords()
 def rnorm(n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
     """Draw the normal numbers that R's ``rnorm`` draws.
 

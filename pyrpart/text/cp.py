@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.rbase.calls import wrap_call
 from pyrpart.rbase.collation import sort_text
@@ -50,6 +51,7 @@ def cp_text(fit: Model, digits: int = 5) -> str:
     return "\n".join(lines)
 
 
+@keywords()
 def printcp(fit: Model, digits: int = 5) -> None:
     """Print the table of optimal prunings, as R's ``printcp`` does. ``fit.cptable`` holds its numbers.
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.model.prune import prune
 from pyrpart.rbase.numbers import check_digits
@@ -74,6 +75,7 @@ def tree_text(
     )
 
 
+@keywords()
 def print_rpart(
     fit: Model,
     minlength: int = 0,

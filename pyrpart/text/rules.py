@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyrpart.arrays import Ints
-from pyrpart.errors import match_choice
+from pyrpart.errors import keywords, match_choice
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predictions_at
 from pyrpart.text.clauses import clause_columns, select, variable_order
@@ -69,6 +69,7 @@ class Rules:
         return rule_frame(self.fit, self.positions, self.paths, self.order)
 
 
+@keywords()
 def rpart_rules(
     fit: Model,
     style: str = "wide",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.arrays import LEFT, RIGHT
-from pyrpart.errors import first_few, warn
+from pyrpart.errors import first_few, keywords, warn
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
@@ -68,6 +68,7 @@ def _minlength_for(pretty: bool | int | None) -> int:
     return 1 if pretty is None else 4 if pretty is True else 0
 
 
+@keywords()
 def labels(
     fit: Model,
     digits: int = 4,
@@ -113,6 +114,7 @@ def labels(
     ]
 
 
+@keywords()
 def path_rpart(
     fit: Model, nodes: int | Iterable[int], pretty: bool | int | None = 0, print_it: bool = True
 ) -> dict[int, list[str]]:

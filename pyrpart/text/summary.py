@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.rbase.calls import wrap_call
 from pyrpart.rbase.numbers import check_digits
@@ -68,6 +69,7 @@ def _percentages(fit: Model) -> dict[str, int]:
     return {name: round(share) for name, share in shares.items() if 0.5 < share < math.inf}
 
 
+@keywords()
 def summary(
     fit: Model, cp: float = 0, digits: int = 7, file: str | os.PathLike[str] | None = None
 ) -> Summary:
