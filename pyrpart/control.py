@@ -19,7 +19,7 @@ _HUGE = 2**40
 
 @dataclass(frozen=True)
 class Control:
-    """Checked settings, as ``rpart_control`` returns them. They can be read by name or as ``control["cp"]``."""
+    """Checked settings from ``rpart_control``. Read one as ``control.cp`` or ``control["cp"]``."""
 
     minsplit: int = 20
     minbucket: int = 7
@@ -48,7 +48,7 @@ DEFAULT = Control()
 
 
 def _number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
-    if not isinstance(value, int | float | Real) or not least <= value <= most:
+    if not isinstance(value, int | float | Real) or not least <= float(value) <= most:
         span = (
             ""
             if least < 0

@@ -113,7 +113,7 @@ def rpart(
     """
     caller, chosen = Caller(sys._getframe(1)), _control(control, settings)
     frame = model_frame(
-        formula, data, weights=weights, subset=subset, na_action=na_action, scope=caller.scope
+        formula, data, weights=weights, subset=subset, na_action=na_choice(na_action), scope=caller.scope
     )
     splitter, frame = choose_method(frame, method, parms)
     values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
@@ -138,7 +138,7 @@ def _control(control: Control | Mapping[str, Any] | None, settings: dict[str, An
         return direct
     if beside := [name for name in NAMES if settings.get(name) is not None]:
         raise TypeError(
-            f"{first_few(beside)} was given beside control=, where R would drop it. Move it into rpart_control()."
+            f"{first_few(beside)} was given beside control=, where R drops it. Move it into rpart_control()."
         )
     if not isinstance(control, Control | Mapping):
         raise TypeError(

@@ -116,3 +116,10 @@ def _weigh(
             right_risk, right_splits = right["risk"], 0
         left_turn = not left_turn
     return left_risk + right_risk, left_splits + right_splits + 1
+
+
+@kernel
+def cap_complexities(nodes: Records) -> None:
+    """No split outlasts its parent."""
+    for at in range(1, len(nodes)):
+        nodes[at]["complexity"] = min(nodes[at]["complexity"], nodes[nodes[at]["parent"]]["complexity"])

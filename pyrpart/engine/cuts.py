@@ -6,7 +6,7 @@ import numpy as np
 
 from pyrpart.arrays import LEFT, RIGHT, Floats, Ints, Rows
 from pyrpart.engine.criteria import Tally, gather, mean_of, score, unsplit_score
-from pyrpart.engine.records import ANOVA, ZERO, Record, Target
+from pyrpart.engine.records import ANOVA, Record, Target
 from pyrpart.rbase.jit import inner_kernel, kernel
 
 
@@ -88,7 +88,7 @@ def _sweep(
     for k in range(len(left)):
         left[k], right[k] = 0.0, tally.total[k]
     best = start = unsplit_score(criterion, prior, tally.total, mass)
-    low, high, moved, best_at = ZERO, mass, 0, 0
+    low, high, moved, best_at = 0.0, mass, 0, 0
     for block in range(1, len(edges) - 1):
         if bounds[block] < wanted:
             continue

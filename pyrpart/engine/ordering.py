@@ -24,7 +24,7 @@ def arrange(x: Floats, levels: Ints, cost: Floats, weight: Floats, n_jobs: int |
     """Order the rows by each predictor. ``weight`` is empty if every row weighs 1."""
     p, n = x.shape
     order, length = np.empty((p + 1, n), np.uint32), np.empty(p + 1, np.int64)
-    data = Predictors(x, levels, cost, order, length, np.empty(p, np.bool_), np.empty(p, np.bool_))
+    data = Predictors(x, levels, cost, order, length, np.empty(p, np.bool_))
     pack, finish = _pack.pick(2e-6 * x.size), _finish.pick(1e-5 * x.size)
     step = max(1, _BATCH // n)
 
@@ -89,7 +89,6 @@ def _finish(data: Predictors, weight: Floats, first: int, keys: Keys) -> None:
         missing = 0
         for row in range(n):
             missing += column[row] != column[row]
-        data.gaps[j] = missing > 0
         data.length[j] = _drop_idle(rows, column, weight) if missing or len(weight) else n
 
 

@@ -73,7 +73,7 @@ def keep_left(source: Rows, side: Sides, kept: Rows) -> int:
     for i in range(len(source)):
         kept[count] = row = source[i]
         count += np.uint64(side[row] == LEFT)
-    return np.int64(count)
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @kernel

@@ -57,7 +57,7 @@ def _divide(values: Floats, rows: Rows, low_stops: Rows, high_stops: Rows) -> tu
         left, right = low_stops[k], high_stops[n_high - ONE - np.uint64(k)]
         if left >= right:
             break
-        low, high = np.int64(left) + 1, np.int64(right) - 1
+        low, high = int(left) + 1, int(right) - 1
         upper, lower = values[left], values[right]
         values[left], values[right] = lower, upper
         partner = right if upper > lower else left

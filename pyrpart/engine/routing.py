@@ -61,4 +61,4 @@ def _step_down(nodes: Records, splits: Records, sides: Sides, x: Floats, flock: 
         at = right - (right - at - ONE) * np.uint64(side == LEFT)
         ends[row], flock[moving] = at, row
         moving += np.uint64(nodes[at]["right"] > 0)
-    return np.int64(moving)
+    return np.int64(moving)  # type: ignore[return-value]

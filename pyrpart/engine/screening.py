@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from pyrpart.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria import Tally, gather, has_classes
-from pyrpart.engine.records import ANOVA, GINI, ONE, ZERO, Target
+from pyrpart.engine.partition import part
+from pyrpart.engine.records import ANOVA, GINI, ONE, ZERO, Predictors, Target
 from pyrpart.rbase.jit import allocating_kernel, inner_kernel, kernel
 
 #: Smaller nodes are searched without bounds.
@@ -223,7 +224,7 @@ def _add_channel(scale: Scale, marks: Floats, blocks: int, rate: float, sign: fl
 
 
 @kernel
-def bound_gains(
+def _bound_blocks(
     scale: Scale, screen: Screen, blocks: int, var: int, rows: Rows, ties: Floats, room: Floats
 ) -> float:
     """Bound the rise in score in each block of a predictor's cuts, and give the greatest bound.
@@ -276,3 +277,24 @@ def bound_gains(
             bounds[block] = -1.0
         highest = _greater(highest, bounds[block])
     return highest
+
+
+@kernel
+def bound_predictors(
+    data: Predictors,
+    scale: Scale,
+    screen: Screen,
+    order: Rows,
+    span: Ints,
+    minbucket: int,
+    room: Floats,
+    promise: Floats,
+) -> None:
+    """Lower each numeric predictor's ``promise``, if it is positive, to a bound on its rise in score."""
+    laid_for = blocks = 0
+    for var in range(len(data.x)):
+        if data.levels[var] == 0 and promise[var] > 0:
+            rows, ties = order[var, part(span, var)], data.x[var, : data.x.shape[1] if data.tied[var] else 0]
+            if len(rows) != laid_for:
+                laid_for, blocks = len(rows), lay_blocks(len(rows), minbucket, scale.channels, screen.edges)
+            promise[var] = _bound_blocks(scale, screen, blocks, var, rows, ties, room)

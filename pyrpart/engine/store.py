@@ -1,14 +1,13 @@
 """The arrays that a tree grows into."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pyrpart.arrays import Floats, Ints, Sides
 from pyrpart.engine.records import NODE, SPLIT, Records
 from pyrpart.engine.search import Found
-from pyrpart.rbase.jit import allocating_kernel, kernel
+from pyrpart.rbase.jit import allocating_kernel, inner_kernel, kernel
 
 # Places in ``Store.used``.
 NODES = 0
@@ -26,33 +25,44 @@ class Store(NamedTuple):
 
 
 @allocating_kernel
-def new_store() -> Store:
+def new_store(nodes: int, width: int, splits: int, sides: int) -> Store:
+    used = np.empty(3, np.int64)
+    used[NODES] = used[SPLITS] = used[SIDES] = 0
     return Store(
-        np.empty(0, NODE), np.empty(0), np.empty(0, SPLIT), np.empty(0, np.int8), np.zeros(3, np.int64)
-    )
-
-
-@allocating_kernel
-def _enlarged(array: NDArray[Any], size: int) -> NDArray[Any]:
-    if len(array) >= size:
-        return array
-    larger = np.empty(2 * size + 64, array.dtype)
-    for i in range(len(array)):
-        larger[i] = array[i]
-    return larger
-
-
-@allocating_kernel
-def reserve(store: Store, width: int, splits: int, sides: int) -> Store:
-    """A store with the same contents, and room for one more node with so many splits and sides."""
-    used = store.used
-    return Store(
-        _enlarged(store.nodes, used[NODES] + 1),
-        _enlarged(store.values, (used[NODES] + 1) * width),
-        _enlarged(store.splits, used[SPLITS] + splits),
-        _enlarged(store.sides, used[SIDES] + sides),
+        np.empty(nodes, NODE),
+        np.empty(nodes * width),
+        np.empty(splits, SPLIT),
+        np.empty(sides, np.int8),
         used,
     )
+
+
+@inner_kernel
+def is_full(store: Store, splits: int, sides: int) -> bool:
+    """Whether there is no room for one more node with so many splits and sides."""
+    used = store.used
+    return (
+        used[NODES] == len(store.nodes)
+        or used[SPLITS] + splits > len(store.splits)
+        or used[SIDES] + sides > len(store.sides)
+    )
+
+
+@allocating_kernel
+def enlarged(store: Store, width: int, splits: int, sides: int) -> Store:
+    """A store with the same contents, and room for as much again, besides so many splits and sides."""
+    used = store.used
+    sizes = max(len(store.nodes), 2 * used[NODES]), max(len(store.splits), 2 * (used[SPLITS] + splits))
+    larger = new_store(sizes[0], width, sizes[1], max(len(store.sides), 2 * (used[SIDES] + sides)))
+    for at in range(used[NODES]):
+        larger.nodes[at] = store.nodes[at]
+    for at in range(used[NODES] * width):
+        larger.values[at] = store.values[at]
+    for at in range(used[SPLITS]):
+        larger.splits[at] = store.splits[at]
+    for at in range(used[SIDES]):
+        larger.sides[at] = store.sides[at]
+    return Store(larger.nodes, larger.values, larger.splits, larger.sides, used)
 
 
 @kernel

@@ -22,7 +22,7 @@ class Groups(NamedTuple):
     slot_of: Rows
     row_slot: Rows
     level: Ints
-    count: Ints
+    size: Ints
     mass: Floats
     amount: Floats
     #: The order in which slots move, what it is sorted by, and room for sorting.
@@ -94,7 +94,7 @@ def best_subset(
     best, best_step, low_side = start, 0, LEFT
     for step in range(1, steps + 1):
         balance = _toggle(
-            tally, groups, _lowest_bit(step) if exhaustive else np.int64(groups.queue[step - 1]), balance
+            tally, groups, _lowest_bit(step) if exhaustive else int(groups.queue[step - 1]), balance
         )
         if min(balance.n_low, balance.n_high) >= minbucket:
             candidate = score(criterion, prior, tally.left, tally.right, balance.low, balance.high)
@@ -141,7 +141,7 @@ def _sum_by_level(column: Floats, rows: Rows, tally: Tally, groups: Groups, leve
     for level in range(levels):
         if slot_of[level]:
             slot_of[level], groups.level[slots] = slots, level
-            groups.count[slots], groups.mass[slots], groups.moved[slots] = 0, 0.0, 0
+            groups.size[slots], groups.mass[slots], groups.moved[slots] = 0, 0.0, 0
             for k in range(channels):
                 groups.amount[slots, k] = 0.0
             slots += 1
@@ -150,7 +150,7 @@ def _sum_by_level(column: Floats, rows: Rows, tally: Tally, groups: Groups, leve
         groups.row_slot[i] = slot_of[np.uint32(column[rows[i]] - 1)]
     for i in range(len(rows)):
         slot = groups.row_slot[i]
-        groups.count[slot] += 1
+        groups.size[slot] += 1
         groups.mass[slot] += tally.mass[i]
         groups.amount[slot, tally.channel[i] if channels > 1 else np.uint32(0)] += tally.amount[i]
 
@@ -159,8 +159,8 @@ def _sum_by_level(column: Floats, rows: Rows, tally: Tally, groups: Groups, leve
         groups.level[present], groups.mass[present] = groups.level[slot], groups.mass[slot]
         for k in range(channels):
             groups.amount[present, k] = groups.amount[slot, k]
-        groups.count[present] = groups.count[slot]
-        present += groups.count[slot] > 0
+        groups.size[present] = groups.size[slot]
+        present += groups.size[slot] > 0
     return present
 
 
@@ -172,7 +172,7 @@ def _toggle(tally: Tally, groups: Groups, slot: int, balance: Balance) -> Balanc
     for k in range(len(tally.left)):
         tally.left[k] += sign * groups.amount[slot, k]
         tally.right[k] -= sign * groups.amount[slot, k]
-    mass, count = sign * groups.mass[slot], sign * groups.count[slot]
+    mass, count = sign * groups.mass[slot], sign * groups.size[slot]
     return Balance(balance.low + mass, balance.high - mass, balance.n_low + count, balance.n_high - count)
 
 
@@ -236,7 +236,7 @@ def _polish(
     """Move single levels across while that helps. Gives the score, and the side of the moved levels."""
     mass, count = ZERO, 0
     for slot in range(slots):
-        mass, count = mass + groups.mass[slot], count + groups.count[slot]
+        mass, count = mass + groups.mass[slot], count + groups.size[slot]
     balance = Balance(ZERO, mass, 0, count)
     for k in range(len(tally.left)):
         tally.left[k], tally.right[k] = 0.0, tally.total[k]

@@ -126,9 +126,9 @@ def _imitate_by_levels(
             by_level[level, k] = 0.0
     # A level's weight, then its count, going left, neither way and right.
     for row in rows:
-        level, place = np.uint32(column[row] - 1), np.uint32(side[row] + 1)
-        by_level[level, place] += weight_of(weight, row)
-        by_level[level, place + np.uint32(3)] += 1
+        code, place = np.uint32(column[row] - 1), np.uint32(side[row] + 1)
+        by_level[code, place] += weight_of(weight, row)
+        by_level[code, place + np.uint32(3)] += 1
     left, right = ZERO, ZERO
     for level in range(len(sides)):
         left, right = left + by_level[level, 0], right + by_level[level, 2]

@@ -82,7 +82,7 @@ def finite_response(frame: ModelFrame) -> Floats:
     """The response's values, once they and the offset are known to be finite."""
     values = frame.response.values
     if not np.isfinite(values).all():
-        bad = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
+        bad = np.asarray(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
         refuse_rows(frame, bad, f"The response {frame.response.label} must be finite")
     if frame.offset is not None:
         refuse_rows(frame, ~np.isfinite(frame.offset), "The offset must be finite")

@@ -13,13 +13,13 @@ from pyrpart.engine.forest import NO_FOLDS, Job, grow_forest, make_folds
 from pyrpart.engine.growth import Folds, Grown
 from pyrpart.engine.ordering import arrange
 from pyrpart.engine.parallel import check_jobs
-from pyrpart.engine.records import Settings
+from pyrpart.engine.records import Settings, Target
 from pyrpart.engine.subsets import EXACT_LEVELS
 from pyrpart.engine.validation import complexity_table, held_out_errors
 from pyrpart.errors import first_few, warn
 from pyrpart.formula import ModelFrame, Variable
 from pyrpart.methods.base import Method, engine_weights
-from pyrpart.model.importance import variable_importance
+from pyrpart.model.importance import Importance
 from pyrpart.model.model import Model, Training
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Splits, Tree
@@ -49,12 +49,13 @@ def make_job(frame: ModelFrame, method: Method, control: Control, cost: Floats, 
         control.surrogatestyle,
         control.maxdepth,
     )
-    # numba would compile again for arrays that unpickling has left read-only.
-    x, cost = (each if each.flags.writeable else each.copy() for each in (frame.x, cost))
-    target = target._make(
-        each.copy() if isinstance(each, np.ndarray) and not each.flags.carray else each for each in target
-    )
-    return Job(arrange(x, levels, cost, target.weight, n_jobs), target, settings, method.adviser(frame))
+    data = arrange(_plain(frame.x), levels, _plain(cost), _plain(target.weight), n_jobs)
+    return Job(data, Target(*map(_plain, target)), settings, method.adviser(frame))
+
+
+def _plain(value: Any) -> Any:
+    """numba would compile again for an array that is strided, or that unpickling has left read-only."""
+    return value.copy() if type(value) is np.ndarray and not value.flags.carray else value
 
 
 def draw_folds(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> Folds:
@@ -95,7 +96,7 @@ def grow_model(
     try:
         grown = next(trees)
         root = grown.nodes[0]
-        _check_scale(frame, float(root["risk"]), float(root["weight"]), grown.varies)
+        _check_scale(frame, float(root["risk"]), float(root["weight"]), not (grown.constant or job.adviser))
         table = complexity_table(grown.nodes, control.cp)
         if folds is not NO_FOLDS:
             table = np.column_stack([table, *held_out_errors(job.target, root, table[:, 0], folds, trees)])
@@ -113,7 +114,7 @@ def grow_model(
     table[:, 2:] *= per_risk
     values = method.node_values(grown.values.reshape(len(grown.nodes), -1), job.target)
     tree = _tree(grown, values, per_risk, variables)
-    importance = variable_importance(tree, variables, method.name)
+    importance = Importance(tree, variables, method.name)
     training = Training(frame, grown.ends.astype(np.int64))
     return kind(
         tree, table, importance, frame.recipe, method, control, cost, call_text, len(frame.omitted), training

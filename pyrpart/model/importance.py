@@ -1,6 +1,7 @@
 """Variable importance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,8 +12,30 @@ from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.sums import r_group_sums
 
 
-def variable_importance(tree: Tree, variables: Sequence[Variable], method: str) -> dict[int, float]:
-    """Each primary split's improvement, and for each of its surrogates that times the adjusted agreement."""
+class Importance(Mapping[int, float]):
+    """By variable, largest first, and worked out on first use.
+
+    A primary split earns its improvement, and each of its surrogates that times its adjusted agreement.
+    """
+
+    def __init__(self, tree: Tree, variables: Sequence[Variable], method: str) -> None:
+        self._source = tree, variables, method
+
+    @cached_property
+    def _totals(self) -> dict[int, float]:
+        return _add_up(*self._source)
+
+    def __getitem__(self, var: int) -> float:
+        return self._totals[var]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._totals)
+
+    def __len__(self) -> int:
+        return len(self._totals)
+
+
+def _add_up(tree: Tree, variables: Sequence[Variable], method: str) -> dict[int, float]:
     inner = np.flatnonzero(~tree.is_leaf)
     primary, counts, splits = tree.primary[inner], tree.nsurrogate[inner], tree.splits
     surrogate = runs(primary + tree.ncompete[inner] + 1, counts)

@@ -1,5 +1,6 @@
 """Everything that a fit knows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,7 +29,7 @@ class Model:
     #: Columns CP, nsplit and rel error, then xerror and xstd if it was cross-validated.
     cp_values: Floats
     #: Importance by position in ``variables``, largest first.
-    importance: dict[int, float]
+    importance: Mapping[int, float]
     recipe: Recipe
     splitter: Method
     control: Control

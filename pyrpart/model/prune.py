@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pyrpart.arrays import Bools, Floats
 from pyrpart.errors import first_few, match_choice, warn
 from pyrpart.model.growing import AnyModel
-from pyrpart.model.importance import variable_importance
+from pyrpart.model.importance import Importance
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Splits, Tree
 
@@ -69,7 +69,7 @@ def prune(
     table = table[np.append(True, table[1:, 0] != table[:-1, 0])]
     table[-1, 0] = cp
     fit = _cut_below(fit, toss)
-    return replace(fit, cp_values=table, importance=variable_importance(fit.tree, fit.variables, fit.method))
+    return replace(fit, cp_values=table, importance=Importance(fit.tree, fit.variables, fit.method))
 
 
 def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
@@ -112,8 +112,10 @@ def _cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
     kept, inner = ~dropped, ~(dropped | toss | tree.is_leaf)
     rows = runs(tree.primary[inner], (1 + tree.ncompete + tree.nsurrogate)[inner])
     factors = rows[np.isnan(splits.cut[rows])]
-    columns = (splits.var, splits.count, splits.ncat, splits.improve, splits.cut, splits.adj)
-    var, count, ncat, improve, cut, adj = (column[rows] for column in columns)
+    sides = splits.sides[runs(splits.start[factors], splits.ncat[factors])]
+    columns = {
+        name: getattr(splits, name)[rows] for name in ("var", "count", "ncat", "improve", "cut", "adj")
+    }
     smaller = Tree(
         tree.number[kept],
         tree.n[kept],
@@ -123,15 +125,7 @@ def _cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
         (tree.ncompete * inner)[kept],
         (tree.nsurrogate * inner)[kept],
         tree.value[kept],
-        Splits(
-            var,
-            count,
-            ncat,
-            improve,
-            cut,
-            adj,
-            splits.sides[runs(splits.start[factors], splits.ncat[factors])],
-        ),
+        Splits(**columns, sides=sides),
         snipped=tree.snipped or any(fit.variables[at].kind == "ordered" for at in set(splits.var.tolist())),
     )
     # A dropped node's rows go to the last kept node before it, which is the ancestor that was tossed.

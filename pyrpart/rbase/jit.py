@@ -4,12 +4,14 @@ One source serves both ways. A small job is interpreted, so it never waits for n
 compile. Once interpreting would cost more than that wait, the compiled code is used from then on.
 """
 
+import contextlib
 import functools
+import gc
 import hashlib
 import sys
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -19,33 +21,44 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: Seconds of interpreting that justify loading numba and cached code.
 _LOAD_SECONDS = 0.15
+#: Seconds of interpreting that justify a slow compilation.
+_PATIENCE_SECONDS = 4.0
 
 #: Overrides the policy, so that tests can compare both ways.
 forced: Literal["interpreted", "compiled"] | None = None
 
 _unregistered: list[Callable[[Any], object]] = []
+_kernels: set[Callable[..., Any]] = set()
 _lock = threading.Lock()
+
+
+def _mark(function: Function, **options: bool) -> Function:
+    _kernels.add(function)
+
+    def register(extending: Any) -> None:
+        from pyrpart.rbase.jit_pipeline import LinkOnly
+
+        extending.register_jitable(error_model="numpy", pipeline_class=LinkOnly, **options)(function)
+
+    _unregistered.append(register)
+    return function
 
 
 def kernel(function: Function) -> Function:
     """Mark a function that entries may call. It must not allocate arrays or return them."""
     # Reference counting is off, as it costs far more than the work in functions called per row.
-    _unregistered.append(lambda ext: ext.register_jitable(_nrt=False, error_model="numpy")(function))
-    return function
+    return _mark(function, _nrt=False)
 
 
 def inner_kernel(function: Function) -> Function:
     """Mark a ``kernel`` that is called for each row or cut, and so is compiled into its callers."""
-    _unregistered.append(
-        lambda ext: ext.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
-    )
-    return function
+    # This is LLVM's inlining. numba's own, inline="always", drops writes to the arrays of a tuple.
+    return _mark(function, _nrt=False, forceinline=True)
 
 
 def allocating_kernel(function: Function) -> Function:
     """Mark a function that entries may call, and that allocates arrays."""
-    _unregistered.append(lambda ext: ext.register_jitable(error_model="numpy")(function))
-    return function
+    return _mark(function)
 
 
 def native(build: Callable[[], Callable[..., Any]]) -> Callable[[Function], Function]:
@@ -59,17 +72,17 @@ def native(build: Callable[[], Callable[..., Any]]) -> Callable[[Function], Func
 
 
 class Entry:
-    """A kernel that Python calls. It may use the kernels in its own folder."""
+    """A kernel that Python calls. One with a ``title`` is slow to compile, and announces that by it."""
 
     #: Set once a slow entry runs compiled: the quick ones then follow without delay.
     _warm = False
 
-    def __init__(self, function: Callable[..., Any], *, slow: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], title: str = "") -> None:
         self._function = function
-        self._slow = slow
+        self._title = title
         self._interpreted = np.errstate(all="ignore")(function)
         self._spent = 0.0
-        self._compiled: Callable[..., Any] | None = None
+        self._compiled: Any = None
 
     def pick(self, seconds: float) -> Callable[..., Any]:
         """The version to run for a job that would take ``seconds`` if interpreted."""
@@ -84,22 +97,30 @@ class Entry:
 
     def prepare(self, seconds: float, *arguments: Any) -> None:
         """Do in this thread, where Ctrl-C can end it, any compiling that a coming job calls for."""
-        chosen: Any = self.pick(seconds)
-        if chosen is self._compiled and not chosen.signatures:
-            chosen.compile(tuple(map(chosen.typeof_pyval, arguments)))
+        if self.pick(seconds) is self._compiled and not self._compiled.signatures:
+            self._compiled.compile(tuple(map(self._compiled.typeof_pyval, arguments)))
 
     def _consider_compiling(self) -> None:
         if self._compiled is not None:
             return
         dispatcher, cached = self._dispatcher
-        if not (cached or Entry._warm or self._spent > (3.0 if self._slow else 0.5)):
+        worth_it = self._spent > _PATIENCE_SECONDS if self._title else self._spent > 0.5 or Entry._warm
+        if not (cached or worth_it):
             return
-        if self._slow and not cached:
-            print(
-                "pyrpart: compiling the tree grower; this happens once and takes a moment.", file=sys.stderr
-            )
+        if self._title and not cached:
+            print(f"pyrpart: compiling the {self._title}, once only; this takes about 20 s.", file=sys.stderr)
         self._compiled = dispatcher
-        Entry._warm |= self._slow
+        Entry._warm |= bool(self._title)
+
+    def _fingerprint(self) -> str:
+        """numba's cache watches only the entry's own file. This stands for the folders that it draws on."""
+        used = [each for each in self._function.__globals__.values() if isinstance(each, types.FunctionType)]
+        folders = {
+            Path(each.__code__.co_filename).parent for each in (self._function, *_kernels.intersection(used))
+        }
+        stamps = sorted((path.name, path.stat().st_mtime) for each in folders for path in each.glob("*.py"))
+        versions = sys.modules["numba"].__version__, sys.version
+        return hashlib.sha256(repr((self._title, stamps, versions)).encode()).hexdigest()[:12]
 
     @functools.cached_property
     def _dispatcher(self) -> tuple[Any, bool]:
@@ -109,27 +130,30 @@ class Entry:
 
         while _unregistered:
             _unregistered.pop()(extending)
-
-        # numba's cache watches only the entry's own file, so the name stands for all that it calls.
-        source = Path(self._function.__code__.co_filename)
-        stamps = [(path.name, path.stat().st_mtime) for path in sorted(source.parent.glob("*.py"))]
-        digest = hashlib.sha256(repr((stamps, numba.__version__, sys.version)).encode()).hexdigest()
         twin = types.FunctionType(self._function.__code__, self._function.__globals__)
-        twin.__qualname__ = f"{self._function.__name__}_{digest[:12]}"
-
-        compile_with = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        twin.__qualname__ = f"{self._function.__name__}_{self._fingerprint()}"
+        jit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         try:
-            dispatcher = compile_with(cache=True)(twin)
+            dispatcher = jit(cache=True)(twin)
+            cached = any(Path(dispatcher.stats.cache_path).glob(f"*{twin.__qualname__}*.nbc"))
         except RuntimeError:  # No folder is writable.
-            return compile_with()(twin), False
-        return dispatcher, any(Path(dispatcher.stats.cache_path).glob(f"*{twin.__qualname__}*.nbc"))
+            dispatcher, cached = jit()(twin), False
+        dispatcher.compile = _without_collection()(dispatcher.compile)
+        return dispatcher, cached
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and collecting cycles among them takes a sixth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def entry(function: Callable[..., Any]) -> Entry:
     """Mark a function that Python calls, and that compiles in a second or two."""
     return Entry(function)
-
-
-def slow_entry(function: Callable[..., Any]) -> Entry:
-    """Mark a function that Python calls, and whose compilation is long enough to announce."""
-    return Entry(function, slow=True)
