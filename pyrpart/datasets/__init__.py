@@ -63,11 +63,13 @@ def load(name: str) -> pd.DataFrame:
         column: kind if isinstance(kind, str) else pd.CategoricalDtype(kind["levels"], kind["ordered"])
         for column, kind in known[r_name].items()
     }
-    return pd.read_csv(
+    # Python reads every double exactly, which the default parser of some versions of pandas does not.
+    doubles = [column for column, kind in dtypes.items() if kind == "float64"]
+    data = pd.read_csv(
         _FOLDER / f"{r_name}.csv",
         index_col=0,
-        dtype=dtypes,
+        dtype=dtypes | dict.fromkeys(doubles, object),
         keep_default_na=False,
         na_values=["NA"],
-        float_precision="round_trip",
     )
+    return data.astype(dict.fromkeys(doubles, float))

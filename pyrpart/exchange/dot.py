@@ -6,7 +6,7 @@ from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
-from pyrpart.plots.palettes import WHITE, node_colours
+from pyrpart.plots.palettes import WHITE, is_dark, node_colours
 from pyrpart.text.captions import captions
 
 _PREAMBLE = (
@@ -81,7 +81,8 @@ def to_dot(
         parts = [f"[{number}]" if nn else "", *(box[::-1] if type == 1 else box)]
         fill = fills[at] if is_leaf or type in (1, 2, 4) else WHITE
         shape = "" if any(parts) else ", shape=point"
-        lines.append(f'{number} [label={quoted(*parts)}, fillcolor="{fill}"{shape}];')
+        ink = ", fontcolor=white" if is_dark(fill) else ""
+        lines.append(f'{number} [label={quoted(*parts)}, fillcolor="{fill}"{ink}{shape}];')
         if not is_leaf:
             children = (2 * number, 2 * number + 1)[across]
             labels = answers if type <= 2 else (text.left[at], text.right[at])[across]

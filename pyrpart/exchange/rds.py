@@ -10,19 +10,21 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats
+from pyrpart.checks import require
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import import_extra
 from pyrpart.exchange.rds_calls import code_text
 from pyrpart.exchange.rds_objects import RValue, whole_numbers
 from pyrpart.exchange.rds_recipe import read_recipe, with_times
 from pyrpart.exchange.storage import read_file
-from pyrpart.exchange.storage_checks import checked, require
+from pyrpart.exchange.storage_checks import checked
 from pyrpart.exchange.storage_format import RATE_METHODS
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import Method
 from pyrpart.methods.classification import Classification
 from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
+from pyrpart.model.tables import csplit_table, splits_table
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.rbase.numbers import as_character
 
@@ -39,7 +41,7 @@ def _splits(table: Floats, var: list[int], csplit: Floats) -> Splits:
     return Splits(np.array(var, np.int64), whole_numbers(count), widths, improve, cut, adj, sides)
 
 
-def _tree(frame: RValue, splits: Splits, snipped: bool) -> Tree:
+def _tree(frame: RValue, splits: Splits) -> Tree:
     value = (frame["yval2"] or frame["yval"]).floats()
     numbers = np.array(frame.attribute("row.names").texts(), np.str_)
     # R stores the row names 1 to n, which trees of up to three nodes have, as NA and n.
@@ -54,7 +56,6 @@ def _tree(frame: RValue, splits: Splits, snipped: bool) -> Tree:
         nsurrogate=frame["nsurrogate"].ints(),
         value=value.reshape(len(value), -1),
         splits=splits,
-        snipped=snipped,
     )
 
 
@@ -116,11 +117,10 @@ def _model(fit: RValue) -> Model:
         cuts[name].append(index)
     recipe = read_recipe(fit, cuts)
     place = {variable.label: at for at, variable in enumerate(recipe.variables)}
-    splits = _splits(table, [place[name] for name in split_names], fit["csplit"].floats())
-    # Only a tree that has not been cut back can have its rows of csplit out of order.
-    tree = _tree(fit["frame"], splits, snipped=bool((np.diff(table[table[:, 1] > 1, 3]) > 0).all()))
+    csplit = fit["csplit"].floats()
+    tree = _tree(fit["frame"], _splits(table, [place[name] for name in split_names], csplit))
     credits = fit["variable.importance"]
-    return Model(
+    model = Model(
         tree=tree,
         cp_values=fit["cptable"].floats(),
         importance={
@@ -136,6 +136,15 @@ def _model(fit: RValue) -> Model:
         n_omitted=len(fit["na.action"]),
         training=None,
     )
+    return _laid_out_as(checked(model), csplit, table[:, 3])
+
+
+def _laid_out_as(model: Model, csplit: Floats, index: Floats) -> Model:
+    """R does not record that a tree was cut back from one with ordered splits. Its ``csplit`` shows it."""
+    ours = csplit_table(model)
+    if ours is None or (ours.shape == csplit.shape and np.array_equal(splits_table(model)["index"], index)):
+        return model
+    return replace(model, tree=replace(model.tree, snipped=True))
 
 
 def read_rds_model(path: str | os.PathLike[str], times: Mapping[str, str] | None = None) -> Model:
@@ -145,7 +154,7 @@ def read_rds_model(path: str | os.PathLike[str], times: Mapping[str, str] | None
 
     content = read_file(path)
     try:
-        model = checked(_model(RValue(parse_rds(content))))
+        model = _model(RValue(parse_rds(content)))
     except ValueError as error:
         raise ValueError(f"{path} is not an rpart fit that can be read. {error}") from None
     except (LookupError, TypeError, AttributeError, StopIteration, OverflowError, RecursionError) as error:

@@ -1,9 +1,9 @@
 """The calls and formulas in an RDS file, as text on one line."""
 
 from pyrpart.exchange.rds_objects import RValue
-from pyrpart.rbase.calls import MAX_ITEMS, name_text
+from pyrpart.rbase.calls import MAX_ITEMS, quote_name
 from pyrpart.rbase.numbers import format_number
-from pyrpart.rbase.printing import escape
+from pyrpart.rbase.printing import quote_text
 
 _SPACED = {"~", "+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "&&", "|", "||", "<-", "="}
 _TIGHT = {"/", "^", ":", "$", "@", "::", ":::", "%%", "%/%"}
@@ -21,7 +21,7 @@ def _operator(call: RValue) -> str:
 
 
 def _tagged(name: str, text: str) -> str:
-    return f"{name_text(name)} = {text}" if name else text
+    return f"{quote_name(name)} = {text}" if name else text
 
 
 class _Writer:
@@ -55,11 +55,11 @@ class _Writer:
     def _constant(self, value: RValue, depth: int) -> str:
         """Values as well as names: ``do.call`` puts whole data frames into a call."""
         if value.kind in ("SYM", "MISSINGARG"):
-            return name_text(value.name) if value.name else ""
+            return quote_name(value.name) if value.name else ""
         if value.kind not in ("VEC", "STR", "REAL", "INT", "LGL"):
             return "..." if value else "NULL"
         if classes := value.attribute("class").texts():
-            return f"{name_text(classes[-1])}(...)"
+            return f"{quote_name(classes[-1])}(...)"
         function = "list" if value.kind == "VEC" else "c"
         if len(value) > MAX_ITEMS:
             return f"{function}(...)"
@@ -72,7 +72,7 @@ class _Writer:
         if vector.kind == "VEC":
             return [self.text(item, depth) for item in vector.items()]
         if vector.kind == "STR":
-            return [escape(text, quote=True) for text in vector.texts()]
+            return [quote_text(text) for text in vector.texts()]
         numbers = vector.floats().ravel(order="F").tolist()
         if vector.kind == "LGL":
             return ["NA" if x != x else "TRUE" if x else "FALSE" for x in numbers]

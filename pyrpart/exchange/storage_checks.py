@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyrpart.arrays import LEFT, NEITHER, RIGHT
+from pyrpart.checks import require
 from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 from pyrpart.model.tree import Tree
@@ -11,11 +12,6 @@ from pyrpart.model.tree import Tree
 MAX_BYTES = 1 << 30
 #: Far more rows than any data set has, yet safe to add up.
 _MAX_COUNT = 1 << 48
-
-
-def require(holds: object, fault: str) -> None:
-    if not holds:
-        raise ValueError(fault)
 
 
 def _check_nodes(tree: Tree) -> None:

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.checks import field, list_field, require
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import warn
-from pyrpart.exchange.storage_checks import checked, require
+from pyrpart.exchange.storage_checks import checked
 from pyrpart.exchange.storage_values import (
-    field,
-    list_field,
     plain_array,
     plain_classes,
     plain_number,

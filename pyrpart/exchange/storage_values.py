@@ -9,28 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
+from pyrpart.checks import field, list_field, require
 from pyrpart.errors import warn
-from pyrpart.exchange.storage_checks import require
 from pyrpart.formula.times import check_unit, from_pandas
 
 _WORDS = {"NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf}
 _PLAIN_DTYPE = re.compile(r"object|str|string|bool|boolean|(u?int|U?Int|[fF]loat)(8|16|32|64)")
 _TIME_DTYPE = re.compile(r"(datetime|timedelta)64\[[mun]?s\]")
-
-
-def field(holder: Any, name: str, *kinds: type) -> Any:
-    """An entry that must be there, and of one of these exact types."""
-    found = isinstance(holder, dict) and type(holder.get(name)) in kinds
-    require(found, f"{name!r} is absent, or is not of type {kinds[0].__name__}.")
-    return holder[name]
-
-
-def list_field(holder: Any, name: str, *kinds: type) -> list[Any]:
-    items = field(holder, name, list)
-    require(
-        set(map(type, items)) <= set(kinds), f"{name!r} must hold only values of type {kinds[0].__name__}."
-    )
-    return items
 
 
 def plain_number(x: float) -> float | str:
@@ -84,7 +69,11 @@ def plain_classes(labels: pd.Index) -> dict[str, Any]:
     dtype = str(labels.dtype)
     if isinstance(labels, pd.DatetimeIndex | pd.TimedeltaIndex):
         zone = {"zone": from_pandas(labels).unit} if getattr(labels, "tz", None) else {}
-        return {"dtype": str(labels.values.dtype), "values": labels.asi8.tolist(), **zone}
+        return {
+            "dtype": f"{'datetime' if labels.dtype.kind == 'M' else 'timedelta'}64[{labels.unit}]",
+            "values": labels.asi8.tolist(),
+            **zone,
+        }
     return {
         "dtype": dtype if _PLAIN_DTYPE.fullmatch(dtype) else "object",
         "values": list(map(_plain_label, labels)),

@@ -5,8 +5,9 @@ from pyrpart.formula.frame import ModelFrame
 from pyrpart.formula.parser import deparse
 from pyrpart.formula.recipe import Recipe
 from pyrpart.formula.response import Response
-from pyrpart.formula.syntax import FormulaError, quote_name
+from pyrpart.formula.syntax import FormulaError
 from pyrpart.formula.variable import Variable
+from pyrpart.rbase.calls import quote_name
 
 __all__ = [
     "FormulaError",

@@ -12,10 +12,10 @@ from pyrpart.formula.frame import Columns, Labelled, ModelFrame
 from pyrpart.formula.parser import parse
 from pyrpart.formula.rows import na_choice, read_subset, read_weights
 from pyrpart.formula.sources import Sources
-from pyrpart.formula.syntax import quote_name
 from pyrpart.formula.table import Table, as_table, default_index
 from pyrpart.formula.terms import Term, expand
 from pyrpart.formula.vector import Vector
+from pyrpart.rbase.calls import quote_name
 
 
 class _TermReader:
@@ -81,7 +81,7 @@ def model_frame(
     *,
     weights: Any = None,
     subset: Any = None,
-    na_action: str = "rpart",
+    na_action: str | None = "rpart",
     scope: Mapping[str, object],
 ) -> ModelFrame:
     """Evaluate a formula on data, as R's ``model.frame`` does for ``rpart``.

@@ -7,6 +7,7 @@ from pyrpart.errors import first_few, suggestion
 from pyrpart.formula import times
 from pyrpart.formula.columns import read_column
 from pyrpart.formula.levels import LevelCodes, as_text
+from pyrpart.formula.matrix import beyond_0_1, fractional
 from pyrpart.formula.vector import CODED, DESCRIPTIONS, FACTORS, NUMERIC, Vector
 
 TREAT_AS_MISSING = 'Pass unseen="missing" to treat such values as missing.'
@@ -50,7 +51,7 @@ def conform(vector: Vector, kind: str, unit: str, name: str) -> Vector:
 
 
 def _only_0_1(values: Floats) -> bool:
-    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+    return not (fractional(values) | beyond_0_1(values)).any()
 
 
 def training_codes(

@@ -20,8 +20,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyrpart.formula.levels import text_list
-from pyrpart.formula.syntax import quote_name, quote_text
 from pyrpart.formula.vector import CODED, TABLES, TIMES, Vector
+from pyrpart.rbase.calls import quote_name
+from pyrpart.rbase.printing import quote_text
 
 MAX_CONSTANTS = 200_000
 

@@ -1,15 +1,15 @@
 """Columns into one matrix, with one copy and no large temporaries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Bools, Floats, Ints
 
 #: Rows handled at a time, so that the work stays in the processor's cache.
 _CHUNK = 1 << 13
-#: Rows that settle, for nearly every column, that it does not hold whole numbers.
+#: Rows that settle, for nearly every column, that it has a fault.
 _GLANCE = 8
 
 
@@ -32,18 +32,22 @@ def stack(columns: Sequence[Any], n: int, rows: Ints | None = None) -> Floats:
     return x
 
 
-def _fractional(values: Floats) -> Any:
-    return (np.floor(values) < values).any(axis=-1)
+def fractional(values: Floats) -> Bools:
+    return np.floor(values) < values
 
 
-def whole_rows(x: Floats, known: Sequence[bool]) -> list[bool]:
-    """Whether each row of ``x`` holds only whole numbers, where that is not ``known`` already."""
-    if x.size <= _CHUNK:
-        return (~_fractional(x)).tolist()
-    whole = (~_fractional(x[:, :_GLANCE])).tolist()
-    for at, row in enumerate(x):
-        if whole[at] and not known[at]:
-            whole[at] = not any(
-                _fractional(row[start : start + _CHUNK]) for start in range(0, len(row), _CHUNK)
-            )
-    return whole
+def beyond_0_1(values: Floats) -> Bools:
+    return np.abs(values - 0.5) > 0.5
+
+
+def rows_free_of(fault: Callable[[Floats], Bools], x: Floats, asked: Sequence[bool]) -> list[bool]:
+    """Whether each row of ``x`` has no value with this fault. Rows not ``asked`` about give False."""
+    is_small = x.size <= _CHUNK
+    faulty = np.logical_or.reduce(fault(x if is_small else x[:, :_GLANCE]), axis=1).tolist()
+    starts = range(0, 0 if is_small else x.shape[1], _CHUNK)
+    return [
+        wanted
+        and not faulty[at]
+        and (is_small or not any(fault(x[at, i : i + _CHUNK]).any() for i in starts))
+        for at, wanted in enumerate(asked)
+    ]

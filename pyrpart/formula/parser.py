@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 from pyrpart.formula.syntax import (
     CONSTANTS,
-    ESCAPES,
-    NAME,
     FormulaError,
     Node,
     error_at,
     number_node,
-    quote_text,
 )
+from pyrpart.rbase.calls import NAME
+from pyrpart.rbase.printing import ESCAPES, quote_text
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 50

@@ -11,10 +11,10 @@ import numpy as np
 from pyrpart.arrays import Floats, Ints
 from pyrpart.errors import first_few, warn
 from pyrpart.formula.levels import MAX_LEVELS, as_factor, text_number, used_levels
-from pyrpart.formula.matrix import stack, whole_rows
-from pyrpart.formula.syntax import quote_name
+from pyrpart.formula.matrix import beyond_0_1, fractional, rows_free_of, stack
 from pyrpart.formula.variable import Variable
-from pyrpart.formula.vector import CODED, Vector
+from pyrpart.formula.vector import CODED, NUMERIC, Vector
+from pyrpart.rbase.calls import quote_name
 
 #: Fewer rows or distinct numbers than this are too few to call a text column suspect.
 _ENOUGH = 10
@@ -23,19 +23,19 @@ _STRAYS = 5
 
 
 @lru_cache(maxsize=1 << 15)
-def _plain(label: str, kind: Any, whole: bool) -> Variable:
-    return Variable(label, kind, whole=whole)
+def _plain(label: str, kind: Any, whole: bool, binary: bool) -> Variable:
+    return Variable(label, kind, whole=whole, binary=binary)
 
 
-def describe(vector: Vector, label: str, whole: bool = False) -> Variable:
+def describe(vector: Vector, label: str, whole: bool = False, binary: bool = False) -> Variable:
     """The variable for an evaluated term, whose text has already become a factor."""
     expression = "" if vector.column == label else vector.code
     if vector.column is not None and expression and vector.kind in CODED:
         expression = quote_name(vector.column)
     kind: Any = "number" if vector.parts else vector.kind
     if vector.levels or vector.unit or expression:
-        return Variable(label, kind, vector.levels, whole, vector.unit, expression)
-    return _plain(label, kind, whole)
+        return Variable(label, kind, vector.levels, whole, vector.unit, expression, binary)
+    return _plain(label, kind, whole, binary)
 
 
 def _stray_entries(factor: Vector) -> list[str] | None:
@@ -94,5 +94,9 @@ def encode_predictors(
         if vector.kind in CODED:
             vectors[at] = factor = _factor(vector, label, rows)
             x[at], factor.values = factor.values, x[at]
-    whole = whole_rows(x, [vector.kind in CODED or vector.values.dtype.kind != "f" for vector in vectors])
-    return tuple(map(describe, vectors, (label for label, _ in terms), whole)), x
+    floating = [vector.kind not in CODED and vector.values.dtype.kind == "f" for vector in vectors]
+    rounded = rows_free_of(fractional, x, floating) if any(floating) else floating
+    whole = [found or not asked for found, asked in zip(rounded, floating, strict=True)]
+    counts = [is_whole and vector.kind in NUMERIC for is_whole, vector in zip(whole, vectors, strict=True)]
+    binary = rows_free_of(beyond_0_1, x, counts) if any(counts) else counts
+    return tuple(map(describe, vectors, (label for label, _ in terms), whole, binary)), x

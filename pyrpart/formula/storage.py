@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, get_args
 
+from pyrpart.checks import field, list_field
 from pyrpart.formula import times
 from pyrpart.formula.parser import parse
 from pyrpart.formula.syntax import FormulaError
@@ -30,24 +31,16 @@ def recipe_to_dict(recipe: Any) -> dict[str, Any]:
     }
 
 
-def _field(saved: Any, name: str, kind: type) -> Any:
-    if not isinstance(saved, dict) or not isinstance(saved.get(name), kind):
-        raise ValueError(f"The recipe's {name!r} is absent, or is not a {kind.__name__}.")
-    return saved[name]
-
-
 def _texts(saved: Any, name: str) -> tuple[str, ...]:
-    items = _field(saved, name, list)
-    if not all(isinstance(item, str) for item in items):
-        raise ValueError(f"The recipe's {name!r} must be a list of text.")
-    return tuple(items)
+    return tuple(list_field(saved, name, str))
 
 
 def _variable(saved: Any) -> Variable:
     label, kind, unit, expression = (
-        _field(saved, key, str) for key in ("label", "kind", "unit", "expression")
+        field(saved, key, str) for key in ("label", "kind", "unit", "expression")
     )
-    variable = Variable(label, kind, _texts(saved, "levels"), _field(saved, "whole", bool), unit, expression)
+    whole, binary = field(saved, "whole", bool), field(saved, "binary", bool)
+    variable = Variable(label, kind, _texts(saved, "levels"), whole, unit, expression, binary)
     if kind not in get_args(Kind):
         raise ValueError(f"The recipe gives {label!r} the unknown kind {kind!r}.")
     if len(set(variable.levels)) < len(variable.levels) or (variable.levels and not variable.is_factor):
@@ -58,15 +51,15 @@ def _variable(saved: Any) -> Variable:
 
 def recipe_fields(saved: Any) -> dict[str, Any]:
     """The checked fields of a recipe. Expressions are only text here: they are read when they are needed."""
-    if not _field(saved, "variables", list):
+    if not field(saved, "variables", list):
         raise ValueError("The recipe has no variables.")
     return {
         "variables": tuple(map(_variable, saved["variables"])),
-        "response": _variable(_field(saved, "response", dict)),
-        "formula_text": _field(saved, "formula_text", str),
-        "offsets": tuple(map(_variable, _field(saved, "offsets", list))),
+        "response": _variable(field(saved, "response", dict)),
+        "formula_text": field(saved, "formula_text", str),
+        "offsets": tuple(map(_variable, field(saved, "offsets", list))),
         "data_columns": _texts(saved, "data_columns"),
-        "positional": _field(saved, "positional", bool),
+        "positional": field(saved, "positional", bool),
     }
 
 

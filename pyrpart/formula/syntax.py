@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.numbers import as_character
 
-NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 #: Reserved words that are values, with the type of each.
 CONSTANTS: dict[str, tuple[float | str | None, str]] = {
     "TRUE": (1.0, "logical"),
@@ -20,13 +20,6 @@ CONSTANTS: dict[str, tuple[float | str | None, str]] = {
     "NaN": (math.nan, "number"),
     "Inf": (math.inf, "number"),
     "NULL": (None, "null"),
-}
-ESCAPES = dict(zip("abfnrtv\\", "\a\b\f\n\r\t\v\\", strict=True))
-
-_KEYWORDS = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", *CONSTANTS}
-_is_name = re.compile(NAME).fullmatch
-_ESCAPED = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
-    ord(char): "\\" + letter for letter, char in ESCAPES.items()
 }
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 
@@ -107,22 +100,6 @@ class Node:
 def _arguments(names: tuple[str, ...], parts: list[str]) -> str:
     pairs = zip(names, parts, strict=True)
     return ", ".join(f"{quote_name(name)} = {part}" if name else part for name, part in pairs)
-
-
-def quote_name(name: str) -> str:
-    """A name as R code, in backticks where it needs them.
-
-    Examples
-    --------
-    >>> quote_name("Sepal.Length"), quote_name("Employed?")
-    ('Sepal.Length', '`Employed?`')
-    """
-    return name if _is_name(name) and name not in _KEYWORDS else quote_text(name, "`")
-
-
-def quote_text(text: str, mark: str = '"') -> str:
-    """Text as an R string."""
-    return mark + text.translate(_ESCAPED).replace(mark, "\\" + mark) + mark
 
 
 def number_node(value: float, integer: bool, start: int, end: int) -> Node:

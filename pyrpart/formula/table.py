@@ -135,6 +135,8 @@ def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None
     if isinstance(data, pd.DataFrame):
         # Building a Series for each column would cost more than a small fit does.
         return Table(np.asarray(data.columns).tolist(), data._get_column_array, data.index)
+    if isinstance(data, Table):
+        return data
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):

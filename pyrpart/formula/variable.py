@@ -39,6 +39,8 @@ class Variable:
     unit: str = ""
     #: The frozen expression that computes it. Empty if it is the column that ``label`` names.
     expression: str = ""
+    #: Whether every training value is 0 or 1.
+    binary: bool = False
 
     @property
     def is_factor(self) -> bool:

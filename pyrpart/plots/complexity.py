@@ -25,8 +25,13 @@ _MOST_POINTS = 80
 
 def _cross_validated(fit: Model, function: str) -> Floats:
     if fit.cp_values.shape[1] < 5:
+        remedy = (
+            "A user-written method has no measure of error: score the predictions of xpred_rpart instead."
+            if fit.method == "user"
+            else "Refit with xval=10."
+        )
         raise ValueError(
-            f"{function} needs cross-validation results, and this fit's cptable has none. Refit with xval=10."
+            f"{function} needs cross-validation results, and this fit's cptable has none. {remedy}"
         )
     return fit.cp_values
 

@@ -11,6 +11,7 @@ from pyrpart.arrays import Floats, Ints
 from pyrpart.errors import suggestion
 from pyrpart.model.model import Model
 from pyrpart.rbase.colours import is_rgb, to_hex
+from pyrpart.rbase.sums import r_quantiles
 from pyrpart.text.outcomes import Classes, classes
 
 WHITE = "#FFFFFF"
@@ -52,12 +53,18 @@ class Palette:
     """Colours from the lowest value to the highest."""
 
     colours: tuple[str, ...]
-    #: For a diverging palette, the position of the first colour above the threshold.
-    turn: int | None = None
     #: Shades of one hue, which every class can use whole.
     is_ramp: bool = False
-    #: Whether the colour at ``turn`` serves below the threshold too.
-    shares_turn: bool = False
+
+    @property
+    def diverges(self) -> bool:
+        """Whether R divides it at the threshold: its first half keeps one hue, which is not the second's."""
+        half = len(self.colours) // 2
+        if len(self.colours) < 3:
+            return half == 1
+        hues = np.array([colorsys.rgb_to_hsv(*bytes.fromhex(each[1:7]))[0] for each in self.colours])
+        gap = abs(hues[:half].mean() - hues[half:].mean())
+        return bool(abs(hues[0] - hues[half - 1]) < 0.1 and gap > max(0.03, 1.5 * hues.std(ddof=1)))
 
     def reversed(self) -> "Palette":
         return replace(self, colours=self.colours[::-1])
@@ -83,10 +90,10 @@ def _predefined() -> dict[str, Palette]:
     halves = {name: ramp.colours[2:] for name, ramp in named.items() if len(name) == 2}
     for low, falling in halves.items():
         for high, rising in halves.items():
-            named[low + high] = Palette(falling[::-1] + rising, None if low == high else len(falling))
+            named[low + high] = Palette(falling[::-1] + rising)
     named["RdYlGn"] = Palette(codes(_RED_TO_GREEN))
     named["GnYlRd"] = named["RdYlGn"].reversed()
-    named["BlGnYl"] = Palette(codes(_BLUE_TO_YELLOW), turn=4, shares_turn=True)
+    named["BlGnYl"] = Palette(codes(_BLUE_TO_YELLOW))
     named["YlGnBl"] = Palette(codes(_BLUE_TO_YELLOW)[::-1])
     return named
 
@@ -94,17 +101,23 @@ def _predefined() -> dict[str, Palette]:
 PALETTES = _predefined()
 
 
+def is_dark(fill: str) -> bool:
+    """Whether text on this ``#RRGGBB`` should be white. A fill with transparency is not dark."""
+    red, green, blue = bytes.fromhex(fill[1:7])
+    return len(fill) == 7 and 0.299 * red + 0.587 * green + 0.114 * blue < 70
+
+
 def _is_list(spec: Any) -> bool:
     return np.iterable(spec) and not isinstance(spec, str) and not is_rgb(spec)
 
 
 def _palette(spec: Any) -> Palette:
-    """A palette's name, a colour, or a list of them. A list of two diverges between its items."""
+    """A palette's name, a colour, or a list of them."""
     if _is_list(spec):
         parts = [_palette(each).colours for each in spec]
         if not parts:
             raise ValueError("box_palette is empty. Give at least one colour, or 0 for none.")
-        return Palette(sum(parts, ()), len(parts[0]) if len(parts) == 2 else None)
+        return Palette(sum(parts, ()))
     if isinstance(spec, str):
         name = spec.removeprefix("-")
         matches = [name] if name in PALETTES else [each for each in PALETTES if each.startswith(name)]
@@ -123,23 +136,19 @@ def _by_quantile(values: Floats, count: int) -> Ints:
     if not len(values):
         return np.zeros(0, np.int64)
     # R's own interpolation, since a value that lies on a bin's edge goes by the last bit.
-    ordered = np.sort(values)
-    rank = 1 + (len(values) - 1) * (np.arange(1, count) * (1 / count))
-    below, above = ordered[np.floor(rank).astype(int) - 1], ordered[np.ceil(rank).astype(int) - 1]
-    weight = rank - np.floor(rank)
-    edges = np.where(below == above, below, (1 - weight) * below + weight * above)
-    return np.searchsorted(edges, values)
+    return np.searchsorted(r_quantiles(values, np.arange(1.0, count, dtype=np.float64) * (1 / count)), values)
 
 
-def _by_value(values: Floats, palette: Palette, threshold: float | None) -> list[str]:
+def _by_value(values: Floats, palette: Palette, diverges: bool, threshold: float | None) -> list[str]:
+    """Where it ``diverges``, a middle colour serves on both sides of the threshold."""
     size, known = len(palette.colours), np.isfinite(values)
     index = np.full(len(values), size)
-    if palette.turn is None or not known.any():
+    if not diverges or not known.any():
         index[known] = _by_quantile(values[known], size)
     else:
         high = known & (values > (np.median(values[known]) if threshold is None else threshold))
-        index[known & ~high] = _by_quantile(values[known & ~high], palette.turn + palette.shares_turn)
-        index[high] = palette.turn + _by_quantile(values[high], size - palette.turn)
+        index[known & ~high] = _by_quantile(values[known & ~high], size - size // 2)
+        index[high] = size // 2 + _by_quantile(values[high], size - size // 2)
     choices = (*palette.colours, WHITE)
     return [choices[each] for each in index]
 
@@ -228,12 +237,9 @@ def node_colours(
     if direction := _automatic(box_palette):
         box_palette = "-" * (direction < 0) + ("BuGn" if n_classes == 2 else "Blues")
     palette = _palette(box_palette)
-    if pal_thresh is not None and palette.turn is None and _is_list(box_palette):
-        palette = Palette(
-            palette.colours, len(palette.colours) // 2, shares_turn=len(palette.colours) % 2 == 1
-        )
+    diverges = palette.diverges or (pal_thresh is not None and _is_list(box_palette))
     if values is None:
         values = classes(fit).probabilities[:, 1] if n_classes == 2 else fit.tree.value[:, 0]
     if pal_thresh is None and n_classes == 2:
         pal_thresh = 0.5
-    return Colouring(_by_value(values, palette, pal_thresh))
+    return Colouring(_by_value(values, palette, diverges, pal_thresh))

@@ -11,7 +11,7 @@ from pyrpart.model.model import Model
 from pyrpart.plots.layout import Skeleton
 from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
 from pyrpart.plots.options import Options, line_style, per_node
-from pyrpart.plots.palettes import WHITE
+from pyrpart.plots.palettes import WHITE, is_dark
 from pyrpart.plots.pieces import Pen, Piece, Stack
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.captions import Captions
@@ -43,8 +43,7 @@ def ink() -> str:
 def _ink_on(fill: str | None) -> str:
     if fill is None:
         return ink()
-    red, green, blue = bytes.fromhex(fill[1:7])
-    return WHITE if len(fill) == 7 and 0.299 * red + 0.587 * green + 0.114 * blue < 70 else "#000000"
+    return WHITE if is_dark(fill) else "#000000"
 
 
 def _branch_widths(fit: Model, options: Options) -> Floats | None:

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 
 from pyrpart.rbase.numbers import as_character
-from pyrpart.rbase.printing import escape
+from pyrpart.rbase.printing import quote_text
 
 #: A longer sequence is cut to its first three items.
 MAX_ITEMS = 36
 _MAX_NESTING = 5
 #: Arguments that R takes as lists, whatever they hold.
 _LISTS = ("parms", "control")
-_SYNTACTIC = re.compile(r"(?:[^\W\d_]|\.(?!\d))[\w.]*")
+#: A name that needs no backticks, unless it is reserved.
+NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
+_SYNTACTIC = re.compile(NAME)
 _RESERVED = re.compile(
-    r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_[a-z]+_)?"
+    r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(_(integer|real|character|complex)_)?"
 )
 
 
@@ -28,15 +30,15 @@ class Code(str):
     __slots__ = ()
 
 
-def name_text(name: str) -> str:
+def quote_name(name: str) -> str:
     """A name as R writes it, in backticks if it needs them.
 
-    >>> name_text("Sepal.Length"), name_text("Employed?")
+    >>> quote_name("Sepal.Length"), quote_name("Employed?")
     ('Sepal.Length', '`Employed?`')
     """
     if _SYNTACTIC.fullmatch(name) and not _RESERVED.fullmatch(name):
         return name
-    return "`" + escape(name).replace("`", "\\`") + "`"
+    return quote_text(name, "`")
 
 
 def _joined(first_items: list[str], count: int) -> str:
@@ -49,7 +51,7 @@ def _is_sequence(value: Any) -> bool:
 
 def _mapping_text(value: Mapping[Any, Any], depth: int, as_list: bool) -> str:
     first = list(islice(value.items(), MAX_ITEMS))
-    items = [f"{name_text(str(key))} = {_value_text(item, depth + 1)}" for key, item in first]
+    items = [f"{quote_name(str(key))} = {_value_text(item, depth + 1)}" for key, item in first]
     numeric = first and all(isinstance(item, Real) for _, item in first)
     return f"{'c' if numeric and not as_list else 'list'}({_joined(items, len(value))})"
 
@@ -66,7 +68,7 @@ def _sequence_text(value: Any, depth: int) -> str:
 
 def _value_text(value: Any, depth: int = 0, as_list: bool = False) -> str:
     if isinstance(value, str):
-        return value if isinstance(value, Code) else escape(value, quote=True)
+        return value if isinstance(value, Code) else quote_text(value)
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | float | Real):
@@ -83,7 +85,7 @@ def _value_text(value: Any, depth: int = 0, as_list: bool = False) -> str:
         return _mapping_text(value, depth, as_list)
     if _is_sequence(value) or hasattr(value, "to_numpy"):
         return _sequence_text(value, depth)
-    return name_text(getattr(value, "__name__", type(value).__name__))
+    return quote_name(getattr(value, "__name__", type(value).__name__))
 
 
 def call_text(function: str, arguments: Mapping[str, object]) -> str:

@@ -17,7 +17,7 @@ class _Linkable(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         # The engine must hold the module's variables. It makes no code for bodies marked as found elsewhere.
-        whole, self._final_module = self._final_module, self._final_module.clone()  # type: ignore[has-type]
+        whole, self._final_module = self._final_module, self._final_module.clone()
         for function in self._final_module.functions:
             if not function.is_declaration:
                 function.linkage = "available_externally"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrpart.arrays import Floats
+from pyrpart.checks import whole_number
 
 #: The most significant digits that R prints.
 MAX_DIGITS = 22
@@ -28,9 +29,7 @@ class Layout(NamedTuple):
 
 def check_digits(digits: int) -> int:
     """``digits`` as an int, or an error if R could not print that many."""
-    if isinstance(digits, bool) or digits not in range(1, MAX_DIGITS + 1):
-        raise ValueError(f"digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
-    return int(digits)
+    return whole_number("digits", digits, (1, MAX_DIGITS))
 
 
 def _extended(value: Fraction) -> Fraction:
@@ -116,16 +115,31 @@ def _pattern(layout: Layout, trim: bool) -> str:
     return f"%{'' if trim else layout.width}.{layout.decimals}{'e' if layout.scientific else 'f'}"
 
 
-def _deciding(numbers: Floats, digits: int) -> list[float]:
-    """Numbers with the same layout as all of these, which are finite: usually the extremes are enough."""
+def _long_layout(numbers: Floats, digits: int, nsmall: int) -> Layout:
+    """``layout_of`` for many finite numbers, where usually the extremes are enough."""
     sizes = np.sort(np.abs(numbers[numbers != 0]))[:_FEW].tolist()
-    few = [*sizes, numbers.min(), numbers.max()]
-    _, decimals, scientific = layout_of(few, digits)
-    if scientific:
-        settled = decimals == digits - 1
+    few = [*sizes, float(numbers.min()), float(numbers.max())]
+    layout = layout_of(few, digits)
+    if layout.scientific:
+        settled = layout.decimals == digits - 1
     else:
-        settled = not sizes or decimals >= digits - 1 - _shape(sizes[-1], 17)[0] or not (numbers % 1).any()
-    return few if settled else numbers.tolist()
+        settled = not sizes or layout.decimals >= digits - 1 - _shape(sizes[-1], 17)[0] or _are_whole(numbers)
+    if not settled:
+        return layout_of(numbers.tolist(), digits, nsmall)
+    return layout_of(few, digits, nsmall) if nsmall else layout
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool((np.floor(numbers) == numbers).all())
+
+
+def _format_long(numbers: Floats, digits: int, nsmall: int, trim: bool) -> list[str]:
+    """Many finite numbers, written by one use of ``%``. Integers take a fraction of the time."""
+    layout = _long_layout(numbers, digits, nsmall)
+    pattern, items = _pattern(layout, trim), numbers + 0.0
+    if pattern.endswith(".0f") and layout.width < 16 and _are_whole(numbers):
+        pattern, items = pattern.replace(".0f", "d"), numbers.astype(np.int64)
+    return ("\n".join([pattern] * len(items)) % tuple(items.tolist())).split("\n")
 
 
 def format_vector(values: Iterable[float], digits: int = 7, nsmall: int = 0, trim: bool = False) -> list[str]:
@@ -136,8 +150,7 @@ def format_vector(values: Iterable[float], digits: int = 7, nsmall: int = 0, tri
     """
     # Adding 0.0 turns -0.0 into 0.0.
     if isinstance(values, np.ndarray) and len(values) > 4 * _FEW and np.isfinite(values).all():
-        pattern = _pattern(layout_of(_deciding(values, digits), digits, nsmall), trim)
-        return ("\n".join([pattern] * len(values)) % tuple((values + 0.0).tolist())).split("\n")
+        return _format_long(values, digits, nsmall, trim)
     numbers = [float(x) + 0.0 for x in values]
     layout = layout_of(numbers, digits, nsmall)
     pattern, width = _pattern(layout, trim), 0 if trim else layout.width

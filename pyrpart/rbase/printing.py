@@ -7,8 +7,10 @@ from itertools import repeat
 
 WIDTH = 80
 
-_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
-_SUSPECT = re.compile(r'[^ -~]|[\\"]')
+#: The character that each letter stands for after a backslash.
+ESCAPES = dict(zip("abfnrtv\\", "\a\b\f\n\r\t\v\\", strict=True))
+_LETTERS = {char: letter for letter, char in ESCAPES.items()}
+_SUSPECT = re.compile(r"[^ -\[\]-~]")
 
 
 def _char_width(char: str) -> int:
@@ -26,21 +28,23 @@ def display_width(text: str) -> int:
     return len(text) if text.isascii() else sum(map(_char_width, text))
 
 
-def escape(text: str, quote: bool = False) -> str:
+def _escaped(match: re.Match[str]) -> str:
+    char = match[0]
+    if char in _LETTERS:
+        return "\\" + _LETTERS[char]
+    if char.isascii():
+        return f"\\{ord(char):03o}"
+    return f"\\u{ord(char):04x}" if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") else char
+
+
+def escape(text: str) -> str:
     """Text as R's ``print()`` shows it, with control characters and backslashes escaped."""
+    return _SUSPECT.sub(_escaped, text)
 
-    def replace(match: re.Match[str]) -> str:
-        char = match[0]
-        if char in _ESCAPES:
-            return char if char == '"' and not quote else "\\" + _ESCAPES[char]
-        if char.isascii():
-            return f"\\{ord(char):03o}"
-        if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp"):
-            return f"\\u{ord(char):04x}"
-        return char
 
-    escaped = _SUSPECT.sub(replace, text)
-    return f'"{escaped}"' if quote else escaped
+def quote_text(text: str, mark: str = '"') -> str:
+    """Text as an R string."""
+    return mark + escape(text).replace(mark, "\\" + mark) + mark
 
 
 def pad(text: str, width: int, right: bool = False) -> str:
@@ -97,25 +101,23 @@ def named_vector_lines(names: Sequence[str], values: Sequence[str]) -> list[str]
 
 
 def matrix_lines(
-    columns: Sequence[Sequence[str]],
-    row_names: Sequence[str],
-    column_names: Sequence[str],
-    right: bool = True,
+    columns: Sequence[Sequence[str]], row_names: Sequence[str], column_names: Sequence[str]
 ) -> list[str]:
-    """Formatted columns as R prints a matrix, in as many blocks as the width needs.
+    """Columns from ``format_vector`` as R prints a matrix, in as many blocks as the width needs.
 
     >>> matrix_lines([["0.80", "0.01"], ["0", "1"]], ["1", "2"], ["CP", "nsplit"])
     ['    CP nsplit', '1 0.80      0', '2 0.01      1']
     """
     margin = _aligned(["", *(map(escape, row_names) if _SUSPECT.search("".join(row_names)) else row_names)])
-    blocks: list[list[list[str]]] = []
+    blocks: list[list[Iterable[str]]] = []
     used = WIDTH
-    for name, column in zip(column_names, columns, strict=True):
-        cells = _aligned([escape(name), *column], right)
-        width = display_width(cells[0]) + 1
-        if used + width >= WIDTH:
+    for name, column in zip(map(escape, column_names), columns, strict=True):
+        # The cells share one width, so a longer name needs the same fill before each.
+        width = max(display_width(name), len(column[0]))
+        fill = " " * (width - len(column[0]))
+        if used + width + 1 >= WIDTH:
             blocks.append([margin])
             used = display_width(margin[0])
-        blocks[-1].append(cells)
-        used += width
-    return [" ".join(row) for block in blocks for row in zip(*block, strict=True)]
+        blocks[-1].append([pad(name, width, right=True), *(map(fill.__add__, column) if fill else column)])
+        used += width + 1
+    return [line for block in blocks for line in map(" ".join, zip(*block, strict=True))]

@@ -1,4 +1,4 @@
-"""Sums that round as R's do."""
+"""Sums and quantiles that round as R's do."""
 
 import numpy as np
 
@@ -25,3 +25,11 @@ def r_group_sums(values: Floats, groups: np.ndarray, n_groups: int) -> Floats:
 def plain_sum(values: Floats) -> float:
     """The sum that a C loop gives: left to right in doubles."""
     return float(values.cumsum()[-1]) if len(values) else 0.0
+
+
+def r_quantiles(values: Floats, probs: Floats) -> Floats:
+    """R's default quantiles, to the last bit."""
+    place = 1 + (len(values) - 1) * probs
+    share, ordered = place - np.floor(place), np.sort(values)
+    low, high = ordered[np.floor(place).astype(int) - 1], ordered[np.ceil(place).astype(int) - 1]
+    return np.where(high == low, low, (1 - share) * low + share * high)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.arrays import Ints
+from pyrpart.checks import whole_number
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.text.conditions import branch_conditions
@@ -20,7 +21,6 @@ from pyrpart.text.wording import (
     label_number,
     level_lister,
     variable_names,
-    whole_number,
 )
 
 #: Called as ``node_fun(fit, labs, digits, varlen)``. Returns a label for each node.

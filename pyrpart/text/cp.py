@@ -4,13 +4,13 @@ import numpy as np
 
 from pyrpart.errors import keywords
 from pyrpart.model.model import Model
+from pyrpart.model.tables import CP_COLUMNS
 from pyrpart.rbase.calls import wrap_call
 from pyrpart.rbase.collation import sort_text
 from pyrpart.rbase.numbers import check_digits, format_number, format_vector
 from pyrpart.rbase.printing import matrix_lines, vector_lines
 from pyrpart.text.listing import size_text
 
-_COLUMNS = ("CP", "nsplit", "rel error", "xerror", "xstd")
 _TITLES = {
     "anova": "Regression tree:",
     "class": "Classification tree:",
@@ -22,7 +22,7 @@ _TITLES = {
 def cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
     """The table's formatted columns, by name."""
     columns = fit.cp_values.T
-    return {name: format_vector(column, digits) for name, column in zip(_COLUMNS, columns, strict=False)}
+    return {name: format_vector(column, digits) for name, column in zip(CP_COLUMNS, columns, strict=False)}
 
 
 def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:

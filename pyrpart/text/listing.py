@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from pyrpart.checks import whole_number
 from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.model.prune import prune
 from pyrpart.rbase.numbers import check_digits
 from pyrpart.text.nodes import format_signif, printed_values
-from pyrpart.text.splits import branch_labels, check_count
+from pyrpart.text.splits import MAX_CHARACTERS, branch_labels
 
 
 class Row(NamedTuple):
@@ -41,7 +42,7 @@ def listing_rows(
 ) -> list[Row]:
     """The listing's cells. With ``times``, a cut on a date or duration shows as one."""
     tree, digits = fit.tree, check_digits(digits)
-    decimals = min(20, digits) if nsmall is None else check_count("nsmall", nsmall, 20)
+    decimals = min(20, digits) if nsmall is None else whole_number("nsmall", nsmall, (0, 20))
     columns = (
         tree.number.tolist(),
         tree.depth.tolist(),
@@ -65,7 +66,7 @@ def tree_text(
     """What ``print_rpart`` prints, without the last newline."""
     if cp is not None:
         fit = prune(fit, cp)
-    step, width = " " * check_count("spaces", spaces), len(str(fit.tree.number.max()))
+    step, width = " " * whole_number("spaces", spaces, (0, MAX_CHARACTERS)), len(str(fit.tree.number.max()))
     lines = [
         f"{step * depth}{number:{width}}) {split} {n} {risk} {value} {'*' if is_leaf else ' '}"
         for number, depth, split, n, risk, value, is_leaf in listing_rows(fit, minlength, digits, nsmall)

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from pyrpart.arrays import Floats, Ints
-from pyrpart.methods.classification import Classification
 from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import check_digits, format_g, format_vector, signif
 from pyrpart.rbase.printing import format_strings
+from pyrpart.text.outcomes import RATES, classes
 
 
 def format_signif(values: Iterable[float], digits: int) -> list[str]:
     """R's ``format(signif(values, digits))``, which never shows more than 7 digits but in whole numbers."""
-    return format_vector([signif(value, digits) for value in values])
+    return format_vector(np.array([signif(value, digits) for value in values]))
 
 
 def _each_g(values: Floats, digits: int) -> list[str]:
@@ -23,10 +23,9 @@ def _each_g(values: Floats, digits: int) -> list[str]:
 
 def _class_parts(fit: Model, rows: Ints) -> tuple[list[str], Floats, Floats, Floats]:
     """The nodes' predicted classes, class weights, class probabilities and shares of the whole."""
-    value, method = fit.tree.value[rows], fit.splitter
-    assert isinstance(method, Classification)
-    names = [method.levels[int(code) - 1] for code in value[:, 0].tolist()]
-    return names, value[:, 1 : len(method.levels) + 1], method.probabilities(value), value[:, -1]
+    table = classes(fit)
+    names = [table.names[at] for at in table.fitted[rows].tolist()]
+    return names, table.counts[rows], table.probabilities[rows], fit.tree.value[rows, -1]
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
@@ -89,7 +88,7 @@ def summaries(fit: Model, rows: Ints, digits: int) -> list[str]:
     tree = fit.tree
     fitted = _each_g(tree.value[rows, 0], digits)
     risks = _each_g(_ratio(tree.dev[rows], tree.wt[rows]), digits)
-    if fit.method in ("poisson", "exp"):
+    if fit.method in RATES:
         return [
             f"  events={events},  estimated rate={rate} , mean deviance={risk}"
             for events, rate, risk in zip(_each_g(tree.value[rows, 1], 7), fitted, risks, strict=True)
@@ -107,7 +106,7 @@ def plain_labels(fit: Model, digits: int = 4, use_n: bool = False) -> list[str]:
     if fit.method == "class":
         names, counts, _, _ = _class_parts(fit, rows)
         heads, tails = format_strings(names), ["/".join(_each_g(row, digits)) for row in counts]
-    elif fit.method in ("poisson", "exp"):
+    elif fit.method in RATES:
         heads = _each_g(tree.value[rows, 0], digits)
         tails = list(map("{}/{}".format, _each_g(tree.value[rows, 1], 7), sizes))
     else:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyrpart.arrays import Floats, Ints
+from pyrpart.checks import whole_number
 from pyrpart.methods.classification import Classification
 from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
-from pyrpart.text.wording import whole_number
 
 #: Added to ``extra`` to ask for each node's share of the observations as well.
 PERCENT = 100

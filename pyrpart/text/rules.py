@@ -1,5 +1,6 @@
 """A tree as a set of rules, as R's ``rpart.rules`` prints them."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -163,6 +164,7 @@ def rpart_rules(
     return Rules(fit, positions, paths, order, phrasing, table, style)
 
 
+@keywords(*inspect.signature(rpart_rules).parameters)
 def rpart_predict(
     fit: Model,
     newdata: Any = None,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.arrays import LEFT, RIGHT
+from pyrpart.checks import whole_number
 from pyrpart.errors import first_few, keywords, warn
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
@@ -16,12 +17,8 @@ from pyrpart.rbase.abbreviate import abbreviate
 from pyrpart.rbase.numbers import check_digits, format_g
 from pyrpart.text.conditions import Condition, branch_conditions, condition
 
-
-def check_count(argument: str, value: Any, most: int = 1000) -> int:
-    """A printing option that counts characters."""
-    if not isinstance(value, Real) or value not in range(most + 1):
-        raise ValueError(f"{argument} must be a whole number from 0 to {most}, not {value!r}.")
-    return int(float(value))
+#: The most characters that a printing option may ask for.
+MAX_CHARACTERS = 1000
 
 
 class _Wording:
@@ -29,7 +26,10 @@ class _Wording:
 
     def __init__(self, fit: Model, digits: int, minlength: int, times: bool) -> None:
         self.variables, self.times = fit.variables, times
-        self.digits, self.minlength = check_digits(digits), check_count("minlength", minlength)
+        self.digits, self.minlength = (
+            check_digits(digits),
+            whole_number("minlength", minlength, (0, MAX_CHARACTERS)),
+        )
         self.level_names = cache(self._level_names)
 
     def _level_names(self, var: int) -> Sequence[str]:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
 from string import ascii_letters
 
 import numpy as np
 
 from pyrpart.arrays import Ints
+from pyrpart.checks import whole_number
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
@@ -35,18 +35,9 @@ class Phrasing:
     ge: str
 
 
-def whole_number(argument: str, value: object) -> int:
-    """``value`` as an int, or an error that names the argument."""
-    if not isinstance(value, Real) or not float(value).is_integer():
-        raise ValueError(f"{argument} must be a whole number, not {value!r}.")
-    return int(float(value))
-
-
 def label_digits(digits: int) -> int:
     """The digits that labels use. A negative number asks for R's plain ``format()``, and 0 for seven."""
-    digits = whole_number("digits", digits)
-    if abs(digits) > MAX_DIGITS:
-        raise ValueError(f"digits must be from -{MAX_DIGITS} to {MAX_DIGITS}, not {digits}.")
+    digits = whole_number("digits", digits, (-MAX_DIGITS, MAX_DIGITS))
     return max(-_MOST_DIGITS, min(digits or _CONSOLE_DIGITS, _MOST_DIGITS))
 
 
@@ -103,10 +94,7 @@ def level_lister(variable: Variable, phrasing: Phrasing) -> Callable[[Sequence[i
 def is_flag(fit: Model, var: int, roundint: bool) -> bool:
     """Whether splits read ``x = 0`` and ``x = 1``: a logical, or a number that was only ever 0 or 1."""
     variable = fit.variables[var]
-    if variable.kind != "number" or not (roundint and variable.whole) or fit.training is None:
-        return variable.kind == "logical"
-    values = fit.training.frame.x[var]
-    return not ((values < 0).any() or (values > 1).any())
+    return variable.kind == "logical" or (bool(roundint) and variable.binary and variable.kind == "number")
 
 
 def whole_cut(cut: float) -> float:

@@ -21,7 +21,8 @@ def test_every_value_level_and_row_name_is_rs(r, name):
 
 
 def test_spam_is_kernlabs(r):
-    ours = pd.read_csv(DATA / "spam.csv", dtype={"type": "category"}, float_precision="round_trip")
+    ours = pd.read_csv(DATA / "spam.csv", dtype=object)
+    ours = ours.astype(dict.fromkeys(ours, float) | {"type": "category"})
     assert r.value(f"data(spam, package='kernlab'); d <- spam; {SAME}", ours=ours).all()
 
 

@@ -30,7 +30,7 @@ def titanic():
 def test_the_source_has_rpart_plot_s_labels_and_colours(titanic):
     source = to_dot(titanic, box_palette=["red", "blue"])
     assert '  1 [label="died\\n0.38\\n100%\\nsex = male", fillcolor="#FF0000"];\n' in source
-    assert '  3 [label="survived\\n0.73\\n36%", fillcolor="#0000FF"];\n' in source
+    assert '  3 [label="survived\\n0.73\\n36%", fillcolor="#0000FF", fontcolor=white];\n' in source
     assert source.count("->") == 6
 
 

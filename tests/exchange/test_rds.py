@@ -133,13 +133,52 @@ def test_dates_times_and_durations(saved, model):
         read_rds(path, times={"wiat": "hours"})
 
 
-def test_a_term_with_several_columns_is_read_from_those_columns(r, saved):
-    fit = read_rds(saved("fit <- rpart(Mileage ~ poly(Weight, 2), car.test.frame)"))
-    columns = pd.DataFrame(r.value("poly(car.test.frame$Weight, 2)")).set_axis(
-        ["poly(Weight, 2)1", "poly(Weight, 2)2"], axis=1
+@pytest.mark.parametrize(
+    "term", ["poly(Weight, 3)", "poly(Weight, 1)", "poly(log(Weight), degree = 2, raw = TRUE)"]
+)
+def test_polynomials_are_computed_with_r_s_coefficients(r, saved, term):
+    fit = read_rds(saved(f"fit <- rpart(Price ~ {term} + HP, car.test.frame, minsplit = 6)"))
+    assert_as_in_r(r, fit, datasets.load("car.test.frame").eval("Weight = Weight + 7"))
+
+
+@pytest.mark.parametrize("then", ["fit", "prune(fit, 0.02)", "prune(fit, 0.2)", "snip.rpart(fit, 2)"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "Price ~ .",
+        "Price ~ Type + Reliability",
+        "Price ~ Type + Mileage",
+        "Price ~ ordered(Country) + Type",
+        "Mileage ~ ordered(Country) + Type + Price",
+        "Price ~ Reliability + Type + I(Country)",
+    ],
+)
+@pytest.mark.parametrize("extras", ["", "maxcompete = 0, maxsurrogate = 0"])
+def test_csplit_is_laid_out_as_r_s(r, saved, formula, then, extras):
+    fit = read_rds(saved(f"fit <- rpart({formula}, cu.summary, cp = 0.001, {extras}); fit <- {then}"))
+    for each, code in ((fit, "fit"), (fit.prune(0.05), "prune(fit, 0.05)")):
+        assert_array_equal(each.splits, r.value(f"{code}$splits"))
+        if each.csplit is not None:
+            assert_array_equal(each.csplit, r.value(f"{code}$csplit"))
+
+
+@pytest.mark.parametrize("kept", ["model", "x"])
+def test_kept_data_shows_which_predictors_are_0_or_1(saved, kept):
+    fit = read_rds(saved(f"fit <- rpart(mpg ~ vs + gear + wt, mtcars, {kept} = TRUE)"))
+    assert [(each.whole, each.binary) for each in fit.variables] == [
+        (True, True),
+        (True, False),
+        (False, False),
+    ]
+
+
+def test_another_term_with_several_columns_is_read_from_those_columns(r, saved):
+    fit = read_rds(saved("fit <- rpart(Mileage ~ splines::ns(Weight, 2), car.test.frame)"))
+    columns = pd.DataFrame(r.value("splines::ns(car.test.frame$Weight, 2)")).set_axis(
+        ["splines::ns(Weight, 2)1", "splines::ns(Weight, 2)2"], axis=1
     )
     assert_array_equal(fit.predict(columns), r.value("predict(fit)"))
-    with pytest.raises(ValueError, match="poly"):
+    with pytest.raises(ValueError, match="splines::ns"):
         fit.predict(datasets.load("car.test.frame"))
 
 

@@ -71,6 +71,28 @@ def test_a_new_process_prints_the_same(path, cars):
     assert output.stdout == f"{summary(cars)}\n"
 
 
+@pytest.mark.parametrize("n", [60, 20_000])
+def test_a_loaded_fit_words_its_splits_the_same(path, n):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({name: rng.integers(0, 2, n).astype(float) for name in ("flag", "count", "share")})
+    data["y"] = data @ [4, 2, 1]
+    data.loc[n - 1, ["flag", "count", "share"]] = np.nan, 2, 0.75
+    fit = rpart("y ~ .", data, minsplit=6, xval=0)
+    assert [(each.whole, each.binary) for each in fit.variables] == [
+        (True, True),
+        (True, False),
+        (False, False),
+    ]
+    save(fit, path)
+    loaded = load(path)
+    assert "flag is 0" in str(loaded.rules()) and "flag = 0" in loaded.to_dot()
+    assert (str(loaded.rules()), loaded.to_dot(), loaded.to_sql()) == (
+        str(fit.rules()),
+        fit.to_dot(),
+        fit.to_sql(),
+    )
+
+
 def test_a_loaded_fit_draws_the_same_picture(path, cars):
     import matplotlib.pyplot as plt
 

@@ -76,6 +76,9 @@ as.numeric(difftime(when, day), units = "weeks"); I(when < "2020-06-01 12:00:00"
 months(when, TRUE); quarters(when); format(day, "%Y-%m"); as.numeric(format(when, "%H")); factor(day)
 as.Date(k, origin = "2020-01-01"); pmin(day, as.Date("2020-06-01")); I((day - as.Date(when))/7); d$x
 d[["Employed?"]]; log(d[, "z"]); d$`Employed?`
+grepl("^[ab]", g); grepl("a", g, ignore.case = TRUE); grepl(".", digits, fixed = TRUE); grepl("u|w", f)
+grepl("[[:punct:][:upper:]]", g); grepl("^[^[:digit:]]+$", digits); grepl("\\\\<s", g)
+grepl("\\\\d{2}", digits); poly(x, 3, raw = TRUE); poly(k, degree = 2, raw = TRUE)
 I(digits == 1); paste(x); addNA(day); addNA(round(x)); addNA(y > 5); paste(factor(class), factor(flag))
 """
 TERMS = [term.strip() for line in TERMS.strip().splitlines() for term in line.split(";")]

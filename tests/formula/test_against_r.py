@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pyrpart import rpart
 from pyrpart.formula import deparse, model_frame, quote_name
 from tests.formula.cases import FORMULAS, SCOPE, TERMS, mixed_frame
 
@@ -112,3 +113,32 @@ def test_quote_name(recorded):
     names = ["a.b", "a b", "_a", ".1", "..a", "if", "TRUE", "T", "NA", "é", "1a", "a`b", "a\\b", "class"]
     expected = recorded.value("sapply(names, function(s) deparse(as.name(s), backtick = TRUE))", names=names)
     assert [quote_name(name) for name in names] == expected
+
+
+@pytest.mark.parametrize("term", ["poly(z, 4)", "poly(k, degree = 2)", "poly(z + 1e4, 3)", "poly(log(z))"])
+def test_orthogonal_polynomials(r, term):
+    frame, new = ours(f"y ~ {term}", DATA.fillna({"y": 0})), mixed_frame(7, seed=3)
+    code = f"p <- with(d, {term}); x <- with(new, eval(quote({term})[[2]])); list(c(p), c(predict(p, x)))"
+    trained, predicted = r.value(code, d=DATA, new=new)
+    np.testing.assert_allclose(frame.x.ravel(), trained, atol=1e-10)
+    encoded = frame.recipe.encode(new, range(len(frame.x)))[0]
+    np.testing.assert_allclose(encoded.ravel(), predicted, atol=1e-10)
+
+
+def test_a_tree_on_polynomials_prints_as_r_s(r):
+    fit = rpart("y ~ poly(z, 3) + grepl('a', g)", DATA, minsplit=8)
+    assert f"{fit}\n" == r.text("rpart(y ~ poly(z, 3) + grepl('a', g), d, minsplit = 8)", d=DATA)
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        ("poly(class, 2)", "needs 3 or more different values"),
+        ("poly(z, 0)", "degree must be a whole number from 1 to 50"),
+        ("poly(z, k, degree = 2)", "one variable"),
+        ("grepl('(', g)", "fixed = TRUE"),
+    ],
+)
+def test_bad_polynomials_and_patterns(term, message):
+    with pytest.raises(ValueError, match=message):
+        ours(f"y ~ {term}")

@@ -68,6 +68,9 @@ def test_the_other_palettes(r, model):
         "GnYlRd",
         "BlGnYl",
         "YlGnBl",
+        "-YlGnBl",
+        "BnOr",
+        "OrRd",
     ]
     compare(r, model, quoted(*names, "Ora", "gray90"))
 
@@ -78,6 +81,10 @@ def test_lists_and_thresholds(r, model):
         'c("pink", "palegreen3")': ["pink", "palegreen3"],
         'c("green", "green2", "green4")': ["green", "green2", "green4"],
         'c("-Blues", "Reds")': ["-Blues", "Reds"],
+        'c("blue", "white", "red")': ["blue", "white", "red"],
+        'c("red", "white", "blue")': ["red", "white", "blue"],
+        'c("red", "red2", "blue", "blue2")': ["red", "red2", "blue", "blue2"],
+        'c("Greens", "red")': ["Greens", "red"],
     }
     compare(r, model, lists)
     compare(r, model, quoted("BuGn"), pal_thresh={"cu.summary": 9000}.get(model[1], 0.2))

@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from pyrpart.rbase.numbers import format_vector
-from pyrpart.rbase.printing import escape, format_strings, matrix_lines, named_vector_lines, vector_lines
+from pyrpart.rbase.printing import (
+    format_strings,
+    matrix_lines,
+    named_vector_lines,
+    quote_text,
+    vector_lines,
+)
 
 ODD = [
     "größe",
@@ -26,7 +32,7 @@ def words(rng, count):
 
 def test_odd_characters(recorded):
     assert vector_lines(ODD) == recorded.text("print(x, quote=FALSE)", x=ODD).splitlines()
-    assert [escape(each, quote=True) for each in ODD] == recorded.value("encodeString(x, quote='\"')")
+    assert [quote_text(each) for each in ODD] == recorded.value("encodeString(x, quote='\"')")
     assert format_strings(ODD) == recorded.value("format(x)")
     assert vector_lines([]) == recorded.text("character(0)").splitlines()
 

@@ -168,7 +168,7 @@ def test_dates_show_as_dates():
         ({"extra": "all"}, "auto"),
         ({"extra": 2}, 'only for "class", "poisson" and "exp"'),
         ({"extra": 104}, 'only for "class" models'),
-        ({"digits": 23}, "digits must be from -22 to 22"),
+        ({"digits": 23}, "digits must be a whole number from -22 to 22"),
         ({"digits": 1.5}, "digits must be a whole number"),
         ({"varlen": "short"}, "varlen must be a whole number"),
         ({"faclen": 1}, "has 60 levels"),

@@ -1,6 +1,16 @@
 """The R functions that formulas may call. Importing a module adds its functions to the registry."""
 
-from pyrpart.formula.functions import choices, dates, factors, maths, outcomes, summaries, text
+from pyrpart.formula.functions import choices, dates, factors, maths, outcomes, polynomials, summaries, text
 from pyrpart.formula.functions.registry import FUNCTIONS
 
-__all__ = ["FUNCTIONS", "choices", "dates", "factors", "maths", "outcomes", "summaries", "text"]
+__all__ = [
+    "FUNCTIONS",
+    "choices",
+    "dates",
+    "factors",
+    "maths",
+    "outcomes",
+    "polynomials",
+    "summaries",
+    "text",
+]

@@ -12,7 +12,7 @@ from pyrpart.formula.functions.choices import common_kind
 from pyrpart.formula.functions.registry import function, option
 from pyrpart.formula.operators import MAX_SEQUENCE, sequence
 from pyrpart.formula.vector import TIMES, Vector, numbers, numeric, single_column, texts
-from pyrpart.rbase.sums import r_sum
+from pyrpart.rbase.sums import r_quantiles, r_sum
 
 
 def _extended_sum(values: Any) -> Any:
@@ -37,13 +37,9 @@ def _median(values: Floats) -> float:
 
 
 def _quantiles(values: Floats, probs: Floats) -> Floats:
-    """R's default quantiles."""
     if not ((probs >= 0) & (probs <= 1 + 1e-14)).all():
         raise ValueError("probs must be from 0 to 1.")
-    place = 1 + (len(values) - 1) * np.minimum(probs, 1)
-    share, ordered = place - np.floor(place), np.sort(values)
-    low, high = ordered[np.floor(place).astype(int) - 1], ordered[np.ceil(place).astype(int) - 1]
-    return np.where(high == low, low, (1 - share) * low + share * high)
+    return r_quantiles(values, np.minimum(probs, 1))
 
 
 def _summarise(x: Vector, na_rm: Vector | None, run: Callable[[Floats], Any]) -> Vector:
