@@ -1,0 +1,295 @@
+"""scikit-learn estimators that grow the same trees as ``rpart``."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.checks import whole_number
+from pyrpart.control import DEFAULT, NAMES, make_control
+from pyrpart.errors import import_extra, match_choice
+from pyrpart.fit import Rpart
+from pyrpart.fitting import read_cost
+from pyrpart.formula import ModelFrame, array_frame
+from pyrpart.formula.table import Table, as_table
+from pyrpart.formula.vector import TIMES
+from pyrpart.methods.choice import choose_method
+from pyrpart.methods.classification import Classification
+from pyrpart.model.growing import grow_model
+from pyrpart.model.predict import locate
+from pyrpart.rbase.calls import Code, call_text
+
+import_extra("sklearn", "sklearn", "pyrpart.sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data  # noqa: E402
+
+__all__ = ["RpartClassifier", "RpartRegressor"]
+
+#: R's seeds have 32 bits with a sign, and scikit-learn's have 32 without.
+_MAX_SEED = 2**31 - 1
+
+
+def _seed(random_state: Any) -> int | None:
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int(random_state.random() * _MAX_SEED)
+    if random_state is None:
+        return None
+    seed = whole_number("random_state", random_state, (-_MAX_SEED, 2**32 - 1))
+    return seed if seed <= _MAX_SEED else seed & _MAX_SEED
+
+
+class _RpartEstimator(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        minsplit: int | None = None,
+        minbucket: int | None = None,
+        cp: float = DEFAULT.cp,
+        maxcompete: int = DEFAULT.maxcompete,
+        maxsurrogate: int = DEFAULT.maxsurrogate,
+        usesurrogate: int = DEFAULT.usesurrogate,
+        xval: Any = DEFAULT.xval,
+        surrogatestyle: int = DEFAULT.surrogatestyle,
+        maxdepth: int = DEFAULT.maxdepth,
+        prune: str | None = None,
+        method: Any = None,
+        parms: Any = None,
+        cost: Any = None,
+        keep_rows: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.minsplit = minsplit
+        self.minbucket = minbucket
+        self.cp = cp
+        self.maxcompete = maxcompete
+        self.maxsurrogate = maxsurrogate
+        self.usesurrogate = usesurrogate
+        self.xval = xval
+        self.surrogatestyle = surrogatestyle
+        self.maxdepth = maxdepth
+        self.prune = prune
+        self.method = method
+        self.parms = parms
+        self.cost = cost
+        self.keep_rows = keep_rows
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
+
+    def _fitted(self) -> Rpart:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self.fit_
+
+    def _method_for(self, frame: ModelFrame) -> Any:
+        """The method to grow with, or an error if the response does not suit this estimator."""
+        raise NotImplementedError
+
+    def _describe(self, frame: ModelFrame) -> None:
+        """Set the fitted attributes that depend on the response."""
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """``X``, once its shape and names have passed scikit-learn's checks. Its values are not read."""
+        if isinstance(X, list | tuple):
+            X = np.array(X, object)  # NumPy would turn the numbers in rows with text into text.
+        is_plain = isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biufO"
+        if not is_plain and not hasattr(X, "columns"):
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _call_text(self, frame: ModelFrame, method: str, settings: dict[str, Any]) -> str:
+        """The call of ``rpart`` that grows the same tree. The rows' own values stay out of it."""
+        given = {
+            "formula": Code(frame.recipe.formula_text),
+            "data": Code("X"),
+            "weights": None if frame.weights is None else Code("sample_weight"),
+            "method": self.method if method == "user" else method,
+            "parms": self.parms,
+            "cost": self.cost,
+        }
+        for name, value in settings.items():
+            if np.ndim(value):
+                given[name] = Code(name)
+            elif name in ("minsplit", "minbucket") or value != DEFAULT[name]:
+                given[name] = value
+        return call_text("rpart", {name: value for name, value in given.items() if value is not None})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree, and prune it if ``prune`` is set.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame
+            Numbers, text, categories, true/false values and dates, with any gaps.
+        y : array-like
+            Matched to the rows by position. As in R, a row whose ``y`` is missing is left out.
+        sample_weight : array-like, optional
+            R's ``weights``.
+        """
+        rule: Any = None if self.prune is None else match_choice("prune", self.prune, ("min", "1se"))
+        settings = {name: getattr(self, name) for name in NAMES} | ({} if rule else {"xval": 0})
+        control = make_control(settings)
+        if rule and control.xval in (0, 1):
+            raise ValueError(f"prune={rule!r} needs cross-validation. Set xval to 2 or more.")
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if len(getattr(y, "shape", ())) > 1:
+            y = column_or_1d(y, warn=True)
+        frame = array_frame(self._checked(X, reset=True), y, weights=sample_weight)
+        method, frame = choose_method(frame, self._method_for(frame), self.parms)
+        fit = grow_model(
+            Rpart,
+            frame,
+            method,
+            control,
+            read_cost(self.cost, frame.recipe.variables),
+            call_text=self._call_text(frame, method.name, settings),
+            seed=_seed(self.random_state) if rule else None,
+            n_jobs=self.n_jobs,
+            progress=False,
+        )
+        if rule and len(fit.tree) > 1:
+            fit = fit.prune(rule)
+        self._describe(frame)
+        self.fit_ = fit if self.keep_rows else replace(fit, training=None)
+        return self
+
+    def _positions(self, X: Any) -> Ints:
+        """Where in the tree each row ends. Once their names have passed, columns count by position."""
+        names = self._fitted().recipe.data_columns
+        # scikit-learn's own look at the names would cost a tenth of a quick prediction.
+        is_known = (
+            isinstance(X, pd.DataFrame)
+            and hasattr(self, "feature_names_in_")
+            and tuple(X.columns.tolist()) == names
+        )
+        table = as_table(X if is_known else self._checked(X, reset=False), "X", names)
+        return locate(self.fit_, Table(names, table.fetch, table.index), "missing")[0]
+
+    def apply(self, X: Any) -> Ints:
+        """The number of the node where each row ends, as in the index of ``fit_.frame``."""
+        positions = self._positions(X)
+        return self.fit_.tree.number[positions]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """R's variable importance, which credits surrogates too, by column of ``X`` and summing to 1."""
+        credit = np.zeros(len(self._fitted().variables))
+        credit[list(self.fit_.importance)] = list(self.fit_.importance.values())
+        return credit / (credit.sum() or 1.0)
+
+
+class RpartClassifier(ClassifierMixin, _RpartEstimator):
+    """A classification tree, as ``rpart(method="class")`` grows it.
+
+    Parameters
+    ----------
+    minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth
+        As in `rpart_control`. ``xval`` is used only with ``prune``.
+    prune : {"min", "1se"}, optional
+        Cross-validate, and cut back to the least error or to within one standard error of it.
+    method : "class", optional
+    parms, cost, n_jobs
+        As in `rpart`.
+    keep_rows : bool, default True
+        Whether ``fit_`` keeps its copy of the training rows. False saves memory in an ensemble.
+    random_state : int, RandomState or Generator, optional
+        Draws the folds. An int gives those of R's ``set.seed``, and None uses the stream of `set_seed`.
+
+    Attributes
+    ----------
+    fit_ : Rpart
+    classes_ : ndarray
+        The labels that occur in ``y``, sorted as NumPy sorts them.
+    feature_importances_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from pyrpart import datasets
+    >>> from pyrpart.sklearn import RpartClassifier
+    >>> X = datasets.load("kyphosis")
+    >>> y = X.pop("Kyphosis")
+    >>> RpartClassifier(cp=0.05).fit(X, y).predict(X.head(3)).tolist()
+    ['present', 'absent', 'present']
+    """
+
+    def _method_for(self, frame: ModelFrame) -> Any:
+        values = frame.response.values
+        is_float = frame.response.kind == "number" and frame.response.dtype.kind == "f"
+        if frame.recipe.response.kind in TIMES or (
+            is_float and not (np.isfinite(values).all() and (np.floor(values) == values).all())
+        ):
+            raise ValueError(
+                "Unknown label type: continuous. Classes must be text, categories or whole numbers. "
+                "To predict a quantity, use RpartRegressor."
+            )
+        return match_choice("method", self.method or "class", ("class",))
+
+    def _describe(self, frame: ModelFrame) -> None:
+        """R orders classes by level. scikit-learn's scorers rely on NumPy's order, with no unused class."""
+        self._labels = np.asarray(frame.response.labels)
+        present = np.flatnonzero(np.bincount(frame.response.values.astype(np.intp))) - 1
+        self._order = present[np.argsort(self._labels[present])]
+        self.classes_ = self._labels[self._order]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class: the one of least expected loss, which without ``loss`` is the most probable."""
+        positions = self._positions(X)
+        return self._labels[self.fit_.tree.value[:, 0].astype(np.intp) - 1].take(positions)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each of ``classes_``."""
+        positions = self._positions(X)
+        method = self.fit_.splitter
+        assert isinstance(method, Classification)
+        return method.probabilities(self.fit_.tree.value).take(self._order, axis=1).take(positions, axis=0)
+
+
+class RpartRegressor(RegressorMixin, _RpartEstimator):
+    """A regression tree, as ``rpart(method="anova")`` grows it.
+
+    Parameters
+    ----------
+    method : {"anova", "poisson"} or UserMethod, default "anova"
+    minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth, prune, \\
+    parms, cost, keep_rows, random_state, n_jobs
+        As in `RpartClassifier`.
+
+    Attributes
+    ----------
+    fit_ : Rpart
+    feature_importances_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from pyrpart import datasets
+    >>> from pyrpart.sklearn import RpartRegressor
+    >>> cars = datasets.load("car.test.frame")
+    >>> RpartRegressor().fit(cars[["Weight"]], cars["Mileage"]).predict(cars[["Weight"]].head(1)).round(2)
+    array([30.93])
+    """
+
+    def _method_for(self, frame: ModelFrame) -> Any:
+        if frame.response.kind == "factor":
+            raise ValueError(
+                "y holds text or categories. Convert it with pandas.to_numeric, or use RpartClassifier."
+            )
+        method = "anova" if self.method is None else self.method
+        return match_choice("method", method, ("anova", "poisson")) if isinstance(method, str) else method
+
+    def predict(self, X: Any) -> Floats:
+        """The mean or rate in the node where each row ends."""
+        positions = self._positions(X)
+        return self.fit_.tree.value[:, 0].take(positions)

@@ -1,0 +1,197 @@
+"""The scikit-learn estimators."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.ensemble import BaggingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, parametrize_with_checks
+
+from pyrpart import datasets, load, rpart, runif, set_seed
+from pyrpart.sklearn import RpartClassifier, RpartRegressor
+
+
+def expected_failures(estimator):
+    reason = "As in R, minsplit and minbucket count rows whatever their weights, zero included."
+    return {} if estimator.minsplit == 2 else {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(
+    [RpartClassifier(), RpartRegressor(), RpartClassifier(prune="1se"), RpartRegressor(minsplit=2)],
+    expected_failed_checks=expected_failures,
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", [RpartClassifier, RpartRegressor])
+def test_column_names_are_checked(kind):
+    check_dataframe_column_names_consistency(kind.__name__, kind())
+
+
+def split_off(name, response):
+    X = datasets.load(name)
+    return X, X.pop(response)
+
+
+@pytest.fixture
+def titanic():
+    return split_off("ptitanic", "survived")
+
+
+@pytest.fixture
+def cars():
+    return split_off("cu.summary", "Price")
+
+
+@pytest.mark.parametrize("rule", ["min", "1se"])
+def test_the_pruned_classifier_is_r_s(r, titanic, rule):
+    X, y = titanic
+    model = RpartClassifier(cp=0.001, prune=rule, parms={"split": "information"}, random_state=3).fit(X, y)
+    expected = r.value(
+        "data(ptitanic); set.seed(3);"
+        "fit <- rpart(survived ~ ., ptitanic, cp = 0.001, parms = list(split = 'information'));"
+        "t <- fit$cptable; best <- which.min(t[, 4]);"
+        "row <- if (rule == 'min') best else which(t[, 4] <= t[best, 4] + t[best, 5])[1];"
+        "predict(prune(fit, t[row, 1]), ptitanic)",
+        rule=rule,
+    )
+    assert_allclose(model.predict_proba(X), expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("method", ["anova", "poisson"])
+def test_the_regressor_is_rpart_s_fit(cars, method):
+    X, y = cars
+    weights, settings = np.arange(len(y)) % 3 + 1, {"minbucket": 4, "cost": {"Type": 2}, "method": method}
+    model = RpartRegressor(**settings).fit(X, y, sample_weight=weights)
+    fit = rpart("Price ~ .", X.assign(Price=y), weights=weights, xval=0, **settings)
+    assert str(model.fit_) == str(fit)
+    assert_array_equal(model.predict(X), fit.predict(X))
+    assert_array_equal(model.apply(X), fit.where)
+    importance = fit.variable_importance.reindex(X.columns, fill_value=0)
+    assert_allclose(model.feature_importances_, importance / importance.sum())
+    assert "weights = sample_weight" in model.fit_.call and "minbucket = 4" in model.fit_.call
+
+
+def test_no_folds_are_drawn_unless_it_prunes(cars):
+    set_seed(1)
+    assert "xerror" not in RpartRegressor().fit(*cars).fit_.cptable
+    assert runif(1) == pytest.approx(0.2655087)  # R's first number after set.seed(1)
+
+
+@pytest.mark.parametrize(
+    "state", [lambda: 2**32 - 1, lambda: np.random.RandomState(0), lambda: np.random.default_rng(0)]
+)
+def test_random_state_repeats_the_folds(cars, state):
+    first, second, other = (
+        RpartRegressor(prune="min", random_state=each).fit(*cars).fit_.cptable
+        for each in (state(), state(), 5)
+    )
+    assert first.equals(second) and not first.equals(other)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Series(["a", "B"]),
+        pd.Series(pd.Categorical(["z", "a"], ["z", "unused", "a", "last"])),
+        pd.Series([10, 9]),
+        pd.Series([True, False]),
+    ],
+)
+def test_classes_are_in_numpy_s_order(titanic, labels):
+    X, y = titanic
+    y = labels.take(y.cat.codes)
+    model = RpartClassifier().fit(X, y)
+    assert repr(model.classes_.tolist()) == repr(np.unique(y).tolist())
+    assert_array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], model.predict(X))
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.8
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda X: X.to_numpy(),
+        lambda X: X.to_numpy().tolist(),
+        lambda X: X.set_axis(range(X.shape[1]), axis=1),
+        pl.from_pandas,
+    ],
+)
+def test_every_form_of_data_gives_the_same_tree(titanic, convert):
+    X, y = titanic[0].astype({"pclass": object, "sex": object}), titanic[1]
+    expected = RpartClassifier().fit(X, y).predict_proba(X)
+    assert_array_equal(RpartClassifier().fit(convert(X), list(y)).predict_proba(convert(X)), expected)
+
+
+def test_without_names_columns_count_by_position(cars):
+    X, y = cars
+    model = RpartRegressor().fit(X.to_numpy(), y)
+    with pytest.warns(UserWarning, match="feature names"):
+        assert_array_equal(model.predict(X), model.predict(X.to_numpy()))
+
+
+def test_an_unseen_level_counts_as_missing(cars):
+    X, y = cars[0].astype({"Country": object, "Type": object}), cars[1]
+    model = RpartRegressor().fit(X, y)
+    assert_array_equal(model.predict(X.assign(Type="Hovercraft")), model.predict(X.assign(Type=None)))
+    assert np.isfinite(cross_val_score(model, X, y, cv=KFold(5), error_score="raise")).all()
+
+
+def test_search_over_a_pipeline(titanic):
+    pipeline = make_pipeline(FunctionTransformer(lambda X: X.drop(columns="parch")), RpartClassifier())
+    folds = KFold(3, shuffle=True, random_state=0)
+    search = GridSearchCV(pipeline, {"rpartclassifier__cp": [1, 0.01]}, cv=folds).fit(*titanic)
+    assert search.best_params_ == {"rpartclassifier__cp": 0.01} and search.best_score_ > 0.75
+    assert cross_val_predict(pipeline, *titanic, cv=folds, method="predict_proba").shape == (1309, 2)
+
+
+def test_bagging_on_text_and_gaps(titanic):
+    tree = RpartClassifier(cp=0, minsplit=2, keep_rows=False)
+    bag = BaggingClassifier(tree, n_estimators=25, oob_score=True, random_state=0).fit(*titanic)
+    assert bag.oob_score_ > 0.75
+    assert_allclose(bag.predict_proba(titanic[0]).sum(axis=1), 1)
+    assert all(each.fit_.training is None for each in bag.estimators_)
+
+
+def test_pickle_clone_and_save(titanic, tmp_path):
+    X, y = titanic
+    model = RpartClassifier(parms={"loss": [[0, 1], [4, 0]]}).fit(X, y)
+    model.fit_.save(tmp_path / "fit.json")
+    for copy in pickle.loads(pickle.dumps(model)), clone(model).fit(X, y):
+        assert_array_equal(copy.predict(X), model.predict(X))
+    assert_array_equal(load(tmp_path / "fit.json").predict(X, "class"), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("model", "response", "message"),
+    [
+        (RpartRegressor(prune="best"), "Price", "'min', '1se'"),
+        (RpartRegressor(prune="min", xval=0), "Price", "Set xval"),
+        (RpartRegressor(method="class"), "Price", "'anova', 'poisson'"),
+        (RpartRegressor(), "Type", "RpartClassifier"),
+        (RpartClassifier(), "Share", "RpartRegressor"),
+    ],
+)
+def test_mistakes(model, response, message):
+    X = datasets.load("cu.summary").eval("Share = Price / 1000")
+    y = X.pop(response)
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y)
+
+
+def test_importing_without_scikit_learn_names_the_extra():
+    code = "import sys; sys.modules['sklearn'] = None; import pyrpart.sklearn"
+    assert (
+        '"sklearn" extra'
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
