@@ -122,6 +122,7 @@ def with_gaps(data, seed=0, share=0.3):
 TRAIN, NEW = mixed_frame(200), with_gaps(mixed_frame(200, seed=5))
 #: Terms that are refused, as no SQL gives R's value.
 REFUSED = {"signif(x, 2)", 'I(g < "b")'}
+REFUSED |= {term for term in TERMS if term.startswith(("grepl(", "poly("))}
 
 
 def check_term(database, recipe):
