@@ -1,15 +1,18 @@
 """The settings that decide how far a tree grows."""
 
+import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 
 from pyrpart.errors import suggestion
 from pyrpart.rbase.calls import call_text
+
+Given = ParamSpec("Given")
 
 #: Node numbers double with each level, and must fit 63 bits.
 MAX_DEPTH = 62
@@ -73,6 +76,11 @@ def read_folds(xval: Any) -> int | tuple[Any, ...]:
     return tuple(xval.tolist() if hasattr(xval, "tolist") else xval)
 
 
+def _echo(given: Mapping[str, Any]) -> str:
+    shown = {name: value for name, value in given.items() if value is not None}
+    return call_text("rpart.control", shown)
+
+
 def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> Control:
     """Check the settings that were given, and fill in the rest. None stands for the default."""
     for name in given:
@@ -98,10 +106,22 @@ def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> 
         xval=read_folds(settings["xval"]),
         surrogatestyle=_count("surrogatestyle", settings["surrogatestyle"], 0, 1),
         maxdepth=_count("maxdepth", settings["maxdepth"], 1, MAX_DEPTH),
-        call_text=call_text("rpart.control", {name: given[name] for name in NAMES if name in given}),
+        call_text=_echo(given),
     )
 
 
+def _echoed_as_typed(function: Callable[Given, Control]) -> Callable[Given, Control]:
+    """R echoes settings in the order in which they were typed, which named parameters do not reveal."""
+
+    @functools.wraps(function)
+    def echoing(*args: Given.args, **kwargs: Given.kwargs) -> Control:
+        control, typed = function(*args, **kwargs), dict(zip(NAMES, args, strict=False), **kwargs)
+        return replace(control, call_text=_echo(typed))
+
+    return echoing
+
+
+@_echoed_as_typed
 def rpart_control(
     minsplit: float | None = None,
     minbucket: float | None = None,

@@ -59,7 +59,8 @@ class UserMethod(Protocol):
         If ``continuous``, the n rows are sorted by ``x`` and both results have n - 1 entries, one for
         each gap: a direction of -1 sends low values left. Otherwise ``x`` holds level codes from 1,
         ``direction`` lists the k codes present in the order to cut them, and ``goodness`` has k - 1
-        entries. The grower itself sees to ties and to ``minbucket``.
+        entries. The grower itself sees to ties and to ``minbucket``, which as in R binds only the
+        right side of a factor.
         """
 
 

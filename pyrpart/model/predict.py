@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Ints
-from pyrpart.errors import first_few, match_choice
+from pyrpart.errors import first_few, keywords, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.rows import na_choice
 from pyrpart.methods.classification import Classification
@@ -61,16 +61,9 @@ def predictions_at(fit: Model, positions: Ints, index: pd.Index, kind: str) -> A
     if not isinstance(method, Classification):
         return pd.Series(value[:, 0][positions], index, copy=False)
     if kind == "prob":
-        table = method.probabilities(value.take(positions, axis=0) if len(positions) < len(value) else value)
-        if unused := len(method.labels) - len(method.levels):
-            table = np.pad(table, [(0, 0), (0, unused)])
-        table = np.ascontiguousarray(table)
-        return pd.DataFrame(
-            table if len(positions) < len(value) else table.take(positions, axis=0),
-            index,
-            method.labels.view(),
-            copy=False,
-        )
+        table = np.zeros((len(positions), len(method.labels)))
+        table[:, : len(method.levels)] = method.probabilities(value)[positions]
+        return pd.DataFrame(table, index, method.labels.view(), copy=False)
     codes = value[:, 0][positions].astype(np.int64)
     if kind == "class":
         return pd.Series(
@@ -89,6 +82,7 @@ def padded(result: Any, frame: ModelFrame) -> Any:
     return result.set_axis(np.delete(everyone, frame.omitted)).reindex(everyone).set_axis(frame.full_index)
 
 
+@keywords()
 def predict(
     fit: Model,
     newdata: Any = None,
@@ -131,6 +125,7 @@ def predict(
     return padded(result, fit.training.frame) if newdata is None and fit.training else result
 
 
+@keywords()
 def residuals(fit: Model, type: str = "usual") -> pd.Series:
     """Residuals of the training rows.
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrpart.arrays import Bools, Floats
-from pyrpart.errors import first_few, match_choice, warn
+from pyrpart.errors import first_few, keywords, match_choice, warn
 from pyrpart.model.growing import AnyModel
 from pyrpart.model.importance import Importance
 from pyrpart.model.router import runs
@@ -40,6 +40,7 @@ def _chosen_cp(table: Floats, cp: float | str | None, nsplit: int | None) -> flo
     return float(cp)
 
 
+@keywords()
 def prune(
     fit: AnyModel, cp: float | Literal["min", "1se"] | None = None, *, nsplit: int | None = None
 ) -> AnyModel:
@@ -72,6 +73,7 @@ def prune(
     return replace(fit, cp_values=table, importance=Importance(fit.tree, fit.variables, fit.method))
 
 
+@keywords()
 def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
     """The tree with these nodes made leaves. As in R, the cp table and importance stay as they were.
 

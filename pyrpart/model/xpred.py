@@ -10,6 +10,7 @@ from pyrpart.arrays import Floats
 from pyrpart.control import read_folds
 from pyrpart.engine.forest import NO_FOLDS, grow_forest
 from pyrpart.engine.validation import held_out_values
+from pyrpart.errors import keywords
 from pyrpart.model.growing import draw_folds, make_job
 from pyrpart.model.model import Model
 
@@ -28,6 +29,7 @@ def _complexities(fit: Model, cp: ArrayLike | None) -> Floats:
     return values.astype(np.float64)
 
 
+@keywords()
 def xpred_rpart(
     fit: Model,
     xval: Any = 10,

@@ -97,7 +97,8 @@ class Entry:
 
     def prepare(self, seconds: float, *arguments: Any) -> None:
         """Do in this thread, where Ctrl-C can end it, any compiling that a coming job calls for."""
-        if self.pick(seconds) is self._compiled and not self._compiled.signatures:
+        self.pick(seconds)
+        if forced != "interpreted" and self._compiled is not None and not self._compiled.signatures:
             self._compiled.compile(tuple(map(self._compiled.typeof_pyval, arguments)))
 
     def _consider_compiling(self) -> None:

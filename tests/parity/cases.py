@@ -19,7 +19,9 @@ class Case:
 
 
 def _predictor(rng, n):
-    kind = rng.choice(["normal", "rounded", "integer", "binary", "logical", "factor", "ordered", "text", "skewed"])
+    kind = rng.choice(
+        ["normal", "rounded", "integer", "binary", "logical", "factor", "ordered", "text", "skewed"]
+    )
     if kind in ("factor", "ordered", "text"):
         levels = list("abcdefghi")[: rng.integers(2, 10)]
         values = rng.choice(levels, n, p=rng.dirichlet(np.ones(len(levels))))
@@ -72,21 +74,29 @@ def _response(rng, method, data, arguments):
     """Add the response's columns, and give its side of the formula."""
     signal, n = _signal(rng, data), len(data)
     if method == "anova":
-        data["y"] = [signal, signal.round(), signal.round(1), 1.0 * (signal > 0), signal * 1e4 + 1e7][rng.integers(5)]
+        data["y"] = [signal, signal.round(), signal.round(1), 1.0 * (signal > 0), signal * 1e4 + 1e7][
+            rng.integers(5)
+        ]
         return "y"
     if method == "class":
         _classes(rng, data, signal, arguments)
         return "y"
     if rng.random() < 0.4:
-        arguments["parms"] = [{"shrink": 0.5}, {"shrink": 3}, {"method": "sqrt"}, {"method": "sqrt", "shrink": 1}][
-            rng.integers(4)
-        ]
+        arguments["parms"] = [
+            {"shrink": 0.5},
+            {"shrink": 3},
+            {"method": "sqrt"},
+            {"method": "sqrt", "shrink": 1},
+        ][rng.integers(4)]
     if method == "poisson":
         data["t"] = rng.uniform(0.5, 3, n).round(rng.choice([0, 2])) + 0.5
         data["y"] = rng.poisson(data["t"] * np.exp(signal.clip(-3, 3) / 2))
         return rng.choice(["y", "cbind(t, y)"])
     time = rng.exponential(5 * np.exp(signal.clip(-3, 3) / 2))
-    data["t"], data["y"] = [time, np.ceil(time), time.round(1) + 0.1][rng.integers(3)], 1 * (rng.random(n) < 0.7)
+    data["t"], data["y"] = (
+        [time, np.ceil(time), time.round(1) + 0.1][rng.integers(3)],
+        1 * (rng.random(n) < 0.7),
+    )
     return rng.choice(["Surv(t, y)", "Surv(t, y == 1)", "Surv(t, y + 1)"])
 
 
@@ -103,7 +113,9 @@ def _settings(rng, n):
         "xval": (0.4, [0, 1, 2, 5, min(n, 30)]),
     }
     return {
-        name: values[rng.integers(len(values))] for name, (chance, values) in choices.items() if rng.random() < chance
+        name: values[rng.integers(len(values))]
+        for name, (chance, values) in choices.items()
+        if rng.random() < chance
     }
 
 
@@ -135,7 +147,9 @@ def random_case(seed, sizes=(12, 25, 60, 60, 150, 150, 400, 1500)):
         drawn = data[name].iloc[rng.integers(n, size=n)].reset_index(drop=True)
         newdata[name] = drawn.mask(rng.random(n) < 0.15)
     if rng.random() < 0.4:
-        data["w"] = [rng.integers(1, 4, n), rng.uniform(1, 3, n), rng.integers(0, 4, n) * 1.1][rng.integers(3)]
+        data["w"] = [rng.integers(1, 4, n), rng.uniform(1, 3, n), rng.integers(0, 4, n) * 1.1][
+            rng.integers(3)
+        ]
         data.loc[:5, "w"] += 1
         arguments["weights"] = "w"
     if method != "class" and rng.random() < 0.15:
@@ -184,7 +198,10 @@ PUBLIC = [
     ("MASS::Cars93[-c(1, 2, 27)]", "Type ~ ."),
     ("MASS::Insurance", "cbind(Holders, Claims) ~ ."),
     ("MASS::birthwt", "bwt ~ . - low"),
-    ("MASS::Aids2[MASS::Aids2$death > MASS::Aids2$diag, ]", "Surv(death - diag, status == 'D') ~ state + sex + T.categ + age"),
+    (
+        "MASS::Aids2[MASS::Aids2$death > MASS::Aids2$diag, ]",
+        "Surv(death - diag, status == 'D') ~ state + sex + T.categ + age",
+    ),
     ("survival::lung", "Surv(time, status) ~ ."),
     ("survival::veteran", "Surv(time, status) ~ ."),
     ("survival::pbc[-1]", "Surv(time, status == 2) ~ ."),

@@ -4,6 +4,8 @@ Numbers agree to 1e-9, and nothing is allowed for ties. The only things left out
 wrong, each named below and tested against an independent calculation in test_differences.py.
 """
 
+import contextlib
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +31,9 @@ list(fit = describe(fit), pruned = describe(prune(fit, middle)), middle = middle
 def close(ours, theirs, what, scale=0.0):
     ours = np.asarray(ours, float)
     assert ours.size == np.size(theirs), f"{what}: {ours.shape} against {np.shape(theirs)}"
-    np.testing.assert_allclose(ours, np.reshape(theirs, ours.shape), rtol=1e-9, atol=1e-12 * scale, err_msg=what)
+    np.testing.assert_allclose(
+        ours, np.reshape(theirs, ours.shape), rtol=1e-9, atol=1e-12 * scale, err_msg=what
+    )
 
 
 def _r_crossvalidates_wrongly(fit):
@@ -43,7 +47,10 @@ def _r_splits_noise(theirs):
     """Whether R split a node whose response is constant."""
     frame = theirs["frame"]
     noise = 1e-28 * frame["wt"] * frame["yval"] ** 2
-    return any(var != "<leaf>" and risk <= limit for var, risk, limit in zip(frame["var"], frame["dev"], noise, strict=True))
+    return any(
+        var != "<leaf>" and risk <= limit
+        for var, risk, limit in zip(frame["var"], frame["dev"], noise, strict=True)
+    )
 
 
 def assert_same_tree(fit, theirs, xerror=True):
@@ -63,19 +70,20 @@ def assert_same_tree(fit, theirs, xerror=True):
         if fit.csplit is not None:
             close(fit.csplit, theirs["csplit"], "csplit")
         assert fit.variable_importance.index.tolist() == list(theirs["importance"]), "order of importance"
-        close(fit.variable_importance, np.concatenate(list(theirs["importance"].values())), "importance", root_risk)
+        close(
+            fit.variable_importance,
+            np.concatenate(list(theirs["importance"].values())),
+            "importance",
+            root_risk,
+        )
 
 
-def _printed(fit, capture):
-    return f"{fit}\n" + capture(lambda: pyrpart.printcp(fit)) + f"{pyrpart.summary(fit)}\n"
-
-
-def _captured(action):
-    import contextlib
-    import io
-
+def printed(fit):
+    """What R's ``fit; printcp(fit); summary(fit)`` should show."""
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        action()
+        print(fit)
+        fit.printcp()
+        print(fit.summary())
     return output.getvalue()
 
 
@@ -87,7 +95,8 @@ def compare(r, case, text=True):
     draw = pyrpart.runif(1)
     for variable in fit.variables:
         if variable.is_factor and variable.label in newdata:
-            newdata = newdata.assign(**{variable.label: newdata[variable.label].where(lambda x, v=variable: x.isin(v.levels))})
+            column = newdata[variable.label]
+            newdata = newdata.assign(**{variable.label: column.where(column.isin(variable.levels))})
 
     sound = not _r_crossvalidates_wrongly(fit)
     # R's xpred.rpart ignores costs, and reads stray memory at a NaN.
@@ -108,5 +117,5 @@ def compare(r, case, text=True):
     if text and fit.tree.dev[0] > 0:  # R's summary fails on a constant response.
         if not xerror and fit.cptable.shape[1] > 3:
             r.value("fit$cptable[, 4:5] <- errors", errors=fit.cptable.iloc[:, 3:].to_numpy())
-        assert _printed(fit, _captured) == r.text("fit; printcp(fit); summary(fit)")
+        assert printed(fit) == r.text("fit; printcp(fit); summary(fit)")
     return fit
