@@ -17,6 +17,7 @@ class Caller:
         code, (local, module) = self._frame.f_code, self.scope.maps  # type: ignore[attr-defined]
         used = code.co_varnames + code.co_cellvars + code.co_freevars + code.co_names
         names = {name for name in used if (local[name] if name in local else module.get(name)) is value}
+        names = set(filter(str.isidentifier, names))
         if len(names) < 2:
             return next(iter(names), None)
         # Of several, the one that was read last before the call.

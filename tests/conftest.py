@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from pyrpart.rbase import jit
 from tests.oracle import recording
 from tests.oracle.session import RSCRIPT, Session
 
@@ -16,6 +17,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "r" in item.fixturenames:
             item.add_marker(pytest.mark.live)
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Run the kernels compiled, however small the job."""
+    monkeypatch.setattr(jit, "forced", "compiled")
 
 
 @pytest.fixture(scope="session")

@@ -59,7 +59,7 @@ def decode(reply):
             numbers = np.frombuffer(base64.b64decode(reply["data"]), "<f8")
             numbers = np.where(np.isnan(numbers), np.nan, numbers)
             return numbers.reshape(reply["dim"], order="F") if reply["dim"] else numbers
-    return reply.get("data")
+    return list(reply["data"]) if "data" in reply else None
 
 
 class Oracle:

@@ -12,16 +12,18 @@ import numpy as np
 
 import pyrpart
 
+R_DESCRIBE = """
+describe <- function(fit) list(
+  number = as.numeric(row.names(fit$frame)), frame = as.list(fit$frame), splits = fit$splits,
+  split_names = rownames(fit$splits), csplit = fit$csplit, cptable = fit$cptable,
+  importance = as.list(fit$variable.importance), where = as.numeric(row.names(fit$frame))[fit$where])"""
 R_FIT = """
 set.seed({seed}); fit <- {call}
 draw <- runif(1)
 # Where every error is the same, rounding can leave R with the root of a negative number instead of 0.
 if (ncol(fit$cptable) == 5) fit$cptable[is.nan(fit$cptable[, 5]) & is.finite(fit$cptable[, 4]), 5] <- 0
 set.seed({seed}); crossed <- if ({crossed} && nrow(fit$frame) > 1) xpred.rpart(fit, xval = 3)
-describe <- function(fit) list(
-  number = as.numeric(row.names(fit$frame)), frame = as.list(fit$frame), splits = fit$splits,
-  split_names = rownames(fit$splits), csplit = fit$csplit, cptable = fit$cptable,
-  importance = as.list(fit$variable.importance), where = as.numeric(row.names(fit$frame))[fit$where])
+{describe}
 middle <- fit$cptable[ceiling(nrow(fit$cptable) / 2), "CP"] * (1 + 1e-7)
 list(fit = describe(fit), pruned = describe(prune(fit, middle)), middle = middle, draw = draw,
      crossed = crossed, predicted = predict(fit, newdata, type = "matrix"), residuals = residuals(fit))
@@ -101,7 +103,7 @@ def compare(r, case, text=True):
     sound = not _r_crossvalidates_wrongly(fit)
     # R's xpred.rpart ignores costs, and reads stray memory at a NaN.
     crossed = sound and "cost" not in case.arguments and fit.control.cp >= 0
-    code = R_FIT.format(seed=case.seed, call=fit.call_text, crossed=str(crossed).upper())
+    code = R_FIT.format(describe=R_DESCRIBE, seed=case.seed, call=fit.call_text, crossed=str(crossed).upper())
     theirs = r.value(code, d=d, newdata=newdata, **({"folds": folds} if np.ndim(folds) else {}))
     if _r_splits_noise(theirs["fit"]) and fit.control.cp <= 0:
         return compare(r, replace(case, arguments={**case.arguments, "cp": 1e-12}), text)

@@ -1,0 +1,1 @@
+"""Times pyrpart beside its peers: ``python -m benchmarks``."""

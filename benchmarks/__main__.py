@@ -1,0 +1,45 @@
+"""Prints the tables of docs/performance.md. Name some groups to run only those."""
+
+import argparse
+import warnings
+
+import pyrpart
+from benchmarks import against_python, against_r, costs
+from benchmarks.data import make
+from benchmarks.timing import header
+from tests.oracle.session import RSCRIPT, Session
+
+TABLES = {
+    ("Work", "Peer", "Peer's time", "pyrpart", "Faster by", "On one thread"): [
+        against_r.fits,
+        against_r.million,
+        against_r.uses,
+        against_python.peers,
+    ],
+    ("Cost", "Measured"): [costs.scaling, costs.waits],
+}
+
+
+def main():
+    names = [group.__name__ for groups in TABLES.values() for group in groups]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(names)}")
+    chosen = parser.parse_args().groups or names
+    if unknown := set(chosen) - set(names):
+        parser.error(f"there is no group {unknown.pop()!r}")
+    if RSCRIPT is None and {"fits", "million", "uses"} & set(chosen):
+        parser.error("Rscript is not on PATH; without R, run: peers scaling waits")
+
+    warnings.simplefilter("ignore", pyrpart.RpartWarning)
+    pyrpart.rpart("y ~ .", make(20_000))
+    r = Session()
+    for columns, groups in TABLES.items():
+        if groups := [group for group in groups if group.__name__ in chosen]:
+            header(*columns)
+        for group in groups:
+            group(r)
+    r.close()
+
+
+if __name__ == "__main__":
+    main()

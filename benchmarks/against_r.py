@@ -1,0 +1,81 @@
+"""Fits and their uses, beside R. Every tree is checked against R's."""
+
+import contextlib
+import io
+
+import numpy as np
+
+import pyrpart
+from benchmarks.data import FORMULAS, make
+from benchmarks.timing import median_seconds, r_seconds, ratio_row
+from tests.parity.compare import R_DESCRIBE, assert_same_tree
+
+#: What is fitted, the arguments of ``make``, and those of ``rpart``.
+FITS = [
+    ("100,000 × 20, regression", {}, {}),
+    ("100,000 × 20, two classes", {"response": 2}, {}),
+    ("100,000 × 20, information", {"response": 2}, {"parms": {"split": "information"}}),
+    ("100,000 × 20, ten classes", {"response": 10}, {}),
+    ("100,000 × 20, Poisson", {"response": "poisson"}, {}),
+    ("100,000 × 20, survival", {"response": "survival"}, {}),
+    ("100,000 × 20, integers 0 to 9", {"shape": "integers"}, {}),
+    ("100,000 × 20, rounded to 3 decimals", {"shape": "rounded"}, {}),
+    ("100,000 × 20, factors, text, weights, 10% missing", {"shape": "mixed"}, {"weights": "w"}),
+    ("500 × 5,000", {"n": 500, "p": 5000}, {}),
+    ("10,000 × 20", {"n": 10_000}, {}),
+    ("1,000 × 20", {"n": 1000}, {}),
+]
+
+
+def time_fit(r, work, formula, d, **arguments):
+    fit = pyrpart.rpart(formula, d, seed=1, **arguments)
+    r.value("NULL", d=d)
+    theirs = r_seconds(r, f"set.seed(1); fit <- {fit.call_text}")
+    assert_same_tree(fit, r.value(f"{R_DESCRIBE}; describe(fit)"))
+    ours = [median_seconds(lambda j=j: pyrpart.rpart(formula, d, n_jobs=j, **arguments)) for j in (None, 1)]
+    ratio_row(work, "R", theirs, *ours)
+
+
+def fits(r):
+    for work, shape, arguments in FITS:
+        formula = FORMULAS.get(shape.get("response"), "y ~ . - w" if "weights" in arguments else "y ~ .")
+        time_fit(r, work, formula, make(**{"n": 100_000, "seed": 11, **shape}), **arguments)
+    for name, formula in [("kyphosis", "Kyphosis ~ Age + Number + Start"), ("cu.summary", "Price ~ .")]:
+        time_fit(r, f"`{name}`", formula, pyrpart.datasets.load(name))
+
+
+def million(r):
+    for work, response in [("regression", "anova"), ("two classes", 2)]:
+        time_fit(r, f"1,000,000 × 20, {work}", "y ~ .", make(1_000_000, response=response, seed=11))
+
+
+def uses(r):
+    d = make(100_000, seed=11)
+    fit = pyrpart.rpart("y ~ .", d, cp=0, xval=0)
+    r.value(f"fit <- {fit.call_text}; NULL", d=d)
+    theirs = r_seconds(r, "predicted <- predict(fit, d)")
+    np.testing.assert_allclose(fit.predict(d), r.value("predicted"), rtol=1e-9)
+    work = f"`predict`, 100,000 rows, {len(fit.frame):,} nodes"
+    ratio_row(work, "R", theirs, median_seconds(lambda: fit.predict(d)))
+
+    d = make(12_500, seed=11)
+    fit = pyrpart.rpart("y ~ .", d, cp=0, seed=1)
+    # R refuses to write more than 1,000 rules.
+    smaller = fit.prune(nsplit=990)
+    r.value(
+        f"set.seed(1); fit <- {fit.call_text}; smaller <- prune(fit, cp); void <- file(nullfile(), 'w'); NULL",
+        d=d,
+        cp=smaller.cptable["CP"].iloc[-1] * (1 + 1e-9),
+    )
+    for work, tree, action, code in [
+        ("xpred_rpart", fit, fit.xpred, "xpred.rpart(fit)"),
+        ("prune", fit, lambda: fit.prune(1e-4), "prune(fit, 1e-4)"),
+        ("print", fit, lambda: print(fit), "print(fit)"),
+        ("printcp", fit, fit.printcp, "printcp(fit)"),
+        ("summary", fit, lambda: print(fit.summary()), "summary(fit)"),
+        ("rpart_rules", smaller, lambda: print(smaller.rules()), "print(rpart.rules(smaller))"),
+    ]:
+        theirs = r_seconds(r, f"sink(void); {code}; sink()")
+        with contextlib.redirect_stdout(io.StringIO()):
+            ours = median_seconds(action, 1.0)
+        ratio_row(f"`{work}`, {len(tree.frame):,} nodes", "R", theirs, ours)
