@@ -1,30 +1,14 @@
 """Functions of text. Each works on the distinct values only."""
 
-import re
-import string
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from pyrpart.errors import match_choice
+from pyrpart.formula.functions.patterns import matches
 from pyrpart.formula.functions.registry import function, option
 from pyrpart.formula.levels import as_text, relabel
 from pyrpart.formula.vector import Vector, numbers, texts
-
-#: POSIX's classes of characters, as in ``[[:alpha:]]``.
-_CLASSES: dict[str, Callable[[str], bool]] = {
-    "alpha": str.isalpha,
-    "digit": string.digits.__contains__,
-    "xdigit": string.hexdigits.__contains__,
-    "alnum": str.isalnum,
-    "upper": str.isupper,
-    "lower": str.islower,
-    "space": str.isspace,
-    "blank": " \t".__contains__,
-    "punct": lambda char: char.isprintable() and not (char.isalnum() or char.isspace()),
-    "print": str.isprintable,
-}
 
 
 def _each(x: Vector, change: Callable[[str], str]) -> Vector:
@@ -90,18 +74,6 @@ def ends_with(x: Vector, suffix: Vector) -> Vector:
     return _measure(x, "logical", lambda text: text.endswith(wanted))
 
 
-def _python_pattern(pattern: str, subjects: tuple[str, ...]) -> str:
-    """R's regular expression for ``re``. A POSIX class becomes a list of its characters in use."""
-
-    def translate(found: re.Match[str]) -> str:
-        if not found[1]:
-            return {"\\<": r"\b(?=\w)", "\\>": r"\b(?<=\w)"}.get(found[0], found[0])
-        belongs = _CLASSES[match_choice("A class of characters", found[1], _CLASSES)]
-        return re.escape("".join(filter(belongs, set("".join(subjects) + string.printable))))
-
-    return re.sub(r"\\.|(?<!^)\[:([a-z]+):\]", translate, pattern)
-
-
 @function("grepl")
 def grepl(
     pattern: Vector,
@@ -111,15 +83,12 @@ def grepl(
     fixed: Vector | None = None,
 ) -> Vector:
     """As in R, a missing value does not match."""
-    text, wanted, is_fixed = as_text(x), option(pattern, ""), option(fixed, False)
-    flags = re.IGNORECASE if option(ignore_case, False) and not is_fixed else re.NOFLAG
-    try:
-        search = re.compile(
-            re.escape(wanted) if is_fixed else _python_pattern(wanted, text.levels), flags
-        ).search
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"The pattern cannot be read: {error}. For plain text add fixed = TRUE.") from None
-    return Vector("logical", text.per_level([bool(search(level)) for level in text.levels], missing=0))
+    text, wanted = as_text(x), option(pattern, "")
+    if option(fixed, False):
+        found = [wanted in level for level in text.levels]
+    else:
+        found = matches(wanted, text.levels, option(ignore_case, False), option(perl, False))
+    return Vector("logical", text.per_level(found, missing=0))
 
 
 @function("paste", rows="...")
