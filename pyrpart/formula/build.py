@@ -12,6 +12,7 @@ from pyrpart.formula.frame import Columns, Labelled, ModelFrame
 from pyrpart.formula.parser import parse
 from pyrpart.formula.rows import na_choice, read_subset, read_weights
 from pyrpart.formula.sources import Sources
+from pyrpart.formula.syntax import FormulaError, blame_odd_name
 from pyrpart.formula.table import Table, as_table, default_index
 from pyrpart.formula.terms import Term, expand
 from pyrpart.formula.vector import Vector
@@ -99,17 +100,20 @@ def model_frame(
     action = na_choice(na_action)
     table = None if data is None else as_table(data, "data")
     names = () if table is None else table.names
-    terms, sources = expand(formula, names), Sources(table, scope)
-    reader, left = _TermReader(formula, sources), terms.response
-    response = reader.read(left.name if left.form == "name" else left)
-    predictors = reader.predictors(terms.predictors, terms.labels)
-    offsets = [(str(node), reader.read(node)) for node in terms.offsets]
+    sources = Sources(table, scope)
+    reader = _TermReader(formula, sources)
+    try:
+        terms = expand(formula, names)
+        response = reader.read(terms.response.name if terms.response.form == "name" else terms.response)
+        predictors = reader.predictors(terms.predictors, terms.labels)
+        offsets = [(str(node), reader.read(node)) for node in terms.offsets]
+        gaps = [*map(reader.gaps, terms.removed)]
+    except FormulaError as error:
+        raise blame_odd_name(error, formula, names) from None
     index = sources.index
     if index is None or len(index) != len(response):
         index = default_index(len(response))
-    columns = Columns(
-        index, (terms.response_label, response), predictors, None, offsets, [*map(reader.gaps, terms.removed)]
-    )
+    columns = Columns(index, (terms.response_label, response), predictors, None, offsets, gaps)
     if weights is not None:
         columns.weights = read_weights(weights, sources, index)
     chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)

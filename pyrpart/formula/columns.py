@@ -82,6 +82,8 @@ def _from_extension(values: Any) -> Vector:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _from_categories(values.codes, dtype.categories, "ordered" if dtype.ordered else "factor")
+    if isinstance(dtype, pd.SparseDtype):
+        return _from_numpy(np.asarray(values))
     if dtype.type is str:
         return _from_text(values)
     if dtype.kind in "biuf":
@@ -122,7 +124,11 @@ def _one_based(codes: NDArray[Any]) -> NDArray[Any]:
 
 
 def _from_categories(codes: NDArray[Any], categories: Any, kind: str) -> Vector:
-    names = [each if type(each) is str else value_text(each) for each in categories.tolist()]
+    held = categories.array
+    # For a few levels, pandas' own way from Arrow to a list is several times slower than Arrow's.
+    direct = isinstance(held, pd.arrays.ArrowStringArray)
+    items = held.__arrow_array__().to_pylist() if direct else categories.tolist()
+    names = [each if type(each) is str else value_text(each) for each in items]
     return relabel(Vector(kind, _one_based(codes)), names, kind, categories)
 
 

@@ -64,7 +64,7 @@ def training_codes(
     if new and unseen == "error":
         near = suggestion(new[0], known.levels[:2000])
         raise ValueError(
-            f"{name!r} has new level{'s' * (len(new) > 1)} not seen in training: "
+            f"{name!r} has {'new levels' if len(new) > 1 else 'a new level'} not seen in training: "
             f"{first_few([repr(text) for text in new])}.{near} {remedy}"
         )
     return codes

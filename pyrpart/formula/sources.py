@@ -48,6 +48,9 @@ class Sources:
             near = suggestion(name, self.table.names if self.table else self.scope)
             if name in ("True", "False", "None"):
                 near = f" R writes it {'NA' if name == 'None' else name.upper()}."
+            holder, _, column = name.partition(".")
+            if isinstance(frame := self.scope.get(holder), pd.DataFrame) and column in frame:
+                near = f" R writes it {holder}${column}."
             raise ValueError(f"There is no column or variable {name!r}.{near}")
         return value
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,7 +25,22 @@ _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 
 
 class FormulaError(ValueError):
-    """An R expression cannot be read or evaluated."""
+    """An R expression cannot be read or evaluated. The message marks the text at fault.
+
+    Examples
+    --------
+    >>> from pyrpart import FormulaError, datasets, rpart
+    >>> try:
+    ...     rpart("Price ~ log(Milage)", datasets.load("cu.summary"))
+    ... except FormulaError as error:
+    ...     print(error)
+    There is no column or variable 'Milage'. Did you mean 'Mileage'?
+        Price ~ log(Milage)
+                    ^^^^^^
+    """
+
+    #: Where the marked text starts and ends.
+    _span = (0, 0)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -113,4 +128,19 @@ def error_at(source: str, start: int, end: int, message: str) -> FormulaError:
     before = "..." * (first > 0) + source[first:start]
     shown = re.sub(r"\s", " ", before + source[start:last]) + "..." * (last < len(source))
     marks = " " * len(before) + "^" * max(1, min(end, last) - start)
-    return FormulaError(f"{message}\n    {shown}\n    {marks}")
+    error = FormulaError(f"{message}\n    {shown}\n    {marks}")
+    error._span = start, end
+    return error
+
+
+def blame_odd_name(error: FormulaError, source: str, columns: Iterable[str]) -> FormulaError:
+    """A better error if the marked text is part of a column's name that lacks its backticks."""
+    start, end = error._span
+    bare = re.sub(r"`[^`]*`", lambda found: "`" * len(found[0]), source)
+    for name in sorted((each for each in columns if each and quote_name(each) != each), key=len)[::-1]:
+        at = bare.find(name, max(0, start - len(name) + 1), end + len(name) - 1)
+        stop = at + len(name)
+        is_whole = at >= 0 and not re.search(r"[\w.]", bare[at - 1 : at] + bare[stop : stop + 1])
+        if is_whole and ((at <= start and end <= stop) or bare[start:end].strip("'\"") == name):
+            return error_at(source, at, stop, f"This column's name needs backticks: {quote_name(name)}.")
+    return error

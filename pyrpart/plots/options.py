@@ -148,6 +148,10 @@ class Options:
         self._check("branch", 0, 1)
         self._check("max_depth", 0, np.inf)
         self._check("wrap", 0, 10_000)
+        size = self.figsize
+        is_pair = size is not None and np.iterable(size) and len(size) == 2
+        if size is not None and not (is_pair and all(isinstance(each, Real) and each > 0 for each in size)):
+            raise ValueError(f"figsize must be a width and a height in inches, such as (8, 5), not {size!r}.")
 
     def _check(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)

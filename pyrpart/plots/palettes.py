@@ -128,7 +128,7 @@ def _palette(spec: Any) -> Palette:
     except ValueError as error:
         if hint := suggestion(spec, ["auto", *PALETTES]):
             raise ValueError(f"box_palette: {spec!r} is neither a palette nor a colour.{hint}") from error
-        raise
+        raise ValueError(f'{error} Give a palette such as "Blues", or a list of colours.') from None
 
 
 def _by_quantile(values: Floats, count: int) -> Ints:

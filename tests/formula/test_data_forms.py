@@ -93,6 +93,19 @@ def test_long_text_columns(hold):
     np.testing.assert_array_equal(frame.x[0], [2, NAN, 1] * 500)
 
 
+@pytest.mark.parametrize(("values", "kind"), [([0, 3, 0, 1], "number"), ([True, False] * 2, "logical")])
+def test_sparse_columns_with_no_gaps(values, kind):
+    frame = frame_of(pd.Series(pd.arrays.SparseArray(values)))
+    assert (frame.recipe.variables[0].kind, frame.x.tolist()) == (kind, [values])
+
+
+@pytest.mark.parametrize("hold", [object, "string[python]", "string[pyarrow]"])
+def test_categories_however_their_text_is_held(hold):
+    frame = frame_of(pd.Categorical.from_codes([1, 0, -1, 1], pd.Index(["é", "a"], dtype=hold)))
+    assert frame.recipe.variables[0].levels == ("é", "a")
+    np.testing.assert_array_equal(frame.x, [[2, 1, NAN, 2]])
+
+
 def test_categories_keep_their_order_and_values():
     frame = frame_of(pd.Categorical([10, 2, 2, None], [10, 5, 2], ordered=True), "x ~ y")
     assert frame.response.levels == ("10", "5", "2")

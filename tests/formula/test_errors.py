@@ -34,7 +34,8 @@ SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))
         ("y ~ x - x", "no predictors", "x - x"),
         ("y ~ y", "no predictors", "y"),
         ("y ~ x + 'g'", "backticks", "'g'"),
-        ("y ~ Employed?", "backticks", "?"),
+        ("y ~ Employed?", "backticks", "Employed?"),
+        ("y ~ Retired?", "backticks", "?"),
         ("y ~ my column", "backticks", "column"),
         ("y ~ log(x", r"\) is missing", ""),
         ("~ x", "the response", "~ x"),
@@ -57,6 +58,23 @@ def test_errors_point_at_the_text(formula, message, marked):
         model_frame(formula, DATA, scope=SCOPE)
     *_, line, marks = str(caught.value).split("\n")
     assert line[marks.index("^") : len(marks)] == marked
+
+
+@pytest.mark.parametrize("name", ["Age in months", "Age (m)", "Age-m", "Age m", "2nd", "Employed?", "a/b"])
+@pytest.mark.parametrize("formula", ["y ~ z + {}", "{} ~ z", "y ~ . - {}", "y ~ `{0}` + log({0})"])
+def test_an_odd_name_without_backticks(name, formula):
+    with pytest.raises(FormulaError, match=re.escape(f"needs backticks: `{name}`")):
+        model_frame(formula.format(name), DATA.assign(**{name: DATA["z"]}), scope={})
+
+
+def test_an_odd_name_is_not_blamed_for_another_fault():
+    with pytest.raises(FormulaError, match="Did you mean 'log'"):
+        model_frame("y ~ `a b` + lgo(z + 1)", DATA.assign(**{"a b": 1, "1": 2}), scope={})
+
+
+def test_a_column_picked_as_in_pandas():
+    with pytest.raises(FormulaError, match=r"R writes it d\$y"):
+        model_frame("d.y ~ d.x", None, scope={"d": DATA})
 
 
 def test_the_callers_functions_are_never_called():
