@@ -77,24 +77,36 @@ def _parm(parms: RValue, name: str) -> float:
     ).item()
 
 
-def _method(fit: RValue, width: int) -> Method:
+def _prior_is_default(call: RValue, prior: Floats, counts: Floats) -> bool:
+    """R does not record where a prior came from. The default is the root's shares, and not in the call."""
+    given = dict(call.pairs()).get("parms", RValue(None))
+    if any(name and "prior".startswith(name) for name in [*dict(given.pairs()), *given.names]):
+        return False
+    with np.errstate(all="ignore"):
+        return prior.shape == counts.shape and np.allclose(prior, counts / counts.sum(), rtol=1e-9, atol=0)
+
+
+def _method(fit: RValue, root: Floats) -> Method:
+    """``root`` is the first row of ``tree.value``."""
     (name,), parms, levels = fit["method"].texts(), fit["parms"], fit.attribute("ylevels").texts()
     if name == "class":
         r_class, prior = fit["terms"].attribute("dataClasses").texts()[0], parms["prior"].floats().ravel()
+        count = (len(root) - 2) // 2
         return Classification(
-            tuple(levels[: (width - 2) // 2]),
+            tuple(levels[:count]),
             _class_labels(levels, r_class),
             prior,
             parms["loss"].floats().reshape(len(prior), -1, order="F"),
             "gini" if _parm(parms, "split") == 1 else "information",
             r_class == "ordered",
+            _prior_is_default(fit["call"], prior, root[1 : count + 1]),
         )
     if name in RATE_METHODS:
         return RATE_METHODS[name](
             _parm(parms, "shrink"), "deviance" if _parm(parms, "method") == 1 else "sqrt"
         )
     require(name in ("anova", "user"), f"Its method {name!r:.40} is unknown.")
-    return Anova() if name == "anova" else UserWritten(width, tuple(levels))
+    return Anova() if name == "anova" else UserWritten(len(root), tuple(levels))
 
 
 def _control(control: RValue) -> Control:
@@ -129,7 +141,7 @@ def _model(fit: RValue) -> Model:
             if name in place
         },
         recipe=recipe,
-        splitter=_method(fit, tree.value.shape[1]),
+        splitter=_method(fit, tree.value[0]),
         control=_control(fit["control"]),
         cost=np.ones(len(recipe.variables)),
         call_text=code_text(fit["call"]),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyrpart import datasets, labels, load, read_rds, summary
+from pyrpart import datasets, evaluate, labels, leaf_report, load, read_rds, summary
 from pyrpart.exchange import rds_parser
 from pyrpart.exchange.storage import save
 from tests.exchange.saved_fits import FITS, FIXTURES
@@ -94,6 +94,34 @@ def test_parms_and_control(saved):
         fit.parms, {"prior": [0.6, 0.4], "loss": [[0, 1], [5, 0]], "split": "information"}
     )
     assert (fit.control.minsplit, fit.control.minbucket, fit.control.xval) == (12, 4, 3)
+
+
+def test_a_default_prior_does_not_reweight_new_data(tmp_path):
+    fit, data = read_rds(FIXTURES / "class.rds"), datasets.load("cu.summary").iloc[:40]
+    save(fit, tmp_path / "fit.json")
+    for each in fit, load(tmp_path / "fit.json"):
+        wrong = each.predict(data, "class").astype(str) != data["Type"].astype(str)
+        assert evaluate(each, data).loss == pytest.approx(wrong.mean())
+        assert "adjusted" not in leaf_report(each, data)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "from_data"),
+    [
+        ("iris, weights = Sepal.Width / 7", True),
+        ("iris[-(51:100), ], parms = list(split = 'information')", True),
+        ("iris[1:90, ]", True),
+        ("iris, parms = skewed", False),
+        ("iris[1:100, ], parms = list(prior = c(0.5, 0.5))", False),
+    ],
+)
+def test_a_given_prior_is_told_from_the_default(saved, tmp_path, arguments, from_data):
+    fit = read_rds(
+        saved(f"skewed <- list(prior = c(0.5, 0.25, 0.25)); fit <- rpart(Species ~ ., {arguments})")
+    )
+    save(fit, tmp_path / "fit.json")
+    for each in fit, load(tmp_path / "fit.json"):
+        assert ("adjusted" not in leaf_report(each)) == from_data
 
 
 @pytest.mark.parametrize(
