@@ -1,6 +1,8 @@
 """Checks of single values, as users pass them and as files hold them."""
 
-from numbers import Real
+import os
+from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 
@@ -11,12 +13,28 @@ def require(holds: object, fault: str) -> None:
 
 def whole_number(argument: str, value: object, span: tuple[int, int] | None = None) -> int:
     """``value`` as an int, or an error that names the argument. Without a ``span``, True and False count."""
-    if isinstance(value, int | Real) and float(value).is_integer():
-        number = int(float(value))
+    if isinstance(value, int | Integral) or (isinstance(value, Real) and float(value).is_integer()):
+        number = int(value if isinstance(value, int | Integral) else float(value))
         if span is None or (span[0] <= number <= span[1] and not isinstance(value, bool)):
             return number
     within = f" from {span[0]} to {span[1]}" if span else ""
     raise ValueError(f"{argument} must be a whole number{within}, not {value!r}.")
+
+
+def positive_count(argument: str, value: object) -> int:
+    count = whole_number(argument, value)
+    require(count > 0, f"{argument} must be a whole number that is 1 or more, not {value!r}.")
+    return count
+
+
+def file_to_write(path: str | os.PathLike[str]) -> Path:
+    """The path, once it is known to name a file in a folder that exists."""
+    file = Path(path).expanduser()
+    if not file.parent.is_dir():
+        raise FileNotFoundError(f"The folder {file.parent} does not exist. Create it, or write elsewhere.")
+    if file.exists() and not file.is_file():
+        raise OSError(f"{file} is a folder or a device. Give the name of a file.")
+    return file
 
 
 def field(holder: Any, name: str, *kinds: type) -> Any:

@@ -14,11 +14,12 @@ from pyrpart.analysis.charts import plot_stability
 from pyrpart.analysis.resampling import Procedure, Seed, draw_seeds, run_all
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import LEFT, RIGHT, Floats
+from pyrpart.checks import positive_count
+from pyrpart.errors import keywords
 from pyrpart.formula import Variable
 from pyrpart.formula.vector import TIMES
 from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import keywords
 from pyrpart.text.conditions import condition
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Stability(Result):
 
     def plot(self, top: int = 20, ax: "tuple[Axes, Axes] | None" = None) -> "Figure":
         """How often the ``top`` variables are used, beside the spread of their importance."""
-        return plot_stability(self.variables.head(top), self.importance, ax)
+        return plot_stability(self.variables.head(positive_count("top", top)), self.importance, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
         sizes = self.trees["nsplit"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pyrpart.checks import positive_count
 from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes, panels_or_new
 from pyrpart.plots.lettering import shortened
 
@@ -135,16 +136,28 @@ def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "A
     return ax
 
 
+def _calibration_limits(leaves: pd.DataFrame) -> tuple[float, float]:
+    """Room for every interval, unless that of a tiny leaf would squeeze the others into a corner."""
+    points = leaves[["prediction", "observed"]].to_numpy()
+    ends = np.append(points, leaves[["lower", "upper"]])
+    if reach := np.ptp(points) * (np.ptp(leaves["prediction"].to_numpy()) > 0):
+        ends = ends.clip(points.min() - reach, points.max() + reach)
+    low, high = np.nanmin(ends), np.nanmax(ends)
+    room = 0.05 * ((high - low) or abs(high) or 1)
+    return low - room, high + room
+
+
 def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax, leaves = axes_or_new(ax, (5, 4.8)), leaves.nlargest(_MOST_STEPS, "share").dropna(subset="observed")
     predicted, observed = leaves["prediction"], leaves["observed"]
     sizes = 10 + 80 * leaves["share"] / leaves["share"].max()
     ax.scatter(predicted, observed, sizes, color=ACCENT, edgecolors="white", linewidths=0.5, zorder=3)
-    # The wide interval of one tiny leaf must not squeeze all the others into a corner.
-    low, high = min(predicted.min(), observed.min()), max(predicted.max(), observed.max())
-    room = 0.12 * ((high - low) or abs(high) or 1)
-    ax.set(xlim=(low - room, high + room), ylim=(low - room, high + room), aspect="equal")
+    low, high = _calibration_limits(leaves)
+    ax.set(xlim=(low, high), ylim=(low, high), aspect="equal")
     ax.vlines(predicted, leaves["lower"], leaves["upper"], color=PALE, linewidth=1.5)
+    for beyond, edge, arrow in ((leaves["lower"] < low, low, "v"), (leaves["upper"] > high, high, "^")):
+        if beyond.any():
+            ax.plot(predicted[beyond], np.full(beyond.sum(), edge), arrow, color=PALE, clip_on=False)
     ax.axline((low, low), slope=1, color=GREY, linestyle=":", linewidth=1)
     ax.locator_params(nbins=5)
     _finish(ax, "Predicted in the leaf", "Observed in the leaf, with 95% interval")
@@ -178,10 +191,8 @@ def plot_curves(
     titles: tuple[str, str, str | None],
     ax: "Axes | None",
 ) -> "Axes":
-    if not (isinstance(top, int | np.integer) and top > 0):
-        raise ValueError(f"top must be a positive whole number, not {top!r}.")
     leaves = leaves[leaves.index.isin(table.index.unique("node"))]
-    shown = leaves[leaves.index.isin(leaves["n"].nlargest(top).index)]
+    shown = leaves[leaves.index.isin(leaves["n"].nlargest(positive_count("top", top)).index)]
     texts = [_leaf_text(*leaf) for leaf in shown[["rule", "n"]].itertuples()]
     ax = axes_or_new(ax, (9.5, max(4.4, 0.8 + sum(0.24 + 0.16 * text.count("\n") for text in texts))))
     lines, shade = [], len(shown) <= 3 if shade is None else shade

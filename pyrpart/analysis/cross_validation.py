@@ -15,12 +15,11 @@ from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats
 from pyrpart.engine.forest import Job, grow_forest, make_folds, tree_seconds
 from pyrpart.engine.validation import complexity_table, held_out_errors
-from pyrpart.errors import match_choice
+from pyrpart.errors import keywords, match_choice
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
 from pyrpart.model.prune import choose_row
 from pyrpart.model.tables import cp_table
-from pyrpart.plots.canvas import keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,16 +14,16 @@ from pyrpart.analysis.measures import ERROR_NAMES, accuracy, mean_error
 from pyrpart.analysis.resampling import Procedure, chosen_folds, run_all
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats
+from pyrpart.checks import require, whole_number
 from pyrpart.control import MAX_DEPTH
 from pyrpart.engine.forest import NO_FOLDS, Job, grow_forest
 from pyrpart.engine.growth import Folds
 from pyrpart.engine.validation import held_out_values
-from pyrpart.errors import first_few, match_choice
+from pyrpart.errors import keywords, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.model.growing import draw_folds, make_job
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
-from pyrpart.plots.canvas import keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,12 +92,11 @@ def _row(
 def _read_depths(fit: Model, depths: int | Iterable[int] | None) -> list[int]:
     if depths is None:
         depths = max(1, int(fit.tree.depth.max()))
-    if isinstance(depths, Integral) and 1 <= int(depths) <= MAX_DEPTH:
-        depths = range(1, int(depths) + 1)
-    given = list(depths) if isinstance(depths, Iterable) else [depths]
-    if not given or not all(each in range(1, MAX_DEPTH + 1) for each in given):
-        raise ValueError(f"depths must be whole numbers from 1 to {MAX_DEPTH}, not [{first_few(given)}].")
-    return sorted(set(map(int, given)))
+    if not isinstance(depths, Iterable):
+        depths = range(1, whole_number("depths", depths, (1, MAX_DEPTH)) + 1)
+    given = {whole_number("Each of depths", each, (1, MAX_DEPTH)) for each in depths}
+    require(given, "depths is empty. Give a depth, or leave it out for all those of the fit.")
+    return sorted(given)
 
 
 @keywords()

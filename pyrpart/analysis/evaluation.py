@@ -19,11 +19,10 @@ from pyrpart.analysis.measures import (
     true_classes,
 )
 from pyrpart.analysis.results import Result, number_texts
-from pyrpart.errors import first_few, suggestion
+from pyrpart.errors import first_few, keywords, suggestion
 from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, predictions_at
-from pyrpart.plots.canvas import keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

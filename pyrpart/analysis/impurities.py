@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.errors import match_choice
+from pyrpart.errors import keywords, match_choice
 from pyrpart.formula.columns import read_column
 from pyrpart.formula.rows import checked_weights, read_weights
 from pyrpart.formula.sources import Sources
-from pyrpart.plots.canvas import keywords
 
 
 @keywords()

@@ -10,12 +10,11 @@ from pyrpart.analysis.intervals import mean_limits, rate_limits, share_limits
 from pyrpart.analysis.kaplan_meier import MEDIANS, curves_for
 from pyrpart.analysis.measures import cross_sums, prior_factors, true_classes
 from pyrpart.arrays import Floats, Ints
-from pyrpart.errors import first_few, suggestion
+from pyrpart.errors import first_few, keywords, suggestion
 from pyrpart.methods.classification import Classification
 from pyrpart.methods.poisson import Poisson
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, predictions_at
-from pyrpart.plots.canvas import keywords
 from pyrpart.text.exact_rules import leaf_rules
 
 #: Follows the rule of an inner node at which rows stop.

@@ -125,10 +125,8 @@ def _bar_places(table: pd.DataFrame, names: list[str], is_share: bool) -> np.nda
 
 def leaf_rows(leaves: pd.DataFrame) -> list[Row]:
     """The largest leaves, in the order of the tree."""
-    table, is_class = (
-        leaves[leaves.index.isin(leaves["share"].nlargest(_MOST_LEAVES).index)],
-        "class" in leaves,
-    )
+    table = leaves[leaves.index.isin(leaves["share"].nlargest(_MOST_LEAVES).index)]
+    is_class = "class" in leaves
     estimates = ["probability" if is_class else "prediction", "observed", "lower", "upper"]
     texts = _together(table, estimates, is_class)
     texts["estimate"] = texts.pop(estimates[0])
@@ -149,9 +147,8 @@ def _metric_texts(name: str, values: list[float], scale: float) -> list[str]:
         return [*map(percent, values)]
     if name in _FRACTIONS:
         return [MISSING if np.isnan(value) else f"{value:z.3f}" for value in values]
-    if (
-        name == "bias"
-    ):  # It is 0 on the training rows, but for rounding, so it takes the decimals of the RMSE.
+    if name == "bias":
+        # It is 0 on the training rows, but for rounding, so it takes the decimals of the RMSE.
         values = [value if abs(value) > 1e-9 * scale else 0.0 for value in values]
         return number_texts([*values, *[scale] * (len(values) + 1)], 3)[: len(values)]
     return number_texts(values, 3)

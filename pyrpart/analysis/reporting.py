@@ -16,11 +16,12 @@ from pyrpart.analysis.leaves import cases_if_any, leaf_table, rules_at
 from pyrpart.analysis.resampling import pruning_cp
 from pyrpart.analysis.results import number_texts
 from pyrpart.analysis.survival import estimate_curves
+from pyrpart.checks import file_to_write
 from pyrpart.control import NAMES
+from pyrpart.errors import keywords
 from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
-from pyrpart.plots.canvas import keywords
 from pyrpart.text.markup import MAX_NODES
 from pyrpart.text.summary import summary
 
@@ -179,9 +180,7 @@ def report(
         raise TypeError(
             f"path must name the file to write, not be a {type(path).__name__}. Data goes in newdata=."
         )
-    file = Path(path).expanduser()
-    if not file.parent.is_dir():
-        raise FileNotFoundError(f"The folder {file.parent} does not exist. Create it, or write elsewhere.")
+    file = file_to_write(path)
     refuse_lone_weights(newdata, weights)
     if fit.method == "user" and newdata is not None:
         raise ValueError("A user-written method does not say how to score newdata. Leave it out.")

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pyrpart.arrays import Floats
+from pyrpart.checks import whole_number
 from pyrpart.control import DEFAULT, Control, read_folds
 from pyrpart.engine.parallel import check_jobs, iterate_tasks
 from pyrpart.engine.progress import progress_bar
@@ -37,10 +37,8 @@ class Seed(NamedTuple):
 
 def draw_seeds(argument: str, count: Any, seed: int | None) -> list[Seed]:
     """R's ``sample(.Machine$integer.max, count, replace = TRUE)``."""
-    if not isinstance(count, Integral) or not 1 <= int(count) <= MAX_REPEATS:
-        raise ValueError(f"{argument} must be a whole number from 1 to {MAX_REPEATS:,}, not {count!r}.")
-    stream = stream_for(seed)
-    numbers = stream.positions(_LARGEST_SEED, int(count), replace=True) + 1
+    count, stream = whole_number(argument, count, (1, MAX_REPEATS)), stream_for(seed)
+    numbers = stream.positions(_LARGEST_SEED, count, replace=True) + 1
     return [Seed(number, stream.sample_kind) for number in numbers.tolist()]
 
 

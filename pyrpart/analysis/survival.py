@@ -13,16 +13,13 @@ from pyrpart.analysis.kaplan_meier import CONF_TYPES, MEDIANS, Curve, curves_for
 from pyrpart.analysis.leaves import rules_at
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats, Ints
-from pyrpart.errors import match_choice
+from pyrpart.errors import keywords, match_choice
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, predictions_at
-from pyrpart.plots.canvas import keywords
+from pyrpart.model.xpred import MAX_CELLS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-#: The most numbers that ``at`` may give: 8 GB of them.
-MAX_CELLS = 10**9
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from pyrpart.checks import file_to_write
 from pyrpart.errors import keywords
 from pyrpart.exchange.storage_checks import MAX_BYTES
 from pyrpart.exchange.storage_format import from_plain, to_plain
@@ -23,10 +24,6 @@ def checksum(model: Any) -> str:
 
 
 def _write_atomically(path: Path, content: bytes) -> None:
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"The folder {path.parent} does not exist. Create it, or save elsewhere.")
-    if path.exists() and not path.is_file():
-        raise OSError(f"{path} is a folder or a device. Give the name of a file.")
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
@@ -70,7 +67,7 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
         raise ValueError(
             f"This model needs more than the limit of {MAX_BYTES:,} bytes. Prune it, or pickle it."
         )
-    _write_atomically(Path(path).expanduser().resolve(), content)
+    _write_atomically(file_to_write(path).resolve(), content)
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

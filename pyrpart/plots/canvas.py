@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any, cast
 
-from pyrpart.errors import keywords as keywords
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure

@@ -71,5 +71,5 @@ def test_the_folds_are_those_of_rpart(name):
 
 @pytest.mark.parametrize("depths", [0, 63, [], [1.5], "deep", range(3)])
 def test_bad_depths(depths):
-    with pytest.raises(ValueError, match="depths must be whole numbers from 1 to 62"):
+    with pytest.raises(ValueError, match=r"depths (must be a whole number from 1 to 62|is empty)"):
         depth_curve(sample_fit("anova", sample_data(1)), depths=depths)

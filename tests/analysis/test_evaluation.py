@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
@@ -152,3 +153,17 @@ def test_metrics_by_name():
     assert result.rmse == result["rmse"] == result.metrics["rmse"]
     with pytest.raises(AttributeError, match="Did you mean 'rmse'"):
         _ = result.RMSE
+
+
+def test_calibration_shows_whole_intervals():
+    result = evaluate(rpart("Surv(pgtime, pgstat) ~ .", datasets.load("stagec"), xval=0))
+    low, high = result.plot(Figure().add_subplot()).get_ylim()
+    assert low < result.leaves["lower"].min() and result.leaves["upper"].max() < high
+
+
+def test_calibration_ends_a_huge_interval_with_arrows():
+    data = pd.DataFrame({"x": range(42), "y": [0.0, 1.0] * 20 + [5.0, 9.0]})
+    ax = evaluate(rpart("y ~ x", data, minbucket=2, maxdepth=1, xval=0)).plot(Figure().add_subplot())
+    arrows = {line.get_marker(): line.get_xydata().tolist() for line in ax.lines}
+    low, high = ax.get_ylim()
+    assert high < 15 and arrows["v"] == [[7, low]] and arrows["^"] == [[7, high]]
