@@ -63,7 +63,7 @@ def uses(r):
     # R refuses to write more than 1,000 rules.
     smaller = fit.prune(nsplit=990)
     r.value(
-        f"set.seed(1); fit <- {fit.call_text}; smaller <- prune(fit, cp); void <- file(nullfile(), 'w'); NULL",
+        f"set.seed(1); fit <- {fit.call_text}; smaller <- prune(fit, cp); void <- file(nullfile(), 'w')",
         d=d,
         cp=smaller.cptable["CP"].iloc[-1] * (1 + 1e-9),
     )

@@ -56,14 +56,22 @@ def match_choice(argument: str, value: object, choices: Collection[str]) -> str:
 
 
 def keywords(*more: str) -> Callable[[Function], Function]:
-    """Make a function reject any keyword but its named parameters and ``more``, suggesting the nearest."""
+    """Make a function reject any keyword but its named parameters and ``more``, suggesting the nearest.
+
+    If its first parameter is ``fit``, it also says so when given something else there.
+    """
 
     def decorate(function: Function) -> Function:
         parameters = inspect.signature(function).parameters.values()
+        takes_fit = [each.name for each in parameters][:1] == ["fit"]
         known = {*more, *(each.name for each in parameters if each.kind is not each.VAR_KEYWORD)}
 
         @functools.wraps(function)
         def checked(*args: Any, **given: Any) -> Any:
+            if takes_fit and args and not hasattr(type(args[0]), "require_training"):
+                raise TypeError(
+                    f"{function.__name__}() needs a fit from rpart(), not a {type(args[0]).__name__}."
+                )
             for name in given:
                 if name not in known:
                     hint = suggestion(name.replace(".", "_"), sorted(known))

@@ -1,11 +1,12 @@
 """The fit object: R's fields, and each verb as a method."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from pyrpart import analysis, plots
+from pyrpart.errors import suggestion
 from pyrpart.exchange.dot import to_dot
 from pyrpart.exchange.sql import to_sql
 from pyrpart.exchange.storage import save
@@ -97,6 +98,12 @@ class Rpart(Model):
         return tree_text(self)
 
     _repr_html_ = fit_html
+
+    def __getattr__(self, name: str) -> NoReturn:
+        hint = (
+            "" if name.startswith("_") else suggestion(name, [each for each in dir(self) if each[0] != "_"])
+        )
+        raise AttributeError(f"A fit has no field or method {name!r}.{hint}")
 
     predict = predict
     rpart_predict = rpart_predict

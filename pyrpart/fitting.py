@@ -216,7 +216,7 @@ def _column_name(value: Any, data: Any, shown: Mapping[str, Any]) -> str | None:
 def _why_no_split(fit: Model) -> str:
     control, n, complexity = fit.control, int(fit.tree.n[0]), float(fit.tree.complexity[0])
     if fit.tree.dev[0] == 0:
-        return "the response does not vary"
+        return "the response does not vary, or the root already predicts it at no loss"
     if n < 2 * control.minbucket:
         return f"there are {n} rows, too few for two leaves of minbucket={control.minbucket}"
     if n < control.minsplit:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrpart import RpartWarning, datasets, rpart, rpart_control, runif, set_seed
+from pyrpart import RpartWarning, datasets, printcp, rpart, rpart_control, runif, set_seed
 
 FORMULA = "Kyphosis ~ Age + Number + Start"
 
@@ -157,3 +157,28 @@ def test_the_model_frame_is_kept():
     np.testing.assert_allclose(
         frame[["Price", "log(Mileage)"]], np.column_stack([cars["Price"], np.log(cars["Mileage"])])
     )
+
+
+@pytest.mark.parametrize(
+    ("misuse", "message"),
+    [
+        (lambda fit: fit.cptabel, "Did you mean 'cptable'"),
+        (lambda fit: fit.predict(new_data=None), "Did you mean 'newdata'"),
+        (lambda fit: fit.predict(type="response"), 'Use "prob"'),
+        (lambda fit: printcp(fit.frame), "needs a fit from rpart"),
+        (lambda fit: fit.prune(), "needs either cp"),
+    ],
+)
+def test_misuse_of_a_fit(kyphosis, misuse, message):
+    with pytest.raises((AttributeError, TypeError, ValueError), match=message):
+        misuse(rpart(FORMULA, kyphosis))
+
+
+def test_pruning_at_a_selected_cell(kyphosis):
+    fit = rpart(FORMULA, kyphosis)
+    assert fit.prune(fit.cptable.query("nsplit == 1")["CP"]).frame.index.tolist() == [1, 2, 3]
+
+
+def test_a_prior_that_leaves_nothing_to_gain_gives_the_root(kyphosis):
+    with pytest.warns(RpartWarning, match="at no loss"):
+        assert rpart(FORMULA, kyphosis, parms={"prior": [1, 0]}).predict().iloc[0].tolist() == [1, 0]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import weights_of
 from pyrpart.analysis.charts import plot_stability
 from pyrpart.analysis.resampling import Procedure, Seed, draw_seeds, run_all
 from pyrpart.analysis.results import Result
@@ -95,7 +94,7 @@ def _sketch(fit: Model) -> Sketch:
 
 def _has_something_to_fit(procedure: Procedure) -> bool:
     """A resample may have missed every event, or every row that has any weight."""
-    response, weights, method = procedure.frame.response, weights_of(procedure.frame), procedure.method
+    response, weights, method = procedure.frame.response, procedure.frame.weights_or_ones, procedure.method
     if weights.any() and isinstance(method, Classification):
         return bool(weights @ method.prior[response.values.astype(np.intp) - 1] > 0)
     return bool(weights.any() and (response.kind != "surv" or response.values[:, -1].any()))

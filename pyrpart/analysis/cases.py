@@ -28,7 +28,7 @@ class Cases:
 
     @cached_property
     def weights(self) -> Floats:
-        return weights_of(self.frame)
+        return self.frame.weights_or_ones
 
     @cached_property
     def weights_are_counts(self) -> bool:
@@ -43,10 +43,6 @@ class Cases:
         if self.is_new and len(frame.omitted):
             size += f"; {len(frame.omitted):,} without an outcome left out"
         return f"{'new data' if self.is_new else 'the training data'} ({size})"
-
-
-def weights_of(frame: ModelFrame) -> Floats:
-    return np.ones(len(frame.index)) if frame.weights is None else frame.weights
 
 
 def sums_by(group: Ints, values: Floats, count: int) -> Floats:

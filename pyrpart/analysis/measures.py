@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.analysis.cases import sums_by, weights_of
+from pyrpart.analysis.cases import sums_by
 from pyrpart.analysis.concordance import concordance
 from pyrpart.arrays import Floats, Ints
 from pyrpart.formula import ModelFrame
@@ -50,7 +50,7 @@ def accuracy(frame: ModelFrame, prediction: Floats) -> float:
 
 def mean_error(method: Method, frame: ModelFrame, prediction: Floats) -> float:
     """The weighted mean of the error that the method minimises. On the training rows, risk over weight."""
-    y, weights = method.response(frame), weights_of(frame)
+    y, weights = method.response(frame), frame.weights_or_ones
     if isinstance(method, Classification):
         truth, count = true_classes(frame), len(method.labels)
         weights = weights * prior_factors(method, sums_by(truth, weights, count))[truth]
@@ -77,7 +77,7 @@ def regression_metrics(method: Method, frame: ModelFrame, prediction: Floats) ->
 
 
 def rate_metrics(method: Method, frame: ModelFrame, prediction: Floats) -> dict[str, float]:
-    (exposure, events), weights = method.response(frame).T, weights_of(frame)
+    (exposure, events), weights = method.response(frame).T, frame.weights_or_ones
     error, overall = mean_error(method, frame, prediction), (weights @ events) / (weights @ exposure)
     metrics = {}
     if frame.response.kind == "surv":

@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 
 @allocating_kernel
 def new_layout(data: Predictors, order: Rows, maxdepth: int) -> Layout:
-    lines, n = order.shape
+    lines, n = len(order), data.x.shape[1]
     lists, most = np.empty((3, n), np.uint32), 0
     for levels in data.levels:
         most = max(most, levels)
@@ -40,11 +40,11 @@ def new_layout(data: Predictors, order: Rows, maxdepth: int) -> Layout:
 
 
 @kernel
-def plant(data: Predictors, label: Ints, tree: int, layout: Layout) -> int:
+def plant(data: Predictors, label: Rows, tree: int, layout: Layout) -> int:
     """Give the root its rows in every line. ``layout.stay`` gets them in data order, and they are counted."""
     order, span, training = layout.order, layout.spans[0, 1], 0
     span[0, HELD_OUT] = span[1, HELD_OUT] = 0
-    for row in range(order.shape[1]):
+    for row in range(data.x.shape[1]):
         if tree and label[row] == tree:
             layout.side[row], order[HELD_OUT, span[1, HELD_OUT]] = RIGHT, row
             span[1, HELD_OUT] += 1

@@ -34,7 +34,7 @@ _VALUE = 2
 class Folds(NamedTuple):
     """Tree 0 is grown on every row, and tree k on the rows that are not labelled k."""
 
-    label: Ints
+    label: Rows
     #: By tree: its training weight over that of the tree before.
     ratio: Floats
 
@@ -106,7 +106,7 @@ def _grow_trees(
     order: Rows,
     pulse: Ints,
 ) -> list[Grown]:
-    """Grow trees ``first`` up to ``last``. ``order`` is room for p + 2 lines of n rows."""
+    """Grow trees ``first`` up to ``last``. ``order`` is room for p + 2 lines of a tree's rows, and one more."""
     p, width, depths = len(data.x), target.width, settings.maxdepth + 1
     (search, found), layout = new_search(data, target), new_layout(data, order, settings.maxdepth)
     splits = min(2 * p, 1 + settings.maxcompete + settings.maxsurrogate)

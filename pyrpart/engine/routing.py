@@ -1,13 +1,31 @@
 """Sending rows down a tree."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pyrpart.arrays import LEFT, NEITHER, Floats, Ints, Rows, Sides
-from pyrpart.engine.records import ONE, Record, Records
+from pyrpart.engine.records import Record, Records
 from pyrpart.rbase.jit import entry, inner_kernel, kernel
 
 #: Rows descend together a level at a time, so that their memory reads overlap.
 _FLOCK = 512
+#: Added to a child's position in ``Route.links`` if the child is a leaf.
+LAST = 1 << 31
+
+
+class Route(NamedTuple):
+    """A tree in the form that ``descend`` reads."""
+
+    #: By node: the cut, or NaN for a factor.
+    cuts: Floats
+    #: By node: the child for values from the cut on and that for values below it (for a factor, the right
+    #: child and the left one), then the predictor.
+    links: Rows
+    #: The rest is for factors and missing values. The records have the routing fields of NODE and SPLIT.
+    nodes: Records
+    splits: Records
+    sides: Sides
 
 
 @inner_kernel
@@ -30,35 +48,35 @@ def surrogate_side(node: Record, splits: Records, sides: Sides, x: Floats, row: 
 
 
 @entry
-def descend(
-    nodes: Records, splits: Records, sides: Sides, x: Floats, begin: int, end: int, ends: Ints
-) -> None:
+def descend(route: Route, x: Floats, begin: int, end: int, ends: Ints) -> None:
     """Set ``ends[row]`` to the position of the node where each row from ``begin`` to ``end`` stops."""
-    flock = np.empty(_FLOCK, np.uint32)
+    flock = np.empty((2, _FLOCK), np.uint32)
     for first in range(begin, end, _FLOCK):
         count = min(_FLOCK, end - first)
         for i in range(count):
-            flock[i], ends[first + i] = first + i, 0
-        while count and nodes[0]["right"]:
-            count = _step_down(nodes, splits, sides, x, flock[:count], ends)
+            flock[0, i], flock[1, i], ends[first + i] = first + i, 0, 0
+        while count and len(route.cuts) > 1:
+            count = _step_down(route, x, flock[0, :count], flock[1, :count], ends)
 
 
 @kernel
-def _step_down(nodes: Records, splits: Records, sides: Sides, x: Floats, flock: Rows, ends: Ints) -> int:
+def _step_down(route: Route, x: Floats, rows: Rows, places: Rows, ends: Ints) -> int:
     """Move each row down a level. Those that can go further are kept, and counted."""
     moving = np.uint64(0)
-    for i in range(len(flock)):
-        row = flock[i]
-        at = np.uint64(ends[row])
-        node = nodes[at]
-        split = splits[np.uint32(node["primary"])]
-        side = side_of(split, sides, x[np.uint32(split["var"]), row])
-        if side == NEITHER:
-            side, _ = surrogate_side(node, splits, sides, x, row)
+    for i in range(len(rows)):
+        row, at = rows[i], places[i]
+        value, cut = x[route.links[at, 2], row], route.cuts[at]
+        # Looking the child up, rather than choosing it, spares a branch that cannot be predicted.
+        child = route.links[at, np.uint64(value < cut)]
+        if value != value or cut != cut:
+            node = route.nodes[at]
+            split = route.splits[node["primary"]]
+            side = side_of(split, route.sides, value)
             if side == NEITHER:
-                continue
-        right = np.uint64(node["right"])
-        at = right - (right - at - ONE) * np.uint64(side == LEFT)
-        ends[row], flock[moving] = at, row
-        moving += np.uint64(nodes[at]["right"] > 0)
+                side, _ = surrogate_side(node, route.splits, route.sides, x, row)
+                if side == NEITHER:
+                    continue
+            child = route.links[at, np.uint64(side == (split["low"] if cut == cut else LEFT))]
+        rows[moving], places[moving], ends[row] = row, child, child & (LAST - 1)
+        moving += np.uint64(child < LAST)
     return np.int64(moving)  # type: ignore[return-value]

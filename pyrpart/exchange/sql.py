@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT
+from pyrpart.arrays import LEFT, RIGHT
 from pyrpart.errors import first_few, keywords, suggestion
 from pyrpart.exchange.sql_dialects import Dialect
 from pyrpart.exchange.sql_terms import term_value
@@ -53,11 +53,7 @@ class _Cases:
 
     def goes(self, node: int, side: int) -> tuple[str, bool]:
         """The test for a row going to ``side``, and whether it can be NULL, which stops the row."""
-        tree, use = self.tree, self.fit.control.usesurrogate
-        primary = tree.primary.item(node)
-        first = primary + tree.ncompete.item(node) + 1
-        splits = [primary, *range(first, first + tree.nsurrogate.item(node) * (use > 0))]
-        last_resort = np.sign(tree.n[tree.right[node]] - tree.n[node + 1]) if use == 2 else NEITHER
+        splits, last_resort = self.fit.router.consulted(node)
         tests = [self.sends(split, side) for split in splits]
         if last_resort:
             tests.append("TRUE" if last_resort == side else "FALSE")

@@ -49,6 +49,10 @@ class ModelFrame:
     #: Whether results for the training rows are padded to ``full_index``.
     excluded: bool
 
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.index)) if self.weights is None else self.weights
+
     def take(self, rows: Ints) -> "ModelFrame":
         """These rows, which may repeat, with the same recipe."""
         weights, offset = (None if each is None else each[rows] for each in (self.weights, self.offset))

@@ -97,7 +97,7 @@ class UserWritten(Method):
         made = cls(1, frame.response.levels, parms, **method)
         y, parms, extras = made._prepare(frame)
         label, _ = _parts(
-            "eval", method["eval"](y.copy(), _weights(frame).copy(), parms), "label", "deviance"
+            "eval", method["eval"](y.copy(), frame.weights_or_ones.copy(), parms), "label", "deviance"
         )
         return replace(
             made,
@@ -111,7 +111,7 @@ class UserWritten(Method):
         if self.init is None:
             return y if offset is None else (y.T - offset).T, self.given_parms, {}
         result = self.init(
-            y, None if offset is None else offset.copy(), self.given_parms, _weights(frame).copy()
+            y, None if offset is None else offset.copy(), self.given_parms, frame.weights_or_ones.copy()
         )
         if not isinstance(result, Mapping):
             result = dict(
@@ -142,7 +142,7 @@ class UserWritten(Method):
         return self.response(frame).reshape(len(value), -1)[:, 0] - value[:, 0]
 
     def adviser(self, frame: ModelFrame) -> Adviser:
-        (y, parms, _), weights = self._prepare(frame), _weights(frame)
+        (y, parms, _), weights = self._prepare(frame), frame.weights_or_ones
 
         def advise(var: int, rows: Rows, answer: Floats) -> None:
             if var == EVALUATE:
@@ -185,10 +185,6 @@ class UserWritten(Method):
             raise ValueError(f"For a factor, the method's direction must be an order of its codes, {codes}.")
         answer[:, cuts : cuts + 2] = 0
         answer[0, :cuts], answer[1, : len(direction)] = goodness, direction
-
-
-def _weights(frame: ModelFrame) -> Floats:
-    return np.ones(len(frame.index)) if frame.weights is None else frame.weights
 
 
 def _parts(function: str, result: Any, first: str, second: str) -> tuple[Floats, Floats]:

@@ -21,7 +21,6 @@ from pyrpart.formula import ModelFrame, Variable
 from pyrpart.methods.base import Method, engine_weights
 from pyrpart.model.importance import Importance
 from pyrpart.model.model import Model, Training
-from pyrpart.model.router import runs
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.rbase.random import stream_for
 
@@ -96,7 +95,9 @@ def grow_model(
     try:
         grown = next(trees)
         root = grown.nodes[0]
-        _check_scale(frame, float(root["risk"]), float(root["weight"]), not (grown.constant or job.adviser))
+        # Priors or losses can make a root faultless even though its classes vary.
+        may_be_zero = grown.constant or method.name in ("class", "user")
+        _check_scale(frame, float(root["risk"]), float(root["weight"]), may_be_zero)
         table = complexity_table(grown.nodes, control.cp)
         if folds is not NO_FOLDS:
             table = np.column_stack([table, *held_out_errors(job.target, root, table[:, 0], folds, trees)])
@@ -121,9 +122,9 @@ def grow_model(
     )
 
 
-def _check_scale(frame: ModelFrame, risk: float, weight: float, varies: bool) -> None:
+def _check_scale(frame: ModelFrame, risk: float, weight: float, may_be_zero: bool) -> None:
     """Scores are sums of squares and products, which must neither overflow nor vanish."""
-    sizes = (weight, abs(risk), abs(risk) * weight) if varies else (weight,)
+    sizes = (weight,) if may_be_zero and risk == 0 else (weight, abs(risk), abs(risk) * weight)
     if not all(1e-250 < size < 1e250 for size in sizes):
         raise ValueError(
             f"The response {frame.response.label} or the weights are too large or too small to compute with: "
@@ -153,8 +154,9 @@ def _splits(grown: Grown, variables: Sequence[Variable]) -> Splits:
     if any(each.levels for each in variables):
         levels: Ints = np.array([len(each.levels) if each.is_factor else 0 for each in variables])[var]
         if any(each.kind == "ordered" for each in variables):
-            low, code = ncat.repeat(levels), runs(np.ones_like(levels), levels)
-            sides = np.where(code <= cut.repeat(levels), low, -low).astype(np.int8)
-            sides[low == 0] = grown.sides
+            below = np.where(ncat * levels, cut, 0).astype(np.int64)
+            pairs = np.column_stack([ncat, -ncat]).astype(np.int8)
+            sides = pairs.repeat(np.column_stack([below, levels - below]).ravel())
+            sides[sides == 0] = grown.sides
         ncat, cut = np.where(levels, levels, ncat), np.where(levels, np.nan, cut)
     return Splits(var, found["count"], ncat, found["improve"], cut, found["adj"], sides)

@@ -42,6 +42,10 @@ def prediction_type(fit: Model, type: str | None) -> str:
     """The full name of a type of prediction that this model can make."""
     if type is None:
         return "prob" if fit.method == "class" else "vector"
+    if type == "response":
+        raise ValueError(
+            'A tree has no type="response". Use "prob" for class probabilities, and else "vector".'
+        )
     kind = match_choice("type", type, TYPES)
     if kind in ("prob", "class") and fit.method != "class":
         raise ValueError(

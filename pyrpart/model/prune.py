@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +23,9 @@ def choose_row(xerror: Floats, xstd: Floats, rule: str) -> int:
     return best if rule == "min" or not len(within) else int(within[0])
 
 
-def _chosen_cp(table: Floats, cp: float | str | None, nsplit: int | None) -> float:
+def _chosen_cp(table: Floats, cp: Any, nsplit: int | None) -> float:
+    if np.ndim(cp) and np.size(cp) == 1:
+        cp = np.ravel(cp).item()
     if (cp is None) == (nsplit is None):
         raise TypeError('prune needs either cp, which is a number, "min" or "1se", or nsplit.')
     if nsplit is not None:

@@ -5,9 +5,12 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
+import numpy as np
 import pytest
 
 from benchmarks.data import make
@@ -95,3 +98,22 @@ def test_a_small_first_fit_loads_no_compiler():
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "Node number 1: 10 observations" in done.stdout
+
+
+def test_a_user_method_is_consulted_by_one_tree_at_a_time():
+    # The outlier makes the gains of the fold without it noise, so that fold is grown a second time.
+    data, folds = make(3000, 5), np.arange(3000) % 10
+    data.loc[1, "y"] = 1e8
+    busy, overlaps = threading.Lock(), []
+
+    def split(y, wt, x, parms, continuous):
+        overlaps.append(busy.locked())
+        with busy:
+            time.sleep(0.0005)
+        below, count = np.cumsum(y - y.mean())[:-1], np.arange(1, len(y))
+        return below**2 * len(y) / (count * count[::-1]), np.sign(below)
+
+    method = {"eval": lambda y, wt, parms: (y.mean(), y.var() * len(y)), "split": split}
+    fit = rpart("y ~ .", data, method=method, cp=0, maxdepth=2)
+    assert fit.xpred(folds, [0]).equals(fit.xpred(folds, [0]))
+    assert not any(overlaps)
