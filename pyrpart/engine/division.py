@@ -7,6 +7,7 @@ import numpy as np
 from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.partition import keep_left, mark_sides, mark_sorted, part, partition, place_rest, size
 from pyrpart.engine.records import EVERYONE, HELD_OUT, Predictors, Record, Settings
+from pyrpart.engine.screening import Codes
 from pyrpart.engine.search import Found
 from pyrpart.engine.store import NODES, Store, keep_best
 from pyrpart.engine.surrogates import find_surrogates, side_weights
@@ -26,17 +27,14 @@ class Layout(NamedTuple):
     ends: Rows
     spare: Rows
     stay: Rows
-    by_level: Floats
 
 
 @allocating_kernel
 def new_layout(data: Predictors, order: Rows, maxdepth: int) -> Layout:
     lines, n = len(order), data.x.shape[1]
-    lists, most = np.empty((3, n), np.uint32), 0
-    for levels in data.levels:
-        most = max(most, levels)
+    lists = np.empty((3, n), np.uint32)
     spans = np.empty((maxdepth + 1, 2, 2, lines), np.int64)
-    return Layout(order, spans, np.empty(n, np.int8), lists[0], lists[1], lists[2], np.empty((most, 6)))
+    return Layout(order, spans, np.empty(n, np.int8), lists[0], lists[1], lists[2])
 
 
 @kernel
@@ -68,6 +66,7 @@ def divide(
     settings: Settings,
     layout: Layout,
     found: Found,
+    pull: Codes,
     store: Store,
     node: Record,
     depth: int,
@@ -89,7 +88,7 @@ def divide(
     if settings.maxsurrogate > 0 and (not in_fold or (unplaced > 0 and settings.usesurrogate > 0)):
         weights = side_weights(side, weight, order[var, part(span, var)], False)
         style = settings.surrogatestyle
-        find_surrogates(data, weight, found, order, span, side, var, weights, style, layout.by_level, pulse)
+        find_surrogates(data, weight, found, order, span, side, var, weights, style, pull, pulse)
         kept = keep_best(found, data.levels, settings.maxsurrogate, store)
         if settings.usesurrogate == 2:
             node["last_resort"] = heavier(weights[0], weights[1])

@@ -106,11 +106,11 @@ def _grow_trees(
     order: Rows,
     pulse: Ints,
 ) -> list[Grown]:
-    """Grow trees ``first`` up to ``last``. ``order`` is room for p + 2 lines of a tree's rows, and one more."""
+    """Grow trees ``first`` up to ``last``. ``order`` is room for p + 2 lines, longer than a fold."""
     p, width, depths = len(data.x), target.width, settings.maxdepth + 1
     (search, found), layout = new_search(data, target), new_layout(data, order, settings.maxdepth)
     splits = min(2 * p, 1 + settings.maxcompete + settings.maxsurrogate)
-    sides = min(splits * len(layout.by_level), 2 * len(found.sides))
+    sides = min(splits * len(found.by_level), 2 * len(found.sides))
     room = _Room(
         layout, search, found, np.empty(depths, STEP), np.empty((depths, 2, _VALUE + width)), splits, sides
     )
@@ -212,7 +212,19 @@ def _grow_nodes(
         if kept:
             primary, node["surrogate"] = store.splits[node["primary"]], used[SPLITS]
             smallest = min(smallest, primary["improve"] * data.cost[primary["var"]])
-            divide(data, target.weight, settings, layout, room.found, store, node, depth, tree > 0, pulse)
+            divide(
+                data,
+                target.weight,
+                settings,
+                layout,
+                room.found,
+                room.search.screen.codes,
+                store,
+                node,
+                depth,
+                tree > 0,
+                pulse,
+            )
             number, depth, ceiling = 2 * number, depth + 1, best_case - alpha
             for child in range(2):
                 rows = order[EVERYONE, part(spans[depth, child], EVERYONE)]

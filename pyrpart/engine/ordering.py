@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pyrpart.arrays import Floats, Ints, Rows
 from pyrpart.engine.parallel import run_tasks
 from pyrpart.engine.quicksort import SHORT, quicksort, stable_order
-from pyrpart.engine.records import Predictors
+from pyrpart.engine.records import BYTE_LEVELS, Predictors
 from pyrpart.rbase.jit import entry, kernel
 
 Keys = NDArray[np.int64]
@@ -24,7 +24,7 @@ def arrange(x: Floats, levels: Ints, cost: Floats, weight: Floats, n_jobs: int |
     """Order the rows by each predictor. ``weight`` is empty if every row weighs 1."""
     p, n = x.shape
     order, length = np.empty((p + 1, n), np.uint32), np.empty(p + 1, np.int64)
-    data = Predictors(x, levels, cost, order, length, np.empty(p, np.bool_))
+    data = Predictors(x, levels, cost, order, length, np.empty(p, np.bool_), np.empty((p, n), np.uint8))
     pack, finish = _pack.pick(2e-6 * x.size), _finish.pick(1e-5 * x.size)
     step = max(1, _BATCH // n)
 
@@ -86,6 +86,8 @@ def _finish(data: Predictors, weight: Floats, first: int, keys: Keys) -> None:
             for i in range(n):
                 everyone[i] = rows[i]
             data.length[-1] = n
+        for row in range(n if 0 < data.levels[j] <= BYTE_LEVELS else 0):
+            data.level[j, row] = int(column[row]) - 1 if column[row] == column[row] else 0
         missing = 0
         for row in range(n):
             missing += column[row] != column[row]

@@ -9,7 +9,7 @@ from pyrpart.engine.records import Record, Records
 from pyrpart.rbase.jit import entry, inner_kernel, kernel
 
 #: Rows descend together a level at a time, so that their memory reads overlap.
-_FLOCK = 512
+_FLOCK = 256
 #: Added to a child's position in ``Route.links`` if the child is a leaf.
 LAST = 1 << 31
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pyrpart.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria import Tally, gather, has_classes
 from pyrpart.engine.partition import part
-from pyrpart.engine.records import ANOVA, GINI, ONE, ZERO, Predictors, Target
+from pyrpart.engine.records import ANOVA, BYTE_LEVELS, GINI, ONE, ZERO, Bytes, Predictors, Target
 from pyrpart.rbase.jit import allocating_kernel, inner_kernel, kernel
 
 #: Smaller nodes are searched without bounds.
@@ -139,13 +139,13 @@ def _trace_deviation(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: 
             mass = ZERO + edges[block + 1]
             for i in range(begin, end):
                 deviation += codes[rows[i]]
-                least, greatest = _lesser(least, deviation), _greater(greatest, deviation)
+                least, greatest = lesser(least, deviation), greater(greatest, deviation)
         else:
             for i in range(begin, end):
                 place = np.uint64(rows[i]) << ONE
                 deviation += codes[place]
                 mass += codes[place + ONE]
-                least, greatest = _lesser(least, deviation), _greater(greatest, deviation)
+                least, greatest = lesser(least, deviation), greater(greatest, deviation)
         marks[_LEAST, block], marks[_GREATEST, block] = least, greatest
     marks[_MASS, len(edges) - 1] = mass
     return deviation
@@ -175,19 +175,19 @@ def _trace_classes(codes: Codes, equal: bool, rows: Rows, edges: Ints, marks: Fl
 
 # Unlike min and max, these compile to one instruction, as they make no promise about NaN.
 @inner_kernel
-def _lesser(a: float, b: float) -> float:
+def lesser(a: float, b: float) -> float:
     return a if a < b else b
 
 
 @inner_kernel
-def _greater(a: float, b: float) -> float:
+def greater(a: float, b: float) -> float:
     return a if a > b else b
 
 
 @inner_kernel
 def _surprise(deviation: float, expected: float) -> float:
     """At least O log(O / E) - D, where O = E + D. Below O = 0 it follows its tangent, and so stays convex."""
-    possible = _greater(deviation, -expected)
+    possible = greater(deviation, -expected)
     curve = possible * possible * (3 * expected + possible) / (expected * (6 * expected + 4 * possible))
     return curve + 3.5 * (possible - deviation)
 
@@ -195,7 +195,7 @@ def _surprise(deviation: float, expected: float) -> float:
 @inner_kernel
 def _surprises(least: float, greatest: float, low: float, high: float) -> float:
     below = _surprise(least, low) + _surprise(-least, high)
-    return _greater(below, _surprise(greatest, low) + _surprise(-greatest, high))
+    return greater(below, _surprise(greatest, low) + _surprise(-greatest, high))
 
 
 @kernel
@@ -209,16 +209,16 @@ def _add_channel(scale: Scale, marks: Floats, blocks: int, rate: float, sign: fl
     if scale.criterion in (ANOVA, GINI):
         for block in range(1, blocks - 1):
             before, after = mass[block], mass[block + 1]
-            product = _lesser((before - slack) * (total - before), (after - slack) * (total - after))
-            furthest = _greater(-least[block], greatest[block])
+            product = lesser((before - slack) * (total - before), (after - slack) * (total - after))
+            furthest = greater(-least[block], greatest[block])
             bounds[block] += furthest * furthest * total / product
         return
     rate = max(rate, 1e-100)
     for block in range(1, blocks - 1):
         before, after = mass[block], mass[block + 1]
-        one, other = sign * _lesser(least[block], -1e-100), sign * _greater(greatest[block], 1e-100)
+        one, other = sign * lesser(least[block], -1e-100), sign * greater(greatest[block], 1e-100)
         early = _surprises(one, other, rate * (before - slack), rate * (total - before))
-        bounds[block] += _greater(
+        bounds[block] += greater(
             early, _surprises(one, other, rate * (after - slack), rate * (total - after))
         )
 
@@ -258,8 +258,8 @@ def _bound_blocks(
     else:
         for block in range(1, blocks - 1):
             before, after = shift * mass[block], shift * mass[block + 1]
-            least[block] = least[block] * scale.deviation - _greater(before, after) - slack
-            greatest[block] = greatest[block] * scale.deviation - _lesser(before, after) + slack
+            least[block] = least[block] * scale.deviation - greater(before, after) - slack
+            greatest[block] = greatest[block] * scale.deviation - lesser(before, after) + slack
         _add_channel(scale, marks, blocks, scale.rate + shift - rate_slack, 1.0, bounds)
         if scale.channels == 2:
             _add_channel(scale, marks, blocks, 1 - scale.rate - shift - rate_slack, -1.0, bounds)
@@ -275,8 +275,36 @@ def _bound_blocks(
             and ties[rows[edges[block] - 1]] == ties[rows[edges[block + 1]]]
         ):
             bounds[block] = -1.0
-        highest = _greater(highest, bounds[block])
+        highest = greater(highest, bounds[block])
     return highest
+
+
+@kernel
+def _bound_levels(scale: Scale, codes: Codes, level_of: Bytes, rows: Rows, sums: Floats) -> float:
+    """No division of a factor's levels in two gains more than setting every level apart would."""
+    for level in range(len(sums)):
+        sums[level, 0] = sums[level, 1] = 0.0
+    shift = np.uint64(not scale.equal_masses)
+    for row in rows:
+        code, place = level_of[row], np.uint64(row) << shift
+        # The trace of mass marks a level as present even if it weighs nothing.
+        sums[code, 0] += codes[place]
+        sums[code, 1] += 1.0 if scale.equal_masses else codes[place + ONE] + 1e-30
+
+    # About the node's rate rather than these rows' own, which can only add to the sum.
+    bound, slack = ZERO + scale.score_slack, 2 * scale.amount_slack
+    for level in range(len(sums)):
+        deviation, mass = sums[level, 0] * scale.deviation, sums[level, 1] * scale.mass - scale.mass_slack
+        furthest = abs(deviation) + slack + 1e-100
+        if sums[level, 1] and not mass > 0:
+            return math.inf
+        if sums[level, 1] and scale.criterion in (ANOVA, GINI):
+            bound += furthest * furthest / mass * scale.channels
+        elif sums[level, 1]:
+            for channel in range(scale.channels):
+                expected = max((1 - scale.rate if channel else scale.rate) * mass - slack, 1e-100)
+                bound += greater(_surprise(furthest, expected), _surprise(-furthest, expected))
+    return bound * (1 + 1e-6) if bound >= 0 else math.inf
 
 
 @kernel
@@ -288,13 +316,17 @@ def bound_predictors(
     span: Ints,
     minbucket: int,
     room: Floats,
+    by_level: Floats,
     promise: Floats,
 ) -> None:
-    """Lower each numeric predictor's ``promise``, if it is positive, to a bound on its rise in score."""
+    """Lower each predictor's ``promise``, if positive and worth it, to a bound on its rise in score."""
     laid_for = blocks = 0
     for var in range(len(data.x)):
-        if data.levels[var] == 0 and promise[var] > 0:
-            rows, ties = order[var, part(span, var)], data.x[var, : data.x.shape[1] if data.tied[var] else 0]
+        rows, levels = order[var, part(span, var)], data.levels[var]
+        if promise[var] > 0 and 0 < levels <= min(BYTE_LEVELS, len(rows) // 16) and scale.channels <= 2:
+            promise[var] = _bound_levels(scale, screen.codes, data.level[var], rows, by_level[:levels])
+        elif promise[var] > 0 and levels == 0:
+            ties = data.x[var, : data.x.shape[1] if data.tied[var] else 0]
             if len(rows) != laid_for:
                 laid_for, blocks = len(rows), lay_blocks(len(rows), minbucket, scale.channels, screen.edges)
             promise[var] = _bound_blocks(scale, screen, blocks, var, rows, ties, room)

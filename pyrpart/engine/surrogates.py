@@ -6,7 +6,8 @@ from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria import weight_of
 from pyrpart.engine.cuts import midpoint
 from pyrpart.engine.partition import part
-from pyrpart.engine.records import EVERYONE, STOP, ZERO, Predictors
+from pyrpart.engine.records import BYTE_LEVELS, EVERYONE, STOP, ZERO, Bytes, Predictors
+from pyrpart.engine.screening import Codes, greater, lesser
 from pyrpart.engine.search import Found, clear_sides
 from pyrpart.rbase.jit import kernel
 
@@ -43,18 +44,24 @@ def find_surrogates(
     primary: int,
     primary_weights: tuple[float, float, int],
     style: int,
-    by_level: Floats,
+    pull: Codes,
     pulse: Ints,
 ) -> None:
-    """Fill ``found`` with each predictor's closest imitation of the rows' ``side``."""
-    everyone = order[EVERYONE, part(span, EVERYONE)]
-    weightless = 0
-    for row in everyone[: len(everyone) if len(weight) else 0]:
-        weightless += weight[row] == 0
+    """Fill ``found`` with each predictor's closest imitation of the rows' ``side``. ``pull`` is room, by row."""
+    everyone, by_level = order[EVERYONE, part(span, EVERYONE)], found.by_level
+    weightless, share = 0, 1 / (primary_weights[0] + primary_weights[1])
+    for row in everyone:
+        weightless += weight_of(weight, row) == 0
+        pull[row] = side[row] * weight_of(weight, row) * share
+    to_beat = max(primary_weights[0], primary_weights[1]) * share - 1e-6
     for var in range(len(data.x)):
         split, column, rows = found.splits[var], data.x[var], order[var, part(span, var)]
         split["improve"], split["count"] = 0.0, 0
         if var == primary or pulse[STOP]:
+            continue
+        # Rows where a predictor is missing count against it, so most such predictors lose to the majority.
+        gappy = style == 0 and len(rows) + weightless < len(everyone) and data.levels[var] <= BYTE_LEVELS
+        if gappy and _rough_agreement(data.level[var], rows, pull, by_level[: data.levels[var], 0]) < to_beat:
             continue
         if data.levels[var]:
             sides = found.sides[clear_sides(found, var, data.levels[var])]
@@ -78,6 +85,25 @@ def find_surrogates(
             agree, majority = agreement / (left + right), max(left, right) / (left + right)
             split["adj"] = (agree - majority) / (1 - majority)
             split["improve"] = agree if split["adj"] > _LEAST_ADJUSTED else 0.0
+
+
+@kernel
+def _rough_agreement(level_of: Bytes, rows: Rows, pull: Codes, by_level: Floats) -> float:
+    """The most that a split could agree, as a share. ``pull`` is each row's share, signed by its side."""
+    known = balance = least = greatest = ZERO
+    if len(by_level) == 0:
+        for row in rows:
+            known, balance = known + abs(pull[row]), balance + pull[row]
+            least, greatest = lesser(least, balance), greater(greatest, balance)
+        return known / 2 + max(greatest - balance / 2, balance / 2 - least)
+    for level in range(len(by_level)):
+        by_level[level] = 0.0
+    for row in rows:
+        known += abs(pull[row])
+        by_level[level_of[row]] += pull[row]
+    for level in range(len(by_level)):
+        balance += abs(by_level[level])
+    return (known + balance) / 2
 
 
 @kernel
