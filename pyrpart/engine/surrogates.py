@@ -47,7 +47,7 @@ def find_surrogates(
     pull: Codes,
     pulse: Ints,
 ) -> None:
-    """Fill ``found`` with each predictor's closest imitation of the rows' ``side``. ``pull`` is room, by row."""
+    """Fill ``found`` with each predictor's closest imitation of ``side``. ``pull`` is room, by row."""
     everyone, by_level = order[EVERYONE, part(span, EVERYONE)], found.by_level
     weightless, share = 0, 1 / (primary_weights[0] + primary_weights[1])
     for row in everyone:
