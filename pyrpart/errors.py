@@ -68,14 +68,14 @@ def keywords(*more: str) -> Callable[[Function], Function]:
 
         @functools.wraps(function)
         def checked(*args: Any, **given: Any) -> Any:
-            if takes_fit and args and not hasattr(type(args[0]), "require_training"):
-                raise TypeError(
-                    f"{function.__name__}() needs a fit from rpart(), not a {type(args[0]).__name__}."
-                )
             for name in given:
                 if name not in known:
                     hint = suggestion(name.replace(".", "_"), sorted(known))
                     raise TypeError(f"{function.__name__}() has no argument {name!r}.{hint}")
+            if takes_fit and args and not hasattr(type(args[0]), "require_training"):
+                raise TypeError(
+                    f"{function.__name__}() needs a fit from rpart(), not a {type(args[0]).__name__}."
+                )
             return function(*args, **given)
 
         return cast(Function, checked)

@@ -34,8 +34,8 @@ class Rpart(Model):
     --------
     >>> from pyrpart import datasets, rpart
     >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
-    >>> fit.frame.loc[1, ["var", "n"]].tolist()
-    ['Start', 81]
+    >>> fit.frame["n"].to_dict()
+    {1: 81, 2: 62, 4: 29, 5: 33, 10: 12, 11: 21, 22: 14, 23: 7, 3: 19}
     """
 
     frame = property(

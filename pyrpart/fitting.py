@@ -101,15 +101,15 @@ def rpart(
     --------
     >>> from pyrpart import datasets, rpart
     >>> kyphosis = datasets.load("kyphosis")
-    >>> print(rpart("Kyphosis ~ Age + Number + Start", kyphosis, cp=0.05))
+    >>> print(rpart("Kyphosis ~ Age + Number + Start", kyphosis, cp=0.05))  # doctest: +NORMALIZE_WHITESPACE
     n= 81
     <BLANKLINE>
     node), split, n, loss, yval, (yprob)
           * denotes terminal node
     <BLANKLINE>
-    1) root 81 17 absent (0.7901235 0.2098765)
-      2) Start>=8.5 62  6 absent (0.9032258 0.0967742) *
-      3) Start< 8.5 19  8 present (0.4210526 0.5789474) *
+    1) root 81 17 absent (0.79012346 0.20987654)
+      2) Start>=8.5 62  6 absent (0.90322581 0.09677419) *
+      3) Start< 8.5 19  8 present (0.42105263 0.57894737) *
     """
     caller, chosen = Caller(sys._getframe(1)), _control(control, settings)
     frame = model_frame(
