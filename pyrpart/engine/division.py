@@ -7,10 +7,10 @@ import numpy as np
 from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.partition import keep_left, mark_sides, mark_sorted, part, partition, place_rest, size
 from pyrpart.engine.records import EVERYONE, HELD_OUT, Predictors, Record, Settings
-from pyrpart.engine.screening import Codes
 from pyrpart.engine.search import Found
 from pyrpart.engine.store import NODES, Store, keep_best
 from pyrpart.engine.surrogates import find_surrogates, side_weights
+from pyrpart.engine.tracing import Codes
 from pyrpart.rbase.jit import allocating_kernel, kernel
 
 

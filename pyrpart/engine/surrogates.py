@@ -7,8 +7,8 @@ from pyrpart.engine.criteria import weight_of
 from pyrpart.engine.cuts import midpoint
 from pyrpart.engine.partition import part
 from pyrpart.engine.records import BYTE_LEVELS, EVERYONE, STOP, ZERO, Bytes, Predictors
-from pyrpart.engine.screening import Codes, greater, lesser
 from pyrpart.engine.search import Found, clear_sides
+from pyrpart.engine.tracing import Codes, greater, lesser
 from pyrpart.rbase.jit import kernel
 
 #: A surrogate must beat the majority side by this much.
