@@ -24,8 +24,9 @@ class UserMethod(Protocol):
     A result may be a tuple, or a dict with R's names for its parts. These are optional:
 
     ``init(y, offset, parms, wt) -> (y, parms)``
-        Checks and prepares the response, once. ``y`` may have several columns. Without it the
-        offset is subtracted from the response. A dict may also hold the three functions below.
+        Checks and prepares the response. It is called whenever that is needed, so it must give the same
+        result each time. ``y`` may have several columns. Without ``init`` the offset is subtracted from
+        the response. A dict may also hold the three functions below.
     ``summary(yval, dev, wt, ylevel, digits)``, ``print(yval, ylevel, digits)``,
     ``text(yval, dev, wt, ylevel, digits, n, use_n)``
         Describe nodes for ``summary``, ``print`` and ``text_rpart``. They get an array with an entry

@@ -21,12 +21,12 @@ def locate(
     fit: Model, newdata: Any = None, unseen: Unseen = "error", na_action: str = "pass"
 ) -> tuple[Ints, pd.Index]:
     """The position in the tree where each row ends, and the rows' labels. None means the training rows."""
-    action = "rpart" if na_action in ("pass", "na.pass") else na_choice(na_action)
+    action = na_choice(na_action)
     if newdata is None:
         training = fit.require_training("Predicting without newdata")
         return training.position, training.frame.index
     needed = fit.router.needed
-    if action == "rpart":
+    if action in ("pass", "rpart"):
         x, index = fit.recipe.encode(newdata, needed, unseen)
         return fit.router.positions(x), index
     x, index = fit.recipe.encode(newdata, range(len(fit.variables)), unseen)
