@@ -1,48 +1,37 @@
 """R's ``rpart`` and ``rpart.plot`` for Python: the same trees, numbers and printout."""
 
 from pyrpart import datasets
-from pyrpart.analysis import (
-    candidate_splits,
-    cross_validate,
-    depth_curve,
-    evaluate,
-    impurity,
-    leaf_report,
-    plot_survival,
-    report,
-    stability,
-    survival_curves,
-)
+from pyrpart.analysis.bootstrap import stability
+from pyrpart.analysis.candidates import candidate_splits
+from pyrpart.analysis.cross_validation import cross_validate
+from pyrpart.analysis.depth import depth_curve
+from pyrpart.analysis.evaluation import evaluate
+from pyrpart.analysis.impurities import impurity
+from pyrpart.analysis.leaves import leaf_report
+from pyrpart.analysis.report.reporting import report
+from pyrpart.analysis.survival import plot_survival, survival_curves
 from pyrpart.control import rpart_control
 from pyrpart.errors import RpartWarning
 from pyrpart.exchange.dot import to_dot
-from pyrpart.exchange.sql import to_sql
-from pyrpart.exchange.storage import save
-from pyrpart.fit import Rpart
-from pyrpart.fitting import rpart
+from pyrpart.exchange.sql.query import to_sql
+from pyrpart.exchange.storage.files import save
+from pyrpart.fit_object import Rpart
 from pyrpart.formula import FormulaError
 from pyrpart.loading import load, read_rds
 from pyrpart.methods.user import UserMethod
 from pyrpart.model.predict import predict, residuals
 from pyrpart.model.prune import prune, snip_rpart
 from pyrpart.model.xpred import xpred_rpart
-from pyrpart.plots import (
-    fancy_rpart_plot,
-    meanvar,
-    plot_importance,
-    plot_partition,
-    plot_rpart,
-    plotcp,
-    post,
-    prp,
-    rpart_plot,
-    rsq_rpart,
-    text_rpart,
-)
+from pyrpart.plots.classic import plot_rpart, post, text_rpart
+from pyrpart.plots.complexity import plotcp, rsq_rpart
+from pyrpart.plots.partition import plot_partition
+from pyrpart.plots.summaries import meanvar, plot_importance
+from pyrpart.plots.trees import fancy_rpart_plot, prp, rpart_plot
 from pyrpart.rbase.random import rnorm, runif, sample, set_seed
+from pyrpart.rpart_function import rpart
 from pyrpart.text.cp import printcp
 from pyrpart.text.listing import print_rpart
-from pyrpart.text.rules import rpart_predict, rpart_rules
+from pyrpart.text.rules.verbs import rpart_predict, rpart_rules
 from pyrpart.text.splits import labels, path_rpart
 from pyrpart.text.summary import summary
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import fields
 
 from pyrpart.errors import keywords
-from pyrpart.exchange.rds import read_rds_model
-from pyrpart.exchange.storage import read_model
-from pyrpart.fit import Rpart
+from pyrpart.exchange.rds.reading import read_rds_model
+from pyrpart.exchange.storage.files import read_model
+from pyrpart.fit_object import Rpart
 from pyrpart.model.model import Model
 
 

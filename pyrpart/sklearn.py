@@ -11,8 +11,7 @@ from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import whole_number
 from pyrpart.control import DEFAULT, NAMES, make_control
 from pyrpart.errors import import_extra, match_choice
-from pyrpart.fit import Rpart
-from pyrpart.fitting import read_cost
+from pyrpart.fit_object import Rpart
 from pyrpart.formula import ModelFrame, array_frame
 from pyrpart.formula.table import Table, as_table
 from pyrpart.formula.vector import TIMES
@@ -21,6 +20,7 @@ from pyrpart.methods.classification import Classification
 from pyrpart.model.growing import grow_model
 from pyrpart.model.predict import locate
 from pyrpart.rbase.calls import Code, call_text
+from pyrpart.rpart_function import read_cost
 
 import_extra("sklearn", "sklearn", "pyrpart.sklearn")
 

@@ -9,8 +9,8 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "pyrpart"
 #: From the bottom up. A module may import from its own layer and those below.
 LAYERS = [
-    ("arrays", "errors", "checks", "caller"),
-    ("rbase", "datasets"),
+    ("arrays", "errors", "checks", "caller", "writing"),
+    ("rbase", "datasets", "confusion"),
     ("engine",),
     ("formula",),
     ("control", "methods"),
@@ -18,7 +18,7 @@ LAYERS = [
     ("text",),
     ("plots",),
     ("analysis", "exchange"),
-    ("fit", "fitting", "loading", "sklearn"),
+    ("verbs", "fit_object", "rpart_function", "loading", "sklearn", "splitting", "caret"),
     ("",),
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
@@ -51,8 +51,8 @@ def imports():
 
 
 def test_every_form_of_import_is_seen():
-    source = "import os, pyrpart.fit\nfrom pyrpart import rpart\ndef f():\n from pyrpart.text import markup"
-    assert imported_by(source) == {"pyrpart.fit", "pyrpart", "pyrpart.text.markup"}
+    source = "import os, pyrpart.verbs\nfrom pyrpart import rpart\ndef f():\n from pyrpart.text import markup"
+    assert imported_by(source) == {"pyrpart.verbs", "pyrpart", "pyrpart.text.markup"}
 
 
 def test_every_part_has_a_layer():

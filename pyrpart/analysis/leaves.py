@@ -15,7 +15,7 @@ from pyrpart.methods.classification import Classification
 from pyrpart.methods.poisson import Poisson
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, predictions_at
-from pyrpart.text.exact_rules import leaf_rules
+from pyrpart.text.rules.exact import leaf_rules
 
 #: Follows the rule of an inner node at which rows stop.
 _STOPPED = " & no split could place the row"

@@ -6,7 +6,7 @@ Files that exist are kept, since their purpose is to show that old files still l
 from pathlib import Path
 
 from pyrpart import datasets, rpart
-from pyrpart.exchange.storage import VERSION, save
+from pyrpart.exchange.storage.files import VERSION, save
 from tests.oracle.session import Session
 
 FIXTURES = Path(__file__).with_name("fixtures")

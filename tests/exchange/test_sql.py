@@ -14,10 +14,10 @@ import pytest
 from sqlglot import exp
 
 from pyrpart import datasets, load, rpart, to_sql
-from pyrpart.exchange.sql_dialects import Dialect
-from pyrpart.exchange.sql_terms import term_value
-from pyrpart.exchange.sql_values import Writer, case
-from pyrpart.exchange.storage import save
+from pyrpart.exchange.sql.dialects import Dialect
+from pyrpart.exchange.sql.terms import term_value
+from pyrpart.exchange.sql.values import Writer, case
+from pyrpart.exchange.storage.files import save
 from pyrpart.formula import Recipe, model_frame
 from tests.formula.cases import SCOPE, TERMS, mixed_frame
 

@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from pyrpart import RpartWarning, datasets, labels, load, read_rds, rpart, rpart_plot, summary
-from pyrpart.exchange import storage
-from pyrpart.exchange.storage import save
+from pyrpart.exchange.storage import files as storage
+from pyrpart.exchange.storage.files import save
 from pyrpart.text.cp import cp_text
 from tests.exchange.saved_fits import FITS, FIXTURES, r_code
 

@@ -11,7 +11,7 @@ from pyrpart.arrays import Floats
 from pyrpart.caller import Caller
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import first_few, suggestion, warn
-from pyrpart.fit import Rpart
+from pyrpart.fit_object import Rpart
 from pyrpart.formula import Variable, deparse, model_frame, quote_name
 from pyrpart.formula.rows import na_choice
 from pyrpart.methods.choice import choose_method

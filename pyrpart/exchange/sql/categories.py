@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from pyrpart.exchange.sql_values import Value, Writer, case
+from pyrpart.exchange.sql.values import Value, Writer, case
 from pyrpart.formula.functions import factors
 from pyrpart.formula.functions.registry import option
 from pyrpart.formula.levels import text_list

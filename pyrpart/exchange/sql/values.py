@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pyrpart.exchange.sql_dialects import Dialect
+from pyrpart.exchange.sql.dialects import Dialect
 from pyrpart.formula import times
 from pyrpart.formula.levels import TRUTHS, is_plain, text_list, text_number
 from pyrpart.formula.operators import on_scale_of

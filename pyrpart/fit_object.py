@@ -1,30 +1,19 @@
-"""The fit object: R's fields, and each verb as a method."""
+"""The fit object: R's fields."""
 
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from pyrpart import analysis, plots
 from pyrpart.errors import suggestion
-from pyrpart.exchange.dot import to_dot
-from pyrpart.exchange.sql import to_sql
-from pyrpart.exchange.storage import save
 from pyrpart.model import tables
-from pyrpart.model.model import Model
-from pyrpart.model.predict import predict, residuals
-from pyrpart.model.prune import prune, snip_rpart
-from pyrpart.model.xpred import xpred_rpart
 from pyrpart.rbase.calls import wrap_call
-from pyrpart.text.cp import printcp
 from pyrpart.text.display import fit_html
-from pyrpart.text.listing import print_rpart, tree_text
-from pyrpart.text.rules import rpart_predict, rpart_rules
-from pyrpart.text.splits import labels, path_rpart
-from pyrpart.text.summary import summary
+from pyrpart.text.listing import tree_text
+from pyrpart.verbs import Verbs
 
 
-class Rpart(Model):
+class Rpart(Verbs):
     """A fitted tree, as ``rpart``, ``load`` and ``read_rds`` return it.
 
     It never changes: each field is a fresh table, and verbs such as ``prune`` return a new fit. Every
@@ -104,43 +93,3 @@ class Rpart(Model):
             "" if name.startswith("_") else suggestion(name, [each for each in dir(self) if each[0] != "_"])
         )
         raise AttributeError(f"A fit has no field or method {name!r}.{hint}")
-
-    predict = predict
-    rpart_predict = rpart_predict
-    residuals = residuals
-    prune = prune
-    snip = snip_rpart = snip_rpart
-    xpred = xpred_rpart = xpred_rpart
-
-    print = print_rpart
-    summary = summary
-    printcp = printcp
-    rules = rpart_rules = rpart_rules
-    path = path_rpart = path_rpart
-    labels = labels
-
-    plot = rpart_plot = plots.rpart_plot
-    prp = plots.prp
-    fancy_rpart_plot = plots.fancy_rpart_plot
-    plot_rpart = plots.plot_rpart
-    text_rpart = plots.text_rpart
-    post = plots.post
-    plotcp = plots.plotcp
-    rsq = rsq_rpart = plots.rsq_rpart
-    meanvar = plots.meanvar
-    plot_partition = plots.plot_partition
-    plot_importance = plots.plot_importance
-
-    candidate_splits = analysis.candidate_splits
-    cross_validate = analysis.cross_validate
-    depth_curve = analysis.depth_curve
-    evaluate = analysis.evaluate
-    leaf_report = analysis.leaf_report
-    plot_survival = analysis.plot_survival
-    report = analysis.report
-    stability = analysis.stability
-    survival_curves = analysis.survival_curves
-
-    save = save
-    to_dot = to_dot
-    to_sql = to_sql

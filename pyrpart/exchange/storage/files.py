@@ -10,8 +10,8 @@ from typing import Any
 
 from pyrpart.checks import file_to_write
 from pyrpart.errors import keywords
-from pyrpart.exchange.storage_checks import MAX_BYTES
-from pyrpart.exchange.storage_format import from_plain, to_plain
+from pyrpart.exchange.storage.checks import MAX_BYTES
+from pyrpart.exchange.storage.format import from_plain, to_plain
 from pyrpart.model.model import Model
 
 FORMAT = "pyrpart model"

@@ -6,8 +6,8 @@ from typing import Any
 
 from pyrpart.arrays import Floats
 from pyrpart.errors import match_choice, suggestion
-from pyrpart.exchange.rds_calls import code_text
-from pyrpart.exchange.rds_objects import RValue
+from pyrpart.exchange.rds.calls import code_text
+from pyrpart.exchange.rds.objects import RValue
 from pyrpart.formula import Recipe, Variable
 from pyrpart.formula.frozen import literal
 from pyrpart.formula.functions.polynomials import MAX_DEGREE

@@ -7,8 +7,8 @@ import numpy as np
 from pyrpart.checks import field, list_field, require
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import warn
-from pyrpart.exchange.storage_checks import checked
-from pyrpart.exchange.storage_values import (
+from pyrpart.exchange.storage.checks import checked
+from pyrpart.exchange.storage.values import (
     plain_array,
     plain_classes,
     plain_number,

@@ -13,12 +13,12 @@ from pyrpart.arrays import Ints
 from pyrpart.errors import keywords, match_choice
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predictions_at
-from pyrpart.text.clauses import clause_columns, select, variable_order
 from pyrpart.text.conditions import Condition, path_conditions
-from pyrpart.text.exact_rules import rule_frame
 from pyrpart.text.outcomes import percentages
-from pyrpart.text.rule_outcomes import leaf_outcomes, response_heading
-from pyrpart.text.rule_table import COVER_HEADING, RuleTable, aligned_rows
+from pyrpart.text.rules.clauses import clause_columns, select, variable_order
+from pyrpart.text.rules.exact import rule_frame
+from pyrpart.text.rules.outcomes import leaf_outcomes, response_heading
+from pyrpart.text.rules.table import COVER_HEADING, RuleTable, aligned_rows
 from pyrpart.text.wording import Phrasing, label_digits
 
 _STYLES = ("wide", "tall", "tallw")

@@ -13,12 +13,12 @@ from pyrpart.arrays import Floats
 from pyrpart.checks import require
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import import_extra
-from pyrpart.exchange.rds_calls import code_text
-from pyrpart.exchange.rds_objects import RValue, whole_numbers
-from pyrpart.exchange.rds_recipe import read_recipe, with_times
-from pyrpart.exchange.storage import read_file
-from pyrpart.exchange.storage_checks import checked
-from pyrpart.exchange.storage_format import RATE_METHODS
+from pyrpart.exchange.rds.calls import code_text
+from pyrpart.exchange.rds.objects import RValue, whole_numbers
+from pyrpart.exchange.rds.recipe import read_recipe, with_times
+from pyrpart.exchange.storage.checks import checked
+from pyrpart.exchange.storage.files import read_file
+from pyrpart.exchange.storage.format import RATE_METHODS
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import Method
 from pyrpart.methods.classification import Classification
@@ -162,7 +162,7 @@ def _laid_out_as(model: Model, csplit: Floats, index: Floats) -> Model:
 def read_rds_model(path: str | os.PathLike[str], times: Mapping[str, str] | None = None) -> Model:
     """The model in an RDS file. ``times`` gives the kinds of date and duration predictors."""
     import_extra("rdata", "rds", "read_rds()")
-    from pyrpart.exchange.rds_parser import parse_rds
+    from pyrpart.exchange.rds.parser import parse_rds
 
     content = read_file(path)
     try:

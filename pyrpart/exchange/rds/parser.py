@@ -11,7 +11,7 @@ from rdata.parser import RObject, RObjectInfo, RObjectType, parse_data
 from rdata.parser._xdr import ParserXDR
 
 from pyrpart.checks import require
-from pyrpart.exchange.storage_checks import MAX_BYTES
+from pyrpart.exchange.storage.checks import MAX_BYTES
 
 #: ``saveRDS``'s kinds of compression, by their first bytes.
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}

@@ -4,11 +4,11 @@ import inspect
 from dataclasses import replace
 from typing import Any
 
-from pyrpart.exchange.sql_categories import CATEGORIES, with_levels
-from pyrpart.exchange.sql_dates import DATES
-from pyrpart.exchange.sql_maths import MATHS
-from pyrpart.exchange.sql_operators import binary, unary
-from pyrpart.exchange.sql_values import Value, Writer, no_sql
+from pyrpart.exchange.sql.categories import CATEGORIES, with_levels
+from pyrpart.exchange.sql.dates import DATES
+from pyrpart.exchange.sql.maths import MATHS
+from pyrpart.exchange.sql.operators import binary, unary
+from pyrpart.exchange.sql.values import Value, Writer, no_sql
 from pyrpart.formula import Variable, times
 from pyrpart.formula.evaluator import NewDataEvaluator
 from pyrpart.formula.functions import FUNCTIONS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pyrpart.rbase.printing import display_width, escape, pad
 from pyrpart.text import markup
-from pyrpart.text.clauses import Column, sentences
+from pyrpart.text.rules.clauses import Column, sentences
 
 COVER_HEADING = "  cover"
 _INDENT = 4

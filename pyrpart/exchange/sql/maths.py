@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from pyrpart.errors import match_choice
-from pyrpart.exchange.sql_operators import binary, nearest_whole
-from pyrpart.exchange.sql_values import Value, Writer, case, no_sql
+from pyrpart.exchange.sql.operators import binary, nearest_whole
+from pyrpart.exchange.sql.values import Value, Writer, case, no_sql
 from pyrpart.formula import times
 from pyrpart.formula.functions.maths import FALSE_TEXTS, TRUE_TEXTS
 from pyrpart.formula.functions.registry import option

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import require
-from pyrpart.exchange.storage_checks import MAX_BYTES
+from pyrpart.exchange.storage.checks import MAX_BYTES
 from pyrpart.rbase.numbers import as_character
 
 _LATIN1 = 1 << 2

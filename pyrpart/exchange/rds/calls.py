@@ -1,6 +1,6 @@
 """The calls and formulas in an RDS file, as text on one line."""
 
-from pyrpart.exchange.rds_objects import RValue
+from pyrpart.exchange.rds.objects import RValue
 from pyrpart.rbase.calls import MAX_ITEMS, quote_name
 from pyrpart.rbase.numbers import format_number
 from pyrpart.rbase.printing import quote_text

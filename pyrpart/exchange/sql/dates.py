@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from pyrpart.errors import match_choice
-from pyrpart.exchange.sql_operators import common_scale
-from pyrpart.exchange.sql_values import Value, Writer, case, no_sql, require_clock
+from pyrpart.exchange.sql.operators import common_scale
+from pyrpart.exchange.sql.values import Value, Writer, case, no_sql, require_clock
 from pyrpart.formula import times
 from pyrpart.formula.functions import dates
 from pyrpart.formula.functions.registry import option

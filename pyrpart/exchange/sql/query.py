@@ -8,9 +8,9 @@ import pandas as pd
 
 from pyrpart.arrays import LEFT, RIGHT
 from pyrpart.errors import first_few, keywords, suggestion
-from pyrpart.exchange.sql_dialects import Dialect
-from pyrpart.exchange.sql_terms import term_value
-from pyrpart.exchange.sql_values import Writer, case
+from pyrpart.exchange.sql.dialects import Dialect
+from pyrpart.exchange.sql.terms import term_value
+from pyrpart.exchange.sql.values import Writer, case
 from pyrpart.model.model import Model
 from pyrpart.model.predict import prediction_type, predictions_at
 from pyrpart.text.conditions import condition

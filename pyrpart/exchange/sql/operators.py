@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyrpart.exchange.sql_values import UNKNOWN, Value, Writer, case, no_sql
+from pyrpart.exchange.sql.values import UNKNOWN, Value, Writer, case, no_sql
 from pyrpart.formula import operators
 from pyrpart.formula.levels import text_list
 from pyrpart.formula.vector import CODED, TIMES, Vector

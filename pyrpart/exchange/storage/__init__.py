@@ -1,0 +1,1 @@
+"""pyrpart's own model files."""

@@ -1,0 +1,1 @@
+"""A tree as rules, one for each leaf."""
