@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from pyrpart import RpartWarning, datasets, rpart
-from pyrpart.plots import meanvar, plot_importance, plot_partition, plotcp, rsq_rpart
+from pyrpart import RpartWarning, datasets, meanvar, plot_importance, plot_partition, plotcp, rpart, rsq_rpart
 
 FOLDS = np.arange(60) % 5 + 1
 MILEAGE = "fit <- rpart(Mileage ~ Weight + HP, car.test.frame, xval = 0:59 %% 5 + 1); "

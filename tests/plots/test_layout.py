@@ -10,8 +10,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from pyrpart import RpartWarning, rpart
-from pyrpart.plots import fancy_rpart_plot, plot_rpart, post, prp, rpart_plot, text_rpart
+from pyrpart import RpartWarning, fancy_rpart_plot, plot_rpart, post, prp, rpart, rpart_plot, text_rpart
 from tests.plots.rendered import boxes, drawn_faults, faults, texts
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
-from pyrpart import datasets, rpart
-from pyrpart.plots import fancy_rpart_plot, plot_rpart, plotcp, post, prp, rpart_plot, text_rpart
+from pyrpart import datasets, fancy_rpart_plot, plot_rpart, plotcp, post, prp, rpart, rpart_plot, text_rpart
 from tests.plots.rendered import boxes, drawn_faults, texts
 
 TITANIC = "data(ptitanic); fit <- rpart(survived ~ ., ptitanic, cp = 0.02); pdf(NULL); "
