@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pyrpart.caller import Caller
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import first_few, suggestion, warn
 from pyrpart.fit_object import Rpart
-from pyrpart.formula import Variable, deparse, model_frame, quote_name
+from pyrpart.formula import ModelFrame, Variable, deparse, model_frame, quote_name
 from pyrpart.formula.rows import na_choice
 from pyrpart.methods.choice import choose_method
 from pyrpart.methods.class_parms import as_numbers
@@ -34,7 +35,7 @@ _ARGUMENTS = (
     "control",
     "cost",
 )
-_KEYWORDS = (*_ARGUMENTS, "seed", "n_jobs", "progress")
+_KEYWORDS = (*_ARGUMENTS, "weights_are_counts", "seed", "n_jobs", "progress")
 
 
 def rpart(
@@ -51,6 +52,7 @@ def rpart(
     control: Control | Mapping[str, Any] | None = None,
     cost: Any = None,
     *,
+    weights_are_counts: bool = False,
     seed: int | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -83,6 +85,9 @@ def rpart(
         From ``rpart_control``.
     cost : array-like or dict, optional
         What to divide each predictor's improvement by, in formula order or by name.
+    weights_are_counts : bool, default False
+        Declare that each weight is a number of identical rows. The tree is the same, but intervals, curves
+        and tests then count that many cases. Otherwise they do not depend on the weights' unit.
     seed : int, optional
         Gives the folds of R's ``set.seed(seed)`` right before the call, and leaves the stream of
         ``set_seed`` alone.
@@ -115,6 +120,8 @@ def rpart(
     frame = model_frame(
         formula, data, weights=weights, subset=subset, na_action=na_choice(na_action), scope=caller.scope
     )
+    if weights_are_counts:
+        _check_counts(frame)
     splitter, frame = choose_method(frame, method, parms)
     values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
     echo = _echo(
@@ -127,9 +134,21 @@ def rpart(
     fit = grow_model(
         Rpart, frame, splitter, chosen, costs, call_text=echo, seed=seed, n_jobs=n_jobs, progress=progress
     )
+    fit = replace(fit, weights_are_counts=bool(weights_are_counts), seed=None if seed is None else int(seed))
     if len(fit.tree) == 1:
         warn(f"The tree has no split: {_why_no_split(fit)}.")
     return fit
+
+
+def _check_counts(frame: ModelFrame) -> None:
+    if frame.weights is None:
+        raise ValueError("weights_are_counts=True says what the weights mean, but no weights were given.")
+    fractional = frame.weights != np.floor(frame.weights)
+    if fractional.any():
+        raise ValueError(
+            "weights_are_counts=True needs whole numbers, and the weights of rows "
+            f"{first_few(frame.index[fractional])} are not."
+        )
 
 
 def _control(control: Control | Mapping[str, Any] | None, settings: dict[str, Any]) -> Control:

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.control import Control
 from pyrpart.formula import ModelFrame, Recipe, Variable
 from pyrpart.methods.base import Method
+from pyrpart.model.cp_table import CpTable
 from pyrpart.model.router import Router
 from pyrpart.model.tree import Tree
 
@@ -19,6 +21,19 @@ class Training:
     frame: ModelFrame
     #: Position in the tree of the node where each row ended.
     position: Ints
+    #: Each row's cross-validation fold, from 1. None if the fit was not cross-validated.
+    folds: Ints | None = None
+
+
+@dataclass(frozen=True)
+class ForcedSplit:
+    """A split that the analyst set by hand."""
+
+    node: int
+    #: The condition or the predictor, as it was typed.
+    text: str
+    #: False if only the predictor was named, which leaves its cut to the data.
+    fixed: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,8 +41,8 @@ class Model:
     """A tree with what is needed to read it and to apply it to new data."""
 
     tree: Tree
-    #: Columns CP, nsplit and rel error, then xerror and xstd if it was cross-validated.
-    cp_values: Floats
+    #: R's table, which pruning cuts short.
+    cp_table: CpTable
     #: Importance by position in ``variables``, largest first.
     importance: Mapping[int, float]
     recipe: Recipe
@@ -40,6 +55,23 @@ class Model:
     #: Rows dropped for missing values.
     n_omitted: int
     training: Training | None
+    #: The cp table before the first pruning, or None if there has been none.
+    unpruned_cp_table: CpTable | None = None
+    #: Whether the user declared each weight to be a number of identical rows.
+    weights_are_counts: bool = False
+    #: The seed that the folds were drawn with, if one was given.
+    seed: int | None = None
+    #: In the order in which they were set.
+    forced: tuple[ForcedSplit, ...] = ()
+
+    @property
+    def grown_cp_table(self) -> CpTable:
+        """The cp table of the tree as it was grown, which is the one to choose a size from."""
+        return self.unpruned_cp_table or self.cp_table
+
+    @property
+    def cp_values(self) -> Floats:
+        return self.cp_table.to_matrix()
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -62,3 +94,17 @@ class Model:
                 "Use the fit that rpart() returned."
             )
         return self.training
+
+
+_init = Model.__init__
+
+
+def _init_from_matrix(self: Model, *args: Any, **fields: Any) -> None:
+    if "cp_values" in fields:
+        fields["cp_table"] = fields.pop("cp_values")
+    _init(self, *args, **fields)
+    if not isinstance(self.cp_table, CpTable):
+        object.__setattr__(self, "cp_table", CpTable.from_matrix(self.cp_table))
+
+
+Model.__init__ = _init_from_matrix  # type: ignore[method-assign]

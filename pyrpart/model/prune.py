@@ -8,36 +8,50 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyrpart.arrays import Bools, Floats
+from pyrpart.arrays import Bools
 from pyrpart.errors import first_few, keywords, match_choice, warn
+from pyrpart.model.cp_table import RULES, CpTable, choose_row
 from pyrpart.model.growing import AnyModel
 from pyrpart.model.importance import Importance
+from pyrpart.model.model import Model
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Splits, Tree
 
 
-def choose_row(xerror: Floats, xstd: Floats, rule: str) -> int:
-    """The row of a cp table, from 0, that has the least ``xerror`` or is the first within one SE of it."""
-    best = int(np.argmin(np.where(np.isnan(xerror), np.inf, xerror)))
-    within = np.flatnonzero(xerror <= xerror[best] + xstd[best])
-    return best if rule == "min" or not len(within) else int(within[0])
+def _cp_for_size(table: CpTable, nsplit: Any) -> float:
+    if not isinstance(nsplit, Real) or not nsplit >= 0:
+        raise ValueError(f"nsplit must be a number that is 0 or more, not {nsplit!r}.")
+    if nsplit < table.nsplit[0]:
+        raise ValueError(
+            f"The forced splits and the path down to them make {table.nsplit[0]} splits, more than "
+            f"nsplit={nsplit}. Only snip_rpart removes a forced split."
+        )
+    return float(table.cp[np.flatnonzero(table.nsplit <= nsplit)[-1]])
 
 
-def _chosen_cp(table: Floats, cp: Any, nsplit: int | None) -> float:
+def _cp_for_rule(fit: Model, rule: str) -> float:
+    table = fit.grown_cp_table
+    if not table.cross_validated:
+        raise ValueError(f"Pruning by {rule!r} needs cross-validation. Fit again with xval of 2 or more.")
+    row = choose_row(*table.errors(), rule)
+    if table.nsplit[row] > fit.cp_table.nsplit[-1]:
+        warn(
+            f"The rule {rule!r} chooses {table.nsplit[row]} splits, but this fit was already pruned to "
+            f"{fit.cp_table.nsplit[-1]}. Prune the fit that rpart() returned to get that tree."
+        )
+    return float(table.cp[row])
+
+
+def _chosen_cp(fit: Model, cp: Any, nsplit: int | None) -> float:
     if np.ndim(cp) and np.size(cp) == 1:
         cp = np.ravel(cp).item()
     if (cp is None) == (nsplit is None):
         raise TypeError('prune needs either cp, which is a number, "min" or "1se", or nsplit.')
     if nsplit is not None:
-        if not isinstance(nsplit, Real) or not nsplit >= 0:
-            raise ValueError(f"nsplit must be a number that is 0 or more, not {nsplit!r}.")
-        return float(table[np.flatnonzero(table[:, 1] <= nsplit)[-1], 0])
+        return _cp_for_size(fit.cp_table, nsplit)
     if isinstance(cp, str):
-        rule = match_choice("cp, unless it is a number,", cp.lower(), ("min", "1se"))
-        if table.shape[1] < 5:
-            raise ValueError(f"Pruning by {rule!r} needs cross-validation. Fit again with xval of 2 or more.")
-        return float(table[choose_row(table[:, 3], table[:, 4], rule), 0])
-    if not isinstance(cp, Real) or (math.isnan(cp) and len(table) > 1):
+        return _cp_for_rule(fit, match_choice("cp, unless it is a number,", cp.lower(), RULES))
+    if not isinstance(cp, Real) or (math.isnan(cp) and len(fit.cp_table) > 1):
         raise ValueError(f'cp must be one number, "min" or "1se", not {cp!r}.')
     return float(cp)
 
@@ -64,15 +78,18 @@ def prune(
     >>> prune(fit, 0.1).frame.index.tolist()
     [1, 2, 3]
     """
-    table, cp = fit.cp_values, _chosen_cp(fit.cp_values, cp, nsplit)
-    toss = (fit.tree.complexity <= cp) & ~fit.tree.is_leaf
+    cp = _chosen_cp(fit, cp, nsplit)
+    # Forced splits, and those above them, have an infinite complexity, and outlast even an infinite cp.
+    toss = (fit.tree.complexity <= cp) & (fit.tree.complexity < math.inf) & ~fit.tree.is_leaf
     if not toss.any():
         return fit
-    table = table[: np.count_nonzero(table[:, 0] > cp) + 1]
-    table = table[np.append(True, table[1:, 0] != table[:-1, 0])]
-    table[-1, 0] = cp
     fit = _cut_below(fit, toss)
-    return replace(fit, cp_values=table, importance=Importance(fit.tree, fit.variables, fit.method))
+    return replace(
+        fit,
+        cp_table=fit.cp_table.pruned(cp),
+        unpruned_cp_table=fit.grown_cp_table,
+        importance=Importance(fit.tree, fit.variables, fit.method),
+    )
 
 
 @keywords()
@@ -134,4 +151,5 @@ def _cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
     )
     # A dropped node's rows go to the last kept node before it, which is the ancestor that was tossed.
     training = fit.training and replace(fit.training, position=(kept.cumsum() - 1)[fit.training.position])
-    return replace(fit, tree=smaller, training=training)
+    forced = tuple(each for each in fit.forced if each.node in tree.number[inner])
+    return replace(fit, tree=smaller, training=training, forced=forced)

@@ -7,11 +7,11 @@ import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.formula import ModelFrame
+from pyrpart.model.cp_table import CP_COLUMNS  # noqa: F401
 from pyrpart.model.model import Model
 from pyrpart.model.router import runs
 
 LEAF = "<leaf>"
-CP_COLUMNS = ("CP", "nsplit", "rel error", "xerror", "xstd")
 
 
 def _labels(fit: Model) -> np.ndarray:
@@ -76,9 +76,7 @@ def csplit_table(fit: Model) -> pd.DataFrame | None:
 
 
 def cp_table(fit: Model) -> pd.DataFrame:
-    columns = dict(zip(CP_COLUMNS, fit.cp_values.T, strict=False))
-    columns["nsplit"] = columns["nsplit"].astype(np.int64)
-    return pd.DataFrame(columns, pd.RangeIndex(1, len(fit.cp_values) + 1))
+    return fit.cp_table.to_frame()
 
 
 def importance_table(fit: Model) -> pd.Series:
