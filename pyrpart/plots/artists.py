@@ -55,7 +55,7 @@ class Label(Text):
             verticalalignment="center",
             label=piece.role,
             zorder=3,
-            **piece.font.keywords(),
+            **piece.font.keywords(piece.text),
         )
         self.piece = piece
         self._fitted_for: tuple[Any, ...] = ()
@@ -65,7 +65,8 @@ class Label(Text):
         ax: Any = self.axes
         if ax is None:
             return
-        scale, dpi = _points_per_unit(self), ax.figure.dpi
+        scale = _points_per_unit(self)
+        dpi = ax.figure.dpi
         x, y = ax.transData.transform(self.get_position())
         if self._fitted_for == (situation := (scale, dpi, x, y, type(renderer))):
             return
@@ -74,7 +75,8 @@ class Label(Text):
         self._shrink.clear()
         if size >= _SMALLEST_FONT and size * dpi / 72 >= 2:
             self.set_fontsize(size)
-            box, pixels = super().get_window_extent(renderer), scale * dpi / 72
+            box = super().get_window_extent(renderer)
+            pixels = scale * dpi / 72
             if box.width <= self.piece.width * pixels and box.height <= self.piece.height * pixels:
                 self.set_path_effects([])
                 return

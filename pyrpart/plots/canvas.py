@@ -12,6 +12,43 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 #: The colour of a single series of data.
 ACCENT = "#2171B5"
 
+#: Fonts for Chinese, Japanese and Korean that come with Windows, macOS and Linux. Matplotlib's has none.
+_CJK_FONTS = (
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Apple SD Gothic Neo",
+    "Arial Unicode MS",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+)
+#: Where those scripts begin in Unicode.
+_FIRST_CJK = "\u2e80"
+_R_FAMILIES = {"sans": "sans-serif", "mono": "monospace"}
+
+
+def font_families(family: str | None, text: str) -> list[str]:
+    """The fonts for some text. Matplotlib takes each character from the first that has it."""
+    from matplotlib import font_manager, rcParams
+
+    families = [_R_FAMILIES.get(family, family)] if family else list(rcParams["font.family"])
+    if max(text, default="") >= _FIRST_CJK:
+        installed = font_manager.get_font_names()
+        families += [name for name in _CJK_FONTS if name in installed]
+    return families
+
+
+def set_font(ax: "Axes", family: str | None) -> None:
+    """Set all the text of a finished chart in this font, or in the default one. Trees take ``family=``."""
+    from matplotlib.text import Text
+
+    for text in ax.findobj(Text):
+        if family or not text.get_text().isascii():
+            text.set_fontfamily(font_families(family, text.get_text()))
+
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
     """``ax``, or the axes of a new pyplot figure of ``size`` inches. Given axes, pyplot is not touched."""
@@ -39,8 +76,11 @@ def figure_of(ax: "Axes") -> "Figure":
     return cast("Figure", ax.figure.figure)
 
 
-def label_axes(ax: "Axes", xlab: str | None, ylab: str | None, main: str | None = None) -> None:
-    """Set those of the axis labels and title that are given."""
+def label_axes(
+    ax: "Axes", xlab: str | None, ylab: str | None, main: str | None = None, family: str | None = None
+) -> None:
+    """Finish a chart: set those of the axis labels and title that are given, and the font of all its text."""
     for setter, text in ((ax.set_xlabel, xlab), (ax.set_ylabel, ylab), (ax.set_title, main)):
         if text is not None:
             setter(str(text), **LITERAL)
+    set_font(ax, family)

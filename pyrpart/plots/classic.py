@@ -1,33 +1,33 @@
 """The tree pictures of R's rpart package itself: ``plot``, ``text`` and ``post``."""
 
-import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack
 
-from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import figure_of
 from pyrpart.plots.drawing import check_size, draw
-from pyrpart.plots.options import IGNORED, LOOK, Options, chosen
+from pyrpart.plots.options import IGNORED, ClassicOptions, DendrogramOptions, Options, settled
+from pyrpart.plots.options.declaring import Colour, takes
 from pyrpart.plots.palettes import WHITE
 from pyrpart.plots.stacks import Labels, ends
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.captions import Captions
 from pyrpart.text.nodes import plain_labels
 from pyrpart.text.splits import labels
+from pyrpart.writing import FilePath, output_path, write_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from pyrpart.plots.artists import Branches
 
-#: These pictures have no palette or legend, and their kind of labels is fixed.
-_NOT_TAKEN = ("type", "left", "yes", "no_text", "box_", "pal_", "legend", "add_labs")
-_PASSED_ON = (*(name for name in LOOK if not name.startswith(_NOT_TAKEN)), *IGNORED)
+#: The defaults that each picture changes.
 _DENDROGRAM = {"type": 1, "uniform": False, "branch": 1, "compress": False, "split_font": 1}
+_POST = _DENDROGRAM | {"type": 4, "uniform": True, "branch": 0.2, "compress": True}
 
 
-def _options(fit: Model, arguments: dict[str, Any]) -> Options:
-    options = Options(**chosen(arguments, LOOK))
+def _options(fit: Model, arguments: Mapping[str, Any]) -> Options:
+    options = settled(arguments)
     check_size(fit, options)
     return options
 
@@ -46,24 +46,24 @@ def _labels(
     # R pads class names to one width, which would push them off centre.
     nodes = [
         "\n".join(line.strip() for line in text.split("\n")) if inner or is_end else ""
-        for text, is_end in zip(plain_labels(fit, digits, use_n), ends(fit, look.max_depth), strict=True)
+        for text, is_end in zip(plain_labels(fit, digits, use_n), ends(fit, look["max_depth"]), strict=True)
     ]
     into = list(labels(fit, **length)) if splits else [""] * len(tree)
-    left, right = [*into[1:], ""], [into[child] for child in tree.right]
-    text = Captions(nodes, right if look.xflip and look.type < 3 else left, right)
+    left = [*into[1:], ""]
+    right = [into[child] for child in tree.right]
+    text = Captions(nodes, right if look["xflip"] and look["type"] < 3 else left, right)
     return Labels(text, [fill] * len(tree), classic=True)
 
 
-@keywords(*_PASSED_ON)
+@takes(DendrogramOptions, _DENDROGRAM, IGNORED)
 def plot_rpart(
     fit: Model,
     uniform: bool = False,
     branch: float = 1,
     compress: bool = False,
     *,
-    minbranch: float = 0.3,
     ax: "Axes | None" = None,
-    **options: Any,
+    **options: Unpack[DendrogramOptions],
 ) -> "Axes":
     """Draw a tree's bare branches, as R's ``plot(fit)`` does. `text_rpart` adds the labels.
 
@@ -76,8 +76,6 @@ def plot_rpart(
         From 0 for V shapes to 1 for square shoulders.
     compress : bool
         Let a leaf stand above other nodes, for a narrower tree.
-    minbranch : float
-        The shortest branch, relative to the average.
     ax : matplotlib.axes.Axes, optional
     **options
         ``main``, ``branch_col``, ``branch_lty``, ``branch_lwd``, ``max_depth`` and so on, as in `rpart_plot`.
@@ -93,8 +91,8 @@ def plot_rpart(
     >>> len(plot_rpart(fit, uniform=True).texts)
     0
     """
-    shape = {"uniform": uniform, "branch": branch, "compress": compress, "minbranch": minbranch}
-    arguments = _DENDROGRAM | shape | {"grow": ax is None and "figsize" not in options} | options
+    shape = {"uniform": uniform, "branch": branch, "compress": compress}
+    arguments = {**_DENDROGRAM, **shape, "grow": ax is None and options.get("figsize") is None, **options}
     nothing = [""] * len(fit.tree)
     bare = Labels(Captions(nothing, nothing, nothing), [None] * len(fit.tree), classic=True)
     ax, branches = draw(fit, bare, _options(fit, arguments), ax)
@@ -115,7 +113,7 @@ def _drawn_before(ax: "Axes | None") -> "Branches | None":
     return next((each for each in ax.collections if isinstance(each, Branches) and each.arguments), None)
 
 
-@keywords(*_PASSED_ON, "fwidth", "fheight")
+@takes(ClassicOptions, _DENDROGRAM, [*IGNORED, "fwidth", "fheight"])
 def text_rpart(
     fit: Model,
     splits: bool = True,
@@ -125,10 +123,10 @@ def text_rpart(
     digits: int = 4,
     use_n: bool = False,
     fancy: bool = False,
-    bg: Any = WHITE,
+    bg: Colour = WHITE,
     minlength: int | None = None,
     ax: "Axes | None" = None,
-    **options: Any,
+    **options: Unpack[ClassicOptions],
 ) -> "Axes":
     """Label the tree that `plot_rpart` drew, as R's ``text(fit)`` does. The branches move to make room.
 
@@ -166,8 +164,8 @@ def text_rpart(
     """
     before = _drawn_before(ax)
     arguments = dict(before.arguments) if before else dict(_DENDROGRAM)
-    shared = {f"split_{name}": options[name] for name in ("col", "font") if name in options}
-    arguments |= {"type": 4 if fancy else 1} | shared | options
+    shared = {f"split_{name}": options.get(name) for name in ("col", "font") if name in options}
+    arguments |= {"type": 4 if fancy else 1, **shared, **options}
     look = _options(fit, arguments)
 
     fill = (to_hex(bg, "bg") or WHITE) if fancy else None
@@ -181,17 +179,17 @@ def text_rpart(
     return ax
 
 
-@keywords(*_PASSED_ON, "file", "horizontal")
+@takes(ClassicOptions, _POST, [*IGNORED, "file", "horizontal"])
 def post(
     fit: Model,
     title: str | None = None,
-    filename: str | os.PathLike[str] | None = None,
+    filename: FilePath | None = None,
     *,
     digits: int = 5,
     pretty: int | None = True,
     use_n: bool = True,
     ax: "Axes | None" = None,
-    **options: Any,
+    **options: Unpack[ClassicOptions],
 ) -> "Axes":
     """Draw a tree of ellipses and boxes, as R's ``post`` does.
 
@@ -216,11 +214,13 @@ def post(
     >>> post(rpart("Mileage ~ Weight", datasets.load("car.test.frame"))).get_title()
     'Endpoint = Mileage'
     """
-    filename = options.pop("file", filename)
-    main = f"Endpoint = {fit.recipe.response_label}" if title is None else title
-    arguments = _DENDROGRAM | {"type": 4, "uniform": True, "branch": 0.2, "compress": True, "main": main}
-    look = _options(fit, arguments | options)
+    arguments: dict[str, Any] = {**_POST, **options}
+    if arguments.get("main") is None:
+        arguments["main"] = f"Endpoint = {fit.recipe.response_label}" if title is None else title
+    filename = arguments.get("file", filename)
+    path = output_path(filename) if filename else None
+    look = _options(fit, arguments)
     ax = draw(fit, _labels(fit, look, True, True, digits, use_n, WHITE, pretty=pretty), look, ax)[0]
-    if filename:
-        figure_of(ax).savefig(filename)
+    if path:
+        write_figure(path, figure_of(ax))
     return ax

@@ -11,6 +11,7 @@ from pyrpart.errors import keywords, match_choice, warn
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, axes_or_new, label_axes, panels_or_new
 from pyrpart.plots.options import line_style
+from pyrpart.plots.options.declaring import Colour
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import as_character, signif
 from pyrpart.text.cp import printcp
@@ -56,7 +57,8 @@ def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> Non
     from matplotlib import font_manager, rcParams
 
     size = font_manager.FontProperties(size=rcParams["xtick.labelsize"]).get_size_in_points()
-    room, width = 72 * inches / len(texts), (max(map(len, texts)) + 0.7) * 0.64 * size
+    room = 72 * inches / len(texts)
+    width = (max(map(len, texts)) + 0.7) * 0.64 * size
     turned = may_turn and width > room
     step = math.ceil((1.3 * size if turned else width) / room)
     ax.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * turned)
@@ -68,11 +70,12 @@ def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> Non
 def plotcp(
     fit: Model,
     minline: bool = True,
-    lty: Any = 3,
-    col: Any = None,
+    lty: int | str = 3,
+    col: Colour | None = None,
     upper: str = "size",
     *,
     main: str | None = None,
+    family: str | None = None,
     xlab: str = "cp",
     ylab: str = "X-val Relative Error",
     ylim: tuple[float, float] | None = None,
@@ -93,7 +96,11 @@ def plotcp(
     upper : {"size", "splits", "none"}
         What the top axis counts: leaves, splits or nothing.
     main, xlab, ylab : str
+        The title, and the labels of the axes.
     ylim : pair of float, optional
+        The range of the vertical axis.
+    family : str, optional
+        The name of an installed font.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -116,7 +123,6 @@ def plotcp(
         best = np.argmin(error)
         ax.axhline(error[best] + spread[best], linewidth=1.2, label="_1se", **line)
     ax.set(xlim=(0.4, len(cp) + 0.6), ylim=ylim)
-    label_axes(ax, xlab, ylab, main)
 
     floor = np.maximum(cp, 0)
     typical = [math.inf, *np.sqrt(floor[1:] * floor[:-1])]
@@ -126,6 +132,7 @@ def plotcp(
         top = ax.secondary_xaxis("top")
         _label_rows(top, [f"{count + (upper == 'size'):.0f}" for count in nsplit], inches, may_turn=False)
         top.set_xlabel("size of tree" if upper == "size" else "number of splits")
+    label_axes(ax, xlab, ylab, main, family)
     return ax
 
 

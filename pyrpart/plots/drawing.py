@@ -11,7 +11,7 @@ from pyrpart.plots.canvas import axes_or_new, figure_of
 from pyrpart.plots.layout import arrange
 from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
 from pyrpart.plots.margins import Legend, with_legend, with_subtitle
-from pyrpart.plots.options import Options
+from pyrpart.plots.options import Options, shoulder
 from pyrpart.plots.pieces import Scene
 from pyrpart.plots.stacks import Labels, ends, ink, skeleton
 from pyrpart.rbase.colours import to_hex
@@ -24,25 +24,30 @@ if TYPE_CHECKING:
 
 MAX_LEAVES = 500
 #: The longest side and the area that a figure grows to, in inches.
-MAX_SIDE, MAX_AREA = 200, 4000
+MAX_SIDE = 200
+MAX_AREA = 4000
 
 #: A tree of at most this many leaves is given long lines of text and broad shoulders, if they fit.
 _ROOMY_LEAVES = 12
 #: Text sizes in points: for ``cex=1``, for a crowded tree, and the least that is legible.
-_FULL_SIZE, _SMALL_SIZE, _LEGIBLE_SIZE = 11.0, 8.0, 3.0
+_FULL_SIZE = 11.0
+_SMALL_SIZE = 8.0
+_LEGIBLE_SIZE = 3.0
 #: In points: the width beyond which a growing figure uses smaller text, and the least room that it has.
-_PAGE_WIDTH, _LEAST_ROOM = 900.0, (400.0, 260.0)
+_PAGE_WIDTH = 900.0
+_LEAST_ROOM = (400.0, 260.0)
 #: A wide tree is loosened to a quarter of its width, but to no more than this height in layout units.
 _TALL = 800.0
 #: Blank space around the tree in layout units, and around the axes in points.
-_MARGIN, _FRAME = 5.0, 6.0
+_MARGIN = 5.0
+_FRAME = 6.0
 
 Size = tuple[float, float]
 
 
 def check_size(fit: Model, options: Options) -> None:
     """Refuse a tree with too many leaves, before any work is done on it."""
-    count = ends(fit, options.max_depth).sum()
+    count = ends(fit, options["max_depth"]).sum()
     if count > MAX_LEAVES:
         depth = max(each for each in range(63) if ends(fit, each).sum() <= 64)
         raise ValueError(
@@ -69,9 +74,11 @@ class _Composer:
         self, fit: Model, labels: Labels, options: Options, legend: Legend, ruler: Ruler, roomy: bool
     ) -> None:
         self.tree = skeleton(fit, labels, options, ruler, roomy)
-        self.options, self.legend, self.ruler = options, legend, ruler
-        self.gap = (10 if roomy else 5) if options.gap is None else 1 + 5 * options.gap
-        self.row_gap = (18 if roomy else 10) + 10 * (1 - options.shoulder)
+        self.options = options
+        self.legend = legend
+        self.ruler = ruler
+        self.gap = (10 if roomy else 5) if options["gap"] is None else 1 + 5 * options["gap"]
+        self.row_gap = (18 if roomy else 10) + 10 * (1 - shoulder(options))
         self.row_gap += max(stack.pen.width for stack in self.tree.stacks)
         self.tight = self._arranged(0, 1)
 
@@ -85,7 +92,7 @@ class _Composer:
         tight_width, tight_height = _size(self.tight)
         bare = not any(stack.pieces for stack in self.tree.stacks)
         spread = min(width / tight_width, math.inf if bare else 1.8)
-        taller = (height - tight_height) / max(1, *self.tree.depth) / (1 if self.options.uniform else 1.5)
+        taller = (height - tight_height) / max(1, *self.tree.depth) / (1 if self.options["uniform"] else 1.5)
         taller = min(taller, math.inf if bare else max(30, tight_width / 40))
         if spread < 1.01 and taller < 1:
             return self.tight
@@ -96,7 +103,7 @@ def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
     """The scene, its scale and the room that it needs, for a figure of any size."""
     width, height = _size(composer.tight)
     automatic = float(np.clip(_PAGE_WIDTH / width * EM, _SMALL_SIZE, _FULL_SIZE))
-    scale = (automatic if options.cex is None else _FULL_SIZE * options.cex) * options.tweak / EM
+    scale = (automatic if options["cex"] is None else _FULL_SIZE * options["cex"]) * options["tweak"] / EM
     least = [each / scale for each in _LEAST_ROOM]
     scene = composer.filling(max(width, least[0]), max(height, least[1], min(width / 4, _TALL)))
     width, height = _size(scene)
@@ -106,8 +113,8 @@ def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
 
 def _fitted(composer: _Composer, options: Options, room: Size) -> tuple[Scene, float]:
     """The scene and its scale, for axes of a given size."""
-    largest = _FULL_SIZE / EM * (options.cex or 1) * options.tweak
-    scale = min(largest, _scale_within(composer.tight, room) * min(1, options.tweak))
+    largest = _FULL_SIZE / EM * (options["cex"] or 1) * options["tweak"]
+    scale = min(largest, _scale_within(composer.tight, room) * min(1, options["tweak"]))
     scene = composer.filling(room[0] / scale, room[1] / scale)
     return scene, min(scale, _scale_within(scene, room))
 
@@ -120,30 +127,33 @@ def _room(ax: "Axes") -> Size:
 
 def _title(ax: "Axes", options: Options, ruler: Ruler, scale: float, width: float) -> Size:
     """Set the title, wrapped to about ``width`` points, and give the size of whatever title there now is."""
-    if options.main is not None:
-        font = Font(options.cex_main * max(_FULL_SIZE, EM * scale), 2, options.family)
-        text = wrapped(str(options.main).rstrip(), max(24, int(width / font.size / 0.7) * 2 // 3), "")
-        colour = ink() if options.col_main is None else to_hex(options.col_main, "col_main")
-        ax.set_title(text, color=colour or "none", pad=_FRAME, **font.keywords())
+    if options["main"] is not None:
+        font = Font(options["cex_main"] * max(_FULL_SIZE, EM * scale), 2, options["family"])
+        text = wrapped(str(options["main"]).rstrip(), max(24, int(width / font.size / 0.7) * 2 // 3), "")
+        colour = ink() if options["col_main"] is None else to_hex(options["col_main"], "col_main")
+        ax.set_title(text, color=colour or "none", pad=_FRAME, **font.keywords(text))
     if not ax.get_title():
         return 0, 0
-    size = ruler.size(ax.get_title(), Font(float(ax.title.get_fontsize()), 2, options.family))
+    size = ruler.size(ax.get_title(), Font(float(ax.title.get_fontsize()), 2, options["family"]))
     return size[0] * 1.05, size[1] + _FRAME
 
 
 def _resize(figure: "Figure", room: Size, title: Size) -> None:
     """Make the figure just hold axes of this size, with their title."""
-    width, height = room[0] + 2 * _FRAME, room[1] + title[1] + 2 * _FRAME
+    width = room[0] + 2 * _FRAME
+    height = room[1] + title[1] + 2 * _FRAME
     figure.set_size_inches(width / 72, height / 72)
     figure.set_layout_engine("tight", pad=_FRAME / 10)
-    across, up = _FRAME / width, _FRAME / height
+    across = _FRAME / width
+    up = _FRAME / height
     figure.subplots_adjust(across, up, 1 - across, up + room[1] / height)
 
 
 def _show(ax: "Axes", scene: Scene, scale: float, room: Size) -> None:
     """Centre the scene in the axes. Their shape is then fixed, so that resizing scales everything alike."""
     left, top, right, bottom = scene.bounds
-    x, y = (left + right) / 2, (top + bottom) / 2
+    x = (left + right) / 2
+    y = (top + bottom) / 2
     across, down = (each / scale / 2 for each in room)
     ax.set(xlim=(x - across, x + across), ylim=(y + down, y - down))
     ax.set_axis_off()
@@ -157,10 +167,12 @@ def draw(
     """Draw a tree on ``ax``, or on a new figure."""
     from pyrpart.plots.artists import paint
 
-    ruler, roomy = Ruler(), bool(ends(fit, options.max_depth).sum() <= _ROOMY_LEAVES)
+    ruler = Ruler()
+    roomy = bool(ends(fit, options["max_depth"]).sum() <= _ROOMY_LEAVES)
     composer = _Composer(fit, labels, options, legend, ruler, roomy)
-    grow = ax is None and options.figsize is None if options.grow is None else options.grow
-    fresh, ax = ax is None, axes_or_new(ax, options.figsize or (6.4, 4.8))
+    grow = ax is None and options["figsize"] is None if options["grow"] is None else options["grow"]
+    fresh = ax is None
+    ax = axes_or_new(ax, options["figsize"] or (6.4, 4.8))
     figure = figure_of(ax)
     if grow:
         if len(figure.axes) > 1:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.plots.options import Options
+from pyrpart.plots.options import Options, shoulder
 from pyrpart.plots.pieces import Line, Piece, Scene, Stack
 
 #: The most horizontal strips that a subtree's outline is kept in.
@@ -41,21 +41,23 @@ def _approach(stack: Stack) -> float:
 
 
 def _heights(tree: Skeleton, options: Options, row_gap: float) -> _Heights:
-    stacks, count = tree.stacks, len(tree.stacks)
+    stacks = tree.stacks
+    count = len(tree.stacks)
     above = np.array([_approach(stack) - stack.top for stack in stacks])
     below = np.array([stack.bottom for stack in stacks])
-    falls = np.array([options.fallen_leaves and node not in tree.children for node in range(count)])
+    falls = np.array([options["fallen_leaves"] and node not in tree.children for node in range(count)])
     step = np.zeros(count)
     for node, pair in tree.children.items():
         step[node] = below[node] + row_gap + above[list(pair)].max()
-    if options.uniform:
+    if options["uniform"]:
         longest = np.zeros(max(tree.depth) + 1)
         np.maximum.at(longest, tree.depth, step)
         step = longest[tree.depth]
     elif tree.children:
-        step = np.maximum(step, _in_proportion(tree, options.minbranch, 1.5 * step.max()))
+        step = np.maximum(step, _in_proportion(tree, options["minbranch"], 1.5 * step.max()))
 
-    y, entry = np.zeros(count), np.zeros(count)
+    y = np.zeros(count)
+    entry = np.zeros(count)
     for node, (left, right) in tree.children.items():
         y[left] = y[right] = y[node] + step[node]
         entry[left] = entry[right] = y[left] - max(above[left], above[right])
@@ -81,9 +83,11 @@ class _Outline:
     """The leftmost and rightmost points of a subtree in each horizontal strip, measured from its root."""
 
     def __init__(self, top: float, bottom: float) -> None:
-        self.top, self.strip = top - 1, max(1.0, (bottom - top) / _STRIPS)
+        self.top = top - 1
+        self.strip = max(1.0, (bottom - top) / _STRIPS)
         count = int((bottom - top + 2) / self.strip) + 2
-        self.left, self.right = np.full(count, np.inf), np.full(count, -np.inf)
+        self.left = np.full(count, np.inf)
+        self.right = np.full(count, -np.inf)
 
     def cover(self, top: float, bottom: float, left: float, right: float) -> None:
         rows = slice(int((top - 1 - self.top) / self.strip), math.ceil((bottom + 1 - self.top) / self.strip))
@@ -97,7 +101,8 @@ class _Outline:
 
 def _offsets(tree: Skeleton, heights: _Heights, options: Options, gap: float) -> Floats:
     """How far each node's children stand to either side of it."""
-    y, entry = heights.y, heights.entry
+    y = heights.y
+    entry = heights.entry
     top = min(0, tree.stacks[0].top)
     bottom = max(y[node] + stack.bottom for node, stack in enumerate(tree.stacks))
     offset = np.zeros(len(y))
@@ -108,13 +113,14 @@ def _offsets(tree: Skeleton, heights: _Heights, options: Options, gap: float) ->
             left, upper, right, lower = piece.bounds
             extra = piece.shadow_offset
             outline.cover(upper - extra, lower + extra, left - extra / 2, right + extra / 2)
-            if not options.compress and node not in tree.children:
+            if not options["compress"] and node not in tree.children:
                 outline.cover(upper, bottom, left, right)
-        end = y[node] if options.compress or node in tree.children else bottom
+        end = y[node] if options["compress"] or node in tree.children else bottom
         outline.cover(entry[node], end, -stack.pen.width / 2, stack.pen.width / 2)
         if node in tree.children:
             first, second = tree.children[node]
-            one, other = outlines.pop(first), outlines.pop(second)
+            one = outlines.pop(first)
+            other = outlines.pop(second)
             half = offset[node] = max(stack.reach, (np.max(one.right - other.left) + gap) / 2)
             outline.absorb(one, -half)
             outline.absorb(other, half)
@@ -125,12 +131,14 @@ def _offsets(tree: Skeleton, heights: _Heights, options: Options, gap: float) ->
 
 def _inside(start: Floats, end: Floats, piece: Piece) -> tuple[float, float]:
     """The part of a segment that lies in a piece, as shares of its length. Empty if the first is larger."""
-    enter, leave = 0.0, 1.0
+    enter = 0.0
+    leave = 1.0
     left, top, right, bottom = piece.bounds
     for origin, run, low, high in zip(start, end - start, (left, top), (right, bottom), strict=True):
         if run:
             near, far = sorted(((low - origin) / run, (high - origin) / run))
-            enter, leave = max(enter, near), min(leave, far)
+            enter = max(enter, near)
+            leave = min(leave, far)
         elif not low < origin < high:
             return 1, 0
     return enter, leave
@@ -141,10 +149,12 @@ def _visible(points: Floats, pieces: list[Piece]) -> list[Floats]:
     runs: list[list[Floats]] = []
     for start, end in pairwise(points):
         hidden = sorted(span for piece in pieces if (span := _inside(start, end, piece))[0] < span[1])
-        length, shown = math.dist(start, end), 0.0
+        length = math.dist(start, end)
+        shown = 0.0
         for enter, leave in [*hidden, (1, 1)]:
             if (enter - shown) * length > 1e-6:
-                first, last = start + shown * (end - start), start + enter * (end - start)
+                first = start + shown * (end - start)
+                last = start + enter * (end - start)
                 if runs and math.dist(runs[-1][-1], first) < 1e-6:
                     runs[-1].append(last)
                 else:
@@ -165,12 +175,14 @@ def arrange(tree: Skeleton, options: Options, gap: float, row_gap: float, spread
     """
     heights = _heights(tree, options, row_gap)
     offset = _offsets(tree, heights, options, gap) * spread
-    x, y = np.zeros(len(offset)), heights.y
+    x = np.zeros(len(offset))
+    y = heights.y
     for node, (left, right) in tree.children.items():
-        x[left], x[right] = x[node] - offset[node], x[node] + offset[node]
+        x[left] = x[node] - offset[node]
+        x[right] = x[node] + offset[node]
     placed = [_placed(stack, x[node], y[node], heights.entry[node]) for node, stack in enumerate(tree.stacks)]
 
-    flip = np.array([-1 if options.xflip else 1, -1 if options.yflip else 1])
+    flip = np.array([-1 if options["xflip"] else 1, -1 if options["yflip"] else 1])
     lines = []
     if not placed[0]:
         lines.append(Line(np.array([[0, -_STUB], [0, 0]]) * flip, tree.stacks[0].pen))
@@ -179,11 +191,12 @@ def arrange(tree: Skeleton, options: Options, gap: float, row_gap: float, spread
             stack = tree.stacks[child]
             start = fork = y[node] + tree.stacks[node].fork
             end = y[child] + stack.top
-            if options.branch_type:
+            if options["branch_type"]:
                 # A wide branch leaves from under the labels, and runs on beneath its node to hide its end.
-                start, end = y[node] + tree.stacks[node].bottom, y[child]
+                start = y[node] + tree.stacks[node].bottom
+                end = y[child]
                 fork = start + max(tree.stacks[each].pen.width for each in pair) / 2 + 1
-            corner = x[node] + options.shoulder * (x[child] - x[node])
+            corner = x[node] + shoulder(options) * (x[child] - x[node])
             route = [(x[node], start), (x[node], fork), (corner, fork)]
             route += [(x[child], heights.entry[child]), (x[child], end)]
             # A filled box is drawn over the line, which so meets a rounded edge too. Bare text needs a gap.

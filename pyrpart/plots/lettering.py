@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from pyrpart.plots.canvas import LITERAL
+from pyrpart.plots.canvas import LITERAL, font_families
 
 #: The size of ordinary text, in the units that a tree is laid out in.
 EM = 10.0
@@ -29,15 +29,13 @@ class Font:
         if self.face not in (1, 2, 3, 4):
             raise ValueError(f"A font is 1 (plain), 2 (bold), 3 (italic) or 4 (both), not {self.face!r}.")
 
-    def keywords(self) -> dict[str, Any]:
-        """The arguments of a matplotlib ``Text`` in this font."""
+    def keywords(self, text: str) -> dict[str, Any]:
+        """The arguments of a matplotlib ``Text`` that shows ``text`` in this font."""
         return {
             "fontsize": self.size,
             "fontweight": "bold" if self.face in (2, 4) else "normal",
             "fontstyle": "italic" if self.face in (3, 4) else "normal",
-            "fontfamily": {"sans": "sans-serif", "mono": "monospace", "": None}.get(
-                self.family or "", self.family
-            ),
+            "fontfamily": font_families(self.family, text),
             "multialignment": "center",
             **LITERAL,
         }
@@ -54,14 +52,13 @@ class Ruler:
 
         self._figure = Figure(figsize=(0.01, 0.01), dpi=72 * self._ZOOM)
         self._renderer = FigureCanvasAgg(self._figure).get_renderer()
-        self._texts: dict[Font, Any] = {}
+        self._text = self._figure.text(0, 0, "")
 
     def size(self, text: str, font: Font) -> tuple[float, float]:
         """Width and height in layout units."""
-        if font not in self._texts:
-            self._texts[font] = self._figure.text(0, 0, "", **font.keywords())
-        self._texts[font].set_text(text)
-        box = self._texts[font].get_window_extent(self._renderer)
+        self._text.set_text(text)
+        self._text.update(font.keywords(text))
+        box = self._text.get_window_extent(self._renderer)
         return box.width / self._ZOOM, box.height / self._ZOOM
 
 

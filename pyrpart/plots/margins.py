@@ -30,7 +30,9 @@ def _legend(entries: Legend, font: Font, ruler: Ruler) -> Scene:
     rows = max(_MOST_LISTED, math.isqrt(4 * len(entries)))
     pieces: list[Piece] = []
     for start in range(0, len(entries), rows):
-        left, top, side = Scene(pieces, []).bounds[2] + _CLEARANCE if pieces else 0, 0.0, font.size
+        left = Scene(pieces, []).bounds[2] + _CLEARANCE if pieces else 0
+        top = 0.0
+        side = font.size
         for name, colour in entries[start : start + rows]:
             text = wrapped(name, 32)
             width, height = (each + 3 for each in ruler.size(text, font))
@@ -45,14 +47,15 @@ def _legend(entries: Legend, font: Font, ruler: Ruler) -> Scene:
 
 def with_legend(scene: Scene, entries: Legend, options: Options, ruler: Ruler) -> Scene:
     """Add a legend at the top left or where it is asked for, moved outwards until it is clear of the tree."""
-    across = 0 if options.legend_x is None else options.legend_x
-    down = 0 if options.legend_y is None else 1 - options.legend_y
-    if not entries or not options.legend or math.isnan(across + down):
+    across = 0 if options["legend_x"] is None else options["legend_x"]
+    down = 0 if options["legend_y"] is None else 1 - options["legend_y"]
+    if not entries or not options["legend"] or math.isnan(across + down):
         return scene
-    legend = _legend(entries, Font(0.9 * EM * options.legend_cex, 1, options.family), ruler)
+    legend = _legend(entries, Font(0.9 * EM * options["legend_cex"], 1, options["family"]), ruler)
     width, height = legend.bounds[2:]
     left, top, right, bottom = scene.bounds
-    x, y = left + across * (right - left), top + down * (bottom - top)
+    x = left + across * (right - left)
+    y = top + down * (bottom - top)
     level = [box for box in scene.obstacles() if box[1] < y + height + _CLEARANCE and box[3] > y - _CLEARANCE]
     if any(box[0] < x + width + _CLEARANCE and box[2] > x - _CLEARANCE for box in level):
         if across <= 0.5:
@@ -64,7 +67,8 @@ def with_legend(scene: Scene, entries: Legend, options: Options, ruler: Ruler) -
 
 def with_subtitle(scene: Scene, options: Options, ruler: Ruler) -> Scene:
     """Add ``sub`` under everything."""
-    text, font = wrapped(str(options.sub or ""), 90, ""), Font(EM, 1, options.family)
+    text = wrapped(str(options["sub"] or ""), 90, "")
+    font = Font(EM, 1, options["family"])
     if not text.strip():
         return scene
     width, height = (each + 4 for each in ruler.size(text, font))

@@ -141,7 +141,8 @@ def _by_quantile(values: Floats, count: int) -> Ints:
 
 def _by_value(values: Floats, palette: Palette, diverges: bool, threshold: float | None) -> list[str]:
     """Where it ``diverges``, a middle colour serves on both sides of the threshold."""
-    size, known = len(palette.colours), np.isfinite(values)
+    size = len(palette.colours)
+    known = np.isfinite(values)
     index = np.full(len(values), size)
     if not diverges or not known.any():
         index[known] = _by_quantile(values[known], size)
@@ -197,7 +198,8 @@ def _class_ramps(spec: Any, count: int) -> list[tuple[str, ...]]:
 
 
 def _by_class(table: Classes, spec: Any) -> Colouring:
-    fitted, certainty = table.fitted, np.nan_to_num(table.of_fitted(table.probabilities))
+    fitted = table.fitted
+    certainty = np.nan_to_num(table.of_fitted(table.probabilities))
     used = np.unique(fitted).tolist()
     ramps = dict(zip(used, _class_ramps(spec, len(used)), strict=True))
     surest = np.nan_to_num(table.probabilities).max(axis=0, initial=np.finfo(float).tiny)

@@ -13,6 +13,7 @@ from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
 from pyrpart.plots.lettering import shortened
 from pyrpart.plots.options import per_node
+from pyrpart.plots.options.declaring import Colours
 from pyrpart.plots.palettes import distinct_colours
 from pyrpart.plots.scales import MOST_NAMED, Scale
 from pyrpart.rbase.colours import to_hex
@@ -20,6 +21,7 @@ from pyrpart.text.conditions import Condition, path_conditions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 MAX_POINTS = 20_000
 _GREY = "0.35"
@@ -30,7 +32,8 @@ Path = dict[int, Condition]
 
 def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
     """The one or two variables to draw, by position."""
-    tree, names = fit.tree, [variable.label for variable in fit.variables]
+    tree = fit.tree
+    names = [variable.label for variable in fit.variables]
     used = np.unique(tree.splits.var[tree.primary[~tree.is_leaf]]).tolist()
     for argument, name in (("x", x), ("y", y)):
         if name is not None and str(name) not in names:
@@ -52,9 +55,11 @@ def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
 def _rows(fit: Model, data: Any, chosen: list[int]) -> tuple[Floats, Floats]:
     """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order."""
     if data is not None:
-        x, response = fit.recipe.encode(data, chosen, "missing")[0], fit.recipe.outcome(data)[0]
+        x = fit.recipe.encode(data, chosen, "missing")[0]
+        response = fit.recipe.outcome(data)[0]
     elif fit.training is not None:
-        x, response = fit.training.frame.x[chosen], fit.training.frame.response
+        x = fit.training.frame.x[chosen]
+        response = fit.training.frame.response
     else:
         return np.empty((len(chosen), 0)), np.empty(0)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(x).any(axis=0)))[:MAX_POINTS]
@@ -71,7 +76,8 @@ def _outcome(fit: Model) -> Variable:
 
 def _regions(leaves: list[Path], scales: list[Scale], chosen: list[int]) -> tuple[Floats, list[int]]:
     """The four corners of each rectangle, and which leaf it belongs to."""
-    corners, owners = [], []
+    corners = []
+    owners = []
     for leaf, path in enumerate(leaves):
         spans = [scale.spans(path.get(var)) for scale, var in zip_longest(scales, chosen)]
         for (left, right), (bottom, top) in product(*spans):
@@ -112,7 +118,7 @@ def _class_colours(ax: "Axes", outcome: Variable, codes: Floats, col: Any) -> Fl
     return to_rgba_array([_GREY, *colours])[np.nan_to_num(codes).astype(int)]
 
 
-def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any) -> Floats:
+def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any, family: str | None) -> Floats:
     """The colour of each value, with a colour bar."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize, to_rgba_array
@@ -120,7 +126,7 @@ def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any) -> 
     known = np.isfinite(values)
     shades = ScalarMappable(Normalize(values[known].min(), values[known].max()), cmap)
     bar = ax.figure.colorbar(shades, ax=ax, fraction=0.05)
-    bar.set_label(shortened(outcome.label, 60), **LITERAL)
+    label_axes(bar.ax, None, shortened(outcome.label, 60), family=family)
     return np.where(known[:, None], shades.to_rgba(values), to_rgba_array(_GREY))
 
 
@@ -134,9 +140,10 @@ def plot_partition(
     flip: bool = False,
     points: bool = True,
     alpha: float | None = None,
-    col: Any = None,
-    cmap: Any = "viridis",
+    col: Colours = None,
+    cmap: "str | Colormap" = "viridis",
     main: str | None = None,
+    family: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Shade the leaves' rectangles under the data, for a tree that splits on one or two predictors.
@@ -155,12 +162,15 @@ def plot_partition(
     points : bool
         Draw the rows.
     alpha : float, optional
-        The opacity of the shading.
+        The opacity of the shading. By default 0.6 beside a colour bar, and else 0.2.
     col : list of colours, optional
         One for each class.
     cmap : str or Colormap
         Colours for a response that is not a class.
     main : str, optional
+        The title.
+    family : str, optional
+        The name of an installed font.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -178,7 +188,8 @@ def plot_partition(
     from matplotlib.collections import LineCollection, PolyCollection
     from matplotlib.colors import to_rgba_array
 
-    chosen, outcome = _predictors(fit, x, y), _outcome(fit)
+    chosen = _predictors(fit, x, y)
+    outcome = _outcome(fit)
     columns, observed = _rows(fit, data, chosen)
     leaves = [path for path, is_leaf in zip(path_conditions(fit), fit.tree.is_leaf, strict=True) if is_leaf]
     fitted = fit.tree.value[fit.tree.is_leaf, 0]
@@ -191,11 +202,12 @@ def plot_partition(
     rectangles, owners = _regions(leaves, scales, chosen)
     order = slice(None, None, -1 if flip else 1)
 
-    ax, values = axes_or_new(ax, (6.8, 5)), np.concatenate([fitted, observed])
+    ax = axes_or_new(ax, (6.8, 5))
+    values = np.concatenate([fitted, observed])
     if outcome.is_factor:
         colours = _class_colours(ax, outcome, values, col)
     elif len(chosen) == 2:
-        colours = _value_colours(ax, outcome, values, cmap)
+        colours = _value_colours(ax, outcome, values, cmap, family)
     else:
         colours = to_rgba_array(["#9ECAE1", _GREY]).repeat([len(fitted), len(observed)], axis=0)
         steps = rectangles[:, :2].copy()
@@ -226,5 +238,5 @@ def plot_partition(
     ax.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
     across.mark(ax.xaxis)
     up.mark(ax.yaxis)
-    label_axes(ax, None, None, main)
+    label_axes(ax, None, None, main, family)
     return ax

@@ -98,7 +98,8 @@ class Scene:
             left, top, right, bottom = piece.bounds
             found.append((left, top, right + piece.shadow_offset, bottom + piece.shadow_offset))
         for line in self.lines:
-            points, half = line.points.tolist(), line.pen.width / 2
+            points = line.points.tolist()
+            half = line.pen.width / 2
             for (x0, y0), (x1, y1) in pairwise(points):
                 found.append((min(x0, x1) - half, min(y0, y1) - half, max(x0, x1) + half, max(y0, y1) + half))
         return found

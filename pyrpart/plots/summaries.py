@@ -1,6 +1,6 @@
 """Pictures of the variables' importance and of the leaves' spread."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
 from pyrpart.plots.lettering import shortened
+from pyrpart.plots.options.declaring import Colour
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import format_number, signif
 
@@ -21,8 +22,9 @@ def plot_importance(
     top: int | None = 20,
     *,
     percent: bool = False,
-    col: Any = ACCENT,
+    col: Colour = ACCENT,
     main: str | None = None,
+    family: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Plot ``fit.variable_importance`` as bars, with the largest at the top.
@@ -35,7 +37,11 @@ def plot_importance(
     percent : bool
         Show shares of the total, as `summary` does.
     col : colour
+        The colour of the bars.
     main : str, optional
+        The title.
+    family : str, optional
+        The name of an installed font.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -67,7 +73,7 @@ def plot_importance(
     if not names:
         ax.text(0.5, 0.5, "The tree has no splits", ha="center", va="center", transform=ax.transAxes)
     some = f", top {len(names)} of {len(fit.importance)}" if len(names) < len(fit.importance) else ""
-    label_axes(ax, ("Importance (% of total)" if percent else "Importance") + some, None, main)
+    label_axes(ax, ("Importance (% of total)" if percent else "Importance") + some, None, main, family)
     return ax
 
 
@@ -79,6 +85,7 @@ def meanvar(
     *,
     log: str = "",
     main: str | None = None,
+    family: str | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Plot each leaf's variance against its mean, to see whether the response needs a transformation.
@@ -90,8 +97,11 @@ def meanvar(
     fit : Rpart
         A regression tree.
     xlab, ylab, main : str
+        The labels of the axes, and the title.
     log : {"", "x", "y", "xy"}
         Which axes are logarithmic. They leave out leaves that are not positive.
+    family : str, optional
+        The name of an installed font.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -110,7 +120,8 @@ def meanvar(
     if log not in ("", "x", "y", "xy", "yx"):
         raise ValueError(f'log must be "", "x", "y" or "xy", not {log!r}.')
     tree = fit.tree
-    mean, variance = tree.value[:, 0], tree.dev / tree.n
+    mean = tree.value[:, 0]
+    variance = tree.dev / tree.n
     shown = tree.is_leaf & (("x" not in log) | (mean > 0)) & (("y" not in log) | (variance > 0))
     points = np.column_stack([mean, variance])[shown]
 
@@ -119,7 +130,6 @@ def meanvar(
     ax.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")
     ax.margins(0.1)
     ax.autoscale_view()
-    label_axes(ax, xlab, ylab, main)
 
     taken = np.empty((0, 3))
     places = ax.transData.transform(points) * 72 / ax.figure.dpi
@@ -130,4 +140,5 @@ def meanvar(
         if not on_label.any() and not on_point.any():
             taken = np.vstack([taken, (x, y, half)])
             ax.annotate(str(number), point, (0, 4), textcoords="offset points", ha="center", size=9)
+    label_axes(ax, xlab, ylab, main, family)
     return ax

@@ -1,16 +1,17 @@
 """The pictures of R's rpart.plot and rattle packages: three sets of defaults for one drawing."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.plots.drawing import check_size, draw
 from pyrpart.plots.margins import legend_entries
-from pyrpart.plots.options import IGNORED, LOOK, WORDING, Options, chosen, per_node
+from pyrpart.plots.options import IGNORED, FancyOptions, Options, TreeOptions, per_node, settled, wording_of
+from pyrpart.plots.options.declaring import takes
 from pyrpart.plots.palettes import WHITE, Colouring, class_levels, node_colours
 from pyrpart.plots.stacks import Labels, ends
 from pyrpart.rbase.colours import to_hex
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+
+#: The defaults that each picture changes.
+RPART_PLOT = {"fallen_leaves": True, "box_palette": "auto"}
+_PRP = {"varlen": -8, "faclen": 3}
+_FANCY = RPART_PLOT | {"nn": True, "shadow_col": "gray", "branch_lty": 3}
 
 
 def _first_numbers(texts: list[str]) -> Floats:
@@ -31,56 +37,43 @@ def _first_numbers(texts: list[str]) -> Floats:
 
 
 def _colouring(fit: Model, options: Options, text: Captions) -> Colouring:
-    given = [to_hex(colour, "box_col") for colour in map(per_node(options.box_col), range(len(fit.tree)))]
+    given = [to_hex(colour, "box_col") for colour in map(per_node(options["box_col"]), range(len(fit.tree)))]
     if any(given):
         return Colouring([colour or WHITE for colour in given])
-    values = _first_numbers(text.node) if options.pal_node_fun else None
-    return node_colours(fit, options.box_palette, options.pal_thresh, values)
+    values = _first_numbers(text.node) if options["pal_node_fun"] else None
+    return node_colours(fit, options["box_palette"], options["pal_thresh"], values)
 
 
-def _picture(fit: Model, ax: "Axes | None", arguments: dict[str, Any]) -> "Axes":
-    options, wording = Options(**chosen(arguments, LOOK)), chosen(arguments, WORDING)
+def _picture(fit: Model, ax: "Axes | None", arguments: Mapping[str, Any]) -> "Axes":
+    options = settled(arguments)
+    wording = wording_of(options)
     check_size(fit, options)
     text = captions(fit, **wording)
     colouring = _colouring(fit, options, text)
     fill: list[str | None] = list(colouring.nodes)
-    is_end = ends(fit, options.max_depth)
-    if options.type == 5:
+    is_end = ends(fit, options["max_depth"])
+    if options["type"] == 5:
         fill = [colour if end else WHITE for colour, end in zip(fill, is_end, strict=True)]
-    if options.type in (0, 3, 5) and (is_end & ~fit.tree.is_leaf).any():
+    if options["type"] in (0, 3, 5) and (is_end & ~fit.tree.is_leaf).any():
         # These types label only leaves, and a node at max_depth stands for one.
         whole = captions(fit, **{**wording, "type": 1}).node
         text = Captions(
             [(whole if end else text.node)[at] for at, end in enumerate(is_end)], text.left, text.right
         )
-    if not options.add_labs:
+    if not options["add_labs"]:
         text = Captions(*[[""] * len(fit.tree)] * 3)
-    labels = Labels(text, fill, separator=wording.get("facsep", ","))
+    labels = Labels(text, fill, separator=options["facsep"])
     return draw(fit, labels, options, ax, legend_entries(class_levels(fit), colouring.legend))[0]
 
 
-@keywords(*LOOK, *WORDING, *IGNORED)
+@takes(TreeOptions, RPART_PLOT, IGNORED)
 def rpart_plot(
     fit: Model,
     type: int = 2,
     extra: int | str = "auto",
     *,
-    under: bool = False,
-    fallen_leaves: bool = True,
-    digits: int = 2,
-    varlen: int = 0,
-    faclen: int = 0,
-    roundint: bool = True,
-    cex: float | None = None,
-    tweak: float = 1,
-    clip_facs: bool = False,
-    clip_right_labs: bool = True,
-    box_palette: Any = "auto",
-    shadow_col: Any = 0,
-    main: str | None = None,
-    max_depth: int | None = None,
     ax: "Axes | None" = None,
-    **options: Any,
+    **options: Unpack[TreeOptions],
 ) -> "Axes":
     """Draw a tree as R's ``rpart.plot`` does, with nothing overlapping.
 
@@ -97,35 +90,10 @@ def rpart_plot(
         What a node shows besides its fitted value. 0 nothing, 1 counts, 2 the right and 3 the wrong
         classifications, 4 and 5 each class's probability, 6 and 7 the second class's, 8 the fitted class's,
         and 9 to 11 probabilities out of all rows. Add 100 for the percentage of rows.
-    under : bool
-        Put the extra text under the box.
-    fallen_leaves : bool
-        Line the leaves up at the bottom.
-    digits : int
-        Significant digits.
-    varlen, faclen : int
-        Length of the names of variables and levels: 0 in full, positive to abbreviate, negative to truncate.
-    roundint : bool
-        Round the cuts of predictors that hold only whole numbers.
-    cex, tweak : float
-        The text size, and a factor on the automatic size. Text never outgrows the axes that it is given.
-    clip_facs, clip_right_labs : bool
-        Leave the variable's name out of factor splits, and out of right branches.
-    box_palette : str, list or 0
-        ``"auto"``, a palette such as ``"Blues"`` or ``"RdBu"``, which a leading ``"-"`` reverses, a list of
-        colours or palettes, or 0 for white. With three classes or more, a list has an item for each.
-    shadow_col : colour
-        Colours are R's, such as ``"gray90"`` or 2, or matplotlib's.
-    main : str, optional
-        The title.
-    max_depth : int, optional
-        Draw only this many levels of splits, and mark how many leaves are cut off.
     ax : matplotlib.axes.Axes, optional
     **options
-        The other arguments of R's ``prp``, with underscores for dots, such as ``nn``, ``yesno``, ``branch``,
-        ``uniform``, ``box_col``, ``split_col``, ``border_col``, ``node_fun`` and ``split_fun``. Also ``wrap``
-        (characters in a line, 0 for no wrapping), ``figsize``, and ``grow=True`` to resize the figure that
-        ``ax`` is in.
+        The other arguments of R's ``prp``, with underscores for dots, and a few of our own, such as
+        ``max_depth`` and ``highlight``. ``help(rpart_plot)`` gives the meaning and default of each.
 
     Returns
     -------
@@ -139,13 +107,17 @@ def rpart_plot(
     >>> ax.get_title()
     'Kyphosis'
     """
-    named = {name: value for name, value in locals().items() if name not in ("fit", "ax", "options")}
-    return _picture(fit, ax, named | options)
+    return _picture(fit, ax, {"type": type, "extra": extra, **RPART_PLOT, **options})
 
 
-@keywords(*LOOK, *WORDING, *IGNORED)
+@takes(TreeOptions, _PRP, IGNORED)
 def prp(
-    fit: Model, type: int = 0, extra: int | str = 0, *, ax: "Axes | None" = None, **options: Any
+    fit: Model,
+    type: int = 0,
+    extra: int | str = 0,
+    *,
+    ax: "Axes | None" = None,
+    **options: Unpack[TreeOptions],
 ) -> "Axes":
     """Draw a tree with the spare defaults of R's ``prp``.
 
@@ -159,19 +131,19 @@ def prp(
     >>> [text.get_text() for text in prp(fit).texts]
     ['sex = mal', 'yes', 'no', 'died', 'survived']
     """
-    return _picture(fit, ax, {"type": type, "extra": extra, "varlen": -8, "faclen": 3, **options})
+    return _picture(fit, ax, {"type": type, "extra": extra, **_PRP, **options})
 
 
-@keywords(*LOOK, *WORDING, *IGNORED)
+@takes(FancyOptions, _FANCY, IGNORED)
 def fancy_rpart_plot(
     fit: Model,
     main: str | None = None,
     sub: str | None = None,
     *,
     caption: str | None = None,
-    palettes: Any = None,
+    palettes: str | Sequence[str] | None = None,
     ax: "Axes | None" = None,
-    **options: Any,
+    **options: Unpack[FancyOptions],
 ) -> "Axes":
     """Draw a tree in the style of rattle's ``fancyRpartPlot``: node numbers, shadows and dotted branches.
 
@@ -184,7 +156,8 @@ def fancy_rpart_plot(
         A palette for each class, such as ``["Greys", "Oranges"]``, or one for a regression tree.
     ax : matplotlib.axes.Axes, optional
     **options
-        Any argument of `rpart_plot`.
+        Any argument of `rpart_plot`. Here ``extra="auto"`` is 104 for classes and else 101, and
+        ``box_palette="auto"`` takes ``palettes`` or else rattle's colours.
 
     Examples
     --------
@@ -195,16 +168,20 @@ def fancy_rpart_plot(
     .62  .38
     100%
     """
+    arguments: dict[str, Any] = {"main": main, "sub": caption or sub, **_FANCY, **options}
+    if arguments.get("extra", "auto") == "auto":
+        arguments["extra"] = 104 if class_levels(fit) else 101
+    if isinstance(arguments["box_palette"], str) and arguments["box_palette"] == "auto":
+        arguments["box_palette"] = _rattle_palette(fit, palettes)
+    return _picture(fit, ax, arguments)
+
+
+def _rattle_palette(fit: Model, palettes: str | Sequence[str] | None) -> str | list[str]:
     n_classes = len(class_levels(fit))
     names = [palettes] if isinstance(palettes, str) else list(() if palettes is None else palettes)
-    palette: Any
     if n_classes > 2:
         classic = ["Greens", "Blues", "Oranges", "Purples", "Reds", "Greys"]
-        palette = names or (classic if len(set(fit.tree.value[:, 0])) <= len(classic) else "auto")
-    elif n_classes == 2:
-        palette = [f"-{names[0]}", names[1 % len(names)]] if names else "GnBu"
-    else:
-        palette = names[0] if names else "Greens"
-    preset = {"type": 2, "extra": 104 if n_classes else 101, "box_palette": palette, "fallen_leaves": True}
-    preset |= {"nn": True, "shadow_col": "gray", "branch_lty": 3, "main": main, "sub": caption or sub}
-    return _picture(fit, ax, preset | options)
+        return names or (classic if len(set(fit.tree.value[:, 0])) <= len(classic) else "auto")
+    if n_classes == 2:
+        return [f"-{names[0]}", names[1 % len(names)]] if names else "GnBu"
+    return names[0] if names else "Greens"

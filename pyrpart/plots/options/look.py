@@ -1,0 +1,178 @@
+"""The options for a tree's shape, size and style. The defaults are those of R's ``prp``."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any, TypedDict
+
+from pyrpart.plots.options.declaring import Colours, Fonts, LineTypes, LineWidths, Option
+
+#: Limits far beyond any use, which keep a slip from laying out an endless picture.
+_FACTOR = (0.01, 100)
+_LENGTH = (0, 100)
+
+
+class Titles(TypedDict, total=False):
+    main: Annotated[str | None, Option(None, "The title.")]
+    sub: Annotated[str | None, Option(None, "Text under the tree.")]
+
+
+class Shape(TypedDict, total=False):
+    uniform: Annotated[
+        bool, Option(True, "Space the levels evenly. If not, a branch's length shows its split's gain.")
+    ]
+    branch: Annotated[
+        float | None,
+        Option(
+            None,
+            "From 0 for V shapes to 1 for square shoulders. None is 1 with fallen leaves, or 0.2.",
+            (0, 1),
+        ),
+    ]
+    compress: Annotated[bool, Option(True, "Let a leaf stand above other nodes, for a narrower tree.")]
+
+
+class Layout(TypedDict, total=False):
+    max_depth: Annotated[
+        int | None,
+        Option(None, "Draw only this many levels of splits, and count the leaves cut off.", (0, math.inf)),
+    ]
+    fallen_leaves: Annotated[bool, Option(False, "Line the leaves up at the bottom.")]
+    minbranch: Annotated[
+        float, Option(0.3, "With uniform=False, the shortest branch relative to the average.", _LENGTH)
+    ]
+    xflip: Annotated[bool, Option(False, "Swap left and right.")]
+    yflip: Annotated[bool, Option(False, "Put the root at the bottom.")]
+    gap: Annotated[
+        float | None,
+        Option(None, "The least space between neighbours, in characters. None chooses.", _LENGTH),
+    ]
+    wrap: Annotated[
+        int | None, Option(None, "Characters in a line of a label. None chooses; 0 never wraps.", (0, 10_000))
+    ]
+    figsize: Annotated[
+        tuple[float, float] | None, Option(None, "The size of a new figure in inches. None fits the tree.")
+    ]
+    grow: Annotated[
+        bool | None, Option(None, "Resize the figure to fit the tree. None does so without ax and figsize.")
+    ]
+
+
+class Lettering(TypedDict, total=False):
+    cex: Annotated[
+        float | None,
+        Option(None, "The size of text, with 1 for 11 points. None chooses. It never outgrows ax.", _FACTOR),
+    ]
+    tweak: Annotated[float, Option(1, "A factor on the size of all text.", _FACTOR)]
+    family: Annotated[
+        str | None,
+        Option(None, 'The name of an installed font, or "serif" or "mono". None is matplotlib\'s.'),
+    ]
+    cex_main: Annotated[float, Option(1.2, "The relative size of the title.", _FACTOR)]
+    col_main: Annotated[Colours, Option(None, "The colour of the title. None is matplotlib's for text.")]
+
+
+class Boxes(TypedDict, total=False):
+    col: Annotated[Colours, Option(None, "The colour of a node's text. None is black, or white on dark.")]
+    font: Annotated[Fonts, Option(1, "The font of a node's text.")]
+    border_col: Annotated[Colours, Option(None, "The colour of a box's border. None is col.")]
+    lty: Annotated[LineTypes, Option(1, "The line type of that border.")]
+    lwd: Annotated[LineWidths, Option(1, "The width of that border.")]
+    round: Annotated[float, Option(1, "How round a box's corners are. 0 is square.", _LENGTH)]
+    leaf_round: Annotated[float | None, Option(None, "The same for leaves. None is round.", _LENGTH)]
+    space: Annotated[float, Option(1, "The space on either side of the text in a box.", _LENGTH)]
+    yspace: Annotated[float | None, Option(None, "The space above and below it. None is space.", _LENGTH)]
+    shadow_col: Annotated[Colours, Option(0, "The colour of a box's shadow.")]
+    shadow_offset: Annotated[float, Option(0.4, "How far a shadow falls, in characters.", (0, 10))]
+    under_cex: Annotated[float, Option(0.8, "The relative size of text under a box.", _FACTOR)]
+    under_col: Annotated[Colours, Option(None, "Its colour. None is matplotlib's for text.")]
+    under_font: Annotated[Fonts, Option(None, "Its font. None is font.")]
+
+
+class Splits(TypedDict, total=False):
+    split_cex: Annotated[float, Option(1, "The relative size of a split's label.", _FACTOR)]
+    split_col: Annotated[Colours, Option(None, "Its colour. None contrasts with what is behind it.")]
+    split_font: Annotated[Fonts, Option(2, "Its font.")]
+    split_family: Annotated[str | None, Option(None, "Its font family. None is family.")]
+    split_box_col: Annotated[Colours, Option(0, "The colour of a box round a split's label.")]
+    split_border_col: Annotated[Colours, Option(0, "The colour of that box's border.")]
+    split_shadow_col: Annotated[Colours, Option(0, "The colour of that box's shadow.")]
+    split_lty: Annotated[LineTypes, Option(1, "The line type of that box's border.")]
+    split_lwd: Annotated[LineWidths, Option(1, "The width of that box's border.")]
+    split_round: Annotated[float, Option(0, "How round that box's corners are.", _LENGTH)]
+
+
+class Branches(TypedDict, total=False):
+    branch_col: Annotated[
+        Colours, Option(None, "The colour of the branch into a node. None is black or grey.")
+    ]
+    branch_lty: Annotated[LineTypes, Option(1, "Its line type.")]
+    branch_lwd: Annotated[LineWidths, Option(1, "Its width.")]
+    branch_type: Annotated[
+        int | Callable[[Any], Any],
+        Option(
+            0,
+            "What a branch's width shows: 0 nothing, 1 the deviance, 2 its root, 3 the deviance per row,\n"
+            "4 its root, 5 the weight, 6 the complexity, 7 abs(yval), 8 yval - min(yval), 9 a constant.\n"
+            "Or a function of the fit that returns a width for each node.",
+        ),
+    ]
+    branch_tweak: Annotated[float, Option(1, "A factor on those widths.", _FACTOR)]
+
+
+class Tags(TypedDict, total=False):
+    nn: Annotated[bool, Option(False, "Tag each node with its number.")]
+    ni: Annotated[bool, Option(False, "Tag each node with its position in fit.frame, from 0.")]
+    nn_cex: Annotated[float, Option(0.75, "The relative size of text in tags, yes and no included.", _FACTOR)]
+    nn_col: Annotated[Colours, Option(None, "Its colour. None contrasts with the tag.")]
+    nn_font: Annotated[Fonts, Option(3, "Its font.")]
+    nn_family: Annotated[str | None, Option(None, "Its font family. None is family.")]
+    nn_box_col: Annotated[Colours, Option(0, "The colour of a tag. 0 is white.")]
+    nn_border_col: Annotated[Colours, Option(None, "The colour of a tag's border. None is nn_col.")]
+    nn_lty: Annotated[LineTypes, Option(1, "The line type of that border.")]
+    nn_lwd: Annotated[LineWidths, Option(1, "The width of that border.")]
+    nn_round: Annotated[float, Option(0.3, "How round a tag's corners are.", _LENGTH)]
+
+
+class Answers(TypedDict, total=False):
+    yesno: Annotated[int, Option(1, "Where yes and no stand: 0 nowhere, 1 at the root, 2 at every split.")]
+    yes_text: Annotated[str, Option("yes", "The word for yes.")]
+    no_text: Annotated[str, Option("no", "The word for no.")]
+    left: Annotated[bool, Option(True, "Word each split so that yes goes left. For types 0 to 2.")]
+
+
+class Legend(TypedDict, total=False):
+    legend: Annotated[bool, Option(True, "Name the colours of the classes, where they need it.")]
+    legend_x: Annotated[
+        float | None,
+        Option(None, "The legend's left edge, from 0 to 1 across the tree. None is 0; NaN hides it."),
+    ]
+    legend_y: Annotated[float | None, Option(None, "Its top, from 0 to 1 up the tree. None is 1.")]
+    legend_cex: Annotated[float, Option(1, "The relative size of its text.", _FACTOR)]
+
+
+class Fills(TypedDict, total=False):
+    box_palette: Annotated[
+        Colours,
+        Option(
+            0,
+            'Colours the boxes by fitted value: "auto", a palette such as "Blues" or "RdBu", which a\n'
+            'leading "-" reverses, a list of colours or palettes, or 0 for white. With three classes or\n'
+            "more, a list has an item for each class that the tree predicts.",
+        ),
+    ]
+    pal_thresh: Annotated[
+        float | None,
+        Option(
+            None, "Where a palette of two hues divides. None is the decision of two classes, or the median."
+        ),
+    ]
+    pal_node_fun: Annotated[bool, Option(False, "Colour by the first number in each node's label.")]
+    box_col: Annotated[Colours, Option(0, "The colour of each box, in place of box_palette.")]
+
+
+class Highlight(TypedDict, total=False):
+    highlight: Annotated[
+        Any,
+        Option(None, "One case, as a dict or a row of data. Marks its path and any surrogate that it took."),
+    ]
+    highlight_col: Annotated[Colours, Option("#D55E00", "The colour of that path.")]
