@@ -1,6 +1,6 @@
 """The labels of a tree's picture, as rpart.plot writes them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,15 +11,19 @@ from pyrpart.arrays import Ints
 from pyrpart.checks import whole_number
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
-from pyrpart.text.conditions import branch_conditions
+from pyrpart.text.conditions import Condition, branch_conditions
+from pyrpart.text.cuts import cut_texts
 from pyrpart.text.node_labels import node_labels
 from pyrpart.text.wording import (
+    CONSOLE_DIGITS,
+    MOST_DIGITS,
     Phrasing,
     is_flag,
     label_cut,
     label_digits,
     label_number,
     level_lister,
+    long_cut,
     variable_names,
 )
 
@@ -48,7 +52,8 @@ def captions(
     type: int = 2,
     extra: int | str = "auto",
     under: bool = False,
-    digits: int = 2,
+    event: Any = None,
+    digits: int | None = None,
     varlen: int = 0,
     faclen: int = 0,
     roundint: bool = True,
@@ -75,17 +80,23 @@ def captions(
     """The node and split labels for the arguments of R's ``prp``, with ``rpart.plot``'s defaults.
 
     ``clip_left_labs=None`` clips for type 5 alone, where the box already names the variable.
+    ``digits=None`` is R's 2, and more for a cut that would mislead. ``event`` is the class whose
+    probability stands in for that of the second class.
     """
     if whole_number("type", type) not in range(6):
         raise ValueError(f"type must be 0, 1, 2, 3, 4 or 5, not {type!r}.")
     both_branches = type >= 3
     if both_branches and not left:
         raise ValueError(f"left=False needs type 0, 1 or 2, as type={type} labels both branches.")
-    tree, digits = fit.tree, label_digits(digits)
+    phrasing = Phrasing(
+        label_digits(digits), digits is None, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge
+    )
+    digits = phrasing.digits
+    tree = fit.tree
     used = tree.splits.var[tree.primary[~tree.is_leaf]]
     names = variable_names(fit, used, varlen)
 
-    nodes = node_labels(fit, extra, under, digits, int(varlen), xsep, under_percent)
+    nodes = node_labels(fit, extra, event, under, digits, int(varlen), xsep, under_percent)
     if node_fun is not None:
         nodes = _one_per_node("node_fun", node_fun(fit, nodes, digits, varlen), len(tree))
     before, after = (np.resize(np.array(each, object), len(tree)) for each in (prefix, suffix))
@@ -95,8 +106,7 @@ def captions(
     clipped = (
         _clipped(fit, *(clips[::-1] if xflip else clips)) if both_branches else [False] * (len(tree) - 1)
     )
-    phrasing = Phrasing(digits, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge)
-    texts = _branch_labels(fit, used, clipped, phrasing)
+    texts = map(_ConditionWriter(fit, used, phrasing).text, branch_conditions(fit), clipped)
     starts = split_prefix, split_prefix if right_split_prefix is None else right_split_prefix
     ends = split_suffix, split_suffix if right_split_suffix is None else right_split_suffix
     sides = (tree.number[1:] & 1).tolist()
@@ -136,31 +146,69 @@ def _clipped(fit: Model, left: bool | Sequence[bool], right: bool | Sequence[boo
     return np.where(tree.number[1:] & 1, on_right, on_left).tolist()
 
 
-def _branch_labels(fit: Model, used: Ints, clipped: list[bool], phrasing: Phrasing) -> list[str]:
-    """The condition on the branch into each node but the root."""
-    # A name that is never written need not be told apart from the others.
-    written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
-    names = variable_names(fit, used[np.array(written, bool)], phrasing.varlen)
-    flags = {var for var in names if is_flag(fit, var, phrasing.roundint)}
-    lister = cache(lambda var: level_lister(fit.variables[var], phrasing))
+class _ConditionWriter:
+    """Writes conditions on these variables as a picture has them."""
 
-    @cache
-    def cut_text(var: int, cut: float) -> str:
-        variable = fit.variables[var]
+    def __init__(self, fit: Model, used: Ints, phrasing: Phrasing) -> None:
+        self.fit = fit
+        self.phrasing = phrasing
+        # A name that is never written need not be told apart from the others.
+        written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
+        self.names = variable_names(fit, used[np.array(written, bool)], phrasing.varlen)
+        self.lister = cache(lambda var: level_lister(fit.variables[var], phrasing))
+        self.numbers = cut_texts(fit, self._number_texts, phrasing.digits, phrasing.add_digits)
+
+    def _number_texts(self, var: int, needed: Mapping[float, int]) -> dict[float, str]:
+        variable = self.fit.variables[var]
+        roundint = self.phrasing.roundint
+        return {
+            cut: long_cut(variable, cut, roundint, digits)
+            if digits > MOST_DIGITS
+            else label_number(label_cut(variable, cut, roundint), digits)
+            for cut, digits in needed.items()
+        }
+
+    def _cut_text(self, var: int, cut: float) -> str:
+        variable = self.fit.variables[var]
         if variable.kind in TIMES:
             return variable.cut_text(cut)
-        return label_number(label_cut(variable, cut, phrasing.roundint), phrasing.digits)
+        if text := self.numbers.get(var, {}).get(cut):
+            return text
+        # Nothing is known of the rows around a surrogate's cut, so it is shown as `summary` shows it.
+        digits = -CONSOLE_DIGITS if self.phrasing.add_digits else self.phrasing.digits
+        return self._number_texts(var, {cut: digits})[cut]
 
-    labels = []
-    for step, clip in zip(branch_conditions(fit), clipped, strict=True):
-        name = "" if clip else names.get(step.var, "")
+    def text(self, step: Condition, clip: bool = False) -> str:
+        """One side of a split, without the variable's name if ``clip``."""
+        phrasing = self.phrasing
+        name = "" if clip else self.names.get(step.var, "")
         if step.levels is not None:
             start = "" if clip or phrasing.clip_facs else name + phrasing.eq
-            labels.append(start + lister(step.var)(step.levels))
-        elif step.var in flags:
-            labels.append(name + phrasing.eq + ("0" if step.low is None else "1"))
-        elif step.low is None:
-            labels.append(name + phrasing.lt + cut_text(step.var, step.high))
-        else:
-            labels.append(name + phrasing.ge + cut_text(step.var, step.low))
-    return labels
+            return start + self.lister(step.var)(step.levels)
+        if is_flag(self.fit, step.var, phrasing.roundint):
+            return name + phrasing.eq + ("0" if step.low is None else "1")
+        if step.low is not None:
+            return name + phrasing.ge + self._cut_text(step.var, step.low)
+        assert step.high is not None
+        return name + phrasing.lt + self._cut_text(step.var, step.high)
+
+
+def condition_text(
+    fit: Model,
+    condition: Condition,
+    *,
+    digits: int | None = None,
+    varlen: int = 0,
+    faclen: int = 0,
+    roundint: bool = True,
+    facsep: str = ",",
+    eq: str = " = ",
+    lt: str = " < ",
+    ge: str = " >= ",
+) -> str:
+    """One side of any split, such as a surrogate, in the words of `captions`."""
+    phrasing = Phrasing(
+        label_digits(digits), digits is None, varlen, faclen, roundint, False, facsep, eq, lt, ge
+    )
+    used = fit.tree.splits.var[fit.tree.primary[~fit.tree.is_leaf]]
+    return _ConditionWriter(fit, np.append(used, condition.var), phrasing).text(condition)

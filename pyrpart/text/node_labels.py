@@ -1,5 +1,7 @@
 """The text inside and under the boxes of a picture."""
 
+from typing import Any
+
 import numpy as np
 
 from pyrpart.model.model import Model
@@ -22,10 +24,17 @@ _NO_CLASS = (5, 7, 11)
 
 
 def node_labels(
-    fit: Model, extra: int | str, under: bool, digits: int, varlen: int, xsep: str | None, under_percent: int
+    fit: Model,
+    extra: int | str,
+    event: Any,
+    under: bool,
+    digits: int,
+    varlen: int,
+    xsep: str | None,
+    under_percent: int,
 ) -> list[str]:
     """Each node's fitted value and extras. Whatever follows a blank line belongs under the box."""
-    kind, percent = read_extra(fit, extra)
+    kind, percent = read_extra(fit, extra, event)
     if under_percent not in (0, 1, 2):
         raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
     gap = "\n\n" if under else "\n"
@@ -34,7 +43,7 @@ def node_labels(
         return [label.replace("\n", gap, 1) for label in own or ()]
 
     if fit.method == "class":
-        figures = classes(fit)
+        figures = classes(fit, event)
         fitted = shorten([figures.names[each] for each in figures.fitted.tolist()], varlen)
         parts = [] if kind in _NO_CLASS else [fitted]
         parts += [_class_extras(figures, kind, digits, xsep)] if kind else []

@@ -1,11 +1,15 @@
 """The figures that R's ``extra`` argument selects for each node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import whole_number
+from pyrpart.errors import first_few
+from pyrpart.formula.levels import value_text
 from pyrpart.methods.classification import Classification
 from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
@@ -30,6 +34,8 @@ class Classes:
     counts: Floats
     probabilities: Floats
     weights: Floats
+    #: Position in ``names`` of the class of interest. In R that is always the second.
+    event: int = 1
 
     def of_fitted(self, table: Floats) -> Floats:
         """Each node's entry for its fitted class."""
@@ -42,9 +48,9 @@ class Classes:
         return self.probabilities * self.weights[:, None] / self.weights[0]
 
     def second(self, extra: int) -> Floats:
-        """The second column of ``table``."""
+        """The column of ``table`` for the class of interest."""
         table = self.table(extra)
-        return table[:, 1] if len(self.names) > 1 else np.zeros(len(table))
+        return table[:, self.event] if self.event < len(self.names) else np.zeros(len(table))
 
     def single(self, extra: int) -> Floats:
         """The one probability that ``extra`` 6, 7, 8, 10 and 11 show."""
@@ -56,12 +62,19 @@ def percentages(fit: Model) -> Floats:
     return 100 * fit.tree.wt / fit.tree.wt[0]
 
 
-def classes(fit: Model) -> Classes:
+def classes(fit: Model, event: Any = None) -> Classes:
     """The figures of a classification tree."""
     value, method = fit.tree.value, fit.splitter
     assert isinstance(method, Classification)
     fitted, counts = value[:, 0].astype(np.int64) - 1, value[:, 1 : 1 + len(method.levels)]
-    return Classes(list(method.levels), fitted, counts, method.probabilities(value), fit.tree.wt)
+    position = 1 if event is None else _class_position(method.levels, event)
+    return Classes(list(method.levels), fitted, counts, method.probabilities(value), fit.tree.wt, position)
+
+
+def _class_position(levels: Sequence[str], event: Any) -> int:
+    if (text := value_text(event)) not in levels:
+        raise ValueError(f"event must be one of the classes, {first_few(levels)}, not {event!r}.")
+    return levels.index(text)
 
 
 def has_own_text(fit: Model) -> bool:
@@ -70,19 +83,19 @@ def has_own_text(fit: Model) -> bool:
     return isinstance(method, UserWritten) and method.width > 1 and method.text is not None
 
 
-def automatic_extra(fit: Model) -> int:
+def automatic_extra(fit: Model, event: Any = None) -> int:
     """What ``extra="auto"`` stands for."""
     if fit.method != "class":
         return PERCENT + (fit.method in RATES)
-    return PERCENT + (6 if len(classes(fit).names) == 2 else 4)
+    return PERCENT + (6 if event is not None or len(classes(fit).names) == 2 else 4)
 
 
-def read_extra(fit: Model, extra: int | str) -> tuple[int, bool]:
+def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bool]:
     """``extra`` as a number from 0 to 11, and whether the percentage was asked for."""
     if isinstance(extra, str):
         if not extra or not "auto".startswith(extra.lower()):
             raise ValueError(f'extra must be "auto" or a number, not {extra!r}.')
-        extra = automatic_extra(fit)
+        extra = automatic_extra(fit, event)
     percent, kind = divmod(whole_number("extra", extra), PERCENT)
     if percent not in (0, 1) or kind >= _EXTRA_COUNT:
         raise ValueError(f'extra must be "auto", 0 to 11, or 100 to 111, not {extra}.')

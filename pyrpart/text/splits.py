@@ -1,6 +1,6 @@
 """R's labels for splits, and the paths that they make."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from numbers import Real
 from string import ascii_letters
@@ -16,20 +16,27 @@ from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
 from pyrpart.rbase.numbers import check_digits, format_g
 from pyrpart.text.conditions import Condition, branch_conditions, condition
+from pyrpart.text.cuts import cut_texts
 
 #: The most characters that a printing option may ask for.
 MAX_CHARACTERS = 1000
+#: The significant digits of R's ``labels``, unless it is told otherwise.
+_LABEL_DIGITS = 4
+
+
+def _number_texts(var: int, needed: Mapping[float, int]) -> dict[float, str]:
+    return {cut: format_g(cut, digits) for cut, digits in needed.items()}
 
 
 class _Wording:
     """Writes conditions. With ``times``, a cut on a date or duration shows as one."""
 
-    def __init__(self, fit: Model, digits: int, minlength: int, times: bool) -> None:
-        self.variables, self.times = fit.variables, times
-        self.digits, self.minlength = (
-            check_digits(digits),
-            whole_number("minlength", minlength, (0, MAX_CHARACTERS)),
-        )
+    def __init__(self, fit: Model, digits: int | None, minlength: int, times: bool) -> None:
+        self.variables = fit.variables
+        self.times = times
+        self.digits = _LABEL_DIGITS if digits is None else check_digits(digits)
+        self.numbers = cut_texts(fit, _number_texts, self.digits, add_digits=True) if digits is None else {}
+        self.minlength = whole_number("minlength", minlength, (0, MAX_CHARACTERS))
         self.level_names = cache(self._level_names)
 
     def _level_names(self, var: int) -> Sequence[str]:
@@ -48,18 +55,21 @@ class _Wording:
         if branch.levels is not None:
             names = self.level_names(branch.var)
             return ("" if self.minlength == 1 else ",").join([names[level] for level in branch.levels])
-        sign, cut = (">=", branch.low) if branch.high is None else ("< ", branch.high)
+        sign = ">=" if branch.high is None else "< "
+        cut = branch.low if branch.high is None else branch.high
         assert cut is not None
         variable = self.variables[branch.var]
         if self.times and variable.kind in TIMES:
             return sign + variable.cut_text(cut)
+        if branch.var in self.numbers:
+            return sign + self.numbers[branch.var][cut]
         return sign + format_g(cut, self.digits)
 
     def named(self, branch: Condition) -> str:
         return self.variables[branch.var].label + "=" * (branch.levels is not None) + self.bare(branch)
 
 
-def branch_labels(fit: Model, digits: int, minlength: int, times: bool = True) -> list[str]:
+def branch_labels(fit: Model, digits: int | None, minlength: int, times: bool = True) -> list[str]:
     """The label of the branch into each node."""
     return ["root", *map(_Wording(fit, digits, minlength, times).named, branch_conditions(fit))]
 
@@ -71,7 +81,7 @@ def _minlength_for(pretty: bool | int | None) -> int:
 @keywords()
 def labels(
     fit: Model,
-    digits: int = 4,
+    digits: int | None = _LABEL_DIGITS,
     minlength: int | None = None,
     pretty: bool | int | None = None,
     collapse: bool = True,
@@ -81,8 +91,9 @@ def labels(
     Parameters
     ----------
     fit : Rpart
-    digits : int, default 4
-        Significant digits of a cut. A cut on a date or duration shows as one.
+    digits : int or None, default 4
+        Significant digits of a cut. None is 4, and more for a cut that would mislead, as in pictures.
+        A cut on a date or duration shows as one.
     minlength : int, optional
         0 spells out factor levels, 1 (the default) shows them as a, b, c, and more abbreviates them.
     pretty : bool or int, optional
@@ -147,7 +158,9 @@ def path_rpart(
         raise TypeError(
             f"nodes must be node numbers, such as those in fit.frame.index, not {first_few(asked)}."
         )
-    label_of = dict(zip(fit.tree.number.tolist(), branch_labels(fit, 4, _minlength_for(pretty)), strict=True))
+    label_of = dict(
+        zip(fit.tree.number.tolist(), branch_labels(fit, _LABEL_DIGITS, _minlength_for(pretty)), strict=True)
+    )
     if absent := [node for node in asked if node not in label_of]:
         warn(f"supplied nodes {first_few(absent)} are not in this tree.")
     paths = {}

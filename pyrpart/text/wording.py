@@ -15,9 +15,10 @@ from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
 from pyrpart.rbase.numbers import MAX_DIGITS, format_number
 
-#: Labels and rules never show more significant digits than this.
-_MOST_DIGITS = 8
-_CONSOLE_DIGITS = 7
+#: The significant digits of R's labels and rules, unless it is told otherwise, and the most that it allows.
+USUAL_DIGITS = 2
+MOST_DIGITS = 8
+CONSOLE_DIGITS = 7
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Phrasing:
     """R's arguments for the wording of a condition."""
 
     digits: int
+    #: Whether a cut gets more digits where it would mislead, as it does unless the user gave ``digits``.
+    add_digits: bool
     varlen: int
     faclen: int
     roundint: bool
@@ -35,10 +38,12 @@ class Phrasing:
     ge: str
 
 
-def label_digits(digits: int) -> int:
+def label_digits(digits: int | None) -> int:
     """The digits that labels use. A negative number asks for R's plain ``format()``, and 0 for seven."""
+    if digits is None:
+        return USUAL_DIGITS
     digits = whole_number("digits", digits, (-MAX_DIGITS, MAX_DIGITS))
-    return max(-_MOST_DIGITS, min(digits or _CONSOLE_DIGITS, _MOST_DIGITS))
+    return max(-MOST_DIGITS, min(digits or CONSOLE_DIGITS, MOST_DIGITS))
 
 
 def label_number(x: float, digits: int) -> str:
@@ -85,9 +90,8 @@ def level_lister(variable: Variable, phrasing: Phrasing) -> Callable[[Sequence[i
             f"faclen=1 writes levels as letters, but {variable.label} has {len(variable.levels)} levels "
             f"and there are {len(ascii_letters)} letters. Use another faclen."
         )
-    names, separator = (
-        (ascii_letters, "") if faclen == 1 else (shorten(variable.levels, faclen), phrasing.facsep)
-    )
+    names = ascii_letters if faclen == 1 else shorten(variable.levels, faclen)
+    separator = "" if faclen == 1 else phrasing.facsep
     return lambda positions: separator.join(map(names.__getitem__, positions))
 
 
@@ -115,6 +119,11 @@ def nudged(cut: float, place: int = 10) -> float:
 def label_cut(variable: Variable, cut: float, roundint: bool) -> float:
     """The number that R rounds to make a cut's text."""
     return whole_cut(cut) if roundint and variable.whole else nudged(cut)
+
+
+def long_cut(variable: Variable, cut: float, roundint: bool, digits: int) -> str:
+    """A cut with more digits than R allows. Its nudge would show here, so there is none."""
+    return format_number(whole_cut(cut) if roundint and variable.whole else cut, digits)
 
 
 def first_rounding(x: float) -> float:

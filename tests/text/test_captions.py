@@ -45,7 +45,8 @@ OPTIONS = WORDING | {
 
 def assert_same(oracle, fit, **options):
     options = {"type": 2, "extra": "auto", "varlen": 0, "faclen": 0} | options
-    sides, ours = 1 + (options["type"] >= 3), captions(fit, **options)
+    sides = 1 + (options["type"] >= 3)
+    ours = captions(fit, **{"digits": 2} | options)
     theirs = oracle.value(DRAWN % (r_arguments(options), sides))
     assert ours.node == theirs[0], options
     if len(ours.node) > 1:

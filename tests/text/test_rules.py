@@ -36,9 +36,8 @@ WORDS = {
 
 
 def assert_same(oracle, fit, **options):
-    assert f"{rpart_rules(fit, **options)}\n" == oracle.text(f"rpart.rules(fit{r_arguments(options)})"), (
-        options
-    )
+    ours = rpart_rules(fit, **{"digits": 2} | options)
+    assert f"{ours}\n" == oracle.text(f"rpart.rules(fit{r_arguments(options)})"), options
 
 
 def lines(rules):
@@ -76,7 +75,7 @@ def test_random_fits_and_options(r, seed):
         assert_same(r, fit, **some(draw, choices, 0.4), **some(draw, WORDS, 0.08))
     options, rows = some(draw, WORDING), random_data(seed, ordered=False)[0].dropna().head(4)
     theirs = r.value(f"p <- rpart.predict(fit, d, rules=TRUE{r_arguments(options)}); p[[ncol(p)]]", d=rows)
-    assert rpart_predict(fit, rows, rules=True, **options)["rule"].tolist() == theirs
+    assert rpart_predict(fit, rows, rules=True, **{"digits": 2} | options)["rule"].tolist() == theirs
 
 
 def test_odd_names_and_levels(recorded):

@@ -1,8 +1,8 @@
 """The "when" part of rules: a column of clauses for each variable."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from pyrpart.errors import suggestion, warn
 from pyrpart.formula import Variable
@@ -10,12 +10,15 @@ from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import format_vector
 from pyrpart.text.conditions import Condition, by_variable
+from pyrpart.text.cuts import cut_texts
 from pyrpart.text.wording import (
+    MOST_DIGITS,
     Phrasing,
     first_rounding,
     is_flag,
     label_cut,
     level_lister,
+    long_cut,
     nudged,
     variable_names,
 )
@@ -59,15 +62,18 @@ def clause_columns(
 ) -> list[Column]:
     """A column for each variable in ``order``, with a clause for each of the paths that tests it."""
     names = variable_names(fit, fit.tree.splits.var, phrasing.varlen)
+    numbers = _number_texts(fit, phrasing)
     columns = []
     for var, conditions in by_variable(paths, order).items():
-        variable, distinct = fit.variables[var], set(conditions.values())
+        variable = fit.variables[var]
+        distinct = set(conditions.values())
         if variable.is_factor:
             clauses = _level_clauses(variable, names[var], distinct, phrasing)
         elif is_flag(fit, var, phrasing.roundint):
             clauses = {each: _flag_clause(names[var], each.low is not None, phrasing) for each in distinct}
         else:
-            clauses = _range_clauses(variable, names[var], distinct, phrasing)
+            write = variable.cut_text if variable.kind in TIMES else numbers.get(var, {}).__getitem__
+            clauses = _range_clauses(names[var], distinct, write, phrasing)
         columns.append({rule: clauses[condition] for rule, condition in conditions.items()})
     return columns
 
@@ -91,32 +97,38 @@ def _flag_clause(name: str, holds: bool, phrasing: Phrasing) -> Clause:
     return Clause(name, phrasing.eq.strip(), str(int(holds)))
 
 
-def _cut_texts(variable: Variable, cuts: list[float], phrasing: Phrasing) -> list[str]:
-    """One variable's cuts, with the same decimals."""
-    if variable.kind in TIMES:
-        return [variable.cut_text(cut) for cut in cuts]
-    rounded = (first_rounding(label_cut(variable, cut, phrasing.roundint)) for cut in cuts)
-    return format_vector((nudged(cut, phrasing.digits + 8) for cut in rounded), phrasing.digits)
+def _number_texts(fit: Model, phrasing: Phrasing) -> dict[int, dict[float, str]]:
+    """The text of each cut on a number. Those of one variable have the same decimals."""
+
+    def write(var: int, needed: Mapping[float, int]) -> dict[float, str]:
+        variable = fit.variables[var]
+        digits = max(needed.values())
+        if digits > MOST_DIGITS:
+            return {cut: long_cut(variable, cut, phrasing.roundint, digits) for cut in needed}
+        rounded = (first_rounding(label_cut(variable, cut, phrasing.roundint)) for cut in needed)
+        texts = format_vector((nudged(cut, digits + 8) for cut in rounded), digits)
+        return dict(zip(needed, texts, strict=True))
+
+    return cut_texts(fit, write, phrasing.digits, phrasing.add_digits)
 
 
 def _range_clauses(
-    variable: Variable, name: str, conditions: set[Condition], phrasing: Phrasing
+    name: str, conditions: set[Condition], write: Callable[[Any], str], phrasing: Phrasing
 ) -> dict[Condition, Clause]:
-    cuts = list({cut for each in conditions for cut in (each.low, each.high) if cut is not None})
-    texts: dict[float | None, str] = dict(zip(cuts, _cut_texts(variable, cuts, phrasing), strict=True))
-    eq, lt, ge = phrasing.eq.strip(), phrasing.lt.strip(), phrasing.ge.strip()
-    lt += " " * (phrasing.lt == " < ")
+    eq = phrasing.eq.strip()
+    ge = phrasing.ge.strip()
+    lt = phrasing.lt.strip() + " " * (phrasing.lt == " < ")
     ranges = any(each.low is not None and each.high is not None for each in conditions)
     clauses = {}
     for each in conditions:
         if each.low is None:
-            clauses[each] = Clause(name, lt, texts[each.high])
+            clauses[each] = Clause(name, lt, write(each.high))
         elif each.high is not None:
-            clauses[each] = Clause(name, eq, texts[each.low], "to", texts[each.high])
+            clauses[each] = Clause(name, eq, write(each.low), "to", write(each.high))
         elif ranges:
-            clauses[each] = Clause(name, ge, second=texts[each.low])
+            clauses[each] = Clause(name, ge, second=write(each.low))
         else:
-            clauses[each] = Clause(name, ge, texts[each.low])
+            clauses[each] = Clause(name, ge, write(each.low))
     return clauses
 
 

@@ -1,7 +1,8 @@
 """Rules that rounding does not bend: as a data frame, and as text for reports."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,8 @@ from pyrpart.model.model import Model
 from pyrpart.model.predict import predictions_at
 from pyrpart.rbase.numbers import check_digits, format_number
 from pyrpart.text.conditions import Condition, by_variable, path_conditions
+from pyrpart.text.cuts import ALL_DIGITS, exact_ranges
 from pyrpart.text.wording import is_flag, whole_cut
-
-#: Enough digits to tell any two doubles apart.
-_ALL_DIGITS = 17
 
 
 def rule_frame(
@@ -64,54 +63,55 @@ def _in_own_units(variable: Variable, cuts: Floats) -> Any:
     return stamps.tz_convert(variable.unit) if variable.unit else stamps
 
 
-def leaf_rules(fit: Model, digits: int = 4, inner: bool = False) -> pd.Series:
-    """Each leaf's rule on one line, by node number, and those of ``inner`` nodes if asked.
+def leaf_clauses(fit: Model, digits: int = 4, inner: bool = False) -> pd.Series:
+    """Each leaf's rule as a tuple of clauses, by node number, and those of ``inner`` nodes if asked.
 
     A cut has ``digits`` digits, or as many more as it takes to divide the training values as the tree does.
-    A model without its training rows gives cuts in full.
+    A model that does not know how many that is gives cuts in full. The root has no clause.
 
     >>> from pyrpart import rpart
-    >>> leaf_rules(rpart("Volume ~ .", {"Girth": [1.5, 2.5, 3.1], "Volume": [1, 4, 9]}, minsplit=2)).tolist()
-    ['Girth < 2', 'Girth >= 2 & Girth < 2.8', 'Girth >= 2.8']
+    >>> fit = rpart("Volume ~ .", {"Girth": [1.5, 2.5, 3.1], "Volume": [1, 4, 9]}, minsplit=2)
+    >>> leaf_clauses(fit).tolist()
+    [('Girth < 2',), ('Girth >= 2', 'Girth < 2.8'), ('Girth >= 2.8',)]
     """
-    digits, tree = check_digits(digits), fit.tree
-    cut_writer = cache(lambda var: _true_cuts(fit, var, digits))
-    flagged = cache(lambda var: is_flag(fit, var, roundint=True))
+    digits = check_digits(digits)
+    ranges = exact_ranges(fit)
 
     @cache
-    def text(condition: Condition) -> str:
+    def cut_text(var: int, cut: float) -> str:
+        variable = fit.variables[var]
+        if variable.kind in TIMES:
+            return variable.cut_text(cut)
+        if variable.whole:
+            return _in_full(whole_cut(cut))
+        low, high = ranges[var, cut]
+        texts = (format_number(cut, each) for each in range(digits, ALL_DIGITS))
+        return next((text for text in texts if low <= float(text) <= high), _in_full(cut))
+
+    @cache
+    def clauses(condition: Condition) -> list[str]:
         variable = fit.variables[condition.var]
         if condition.levels is not None:
-            return f"{variable.label} is " + " or ".join(variable.levels[at] for at in condition.levels)
-        if flagged(condition.var):
+            return [f"{variable.label} is " + " or ".join(variable.levels[at] for at in condition.levels)]
+        if is_flag(fit, condition.var, roundint=True):
             holds = condition.low is not None
-            return f"{variable.label} is {holds if variable.kind == 'logical' else int(holds)}"
-        bounds, write = ((">=", condition.low), ("<", condition.high)), cut_writer(condition.var)
-        return " & ".join(f"{variable.label} {sign} {write(cut)}" for sign, cut in bounds if cut is not None)
+            return [f"{variable.label} is {holds if variable.kind == 'logical' else int(holds)}"]
+        bounds = {">=": condition.low, "<": condition.high}
+        return [
+            f"{variable.label} {sign} {cut_text(condition.var, cut)}"
+            for sign, cut in bounds.items()
+            if cut is not None
+        ]
 
-    paths, positions = path_conditions(fit), np.flatnonzero(tree.is_leaf | inner)
-    rules = [" & ".join(map(text, paths[at].values())) or "all rows" for at in positions.tolist()]
-    return pd.Series(rules, pd.Index(tree.number[positions], name="node"), name="rule")
+    paths = path_conditions(fit)
+    positions = np.flatnonzero(fit.tree.is_leaf | inner)
+    rules = [tuple(chain.from_iterable(map(clauses, paths[at].values()))) for at in positions.tolist()]
+    return pd.Series(rules, pd.Index(fit.tree.number[positions], name="node"), object, name="rule")
 
 
-def _true_cuts(fit: Model, var: int, digits: int) -> Callable[[float], str]:
-    """A function that writes a variable's cuts so that no training value changes sides."""
-    variable = fit.variables[var]
-    if variable.kind in TIMES:
-        return variable.cut_text
-    if variable.whole:
-        return lambda cut: _in_full(whole_cut(cut))
-    if fit.training is None:
-        return _in_full
-    values = np.sort(fit.training.frame.x[var])
-
-    @cache
-    def write(cut: float) -> str:
-        rank = values.searchsorted(cut)
-        texts = (format_number(cut, each) for each in range(digits, _ALL_DIGITS))
-        return next((text for text in texts if values.searchsorted(float(text)) == rank), _in_full(cut))
-
-    return write
+def leaf_rules(fit: Model, digits: int = 4, inner: bool = False) -> pd.Series:
+    """The rules of `leaf_clauses`, each on one line."""
+    return leaf_clauses(fit, digits, inner).map(lambda clauses: " & ".join(clauses) or "all rows")
 
 
 def _in_full(cut: float) -> str:

@@ -81,7 +81,7 @@ def rpart_rules(
     varorder: str | Sequence[str] | None = None,
     *,
     extra: int | str = "auto",
-    digits: int = 2,
+    digits: int | None = None,
     varlen: int = 0,
     faclen: int = 0,
     facsep: str = " or ",
@@ -95,7 +95,7 @@ def rpart_rules(
 ) -> Rules:
     """A rule for each leaf, sorted by fitted value.
 
-    ``x is 1 to 2`` means ``1 <= x < 2``. Cuts are rounded to ``digits``; ``.to_frame()`` has them exactly.
+    ``x is 1 to 2`` means ``1 <= x < 2``. Cuts are rounded; ``.to_frame()`` has them exactly.
 
     Parameters
     ----------
@@ -113,8 +113,9 @@ def rpart_rules(
     extra : int or "auto"
         For classes: 4 shows the class and every probability, 6 the probability of the second class, and 8
         that of the fitted class. 9 and 10 are 4 and 6 relative to all observations.
-    digits : int
-        Significant digits of cuts and fitted values, at most 8. 0 means 7.
+    digits : int, optional
+        Significant digits of cuts and fitted values, at most 8. 0 means 7. By default 2, as in R, and more
+        for a cut that would then misplace over a tenth of its node's rows or read as another on its path.
     varlen, faclen : int
         Length of variable and level names: 0 for all of it, above 0 to abbreviate, below 0 to truncate.
         ``faclen=1`` writes levels as letters.
@@ -139,14 +140,16 @@ def rpart_rules(
          0.73 when sex is female                               36%
          0.89 when sex is   male & age <  9.5 & sibsp <  3      2%
     """
-    style, digits = match_choice("style", style, _STYLES), abs(label_digits(digits))
+    style = match_choice("style", style, _STYLES)
+    phrasing = Phrasing(
+        abs(label_digits(digits)), digits is None, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge
+    )
     if response_name == "":
         raise ValueError("response_name is empty. Give a name, or None for that of the response.")
-    positions, fitted, heading, probabilities = leaf_outcomes(fit, extra, digits)
+    positions, fitted, heading, probabilities = leaf_outcomes(fit, extra, phrasing.digits)
     every_path = path_conditions(fit)
     paths = [every_path[at] for at in positions.tolist()]
     order = variable_order(fit, paths, varorder)
-    phrasing = Phrasing(digits, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge)
     shares = percentages(fit)[positions].round(8).tolist()
     table = RuleTable(
         numbers=[str(each) for each in fit.tree.number[positions].tolist()] if nn else [],
