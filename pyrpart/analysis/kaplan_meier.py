@@ -1,17 +1,30 @@
 """The Kaplan-Meier estimate, with the standard errors, limits and medians of R's ``survfit``."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pyrpart.analysis.cases import Cases, sums_by
 from pyrpart.analysis.intervals import normal_quantile
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Bools, Floats, Ints
 
 CONF_TYPES = ("log", "log-log", "plain")
 MEDIANS = ("median", "median lower", "median upper")
+#: R's survival package takes times, or heights of a curve, that are this close as equal.
 _TOLERANCE = float(np.finfo(float).eps) ** 0.5
+
+
+class FollowUp(NamedTuple):
+    """Rows that are at risk after ``start`` and up to ``stop``."""
+
+    start: Floats
+    stop: Floats
+    status: Floats
+    weight: Floats
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return self._make(column[rows] for column in self)
 
 
 class Curve(NamedTuple):
@@ -33,7 +46,8 @@ class Curve(NamedTuple):
 
 def _half_time(time: Floats, curve: Floats) -> float:
     """Where a curve rests at exactly a half before falling further, the middle of that stretch."""
-    reached, passed = np.flatnonzero(curve <= 0.5 + _TOLERANCE), np.flatnonzero(curve < 0.5 - _TOLERANCE)
+    reached = np.flatnonzero(curve <= 0.5 + _TOLERANCE)
+    passed = np.flatnonzero(curve < 0.5 - _TOLERANCE)
     if not len(reached):
         return np.nan
     return float(time[reached[0]] + time[passed[0] if len(passed) else reached[0]]) / 2
@@ -52,17 +66,31 @@ def follow_up(response: Floats) -> tuple[Floats, Floats, Floats]:
     return start, stop, response[:, -1]
 
 
+def needs_robust_variance(cases: Cases) -> bool:
+    """Whether there are sampling weights. Those that are all equal, in whatever unit, are as good as none."""
+    weights = cases.weights[cases.weights > 0]
+    return not cases.weights_are_counts and bool((weights != weights[:1]).any())
+
+
+def rows_in(cases: Cases, spans: Iterable[tuple[int, int]]) -> Iterator[FollowUp]:
+    """The rows that have some weight and that end in each span of positions in the tree."""
+    kept = np.flatnonzero(cases.weights > 0)
+    kept = kept[np.argsort(cases.position[kept], kind="stable")]
+    is_weighted = cases.weights_are_counts or needs_robust_variance(cases)
+    weight = cases.weights if is_weighted else np.ones(len(cases.position))
+    rows = FollowUp(*follow_up(cases.frame.response.values), weight).take(kept)
+    position = cases.position[kept]
+    for span in spans:
+        yield rows.take(slice(*position.searchsorted(span)))
+
+
 def curves_for(cases: Cases, spans: Iterable[tuple[int, int]], level: float, kind: str) -> Iterator[Curve]:
     """A curve for the rows that end in each span of positions in the tree."""
-    rows = np.flatnonzero(cases.weights > 0)
-    rows = rows[np.argsort(cases.position[rows], kind="stable")]
-    columns = [each[rows] for each in (*follow_up(cases.frame.response.values), cases.weights)]
-    position, z = cases.position[rows], normal_quantile(level)
-    for span in spans:
-        part = slice(*position.searchsorted(span))
-        start, stop, status, weight = (column[part] for column in columns)
+    robust = needs_robust_variance(cases)
+    z = normal_quantile(level)
+    for rows in rows_in(cases, spans):
         with np.errstate(divide="ignore", invalid="ignore"):
-            curve = _estimate(start, stop, status, weight, not cases.weights_are_counts, z, kind)
+            curve = _estimate(rows, robust, z, kind)
         yield curve
 
 
@@ -71,30 +99,27 @@ def _after(place: Ints, values: Floats, count: int) -> Floats:
     return sums_by(place, values, count + 1)[:0:-1].cumsum()[::-1]
 
 
-def _estimate(
-    start: Floats, stop: Floats, status: Floats, weight: Floats, robust: bool, z: float, kind: str
-) -> Curve:
+def _estimate(rows: FollowUp, robust: bool, z: float, kind: str) -> Curve:
+    start, stop, status, weight = rows
     time, last = np.unique(stop, return_inverse=True)
-    first, count = time.searchsorted(start, side="right"), len(time)
+    first = time.searchsorted(start, side="right")
+    count = len(time)
 
     def carrying_on(values: Floats) -> Floats:
         """At each time, the sum over the rows that are at risk then and at the next one."""
         return _after(last, values, count) - _after(first, values, count)
 
-    events, censored = (sums_by(last, weight * each, count) for each in (status, 1 - status))
+    events = sums_by(last, weight * status, count)
+    censored = sums_by(last, weight * (1 - status), count)
     survivors = censored + np.where(carrying_on(np.ones(len(stop))) > 0, carrying_on(weight), 0.0)
     at_risk = survivors + events
-    if count and (weight == 1).all() and not first.any():
-        from scipy import stats
-
-        survival = stats.ecdf(stats.CensoredData.right_censored(last, status == 0)).sf.probabilities
-    else:
-        survival = np.cumprod(survivors / at_risk)
+    survival = np.cumprod(survivors / at_risk)
 
     variance = np.cumsum(events / (at_risk * survivors))  # Greenwood's, of the log of the survival.
     if robust:
         # The infinitesimal jackknife: the sum of each row's squared influence on the log of the survival.
-        greenwood, square = np.where(survival > 0, variance, 0.0), weight * weight
+        greenwood = np.where(survival > 0, variance, 0.0)
+        square = weight * weight
         at_entry = np.append(0.0, greenwood)[first]
         final = greenwood[last] - at_entry - np.where(survival[last] > 0, status / survivors[last], 0.0)
         variance = sums_by(last, square * final**2, count).cumsum()
