@@ -80,7 +80,9 @@ def _reference(table: pd.DataFrame, node: Any) -> int:
         return int(np.argmax(table["n"] + table["n"].max() * (table["events"] > 0)))
     reached = table.index[table["n"] > 0]
     if not np.isscalar(node) or node not in reached:
-        raise ValueError(f"reference must be a leaf that some row reaches ({first_few(reached)}), not {node!r}.")
+        raise ValueError(
+            f"reference must be a leaf that some row reaches ({first_few(reached)}), not {node!r}."
+        )
     return table.index.tolist().index(node)
 
 
@@ -157,7 +159,7 @@ def compare_survival(
     cases = survival_cases(fit, newdata, weights, unseen, "compare_survival without newdata")
     if not can_compare(fit, cases):
         raise ValueError(
-            f"The limit is {_MOST_LEAVES} leaves, and {_MOST_CELLS:,} for the leaves times the distinct event "
-            "times. Prune the tree, or round the times."
+            f"The limit is {_MOST_LEAVES} leaves, and {_MOST_CELLS:,} for the leaves times the distinct "
+            "event times. Prune the tree, or round the times."
         )
     return compare_leaves(fit, cases, level, reference)

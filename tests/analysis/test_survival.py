@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,8 @@ from tests.analysis.samples import SWEEP, sample_data, sample_fit
 COLUMNS = ["time", "n_risk", "n_event", "n_censor", "survival", "std_err", "lower", "upper"]
 SURVFIT = """
     d$leaf <- factor(leaf, unique(leaves)); d$w <- w
-    s <- survfit(as.formula(paste(response, "~ leaf")), d, weights = w, conf.type = kind, conf.int = level)
+    s <- survfit(as.formula(paste(response, "~ leaf")), d, weights = w, conf.type = kind, conf.int = level,
+                 id = seq_along(w), robust = any(w != 1) && !counts)
     list(table = cbind(s$time, s$n.risk, s$n.event, s$n.censor, s$surv,
                        if (s$logse) s$std.err * s$surv else s$std.err, s$lower, s$upper),
          medians = rbind(summary(s)$table)[, 7:9, drop = FALSE],
@@ -29,6 +32,7 @@ def compare_with_survfit(oracle, fit, data, weights=None, kind="log", level=0.95
         w=np.ones(len(data)) if weights is None else data[weights],
         response=fit.recipe.response_label,
         kind=kind,
+        counts=fit.weights_are_counts,
         level=level,
     )
     # Where a curve reaches 0, R's sums can leave a trace such as -3e-18, whose limits mean nothing.
@@ -52,6 +56,7 @@ def test_stagec(recorded):
 @pytest.mark.parametrize("weights", ["whole", "uneven"])
 def test_late_entry_and_weights(recorded, weights):
     fit = sample_fit("start and stop", sample_data(1, gaps=0), maxdepth=1)
+    fit = replace(fit, weights_are_counts=weights == "whole")
     compare_with_survfit(recorded, fit, sample_data(2, 40), weights)
 
 
@@ -61,6 +66,7 @@ def test_late_entry_and_weights(recorded, weights):
 def test_a_grid_against_survfit(r, name, weights, kind):
     for seed in range(2 * SWEEP):
         fit = sample_fit(name, sample_data(seed), maxdepth=3)
+        fit = replace(fit, weights_are_counts=weights == "whole" and seed % 2 == 0)
         compare_with_survfit(r, fit, sample_data(1000 + seed, gaps=0), weights, kind, 0.9)
 
 
@@ -129,3 +135,56 @@ def test_the_plot_steps_through_each_curve(small):
         [[0, 1], [10, 0.75], [20, 0.75], [30, 0.375], [40, 0.375]],
     ]
     assert plot_survival(small, top=1).get_legend().get_title().get_text() == "The 1 largest of 2 leaves"
+
+
+@pytest.mark.parametrize("weights", ["whole", "1"])
+def test_the_unit_of_the_weights_does_not_matter(weights):
+    fit = sample_fit("start and stop", sample_data(1), maxdepth=2)
+    first, second = (
+        survival_curves(fit, data=sample_data(2), weights=f"{weights} * {unit} + 0 * time")
+        for unit in (1, 1000)
+    )
+    assert_allclose(first.table[COLUMNS[4:]], second.table[COLUMNS[4:]], 1e-8, 1e-8)
+    assert first.at_risk([0, 1]).equals(second.at_risk([0, 1]))
+
+
+def test_numbers_at_risk_are_those_of_survfit(recorded):
+    stagec = datasets.load("stagec").assign(w=np.arange(146) % 3 + 1)
+    fit = rpart(
+        "Surv(pgtime, pgstat) ~ .-w", stagec, weights="w", weights_are_counts=True, maxdepth=2, xval=0
+    )
+    curves = survival_curves(fit)
+    expected = recorded.value(
+        """s <- survfit(Surv(pgtime, pgstat) ~ factor(leaf, leaves), d, weights = w)
+           summary(s, times = c(0, 2, 5.2, 10, 30), extend = TRUE)$n.risk""",
+        d=stagec,
+        leaf=fit.predict(stagec, "node"),
+        leaves=curves.leaves.index,
+    )
+    assert curves.at_risk([0, 2, 5.2, 10, 30]).to_numpy().ravel().tolist() == expected.tolist()
+
+
+def test_a_subject_with_two_rows_is_at_risk_once():
+    data = {"a": [0, 5, 0, 3], "b": [5, 9, 4, 8], "e": [0, 1, 1, 1], "x": [1, 2, 3, 4]}
+    curves = survival_curves(rpart("Surv(a, b, e) ~ x", data))
+    assert curves.at_risk([0, 3, 4, 5, 6, 9, 10]).to_numpy().tolist() == [[2, 2, 3, 2, 2, 1, 0]]
+
+
+def test_the_numbers_at_risk_stand_under_their_times(small):
+    ax = plot_survival(small)
+    late = small.predict({"x": 1}, "node").item()
+    [name] = [text for text in ax.texts if text.get_text() == f"Node {late}"]
+    line = {text.xy[0]: text.get_text() for text in ax.texts if text.xyann == (0, name.xyann[1])}
+    assert line == {tick: str(sum(stop >= tick for stop in (10, 20, 30, 40))) for tick in ax.get_xticks()}
+    assert len(line) > 3 and not plot_survival(small, at_risk=False).texts
+
+
+def test_rows_with_the_outcome_draw_their_own_curves(small):
+    rows = pd.DataFrame({"t": [5, 7], "e": [1, 0], "x": [0, 0]})
+    ax = plot_survival(small, rows, mark_time=False)
+    assert [line.get_xydata().tolist() for line in ax.lines] == [[[0, 1], [5, 0.5], [7, 0.5]]]
+    assert ax.get_title() == "Survival in new data (2 rows)"
+    for cases in (rows[["x"]], rows.assign(t=np.nan, e=np.nan)):
+        assert plot_survival(small, cases).get_title() == "Survival in the training data (8 rows)"
+    # A prediction never draws on the case's own outcome.
+    assert survival_curves(small, rows).at(1).to_numpy().tolist() == [[0.75], [0.75]]

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.analysis import figures
 from pyrpart.analysis.cases import Cases, is_weighted, refuse_lone_weights
 from pyrpart.analysis.evaluation import evaluate_cases
 from pyrpart.analysis.leaves import cases_if_any, leaf_table, rules_at
+from pyrpart.analysis.report import figures
 from pyrpart.analysis.report import tables as report_tables
 from pyrpart.analysis.resampling import pruning_cp
 from pyrpart.analysis.results import number_texts
