@@ -6,9 +6,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pyrpart.formula.syntax import (
+    BINARY_PRECEDENCE,
     CONSTANTS,
+    UNARY_PRECEDENCE,
     FormulaError,
     Node,
+    binary_precedence,
     error_at,
     number_node,
 )
@@ -33,10 +36,8 @@ _ESCAPE = re.compile(
     r"|U([0-9a-fA-F]{1,8})|(.))",
     re.DOTALL,
 )
-_BINARY = {"~": 1, "|": 2, "||": 2, "&": 3, "&&": 3, "+": 6, "-": 6, "*": 7, "/": 7, ":": 9, "^": 11}
-_COMPARISON, _PERCENT, _POWER = 5, 8, 11
-_BINARY |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), _COMPARISON)
-_UNARY = {"~": 1, "!": 4, "+": 10, "-": 10}
+_COMPARISON = BINARY_PRECEDENCE["<"]
+_POWER = BINARY_PRECEDENCE["^"]
 _HINTS = {
     "=": "Compare with ==.",
     "<-": "To compare with a negative number, put a space after <.",
@@ -96,8 +97,7 @@ class _Parser:
         return Node(form, start, end, name, tuple(args), tuple(tags), depth=depth)
 
     def precedence(self) -> int:
-        text = self.next.text
-        return _BINARY.get(text, _PERCENT * (text[:1] == "%")) if self.next.kind == "sign" else 0
+        return binary_precedence(self.next.text) if self.next.kind == "sign" else 0
 
     def expression(self, above: int = 0) -> Node:
         """The longest expression whose operators bind more tightly than ``above``."""
@@ -118,8 +118,8 @@ class _Parser:
 
     def operand(self) -> Node:
         token = self.take()
-        if token.text in _UNARY:
-            inner = self.expression(_UNARY[token.text])
+        if token.text in UNARY_PRECEDENCE:
+            inner = self.expression(UNARY_PRECEDENCE[token.text])
             return self.branch("unary", token.start, inner.end, token.text, [inner])
         if token.text == "(":
             inner = self.expression()
