@@ -1,41 +1,60 @@
 """R's ``rpart`` and ``rpart.plot`` for Python: the same trees, numbers and printout."""
 
-from pyrpart import datasets
-from pyrpart.analysis.bootstrap import stability
-from pyrpart.analysis.candidates import candidate_splits
-from pyrpart.analysis.cross_validation import cross_validate
-from pyrpart.analysis.depth import depth_curve
-from pyrpart.analysis.evaluation import evaluate
-from pyrpart.analysis.impurities import impurity
-from pyrpart.analysis.leaves import leaf_report
-from pyrpart.analysis.report.reporting import report
-from pyrpart.analysis.survival import plot_survival, survival_curves
-from pyrpart.control import rpart_control
-from pyrpart.errors import RpartWarning
-from pyrpart.exchange.dot import to_dot
-from pyrpart.exchange.sql.query import to_sql
-from pyrpart.exchange.storage.files import save
-from pyrpart.fit_object import Rpart
-from pyrpart.formula import FormulaError
-from pyrpart.loading import load, read_rds
-from pyrpart.methods.user import UserMethod
-from pyrpart.model.predict import predict, residuals
-from pyrpart.model.prune import prune, snip_rpart
-from pyrpart.model.xpred import xpred_rpart
-from pyrpart.plots.classic import plot_rpart, post, text_rpart
-from pyrpart.plots.complexity import plotcp, rsq_rpart
-from pyrpart.plots.partition import plot_partition
-from pyrpart.plots.summaries import meanvar, plot_importance
-from pyrpart.plots.trees import fancy_rpart_plot, prp, rpart_plot
-from pyrpart.rbase.random import rnorm, runif, sample, set_seed
-from pyrpart.rpart_function import rpart
-from pyrpart.text.cp import printcp
-from pyrpart.text.listing import print_rpart
-from pyrpart.text.rules.verbs import rpart_predict, rpart_rules
-from pyrpart.text.splits import labels, path_rpart
-from pyrpart.text.summary import summary
+from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from pyrpart.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from pyrpart import datasets
+    from pyrpart.analysis.bootstrap import stability
+    from pyrpart.analysis.candidates import candidate_splits
+    from pyrpart.analysis.cross_validation import cross_validate
+    from pyrpart.analysis.depth import depth_curve
+    from pyrpart.analysis.evaluation import evaluate
+    from pyrpart.analysis.gains import gains
+    from pyrpart.analysis.hazards import compare_survival
+    from pyrpart.analysis.impurities import impurity
+    from pyrpart.analysis.leaves import leaf_report
+    from pyrpart.analysis.report.reporting import report
+    from pyrpart.analysis.survival import plot_survival, survival_curves
+    from pyrpart.control import rpart_control
+    from pyrpart.errors import RpartWarning
+    from pyrpart.exchange.dot import to_dot
+    from pyrpart.exchange.sql.query import to_sql
+    from pyrpart.exchange.storage.files import save
+    from pyrpart.fit_object import Rpart
+    from pyrpart.formula import FormulaError
+    from pyrpart.loading import load, read_rds
+    from pyrpart.methods.user import UserMethod
+    from pyrpart.model.predict import predict, residuals
+    from pyrpart.model.prune import prune, snip_rpart
+    from pyrpart.model.xpred import xpred_rpart
+    from pyrpart.plots.classic import plot_rpart, post, text_rpart
+    from pyrpart.plots.complexity import plotcp, rsq_rpart
+    from pyrpart.plots.partition import plot_partition
+    from pyrpart.plots.summaries import meanvar, plot_importance
+    from pyrpart.plots.trees import fancy_rpart_plot, prp, rpart_plot
+    from pyrpart.rbase.random import rnorm, runif, sample, set_seed
+    from pyrpart.rpart_function import rpart
+    from pyrpart.text.cp import printcp
+    from pyrpart.text.listing import print_rpart
+    from pyrpart.text.rules.verbs import rpart_predict, rpart_rules
+    from pyrpart.text.splits import labels, path_rpart
+    from pyrpart.text.summary import summary
+else:
+    _DEFERRED = deferred_imports(__file__)
+
+    def __getattr__(name: str) -> object:
+        if name not in _DEFERRED:
+            raise AttributeError(f"module 'pyrpart' has no attribute {name!r}")
+        globals()[name] = _DEFERRED[name].load()
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+
+__version__ = "0.2.0"
 
 __all__ = [
     "FormulaError",
@@ -43,11 +62,13 @@ __all__ = [
     "RpartWarning",
     "UserMethod",
     "candidate_splits",
+    "compare_survival",
     "cross_validate",
     "datasets",
     "depth_curve",
     "evaluate",
     "fancy_rpart_plot",
+    "gains",
     "impurity",
     "labels",
     "leaf_report",

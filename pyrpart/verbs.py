@@ -1,30 +1,39 @@
 """Each function that takes a fit, as a method of the fit."""
 
-from pyrpart.analysis.bootstrap import stability
-from pyrpart.analysis.candidates import candidate_splits
-from pyrpart.analysis.cross_validation import cross_validate
-from pyrpart.analysis.depth import depth_curve
-from pyrpart.analysis.evaluation import evaluate
-from pyrpart.analysis.leaves import leaf_report
-from pyrpart.analysis.report.reporting import report
-from pyrpart.analysis.survival import plot_survival, survival_curves
-from pyrpart.exchange.dot import to_dot
-from pyrpart.exchange.sql.query import to_sql
-from pyrpart.exchange.storage.files import save
+from typing import TYPE_CHECKING
+
+from pyrpart.deferred import deferred_imports
 from pyrpart.model.model import Model
-from pyrpart.model.predict import predict, residuals
-from pyrpart.model.prune import prune, snip_rpart
-from pyrpart.model.xpred import xpred_rpart
-from pyrpart.plots.classic import plot_rpart, post, text_rpart
-from pyrpart.plots.complexity import plotcp, rsq_rpart
-from pyrpart.plots.partition import plot_partition
-from pyrpart.plots.summaries import meanvar, plot_importance
-from pyrpart.plots.trees import fancy_rpart_plot, prp, rpart_plot
-from pyrpart.text.cp import printcp
-from pyrpart.text.listing import print_rpart
-from pyrpart.text.rules.verbs import rpart_predict, rpart_rules
-from pyrpart.text.splits import labels, path_rpart
-from pyrpart.text.summary import summary
+
+if TYPE_CHECKING:
+    from pyrpart.analysis.bootstrap import stability
+    from pyrpart.analysis.candidates import candidate_splits
+    from pyrpart.analysis.cross_validation import cross_validate
+    from pyrpart.analysis.depth import depth_curve
+    from pyrpart.analysis.evaluation import evaluate
+    from pyrpart.analysis.gains import gains
+    from pyrpart.analysis.hazards import compare_survival
+    from pyrpart.analysis.leaves import leaf_report
+    from pyrpart.analysis.report.reporting import report
+    from pyrpart.analysis.survival import plot_survival, survival_curves
+    from pyrpart.exchange.dot import to_dot
+    from pyrpart.exchange.sql.query import to_sql
+    from pyrpart.exchange.storage.files import save
+    from pyrpart.model.predict import predict, residuals
+    from pyrpart.model.prune import prune, snip_rpart
+    from pyrpart.model.xpred import xpred_rpart
+    from pyrpart.plots.classic import plot_rpart, post, text_rpart
+    from pyrpart.plots.complexity import plotcp, rsq_rpart
+    from pyrpart.plots.partition import plot_partition
+    from pyrpart.plots.summaries import meanvar, plot_importance
+    from pyrpart.plots.trees import fancy_rpart_plot, prp, rpart_plot
+    from pyrpart.text.cp import printcp
+    from pyrpart.text.listing import print_rpart
+    from pyrpart.text.rules.verbs import rpart_predict, rpart_rules
+    from pyrpart.text.splits import labels, path_rpart
+    from pyrpart.text.summary import summary
+else:
+    globals().update(deferred_imports(__file__))
 
 
 class Verbs(Model):
@@ -57,9 +66,11 @@ class Verbs(Model):
     plot_importance = plot_importance
 
     candidate_splits = candidate_splits
+    compare_survival = compare_survival
     cross_validate = cross_validate
     depth_curve = depth_curve
     evaluate = evaluate
+    gains = gains
     leaf_report = leaf_report
     plot_survival = plot_survival
     report = report

@@ -9,7 +9,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "pyrpart"
 #: From the bottom up. A module may import from its own layer and those below.
 LAYERS = [
-    ("arrays", "errors", "checks", "caller", "writing"),
+    ("arrays", "errors", "checks", "caller", "writing", "deferred"),
     ("rbase", "datasets", "confusion"),
     ("engine",),
     ("formula",),
