@@ -1,9 +1,10 @@
 """Everything that a fit knows."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.control import Control
@@ -12,6 +13,8 @@ from pyrpart.methods.base import Method
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.router import Router
 from pyrpart.model.tree import Tree
+from pyrpart.rbase.calls import wrap_call
+from pyrpart.rbase.printing import quote_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +66,32 @@ class Model:
     seed: int | None = None
     #: In the order in which they were set.
     forced: tuple[ForcedSplit, ...] = ()
+    #: By node number, how far each cut may be rounded. Empty while the training rows can tell.
+    cut_ranges: Mapping[int, tuple[float, float, float, float]] = field(default_factory=dict)
+
+    @property
+    def printed_call(self) -> str:
+        """The call as R prints it, then any forced splits."""
+        steps = [f"force_split({each.node}, {quote_text(each.text)})" for each in self.forced]
+        return " |>\n    ".join([wrap_call(self.call_text), *steps])
+
+    @property
+    def call(self) -> str:
+        """The R code that grows this tree and its folds: any seed, the call, and any forced splits."""
+        if self.seed is None:
+            return self.printed_call
+        return f"set.seed({self.seed})\n{self.printed_call}"
 
     @property
     def grown_cp_table(self) -> CpTable:
         """The cp table of the tree as it was grown, which is the one to choose a size from."""
         return self.unpruned_cp_table or self.cp_table
+
+    @property
+    def grown_table_is_lost(self) -> bool:
+        """Whether even ``grown_cp_table`` is cut short: the fit was pruned in R, or saved in format 1."""
+        last = self.grown_cp_table.cp.item(-1)
+        return last > self.control.cp and not math.isclose(last, self.control.cp)
 
     @property
     def cp_values(self) -> Floats:
@@ -79,7 +103,7 @@ class Model:
 
     @property
     def method(self) -> str:
-        """``"anova"``, ``"class"``, ``"poisson"``, ``"exp"`` or ``"user"``."""
+        """The method's name, such as ``"anova"``, ``"class"`` or ``"user"``."""
         return self.splitter.name
 
     @cached_property
@@ -95,6 +119,8 @@ class Model:
             )
         return self.training
 
+
+AnyModel = TypeVar("AnyModel", bound=Model)
 
 _init = Model.__init__
 

@@ -8,32 +8,34 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyrpart.arrays import Bools
 from pyrpart.errors import first_few, keywords, match_choice, warn
-from pyrpart.model.cp_table import RULES, CpTable, choose_row
-from pyrpart.model.growing import AnyModel
-from pyrpart.model.importance import Importance
-from pyrpart.model.model import Model
-from pyrpart.model.router import runs
-from pyrpart.model.tree import Splits, Tree
+from pyrpart.model.cp_table import RULES, choose_row  # noqa: F401
+from pyrpart.model.model import AnyModel, Model
+from pyrpart.model.subtrees import cut_below
 
 
-def _cp_for_size(table: CpTable, nsplit: Any) -> float:
+def _cp_for_size(fit: Model, nsplit: Any) -> float:
     if not isinstance(nsplit, Real) or not nsplit >= 0:
         raise ValueError(f"nsplit must be a number that is 0 or more, not {nsplit!r}.")
-    if nsplit < table.nsplit[0]:
+    small_enough = np.flatnonzero(fit.cp_table.nsplit <= nsplit)
+    if len(small_enough):
+        return float(fit.cp_table.cp[small_enough[-1]])
+    # The table starts from forced splits, which may have been snipped since.
+    complexities = np.sort(fit.tree.complexity[~fit.tree.is_leaf])[::-1]
+    surplus = complexities[int(float(nsplit)) :]
+    if math.inf in surplus:
         raise ValueError(
-            f"The forced splits and the path down to them make {table.nsplit[0]} splits, more than "
-            f"nsplit={nsplit}. Only snip_rpart removes a forced split."
+            f"The forced splits and the path down to them make {np.isposinf(complexities).sum()} splits, "
+            f"more than nsplit={nsplit}. Only snip_rpart removes a forced split."
         )
-    return float(table.cp[np.flatnonzero(table.nsplit <= nsplit)[-1]])
+    return float(surplus.max(initial=-math.inf))
 
 
 def _cp_for_rule(fit: Model, rule: str) -> float:
     table = fit.grown_cp_table
     if not table.cross_validated:
         raise ValueError(f"Pruning by {rule!r} needs cross-validation. Fit again with xval of 2 or more.")
-    row = choose_row(*table.errors(), rule)
+    row = table.choose_row(rule)
     if table.nsplit[row] > fit.cp_table.nsplit[-1]:
         warn(
             f"The rule {rule!r} chooses {table.nsplit[row]} splits, but this fit was already pruned to "
@@ -48,7 +50,7 @@ def _chosen_cp(fit: Model, cp: Any, nsplit: int | None) -> float:
     if (cp is None) == (nsplit is None):
         raise TypeError('prune needs either cp, which is a number, "min" or "1se", or nsplit.')
     if nsplit is not None:
-        return _cp_for_size(fit.cp_table, nsplit)
+        return _cp_for_size(fit, nsplit)
     if isinstance(cp, str):
         return _cp_for_rule(fit, match_choice("cp, unless it is a number,", cp.lower(), RULES))
     if not isinstance(cp, Real) or (math.isnan(cp) and len(fit.cp_table) > 1):
@@ -61,6 +63,9 @@ def prune(
     fit: AnyModel, cp: float | Literal["min", "1se"] | None = None, *, nsplit: int | None = None
 ) -> AnyModel:
     """The subtree without the splits whose complexity is ``cp`` or less.
+
+    Its ``cptable`` is cut short, as R's is. It remembers the whole table, which ``plotcp``, ``report`` and
+    the rules ``"min"`` and ``"1se"`` use. Forced splits, and the path down to them, are always kept.
 
     Parameters
     ----------
@@ -83,24 +88,23 @@ def prune(
     toss = (fit.tree.complexity <= cp) & (fit.tree.complexity < math.inf) & ~fit.tree.is_leaf
     if not toss.any():
         return fit
-    fit = _cut_below(fit, toss)
     return replace(
-        fit,
-        cp_table=fit.cp_table.pruned(cp),
-        unpruned_cp_table=fit.grown_cp_table,
-        importance=Importance(fit.tree, fit.variables, fit.method),
+        cut_below(fit, toss), cp_table=fit.cp_table.pruned(cp), unpruned_cp_table=fit.grown_cp_table
     )
 
 
 @keywords()
 def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
-    """The tree with these nodes made leaves. As in R, the cp table and importance stay as they were.
+    """The tree with these nodes made leaves. As in R, the cp table stays as it was.
+
+    Importance is worked out afresh, where R goes on crediting the splits that were removed. Forced splits
+    can be removed like any others.
 
     Parameters
     ----------
     fit : Rpart
     toss : int or sequence of int
-        Node numbers.
+        The numbers of inner nodes.
 
     Examples
     --------
@@ -119,37 +123,18 @@ def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
         warn(f"Nodes {first_few(absent)} are not in this tree.")
     chosen = np.zeros(len(fit.tree), bool)
     chosen[found[found >= 0]] = True
-    return _cut_below(fit, chosen) if chosen.any() else fit
+    if not chosen.any():
+        return fit
+    if fit.tree.is_leaf[chosen].all():
+        raise ValueError(_only_leaves(fit.tree.number[chosen].tolist()))
+    return cut_below(fit, chosen)
 
 
-def _cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
-    tree, splits = fit.tree, fit.tree.splits
-    # Each round doubles how far up the tree a node has looked for a tossed ancestor.
-    above = np.maximum(tree.parent, 0)
-    dropped = toss[above]
-    dropped[0] = False
-    for _ in range(6):
-        dropped, above = dropped | dropped[above], above[above]
-    kept, inner = ~dropped, ~(dropped | toss | tree.is_leaf)
-    rows = runs(tree.primary[inner], (1 + tree.ncompete + tree.nsurrogate)[inner])
-    factors = rows[np.isnan(splits.cut[rows])]
-    sides = splits.sides[runs(splits.start[factors], splits.ncat[factors])]
-    columns = {
-        name: getattr(splits, name)[rows] for name in ("var", "count", "ncat", "improve", "cut", "adj")
-    }
-    smaller = Tree(
-        tree.number[kept],
-        tree.n[kept],
-        tree.wt[kept],
-        tree.dev[kept],
-        tree.complexity[kept],
-        (tree.ncompete * inner)[kept],
-        (tree.nsurrogate * inner)[kept],
-        tree.value[kept],
-        Splits(**columns, sides=sides),
-        snipped=tree.snipped or any(fit.variables[at].kind == "ordered" for at in set(splits.var.tolist())),
-    )
-    # A dropped node's rows go to the last kept node before it, which is the ancestor that was tossed.
-    training = fit.training and replace(fit.training, position=(kept.cumsum() - 1)[fit.training.position])
-    forced = tuple(each for each in fit.forced if each.node in tree.number[inner])
-    return replace(fit, tree=smaller, training=training, forced=forced)
+def _only_leaves(leaves: list[int]) -> str:
+    if leaves == [1]:
+        return "Node 1 is already a leaf: this tree has no split to snip."
+    parents = list(dict.fromkeys(leaf // 2 for leaf in leaves))
+    if len(leaves) == 1:
+        return f"Node {leaves[0]} is already a leaf. To remove it, snip its parent, node {parents[0]}."
+    named = f"parent, node {parents[0]}" if len(parents) == 1 else f"parents, nodes {first_few(parents)}"
+    return f"Nodes {first_few(leaves)} are already leaves. To remove them, snip their {named}."

@@ -80,9 +80,9 @@ def test_snipping_as_in_r(recorded):
     snipped = fit.snip([2, 7, 4])
     theirs = recorded.value(
         "s <- snip.rpart(rpart(Price ~ ., cu.summary, xval = 0), c(2, 7, 4));"
-        "list(s$splits, s$csplit, as.numeric(row.names(s$frame))[s$where], s$cptable, s$variable.importance)"
+        "list(s$splits, s$csplit, as.numeric(row.names(s$frame))[s$where], s$cptable)"
     )
-    ours = snipped.splits, snipped.csplit, snipped.where, snipped.cptable, snipped.variable_importance
+    ours = snipped.splits, snipped.csplit, snipped.where, snipped.cptable
     for one, other in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(one, other)
     with pytest.warns(RpartWarning, match="Nodes 99 are not in this tree"):

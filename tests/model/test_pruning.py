@@ -1,0 +1,107 @@
+"""What a fit that was cut back remembers, forgets and refuses."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pyrpart import RpartWarning, datasets, load, rpart
+from pyrpart.model.cp_table import choose_row, one_se_threshold
+from pyrpart.model.model import ForcedSplit
+
+NAN = math.nan
+
+
+@pytest.fixture(scope="module")
+def grown():
+    return rpart("survived ~ .", datasets.load("ptitanic"), cp=0.001, seed=1)
+
+
+def leaves(fit):
+    return int(fit.tree.is_leaf.sum())
+
+
+def holding(fit, node):
+    """The fit as it would be had the split that it chose at ``node`` been forced."""
+    path = np.isin(fit.tree.number, [node >> up for up in range(node.bit_length())])
+    tree = replace(fit.tree, complexity=np.where(path, math.inf, fit.tree.complexity))
+    first = np.argmax(fit.cp_table.nsplit >= path.sum())
+    table = type(fit.cp_table).from_matrix(fit.cp_table.to_matrix()[first:])
+    return replace(fit, tree=tree, cp_table=table, forced=(ForcedSplit(node, "age", False),))
+
+
+@pytest.mark.parametrize(
+    ("xerror", "xstd", "threshold", "rows"),
+    [
+        ([1, 0.55, 0.5, 0.5], [0.3, 0.3, 0.1, 0.3], 0.6, (2, 1)),
+        ([NAN, 0.9, 0.5, NAN], [NAN, 0.1, 0.25, NAN], 0.75, (2, 2)),
+        ([1, 0.5], [0.1, NAN], 0.5, (1, 1)),
+        ([NAN, NAN], [NAN, NAN], NAN, (0, 0)),
+    ],
+)
+def test_the_rules_pass_over_nan(xerror, xstd, threshold, rows):
+    errors = np.array([xerror, xstd])
+    assert one_se_threshold(*errors) == pytest.approx(threshold, nan_ok=True)
+    assert (choose_row(*errors, "min"), choose_row(*errors, "1se")) == rows
+
+
+def test_a_pruned_fit_remembers_the_grown_table(grown, recorded, tmp_path):
+    best, within = recorded.value(
+        "data(ptitanic, package = 'rpart.plot'); set.seed(1);"
+        "t <- rpart(survived ~ ., ptitanic, cp = .001)$cptable;"
+        "b <- which.min(t[, 4]); unname(t[c(b, which(t[, 4] <= t[b, 4] + t[b, 5])[1]), 2]) + 1"
+    )
+    grown.prune("min").prune(nsplit=4).snip(2).save(tmp_path / "fit.json")
+    for fit in (grown.prune("1se"), load(tmp_path / "fit.json")):
+        table = fit.grown_cp_table
+        assert table.to_frame().equals(grown.cptable)
+        assert len(fit.cptable) < len(table)
+        assert [table.nsplit[table.choose_row(rule)] + 1 for rule in ("min", "1se")] == [best, within]
+
+
+def test_a_rule_chooses_once(grown):
+    pruned = grown.prune("1se")
+    assert pruned.prune("1se") is pruned
+    with pytest.warns(RpartWarning, match="chooses 18 splits, but this fit was already pruned to 5"):
+        assert pruned.prune("min") is pruned
+
+
+def test_snipping_takes_away_the_credit_of_the_splits_removed(grown):
+    stump = grown.snip([2, 3])
+    alone = rpart("survived ~ .", datasets.load("ptitanic"), maxdepth=1, xval=0)
+    assert stump.variable_importance.equals(alone.variable_importance)
+    assert "pclass" not in stump.variable_importance
+
+
+@pytest.mark.parametrize(
+    ("toss", "message"),
+    [
+        (2, "Node 2 is already a leaf. To remove it, snip its parent, node 1"),
+        ([2, 3], "Nodes 2, 3 are already leaves. To remove them, snip their parent, node 1"),
+    ],
+)
+def test_leaves_alone_cannot_be_snipped(grown, toss, message):
+    with pytest.raises(ValueError, match=message):
+        grown.prune(nsplit=1).snip(toss)
+
+
+def test_pruning_keeps_forced_splits_and_the_path_to_them(grown, tmp_path):
+    holding(grown, 5).save(tmp_path / "fit.json")
+    for fit in (holding(grown, 5), load(tmp_path / "fit.json")):
+        for cp in (0.5, math.inf):
+            assert fit.prune(cp).frame.index.tolist() == [1, 2, 4, 5, 10, 11, 3]
+            assert fit.prune(cp).call.endswith('|>\n    force_split(5, "age")')
+        with pytest.raises(ValueError, match="make 3 splits, more than nsplit=2"):
+            fit.prune(nsplit=2)
+
+
+def test_snipping_a_forced_split_frees_the_path_to_it(grown):
+    fit = holding(grown, 5).snip(5)
+    assert not fit.forced
+    assert "force_split" not in fit.call
+    # The root's split saves more than any below it, so its complexity is its own saving.
+    risk = grown.frame["dev"]
+    assert fit.frame.loc[1, "complexity"] == pytest.approx(1 - (risk[2] + risk[3]) / risk[1])
+    assert [leaves(fit.prune(nsplit=size)) for size in (0, 1)] == [1, 2]
+    assert holding(grown, 5).snip(3).forced == holding(grown, 5).forced
