@@ -39,7 +39,7 @@ def file_to_write(path: str | os.PathLike[str]) -> Path:
 
 def field(holder: Any, name: str, *kinds: type) -> Any:
     """An entry that must be there, and of one of these exact types."""
-    if not (isinstance(holder, dict) and type(holder.get(name)) in kinds):
+    if not (isinstance(holder, dict) and name in holder and type(holder[name]) in kinds):
         raise ValueError(f"{name!r} is absent, or is not of type {kinds[0].__name__}.")
     return holder[name]
 

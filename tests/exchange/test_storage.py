@@ -198,7 +198,7 @@ def test_reformatting_is_not_an_edit(path, cars, encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade pyrpart"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade pyrpart"),
         (lambda text: text.replace("Compact", "Compacts"), "changed since it was saved"),
         (lambda text: "[1]", "not a pyrpart model"),
         (lambda text: "[" * 10**6, "not complete JSON"),

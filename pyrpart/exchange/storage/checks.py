@@ -18,7 +18,8 @@ def _check_nodes(tree: Tree) -> None:
     columns = tree.number, tree.n, tree.wt, tree.dev, tree.complexity, tree.ncompete, tree.nsurrogate
     require(all(each.shape == (len(tree.value),) for each in columns), "The node columns differ in length.")
     # Depth first, left first: a node is followed by its left child, or by the next right child that is due.
-    due, previous = [1], 0
+    due = [1]
+    previous = 0
     for number in tree.number.tolist():
         if previous and number == 2 * previous:
             due.append(number + 1)
@@ -36,7 +37,8 @@ def _check_nodes(tree: Tree) -> None:
 
 
 def _check_splits(model: Model) -> None:
-    tree, splits = model.tree, model.tree.splits
+    tree = model.tree
+    splits = tree.splits
     count = sum((~tree.is_leaf + tree.ncompete + tree.nsurrogate).tolist())
     columns = splits.var, splits.count, splits.ncat, splits.improve, splits.cut, splits.adj
     require(all(each.shape == (count,) for each in columns), f"The nodes call for {count} splits.")
@@ -68,14 +70,16 @@ def _check_values(model: Model) -> None:
 
 
 def _check_tables(model: Model) -> None:
-    table, n_variables = model.cp_values, len(model.variables)
-    require(len(table) and table.shape[1:] in ((3,), (5,)), "The cp table must have 3 or 5 columns.")
-    nsplit = table[:, 1]
-    whole = ((nsplit >= 0) & (nsplit < _MAX_COUNT) & (nsplit == np.floor(nsplit))).all()
-    require(whole, "The cp table's nsplit is not a count.")
+    n_variables = len(model.variables)
     require(all(0 <= var < n_variables for var in model.importance), "An importance has no variable.")
     require(model.cost.shape == (n_variables,), "There must be a cost for each variable.")
     require(model.n_omitted >= 0, "The count of omitted rows is negative.")
+
+
+def _check_forced(model: Model) -> None:
+    nodes = [each.node for each in model.forced]
+    inner = model.tree.number[~model.tree.is_leaf].tolist() if nodes else []
+    require(len(set(nodes).intersection(inner)) == len(nodes), "Each forced split needs its own inner node.")
 
 
 def checked(model: Model) -> Model:
@@ -84,4 +88,5 @@ def checked(model: Model) -> Model:
     _check_splits(model)
     _check_values(model)
     _check_tables(model)
+    _check_forced(model)
     return model

@@ -1,40 +1,24 @@
-"""Model files: versioned JSON with a checksum, written atomically."""
+"""Model files: versioned JSON with a checksum."""
 
 import hashlib
 import json
 import os
-import secrets
-import shutil
 from pathlib import Path
 from typing import Any
 
-from pyrpart.checks import file_to_write
 from pyrpart.errors import keywords
 from pyrpart.exchange.storage.checks import MAX_BYTES
 from pyrpart.exchange.storage.format import from_plain, to_plain
+from pyrpart.exchange.storage.migration import VERSION, migrated
 from pyrpart.model.model import Model
+from pyrpart.writing import write_file
 
 FORMAT = "pyrpart model"
-VERSION = 1
 
 
 def checksum(model: Any) -> str:
     """A digest of the content, whatever the file's spacing, key order or encoding."""
     return hashlib.sha256(json.dumps(model, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @keywords()
@@ -67,7 +51,7 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
         raise ValueError(
             f"This model needs more than the limit of {MAX_BYTES:,} bytes. Prune it, or pickle it."
         )
-    _write_atomically(file_to_write(path).resolve(), content)
+    write_file(path, content)
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
@@ -90,14 +74,14 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         ) from None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT or type(saved.get("version")) is not int:
         raise ValueError(f"{path} is not a pyrpart model. load() reads the files that fit.save() writes.")
-    if saved["version"] != VERSION:
+    if saved["version"] > VERSION:
         raise ValueError(
             f"{path} is in version {saved['version']} of the format, and this pyrpart reads "
-            f"version {VERSION}. Upgrade pyrpart."
+            f"up to version {VERSION}. Upgrade pyrpart."
         )
     try:
         if saved.get("sha256") != checksum(saved.get("model")):
             raise ValueError("It has changed since it was saved, as its checksum shows.")
-        return from_plain(saved.get("model"))
+        return from_plain(migrated(saved.get("model"), saved["version"]))
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is not a valid model. {error} Restore it, or save the fit again.") from None

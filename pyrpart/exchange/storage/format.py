@@ -1,5 +1,7 @@
 """A model as plain values, in the layout that docs/model-files.md describes, and back."""
 
+from dataclasses import asdict
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -24,11 +26,15 @@ from pyrpart.methods.classification import Classification
 from pyrpart.methods.poisson import Poisson
 from pyrpart.methods.survival import Survival
 from pyrpart.methods.user import UserWritten
-from pyrpart.model.model import Model
+from pyrpart.model.cp_table import CpTable
+from pyrpart.model.model import ForcedSplit, Model
 from pyrpart.model.tree import Splits, Tree
+from pyrpart.text.cuts import cut_ranges
 
-_NODE_INTS, _NODE_FLOATS = ("number", "n", "ncompete", "nsurrogate"), ("wt", "dev", "complexity")
-_SPLIT_INTS, _SPLIT_FLOATS = ("var", "count", "ncat"), ("improve", "cut", "adj")
+_NODE_INTS = ("number", "n", "ncompete", "nsurrogate")
+_NODE_FLOATS = ("wt", "dev", "complexity")
+_SPLIT_INTS = ("var", "count", "ncat")
+_SPLIT_FLOATS = ("improve", "cut", "adj")
 RATE_METHODS = {"poisson": Poisson, "exp": Survival}
 
 
@@ -97,12 +103,47 @@ def _read_tree(nodes: Any, splits: Any) -> Tree:
     )
 
 
+def _plain_cp_table(table: CpTable) -> dict[str, Any]:
+    return {"rows": len(table), "values": plain_array(table.to_matrix())}
+
+
+def _read_cp_table(saved: Any) -> CpTable:
+    return CpTable.from_matrix(read_floats(saved, "values", field(saved, "rows", int)))
+
+
+def _read_importance(saved: Any) -> dict[int, float]:
+    variables = list_field(saved, "var", int)
+    values = read_floats(saved, "value").tolist()
+    require(len(set(variables)) == len(variables) == len(values), "Each importance needs its own variable.")
+    return dict(zip(variables, values, strict=True))
+
+
+def _read_forced(saved: Any) -> ForcedSplit:
+    return ForcedSplit(field(saved, "node", int), field(saved, "text", str), field(saved, "fixed", bool))
+
+
+def _plain_cut_ranges(fit: Model) -> dict[str, Any]:
+    ranges = cut_ranges(fit)
+    nodes = [node for node in fit.tree.number[~fit.tree.is_leaf].tolist() if node in ranges]
+    return {"node": nodes, "values": plain_array(np.array([ranges[node] for node in nodes]))}
+
+
+def _read_cut_ranges(saved: Any) -> dict[int, Any]:
+    nodes = list_field(saved, "node", int)
+    ends = read_floats(saved, "values")
+    require(len(ends) == 4 * len(nodes) and np.isfinite(ends).all(), "Each cut's range needs four numbers.")
+    return dict(zip(nodes, map(tuple, ends.reshape(-1, 4).tolist()), strict=True))
+
+
 def to_plain(fit: Model) -> dict[str, Any]:
     def columns(holder: object, *names: str) -> dict[str, Any]:
         return {name: plain_array(getattr(holder, name)) for name in names}
 
     return {
         "call": fit.call_text,
+        "seed": fit.seed,
+        "forced": [asdict(each) | {"node": int(each.node)} for each in fit.forced],
+        "weights_are_counts": fit.weights_are_counts,
         "method": _plain_method(fit.splitter),
         "control": _plain_control(fit.control),
         "recipe": fit.recipe.to_dict(),
@@ -112,22 +153,22 @@ def to_plain(fit: Model) -> dict[str, Any]:
             "var": list(map(int, fit.importance)),
             "value": [plain_number(float(value)) for value in fit.importance.values()],
         },
-        "cptable": {"rows": len(fit.cp_values), "values": plain_array(fit.cp_values)},
+        "cptable": _plain_cp_table(fit.cp_table),
+        "unpruned_cptable": fit.unpruned_cp_table and _plain_cp_table(fit.unpruned_cp_table),
         "nodes": columns(fit.tree, *_NODE_INTS, *_NODE_FLOATS, "value") | {"snipped": fit.tree.snipped},
         "splits": columns(fit.tree.splits, *_SPLIT_INTS, *_SPLIT_FLOATS, "sides"),
+        "cut_ranges": _plain_cut_ranges(fit),
     }
 
 
 def from_plain(saved: Any) -> Model:
     """The model, once every part of it has been checked."""
     tree = _read_tree(field(saved, "nodes", dict), field(saved, "splits", dict))
-    table, importance = field(saved, "cptable", dict), field(saved, "importance", dict)
-    credited, credits = list_field(importance, "var", int), read_floats(importance, "value").tolist()
-    require(len(set(credited)) == len(credited) == len(credits), "Each importance needs its own variable.")
+    unpruned = field(saved, "unpruned_cptable", dict, NoneType)
     model = Model(
         tree=tree,
-        cp_values=read_floats(table, "values", field(table, "rows", int)),
-        importance=dict(zip(credited, credits, strict=True)),
+        cp_table=_read_cp_table(field(saved, "cptable", dict)),
+        importance=_read_importance(field(saved, "importance", dict)),
         recipe=Recipe.from_dict(field(saved, "recipe", dict)),
         splitter=_read_method(field(saved, "method", dict), tree.value.shape[1]),
         control=_read_control(field(saved, "control", dict)),
@@ -135,5 +176,10 @@ def from_plain(saved: Any) -> Model:
         call_text=field(saved, "call", str),
         n_omitted=field(saved, "n_omitted", int),
         training=None,
+        unpruned_cp_table=None if unpruned is None else _read_cp_table(unpruned),
+        weights_are_counts=field(saved, "weights_are_counts", bool),
+        seed=field(saved, "seed", int, NoneType),
+        forced=tuple(map(_read_forced, list_field(saved, "forced", dict))),
+        cut_ranges=_read_cut_ranges(field(saved, "cut_ranges", dict)),
     )
     return checked(model)
