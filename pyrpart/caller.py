@@ -1,6 +1,5 @@
 """What ``rpart`` learns from its caller: variables for the formula, and names for the echoed call."""
 
-import dis
 from collections import ChainMap
 from collections.abc import Mapping
 from types import FrameType
@@ -9,27 +8,17 @@ from typing import Any
 
 class Caller:
     def __init__(self, frame: FrameType) -> None:
-        self._frame = frame
-        self.scope: Mapping[str, Any] = ChainMap(frame.f_locals, frame.f_globals)
+        self._code = frame.f_code
+        self._locals = frame.f_locals
+        self._globals = frame.f_globals
+        self.scope: Mapping[str, Any] = ChainMap(self._locals, self._globals)
 
     def name_of(self, value: object) -> str | None:
-        """The caller's variable that holds this very object."""
-        code, (local, module) = self._frame.f_code, self.scope.maps  # type: ignore[attr-defined]
-        used = code.co_varnames + code.co_cellvars + code.co_freevars + code.co_names
-        names = {name for name in used if (local[name] if name in local else module.get(name)) is value}
-        names = set(filter(str.isidentifier, names))
-        if len(names) < 2:
-            return next(iter(names), None)
-        # Of several, the one that was read last before the call.
-        chosen = min(names)
-        for instruction in dis.get_instructions(code):
-            if instruction.offset > self._frame.f_lasti:
-                break
-            if (
-                "LOAD" in instruction.opname
-                and "ATTR" not in instruction.opname
-                and "CONST" not in instruction.opname
-            ):
-                read = instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
-                chosen = next((name for name in read if name in names), chosen)
-        return chosen
+        """A variable of the calling code that holds this very object: of several, the last to appear."""
+        code = self._code
+        for name in reversed(code.co_names + code.co_freevars + code.co_cellvars + code.co_varnames):
+            held = self._locals[name] if name in self._locals else self._globals.get(name)
+            # Python and pytest keep temporaries under names such as ".0".
+            if held is value and name.isidentifier():
+                return name
+        return None

@@ -10,7 +10,6 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from pyrpart.errors import suggestion
-from pyrpart.rbase.calls import call_text
 
 Given = ParamSpec("Given")
 
@@ -18,6 +17,8 @@ Given = ParamSpec("Given")
 MAX_DEPTH = 62
 #: Larger counts mean the same as this one, since no data set is so large.
 _HUGE = 2**40
+#: Other counts may be anything from 0.
+_RANGES = {"usesurrogate": (0, 2), "surrogatestyle": (0, 1), "maxdepth": (1, MAX_DEPTH)}
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Control:
     xval: int | tuple[Any, ...] = 10
     surrogatestyle: int = 0
     maxdepth: int = 30
-    #: The call that made it, in R's syntax.
-    call_text: str = field(default="rpart.control()", repr=False, compare=False)
+    #: The settings that were given, in their order, for the echoed call.
+    as_typed: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def keys(self) -> tuple[str, ...]:
         return NAMES
@@ -51,20 +52,19 @@ DEFAULT = Control()
 
 
 def _number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
-    if not isinstance(value, int | float | Real) or not least <= float(value) <= most:
-        span = (
-            ""
-            if least < 0
-            else f" from {least} to {most}"
-            if most < math.inf
-            else f" that is {least} or more"
-        )
-        raise ValueError(f"{name} must be a number{span}, not {value!r}.")
-    return float(value)
+    if isinstance(value, int | float | Real) and least <= float(value) <= most:
+        return float(value)
+    if least == -math.inf:
+        span = ""
+    elif most == math.inf:
+        span = f" that is {least} or more"
+    else:
+        span = f" from {least} to {most}"
+    raise ValueError(f"{name} must be a number{span}, not {value!r}.")
 
 
-def _count(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
-    return int(min(_number(name, value, least, most), _HUGE))
+def _count(name: str, value: Any) -> int:
+    return int(min(_number(name, value, *_RANGES.get(name, ())), _HUGE))
 
 
 def read_folds(xval: Any) -> int | tuple[Any, ...]:
@@ -76,9 +76,10 @@ def read_folds(xval: Any) -> int | tuple[Any, ...]:
     return tuple(xval.tolist() if hasattr(xval, "tolist") else xval)
 
 
-def _echo(given: Mapping[str, Any]) -> str:
-    shown = {name: value for name, value in given.items() if value is not None}
-    return call_text("rpart.control", shown)
+def _setting(name: str, value: Any) -> Any:
+    if name == "cp":
+        return _number(name, value, -math.inf)
+    return read_folds(value) if name == "xval" else _count(name, value)
 
 
 def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> Control:
@@ -91,23 +92,13 @@ def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> 
     given = {name: value for name, value in given.items() if value is not None}
     if not given:
         return DEFAULT
-    settings = {name: given.get(name, getattr(DEFAULT, name)) for name in NAMES}
-    if "minbucket" not in given:
-        settings["minbucket"] = round(min(_number("minsplit", settings["minsplit"]), _HUGE) / 3)
-    elif "minsplit" not in given:
-        settings["minsplit"] = 3 * _number("minbucket", settings["minbucket"])
-    return Control(
-        minsplit=_count("minsplit", settings["minsplit"]),
-        minbucket=_count("minbucket", settings["minbucket"]),
-        cp=_number("cp", settings["cp"], -math.inf),
-        maxcompete=_count("maxcompete", settings["maxcompete"]),
-        maxsurrogate=_count("maxsurrogate", settings["maxsurrogate"]),
-        usesurrogate=_count("usesurrogate", settings["usesurrogate"], 0, 2),
-        xval=read_folds(settings["xval"]),
-        surrogatestyle=_count("surrogatestyle", settings["surrogatestyle"], 0, 1),
-        maxdepth=_count("maxdepth", settings["maxdepth"], 1, MAX_DEPTH),
-        call_text=_echo(given),
-    )
+    settings = {name: _setting(name, value) for name, value in given.items()}
+    # As in R, each of these two follows from the other before any fraction is dropped.
+    if "minsplit" in given and "minbucket" not in given:
+        settings["minbucket"] = round(min(float(given["minsplit"]), _HUGE) / 3)
+    elif "minbucket" in given and "minsplit" not in given:
+        settings["minsplit"] = _count("minsplit", 3 * float(given["minbucket"]))
+    return Control(**settings, as_typed=given)
 
 
 def _echoed_as_typed(function: Callable[Given, Control]) -> Callable[Given, Control]:
@@ -115,8 +106,8 @@ def _echoed_as_typed(function: Callable[Given, Control]) -> Callable[Given, Cont
 
     @functools.wraps(function)
     def echoing(*args: Given.args, **kwargs: Given.kwargs) -> Control:
-        control, typed = function(*args, **kwargs), dict(zip(NAMES, args, strict=False), **kwargs)
-        return replace(control, call_text=_echo(typed))
+        typed = dict(zip(NAMES, args, strict=False), **kwargs)
+        return replace(function(*args, **kwargs), as_typed=typed)
 
     return echoing
 

@@ -1,13 +1,12 @@
 """The fit object: R's fields."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.errors import suggestion
 from pyrpart.model import tables
-from pyrpart.rbase.calls import wrap_call
 from pyrpart.text.display import fit_html
 from pyrpart.text.listing import tree_text
 from pyrpart.verbs import Verbs
@@ -57,11 +56,6 @@ class Rpart(Verbs):
         return self.splitter.parms
 
     @property
-    def call(self) -> str:
-        """The call in R's syntax, with R's line breaks."""
-        return wrap_call(self.call_text)
-
-    @property
     def x(self) -> pd.DataFrame:
         """The training predictors as numbers, with levels coded from 1."""
         frame = self.require_training("x").frame
@@ -88,8 +82,9 @@ class Rpart(Verbs):
 
     _repr_html_ = fit_html
 
-    def __getattr__(self, name: str) -> NoReturn:
-        hint = (
-            "" if name.startswith("_") else suggestion(name, [each for each in dir(self) if each[0] != "_"])
-        )
-        raise AttributeError(f"A fit has no field or method {name!r}.{hint}")
+    def __getattr__(self, name: str) -> Any:
+        # Python also comes here when a property raises AttributeError. Asking again shows that error.
+        if hasattr(type(self), name):
+            return object.__getattribute__(self, name)
+        public = [] if name.startswith("_") else [each for each in dir(self) if not each.startswith("_")]
+        raise AttributeError(f"A fit has no field or method {name!r}.{suggestion(name, public)}")

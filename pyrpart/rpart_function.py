@@ -13,14 +13,14 @@ from pyrpart.caller import Caller
 from pyrpart.control import NAMES, Control, make_control
 from pyrpart.errors import first_few, suggestion, warn
 from pyrpart.fit_object import Rpart
-from pyrpart.formula import ModelFrame, Variable, deparse, model_frame, quote_name
+from pyrpart.formula import ModelFrame, Variable, model_frame
 from pyrpart.formula.rows import na_choice
 from pyrpart.methods.choice import choose_method
 from pyrpart.methods.class_parms import as_numbers
 from pyrpart.methods.user import UserMethod
+from pyrpart.model.echo import echo_call
 from pyrpart.model.growing import grow_model
 from pyrpart.model.model import Model
-from pyrpart.rbase.calls import Code, call_text
 
 _ARGUMENTS = (
     "data",
@@ -116,23 +116,27 @@ def rpart(
       2) Start>=8.5 62  6 absent (0.90322581 0.09677419) *
       3) Start< 8.5 19  8 present (0.42105263 0.57894737) *
     """
-    caller, chosen = Caller(sys._getframe(1)), _control(control, settings)
+    caller = Caller(sys._getframe(1))
+    checked_control = _control(control, settings)
     frame = model_frame(
         formula, data, weights=weights, subset=subset, na_action=na_choice(na_action), scope=caller.scope
     )
     if weights_are_counts:
         _check_counts(frame)
     splitter, frame = choose_method(frame, method, parms)
-    values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
-    echo = _echo(
-        frame.recipe.formula_text,
-        {**dict(zip(_ARGUMENTS, values, strict=True)), **settings},
-        splitter.name,
-        caller,
-    )
     costs = read_cost(cost, frame.recipe.variables)
+    values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
+    arguments = dict(zip(_ARGUMENTS, values, strict=True), **settings)
     fit = grow_model(
-        Rpart, frame, splitter, chosen, costs, call_text=echo, seed=seed, n_jobs=n_jobs, progress=progress
+        Rpart,
+        frame,
+        splitter,
+        checked_control,
+        costs,
+        call_text=echo_call(frame.recipe.formula_text, arguments, splitter, costs, caller.name_of),
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
     )
     fit = replace(fit, weights_are_counts=bool(weights_are_counts), seed=None if seed is None else int(seed))
     if len(fit.tree) == 1:
@@ -168,9 +172,10 @@ def _control(control: Control | Mapping[str, Any] | None, settings: dict[str, An
 
 def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
     """A cost for each predictor. One that is not named costs 1."""
-    costs, labels = np.ones(len(variables)), [each.label for each in variables]
+    costs = np.ones(len(variables))
     if cost is None:
         return costs
+    labels = [each.label for each in variables]
     if isinstance(cost, Mapping) or (
         isinstance(cost, pd.Series) and not isinstance(cost.index, pd.RangeIndex)
     ):
@@ -188,52 +193,10 @@ def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
     return costs
 
 
-def _echo(formula: str, arguments: dict[str, Any], method: str, caller: Caller) -> str:
-    """The call as R would record it."""
-    shown: dict[str, Any] = {"formula": Code(formula)}
-    for name, value in arguments.items():
-        if value is None:
-            continue
-        if name == "na_action":
-            name, value = "na.action", Code(f"na.{na_choice(value)}")
-        elif isinstance(value, Control):
-            value = Code(value.call_text)
-        elif name in ("weights", "subset") and isinstance(value, str):
-            value = Code(_expression(value, arguments["data"]))
-        elif (
-            name in ("data", "weights", "subset")
-            or (name == "method" and method == "user")
-            or (name == "xval" and np.ndim(value))
-        ):
-            # The rows' own values stay out of the call, which is saved and shown in reports.
-            known = caller.name_of(value) or (
-                name != "data" and _column_name(value, arguments["data"], shown)
-            )
-            value = value if isinstance(value, range) and not known else Code(known or name)
-        shown[name] = value
-    return call_text("rpart", shown)
-
-
-def _expression(text: str, data: Any) -> str:
-    columns = data if isinstance(data, Mapping) else getattr(data, "columns", ())
-    return quote_name(text) if text in columns else deparse(text)
-
-
-def _column_name(value: Any, data: Any, shown: Mapping[str, Any]) -> str | None:
-    """R's ``data$column``, if ``value`` is that column."""
-    name = getattr(value, "name", None)
-    if (
-        isinstance(value, pd.Series)
-        and isinstance(data, pd.DataFrame)
-        and isinstance(name, str)
-        and name in data
-    ):
-        return f"{shown['data']}${quote_name(name)}" if value.equals(data[name]) else None
-    return None
-
-
 def _why_no_split(fit: Model) -> str:
-    control, n, complexity = fit.control, int(fit.tree.n[0]), float(fit.tree.complexity[0])
+    control = fit.control
+    n = int(fit.tree.n[0])
+    complexity = float(fit.tree.complexity[0])
     if fit.tree.dev[0] == 0:
         return "the response does not vary, or the root already predicts it at no loss"
     if n < 2 * control.minbucket:

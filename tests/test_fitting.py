@@ -1,5 +1,7 @@
 """The arguments of ``rpart``: their forms, their echo, and what goes wrong with them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,18 +63,54 @@ def test_seed_is_set_seed_and_leaves_the_stream_alone(kyphosis):
 
 
 def test_the_call_is_echoed_in_r_syntax(kyphosis):
-    alias, w = kyphosis, np.ones(81)
-    fit = rpart(
-        "Kyphosis~.", alias, cp=-np.inf, method="class", weights=w, na_action="omit", seed=1, maxdepth=2
-    )
+    w = np.ones(81)
+    fit = rpart("Kyphosis~.", kyphosis, cp=-np.inf, method="class", weights=w, na_action="omit", maxdepth=2)
     assert fit.call_text == (
-        "rpart(formula = Kyphosis ~ ., data = alias, weights = w, na.action = na.omit, "
+        "rpart(formula = Kyphosis ~ ., data = kyphosis, weights = w, na.action = na.omit, "
         'method = "class", cp = -Inf, maxdepth = 2)'
     )
-    assert rpart("Age ~ .", kyphosis.copy(), subset="Start>3").call == (
-        "rpart(formula = Age ~ ., data = data, subset = Start > 3)"
+    assert rpart("Age ~ .", kyphosis.copy(), subset="Start>3", seed=4).call == (
+        "set.seed(4)\nrpart(formula = Age ~ ., data = data, subset = Start > 3)"
     )
     assert "weights = kyphosis$Number" in rpart("Age ~ Start", kyphosis, weights=kyphosis["Number"]).call
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"parms": {"loss": {"present": {"absent": 4}}}},
+        {"parms": {"l": {("present", "absent"): 4}, "split": "information"}},
+        {"parms": {"loss": pd.DataFrame([[4, 0], [0, 1]], ["present", "absent"], ["absent", "present"])}},
+        {"parms": {"prior": {"present": 1 / 3, "absent": 2 / 3}}},
+        {"cost": {"Start": 5}},
+        {"subset": range(10, 70)},
+        {"control": {"minsplit": 8}},
+        {"control": rpart_control(xval=5, minbucket=3)},
+    ],
+)
+def test_r_grows_the_same_tree_from_the_call(kyphosis, recorded, arguments):
+    fit = rpart(FORMULA, kyphosis, seed=3, **arguments)
+    # R's xerror applies a loss matrix the wrong way round.
+    columns = 3 if "matrix" in fit.call else 5
+    theirs = recorded.value(
+        f"fit <- {{{fit.call}}}; c(fit$cptable[, 1:{columns}], fit$frame$n, fit$splits[, 'improve'])"
+    )
+    ours = [*fit.cptable.iloc[:, :columns].to_numpy().T.ravel(), *fit.frame["n"], *fit.splits["improve"]]
+    np.testing.assert_allclose(ours, theirs, rtol=1e-9)
+
+
+def test_counts_are_declared_and_whole(kyphosis):
+    assert not rpart(FORMULA, kyphosis, "Number").weights_are_counts
+    assert rpart(FORMULA, kyphosis, "Number", weights_are_counts=True).weights_are_counts
+    with pytest.raises(ValueError, match="needs whole numbers, and the weights of rows 1, 2, 4"):
+        rpart(FORMULA, kyphosis, "Number / 2", weights_are_counts=True)
+    with pytest.raises(ValueError, match="no weights were given"):
+        rpart(FORMULA, kyphosis, weights_are_counts=True)
+
+
+def test_an_error_inside_a_field_is_not_hidden(kyphosis):
+    with pytest.raises(AttributeError, match="'NoneType' object has no attribute 'response'"):
+        _ = replace(rpart(FORMULA, kyphosis), splitter=None).y
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """The echo of a call: Python values in R's syntax, and R's line breaks."""
 
+import math
 import re
-from collections.abc import Collection, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -11,11 +11,9 @@ import numpy as np
 from pyrpart.rbase.numbers import as_character
 from pyrpart.rbase.printing import quote_text
 
-#: A longer sequence is cut to its first three items.
 MAX_ITEMS = 36
-_MAX_NESTING = 5
-#: Arguments that R takes as lists, whatever they hold.
-_LISTS = ("parms", "control")
+#: A longer vector is named instead of written out. The loss matrix of 20 classes still fits.
+_MOST_WRITTEN = 400
 #: A name that needs no backticks, unless it is reserved.
 NAME = r"(?:[^\W\d_]|\.(?!\d))[\w.]*"
 _SYNTACTIC = re.compile(NAME)
@@ -41,60 +39,54 @@ def quote_name(name: str) -> str:
     return quote_text(name, "`")
 
 
-def _joined(first_items: list[str], count: int) -> str:
-    return ", ".join(first_items if count <= MAX_ITEMS else [*first_items[:3], "..."])
+def _number_text(number: float) -> str:
+    """R's text, or all 17 digits if R's 15 would read back as another number: priors must sum to 1."""
+    text = f"{number:.15g}"
+    if not math.isfinite(number):
+        return as_character(number)
+    if float(text) != number:
+        return repr(number)
+    # Only a run of zeros can make scientific notation the shorter, and so R's choice.
+    return as_character(number) if "000" in text or "e" in text else text
 
 
-def _is_sequence(value: Any) -> bool:
-    return isinstance(value, Collection) and not isinstance(value, str | Mapping)
+def _list_text(items: Mapping[Any, Any]) -> str:
+    listed = [f"{quote_name(str(name))} = {_value_text(str(name), item)}" for name, item in items.items()]
+    return f"list({', '.join(listed)})"
 
 
-def _mapping_text(value: Mapping[Any, Any], depth: int, as_list: bool) -> str:
-    first = list(islice(value.items(), MAX_ITEMS))
-    items = [f"{quote_name(str(key))} = {_value_text(item, depth + 1)}" for key, item in first]
-    numeric = first and all(isinstance(item, Real) for _, item in first)
-    return f"{'c' if numeric and not as_list else 'list'}({_joined(items, len(value))})"
+def _array_text(name: str, array: np.ndarray) -> str:
+    if array.size > _MOST_WRITTEN or array.ndim > 2:
+        return quote_name(name)
+    listed = ", ".join([_value_text(name, item) for item in array.ravel().tolist()])
+    if array.ndim == 2:
+        return f"matrix(c({listed}), nrow = {len(array)}, byrow = TRUE)"
+    return f"c({listed})" if array.ndim else listed
 
 
-def _sequence_text(value: Any, depth: int) -> str:
-    rows = list(islice(np.asarray(value) if getattr(value, "ndim", 1) == 2 else value, MAX_ITEMS))
-    if rows and all(map(_is_sequence, rows)):
-        cells = list(islice((cell for row in rows for cell in row), MAX_ITEMS))
-        listed = _joined([_value_text(cell, depth + 1) for cell in cells], len(value) * len(rows[0]))
-        return f"matrix(c({listed}), nrow = {len(value)}, byrow = TRUE)"
-    shown = rows if len(value) <= MAX_ITEMS else rows[:3]
-    return f"c({_joined([_value_text(item, depth + 1) for item in shown], len(value))})"
-
-
-def _value_text(value: Any, depth: int = 0, as_list: bool = False) -> str:
+def _value_text(name: str, value: Any) -> str:
     if isinstance(value, str):
         return value if isinstance(value, Code) else quote_text(value)
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | float | Real):
-        return as_character(float(value))
+        return _number_text(float(value))
     if value is None:
         return "NULL"
-    if depth > _MAX_NESTING:
-        return "..."
-    if isinstance(value, range) and value.step == 1 and len(value) > 1:
-        return f"{value[0]}:{value[-1]}"
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        return _value_text(value.item(), depth + 1)
     if isinstance(value, Mapping):
-        return _mapping_text(value, depth, as_list)
-    if _is_sequence(value) or hasattr(value, "to_numpy"):
-        return _sequence_text(value, depth)
-    return quote_name(getattr(value, "__name__", type(value).__name__))
+        return _list_text(value)
+    if isinstance(value, list | tuple | np.ndarray):
+        return _array_text(name, np.array(value, object))
+    return quote_name(name)
 
 
 def call_text(function: str, arguments: Mapping[str, object]) -> str:
-    """A call in R's syntax, on one line. An object that R has no syntax for shows as its type's name.
+    """A call in R's syntax, on one line. What R has no short syntax for shows as its argument's name.
 
     >>> call_text("rpart", {"formula": Code("y ~ x"), "parms": {"prior": [0.65, 0.35]}, "cp": -np.inf})
     'rpart(formula = y ~ x, parms = list(prior = c(0.65, 0.35)), cp = -Inf)'
     """
-    listed = [f"{name} = {_value_text(value, 0, name in _LISTS)}" for name, value in arguments.items()]
+    listed = [f"{name} = {_value_text(name, value)}" for name, value in arguments.items()]
     return f"{function}({', '.join(listed)})"
 
 
@@ -119,7 +111,9 @@ def wrap_call(text: str, width: int = 60) -> str:
     >>> wrap_call("f(first, second, third)", width=10).splitlines()
     ['f(first, second, ', '    third)']
     """
-    lines, line, indent = [], "", 0
+    lines = []
+    line = ""
+    indent = 0
     # Open brackets (strength 0) and unfinished operators, each with the indent from before it.
     pending = [(0, 0)]
     for token in _TOKEN.findall(text):

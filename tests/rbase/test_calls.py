@@ -2,7 +2,6 @@ import os
 import random
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from pyrpart.rbase.calls import Code, call_text, wrap_call
@@ -58,20 +57,23 @@ def test_random_calls_break_where_r_breaks_them(r):
         (np.float32(0.5), "0.5"),
         (-np.inf, "-Inf"),
         ('a"\n', r'"a\"\n"'),
-        (range(50), "0:49"),
-        (pd.Series([1, 2.5], index=[7, 8]), "c(1, 2.5)"),
-        (np.arange(10**6), "c(0, 1, 2, ...)"),
+        (0.0001, "1e-04"),
+        (1 / 3, "0.3333333333333333"),
+        (np.array([1, 2.5]), "c(1, 2.5)"),
+        (np.arange(10**4), "x"),
         ([[0, 1], [5, 0]], "matrix(c(0, 1, 5, 0), nrow = 2, byrow = TRUE)"),
-        (pd.DataFrame([[0, 1], [5, 0]]), "matrix(c(0, 1, 5, 0), nrow = 2, byrow = TRUE)"),
-        (np.zeros((50, 50)), "matrix(c(0, 0, 0, ...), nrow = 50, byrow = TRUE)"),
-        ({"a b": 0.5, 1: 0.5}, "c(`a b` = 0.5, `1` = 0.5)"),
-        ({"split": "gini", "prior": {"if": 1}}, 'list(split = "gini", prior = c(`if` = 1))'),
-        (random.Random(), "Random"),
+        ({"loss": np.zeros((50, 50))}, "list(loss = loss)"),
+        ({"split": "gini", "if": [1]}, 'list(split = "gini", `if` = c(1))'),
+        (random.Random(), "x"),
     ],
 )
 def test_values(value, text):
     assert call_text("f", {"x": value}) == f"f(x = {text})"
 
 
-def test_parms_are_a_list():
-    assert call_text("rpart", {"parms": {"shrink": 1}}) == "rpart(parms = list(shrink = 1))"
+def test_short_numbers_are_written_as_r_writes_them(recorded):
+    numbers = [float(f"{digits}e{power}") for digits in (1, -12, 1001, 123456) for power in range(-9, 18, 2)]
+    written = [call_text("f", {"x": number}) for number in numbers]
+    assert written == list(
+        recorded.value("sapply(x, function(x) deparse(call('f', x = x)))", x=np.array(numbers))
+    )
