@@ -1,6 +1,6 @@
 """scikit-learn estimators that grow the same trees as ``rpart``."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,21 +10,25 @@ from numpy.typing import NDArray
 from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import whole_number
 from pyrpart.control import DEFAULT, NAMES, make_control
-from pyrpart.errors import import_extra, match_choice
+from pyrpart.errors import first_few, import_extra, match_choice
 from pyrpart.fit_object import Rpart
-from pyrpart.formula import ModelFrame, array_frame
+from pyrpart.formula import ModelFrame, Variable, array_frame
 from pyrpart.formula.table import Table, as_table
 from pyrpart.formula.vector import TIMES
+from pyrpart.methods.base import Method
 from pyrpart.methods.choice import choose_method
+from pyrpart.methods.class_parms import as_numbers
 from pyrpart.methods.classification import Classification
+from pyrpart.model.cp_table import RULES
+from pyrpart.model.echo import echo_call
 from pyrpart.model.growing import grow_model
-from pyrpart.model.predict import locate
-from pyrpart.rbase.calls import Code, call_text
+from pyrpart.rbase.calls import Code
 from pyrpart.rpart_function import read_cost
 
 import_extra("sklearn", "sklearn", "pyrpart.sklearn")
 
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils.class_weight import compute_sample_weight  # noqa: E402
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 __all__ = ["RpartClassifier", "RpartRegressor"]
@@ -42,43 +46,34 @@ def _seed(random_state: Any) -> int | None:
     return seed if seed <= _MAX_SEED else seed & _MAX_SEED
 
 
+def _check_some_seen(variable: Variable, codes: Floats, table: Table) -> None:
+    """A column of nothing but unseen levels is more likely recoded, or the wrong column, than all new."""
+    if variable.is_factor and np.isnan(codes).all() and not table.missing(variable.label).all():
+        raise ValueError(
+            f"No value of {variable.label!r} in X was seen in training, where its levels were "
+            f'{first_few(variable.levels)}. Recode it, or set unseen="missing" to treat them all as missing.'
+        )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class _RpartEstimator(BaseEstimator):
-    def __init__(
-        self,
-        *,
-        minsplit: int | None = None,
-        minbucket: int | None = None,
-        cp: float = DEFAULT.cp,
-        maxcompete: int = DEFAULT.maxcompete,
-        maxsurrogate: int = DEFAULT.maxsurrogate,
-        usesurrogate: int = DEFAULT.usesurrogate,
-        xval: Any = DEFAULT.xval,
-        surrogatestyle: int = DEFAULT.surrogatestyle,
-        maxdepth: int = DEFAULT.maxdepth,
-        prune: str | None = None,
-        method: Any = None,
-        parms: Any = None,
-        cost: Any = None,
-        keep_rows: bool = True,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.minsplit = minsplit
-        self.minbucket = minbucket
-        self.cp = cp
-        self.maxcompete = maxcompete
-        self.maxsurrogate = maxsurrogate
-        self.usesurrogate = usesurrogate
-        self.xval = xval
-        self.surrogatestyle = surrogatestyle
-        self.maxdepth = maxdepth
-        self.prune = prune
-        self.method = method
-        self.parms = parms
-        self.cost = cost
-        self.keep_rows = keep_rows
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    minsplit: int | None = None
+    minbucket: int | None = None
+    cp: float = DEFAULT.cp
+    maxcompete: int = DEFAULT.maxcompete
+    maxsurrogate: int = DEFAULT.maxsurrogate
+    usesurrogate: int = DEFAULT.usesurrogate
+    xval: Any = DEFAULT.xval
+    surrogatestyle: int = DEFAULT.surrogatestyle
+    maxdepth: int = DEFAULT.maxdepth
+    prune: str | None = None
+    method: Any = None
+    parms: Any = None
+    cost: Any = None
+    unseen: str = "auto"
+    keep_rows: bool = True
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -97,6 +92,10 @@ class _RpartEstimator(BaseEstimator):
         """The method to grow with, or an error if the response does not suit this estimator."""
         raise NotImplementedError
 
+    def _weighted(self, frame: ModelFrame) -> ModelFrame:
+        """The frame with any weights that the estimator adds to ``sample_weight``."""
+        return frame
+
     def _describe(self, frame: ModelFrame) -> None:
         """Set the fitted attributes that depend on the response."""
 
@@ -109,22 +108,20 @@ class _RpartEstimator(BaseEstimator):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _call_text(self, frame: ModelFrame, method: str, settings: dict[str, Any]) -> str:
-        """The call of ``rpart`` that grows the same tree. The rows' own values stay out of it."""
+    def _call_text(self, frame: ModelFrame, method: Method, cost: Floats, settings: dict[str, Any]) -> str:
+        """The call of ``rpart`` that grows the same tree."""
+        weights = "sample_weight" if getattr(self, "class_weight", None) is None else "weights"
         given = {
-            "formula": Code(frame.recipe.formula_text),
             "data": Code("X"),
-            "weights": None if frame.weights is None else Code("sample_weight"),
-            "method": self.method if method == "user" else method,
+            "weights": None if frame.weights is None else Code(weights),
+            "method": method.name if isinstance(self.method, str | None) else self.method,
             "parms": self.parms,
             "cost": self.cost,
         }
         for name, value in settings.items():
-            if np.ndim(value):
-                given[name] = Code(name)
-            elif name in ("minsplit", "minbucket") or value != DEFAULT[name]:
+            if np.ndim(value) or name in ("minsplit", "minbucket") or value != DEFAULT[name]:
                 given[name] = value
-        return call_text("rpart", {name: value for name, value in given.items() if value is not None})
+        return echo_call(frame.recipe.formula_text, given, method, cost)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree, and prune it if ``prune`` is set.
@@ -138,7 +135,7 @@ class _RpartEstimator(BaseEstimator):
         sample_weight : array-like, optional
             R's ``weights``.
         """
-        rule: Any = None if self.prune is None else match_choice("prune", self.prune, ("min", "1se"))
+        rule: Any = None if self.prune is None else match_choice("prune", self.prune, RULES)
         settings = {name: getattr(self, name) for name in NAMES} | ({} if rule else {"xval": 0})
         control = make_control(settings)
         if rule and control.xval in (0, 1):
@@ -148,14 +145,16 @@ class _RpartEstimator(BaseEstimator):
         if len(getattr(y, "shape", ())) > 1:
             y = column_or_1d(y, warn=True)
         frame = array_frame(self._checked(X, reset=True), y, weights=sample_weight)
-        method, frame = choose_method(frame, self._method_for(frame), self.parms)
+        asked = self._method_for(frame)
+        method, frame = choose_method(self._weighted(frame), asked, self.parms)
+        cost = read_cost(self.cost, frame.recipe.variables)
         fit = grow_model(
             Rpart,
             frame,
             method,
             control,
-            read_cost(self.cost, frame.recipe.variables),
-            call_text=self._call_text(frame, method.name, settings),
+            cost,
+            call_text=self._call_text(frame, method, cost, settings),
             seed=_seed(self.random_state) if rule else None,
             n_jobs=self.n_jobs,
             progress=False,
@@ -176,7 +175,15 @@ class _RpartEstimator(BaseEstimator):
             and tuple(X.columns.tolist()) == names
         )
         table = as_table(X if is_known else self._checked(X, reset=False), "X", names)
-        return locate(self.fit_, Table(names, table.fetch, table.index), "missing")[0]
+        table = Table(names, table.fetch, table.index)
+        unseen = match_choice("unseen", self.unseen, ("auto", "missing", "error"))
+        router = self.fit_.router
+        x, _ = self.fit_.recipe.encode(table, router.needed, "error" if unseen == "error" else "missing")
+        if unseen == "auto":
+            # Only a column whose first value is missing or unseen needs a closer look.
+            for row in np.flatnonzero(np.isnan(x[:, :1])):
+                _check_some_seen(self.fit_.variables[router.needed[row]], x[row], table)
+        return router.positions(x)
 
     def apply(self, X: Any) -> Ints:
         """The number of the node where each row ends, as in the index of ``fit_.frame``."""
@@ -191,6 +198,7 @@ class _RpartEstimator(BaseEstimator):
         return credit / (credit.sum() or 1.0)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RpartClassifier(ClassifierMixin, _RpartEstimator):
     """A classification tree, as ``rpart(method="class")`` grows it.
 
@@ -203,6 +211,12 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
     method : "class", optional
     parms, cost, n_jobs
         As in `rpart`.
+    class_weight : dict or "balanced", optional
+        A weight for each class, which multiplies ``sample_weight``. ``"balanced"`` gives every class the
+        same total.
+    unseen : {"auto", "missing", "error"}, default "auto"
+        What to make of a level that training did not have. ``"auto"`` treats it as missing, but refuses a
+        column that holds nothing else.
     keep_rows : bool, default True
         Whether ``fit_`` keeps its copy of the training rows. False saves memory in an ensemble.
     random_state : int, RandomState or Generator, optional
@@ -225,6 +239,8 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
     ['present', 'absent', 'present']
     """
 
+    class_weight: Any = None
+
     def _method_for(self, frame: ModelFrame) -> Any:
         values = frame.response.values
         is_float = frame.response.kind == "number" and frame.response.dtype.kind == "f"
@@ -236,6 +252,14 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
                 "To predict a quantity, use RpartRegressor."
             )
         return match_choice("method", self.method or "class", ("class",))
+
+    def _weighted(self, frame: ModelFrame) -> ModelFrame:
+        if self.class_weight is None:
+            return frame
+        classes = frame.response if frame.response.kind == "factor" else frame.response.as_factor()
+        labels = np.asarray(classes.labels)[classes.values.astype(np.intp) - 1]
+        weights = as_numbers("class_weight", compute_sample_weight(self.class_weight, labels))
+        return replace(frame, weights=weights if frame.weights is None else weights * frame.weights)
 
     def _describe(self, frame: ModelFrame) -> None:
         """R orders classes by level. scikit-learn's scorers rely on NumPy's order, with no unused class."""
@@ -256,6 +280,11 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
         assert isinstance(method, Classification)
         return method.probabilities(self.fit_.tree.value).take(self._order, axis=1).take(positions, axis=0)
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of ``predict_proba``: minus infinity for a class that the node lacks."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
 
 class RpartRegressor(RegressorMixin, _RpartEstimator):
     """A regression tree, as ``rpart(method="anova")`` grows it.
@@ -264,7 +293,7 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
     ----------
     method : {"anova", "poisson"} or UserMethod, default "anova"
     minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth, prune, \\
-    parms, cost, keep_rows, random_state, n_jobs
+    parms, cost, unseen, keep_rows, random_state, n_jobs
         As in `RpartClassifier`.
 
     Attributes

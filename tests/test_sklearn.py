@@ -143,8 +143,42 @@ def test_without_names_columns_count_by_position(cars):
 def test_an_unseen_level_counts_as_missing(cars):
     X, y = cars[0].astype({"Country": object, "Type": object}), cars[1]
     model = RpartRegressor().fit(X, y)
-    assert_array_equal(model.predict(X.assign(Type="Hovercraft")), model.predict(X.assign(Type=None)))
+    is_small = X["Type"] == "Small"
+    renamed, blanked = (X.assign(Type=X["Type"].mask(is_small, new)) for new in ("Hovercraft", None))
+    assert_array_equal(model.predict(renamed), model.predict(blanked))
+    with pytest.raises(ValueError, match="new level"):
+        clone(model).set_params(unseen="error").fit(X, y).predict(renamed)
     assert np.isfinite(cross_val_score(model, X, y, cv=KFold(5), error_score="raise")).all()
+
+
+def test_a_column_of_nothing_but_unseen_levels_is_refused(titanic):
+    X, y = titanic
+    model = RpartClassifier().fit(X, y)
+    shouted = X.assign(sex=X["sex"].str.upper().mask(X["age"].isna()))
+    with pytest.raises(ValueError, match=r"No value of 'sex' in X was seen in training.*female, male"):
+        model.predict(shouted)
+    expected = model.predict(X.assign(sex=None))
+    assert_array_equal(model.set_params(unseen="missing").predict(shouted), expected)
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "by_class"), [({"survived": 3}, (1, 3)), ("balanced", (1309 / 2 / 809, 1309 / 2 / 500))]
+)
+def test_class_weights_multiply_the_rows_own(titanic, class_weight, by_class):
+    X, y = titanic
+    own = X["sibsp"] + 1
+    model = RpartClassifier(class_weight=class_weight).fit(X, y, own)
+    fit = rpart("y ~ .", X.assign(y=y), own * np.take(by_class, y.cat.codes), xval=0)
+    assert_allclose(model.predict_proba(X), fit.predict(X))
+    assert_allclose(np.exp(model.predict_log_proba(X)), fit.predict(X))
+
+
+def test_integer_codes_held_as_text_stay_categories_in_an_ensemble():
+    X = pd.DataFrame({"region": pd.Categorical(np.arange(400) % 10), "noise": np.arange(400) // 10})
+    y = np.arange(400) % 2
+    bag = BaggingClassifier(RpartClassifier(maxdepth=1), n_estimators=3, random_state=0)
+    text = X.astype({"region": "string"})
+    assert bag.fit(text, y).score(text, y) == 1
 
 
 def test_search_over_a_pipeline(titanic):
