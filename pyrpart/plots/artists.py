@@ -3,17 +3,21 @@
 This module imports matplotlib, so import it only when drawing.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import Collection, LineCollection, PolyCollection
 from matplotlib.patches import Ellipse, FancyBboxPatch, Patch, Polygon
 from matplotlib.patheffects import AbstractPathEffect
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
-from pyrpart.plots.pieces import Line, Pen, Piece, Scene
+from pyrpart.plots.pieces import Line, Mark, Pen, Piece, Scene
 
 #: Below this many points matplotlib cannot set text at its true size.
 _SMALLEST_FONT = 1.0
@@ -53,6 +57,7 @@ class Label(Text):
             color=piece.colour or "none",
             horizontalalignment="center",
             verticalalignment="center",
+            rotation=90 * piece.turned,
             label=piece.role,
             zorder=3,
             **piece.font.keywords(piece.text),
@@ -120,7 +125,37 @@ class _Triangle(_Bordered, Polygon):
     pass
 
 
-class Branches(LineCollection):
+class _Stroked(Collection):
+    """A collection whose lines are ``pen_widths`` layout units wide."""
+
+    pen_widths: Sequence[float] = ()
+    _scale = 0.0
+
+    def draw(self, renderer: Any) -> None:
+        if (scale := _points_per_unit(self)) != self._scale:
+            self._scale = scale
+            self.set_linewidth([width * scale for width in self.pen_widths] or 1)
+        super().draw(renderer)
+
+
+class _Marks(_Stroked, PolyCollection):
+    """Marks of one role, from any number of charts."""
+
+    def __init__(self, marks: list[Mark]) -> None:
+        super().__init__(
+            [mark.points for mark in marks],
+            closed=False,
+            facecolors=[mark.fill or "none" for mark in marks],
+            edgecolors=[mark.pen.colour or "none" for mark in marks],
+            linestyles=marks[0].pen.style,
+            joinstyle="round",
+            label=marks[0].role,
+            zorder=2,
+        )
+        self.pen_widths = [mark.pen.width for mark in marks]
+
+
+class Branches(_Stroked, LineCollection):
     """The branches of a tree, which also remember how it was drawn so that it can be redrawn."""
 
     def __init__(self, lines: list[Line]) -> None:
@@ -134,18 +169,11 @@ class Branches(LineCollection):
             label="branches",
             zorder=1,
         )
-        self._widths = [line.pen.width for line in lines] or [1]
-        self._scale = 0.0
+        self.pen_widths = [line.pen.width for line in lines]
         #: The keyword arguments of the drawing.
         self.arguments: dict[str, Any] = {}
         #: Every artist of the drawing, this one included.
         self.drawing: list[Artist] = [self]
-
-    def draw(self, renderer: Any) -> None:
-        if (scale := _points_per_unit(self)) != self._scale:
-            self._scale = scale
-            self.set_linewidth([width * scale for width in self._widths])
-        super().draw(renderer)
 
 
 def _patch(piece: Piece, fill: str | None, pen: Pen, label: str, zorder: float) -> Patch:
@@ -171,6 +199,7 @@ def _patch(piece: Piece, fill: str | None, pen: Pen, label: str, zorder: float) 
 def paint(ax: Axes, scene: Scene) -> Branches:
     """Add a scene to the axes, whose data coordinates are its layout units."""
     branches = Branches(scene.lines)
+    marks = defaultdict(list)
     for piece in scene.pieces:
         if piece.shadow:
             cast = piece.at(piece.x + piece.shadow_offset, piece.y + piece.shadow_offset)
@@ -179,6 +208,11 @@ def paint(ax: Axes, scene: Scene) -> Branches:
             branches.drawing.append(_patch(piece, piece.fill, piece.border, piece.role, 2))
         if piece.text:
             branches.drawing.append(Label(piece))
+        top = piece.bounds[1]
+        branches.drawing += [Label(part.at(piece.x + part.x, top + part.y)) for part in piece.parts]
+        for mark in piece.marks:
+            marks[mark.role].append(replace(mark, points=np.add(mark.points, (piece.x, top))))
+    branches.drawing += map(_Marks, marks.values())
     for artist in branches.drawing:
         artist.set_in_layout(False)
         ax.add_artist(artist)

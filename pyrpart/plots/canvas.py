@@ -1,5 +1,6 @@
 """What every picture shares: its axes, and text that stays text."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
@@ -11,6 +12,8 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 #: The colour of a single series of data.
 ACCENT = "#2171B5"
+#: The colour of what is picked out. Colour-blind readers can tell it from the other.
+WARM = "#D55E00"
 
 #: Fonts for Chinese, Japanese and Korean that come with Windows, macOS and Linux. Matplotlib's has none.
 _CJK_FONTS = (
@@ -68,7 +71,22 @@ def panels_or_new(axes: Any, count: int, size: tuple[float, float]) -> tuple["Fi
     if len(panels) != count or not all(isinstance(each, Axes) for each in panels):
         wanted = "one matplotlib Axes" if count == 1 else f"a sequence of {count} matplotlib Axes"
         raise TypeError(f"ax must be {wanted}, as plt.subplots(1, {count})[1] is.")
-    return figure_of(panels[0]), panels
+    figure = figure_of(panels[0])
+    if count > 1:
+        figure._repr_mimebundle_ = partial(_show_once, figure)  # type: ignore[attr-defined]
+    return figure, panels
+
+
+def _show_once(figure: "Figure", **request: Any) -> None:
+    """Keep a notebook from showing a figure as a cell's value, and then again as one that is still open.
+
+    IPython calls this as it shows the value. Its inline backend would close the figure after the cell anyway.
+    """
+    if figure.canvas.manager is not None:
+        import matplotlib.pyplot as plt
+
+        if plt.get_backend().endswith("inline"):
+            plt.close(figure)
 
 
 def figure_of(ax: "Axes") -> "Figure":

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import figure_of
 from pyrpart.plots.drawing import check_size, draw
+from pyrpart.plots.labels import Labels
 from pyrpart.plots.options import IGNORED, ClassicOptions, DendrogramOptions, Options, settled
 from pyrpart.plots.options.declaring import Colour, takes
 from pyrpart.plots.palettes import WHITE
-from pyrpart.plots.stacks import Labels, ends
+from pyrpart.plots.stacks import ends
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.captions import Captions
 from pyrpart.text.nodes import plain_labels
@@ -48,7 +49,7 @@ def _labels(
         "\n".join(line.strip() for line in text.split("\n")) if inner or is_end else ""
         for text, is_end in zip(plain_labels(fit, digits, use_n), ends(fit, look["max_depth"]), strict=True)
     ]
-    into = list(labels(fit, **length)) if splits else [""] * len(tree)
+    into = list(labels(fit, digits=None, **length)) if splits else [""] * len(tree)
     left = [*into[1:], ""]
     right = [into[child] for child in tree.right]
     text = Captions(nodes, right if look["xflip"] and look["type"] < 3 else left, right)
@@ -140,7 +141,7 @@ def text_rpart(
     pretty, minlength : int
         How levels are shown, as in `labels`. The default is letters; ``pretty=0`` gives full names.
     digits : int
-        Significant digits of the fitted values.
+        Significant digits of the fitted values. Cuts have four, as in R, or more if four would mislead.
     use_n : bool
         Add the number of rows, or of each class.
     fancy : bool

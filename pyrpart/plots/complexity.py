@@ -8,8 +8,9 @@ import numpy as np
 
 from pyrpart.arrays import Floats
 from pyrpart.errors import keywords, match_choice, warn
+from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, label_axes, panels_or_new
 from pyrpart.plots.options import line_style
 from pyrpart.plots.options.declaring import Colour
 from pyrpart.rbase.colours import to_hex
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
 _MOST_POINTS = 80
 
 
-def _cross_validated(fit: Model, function: str) -> Floats:
-    if fit.cp_values.shape[1] < 5:
+def _cross_validated(fit: Model, function: str) -> CpTable:
+    """The table of the tree as it was grown, since pruning drops the rows that justify the choice."""
+    if not fit.grown_cp_table.cross_validated:
         remedy = (
             "A user-written method has no measure of error: score the predictions of xpred_rpart instead."
             if fit.method == "user"
@@ -34,7 +36,17 @@ def _cross_validated(fit: Model, function: str) -> Floats:
         raise ValueError(
             f"{function} needs cross-validation results, and this fit's cptable has none. {remedy}"
         )
-    return fit.cp_values
+    return fit.grown_cp_table
+
+
+def _ring_pruned_tree(ax: "Axes", fit: Model, x: Any, y: Floats) -> None:
+    """Ring the point of the subtree that a fit was pruned to. A snipped tree is not in the table."""
+    n_splits = np.count_nonzero(~fit.tree.is_leaf)
+    sizes = fit.grown_cp_table.nsplit
+    if fit.cp_table.nsplit[-1] == n_splits < sizes[-1]:
+        row = np.flatnonzero(sizes == n_splits)[:1]
+        look: dict[str, Any] = {"markersize": 11, "fillstyle": "none", "markeredgewidth": 1.6}
+        ax.plot(x[row], y[row], "o", color=WARM, label="This tree", **look)
 
 
 def _curve(ax: "Axes", x: Any, y: Floats, **look: Any) -> None:
@@ -84,7 +96,8 @@ def plotcp(
     """Plot the cross-validated error, with its standard error, for each row of the cp table.
 
     Each row is labelled with the geometric mean of the range of cp that gives its tree. The usual choice is
-    the leftmost point under the dotted line.
+    the leftmost point under the dotted line. A pruned fit shows the whole table of the tree that was grown,
+    with a ring round its own row.
 
     Parameters
     ----------
@@ -115,22 +128,28 @@ def plotcp(
     ['Inf', '0.28', '0.042', '0.011']
     """
     upper = match_choice("upper", upper, ("size", "splits", "none"))
-    cp, nsplit, _, error, spread = _cross_validated(fit, "plotcp").T
+    table = _cross_validated(fit, "plotcp")
+    xerror, xstd = table.errors()
+    rows = np.arange(1, len(table) + 1)
     line = {"linestyle": line_style(lty), "color": "0.35" if col is None else to_hex(col, "col") or "none"}
-    ax = axes_or_new(ax, (min(10, max(6.4, len(cp) / 3.5)), 4.6))
-    _curve_with_errors(ax, np.arange(1, len(cp) + 1), error, spread)
+    ax = axes_or_new(ax, (min(10, max(6.4, len(table) / 3.5)), 4.6))
+    _curve_with_errors(ax, rows, xerror, xstd)
+    _ring_pruned_tree(ax, fit, rows, xerror)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="best", frameon=False)
     if minline:
-        best = np.argmin(error)
-        ax.axhline(error[best] + spread[best], linewidth=1.2, label="_1se", **line)
-    ax.set(xlim=(0.4, len(cp) + 0.6), ylim=ylim)
+        ax.axhline(table.one_se_threshold(), linewidth=1.2, label="_1se", **line)
+    ax.set(xlim=(0.4, len(table) + 0.6), ylim=ylim)
 
-    floor = np.maximum(cp, 0)
+    floor = np.maximum(table.cp, 0)
     typical = [math.inf, *np.sqrt(floor[1:] * floor[:-1])]
     inches = ax.bbox.width / ax.figure.dpi
     _label_rows(ax, [as_character(signif(each, 2)) for each in typical], inches, may_turn=True)
     if upper != "none":
         top = ax.secondary_xaxis("top")
-        _label_rows(top, [f"{count + (upper == 'size'):.0f}" for count in nsplit], inches, may_turn=False)
+        _label_rows(
+            top, [f"{count + (upper == 'size'):.0f}" for count in table.nsplit], inches, may_turn=False
+        )
         top.set_xlabel("size of tree" if upper == "size" else "number of splits")
     label_axes(ax, xlab, ylab, main, family)
     return ax
@@ -139,6 +158,8 @@ def plotcp(
 @keywords()
 def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     """Print the cp table, and plot R² and the cross-validated error against the number of splits.
+
+    A pruned fit shows the curves of the tree that was grown, with a ring round its own size.
 
     Parameters
     ----------
@@ -162,16 +183,20 @@ def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     """
     from matplotlib.ticker import MaxNLocator
 
-    _, nsplit, apparent, error, spread = _cross_validated(fit, "rsq_rpart").T
+    table = _cross_validated(fit, "rsq_rpart")
+    nsplit = table.nsplit
+    xerror, xstd = table.errors()
     figure, (left, right) = panels_or_new(ax, 2, (10, 4.2))
     printcp(fit)
     if fit.method != "anova":
         warn(f'R-square may not be applicable for method "{fit.method}": it is one minus the relative error.')
-    _curve(left, nsplit, 1 - apparent, color="0.35", label="Apparent")
-    _curve(left, nsplit, 1 - error, color=ACCENT, linestyle="--", label="X Relative")
-    left.set_ylim(min(0, np.nanmin(1 - error)) - 0.04, 1.04)
+    _curve(left, nsplit, 1 - table.rel_error, color="0.35", label="Apparent")
+    _curve(left, nsplit, 1 - xerror, color=ACCENT, linestyle="--", label="X Relative")
+    _ring_pruned_tree(left, fit, nsplit, 1 - xerror)
+    left.set_ylim(min(0, np.nanmin(1 - xerror)) - 0.04, 1.04)
     left.legend(loc="best")
-    _curve_with_errors(right, nsplit, error, spread)
+    _curve_with_errors(right, nsplit, xerror, xstd)
+    _ring_pruned_tree(right, fit, nsplit, xerror)
     for panel, ylab in ((left, "R-square"), (right, "X Relative Error")):
         label_axes(panel, "Number of Splits", ylab)
         panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))

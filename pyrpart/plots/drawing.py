@@ -8,12 +8,14 @@ import numpy as np
 from pyrpart.errors import warn
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import axes_or_new, figure_of
+from pyrpart.plots.labels import Labels
 from pyrpart.plots.layout import arrange
 from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
-from pyrpart.plots.margins import Legend, with_legend, with_subtitle
+from pyrpart.plots.margins import Legend, with_axis, with_legend, with_subtitle
 from pyrpart.plots.options import Options, shoulder
+from pyrpart.plots.palettes import ink
 from pyrpart.plots.pieces import Scene
-from pyrpart.plots.stacks import Labels, ends, ink, skeleton
+from pyrpart.plots.stacks import ends, skeleton
 from pyrpart.rbase.colours import to_hex
 
 if TYPE_CHECKING:
@@ -76,6 +78,7 @@ class _Composer:
         self.tree = skeleton(fit, labels, options, ruler, roomy)
         self.options = options
         self.legend = legend
+        self.axis = labels.axis
         self.ruler = ruler
         self.gap = (10 if roomy else 5) if options["gap"] is None else 1 + 5 * options["gap"]
         self.row_gap = (18 if roomy else 10) + 10 * (1 - shoulder(options))
@@ -84,6 +87,7 @@ class _Composer:
 
     def _arranged(self, taller: float, spread: float) -> Scene:
         scene = arrange(self.tree, self.options, self.gap, self.row_gap + taller, spread)
+        scene = with_axis(scene, self.axis)
         scene = with_legend(scene, self.legend, self.options, self.ruler)
         return with_subtitle(scene, self.options, self.ruler)
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from pyrpart.arrays import Floats
 from pyrpart.plots.options import Options, shoulder
-from pyrpart.plots.pieces import Line, Piece, Scene, Stack
+from pyrpart.plots.pieces import SHOULDER, Line, Piece, Scene, Stack
 
 #: The most horizontal strips that a subtree's outline is kept in.
 _STRIPS = 2000
 #: The line that shows between a branch's label and what is above and below it.
 _STUB = 7.0
+#: How far under its label a fork is drawn, if the label would hide it.
+_STEM = 3.0
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class _Heights:
 
 
 def _approach(stack: Stack) -> float:
-    """The height that a node's branch label takes."""
-    return 0 if stack.head is None else stack.head.height + _STUB
+    """The height that a node's branch labels take."""
+    return sum(head.height + _STUB for head in stack.heads)
 
 
 def _heights(tree: Skeleton, options: Options, row_gap: float) -> _Heights:
@@ -45,7 +47,7 @@ def _heights(tree: Skeleton, options: Options, row_gap: float) -> _Heights:
     count = len(tree.stacks)
     above = np.array([_approach(stack) - stack.top for stack in stacks])
     below = np.array([stack.bottom for stack in stacks])
-    falls = np.array([options["fallen_leaves"] and node not in tree.children for node in range(count)])
+    falls = np.array([options["fallen_leaves"] and node not in tree.children for node in range(count)], bool)
     step = np.zeros(count)
     for node, pair in tree.children.items():
         step[node] = below[node] + row_gap + above[list(pair)].max()
@@ -76,7 +78,10 @@ def _in_proportion(tree: Skeleton, minbranch: float, usual: float) -> Floats:
 
 def _placed(stack: Stack, x: float, y: float, entry: float) -> list[Piece]:
     pieces = [piece.at(x + piece.x, y + piece.y) for piece in stack.pieces]
-    return pieces if stack.head is None else [*pieces, stack.head.at(x, entry + stack.head.height / 2)]
+    for head in stack.heads:
+        pieces.append(head.at(x, entry + head.height / 2))
+        entry += head.height + _STUB
+    return pieces
 
 
 class _Outline:
@@ -163,6 +168,15 @@ def _visible(points: Floats, pieces: list[Piece]) -> list[Floats]:
     return [np.array(run) for run in runs]
 
 
+def _fork_height(stack: Stack, offset: float) -> float:
+    """Where the branches part: behind the split's label or, if that is wider than the fork, under it."""
+    for piece in stack.pieces:
+        _, top, right, bottom = piece.bounds
+        if piece.role == "split" and top < stack.fork < bottom and offset < right + SHOULDER:
+            return stack.bottom + _STEM
+    return stack.fork
+
+
 def arrange(tree: Skeleton, options: Options, gap: float, row_gap: float, spread: float = 1) -> Scene:
     """Place a tree's pieces and branches.
 
@@ -187,9 +201,10 @@ def arrange(tree: Skeleton, options: Options, gap: float, row_gap: float, spread
     if not placed[0]:
         lines.append(Line(np.array([[0, -_STUB], [0, 0]]) * flip, tree.stacks[0].pen))
     for node, pair in tree.children.items():
-        for child in pair:
+        for child in sorted(pair, key=lambda each: tree.stacks[each].highlighted):
             stack = tree.stacks[child]
-            start = fork = y[node] + tree.stacks[node].fork
+            start = y[node] + tree.stacks[node].fork
+            fork = y[node] + _fork_height(tree.stacks[node], offset[node])
             end = y[child] + stack.top
             if options["branch_type"]:
                 # A wide branch leaves from under the labels, and runs on beneath its node to hide its end.

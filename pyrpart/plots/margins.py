@@ -1,12 +1,12 @@
-"""What stands beside a tree: the legend of its classes and the subtitle."""
+"""What stands beside a tree: the legend of its classes, the axis of its charts and the subtitle."""
 
 import math
 from collections.abc import Sequence
 
 from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
 from pyrpart.plots.options import Options
+from pyrpart.plots.palettes import ink
 from pyrpart.plots.pieces import Piece, Scene
-from pyrpart.plots.stacks import ink
 
 #: The text and colour of each line.
 Legend = Sequence[tuple[str, str | None]]
@@ -63,6 +63,14 @@ def with_legend(scene: Scene, entries: Legend, options: Options, ruler: Ruler) -
         else:
             x = max(box[2] for box in level) + _CLEARANCE
     return Scene(scene.pieces + [piece.at(x + piece.x, y + piece.y) for piece in legend.pieces], scene.lines)
+
+
+def with_axis(scene: Scene, axis: Sequence[Piece]) -> Scene:
+    """Add the labels of the leaves' charts' common axis, to the left of them all."""
+    if not axis:
+        return scene
+    left, top = min(piece.bounds[:2] for piece in scene.pieces if piece.role == "chart")
+    return Scene(scene.pieces + [piece.at(left + piece.x, top + piece.y) for piece in axis], scene.lines)
 
 
 def with_subtitle(scene: Scene, options: Options, ruler: Ruler) -> Scene:

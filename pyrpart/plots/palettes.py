@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Bools, Floats, Ints
 from pyrpart.errors import suggestion
 from pyrpart.model.model import Model
 from pyrpart.rbase.colours import is_rgb, to_hex
@@ -101,10 +101,34 @@ def _predefined() -> dict[str, Palette]:
 PALETTES = _predefined()
 
 
-def is_dark(fill: str) -> bool:
-    """Whether text on this ``#RRGGBB`` should be white. A fill with transparency is not dark."""
+def is_dark(fill: str, below: float = 70) -> bool:
+    """Whether text on this ``#RRGGBB`` should be white. A fill with transparency is not dark.
+
+    ``below`` is a brightness out of 255, as ITU-R BT.601 weighs the three colours.
+    """
     red, green, blue = bytes.fromhex(fill[1:7])
-    return len(fill) == 7 and 0.299 * red + 0.587 * green + 0.114 * blue < 70
+    return len(fill) == 7 and 0.299 * red + 0.587 * green + 0.114 * blue < below
+
+
+def tint(colour: str, strength: float) -> str:
+    """A ``#RRGGBB`` mixed with white, from 0 for white to 1 for itself."""
+    return (
+        "#" + bytes(round(255 - strength * (255 - part)) for part in bytes.fromhex(colour[1:7])).hex().upper()
+    )
+
+
+def ink() -> str:
+    """The colour of text and lines on the figure's background."""
+    from matplotlib import colors, rcParams
+
+    return colors.to_hex(rcParams["text.color"])
+
+
+def ink_on(fill: str | None) -> str:
+    """The colour of text on a fill, or on the background."""
+    if fill is None:
+        return ink()
+    return WHITE if is_dark(fill) else "#000000"
 
 
 def _is_list(spec: Any) -> bool:
@@ -139,17 +163,16 @@ def _by_quantile(values: Floats, count: int) -> Ints:
     return np.searchsorted(r_quantiles(values, np.arange(1.0, count, dtype=np.float64) * (1 / count)), values)
 
 
-def _by_value(values: Floats, palette: Palette, diverges: bool, threshold: float | None) -> list[str]:
-    """Where it ``diverges``, a middle colour serves on both sides of the threshold."""
+def _by_value(values: Floats, palette: Palette, high: Bools | None) -> list[str]:
+    """Given which values are ``high``, each half of the palette serves one side, and a middle colour both."""
     size = len(palette.colours)
     known = np.isfinite(values)
     index = np.full(len(values), size)
-    if not diverges or not known.any():
+    if high is None:
         index[known] = _by_quantile(values[known], size)
     else:
-        high = known & (values > (np.median(values[known]) if threshold is None else threshold))
         index[known & ~high] = _by_quantile(values[known & ~high], size - size // 2)
-        index[high] = size // 2 + _by_quantile(values[high], size - size // 2)
+        index[known & high] = size // 2 + _by_quantile(values[known & high], size - size // 2)
     choices = (*palette.colours, WHITE)
     return [choices[each] for each in index]
 
@@ -221,14 +244,18 @@ def class_levels(fit: Model) -> list[str]:
 
 
 def node_colours(
-    fit: Model, box_palette: Any = "auto", pal_thresh: float | None = None, values: Floats | None = None
+    fit: Model,
+    box_palette: Any = "auto",
+    pal_thresh: float | None = None,
+    values: Floats | None = None,
+    event: Any = None,
 ) -> Colouring:
     """Colour the nodes by their fitted values, or by ``values``.
 
     Parameters
     ----------
     fit : Model
-    box_palette, pal_thresh
+    box_palette, pal_thresh, event
         As in `rpart_plot`.
     values : ndarray, optional
         A number for each node. Ignored with three classes or more.
@@ -237,11 +264,22 @@ def node_colours(
     if n_classes > 2:
         return _by_class(classes(fit), box_palette)
     if direction := _automatic(box_palette):
-        box_palette = "-" * (direction < 0) + ("BuGn" if n_classes == 2 else "Blues")
+        # A class that is singled out is seldom good news, so it is not given R's green.
+        hues = "Blues" if n_classes != 2 else "BuGn" if event is None else "BuOr"
+        box_palette = "-" * (direction < 0) + hues
     palette = _palette(box_palette)
+    high = None
+    if values is None and n_classes == 2:
+        table = classes(fit, event)
+        values = table.probabilities[:, table.event]
+        if pal_thresh is None:
+            # R divides at a probability of a half, where a loss matrix may decide otherwise.
+            high = table.fitted == table.event
+    elif values is None:
+        values = fit.tree.value[:, 0]
     diverges = palette.diverges or (pal_thresh is not None and _is_list(box_palette))
-    if values is None:
-        values = classes(fit).probabilities[:, 1] if n_classes == 2 else fit.tree.value[:, 0]
-    if pal_thresh is None and n_classes == 2:
-        pal_thresh = 0.5
-    return Colouring(_by_value(values, palette, diverges, pal_thresh))
+    if high is None:
+        known = values[np.isfinite(values)]
+        middle = 0.5 if n_classes == 2 or not len(known) else np.median(known)
+        high = values > (middle if pal_thresh is None else pal_thresh)
+    return Colouring(_by_value(values, palette, high if diverges else None))

@@ -8,6 +8,9 @@ from typing import Any
 from pyrpart.arrays import Floats
 from pyrpart.plots.lettering import Font
 
+#: The least length of branch that shows on either side of a label that it passes behind.
+SHOULDER = 5.0
+
 
 @dataclass(frozen=True)
 class Pen:
@@ -16,6 +19,17 @@ class Pen:
     colour: str | None = None
     style: Any = "-"
     width: float = 0.8
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A line or, if it has a fill, an area of a chart."""
+
+    #: What it shows, such as ``"bar"`` or ``"median"``.
+    role: str
+    points: Floats
+    pen: Pen = Pen()
+    fill: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,11 @@ class Piece:
     radius: float = 0
     shadow: str | None = None
     shadow_offset: float = 0
+    #: Whether the text runs upwards.
+    turned: bool = False
+    #: The drawing and the text of a chart, placed from the middle of its top edge.
+    marks: tuple[Mark, ...] = ()
+    parts: tuple["Piece", ...] = ()
 
     def at(self, x: float, y: float) -> "Piece":
         return replace(self, x=x, y=y)
@@ -62,10 +81,12 @@ class Stack:
     fork: float = 0
     #: The least sideways distance to its children.
     reach: float = 0
-    #: The label on the branch that leads here.
-    head: Piece | None = None
+    #: The labels on the branch that leads here, from the top down.
+    heads: tuple[Piece, ...] = ()
     #: How the branch that leads here is drawn.
     pen: Pen = field(default_factory=Pen)
+    #: Whether that branch is drawn over its sibling, where the two run together.
+    highlighted: bool = False
 
     @property
     def top(self) -> float:

@@ -9,11 +9,13 @@ import numpy as np
 from pyrpart.arrays import Floats
 from pyrpart.model.model import Model
 from pyrpart.plots.drawing import check_size, draw
+from pyrpart.plots.highlight import route_of
+from pyrpart.plots.labels import Labels
 from pyrpart.plots.margins import legend_entries
 from pyrpart.plots.options import IGNORED, FancyOptions, Options, TreeOptions, per_node, settled, wording_of
 from pyrpart.plots.options.declaring import takes
 from pyrpart.plots.palettes import WHITE, Colouring, class_levels, node_colours
-from pyrpart.plots.stacks import Labels, ends
+from pyrpart.plots.stacks import ends
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.captions import Captions, captions
 
@@ -41,7 +43,7 @@ def _colouring(fit: Model, options: Options, text: Captions) -> Colouring:
     if any(given):
         return Colouring([colour or WHITE for colour in given])
     values = _first_numbers(text.node) if options["pal_node_fun"] else None
-    return node_colours(fit, options["box_palette"], options["pal_thresh"], values)
+    return node_colours(fit, options["box_palette"], options["pal_thresh"], values, options["event"])
 
 
 def _picture(fit: Model, ax: "Axes | None", arguments: Mapping[str, Any]) -> "Axes":
@@ -62,7 +64,7 @@ def _picture(fit: Model, ax: "Axes | None", arguments: Mapping[str, Any]) -> "Ax
         )
     if not options["add_labs"]:
         text = Captions(*[[""] * len(fit.tree)] * 3)
-    labels = Labels(text, fill, separator=options["facsep"])
+    labels = Labels(text, fill, route=route_of(fit, options))
     return draw(fit, labels, options, ax, legend_entries(class_levels(fit), colouring.legend))[0]
 
 
@@ -169,7 +171,7 @@ def fancy_rpart_plot(
     100%
     """
     arguments: dict[str, Any] = {"main": main, "sub": caption or sub, **_FANCY, **options}
-    if arguments.get("extra", "auto") == "auto":
+    if arguments.get("extra", "auto") == "auto" and arguments.get("event") is None:
         arguments["extra"] = 104 if class_levels(fit) else 101
     if isinstance(arguments["box_palette"], str) and arguments["box_palette"] == "auto":
         arguments["box_palette"] = _rattle_palette(fit, palettes)

@@ -101,6 +101,7 @@ def test_plot_importance(recorded, titanic):
 
 @pytest.mark.parametrize("picture", [plotcp, rsq_rpart, meanvar, plot_importance, plot_partition])
 @pytest.mark.parametrize("cp", [0.01, 2])
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_on_a_bare_figure_with_awkward_names_and_with_no_split(picture, cp):
     data = pd.DataFrame({r"$\x_$": np.arange(40.0), "$_{$": list("ab") * 20, "y": np.arange(40.0) ** 2})
     figure = Figure()
@@ -160,3 +161,27 @@ def test_the_choice_of_predictors(titanic):
     assert (plot_partition(stump).get_xlabel(), plot_partition(stump).get_ylabel()) == ("sex", "survived")
     ax = plot_partition(stump, x="age")
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("age", "sex")
+
+
+def test_a_pruned_fit_shows_the_grown_table_and_rings_its_own_row(mileage):
+    grown = mileage.cptable
+    pruned = mileage.prune(grown["CP"].iloc[1] * 1.01)
+    assert len(pruned.cptable) < len(grown)
+    ax = plotcp(pruned)
+    assert part(ax, "_xerror").get_ydata() == pytest.approx(grown["xerror"])
+    assert part(ax, "_1se").get_ydata() == part(plotcp(mileage), "_1se").get_ydata()
+    assert part(ax, "This tree").get_xydata().tolist() == [[2, grown["xerror"].iloc[1]]]
+    left, right = rsq_rpart(pruned).axes
+    assert part(left, "Apparent").get_ydata() == pytest.approx(1 - grown["rel error"])
+    assert part(right, "This tree").get_xdata().tolist() == [1]
+    for other in (mileage, mileage.snip(2)):
+        assert plotcp(other).get_legend() is None
+
+
+def test_a_figure_that_a_notebook_has_shown_is_not_left_for_it_to_show_again(mileage, monkeypatch):
+    figure = rsq_rpart(mileage)
+    figure._repr_mimebundle_(include=None, exclude=None)
+    assert plt.get_fignums() == [figure.number]
+    monkeypatch.setattr(plt, "get_backend", lambda: "module://matplotlib_inline.backend_inline")
+    figure._repr_mimebundle_(include=None, exclude=None)
+    assert plt.get_fignums() == []

@@ -36,6 +36,7 @@ def long_labelled(leaves, seed=0, n_classes=0):
 
 
 @pytest.mark.parametrize("leaves", [1, 2, 3, 12, 13, 60, 200])
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_a_growing_figure_is_clean_and_readable(leaves):
     fit = long_labelled(leaves)
     assert fit.tree.is_leaf.sum() == leaves
@@ -54,6 +55,8 @@ def test_the_case_study_cars(cars, tweak):
 
 
 @pytest.mark.parametrize("seed", range(24 * SWEEP))
+@pytest.mark.filterwarnings("ignore:The tree has no split")
+@pytest.mark.filterwarnings("ignore:The text is .* too small to read")
 def test_any_mix_of_options(seed):
     random = np.random.default_rng(seed)
 
@@ -97,6 +100,7 @@ def test_any_mix_of_options(seed):
         lambda fit: text_rpart(fit, all=True, ax=plot_rpart(fit, uniform=True, branch=0.3, compress=True)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_the_presets(picture, leaves):
     assert drawn_faults(picture(long_labelled(leaves, n_classes=3))) == []
 
@@ -171,3 +175,13 @@ def test_a_list_of_thousands_of_levels_is_cut_short():
     assert drawn_faults(ax) == []
     shown, rest = texts(ax, "split")[0].split("…")
     assert shown.count(",") + int(rest.split()[0]) == 1500
+
+
+def test_children_stay_joined_under_a_label_wider_than_their_fork(cars):
+    ax = rpart_plot(cars)
+    lines = ax.collections[0].get_segments()
+    assert len(lines) == 2 * 58
+    for left, right in zip(lines[::2], lines[1::2], strict=True):
+        # Each branch runs sideways, towards its own child, before it drops.
+        assert left[-1, 0] < left[0, 0] - 4 and right[-1, 0] > right[0, 0] + 4
+    assert any((left[0] == right[0]).all() for left, right in zip(lines[::2], lines[1::2], strict=True))

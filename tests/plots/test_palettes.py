@@ -50,11 +50,13 @@ def quoted(*names):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_the_common_palettes(recorded, model):
     compare(recorded, model, quoted("auto", "RdBu"))
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_the_other_palettes(r, model):
     names = [
         "-auto",
@@ -76,6 +78,7 @@ def test_the_other_palettes(r, model):
 
 
 @pytest.mark.parametrize("model", MODELS[:5])
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_lists_and_thresholds(r, model):
     lists = {
         'c("pink", "palegreen3")': ["pink", "palegreen3"],
@@ -91,6 +94,7 @@ def test_lists_and_thresholds(r, model):
 
 
 @pytest.mark.parametrize("seed", range(65, 65 + 5 * int(os.environ.get("PYRPART_SWEEP", "1"))))
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_random_trees_with_tied_values(r, seed):
     random = np.random.default_rng(seed)
     size, n_values = random.integers(20, 90), (2, 3, 6, 2, 9)[seed % 5]
@@ -157,3 +161,16 @@ def test_bad_palettes(reliability, titanic):
         node_colours(reliability, ["red", "blue"])
     with pytest.raises(ValueError, match="empty"):
         node_colours(titanic, [])
+
+
+@pytest.mark.parametrize("cost", [0.2, 4])
+def test_with_a_loss_matrix_the_hue_is_the_decision(cost):
+    parms = {"loss": [[0, 1], [cost, 0]]}
+    fit = rpart("survived ~ .", datasets.load("ptitanic"), parms=parms, cp=0.002, xval=0)
+    survived = fit.frame["yval"].to_numpy() == 2
+    counts = fit.yval2.to_numpy()[:, 1:3]
+    assert (survived != (counts[:, 1] > counts[:, 0])).any()
+    red, _, blue = matplotlib.colors.to_rgba_array(node_colours(fit, "BuRd").nodes)[:, :3].T
+    assert ((red > blue) == survived).all()
+    red, _, blue = matplotlib.colors.to_rgba_array(node_colours(fit, "BuRd", event="died").nodes)[:, :3].T
+    assert ((red > blue) != survived).all()

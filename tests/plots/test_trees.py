@@ -3,6 +3,7 @@
 import io
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
@@ -205,3 +206,21 @@ def test_arguments_that_tune_the_layout_in_r_change_nothing(titanic):
     assert [text.get_position() for text in tuned.texts] == [
         t.get_position() for t in rpart_plot(titanic).texts
     ]
+
+
+def test_event_chooses_the_probability_shown(titanic):
+    for picture in (rpart_plot, fancy_rpart_plot):
+        assert texts(picture(titanic, event="died"), "node")[0] == f"died\n{809 / 1309:.2f}\n100%"
+
+
+@pytest.mark.parametrize("picture", [rpart_plot, prp, fancy_rpart_plot, post, text_rpart])
+def test_cuts_that_would_read_alike_get_more_digits(picture):
+    metres = 3770 + np.arange(100) / 1000
+    fit = rpart("y ~ x", {"x": metres, "y": (metres > 3770.03) & (metres < 3770.06)}, xval=0)
+    cuts = {float(text.split("=")[-1].split("<")[-1]) for text in texts(picture(fit), "split")}
+    assert sorted(cuts) == pytest.approx([3770.03, 3770.06], abs=0.002)
+
+
+def test_an_explicit_digits_gives_r_s_rounding():
+    fit = rpart("y ~ lat", {"lat": 37.7 + np.arange(100) / 1000, "y": np.arange(100) // 60}, xval=0)
+    assert texts(rpart_plot(fit, digits=2), "split") == ["lat < 38"]

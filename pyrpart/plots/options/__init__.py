@@ -1,7 +1,7 @@
 """Which options each picture of a tree takes, and how they are read."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any, cast
 
@@ -47,20 +47,26 @@ class _Coloured(wording.Wording, look.Fills, look.Legend, look.Answers, look.Hig
 
 
 # A function's positional arguments cannot be among its options too, so each leaves out their group.
-class DendrogramOptions(look.Titles, _Style, total=False):
+class DendrogramOptions(look.Titles, look.Leaves, _Style, total=False):
     """The options of `plot_rpart`."""
 
 
-class ClassicOptions(look.Titles, look.Shape, _Style, total=False):
+class ClassicOptions(look.Titles, look.Shape, look.Leaves, _Style, total=False):
     """The options of `text_rpart` and `post`."""
 
 
-class TreeOptions(look.Titles, _Coloured, look.Shape, _Style, total=False):
+class TreeOptions(look.Titles, _Coloured, look.Shape, look.Leaves, _Style, total=False):
     """The options of `rpart_plot` and `prp`."""
 
 
-class FancyOptions(wording.Kind, _Coloured, look.Shape, _Style, total=False):
+class FancyOptions(wording.Kind, _Coloured, look.Shape, look.Leaves, _Style, total=False):
     """The options of `fancy_rpart_plot`."""
+
+
+class PartyOptions(
+    look.Titles, wording.Conditions, look.Legend, look.Highlight, look.Shape, _Style, total=False
+):
+    """The options of `plot_party`."""
 
 
 class Options(wording.Kind, TreeOptions, total=False):
@@ -88,9 +94,9 @@ def settled(given: Mapping[str, Any]) -> Options:
     return cast(Options, options)
 
 
-def wording_of(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments for `captions`."""
-    return {name: options[name] for name in WORDING if options.get(name) is not None}
+def wording_of(options: Mapping[str, Any], names: Iterable[str] = WORDING) -> dict[str, Any]:
+    """The arguments for `captions`, or those of them that are named."""
+    return {name: options[name] for name in names if options.get(name) is not None}
 
 
 def shoulder(options: Options) -> float:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Annotated, Any, TypedDict
 
+from pyrpart.plots.canvas import WARM
 from pyrpart.plots.options.declaring import Colours, Fonts, LineTypes, LineWidths, Option
 
 #: Limits far beyond any use, which keep a slip from laying out an endless picture.
@@ -31,12 +32,15 @@ class Shape(TypedDict, total=False):
     compress: Annotated[bool, Option(True, "Let a leaf stand above other nodes, for a narrower tree.")]
 
 
+class Leaves(TypedDict, total=False):
+    fallen_leaves: Annotated[bool, Option(False, "Line the leaves up at the bottom.")]
+
+
 class Layout(TypedDict, total=False):
     max_depth: Annotated[
         int | None,
         Option(None, "Draw only this many levels of splits, and count the leaves cut off.", (0, math.inf)),
     ]
-    fallen_leaves: Annotated[bool, Option(False, "Line the leaves up at the bottom.")]
     minbranch: Annotated[
         float, Option(0.3, "With uniform=False, the shortest branch relative to the average.", _LENGTH)
     ]
@@ -175,4 +179,4 @@ class Highlight(TypedDict, total=False):
         Any,
         Option(None, "One case, as a dict or a row of data. Marks its path and any surrogate that it took."),
     ]
-    highlight_col: Annotated[Colours, Option("#D55E00", "The colour of that path.")]
+    highlight_col: Annotated[Colours, Option(WARM, "The colour of that path.")]

@@ -1,7 +1,7 @@
 """The options for what a tree's labels say. The defaults are those of R's ``rpart.plot``."""
 
 from collections.abc import Sequence
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from pyrpart.plots.options.declaring import Option
 from pyrpart.text.captions import NodeFun, SplitFun
@@ -33,6 +33,9 @@ class Conditions(TypedDict, total=False):
 
 
 class Wording(Conditions, total=False):
+    event: Annotated[
+        Any, Option(None, "The class whose probability is shown and, of two, shaded. None is the second.")
+    ]
     clip_facs: Annotated[bool, Option(False, "Leave the variable's name out of a split on a factor.")]
     clip_right_labs: Annotated[
         bool | Sequence[bool], Option(True, "For types 3 to 5, leave it out of right branches.")
