@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.charts import plot_stability
-from pyrpart.analysis.resampling import Procedure, Seed, draw_seeds, run_all
+from pyrpart.analysis.resampling import Procedure, Seed, draw_seeds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import LEFT, RIGHT, Floats
 from pyrpart.checks import positive_count
 from pyrpart.errors import keywords
 from pyrpart.formula import Variable
 from pyrpart.formula.vector import TIMES
-from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 from pyrpart.text.conditions import condition
 
@@ -94,9 +93,10 @@ def _sketch(fit: Model) -> Sketch:
 
 def _has_something_to_fit(procedure: Procedure) -> bool:
     """A resample may have missed every event, or every row that has any weight."""
-    response, weights, method = procedure.frame.response, procedure.frame.weights_or_ones, procedure.method
-    if weights.any() and isinstance(method, Classification):
-        return bool(weights @ method.prior[response.values.astype(np.intp) - 1] > 0)
+    response = procedure.frame.response
+    weights = procedure.frame.weights_or_ones
+    if classes := procedure.method.classes:
+        return bool(weights @ classes.prior[response.values.astype(np.intp) - 1] > 0)
     return bool(weights.any() and (response.kind != "surv" or response.values[:, -1].any()))
 
 
@@ -207,6 +207,6 @@ def stability(
     'Start'
     """
     procedure, seeds = Procedure.of(fit, "stability"), draw_seeds("resamples", resamples, seed)
-    # A user's functions need be neither thread-safe nor picklable.
-    work, n_jobs = functools.partial(_refit, procedure), 1 if fit.method == "user" else n_jobs
-    return _summarise(fit, seeds, run_all("stability", work, seeds, procedure.seconds, n_jobs, progress))
+    work = functools.partial(_refit, procedure)
+    sketches = run_all("stability", work, seeds, procedure.seconds, usable_jobs(fit, n_jobs), progress)
+    return _summarise(fit, seeds, sketches)

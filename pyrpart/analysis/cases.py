@@ -8,41 +8,15 @@ from typing import Any
 import numpy as np
 
 from pyrpart.arrays import Floats, Ints
-from pyrpart.errors import warn
+from pyrpart.errors import first_few, warn
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.rows import checked_weights, read_weights
 from pyrpart.formula.sources import Sources
 from pyrpart.formula.table import as_table
+from pyrpart.methods.records import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate
 from pyrpart.model.tree import Tree
-
-
-@dataclass(frozen=True, eq=False)
-class Cases:
-    #: For new data it has no predictors, and ``omitted`` lists the rows without an outcome.
-    frame: ModelFrame
-    #: Position in the tree of the node where each row ends.
-    position: Ints
-    is_new: bool
-
-    @cached_property
-    def weights(self) -> Floats:
-        return self.frame.weights_or_ones
-
-    @cached_property
-    def weights_are_counts(self) -> bool:
-        """As in R's ``survfit``, whole numbers count repeated rows, and others are sampling weights."""
-        return bool((self.weights == np.floor(self.weights)).all())
-
-    @property
-    def description(self) -> str:
-        """Such as ``"new data (80 rows; 3 without an outcome left out)"``."""
-        frame, n = self.frame, len(self.position)
-        size = f"{n:,} {'' if frame.weights is None else 'weighted '}row{'s' * (n != 1)}"
-        if self.is_new and len(frame.omitted):
-            size += f"; {len(frame.omitted):,} without an outcome left out"
-        return f"{'new data' if self.is_new else 'the training data'} ({size})"
 
 
 def sums_by(group: Ints, values: Floats, count: int) -> Floats:
@@ -54,11 +28,8 @@ def is_weighted(tree: Tree) -> bool:
 
 
 def require_built_in(fit: Model, feature: str) -> None:
-    if fit.method == "user":
-        raise ValueError(
-            f"{feature} needs a built-in method, as a user-written one does not say how to score a row. "
-            "Compute it from predict() or xpred_rpart()."
-        )
+    if not fit.splitter.is_compiled:
+        raise ValueError(f"{feature} needs a built-in method, and this fit's is user-written.")
 
 
 def subtree_end(tree: Tree, at: int) -> int:
@@ -84,6 +55,10 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
     if weights is not None:
         weights = np.full(len(missing), weights) if isinstance(weights, Real) else weights
         weights = checked_weights(read_weights(weights, Sources(table, {}), table.index).take(kept), index)
+        if fit.weights_are_counts:
+            rule = "The tree's weights were declared to be counts, so those of newdata must be whole numbers"
+            if (fractional := weights != np.floor(weights)).any():
+                raise ValueError(f"{rule}, which fails in rows {first_few(index[fractional])}.")
     elif is_weighted(fit.tree):
         warn(
             "The tree was grown with weights, and newdata has none, so each row counts once. "
@@ -104,7 +79,8 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
 
 def place(fit: Model, newdata: Any, outcomes: ModelFrame, unseen: Unseen) -> Cases:
     """The rows that ``new_outcomes`` kept, sent down a tree."""
-    return Cases(outcomes, np.delete(locate(fit, newdata, unseen)[0], outcomes.omitted), is_new=True)
+    position = np.delete(locate(fit, newdata, unseen)[0], outcomes.omitted)
+    return Cases(outcomes, position, is_new=True, weights_are_counts=fit.weights_are_counts)
 
 
 def refuse_lone_weights(newdata: Any, weights: Any) -> None:
@@ -117,5 +93,5 @@ def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str
     refuse_lone_weights(newdata, weights)
     if newdata is None:
         training = fit.require_training(feature)
-        return Cases(training.frame, training.position, is_new=False)
+        return Cases(training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts)
     return place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)

@@ -123,8 +123,7 @@ def plot_depths(curves: pd.DataFrame, best: int, measure: str, ax: "Axes | None"
 
 def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax, lines = axes_or_new(ax, (5, 4.8)), []
-    classes = by_class.dropna(subset="auc")
-    classes = classes.tail(1) if len(classes) == 2 else classes.nlargest(len(_SERIES), "n")
+    classes = by_class.dropna(subset="auc").nlargest(len(_SERIES), "n")
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for (label, auc), colour in zip(classes["auc"].items(), _SERIES, strict=False):
         _, false, true = roc[roc.index == label].to_numpy().T

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import new_outcomes, place, refuse_lone_weights, require_built_in
+from pyrpart.analysis.cases import new_outcomes, place, refuse_lone_weights
 from pyrpart.analysis.charts import plot_depths
-from pyrpart.analysis.measures import ERROR_NAMES, accuracy, mean_error
-from pyrpart.analysis.resampling import Procedure, chosen_folds, run_all
+from pyrpart.analysis.resampling import Procedure, chosen_folds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats
 from pyrpart.checks import require, whole_number
@@ -65,7 +64,7 @@ class DepthCurve(Result):
 
 
 def _on_new_data(newdata: Any, outcomes: ModelFrame, unseen: Unseen, fit: Model) -> Floats:
-    return fit.tree.value[place(fit, newdata, outcomes, unseen).position, 0]
+    return fit.splitter.predictions(fit.tree.value)[place(fit, newdata, outcomes, unseen).position]
 
 
 def _held_out(job: Job, folds: Folds, pruned_at: float, fit: Model) -> Floats:
@@ -73,19 +72,25 @@ def _held_out(job: Job, folds: Folds, pruned_at: float, fit: Model) -> Floats:
     job = job._replace(settings=job.settings._replace(maxdepth=fit.control.maxdepth))
     trees = grow_forest(job, folds, 1, n_jobs=1, progress=False)
     threshold = np.array([pruned_at * (fit.tree.dev[0] or 1.0)])
-    return held_out_values(threshold, folds, trees, 1).ravel() + (fit.method == "class")
+    values = held_out_values(threshold, folds, trees, 1 if fit.splitter.is_compiled else job.target.width)[:, 0]
+    values[:, 0] = fit.splitter.yval(values[:, 0])
+    return fit.splitter.predictions(values)
+
+
+def _accuracy(frame: ModelFrame, prediction: Floats) -> float:
+    return float(np.average(frame.response.values == prediction, weights=frame.weights))
 
 
 def _row(
     procedure: Procedure, held: ModelFrame, predict: Callable[[Model], Floats], depth: int
 ) -> dict[str, float]:
     fit = replace(procedure, control=replace(procedure.control, maxdepth=depth)).grow()
-    fitted = fit.tree.value[fit.require_training("depth_curve").position, 0]
+    fitted = fit.splitter.predictions(fit.tree.value)[fit.require_training("depth_curve").position]
     parts = {"training": (procedure.frame, fitted), "validation": (held, predict(fit))}
     row = {"leaves": fit.tree.is_leaf.sum()}
-    row |= {f"{name} error": mean_error(fit.splitter, *part) for name, part in parts.items()}
-    if fit.method == "class":
-        row |= {f"{name} accuracy": accuracy(*part) for name, part in parts.items()}
+    row |= {f"{name} error": fit.splitter.mean_error(*part) for name, part in parts.items()}
+    if fit.splitter.has_classes:
+        row |= {f"{name} accuracy": _accuracy(*part) for name, part in parts.items()}
     return row
 
 
@@ -115,7 +120,7 @@ def depth_curve(
     """Grow the tree again with each ``maxdepth``, and measure its training and validation error.
 
     The other settings are the fit's, and so is any pruning. To see overfitting set in, start from a fit
-    with ``cp=0`` and ``minsplit=2``. The error is the mean loss, squared error or Poisson deviance.
+    with ``cp=0`` and ``minsplit=2``. The error is the mean loss, squared error or deviance.
 
     Parameters
     ----------
@@ -144,7 +149,7 @@ def depth_curve(
     >>> depth_curve(fit, titanic[1::2], depths=range(1, 4)).table.index.tolist()
     [1, 2, 3]
     """
-    require_built_in(fit, "depth_curve")
+    fit.splitter.require_error("depth_curve")
     refuse_lone_weights(newdata, weights)
     procedure, chosen = Procedure.of(fit, "depth_curve"), _read_depths(fit, depths)
     if newdata is None:
@@ -161,5 +166,5 @@ def depth_curve(
         predict = functools.partial(_on_new_data, newdata, held, unseen)
         validation = place(fit, newdata, held, unseen).description
     work = functools.partial(_row, procedure, held, predict)
-    rows = run_all("depth_curve", work, chosen, trees * procedure.seconds, n_jobs, progress)
-    return DepthCurve(pd.DataFrame(rows, pd.Index(chosen, name="depth")), ERROR_NAMES[fit.method], validation)
+    rows = run_all("depth_curve", work, chosen, trees * procedure.seconds, usable_jobs(fit, n_jobs), progress)
+    return DepthCurve(pd.DataFrame(rows, pd.Index(chosen, name="depth")), fit.splitter.error_name, validation)

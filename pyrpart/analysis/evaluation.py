@@ -1,28 +1,22 @@
 """How well a tree predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import Cases, observe, require_built_in
+from pyrpart.analysis.cases import observe
 from pyrpart.analysis.charts import plot_calibration, plot_roc
+from pyrpart.analysis.concordance import concordance
 from pyrpart.analysis.leaves import outcome_table, totals_of
-from pyrpart.analysis.measures import (
-    accuracy,
-    cross_sums,
-    mean_error,
-    rate_metrics,
-    regression_metrics,
-    roc_points,
-    true_classes,
-)
 from pyrpart.analysis.results import Result, number_texts
 from pyrpart.errors import first_few, keywords, suggestion
-from pyrpart.methods.classification import Classification
+from pyrpart.methods.class_scores import ClassScores
+from pyrpart.methods.inputs import times_offset
+from pyrpart.methods.records import Cases
 from pyrpart.model.model import Model
-from pyrpart.model.predict import Unseen, predictions_at
+from pyrpart.model.predict import Unseen
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,9 +42,13 @@ class Evaluation(Result):
     #: Which rows were scored, and how many.
     data: str
     n: int
+    #: The one or two metrics to quote first. With a loss matrix, the first is the loss.
+    headline: tuple[str, ...]
+    #: For classes: the one that ``sensitivity``, ``specificity``, ``auc`` and ``leaves`` are about, if any.
+    event: Any = None
     #: For classes: the rows, or their weight, by observed and predicted class.
     confusion: pd.DataFrame | None = None
-    #: For classes: each one's ``n``, ``recall``, ``precision``, and ``auc`` against the rest.
+    #: For classes: each one's ``n``, ``recall``, ``specificity``, ``precision``, and ``auc`` against the rest.
     by_class: pd.DataFrame | None = None
     #: For classes: each one's ``threshold``, ``false positive rate`` and ``true positive rate``.
     roc: pd.DataFrame | None = None
@@ -73,69 +71,55 @@ class Evaluation(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """ROC curves for classes, and otherwise each leaf's observed outcome against its prediction."""
-        if self.roc is None or self.by_class is None:
-            return plot_calibration(self.leaves, ax)
-        return plot_roc(self.roc, self.by_class, ax)
+        if self.roc is not None and self.by_class is not None:
+            shown = self.by_class if self.event is None else self.by_class[self.by_class.index == self.event]
+            return plot_roc(self.roc, shown, ax)
+        if "observed" not in self.leaves:
+            raise ValueError("A user-written method does not say what was observed in a leaf, to be plotted.")
+        return plot_calibration(self.leaves, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
         rows = [number_texts(pair) for pair in zip(self.metrics, self.baseline, strict=True)]
-        return f"Fit on {self.data}", {
-            "Metrics": pd.DataFrame(rows, self.metrics.index, ["tree", "root alone"]),
+        summary = ", ".join(f"{name} {number_texts(self[name])[0]}" for name in self.headline)
+        caption = "Metrics" if self.event is None else f"Metrics, with {self.event} as the event"
+        return f"Fit on {self.data}\n{summary}", {
+            caption: pd.DataFrame(rows, self.metrics.index, ["tree", "root alone"]),
             "Observed (rows) by predicted (columns)": self.confusion,
             "Each class against the rest": self.by_class,
         }
 
 
-def _judge_classes(fit: Model, cases: Cases) -> tuple[dict[str, float], dict[str, pd.DataFrame]]:
-    method, frame, truth = fit.splitter, cases.frame, true_classes(cases.frame)
-    assert isinstance(method, Classification)
-    labels, prediction = method.labels, fit.tree.value[cases.position, 0]
-    confusion = cross_sums(truth, prediction.astype(np.int64) - 1, frame.weights, (len(labels), len(labels)))
+def _metrics(fit: Model, cases: Cases, event: int | None) -> pd.Series:
+    metrics = fit.splitter.metrics(cases, fit.tree.value, event)
+    if fit.splitter.has_events and cases.frame.response.kind == "surv":
+        hazard = times_offset(cases.frame, fit.tree.value[cases.position, 0])
+        metrics = {"concordance": concordance(cases.frame.response.values, hazard, cases.weights), **metrics}
+    return pd.Series(metrics, dtype=np.float64)
 
-    nodes, group = np.unique(cases.position, return_inverse=True)
-    counts = cross_sums(group, truth, frame.weights, (len(nodes), len(labels)))
-    chances = predictions_at(fit, nodes, pd.RangeIndex(len(nodes)), "prob").to_numpy()
-    sizes, totals = counts.sum(axis=1), confusion.sum(axis=1)
-    curves = [roc_points(chances[:, k], counts[:, k], sizes - counts[:, k]) for k in range(len(labels))]
-    roc = pd.DataFrame(
-        np.hstack(curves).T,
-        labels.repeat([len(curve[0]) for curve in curves]).rename("class"),
-        ["threshold", "false positive rate", "true positive rate"],
+
+def evaluate_cases(fit: Model, cases: Cases, event: Any = None) -> Evaluation:
+    method = fit.splitter
+    event_position = method.event_position(event)
+    at_root = replace(cases, position=np.zeros_like(cases.position))
+    class_fields: dict[str, Any] = {}
+    if classes := method.classes:
+        class_fields |= ClassScores(classes, cases, fit.tree.value).tables()
+        class_fields["event"] = None if event_position is None else classes.labels[event_position]
+    return Evaluation(
+        metrics=_metrics(fit, cases, event_position),
+        baseline=_metrics(fit, at_root, event_position),
+        leaves=outcome_table(fit, totals_of(fit, cases), event=event),
+        data=cases.description,
+        n=len(cases.position),
+        headline=method.headline_metrics,
+        **class_fields,
     )
-    with np.errstate(invalid="ignore"):
-        recall, precision = confusion.diagonal() / totals, confusion.diagonal() / confusion.sum(axis=0)
-    auc = [np.trapezoid(true, false) for _, false, true in curves]
-    columns = {"n": totals, "recall": recall, "precision": precision, "auc": auc}
-    by_class = pd.DataFrame(columns, labels.rename("class"))
-
-    metrics = {
-        "accuracy": accuracy(frame, prediction),
-        "balanced_accuracy": by_class["recall"].mean(),
-        "loss": mean_error(method, frame, prediction),
-        "auc": auc[1] if len(labels) == 2 else by_class["auc"].mean(),
-    }
-    table = pd.DataFrame(confusion, labels.rename("observed"), labels.rename("predicted"))
-    return metrics, {"confusion": table, "by_class": by_class, "roc": roc}
-
-
-def _judge(fit: Model, cases: Cases) -> tuple[pd.Series, dict[str, pd.DataFrame]]:
-    if fit.method == "class":
-        metrics, tables = _judge_classes(fit, cases)
-    else:
-        measure = regression_metrics if fit.method == "anova" else rate_metrics
-        metrics, tables = measure(fit.splitter, cases.frame, fit.tree.value[cases.position, 0]), {}
-    return pd.Series(metrics, dtype=np.float64), tables
-
-
-def evaluate_cases(fit: Model, cases: Cases) -> Evaluation:
-    metrics, tables = _judge(fit, cases)
-    baseline, _ = _judge(fit, Cases(cases.frame, np.zeros_like(cases.position), cases.is_new))
-    leaves = outcome_table(fit, totals_of(fit, cases))
-    return Evaluation(metrics, baseline, leaves, cases.description, len(cases.position), **tables)
 
 
 @keywords()
-def evaluate(fit: Model, newdata: Any = None, *, weights: Any = None, unseen: Unseen = "error") -> Evaluation:
+def evaluate(
+    fit: Model, newdata: Any = None, *, weights: Any = None, event: Any = None, unseen: Unseen = "error"
+) -> Evaluation:
     """Measure how well a tree predicts new data, or its own training rows.
 
     Parameters
@@ -146,17 +130,23 @@ def evaluate(fit: Model, newdata: Any = None, *, weights: Any = None, unseen: Un
         on which every metric is optimistic.
     weights : array-like or str, optional
         For the rows of ``newdata``: numbers, a column's name, or an R expression of its columns.
+    event : class label, optional
+        The class of interest. By default the second of two, which is the one whose probability pictures
+        show. (caret's ``confusionMatrix`` takes the first.)
     unseen : {"error", "missing"}, default "error"
         What to make of a predictor's level that the training data did not have.
 
     Returns
     -------
     Evaluation
-        Its ``metrics`` depend on the method. Classes have ``accuracy``, ``balanced_accuracy``, ``loss`` (the
-        mean, under the fit's loss matrix and any priors it was given) and ``auc`` (for more than two classes,
-        the mean of each against the rest), with the tables ``confusion``, ``by_class`` and ``roc``.
-        Regression has ``rmse``, ``mae``, ``r2`` and ``bias``. Rates have ``deviance``, ``mean_deviance``,
-        ``deviance_explained``, ``events`` and ``expected``. Survival has ``concordance`` and the deviances.
+        Its ``metrics`` depend on the method. Classes have ``accuracy`` with its exact 95% limits
+        ``accuracy_lower`` and ``accuracy_upper``, ``balanced_accuracy``, ``kappa``, ``loss`` (the mean, under
+        the fit's loss matrix and any priors it was given), and the event's ``sensitivity``, ``specificity``
+        and ``auc``. With no event, ``auc`` is the mean of each class's against the rest. They also have the
+        tables ``confusion``, ``by_class`` and ``roc``. Least squares has ``rmse``, ``mae``, ``r2`` and
+        ``bias``. The other built-in methods have ``deviance``, ``mean_deviance``, ``deviance_explained``,
+        and the totals observed and ``expected``. Survival adds ``concordance``. A user-written method has
+        ``mean_error``.
 
     Examples
     --------
@@ -165,5 +155,5 @@ def evaluate(fit: Model, newdata: Any = None, *, weights: Any = None, unseen: Un
     >>> evaluate(fit).confusion.to_numpy().tolist()
     [[53, 11], [2, 15]]
     """
-    require_built_in(fit, "evaluate")
-    return evaluate_cases(fit, observe(fit, newdata, weights, unseen, "evaluate without newdata"))
+    fit.splitter.require_error("evaluate")
+    return evaluate_cases(fit, observe(fit, newdata, weights, unseen, "evaluate without newdata"), event)

@@ -51,8 +51,14 @@ def chosen_folds(fit: Model, xval: Any) -> int | tuple[Any, ...]:
 
 def pruning_cp(fit: Model) -> float:
     """The complexity at which a fit was pruned, or minus infinity if it was not."""
-    last, grown_to = fit.cp_values.item(-1, 0), fit.control.cp
+    last, grown_to = fit.cp_table.cp.item(-1), fit.control.cp
     return last if last > grown_to and not math.isclose(last, grown_to) else -math.inf
+
+
+def usable_jobs(fit: Model, n_jobs: int | None) -> int | None:
+    """A user's functions need be neither thread-safe nor picklable, so they get one worker."""
+    check_jobs(n_jobs)
+    return n_jobs if fit.splitter.is_compiled else 1
 
 
 def run_all(

@@ -1,35 +1,89 @@
 """Regression trees."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+import numpy as np
+
+from pyrpart.arrays import Floats
 from pyrpart.engine.records import ANOVA, Target
 from pyrpart.errors import warn
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method, engine_weights, finite_response, read_parms
+from pyrpart.methods.base import Method
+from pyrpart.methods.inputs import engine_weights, read_parms, single_response
+from pyrpart.methods.intervals import mean_limits
+from pyrpart.methods.records import Nodes, Cases, Metric, Totals
 
 
 @dataclass(frozen=True)
 class Anova(Method):
     """A node's value is its mean, and its risk its sum of squares."""
 
-    name: ClassVar[str] = "anova"
+    name = "anova"
+    title = "Regression tree"
+    printed_title = "Regression tree"
+    estimate_name = "mean"
+    estimate_phrase = "the mean"
+    summary_pattern = "  mean={yval}, MSE={risk}"
+    error_name = "mean squared error"
+    interval_name = "t"
+    metric_labels: ClassVar[Mapping[str, Metric]] = {
+        "rmse": Metric("Root mean squared error"),
+        "mae": Metric("Mean absolute error"),
+        "r2": Metric("R²", "fraction"),
+        "bias": Metric("Mean predicted less observed"),
+    }
+
+    is_least_squares = True
+    offset_role = "added"
 
     @classmethod
-    def configure(cls, frame: ModelFrame, parms: Any) -> "Anova":
+    def configure(cls, frame: ModelFrame, parms: Any) -> Self:
         if read_parms(parms, ("prior", "loss", "split", "shrink", "method")):
             warn('A regression tree has no parms, so they are ignored. Did you mean method="class"?')
         return cls()
 
-    @property
-    def value_names(self) -> list[str]:
-        return ["yval"]
-
     def target(self, frame: ModelFrame) -> Target:
-        y = finite_response(frame)
-        if y.ndim > 1 and y.shape[1] > 1:
-            raise ValueError(
-                f'method="anova" needs one response column, and {frame.response.label} has several.'
-            )
-        y = y.reshape(-1)
+        y = single_response(frame, self.name)
         return Target(ANOVA, y if frame.offset is None else y - frame.offset, engine_weights(frame))
+
+    def importance(self, improve: Floats, risk: Floats) -> Floats:
+        """As in R, ``improve`` is here a share of the node's sum of squares."""
+        return improve * risk
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        return (self.response(frame) - prediction) ** 2
+
+    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
+        y = self.response(cases.frame)
+        weights = cases.frame.weights
+        prediction = value[cases.position, 0]
+        mean_square = self.mean_error(cases.frame, prediction)
+        variance = self.mean_error(cases.frame, np.full(len(y), np.average(y, weights=weights)))
+        # The mean of a constant need not be that constant, which would leave a trace of variance.
+        varies = np.ptp(y) > 0 and variance > 0
+        return {
+            "rmse": mean_square**0.5,
+            "mae": np.average(np.abs(y - prediction), weights=weights),
+            "r2": 1 - mean_square / variance if varies else np.nan,
+            "bias": np.average(prediction - y, weights=weights),
+        }
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return ("rmse", "r2")
+
+    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
+        """The mean, and the sum of squares about it."""
+        y = self.response(cases.frame)
+        mean = cases.total(y, n_nodes) / cases.total(1.0, n_nodes)
+        return np.column_stack([mean, cases.total((y - mean[cases.position]) ** 2, n_nodes)])
+
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
+        return np.column_stack([tree.value[:, 0], tree.dev])
+
+    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
+        mean, squares = totals.sums.T
+        lower, upper = mean_limits(mean, squares / totals.weight, totals.weight / totals.unit, level)
+        return {"prediction": value[:, 0], "observed": mean, "lower": lower, "upper": upper}

@@ -1,89 +1,257 @@
-"""What every splitting method provides."""
+"""Everything that a method must say about itself.
+
+No code outside this package asks which method is in use. It asks a ``Method`` for its words, for what
+it can do, and for its arithmetic. To add a method, subclass ``Method`` or a built-in one and give it a
+``name``: that registers it for ``rpart``, ``load``, ``read_rds`` and the scikit-learn estimators.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from pyrpart.arrays import Bools, Floats
+from pyrpart.arrays import Floats, Ints
+from pyrpart.confusion import share
 from pyrpart.engine.callback import Adviser
 from pyrpart.engine.records import Target
-from pyrpart.errors import first_few, match_choice
 from pyrpart.formula import ModelFrame
+from pyrpart.methods.classes import Classes
+from pyrpart.methods.records import Nodes, Cases, Metric, RFit, Totals
 
-_UNWEIGHTED = np.empty(0)
+#: Every method by its name. Read it through ``pyrpart.methods.registry``, which loads the built-in ones.
+REGISTERED: dict[str, type["Method"]] = {}
 
 
 class Method(ABC):
     """A method with its ``parms`` settled. Subclasses are frozen dataclasses that hold no rows."""
 
+    # Words
+
+    #: What ``rpart(method=...)`` takes, and ``fit.method`` gives.
     name: ClassVar[str]
+    #: The kind of tree, in a report.
+    title: ClassVar[str] = "Tree"
+    #: The line above ``printcp``'s output, without its colon, if R prints one.
+    printed_title: ClassVar[str | None] = None
+    #: What a node predicts, as in "predicted mean".
+    estimate_name: ClassVar[str] = "value"
+    #: The same within a sentence, as in "each box shows the mean".
+    estimate_phrase: ClassVar[str] = "the fitted value"
+    #: The label of an axis of predictions. None if they are on the response's scale, and take its name.
+    axis_label: ClassVar[str | None] = None
+    #: The last two headings of ``print``: a node's risk, and its value.
+    printed_columns: ClassVar[tuple[str, str]] = ("deviance", "yval")
+    #: A node's line in ``summary``, from its ``yval``, its mean ``risk`` and any ``events``.
+    summary_pattern: ClassVar[str] = "  yval={yval}, mean deviance={risk}"
+    #: What ``mean_error`` is.
+    error_name: ClassVar[str] = "mean error"
+    #: The kind of interval in ``leaf_columns``. None if no outcome is observed there.
+    interval_name: ClassVar[str | None] = None
+    #: How to show each of ``metrics``.
+    metric_labels: ClassVar[Mapping[str, Metric]] = {"mean_error": Metric("Mean error")}
+
+    # What it can do
+
+    #: Whether nodes predict a class. ``classes`` then has the details.
+    has_classes: ClassVar[bool] = False
+    #: Whether nodes predict a rate, with their weighted events in the second column of ``tree.value``.
+    has_events: ClassVar[bool] = False
+    #: Whether the response is a censored time.
+    is_survival: ClassVar[bool] = False
+    #: Whether a node's risk is its sum of squares, so that R-squared and variances can be read from it.
+    is_least_squares: ClassVar[bool] = False
+    #: Whether the engine has its arithmetic. If not, it calls Python, and threads gain nothing.
+    is_compiled: ClassVar[bool] = True
+    #: A row's prediction is its node's value plus the offset, or times exp(offset). None if neither is known.
+    offset_role: ClassVar[Literal["added", "multiplies"] | None] = None
+    #: Whether the root's risk can be 0 although the response varies.
+    may_have_no_risk: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls):
+            return
+        # A class of one's own may be defined again, as when a notebook's cell is rerun.
+        taken = REGISTERED.get(cls.name)
+        if taken and taken.__module__ != cls.__module__:
+            raise ValueError(f"There is already a method named {cls.name!r}, in {taken.__module__}.")
+        REGISTERED[cls.name] = cls
+
+    @property
+    def classes(self) -> Classes | None:
+        """The levels, labels, prior and loss of a method that has classes."""
+        return None
+
+    @property
+    def has_error(self) -> bool:
+        """Whether it can score a row, as cross-validation and ``evaluate`` need."""
+        return True
+
+    def require_error(self, feature: str) -> None:  # noqa: B027
+        """Unless ``has_error``, raise an error that says how to make ``feature`` work."""
+
+    @property
+    def is_shrunk(self) -> bool:
+        """Whether each node's prediction is pulled toward the root's."""
+        return False
+
+    # Setting up
+
+    @classmethod
+    def read_response(cls, frame: ModelFrame) -> ModelFrame:
+        """The frame with its response as this method reads it."""
+        return frame
+
+    @classmethod
+    def configure(cls, frame: ModelFrame, parms: Any) -> Self:
+        """The method for these training rows, with the user's ``parms`` checked."""
+        return cls()
+
+    def for_rows(self, frame: ModelFrame) -> Self:
+        """The method as it would have been set up for other training rows, such as a resample."""
+        return self
 
     @property
     def parms(self) -> Any:
         """The parameters, with their defaults filled in."""
         return None
 
-    @property
-    @abstractmethod
-    def value_names(self) -> list[str]:
-        """A name for each column of ``tree.value``."""
+    def settings(self) -> dict[str, str]:
+        """The parameters as a report lists them."""
+        return {name: str(value).removesuffix(".0") for name, value in (self.parms or {}).items()}
+
+    # Growing
 
     @abstractmethod
     def target(self, frame: ModelFrame) -> Target:
         """Check the response, and give it in the engine's form."""
 
-    def for_rows(self, frame: ModelFrame) -> Self:
-        """The method as it would have been set up for these rows, such as a resample."""
-        return self
-
     def adviser(self, frame: ModelFrame) -> Adviser | None:
-        """What the engine consults, if the method's arithmetic is not its own."""
+        """What the engine consults, unless ``is_compiled``."""
         return None
+
+    @property
+    def value_names(self) -> list[str]:
+        """A name for each column of ``tree.value``. The first is R's ``yval``."""
+        return ["yval"]
 
     def node_values(self, grown: Floats, target: Target) -> Floats:
         """``tree.value`` from the engine's values, of which the first row is the root's."""
         return grown
 
+    def yval(self, first_values: Floats) -> Floats:
+        """R's ``yval`` from the first of the engine's values."""
+        return first_values
+
+    def importance(self, improve: Floats, risk: Floats) -> Floats:
+        """What primary splits earn their predictors, from their ``improve`` and their nodes' risks."""
+        return improve
+
+    # Describing nodes in words of its own
+
+    def own_text(
+        self, use: Literal["print", "summary", "text"], tree: Nodes, nodes: Ints, digits: int, use_n: bool
+    ) -> list[str] | None:
+        """A text for each of these positions in the tree, or None to have the usual one."""
+        return None
+
+    @property
+    def labels_pictures(self) -> bool:
+        """Whether ``own_text("text", ...)`` also fills the boxes of ``rpart_plot``."""
+        return False
+
+    # Scoring rows
+
     def response(self, frame: ModelFrame) -> Floats:
         """R's ``fit$y``."""
         return self.target(frame).y
 
+    def outcomes(self, frame: ModelFrame, event: int | None = None) -> tuple[Floats, Floats]:
+        """Each row's amount and exposure. A node estimates the ratio of their weighted sums.
+
+        For classes the amount is 1 in the class ``event``, and otherwise 0. An added offset has been
+        subtracted from the amount, and one that multiplies is part of the exposure.
+        """
+        return self.response(frame), np.ones(len(frame.index))
+
+    def event_position(self, event: Any) -> int | None:
+        """Where the class of interest is among the classes: by default the second of two, or else None."""
+        if event is not None:
+            raise ValueError(f'event names a class, and this tree has method="{self.name}". Leave it out.')
+        return None
+
+    def predictions(self, value: Floats) -> Floats:
+        """The part of ``tree.value`` that ``row_errors`` scores."""
+        return value[:, 0]
+
+    @abstractmethod
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        """Each row's error, before its weight."""
+
+    def error_weights(self, frame: ModelFrame) -> Floats:
+        """The weight of each row's error."""
+        return frame.weights_or_ones
+
+    def mean_error(self, frame: ModelFrame, prediction: Floats) -> float:
+        """The weighted mean of the rows' errors. On the training rows, the tree's risk over its weight."""
+        weights = self.error_weights(frame)
+        # A deviance may be infinite, and must not count where there is no weight.
+        errors = np.where(weights > 0, self.row_errors(frame, prediction), 0.0)
+        return float(share(weights @ errors, weights.sum()))
+
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
-        """Residuals of the rows of ``frame``, given each one's node value."""
+        """Residuals of the rows of ``frame``, given each one's row of ``tree.value``."""
         return self.response(frame) - value[:, 0]
 
+    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
+        """How well a tree with this ``tree.value`` predicts the cases."""
+        return {"mean_error": self.mean_error(cases.frame, self.predictions(value)[cases.position])}
 
-def engine_weights(frame: ModelFrame) -> Floats:
-    return _UNWEIGHTED if frame.weights is None else frame.weights
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        """The one or two of ``metrics`` to quote first, the more important first."""
+        return ("mean_error",)
 
+    # What was observed in the leaves
 
-def read_parms(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
-    """``parms`` under their full names, which R lets users abbreviate."""
-    if parms is None:
+    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
+        """For each node, what ``leaf_columns`` needs to know of the rows that end there."""
+        return np.empty((n_nodes, 0))
+
+    def moments(self, frame: ModelFrame) -> Floats:
+        """Numbers for each row, whose weighted sums in each node a model file keeps.
+
+        The first is the row's precision, and the second is that times its weight: the ratio of their sums
+        is ``Totals.unit``. Any others are for ``recorded_sums``.
+        """
+        return np.column_stack([np.ones(len(frame.index)), frame.weights_or_ones])
+
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
+        """``outcome_sums`` of each node's training rows, without those rows. R's files have no moments."""
+        return np.empty((len(tree.n), 0))
+
+    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
+        """Some nodes' ``prediction``, then what was ``observed`` with its ``lower`` and ``upper`` limits."""
+        return {"prediction": value[:, 0]}
+
+    # Files
+
+    def to_plain(self) -> dict[str, Any]:
+        """What a model file keeps besides the name, as JSON's values."""
         return {}
-    if not isinstance(parms, Mapping):
-        raise TypeError(f"parms must be a dict with keys among {first_few(known)}, not {parms!r}.")
-    return {
-        match_choice("Each name in parms", name, known): value
-        for name, value in parms.items()
-        if value is not None
-    }
 
+    @classmethod
+    def from_plain(cls, saved: Mapping[str, Any], width: int) -> Self:
+        """The reverse of ``to_plain``, for nodes of ``width`` values. The file is not to be trusted."""
+        return cls()
 
-def refuse_rows(frame: ModelFrame, bad: Bools, rule: str) -> None:
-    """Raise an error that names the first rows to break a rule."""
-    if bad.any():
-        raise ValueError(f"{rule}, which fails in rows {first_few(frame.index[bad])}. Correct or drop them.")
+    @classmethod
+    def from_r(cls, fit: RFit) -> Self:
+        """The method of a fit that R saved."""
+        return cls()
 
-
-def finite_response(frame: ModelFrame) -> Floats:
-    """The response's values, once they and the offset are known to be finite."""
-    values = frame.response.values
-    if not np.isfinite(values).all():
-        bad = np.asarray(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
-        refuse_rows(frame, bad, f"The response {frame.response.label} must be finite")
-    if frame.offset is not None:
-        refuse_rows(frame, ~np.isfinite(frame.offset), "The offset must be finite")
-    return values
+    def check_values(self, value: Floats) -> None:
+        """Raise a ``ValueError`` unless the method and a ``tree.value`` from a file make sense together."""
+        if value.shape[1:] != (len(self.value_names),):
+            raise ValueError("The node values do not suit the method.")

@@ -9,11 +9,18 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats
+from pyrpart.checks import field, list_field, require
+from pyrpart.confusion import cross_sums
 from pyrpart.engine.records import GINI, INFORMATION, Target
-from pyrpart.errors import match_choice
+from pyrpart.errors import first_few, match_choice, suggestion
+from pyrpart.methods.plain import plain_array, plain_classes, read_classes, read_floats
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method, engine_weights, read_parms
+from pyrpart.methods.base import Method
 from pyrpart.methods.class_parms import read_loss, read_prior
+from pyrpart.methods.class_scores import METRIC_LABELS, ClassScores, observed_shares
+from pyrpart.methods.inputs import engine_weights, read_parms
+from pyrpart.methods.classes import Classes, true_classes
+from pyrpart.methods.records import Nodes, Cases, Metric, RFit, Totals
 from pyrpart.rbase.sums import plain_sum, r_group_sums, r_sum
 
 #: The loss matrix, and each node's search for the best class, grow with the square of this.
@@ -21,27 +28,38 @@ MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Classification(Method):
+class Classification(Classes, Method):
     """A node's value is its class from 1, its class weights, its class probabilities, and P(node)."""
 
-    name: ClassVar[str] = "class"
+    name = "class"
+    title = "Classification tree"
+    printed_title = "Classification tree"
+    estimate_name = "share"
+    estimate_phrase = "the predicted class"
+    printed_columns = ("loss", "yval, (yprob)")
+    error_name = "mean loss"
+    interval_name = "Wilson"
+    metric_labels: ClassVar[Mapping[str, Metric]] = METRIC_LABELS
 
-    #: R's text for the classes that the tree has columns for. As in R, unused ones at the end have none.
-    levels: tuple[str, ...]
-    #: The user's own value for every class, those unused ones too.
-    labels: pd.Index
-    prior: Floats
-    #: Truth by prediction.
-    loss: Floats
-    split: str = "gini"
-    ordered: bool = False
-    #: Whether the prior is just the classes' shares of the training weight.
-    prior_from_data: bool = False
+    has_classes = True
+    # Priors or losses can make a root faultless even though its classes vary.
+    may_have_no_risk = True
+
+    @property
+    def classes(self) -> Self:
+        return self
 
     @classmethod
-    def configure(cls, frame: ModelFrame, parms: Any) -> "Classification":
-        """``frame`` has a factor for its response."""
-        response, given = frame.response, read_parms(parms, ("prior", "loss", "split"))
+    def read_response(cls, frame: ModelFrame) -> ModelFrame:
+        if frame.response.kind == "factor":
+            return frame
+        response = frame.response.as_factor()
+        return replace(frame, response=response, recipe=frame.recipe.with_classes(response.levels))
+
+    @classmethod
+    def configure(cls, frame: ModelFrame, parms: Any) -> Self:
+        response = frame.response
+        given = read_parms(parms, ("prior", "loss", "split"))
         if frame.offset is not None:
             raise ValueError(
                 "No offset is allowed in a classification tree. Remove offset() from the formula."
@@ -77,9 +95,12 @@ class Classification(Method):
     def parms(self) -> Mapping[str, Any]:
         return {"prior": self.prior.copy(), "loss": self.loss.copy(), "split": self.split}
 
-    @cached_property
-    def dtype(self) -> pd.CategoricalDtype:
-        return pd.CategoricalDtype(self.labels, self.ordered)
+    def settings(self) -> dict[str, str]:
+        settings = {"split": self.split}
+        if not self.prior_from_data:
+            pairs = zip(self.levels, self.prior, strict=True)
+            settings["priors"] = ", ".join(f"{level} {prior:.3g}" for level, prior in pairs)
+        return settings
 
     @property
     def value_names(self) -> list[str]:
@@ -88,10 +109,6 @@ class Classification(Method):
             *(f"{what} {level}" for what in ("count", "prob") for level in self.levels),
             "nodeprob",
         ]
-
-    def probabilities(self, value: Floats) -> Floats:
-        """The class probabilities among the columns of ``tree.value``."""
-        return value[:, len(self.levels) + 1 : -1]
 
     def target(self, frame: ModelFrame) -> Target:
         y = frame.response.values - 1
@@ -118,32 +135,141 @@ class Classification(Method):
 
     def node_values(self, grown: Floats, target: Target) -> Floats:
         count = len(self.levels)
-        value, weights = np.empty((len(grown), 2 * count + 2)), grown[:, 1:-1]
+        value = np.empty((len(grown), 2 * count + 2))
+        weights = grown[:, 1:-1]
         totals = (
             r_group_sums(target.weight, target.y.astype(np.intp), count) if len(target.weight) else weights[0]
         )
         joint = weights * (self.prior / np.where(totals > 0, totals, 1.0))
-        value[:, 0], value[:, 1 : count + 1] = grown[:, 0] + 1, weights
+        value[:, 0] = self.yval(grown[:, 0])
+        value[:, 1 : count + 1] = weights
         value[:, count + 1 : -1] = joint / joint.cumsum(axis=1, dtype=np.longdouble)[:, -1:].astype(
             np.float64
         )
         value[:, -1] = grown[:, -1] / r_sum(totals)
         return value
 
+    def yval(self, first_values: Floats) -> Floats:
+        return first_values + 1
+
     def response(self, frame: ModelFrame) -> Floats:
         return frame.response.values
 
+    def outcomes(self, frame: ModelFrame, event: int | None = None) -> tuple[Floats, Floats]:
+        if event is None:
+            raise ValueError(f"Name the class of interest as event=, among {first_few(self.labels)}.")
+        return (true_classes(frame) == event).astype(np.float64), np.ones(len(frame.index))
+
+    def event_position(self, event: Any) -> int | None:
+        if event is None:
+            return 1 if len(self.levels) == 2 else None
+        for names in (self.labels.tolist(), self.levels):
+            if event in names:
+                return names.index(event)
+        raise ValueError(
+            f"event must be one of the classes {first_few(self.labels)}, not {event!r}."
+            + suggestion(event, self.levels)
+        )
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        loss = np.pad(self.loss, (0, len(self.labels) - len(self.loss)), constant_values=1.0)
+        return loss[true_classes(frame), prediction.astype(np.intp) - 1]
+
+    def error_weights(self, frame: ModelFrame) -> Floats:
+        truth = true_classes(frame)
+        weights = frame.weights_or_ones
+        return weights * self.prior_factors(np.bincount(truth, weights, len(self.labels)))[truth]
+
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
-        truth = frame.response.values.astype(np.intp) - 1
         if kind == "usual":
-            return self.loss[truth, value[:, 0].astype(np.intp) - 1]
-        fitted = self.probabilities(value)[np.arange(len(truth)), truth]
+            return self.row_errors(frame, value[:, 0])
+        fitted = self.probabilities(value)[np.arange(len(value)), true_classes(frame)]
         with np.errstate(divide="ignore"):
             return (1 - fitted) / fitted if kind == "pearson" else -2 * np.log(fitted) + 0.0
 
+    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
+        mean_loss = self.mean_error(cases.frame, value[cases.position, 0])
+        return ClassScores(self, cases, value).metrics(mean_loss, event)
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return ("loss" if self.has_loss_matrix else "accuracy", "auc")
+
+    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
+        """The weight of each class."""
+        shape = (n_nodes, len(self.labels))
+        return cross_sums(cases.position, true_classes(cases.frame), cases.frame.weights, shape)
+
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
+        return self.with_unused(self.counts(tree.value))
+
+    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
+        predicted = value[:, 0].astype(np.int64) - 1
+        chosen = predicted if event is None else np.full(len(value), event)
+        return {
+            "prediction": pd.Categorical.from_codes(predicted, dtype=self.dtype),
+            "class": pd.Categorical.from_codes(chosen, dtype=self.dtype),
+            "probability": self.all_probabilities(value)[np.arange(len(value)), chosen],
+            **observed_shares(self, totals, chosen, level),
+        }
+
+    def to_plain(self) -> dict[str, Any]:
+        return {
+            "levels": list(self.levels),
+            "labels": plain_classes(self.labels),
+            "prior": plain_array(self.prior),
+            "loss": plain_array(self.loss),
+            "split": self.split,
+            "ordered": bool(self.ordered),
+            "prior_from_data": self.prior_from_data,
+        }
+
+    @classmethod
+    def from_plain(cls, saved: Mapping[str, Any], width: int) -> Self:
+        levels = tuple(list_field(saved, "levels", str))
+        return cls(
+            levels,
+            read_classes(field(saved, "labels", dict)),
+            read_floats(saved, "prior"),
+            read_floats(saved, "loss", len(levels)),
+            field(saved, "split", str),
+            field(saved, "ordered", bool),
+            field(saved, "prior_from_data", bool),
+        )
+
+    @classmethod
+    def from_r(cls, fit: RFit) -> Self:
+        n_classes = (len(fit.root) - 2) // 2
+        prior = fit.parms["prior"]
+        counts = fit.root[1 : n_classes + 1]
+        # R does not record where a prior came from. The default is the root's shares, and not in the call.
+        typed = any(name and "prior".startswith(name) for name in fit.typed_parms)
+        with np.errstate(all="ignore"):
+            shares = counts / counts.sum()
+        is_default = prior.shape == shares.shape and np.allclose(prior, shares, rtol=1e-9, atol=0)
+        return cls(
+            fit.levels[:n_classes],
+            fit.labels,
+            prior,
+            fit.parms["loss"].reshape(len(prior), -1, order="F"),
+            "gini" if fit.parms["split"].item() == 1 else "information",
+            fit.ordered,
+            is_default and not typed,
+        )
+
+    def check_values(self, value: Floats) -> None:
+        super().check_values(value)
+        k = len(self.levels)
+        require(np.isin(value[:, 0], np.arange(1, k + 1)).all(), "A node predicts an unknown class.")
+        require(len(set(self.levels)) == k, "The class names repeat.")
+        usable = len(self.labels) >= k and self.labels.is_unique and not self.labels.hasnans
+        require(usable, "The class labels are unusable.")
+        require(self.prior.shape == (k,) and self.loss.shape == (k, k), "The parms do not suit the classes.")
+        require(self.split in ("gini", "information"), "The splitting index is unknown.")
+
 
 def _shares(frame: ModelFrame, count: int) -> Floats:
-    classes = frame.response.values.astype(np.intp) - 1
+    classes = true_classes(frame)
     if frame.weights is None:
         return np.bincount(classes, minlength=count) / len(classes)
     weights = r_group_sums(frame.weights, classes, count)

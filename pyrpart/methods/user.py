@@ -1,21 +1,27 @@
 """Methods written by the user, as in R's vignette *User written splitting functions*."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyrpart.arrays import Floats, Rows
+from pyrpart.arrays import Floats, Ints, Rows
+from pyrpart.checks import list_field, require
 from pyrpart.engine.callback import EVALUATE, Adviser
 from pyrpart.engine.records import USER, Target
-from pyrpart.errors import suggestion
+from pyrpart.errors import suggestion, warn
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method, engine_weights
+from pyrpart.methods.base import Method
+from pyrpart.methods.inputs import engine_weights, refuse_rows
+from pyrpart.methods.records import Nodes, RFit
 from pyrpart.rbase.sums import plain_sum
 
-_FUNCTIONS = ("init", "eval", "split", "summary", "print", "text")
+#: The functions that ``init`` may also return.
+_LATER_FUNCTIONS = ("error", "summary", "print", "text")
+_FUNCTIONS = ("init", "eval", "split", *_LATER_FUNCTIONS)
 
 
 class UserMethod(Protocol):
@@ -24,9 +30,13 @@ class UserMethod(Protocol):
     A result may be a tuple, or a dict with R's names for its parts. These are optional:
 
     ``init(y, offset, parms, wt) -> (y, parms)``
-        Checks and prepares the response. It is called whenever that is needed, so it must give the same
-        result each time. ``y`` may have several columns. Without ``init`` the offset is subtracted from
-        the response. A dict may also hold the three functions below.
+        Checks and prepares the response. It runs once for a fit, and once for any other set of rows,
+        such as new data to score. ``y`` may have several columns. Without ``init`` the offset is
+        subtracted from the response. A dict may also hold the four functions below.
+    ``error(y, prediction, parms)``
+        The error of each row, before its weight, given the label of the node that it reached (a row of
+        ``prediction``, if the label has several numbers). With it a fit is cross-validated, and has
+        ``xerror``, ``plotcp``, ``prune("1se")`` and ``evaluate``.
     ``summary(yval, dev, wt, ylevel, digits)``, ``print(yval, ylevel, digits)``,
     ``text(yval, dev, wt, ylevel, digits, n, use_n)``
         Describe nodes for ``summary``, ``print`` and ``text_rpart``. They get an array with an entry
@@ -65,11 +75,29 @@ class UserMethod(Protocol):
         """
 
 
+class _Prepared(NamedTuple):
+    """The response and ``parms`` as ``init`` leaves them, and any functions that it returned."""
+
+    y: Floats
+    parms: Any
+    functions: dict[str, Any]
+
+
+class _PreparedFrames(WeakKeyDictionary[ModelFrame, _Prepared]):
+    """What ``init`` made of each frame that is still in use. A pickled copy starts empty."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+
 @dataclass(frozen=True, eq=False)
 class UserWritten(Method):
     """A user's functions. A saved or imported model has none of them."""
 
-    name: ClassVar[str] = "user"
+    name = "user"
+
+    is_compiled = False
+    may_have_no_risk = True
 
     #: How many numbers label a node.
     width: int = 1
@@ -77,40 +105,46 @@ class UserWritten(Method):
     levels: tuple[str, ...] = ()
     #: As the user gave them.
     given_parms: Any = None
+    #: As ``init`` left them for the training rows.
+    working_parms: Any = field(default=None, repr=False)
     init: Callable[..., Any] | None = field(default=None, repr=False)
     eval: Callable[..., Any] | None = field(default=None, repr=False)
     split: Callable[..., Any] | None = field(default=None, repr=False)
+    error: Callable[..., Any] | None = field(default=None, repr=False)
     summary: Callable[..., Any] | None = field(default=None, repr=False)
     print: Callable[..., Any] | None = field(default=None, repr=False)
     text: Callable[..., Any] | None = field(default=None, repr=False)
+    _prepared: _PreparedFrames = field(default_factory=_PreparedFrames, repr=False)
 
     @classmethod
-    def configure(cls, frame: ModelFrame, parms: Any, method: Any) -> Self:
+    def from_functions(cls, frame: ModelFrame, parms: Any, method: Any) -> Self:
+        """``method`` is a ``UserMethod``, or a dict of its functions."""
         if isinstance(method, Mapping):
             for name in method.keys() - set(_FUNCTIONS):
                 raise ValueError(f"A user-written method has no part {name!r}.{suggestion(name, _FUNCTIONS)}")
         else:
             method = {name: getattr(method, name, None) for name in _FUNCTIONS}
         if not (callable(method.get("eval")) and callable(method.get("split"))):
-            raise TypeError(
-                'method must be "anova", "class", "poisson" or "exp", or have the functions eval and split.'
-            )
+            raise TypeError('method must be a name such as "anova", or have the functions eval and split.')
         made = cls(1, frame.response.levels, parms, **method)
-        y, parms, extras = made._prepare(frame)
-        label, _ = _parts(
-            "eval", method["eval"](y.copy(), frame.weights_or_ones.copy(), parms), "label", "deviance"
-        )
-        return replace(
-            made,
-            width=max(1, label.size),
-            **{name: extras[name] for name in _FUNCTIONS[3:] if name in extras},
-        )
+        y, parms, functions = made._prepare(frame)
+        root = method["eval"](y.copy(), frame.weights_or_ones.copy(), parms)
+        label, _ = _parts("eval", root, "label", "deviance")
+        return replace(made, width=max(1, label.size), working_parms=parms, **functions)
 
-    def _prepare(self, frame: ModelFrame) -> tuple[Floats, Any, Mapping[str, Any]]:
-        """The response and ``parms`` as ``init`` leaves them, and whatever else it returned."""
-        y, offset = frame.response.values.copy(), frame.offset
+    def for_rows(self, frame: ModelFrame) -> Self:
+        return replace(self, working_parms=self._prepare(frame).parms)
+
+    def _prepare(self, frame: ModelFrame) -> _Prepared:
+        if frame not in self._prepared:
+            self._prepared[frame] = self._run_init(frame)
+        return self._prepared[frame]
+
+    def _run_init(self, frame: ModelFrame) -> _Prepared:
+        y = frame.response.values.copy()
+        offset = frame.offset
         if self.init is None:
-            return y if offset is None else (y.T - offset).T, self.given_parms, {}
+            return _Prepared(y if offset is None else (y.T - offset).T, self.given_parms, {})
         result = self.init(
             y, None if offset is None else offset.copy(), self.given_parms, frame.weights_or_ones.copy()
         )
@@ -123,11 +157,32 @@ class UserWritten(Method):
             raise ValueError(
                 f"The method's init must return y with {len(y)} rows, not shape {prepared.shape}."
             )
-        return prepared, result.get("parms", self.given_parms), result
+        functions = {name: result[name] for name in _LATER_FUNCTIONS if name in result}
+        return _Prepared(prepared, result.get("parms", self.given_parms), functions)
 
     @property
     def parms(self) -> Any:
         return self.given_parms
+
+    def settings(self) -> dict[str, str]:
+        """None are listed, since they may be anything, rows of data included."""
+        return {}
+
+    @property
+    def has_error(self) -> bool:
+        return self.error is not None
+
+    def require_error(self, feature: str) -> None:
+        if self.error is not None:
+            return
+        if self.eval is None:
+            remedy = "A file holds no code: use the fit that rpart() returned, with a method that has"
+        else:
+            remedy = "Fit again after adding to the method"
+        raise ValueError(
+            f"{feature} needs a user-written method to say how wrong a prediction is. "
+            f"{remedy} a function error(y, prediction, parms)."
+        )
 
     @property
     def value_names(self) -> list[str]:
@@ -137,13 +192,69 @@ class UserWritten(Method):
         return Target(USER, np.empty(0), engine_weights(frame), width=self.width)
 
     def response(self, frame: ModelFrame) -> Floats:
-        return self._prepare(frame)[0]
+        return self._prepare(frame).y.copy()
+
+    def predictions(self, value: Floats) -> Floats:
+        return value if self.width > 1 else value[:, 0]
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        self.require_error("Scoring rows")
+        assert self.error is not None
+        errors = np.asarray(self.error(self.response(frame), prediction.copy(), self.working_parms))
+        if errors.shape != (len(prediction),) or errors.dtype.kind not in "biuf":
+            raise ValueError(
+                f"The method's error must return a number for each of {len(prediction)} rows, "
+                f"not {errors.dtype} of shape {errors.shape}."
+            )
+        refuse_rows(frame, np.isnan(errors), "The method's error must not be NaN")
+        return errors.astype(np.float64)
 
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
         return self.response(frame).reshape(len(value), -1)[:, 0] - value[:, 0]
 
+    def own_text(self, use: str, tree: Nodes, nodes: Ints, digits: int, use_n: bool) -> list[str] | None:
+        describe = getattr(self, use)
+        if describe is None:
+            return None
+        yval = self.predictions(tree.value[nodes])
+        ylevel = list(self.levels) or None
+        if use == "print":
+            texts = describe(yval, ylevel, digits)
+        else:
+            counts = (tree.n[nodes], use_n) if use == "text" else ()
+            texts = describe(yval, tree.dev[nodes], tree.wt[nodes], ylevel, digits, *counts)
+        listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+        if len(listed) != len(nodes):
+            raise ValueError(
+                f"The method's {use} must return a string for each of {len(nodes)} nodes, not {len(listed)}."
+            )
+        return list(map(str, listed))
+
+    @property
+    def labels_pictures(self) -> bool:
+        """As in R's ``rpart.plot``, not if the label is a single number."""
+        return self.width > 1 and self.text is not None
+
+    def to_plain(self) -> dict[str, Any]:
+        if self.summary or self.print or self.text:
+            warn(
+                "A model file holds no code, so the loaded model will describe its nodes in the default way, "
+                "not with this method's summary, print or text. Pickle the fit to keep them."
+            )
+        return {"levels": list(self.levels)}
+
+    @classmethod
+    def from_plain(cls, saved: Mapping[str, Any], width: int) -> Self:
+        require(width, "The nodes have no values.")
+        return cls(width, tuple(list_field(saved, "levels", str)))
+
+    @classmethod
+    def from_r(cls, fit: RFit) -> Self:
+        return cls(len(fit.root), fit.levels)
+
     def adviser(self, frame: ModelFrame) -> Adviser:
-        (y, parms, _), weights = self._prepare(frame), frame.weights_or_ones
+        y, parms, _ = self._prepare(frame)
+        weights = frame.weights_or_ones
 
         def advise(var: int, rows: Rows, answer: Floats) -> None:
             if var == EVALUATE:

@@ -1,7 +1,7 @@
 """From a model frame to a model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,10 +15,12 @@ from pyrpart.engine.ordering import arrange
 from pyrpart.engine.parallel import check_jobs
 from pyrpart.engine.records import Settings, Target
 from pyrpart.engine.subsets import EXACT_LEVELS
-from pyrpart.engine.validation import complexity_table, held_out_errors
+from pyrpart.engine.validation import complexity_table, held_out_errors, held_out_values
 from pyrpart.errors import first_few, warn
 from pyrpart.formula import ModelFrame, Variable
-from pyrpart.methods.base import Method, engine_weights
+from pyrpart.methods.base import Method
+from pyrpart.methods.inputs import engine_weights
+from pyrpart.model.cp_table import CpTable
 from pyrpart.model.importance import Importance
 from pyrpart.model.model import Model, Training
 from pyrpart.model.tree import Splits, Tree
@@ -85,22 +87,26 @@ def grow_model(
     *,
     call_text: str = "",
     seed: int | None = None,
+    weights_are_counts: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> AnyModel:
     """Grow and cross-validate a tree, and return it as an instance of ``kind``."""
     job, variables = make_job(frame, method, control, cost, n_jobs), frame.recipe.variables
-    folds = draw_folds(frame, 0 if job.adviser else control.xval, seed)
+    folds = draw_folds(frame, control.xval if method.has_error else 0, seed)
     trees = grow_forest(job, folds, 0, n_jobs=n_jobs, progress=progress)
     try:
         grown = next(trees)
         root = grown.nodes[0]
-        # Priors or losses can make a root faultless even though its classes vary.
-        may_be_zero = grown.constant or method.name in ("class", "user")
+        may_be_zero = grown.constant or method.may_have_no_risk
         _check_scale(frame, float(root["risk"]), float(root["weight"]), may_be_zero)
         table = complexity_table(grown.nodes, control.cp)
         if folds is not NO_FOLDS:
-            table = np.column_stack([table, *held_out_errors(job.target, root, table[:, 0], folds, trees)])
+            if method.is_compiled:
+                errors = held_out_errors(job.target, root, table[:, 0], folds, trees)
+            else:
+                errors = _errors_in_python(frame, method, table[:, 0], folds, trees)
+            table = np.column_stack([table, *errors])
     finally:
         trees.close()
     if grown.approximate.any():
@@ -116,10 +122,41 @@ def grow_model(
     values = method.node_values(grown.values.reshape(len(grown.nodes), -1), job.target)
     tree = _tree(grown, values, per_risk, variables)
     importance = Importance(tree, variables, method.name)
-    training = Training(frame, grown.ends.astype(np.int64))
+    training = Training(frame, grown.ends.astype(np.int64), None if folds is NO_FOLDS else folds.label)
     return kind(
-        tree, table, importance, frame.recipe, method, control, cost, call_text, len(frame.omitted), training
+        tree,
+        CpTable.from_matrix(table),
+        importance,
+        frame.recipe,
+        method,
+        control,
+        cost,
+        call_text,
+        len(frame.omitted),
+        training,
+        weights_are_counts=weights_are_counts,
+        seed=seed,
     )
+
+
+def _errors_in_python(
+    frame: ModelFrame, method: Method, complexity: Floats, folds: Folds, trees: Iterable[Grown]
+) -> tuple[Floats, Floats]:
+    """``held_out_errors`` for a method whose error the engine cannot compute."""
+    # As in R, the first row is pruned well beyond the root's complexity, and the others at a geometric mean.
+    first = 10 * complexity[0] if len(complexity) > 1 else math.inf
+    with np.errstate(invalid="ignore"):
+        thresholds = np.fmin.accumulate(np.append(first, np.sqrt(complexity[:-1] * complexity[1:])))
+    values = held_out_values(thresholds, folds, trees, len(method.value_names))
+    weights = frame.weights_or_ones
+    sums = np.empty(len(thresholds))
+    squares = np.empty(len(thresholds))
+    for row in range(len(thresholds)):
+        errors = np.where(weights > 0, method.row_errors(frame, method.predictions(values[:, row])), 0.0)
+        sums[row] = weights @ errors
+        squares[row] = weights @ errors**2
+    with np.errstate(invalid="ignore"):
+        return sums, np.sqrt(np.maximum(squares - sums * sums / weights.sum(), 0))
 
 
 def _check_scale(frame: ModelFrame, risk: float, weight: float, may_be_zero: bool) -> None:

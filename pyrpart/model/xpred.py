@@ -20,7 +20,7 @@ MAX_CELLS = 10**9
 
 def _complexities(fit: Model, cp: ArrayLike | None) -> Floats:
     if cp is None:
-        table = fit.cp_values[:, 0]
+        table = fit.cp_table.cp
         with np.errstate(invalid="ignore"):
             return np.append((1 + table[0]) / 2, np.sqrt(table[:-1] * table[1:]))
     values = np.ravel(cp)
@@ -84,6 +84,5 @@ def xpred_rpart(
     thresholds = (np.fmin.accumulate(cps) if cp is None else cps) * fit.tree.dev[0]
     trees = grow_forest(job, folds, 1, n_jobs=n_jobs, progress=progress)
     values = held_out_values(np.where(np.isnan(thresholds), np.inf, thresholds), folds, trees, columns)
-    if fit.method == "class":
-        values[:, :, 0] += 1
+    values[:, :, 0] = fit.splitter.yval(values[:, :, 0])
     return values if columns > 1 else pd.DataFrame(values[:, :, 0], frame.index, cps, copy=False)

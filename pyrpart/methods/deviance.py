@@ -1,0 +1,74 @@
+"""What the methods share whose risk is a deviance, and whose offset multiplies the prediction."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from pyrpart.arrays import Floats
+from pyrpart.confusion import share
+from pyrpart.engine.deviance import deviances
+from pyrpart.formula import ModelFrame
+from pyrpart.methods.base import Method
+from pyrpart.methods.records import Cases, Metric
+
+
+class DevianceMethod(Method):
+    """A row's mean is its node's value times its exposure, and its variance grows as a power of that mean."""
+
+    error_name = "mean deviance"
+    metric_labels: ClassVar[Mapping[str, Metric]] = {
+        "deviance": Metric("Deviance"),
+        "mean_deviance": Metric("Mean deviance"),
+        "deviance_explained": Metric("Deviance explained", "share"),
+    }
+
+    offset_role = "multiplies"
+
+    @property
+    def variance_power(self) -> float:
+        return 1.0
+
+    def precisions(self, exposure: Floats) -> Floats:
+        """How much each row's amount per unit of exposure counts toward its node's value, before weights."""
+        return exposure ** (2 - self.variance_power)
+
+    def outcomes(self, frame: ModelFrame, event: int | None = None) -> tuple[Floats, Floats]:
+        target = self.target(frame)
+        return target.y, target.exposure
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        amount, exposure = self.outcomes(frame)
+        return deviances(amount, prediction * exposure, self.variance_power)
+
+    def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
+        amount, exposure = self.outcomes(frame)
+        expected = value[:, 0] * exposure
+        difference = amount - expected
+        if kind == "usual":
+            return difference
+        if kind == "deviance":
+            return np.sign(difference) * np.sqrt(deviances(amount, expected, self.variance_power))
+        return np.where(difference == 0, 0.0, share(difference, np.sqrt(expected**self.variance_power)))
+
+    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
+        amount, exposure = self.outcomes(cases.frame)
+        weights = cases.weights
+        error = self.mean_error(cases.frame, value[cases.position, 0])
+        # The maximum-likelihood value for all of these rows together.
+        scaled = weights * exposure ** (1 - self.variance_power)
+        overall = share(scaled @ amount, scaled @ exposure)
+        null_error = self.mean_error(cases.frame, np.full(len(amount), overall))
+        return {
+            "deviance": error * weights.sum(),
+            "mean_deviance": error,
+            "deviance_explained": 1 - error / null_error if null_error else np.nan,
+        }
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return ("deviance_explained",)
+
+    def moments(self, frame: ModelFrame) -> Floats:
+        precision = self.precisions(self.outcomes(frame)[1])
+        return np.column_stack([precision, precision * frame.weights_or_ones])

@@ -1,0 +1,58 @@
+"""The methods by name, for fitting, for model files, for R's files and for scikit-learn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pyrpart.checks import field
+from pyrpart.errors import first_few, match_choice
+from pyrpart.formula import ModelFrame
+from pyrpart.methods.anova import Anova
+from pyrpart.methods.base import REGISTERED, Method
+from pyrpart.methods.classification import Classification
+from pyrpart.methods.poisson import Poisson
+from pyrpart.methods.survival import Survival
+from pyrpart.methods.tweedie import Gamma, Tweedie
+from pyrpart.methods.user import UserWritten
+
+#: Defining a class registers it. This is the order in which messages list them.
+BUILT_IN = (Anova, Classification, Poisson, Survival, Gamma, Tweedie)
+#: The method for each kind of response, if none is named. Any other kind gets ``Anova``.
+_DEFAULTS: dict[str, type[Method]] = {"factor": Classification, "surv": Survival, "matrix": Poisson}
+
+
+def named_methods() -> dict[str, type[Method]]:
+    """The methods that ``rpart(method=...)`` takes by name."""
+    methods = (*BUILT_IN, *REGISTERED.values())
+    return {method.name: method for method in methods if method.is_compiled}
+
+
+def choose_method(frame: ModelFrame, method: Any, parms: Any) -> tuple[Method, ModelFrame]:
+    """The method with its ``parms`` settled, and the frame with its response as that method reads it."""
+    if method is None:
+        chosen = _DEFAULTS.get(frame.response.kind, Anova)
+    elif isinstance(method, str):
+        chosen = REGISTERED[match_choice("method", method, named_methods())]
+    else:
+        return UserWritten.from_functions(frame, parms, method), frame
+    frame = chosen.read_response(frame)
+    return chosen.configure(frame, parms), frame
+
+
+def method_named(name: str) -> type[Method]:
+    """The method that a file names."""
+    if name not in REGISTERED:
+        raise ValueError(
+            f"The method {name!r:.40} is unknown: it is none of {first_few(list(REGISTERED), 10)}. "
+            "If it is a class of your own, import that first."
+        )
+    return REGISTERED[name]
+
+
+def plain_method(method: Method) -> dict[str, Any]:
+    """A method as a model file keeps it."""
+    return {"name": method.name, **method.to_plain()}
+
+
+def read_method(saved: Mapping[str, Any], width: int) -> Method:
+    """The reverse of ``plain_method``, for a file of any format whose nodes have ``width`` values."""
+    return method_named(field(saved, "name", str)).from_plain(saved, width)

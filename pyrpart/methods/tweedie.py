@@ -1,0 +1,125 @@
+"""Trees for amounts whose variance grows as a power of their mean, such as the sizes of claims."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pyrpart.arrays import Floats
+from pyrpart.checks import field
+from pyrpart.engine.records import TWEEDIE, Target
+from pyrpart.formula import ModelFrame
+from pyrpart.methods.deviance import DevianceMethod
+from pyrpart.methods.inputs import engine_weights, read_parms, refuse_rows, single_response, times_offset
+from pyrpart.methods.intervals import positive_mean_limits
+from pyrpart.methods.records import Cases, Metric, Nodes, Totals
+
+
+@dataclass(frozen=True)
+class Tweedie(DevianceMethod):
+    """A node's value is its mean, per unit of exp(offset) if there is one, and its risk is its deviance."""
+
+    name = "tweedie"
+    title = "Tweedie regression tree"
+    printed_title = title
+    estimate_name = "mean"
+    estimate_phrase = "the mean"
+    summary_pattern = "  mean={yval}, mean deviance={risk}"
+    interval_name = "log-scale t"
+    metric_labels: ClassVar[Mapping[str, Metric]] = {
+        **DevianceMethod.metric_labels,
+        "total": Metric("Total observed"),
+        "expected": Metric("Total predicted"),
+    }
+
+    #: From 1, which is Poisson's, to 2, which is the gamma's. Between them the response may be exactly 0.
+    power: float = 1.5
+
+    def __post_init__(self) -> None:
+        if isinstance(self.power, bool) or not isinstance(self.power, Real) or not 1 <= self.power <= 2:
+            raise ValueError(f"power must be a number from 1 to 2, not {self.power!r}.")
+        object.__setattr__(self, "power", float(self.power))
+
+    @classmethod
+    def configure(cls, frame: ModelFrame, parms: Any) -> Self:
+        return cls(**read_parms(parms, ("power",)))
+
+    @property
+    def parms(self) -> dict[str, float] | None:
+        return {"power": self.power}
+
+    @property
+    def variance_power(self) -> float:
+        return self.power
+
+    def target(self, frame: ModelFrame) -> Target:
+        label = frame.response.label
+        if frame.response.kind == "factor":
+            raise ValueError(f'method="{self.name}" needs numbers, and {label} holds text or categories.')
+        y = single_response(frame, self.name)
+        outside, allowed = (y <= 0, "> 0") if self.power == 2 else (y < 0, ">= 0")
+        refuse_rows(frame, outside, f'With method="{self.name}", the response {label} must be {allowed}')
+        exposure = times_offset(frame, np.ones(len(y)))
+        return Target(TWEEDIE, y, engine_weights(frame), exposure, power=self.power)
+
+    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
+        amount, exposure = self.outcomes(cases.frame)
+        metrics = super().metrics(cases, value, event)
+        metrics["total"] = cases.weights @ amount
+        metrics["expected"] = cases.weights @ (value[cases.position, 0] * exposure)
+        return metrics
+
+    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
+        """The mean per unit of exposure, and the mean square about it, both weighted by precision."""
+        amount, exposure = self.outcomes(cases.frame)
+        per_unit = amount / exposure
+        precision = self.precisions(exposure)
+        total_precision = cases.total(precision, n_nodes)
+        mean = cases.total(precision * per_unit, n_nodes) / total_precision
+        squares = cases.total(precision * (per_unit - mean[cases.position]) ** 2, n_nodes)
+        return np.column_stack([mean, squares / total_precision])
+
+    def moments(self, frame: ModelFrame) -> Floats:
+        """The deviance does not give the variance, so squares are kept too."""
+        amount, exposure = self.outcomes(frame)
+        return np.column_stack([super().moments(frame), self.precisions(exposure) * (amount / exposure) ** 2])
+
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
+        mean = tree.value[:, 0]
+        raw_square = np.nan if moments is None else moments[:, 2] / moments[:, 0]
+        return np.column_stack([mean, np.maximum(raw_square - mean**2, 0)])
+
+    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
+        mean, mean_square = totals.sums.T
+        lower, upper = positive_mean_limits(mean, mean_square, totals.weight / totals.unit, level)
+        return {"prediction": value[:, 0], "observed": mean, "lower": lower, "upper": upper}
+
+    def to_plain(self) -> dict[str, Any]:
+        return {"power": self.power}
+
+    @classmethod
+    def from_plain(cls, saved: Mapping[str, Any], width: int) -> Self:
+        return cls(field(saved, "power", float, int))
+
+
+@dataclass(frozen=True)
+class Gamma(Tweedie):
+    """The Tweedie tree of power 2: a positive response whose spread is in proportion to its mean."""
+
+    name = "gamma"
+    title = "Gamma regression tree"
+    printed_title = title
+
+    power: float = 2.0
+
+    @classmethod
+    def configure(cls, frame: ModelFrame, parms: Any) -> Self:
+        if parms is not None and parms != {}:
+            raise ValueError(f'method="{cls.name}" has no parms. For another power, use method="tweedie".')
+        return cls()
+
+    @property
+    def parms(self) -> None:
+        return None
