@@ -1,7 +1,5 @@
 """Rows whose outcome is known, with the node where each ends: the training rows, or new data."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -93,5 +91,7 @@ def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str
     refuse_lone_weights(newdata, weights)
     if newdata is None:
         training = fit.require_training(feature)
-        return Cases(training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts)
+        return Cases(
+            training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts
+        )
     return place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)

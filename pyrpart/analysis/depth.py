@@ -72,7 +72,9 @@ def _held_out(job: Job, folds: Folds, pruned_at: float, fit: Model) -> Floats:
     job = job._replace(settings=job.settings._replace(maxdepth=fit.control.maxdepth))
     trees = grow_forest(job, folds, 1, n_jobs=1, progress=False)
     threshold = np.array([pruned_at * (fit.tree.dev[0] or 1.0)])
-    values = held_out_values(threshold, folds, trees, 1 if fit.splitter.is_compiled else job.target.width)[:, 0]
+    values = held_out_values(threshold, folds, trees, 1 if fit.splitter.is_compiled else job.target.width)[
+        :, 0
+    ]
     values[:, 0] = fit.splitter.yval(values[:, 0])
     return fit.splitter.predictions(values)
 

@@ -48,7 +48,7 @@ class Evaluation(Result):
     event: Any = None
     #: For classes: the rows, or their weight, by observed and predicted class.
     confusion: pd.DataFrame | None = None
-    #: For classes: each one's ``n``, ``recall``, ``specificity``, ``precision``, and ``auc`` against the rest.
+    #: For classes: each one's ``n``, ``recall``, ``specificity``, ``precision`` and ``auc``.
     by_class: pd.DataFrame | None = None
     #: For classes: each one's ``threshold``, ``false positive rate`` and ``true positive rate``.
     roc: pd.DataFrame | None = None

@@ -9,9 +9,9 @@ import pandas as pd
 from pyrpart.analysis.cases import Cases, observe
 from pyrpart.analysis.charts import GREY, PALE, _finish, _legend, _points
 from pyrpart.analysis.leaves import outcome_table, totals_of
-from pyrpart.analysis.measures import ratio
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats, Ints
+from pyrpart.confusion import share as ratio
 from pyrpart.errors import first_few, keywords, match_choice
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen

@@ -13,7 +13,7 @@ from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
 from pyrpart.methods.inputs import engine_weights, read_parms, single_response
 from pyrpart.methods.intervals import mean_limits
-from pyrpart.methods.records import Nodes, Cases, Metric, Totals
+from pyrpart.methods.records import Cases, Metric, Nodes, Totals
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from pyrpart.engine.callback import Adviser
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.classes import Classes
-from pyrpart.methods.records import Nodes, Cases, Metric, RFit, Totals
+from pyrpart.methods.records import Cases, Metric, Nodes, RFit, Totals
 
 #: Every method by its name. Read it through ``pyrpart.methods.registry``, which loads the built-in ones.
 REGISTERED: dict[str, type["Method"]] = {}

@@ -5,9 +5,8 @@ import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.confusion import Confusion, cross_sums, roc_points, share
-from pyrpart.formula import ModelFrame
-from pyrpart.methods.intervals import share_limits
 from pyrpart.methods.classes import Classes, true_classes
+from pyrpart.methods.intervals import share_limits
 from pyrpart.methods.records import Cases, Metric, Totals
 
 METRIC_LABELS = {

@@ -62,4 +62,3 @@ class Classes:
             return np.ones(len(class_totals))
         prior = np.pad(self.prior, (0, len(class_totals) - len(self.prior)))
         return prior * class_totals.sum() / np.where(class_totals > 0, class_totals, np.inf)
-

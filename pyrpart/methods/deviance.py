@@ -39,7 +39,8 @@ class DevianceMethod(Method):
 
     def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
         amount, exposure = self.outcomes(frame)
-        return deviances(amount, prediction * exposure, self.variance_power)
+        expected = prediction * exposure
+        return np.where(np.isnan(expected), np.nan, deviances(amount, expected, self.variance_power))
 
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
         amount, exposure = self.outcomes(frame)

@@ -15,7 +15,7 @@ from pyrpart.formula import ModelFrame
 from pyrpart.methods.deviance import DevianceMethod
 from pyrpart.methods.inputs import engine_weights, finite_response, read_parms, refuse_rows, times_offset
 from pyrpart.methods.intervals import rate_limits
-from pyrpart.methods.records import Nodes, Cases, Metric, RFit, Totals
+from pyrpart.methods.records import Cases, Metric, Nodes, RFit, Totals
 
 _ERRORS = ("deviance", "sqrt")
 
@@ -118,7 +118,7 @@ class Poisson(DevianceMethod):
         # A node's rate is that of its rows together with some events at the root's rate.
         added = self.shrink**-2 if self.shrink else 0.0
         exposure = (events + added) / rate - added / rate[0]
-        # A rate of 0 says nothing of the exposure. That is the parent's less the sibling's, if no row stopped.
+        # A rate of 0 says nothing of the exposure. It is the parent's less the sibling's, if no row stops.
         parent = np.flatnonzero(~tree.is_leaf)
         left = parent + 1
         right = tree.right[parent]
