@@ -12,6 +12,7 @@ from pyrpart.confusion import share
 from pyrpart.errors import keywords
 from pyrpart.methods.records import Cases, Totals
 from pyrpart.model.model import Model
+from pyrpart.model.moments import node_moments
 from pyrpart.model.predict import Unseen
 from pyrpart.text.rules.exact import leaf_rules
 
@@ -37,10 +38,10 @@ def totals_of(fit: Model, cases: Cases) -> Totals:
     return Totals(np.bincount(cases.position, minlength=n_nodes), cases.total(1.0, n_nodes), unit, sums)
 
 
-def _recorded_totals(fit: Model) -> Totals:
+def recorded_totals(fit: Model) -> Totals:
     """What a model without its training rows remembers of those in its leaves."""
     tree = fit.tree
-    moments = None
+    moments = node_moments(fit)
     if fit.weights_are_counts or not is_weighted(tree):
         unit = np.ones(len(tree))
     else:
@@ -72,7 +73,7 @@ def rules_at(fit: Model, positions: Ints) -> pd.Series:
 
 def leaf_table(fit: Model, cases: Cases | None, level: float, event: Any) -> pd.DataFrame:
     """``leaf_report`` for these cases or, given none, from the tree alone."""
-    totals = _recorded_totals(fit) if cases is None else totals_of(fit, cases)
+    totals = recorded_totals(fit) if cases is None else totals_of(fit, cases)
     table = outcome_table(fit, totals, level, event)
     shown = fit.tree.position(table.index.to_numpy())
     table.insert(

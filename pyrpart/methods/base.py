@@ -219,6 +219,9 @@ class Method(ABC):
         """For each node, what ``leaf_columns`` needs to know of the rows that end there."""
         return np.empty((n_nodes, 0))
 
+    #: How many columns ``moments`` has.
+    n_moments: ClassVar[int] = 2
+
     def moments(self, frame: ModelFrame) -> Floats:
         """Numbers for each row, whose weighted sums in each node a model file keeps.
 

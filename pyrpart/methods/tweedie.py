@@ -34,6 +34,8 @@ class Tweedie(DevianceMethod):
         "expected": Metric("Total predicted"),
     }
 
+    n_moments = 3
+
     #: From 1, which is Poisson's, to 2, which is the gamma's. Between them the response may be exactly 0.
     power: float = 1.5
 
