@@ -26,9 +26,11 @@ class RpartWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue an ``RpartWarning`` that points at the first caller outside the package."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "pyrpart":
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, RpartWarning, stacklevel=level)
 
 

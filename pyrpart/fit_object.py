@@ -67,10 +67,9 @@ class Rpart(Verbs):
         frame = self.require_training("y").frame
         values = self.splitter.response(frame)
         if values.ndim == 1:
-            return pd.Series(values, frame.index, np.int64 if self.method == "class" else None, copy=True)
-        return pd.DataFrame(
-            values, frame.index, None if self.method == "user" else ["exposure", "events"], copy=True
-        )
+            return pd.Series(values, frame.index, np.int64 if self.splitter.has_classes else None, copy=True)
+        columns = ["exposure", "events"] if self.splitter.has_events else None
+        return pd.DataFrame(values, frame.index, columns, copy=True)
 
     @property
     def model(self) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ from pyrpart.errors import first_few, suggestion, warn
 from pyrpart.fit_object import Rpart
 from pyrpart.formula import ModelFrame, Variable, model_frame
 from pyrpart.formula.rows import na_choice
-from pyrpart.methods.choice import choose_method
 from pyrpart.methods.class_parms import as_numbers
+from pyrpart.methods.registry import choose_method
 from pyrpart.methods.user import UserMethod
 from pyrpart.model.echo import echo_call
 from pyrpart.model.growing import grow_model
@@ -72,7 +71,7 @@ def rpart(
         A mask, positions from 0 (which may repeat), or an R expression such as ``"Age > 20"``.
     na_action : {"rpart", "omit", "exclude", "fail"}, default "rpart"
         ``"rpart"`` drops a row only if its response, or every predictor, is missing.
-    method : {"anova", "class", "poisson", "exp"} or UserMethod, optional
+    method : {"anova", "class", "poisson", "exp", "gamma", "tweedie"} or UserMethod, optional
         By default ``"class"`` for text or categories, ``"exp"`` for ``Surv()``, ``"poisson"`` for
         ``cbind()``, and otherwise ``"anova"``, even for a 0/1 or boolean response.
     model, x, y : bool, optional
@@ -81,6 +80,7 @@ def rpart(
         For classes: ``prior`` (by position or label), ``loss`` (rows are the truth and columns the
         prediction; or ``{truth: {prediction: loss}}``) and ``split`` (``"gini"`` or ``"information"``).
         For rates and survival: ``shrink`` and ``method`` (``"deviance"`` or ``"sqrt"``).
+        For ``"tweedie"``: ``power``, from 1 to 2, by default 1.5.
     control : Control or dict, optional
         From ``rpart_control``.
     cost : array-like or dict, optional
@@ -135,10 +135,10 @@ def rpart(
         costs,
         call_text=echo_call(frame.recipe.formula_text, arguments, splitter, costs, caller.name_of),
         seed=seed,
+        weights_are_counts=bool(weights_are_counts),
         n_jobs=n_jobs,
         progress=progress,
     )
-    fit = replace(fit, weights_are_counts=bool(weights_are_counts), seed=None if seed is None else int(seed))
     if len(fit.tree) == 1:
         warn(f"The tree has no split: {_why_no_split(fit)}.")
     return fit

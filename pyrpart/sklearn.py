@@ -16,9 +16,8 @@ from pyrpart.formula import ModelFrame, Variable, array_frame
 from pyrpart.formula.table import Table, as_table
 from pyrpart.formula.vector import TIMES
 from pyrpart.methods.base import Method
-from pyrpart.methods.choice import choose_method
 from pyrpart.methods.class_parms import as_numbers
-from pyrpart.methods.classification import Classification
+from pyrpart.methods.registry import choose_method, named_methods
 from pyrpart.model.cp_table import RULES
 from pyrpart.model.echo import echo_call
 from pyrpart.model.growing import grow_model
@@ -251,7 +250,8 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
                 "Unknown label type: continuous. Classes must be text, categories or whole numbers. "
                 "To predict a quantity, use RpartRegressor."
             )
-        return match_choice("method", self.method or "class", ("class",))
+        names = [name for name, method in named_methods().items() if method.has_classes]
+        return match_choice("method", self.method or "class", names)
 
     def _weighted(self, frame: ModelFrame) -> ModelFrame:
         if self.class_weight is None:
@@ -276,9 +276,9 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each of ``classes_``."""
         positions = self._positions(X)
-        method = self.fit_.splitter
-        assert isinstance(method, Classification)
-        return method.probabilities(self.fit_.tree.value).take(self._order, axis=1).take(positions, axis=0)
+        classes = self.fit_.splitter.classes
+        assert classes is not None
+        return classes.probabilities(self.fit_.tree.value).take(self._order, axis=1).take(positions, axis=0)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of ``predict_proba``: minus infinity for a class that the node lacks."""
@@ -291,7 +291,8 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
 
     Parameters
     ----------
-    method : {"anova", "poisson"} or UserMethod, default "anova"
+    method : str or UserMethod, default "anova"
+        Any method of `rpart` that predicts a number from one column, such as ``"poisson"`` or ``"gamma"``.
     minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth, prune, \\
     parms, cost, unseen, keep_rows, random_state, n_jobs
         As in `RpartClassifier`.
@@ -315,8 +316,11 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
             raise ValueError(
                 "y holds text or categories. Convert it with pandas.to_numeric, or use RpartClassifier."
             )
-        method = "anova" if self.method is None else self.method
-        return match_choice("method", method, ("anova", "poisson")) if isinstance(method, str) else method
+        if not isinstance(self.method, str):
+            return self.method
+        methods = named_methods().items()
+        names = [name for name, method in methods if not (method.has_classes or method.is_survival)]
+        return match_choice("method", self.method, names)
 
     def predict(self, X: Any) -> Floats:
         """The mean or rate in the node where each row ends."""

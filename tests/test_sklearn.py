@@ -69,7 +69,7 @@ def test_the_pruned_classifier_is_r_s(r, titanic, rule):
     assert_allclose(model.predict_proba(X), expected, rtol=1e-14)
 
 
-@pytest.mark.parametrize("method", ["anova", "poisson"])
+@pytest.mark.parametrize("method", ["anova", "poisson", "gamma", "tweedie"])
 def test_the_regressor_is_rpart_s_fit(cars, method):
     X, y = cars
     weights, settings = np.arange(len(y)) % 3 + 1, {"minbucket": 4, "cost": {"Type": 2}, "method": method}

@@ -121,7 +121,7 @@ def grow_model(
     table[:, 2:] *= per_risk
     values = method.node_values(grown.values.reshape(len(grown.nodes), -1), job.target)
     tree = _tree(grown, values, per_risk, variables)
-    importance = Importance(tree, variables, method.name)
+    importance = Importance(tree, variables, method)
     training = Training(frame, grown.ends.astype(np.int64), None if folds is NO_FOLDS else folds.label)
     return kind(
         tree,

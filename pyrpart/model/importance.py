@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pyrpart.formula import Variable
+from pyrpart.methods.base import Method
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Tree
 from pyrpart.rbase.collation import collation_key
@@ -18,7 +19,7 @@ class Importance(Mapping[int, float]):
     A primary split earns its improvement, and each of its surrogates that times its adjusted agreement.
     """
 
-    def __init__(self, tree: Tree, variables: Sequence[Variable], method: str) -> None:
+    def __init__(self, tree: Tree, variables: Sequence[Variable], method: Method) -> None:
         self._source = tree, variables, method
 
     @cached_property
@@ -35,11 +36,13 @@ class Importance(Mapping[int, float]):
         return len(self._totals)
 
 
-def _add_up(tree: Tree, variables: Sequence[Variable], method: str) -> dict[int, float]:
+def _add_up(tree: Tree, variables: Sequence[Variable], method: Method) -> dict[int, float]:
     inner = np.flatnonzero(~tree.is_leaf)
-    primary, counts, splits = tree.primary[inner], tree.nsurrogate[inner], tree.splits
+    splits = tree.splits
+    primary = tree.primary[inner]
+    counts = tree.nsurrogate[inner]
     surrogate = runs(primary + tree.ncompete[inner] + 1, counts)
-    gain = splits.improve[primary] * tree.dev[inner] if method == "anova" else splits.improve[primary]
+    gain = method.importance(splits.improve[primary], tree.dev[inner])
     credited = splits.var[np.concatenate([primary, surrogate])]
     credit = np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
     totals = r_group_sums(credit, credited, len(variables)).tolist()

@@ -68,6 +68,8 @@ class Model:
     forced: tuple[ForcedSplit, ...] = ()
     #: By node number, how far each cut may be rounded. Empty while the training rows can tell.
     cut_ranges: Mapping[int, tuple[float, float, float, float]] = field(default_factory=dict)
+    #: By node number, the sums of ``Method.moments`` that a file holds in place of the training rows.
+    saved_moments: Mapping[int, Floats] | None = None
 
     @property
     def printed_call(self) -> str:

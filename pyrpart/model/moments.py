@@ -11,7 +11,7 @@ def node_moments(fit: Model) -> Floats | None:
     """The weighted sums of ``Method.moments`` over each node's training rows, or None if they are lost."""
     tree = fit.tree
     if fit.training is None:
-        saved = getattr(fit, "saved_moments", None)
+        saved = fit.saved_moments
         return None if saved is None else np.array([saved[number] for number in tree.number.tolist()])
     cases = Cases(fit.training.frame, fit.training.position, is_new=False)
     sums = cases.totals(fit.splitter.moments(cases.frame), len(tree))

@@ -9,7 +9,6 @@ from pyrpart.arrays import Ints
 from pyrpart.errors import first_few, keywords, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.rows import na_choice
-from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 
 Unseen = Literal["error", "missing"]
@@ -35,19 +34,19 @@ def locate(
         raise ValueError(
             f'newdata has missing values in rows {first_few(index[gaps])}, and na_action is "fail".'
         )
-    return fit.router.positions(x[needed][:, ~gaps]), index[~gaps]
+    return fit.router.positions(x[np.ix_(needed, ~gaps)]), index[~gaps]
 
 
 def prediction_type(fit: Model, type: str | None) -> str:
     """The full name of a type of prediction that this model can make."""
     if type is None:
-        return "prob" if fit.method == "class" else "vector"
+        return "prob" if fit.splitter.has_classes else "vector"
     if type == "response":
         raise ValueError(
             'A tree has no type="response". Use "prob" for class probabilities, and else "vector".'
         )
     kind = match_choice("type", type, TYPES)
-    if kind in ("prob", "class") and fit.method != "class":
+    if kind in ("prob", "class") and not fit.splitter.has_classes:
         raise ValueError(
             f'type="{kind}" needs a classification tree, and this one has method="{fit.method}". '
             'Use type="vector", or fit with method="class".'
@@ -56,24 +55,25 @@ def prediction_type(fit: Model, type: str | None) -> str:
 
 
 def predictions_at(fit: Model, positions: Ints, index: pd.Index, kind: str) -> Any:
-    """What the nodes at these positions predict."""
-    value, method = fit.tree.value, fit.splitter
+    """What the nodes at these positions predict. Each answer is made for the nodes, then copied out once."""
+    value = fit.tree.value
+    classes = fit.splitter.classes
     if kind == "node":
-        return pd.Series(fit.tree.number[positions], index, copy=False)
+        return pd.Series(fit.tree.number.take(positions), index, copy=False)
     if kind == "matrix":
-        return pd.DataFrame(value.take(positions, axis=0), index, method.value_names, copy=False)
-    if not isinstance(method, Classification):
-        return pd.Series(value[:, 0][positions], index, copy=False)
+        return pd.DataFrame(value.take(positions, axis=0), index, fit.splitter.value_names, copy=False)
+    if classes is None:
+        return pd.Series(value[:, 0].take(positions), index, copy=False)
     if kind == "prob":
-        table = np.zeros((len(positions), len(method.labels)))
-        table[:, : len(method.levels)] = method.probabilities(value)[positions]
-        return pd.DataFrame(table, index, method.labels.view(), copy=False)
-    codes = value[:, 0][positions].astype(np.int64)
-    if kind == "class":
-        return pd.Series(
-            pd.Categorical.from_codes(codes - 1, dtype=method.dtype, validate=False), index, copy=False
-        )
-    return pd.Series(codes, index, copy=False)
+        table = classes.probabilities(value)
+        if table.shape[1] < len(classes.labels):
+            table = classes.with_unused(table)
+        return pd.DataFrame(table.take(positions, axis=0), index, classes.labels.view(), copy=False)
+    if kind == "vector":
+        return pd.Series(value[:, 0].astype(np.int64).take(positions), index, copy=False)
+    # pandas keeps codes in the smallest signed type that holds them.
+    codes = (value[:, 0] - 1).astype(np.min_scalar_type(-len(classes.labels))).take(positions)
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=classes.dtype, validate=False), index, copy=False)
 
 
 def padded(result: Any, frame: ModelFrame) -> Any:
@@ -148,9 +148,7 @@ def residuals(fit: Model, type: str = "usual") -> pd.Series:
     >>> int(residuals(fit).sum())
     13
     """
-    kind, training = (
-        match_choice("type", type, ("usual", "pearson", "deviance")),
-        fit.require_training("residuals"),
-    )
+    kind = match_choice("type", type, ("usual", "pearson", "deviance"))
+    training = fit.require_training("residuals")
     values = fit.splitter.residuals(training.frame, fit.tree.value[training.position], kind)
     return padded(pd.Series(values, training.frame.index), training.frame)

@@ -34,6 +34,7 @@ def _cp_for_size(fit: Model, nsplit: Any) -> float:
 def _cp_for_rule(fit: Model, rule: str) -> float:
     table = fit.grown_cp_table
     if not table.cross_validated:
+        fit.splitter.require_error(f"Pruning by {rule!r}")
         raise ValueError(f"Pruning by {rule!r} needs cross-validation. Fit again with xval of 2 or more.")
     row = table.choose_row(rule)
     if table.nsplit[row] > fit.cp_table.nsplit[-1]:

@@ -24,7 +24,7 @@ def cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
         tree = replace(tree, complexity=_released_complexity(tree, forced, fit.control.cp))
     # A dropped node's rows go to the last kept node before it, which is the ancestor that was tossed.
     training = fit.training and replace(fit.training, position=(kept.cumsum() - 1)[fit.training.position])
-    importance = Importance(tree, fit.variables, fit.method)
+    importance = Importance(tree, fit.variables, fit.splitter)
     return replace(fit, tree=tree, importance=importance, training=training, forced=forced)
 
 

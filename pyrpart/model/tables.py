@@ -19,14 +19,15 @@ def _labels(fit: Model) -> np.ndarray:
 
 
 def frame_table(fit: Model) -> pd.DataFrame:
-    tree, var = fit.tree, np.full(len(fit.tree), -1)
+    tree = fit.tree
+    var = np.full(len(tree), -1)
     var[~tree.is_leaf] = tree.splits.var[tree.primary[~tree.is_leaf]]
     columns = {
         "var": _labels(fit)[var],
         "n": tree.n,
         "wt": tree.wt,
         "dev": tree.dev,
-        "yval": tree.value[:, 0].astype(np.int64 if fit.method == "class" else np.float64),
+        "yval": tree.value[:, 0].astype(np.int64 if fit.splitter.has_classes else np.float64),
         "complexity": tree.complexity,
         "ncompete": tree.ncompete,
         "nsurrogate": tree.nsurrogate,
@@ -51,7 +52,9 @@ def _csplit_order(fit: Model) -> Ints:
 
 
 def splits_table(fit: Model) -> pd.DataFrame:
-    splits, index, factors = fit.tree.splits, fit.tree.splits.cut.copy(), _csplit_order(fit)
+    splits = fit.tree.splits
+    index = fit.tree.splits.cut.copy()
+    factors = _csplit_order(fit)
     index[factors] = np.arange(1, len(factors) + 1)
     columns = {
         "count": splits.count,
@@ -64,7 +67,8 @@ def splits_table(fit: Model) -> pd.DataFrame:
 
 
 def csplit_table(fit: Model) -> pd.DataFrame | None:
-    splits, factors = fit.tree.splits, _csplit_order(fit)
+    splits = fit.tree.splits
+    factors = _csplit_order(fit)
     if not len(factors):
         return None
     widths = splits.ncat[factors]
@@ -89,7 +93,8 @@ def model_table(frame: ModelFrame) -> pd.DataFrame:
             return values
         return pd.Categorical.from_codes(np.nan_to_num(values).astype(np.int64) - 1, levels, ordered)
 
-    response, columns = frame.response, {}
+    response = frame.response
+    columns = {}
     for part, values in enumerate(response.values.reshape(len(frame.index), -1).T, 1):
         name = response.label if response.values.ndim == 1 else f"{response.label}[, {part}]"
         columns[name] = column(values, () if response.labels is None else response.labels, response.ordered)

@@ -105,3 +105,15 @@ def test_snipping_a_forced_split_frees_the_path_to_it(grown):
     assert fit.frame.loc[1, "complexity"] == pytest.approx(1 - (risk[2] + risk[3]) / risk[1])
     assert [leaves(fit.prune(nsplit=size)) for size in (0, 1)] == [1, 2]
     assert holding(grown, 5).snip(3).forced == holding(grown, 5).forced
+
+
+def test_a_user_method_without_error_is_told_to_add_one():
+    method = {
+        "eval": lambda y, wt, parms: (y.mean(), y.var() * len(y)),
+        "split": lambda y, wt, x, parms, continuous: (
+            np.cumsum(y - y.mean())[:-1] ** 2,
+            -np.ones(len(y) - 1),
+        ),
+    }
+    with pytest.raises(ValueError, match=r"adding to the method a function error\(y, prediction, parms\)"):
+        rpart("Mileage ~ Weight", datasets.load("car.test.frame"), method=method).prune("1se")

@@ -4,7 +4,6 @@ import numpy as np
 
 from pyrpart.arrays import LEFT, NEITHER, RIGHT
 from pyrpart.checks import require
-from pyrpart.methods.classification import Classification
 from pyrpart.model.model import Model
 from pyrpart.model.tree import Tree
 
@@ -52,27 +51,12 @@ def _check_splits(model: Model) -> None:
     require(np.isin(splits.sides, (LEFT, NEITHER, RIGHT)).all(), "A level has an unknown direction.")
 
 
-def _check_values(model: Model) -> None:
-    value, method = model.tree.value, model.splitter
-    require(value.shape[1:] == (len(method.value_names),), "The node values do not suit the method.")
-    if isinstance(method, Classification):
-        k = len(method.levels)
-        require(np.isin(value[:, 0], np.arange(1, k + 1)).all(), "A node predicts an unknown class.")
-        require(len(set(method.levels)) == k, "The class names repeat.")
-        labels = method.labels
-        require(
-            len(labels) >= k and labels.is_unique and not labels.hasnans, "The class labels are unusable."
-        )
-        require(
-            method.prior.shape == (k,) and method.loss.shape == (k, k), "The parms do not suit the classes."
-        )
-        require(method.split in ("gini", "information"), "The splitting index is unknown.")
-
-
 def _check_tables(model: Model) -> None:
     n_variables = len(model.variables)
     require(all(0 <= var < n_variables for var in model.importance), "An importance has no variable.")
     require(model.cost.shape == (n_variables,), "There must be a cost for each variable.")
+    widths = {len(row) for row in (model.saved_moments or {}).values()}
+    require(widths <= {model.splitter.n_moments}, "The moments do not suit the method.")
     require(model.n_omitted >= 0, "The count of omitted rows is negative.")
 
 
@@ -86,7 +70,7 @@ def checked(model: Model) -> Model:
     """The model, or a ``ValueError`` that names its first fault."""
     _check_nodes(model.tree)
     _check_splits(model)
-    _check_values(model)
+    model.splitter.check_values(model.tree.value)
     _check_tables(model)
     _check_forced(model)
     return model

@@ -6,28 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.arrays import Floats
 from pyrpart.checks import field, list_field, require
 from pyrpart.control import NAMES, Control, make_control
-from pyrpart.errors import warn
 from pyrpart.exchange.storage.checks import checked
-from pyrpart.exchange.storage.values import (
-    plain_array,
-    plain_classes,
-    plain_number,
-    read_classes,
-    read_floats,
-    read_ints,
-    read_number,
-)
 from pyrpart.formula import Recipe
-from pyrpart.methods.anova import Anova
-from pyrpart.methods.base import Method
-from pyrpart.methods.classification import Classification
-from pyrpart.methods.poisson import Poisson
-from pyrpart.methods.survival import Survival
-from pyrpart.methods.user import UserWritten
+from pyrpart.methods.plain import plain_array, plain_number, read_floats, read_ints, read_number
+from pyrpart.methods.registry import named_methods, plain_method, read_method
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import ForcedSplit, Model
+from pyrpart.model.moments import node_moments
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.text.cuts import cut_ranges
 
@@ -35,48 +23,7 @@ _NODE_INTS = ("number", "n", "ncompete", "nsurrogate")
 _NODE_FLOATS = ("wt", "dev", "complexity")
 _SPLIT_INTS = ("var", "count", "ncat")
 _SPLIT_FLOATS = ("improve", "cut", "adj")
-RATE_METHODS = {"poisson": Poisson, "exp": Survival}
-
-
-def _plain_method(method: Method) -> dict[str, Any]:
-    plain: dict[str, Any] = {"name": method.name}
-    if isinstance(method, Classification):
-        plain |= {"levels": list(method.levels), "labels": plain_classes(method.labels)}
-        plain |= {"prior": plain_array(method.prior), "loss": plain_array(method.loss), "split": method.split}
-        plain |= {"ordered": bool(method.ordered), "prior_from_data": method.prior_from_data}
-    elif isinstance(method, Poisson):
-        plain |= {"shrink": method.shrink, "error": method.error}
-    elif isinstance(method, UserWritten):
-        plain["levels"] = list(method.levels)
-        if method.summary or method.print or method.text:
-            warn(
-                "A model file holds no code, so the loaded model will describe its nodes in the default way, "
-                "not with this method's summary, print or text. Pickle the fit to keep them."
-            )
-    return plain
-
-
-def _read_method(saved: Any, width: int) -> Method:
-    name = field(saved, "name", str)
-    if name == "class":
-        levels = tuple(list_field(saved, "levels", str))
-        return Classification(
-            levels,
-            read_classes(field(saved, "labels", dict)),
-            read_floats(saved, "prior"),
-            read_floats(saved, "loss", len(levels)),
-            field(saved, "split", str),
-            field(saved, "ordered", bool),
-            field(saved, "prior_from_data", bool),
-        )
-    if name in RATE_METHODS:
-        require(field(saved, "error", str) in ("deviance", "sqrt"), "The error rule is unknown.")
-        return RATE_METHODS[name](float(field(saved, "shrink", float, int)), saved["error"])
-    if name == "user":
-        require(width, "The nodes have no values.")
-        return UserWritten(width, tuple(list_field(saved, "levels", str)))
-    require(name == "anova", f"The method {name!r:.40} is unknown.")
-    return Anova()
+RATE_METHODS = {name: method for name, method in named_methods().items() if method.has_events}
 
 
 def _plain_control(control: Control) -> dict[str, Any]:
@@ -135,16 +82,23 @@ def _read_cut_ranges(saved: Any) -> dict[int, Any]:
     return dict(zip(nodes, map(tuple, ends.reshape(-1, 4).tolist()), strict=True))
 
 
+def _read_moments(saved: Any, tree: Tree) -> dict[int, Floats] | None:
+    if field(saved, "moments", list, NoneType) is None:
+        return None
+    return dict(zip(tree.number.tolist(), read_floats(saved, "moments", len(tree)), strict=True))
+
+
 def to_plain(fit: Model) -> dict[str, Any]:
     def columns(holder: object, *names: str) -> dict[str, Any]:
         return {name: plain_array(getattr(holder, name)) for name in names}
 
+    moments = node_moments(fit)
     return {
         "call": fit.call_text,
         "seed": fit.seed,
         "forced": [asdict(each) | {"node": int(each.node)} for each in fit.forced],
         "weights_are_counts": fit.weights_are_counts,
-        "method": _plain_method(fit.splitter),
+        "method": plain_method(fit.splitter),
         "control": _plain_control(fit.control),
         "recipe": fit.recipe.to_dict(),
         "cost": plain_array(fit.cost),
@@ -158,6 +112,7 @@ def to_plain(fit: Model) -> dict[str, Any]:
         "nodes": columns(fit.tree, *_NODE_INTS, *_NODE_FLOATS, "value") | {"snipped": fit.tree.snipped},
         "splits": columns(fit.tree.splits, *_SPLIT_INTS, *_SPLIT_FLOATS, "sides"),
         "cut_ranges": _plain_cut_ranges(fit),
+        "moments": None if moments is None else plain_array(moments),
     }
 
 
@@ -170,7 +125,7 @@ def from_plain(saved: Any) -> Model:
         cp_table=_read_cp_table(field(saved, "cptable", dict)),
         importance=_read_importance(field(saved, "importance", dict)),
         recipe=Recipe.from_dict(field(saved, "recipe", dict)),
-        splitter=_read_method(field(saved, "method", dict), tree.value.shape[1]),
+        splitter=read_method(field(saved, "method", dict), tree.value.shape[1]),
         control=_read_control(field(saved, "control", dict)),
         cost=read_floats(saved, "cost"),
         call_text=field(saved, "call", str),
@@ -181,5 +136,6 @@ def from_plain(saved: Any) -> Model:
         seed=field(saved, "seed", int, NoneType),
         forced=tuple(map(_read_forced, list_field(saved, "forced", dict))),
         cut_ranges=_read_cut_ranges(field(saved, "cut_ranges", dict)),
+        saved_moments=_read_moments(saved, tree),
     )
     return checked(model)

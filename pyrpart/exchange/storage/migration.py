@@ -15,6 +15,7 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
         "forced": [],
         "unpruned_cptable": None,
         "cut_ranges": {"node": [], "values": []},
+        "moments": None,
     }
 
 
