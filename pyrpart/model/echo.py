@@ -11,7 +11,8 @@ from pyrpart.arrays import Floats
 from pyrpart.control import Control
 from pyrpart.formula import deparse
 from pyrpart.formula.rows import na_choice
-from pyrpart.methods.base import Method, read_parms
+from pyrpart.methods.base import Method
+from pyrpart.methods.inputs import read_parms
 from pyrpart.rbase.calls import Code, call_text, quote_name
 
 _SINGLE = (str, int, float, np.generic, Real)
