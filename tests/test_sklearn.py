@@ -177,7 +177,7 @@ def test_integer_codes_held_as_text_stay_categories_in_an_ensemble():
     X = pd.DataFrame({"region": pd.Categorical(np.arange(400) % 10), "noise": np.arange(400) // 10})
     y = np.arange(400) % 2
     bag = BaggingClassifier(RpartClassifier(maxdepth=1), n_estimators=3, random_state=0)
-    text = X.astype({"region": "string"})
+    text = X.assign(region=X["region"].cat.rename_categories("region {}".format))
     assert bag.fit(text, y).score(text, y) == 1
 
 

@@ -41,6 +41,7 @@ def assert_same(loaded, fit, data):
     np.testing.assert_equal(loaded.parms, fit.parms)
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 @pytest.mark.parametrize("method", FITS)
 @pytest.mark.parametrize("cp", [-np.inf, 0.01, 1])
 def test_round_trip(path, method, cp):
