@@ -6,16 +6,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pyrpart.formula.syntax import (
-    BINARY_PRECEDENCE,
     CONSTANTS,
-    UNARY_PRECEDENCE,
     FormulaError,
     Node,
-    binary_precedence,
     error_at,
     number_node,
 )
 from pyrpart.rbase.calls import NAME
+from pyrpart.rbase.precedence import BINARY_PRECEDENCE, UNARY_PRECEDENCE, binary_precedence
 from pyrpart.rbase.printing import ESCAPES, quote_text
 
 MAX_LENGTH = 1_000_000
