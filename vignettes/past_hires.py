@@ -14,9 +14,12 @@ import pandas as pd
 
 from pyrpart import candidate_splits, impurity, rpart, rpart_control
 
-HERE = Path(globals().get("__file__", ".")).resolve()
-ROOT = next(folder for folder in [HERE, *HERE.parents] if (folder / "vignettes").is_dir())
-OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", ROOT / "vignettes" / "output"), "past_hires")
+# The project's data folder. In a copy of this script, it is the folder that the copy is in.
+HERE = Path(__file__).resolve().parent if "__file__" in globals() else Path.cwd()
+DATA = next(
+    (folder for folder in (HERE / "data", HERE.parent / "data") if (folder / "PastHires.csv").exists()), HERE
+)
+OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", HERE / "output"), "past_hires")
 OUTPUT.mkdir(parents=True, exist_ok=True)
 
 # %% [markdown]
@@ -25,7 +28,7 @@ OUTPUT.mkdir(parents=True, exist_ok=True)
 # The notebook starts by replacing text with codes: N and Y become 0 and 1, and the degrees 0, 1 and 2.
 
 # %%
-hires = pd.read_csv(ROOT / "data" / "PastHires.csv")
+hires = pd.read_csv(DATA / "PastHires.csv")
 text_columns = hires.select_dtypes(exclude="number")
 coded = hires.assign(**{name: column.astype("category").cat.codes for name, column in text_columns.items()})
 print(coded.to_string(), end="\n\n")

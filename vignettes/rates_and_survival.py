@@ -10,9 +10,8 @@ from pathlib import Path
 
 from pyrpart import datasets, rpart
 
-HERE = Path(globals().get("__file__", ".")).resolve()
-ROOT = next(folder for folder in [HERE, *HERE.parents] if (folder / "vignettes").is_dir())
-OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", ROOT / "vignettes" / "output"), "rates_and_survival")
+HERE = Path(__file__).resolve().parent if "__file__" in globals() else Path.cwd()
+OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", HERE / "output"), "rates_and_survival")
 OUTPUT.mkdir(parents=True, exist_ok=True)
 
 # %% [markdown]

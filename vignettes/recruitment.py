@@ -30,9 +30,13 @@ from pyrpart import (
     summary,
 )
 
-HERE = Path(globals().get("__file__", ".")).resolve()
-ROOT = next(folder for folder in [HERE, *HERE.parents] if (folder / "vignettes").is_dir())
-OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", ROOT / "vignettes" / "output"), "recruitment")
+# The project's data folder. In a copy of this script, it is the folder that the copy is in.
+HERE = Path(__file__).resolve().parent if "__file__" in globals() else Path.cwd()
+DATA = next(
+    (folder for folder in (HERE / "data", HERE.parent / "data") if (folder / "recruitment.csv").exists()),
+    HERE,
+)
+OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", HERE / "output"), "recruitment")
 OUTPUT.mkdir(parents=True, exist_ok=True)
 pd.set_option("display.precision", 7)
 
@@ -43,7 +47,7 @@ pd.set_option("display.precision", 7)
 # quantity, so it becomes a category, which is pandas' factor.
 
 # %%
-candidates = pd.read_csv(ROOT / "data" / "recruitment.csv", index_col="Id")
+candidates = pd.read_csv(DATA / "recruitment.csv", index_col="Id")
 candidates["Res"] = candidates["Res"].astype("category")
 print(candidates, end="\n\n")
 

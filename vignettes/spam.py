@@ -16,9 +16,12 @@ from scipy.special import entr
 
 from pyrpart import datasets, depth_curve, impurity, rpart, sample, set_seed
 
-HERE = Path(globals().get("__file__", ".")).resolve()
-ROOT = next(folder for folder in [HERE, *HERE.parents] if (folder / "vignettes").is_dir())
-OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", ROOT / "vignettes" / "output"), "spam")
+# The project's data folder. In a copy of this script, it is the folder that the copy is in.
+HERE = Path(__file__).resolve().parent if "__file__" in globals() else Path.cwd()
+DATA = next(
+    (folder for folder in (HERE / "data", HERE.parent / "data") if (folder / "spam.csv").exists()), HERE
+)
+OUTPUT = Path(os.environ.get("PYRPART_OUTPUT", HERE / "output"), "spam")
 OUTPUT.mkdir(parents=True, exist_ok=True)
 
 # %% [markdown]
@@ -44,7 +47,7 @@ print(entropies.to_string(index=False, float_format="{:.13f}".format), end="\n\n
 # depth and is never pruned, which is `cp=-inf`. It asks for an accuracy of 76%.
 
 # %%
-spam = pd.read_csv(ROOT / "data" / "spam.csv")
+spam = pd.read_csv(DATA / "spam.csv")
 UNPRUNED = {"cp": -np.inf, "minsplit": 2, "xval": 0}
 
 

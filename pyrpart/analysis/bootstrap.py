@@ -78,7 +78,8 @@ class Sketch(NamedTuple):
 
 
 def _sketch(fit: Model) -> Sketch:
-    tree, top = fit.tree, dict[int, Any]()
+    tree = fit.tree
+    top = dict[int, Any]()
     inner = np.flatnonzero(~tree.is_leaf)
     primary = tree.primary[inner[np.argsort(tree.number[inner])]]
     for split in primary[np.sort(np.unique(tree.splits.var[primary], return_index=True)[1])].tolist():
@@ -141,10 +142,12 @@ def _division_table(variables: Sequence[Variable], found: dict[int, list[Any]]) 
 
 
 def _summarise(fit: Model, seeds: Sequence[Seed], sketches: Sequence[Sketch]) -> Stability:
-    variables, own = fit.variables, _sketch(fit)
+    variables = fit.variables
+    own = _sketch(fit)
     labels = pd.Index([each.label for each in variables], name="variable")
     index = pd.RangeIndex(1, len(seeds) + 1, name="resample")
-    cuts, divisions = defaultdict[int, list[Any]](list), defaultdict[int, list[Any]](list)
+    cuts = defaultdict[int, list[Any]](list)
+    divisions = defaultdict[int, list[Any]](list)
     top_cuts = np.full((len(index), len(labels)), np.nan)
     for row, sketch in enumerate(sketches):
         for var, split in sketch.top.items():
@@ -206,7 +209,8 @@ def stability(
     >>> stability(fit, resamples=20, seed=1).variables["root"].idxmax()
     'Start'
     """
-    procedure, seeds = Procedure.of(fit, "stability"), draw_seeds("resamples", resamples, seed)
+    procedure = Procedure.of(fit, "stability")
+    seeds = draw_seeds("resamples", resamples, seed)
     work = functools.partial(_refit, procedure)
     sketches = run_all("stability", work, seeds, procedure.seconds, usable_jobs(fit, n_jobs), progress)
     return _summarise(fit, seeds, sketches)

@@ -1,23 +1,22 @@
 """Pictures of the analyses. Each is drawn from a result's tables."""
 
-import re
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pyrpart.checks import positive_count
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes, panels_or_new
+from pyrpart.model.cp_table import one_se_threshold
+from pyrpart.plots.canvas import ACCENT, LITERAL, WARM, axes_or_new, label_axes, panels_or_new
 from pyrpart.plots.lettering import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-WARM, GREY, PALE = "#D55E00", "#666666", "#A9CBE8"
+GREY = "#666666"
+PALE = "#A9CBE8"
 #: Mostly Okabe and Ito's colours, which colour-blind readers can tell apart.
-_SERIES = (
+SERIES = (
     ACCENT,
     WARM,
     "#009E73",
@@ -30,10 +29,14 @@ _SERIES = (
     "#999999",
 )
 #: More points than these would run together, or make a vector picture heavy.
-_MOST_MARKERS, _MOST_LINES, _MOST_STEPS = 80, 100, 1000
+_MOST_MARKERS = 80
+_MOST_LINES = 100
+_MOST_LEAVES = 1000
 
 
-def _finish(ax: "Axes", xlab: str, ylab: str | None, main: str | None = None, whole: bool = False) -> None:
+def finish_axes(
+    ax: "Axes", xlab: str, ylab: str | None, main: str | None = None, whole: bool = False
+) -> None:
     from matplotlib.ticker import MaxNLocator
 
     label_axes(ax, xlab, ylab, main)
@@ -42,14 +45,14 @@ def _finish(ax: "Axes", xlab: str, ylab: str | None, main: str | None = None, wh
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
-def _legend(ax: "Axes", labelled: list[tuple[Any, str]], **place: Any) -> None:
+def literal_legend(ax: "Axes", labelled: list[tuple[Any, str]], **place: Any) -> None:
     """A legend whose entries stay text, whatever they start with or hold."""
     legend = ax.legend([each for each, _ in labelled], ["."] * len(labelled), frameon=False, **place)
     for entry, (_, text) in zip(legend.get_texts(), labelled, strict=True):
         entry.set(text=text, **LITERAL)
 
 
-def _points(count: int) -> dict[str, Any]:
+def line_style(count: int) -> dict[str, Any]:
     return {"marker": "o" if count <= _MOST_MARKERS else "", "markersize": 4, "linewidth": 1.6}
 
 
@@ -59,14 +62,13 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
     figure, (left, right) = panels_or_new(axes, 2, (10, 4.2))
     sizes = cptable["nsplit"].to_numpy()
     repeats = left.plot(sizes, xerror.head(_MOST_LINES).T, color=PALE, linewidth=0.7)
-    [mean] = left.plot(sizes, cptable["xerror"], color=ACCENT, **_points(len(sizes)))
-    line = left.axhline(
-        cptable.sort_values("xerror")[["xerror", "xstd"]].iloc[0].sum(), color=GREY, linestyle=":"
-    )
-    _legend(
+    [mean] = left.plot(sizes, cptable["xerror"], color=ACCENT, **line_style(len(sizes)))
+    threshold = one_se_threshold(cptable["xerror"].to_numpy(), cptable["xstd"].to_numpy())
+    line = left.axhline(threshold, color=GREY, linestyle=":")
+    literal_legend(
         left, [(repeats[0], "One repeat"), (mean, "Mean"), (line, "Least mean + 1 SE")], loc="upper right"
     )
-    _finish(left, "Number of splits", "Cross-validated relative error", whole=True)
+    finish_axes(left, "Number of splits", "Cross-validated relative error", whole=True)
 
     chosen = cptable[cptable["min"] + cptable["1se"] > 0]
     width = 0.4 * max(1, np.ptp(chosen["nsplit"].to_numpy()) / 60)
@@ -76,15 +78,16 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
     ]
     right.margins(x=0.1, y=0.2)
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    _legend(right, bars, loc="upper right", ncols=2)
-    _finish(right, "Number of splits chosen", "Share of repeats", whole=True)
+    literal_legend(right, bars, loc="upper right", ncols=2)
+    finish_axes(right, "Number of splits chosen", "Share of repeats", whole=True)
     return figure
 
 
 def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
-    places, names = np.arange(len(variables)), [shortened(name, 30) for name in variables.index]
+    places = np.arange(len(variables))
+    names = [shortened(name, 30) for name in variables.index]
     figure, (left, right) = panels_or_new(axes, 2, (10, 1.6 + 0.3 * max(len(names), 4)))
     above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
     used = left.barh(places, variables["used"], 0.7, color=PALE)
@@ -92,8 +95,8 @@ def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any)
     left.set_yticks(places, names, **LITERAL)
     left.set_xlim(0, 1)
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    _legend(left, [(used, "In any split"), (root, "At the root")], **above)
-    _finish(left, "Share of resampled trees", None)
+    literal_legend(left, [(used, "In any split"), (root, "At the root")], **above)
+    finish_axes(left, "Share of resampled trees", None)
 
     quartiles = importance[variables.index].quantile([0.25, 0.75]).to_numpy()
     most = right.hlines(places, variables["2.5%"], variables["97.5%"], color=ACCENT, linewidth=1)
@@ -101,8 +104,8 @@ def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any)
     [own] = right.plot(variables["fit"], places, "D", color=WARM, markersize=5, clip_on=False)
     right.set_yticks(places, [""] * len(places))
     right.set_xlim(left=0)
-    _legend(right, [(half, "Half of trees"), (most, "95%"), (own, "This fit")], **above)
-    _finish(right, "Importance (% of total)", None)
+    literal_legend(right, [(half, "Half of trees"), (most, "95%"), (own, "This fit")], **above)
+    finish_axes(right, "Importance (% of total)", None)
     for panel in (left, right):
         panel.set_ylim(len(places) - 0.4, -0.6)
     return figure
@@ -111,27 +114,28 @@ def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any)
 def plot_depths(curves: pd.DataFrame, best: int, measure: str, ax: "Axes | None") -> "Axes":
     ax = axes_or_new(ax)
     lines = [
-        (ax.plot(curves.index, curve, color=colour, **_points(len(curve)))[0], name)
+        (ax.plot(curves.index, curve, color=colour, **line_style(len(curve)))[0], name)
         for (_, curve), name, colour in zip(
             curves.items(), ("Training", "Validation"), (GREY, ACCENT), strict=True
         )
     ]
-    _legend(ax, [*lines, (ax.axvline(best, color=WARM, linestyle=":"), "Least validation error")])
-    _finish(ax, "Depth allowed", measure.capitalize(), whole=True)
+    literal_legend(ax, [*lines, (ax.axvline(best, color=WARM, linestyle=":"), "Least validation error")])
+    finish_axes(ax, "Depth allowed", measure.capitalize(), whole=True)
     return ax
 
 
 def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    ax, lines = axes_or_new(ax, (5, 4.8)), []
-    classes = by_class.dropna(subset="auc").nlargest(len(_SERIES), "n")
+    ax = axes_or_new(ax, (5, 4.8))
+    lines = []
+    classes = by_class.dropna(subset="auc").nlargest(len(SERIES), "n")
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    for (label, auc), colour in zip(classes["auc"].items(), _SERIES, strict=False):
+    for (label, auc), colour in zip(classes["auc"].items(), SERIES, strict=False):
         _, false, true = roc[roc.index == label].to_numpy().T
-        [line] = ax.plot(false, true, color=colour, **_points(len(true) * len(classes) ** 2))
+        [line] = ax.plot(false, true, color=colour, **line_style(len(true) * len(classes) ** 2))
         lines.append((line, f"{shortened(str(label), 24)} (AUC {auc:.3f})"))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    _legend(ax, lines, loc="lower right", fontsize="small" if len(lines) > 4 else None)
-    _finish(ax, "False positive rate", "True positive rate")
+    literal_legend(ax, lines, loc="lower right", fontsize="small" if len(lines) > 4 else None)
+    finish_axes(ax, "False positive rate", "True positive rate")
     return ax
 
 
@@ -141,14 +145,17 @@ def _calibration_limits(leaves: pd.DataFrame) -> tuple[float, float]:
     ends = np.append(points, leaves[["lower", "upper"]])
     if reach := np.ptp(points) * (np.ptp(leaves["prediction"].to_numpy()) > 0):
         ends = ends.clip(points.min() - reach, points.max() + reach)
-    low, high = np.nanmin(ends), np.nanmax(ends)
+    low = np.nanmin(ends)
+    high = np.nanmax(ends)
     room = 0.05 * ((high - low) or abs(high) or 1)
     return low - room, high + room
 
 
 def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    ax, leaves = axes_or_new(ax, (5, 4.8)), leaves.nlargest(_MOST_STEPS, "share").dropna(subset="observed")
-    predicted, observed = leaves["prediction"], leaves["observed"]
+    ax = axes_or_new(ax, (5, 4.8))
+    leaves = leaves.nlargest(_MOST_LEAVES, "share").dropna(subset="observed")
+    predicted = leaves["prediction"]
+    observed = leaves["observed"]
     sizes = 10 + 80 * leaves["share"] / leaves["share"].max()
     ax.scatter(predicted, observed, sizes, color=ACCENT, edgecolors="white", linewidths=0.5, zorder=3)
     low, high = _calibration_limits(leaves)
@@ -159,50 +166,11 @@ def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
             ax.plot(predicted[beyond], np.full(beyond.sum(), edge), arrow, color=PALE, clip_on=False)
     ax.axline((low, low), slope=1, color=GREY, linestyle=":", linewidth=1)
     ax.locator_params(nbins=5)
-    _finish(ax, "Predicted in the leaf", "Observed in the leaf, with 95% interval")
+    finish_axes(ax, "Predicted in the leaf", "Observed in the leaf, with 95% interval")
     return ax
 
 
-def _draw_curve(ax: "Axes", curve: pd.DataFrame, look: dict[str, Any], shade: bool, mark: bool) -> Any:
-    curve = curve.iloc[np.linspace(0, len(curve) - 1, min(len(curve), _MOST_STEPS)).round().astype(int)]
-    time = np.append(min(0.0, curve.index[0]), curve.index)
-    survival, lower, upper = (np.append(1.0, curve[name].ffill()) for name in ("survival", "lower", "upper"))
-    if shade:
-        ax.fill_between(time, lower, upper, step="post", color=look["color"], alpha=0.13, linewidth=0)
-    if mark:
-        censored = curve.loc[curve["n_censor"] > 0, "survival"]
-        ax.plot(censored.index, censored, "|", color=look["color"], markersize=6)
-    return ax.step(time, survival, where="post", linewidth=1.6, **look)[0]
-
-
-def _leaf_text(node: int, rule: str, n: int) -> str:
-    """A legend's entry, in lines that keep each comparison whole."""
-    glued = re.sub(r" (<|>=) ", "\0\\1\0", f"{node}: {shortened(rule, 130)} (n={n:,})")
-    return textwrap.fill(glued, 48, subsequent_indent="    ").replace("\0", " ")
-
-
-def plot_curves(
-    table: pd.DataFrame,
-    leaves: pd.DataFrame,
-    shade: bool | None,
-    mark: bool,
-    top: int,
-    titles: tuple[str, str, str | None],
-    ax: "Axes | None",
-) -> "Axes":
-    leaves = leaves[leaves.index.isin(table.index.unique("node"))]
-    shown = leaves[leaves.index.isin(leaves["n"].nlargest(positive_count("top", top)).index)]
-    texts = [_leaf_text(*leaf) for leaf in shown[["rule", "n"]].itertuples()]
-    ax = axes_or_new(ax, (9.5, max(4.4, 0.8 + sum(0.24 + 0.16 * text.count("\n") for text in texts))))
-    lines, shade = [], len(shown) <= 3 if shade is None else shade
-    for at, (node, text) in enumerate(zip(shown.index, texts, strict=True)):
-        turn, colour = divmod(at, len(_SERIES))
-        look = {"color": _SERIES[colour], "linestyle": ("-", "--", ":")[turn % 3]}
-        lines.append((_draw_curve(ax, table.xs(node), look, shade, mark), text))
-    title = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else "Leaf"
-    beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "alignment": "left"}
-    _legend(ax, lines, title=title, fontsize="small", **beside)
-    ax.margins(x=0.01)
-    ax.set_ylim(-0.02, 1.02)
-    _finish(ax, *titles)
-    return ax
+_finish = finish_axes
+_legend = literal_legend
+_SERIES = SERIES
+_points = line_style

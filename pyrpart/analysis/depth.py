@@ -153,18 +153,22 @@ def depth_curve(
     """
     fit.splitter.require_error("depth_curve")
     refuse_lone_weights(newdata, weights)
-    procedure, chosen = Procedure.of(fit, "depth_curve"), _read_depths(fit, depths)
+    procedure = Procedure.of(fit, "depth_curve")
+    chosen = _read_depths(fit, depths)
     if newdata is None:
-        held, folds = procedure.frame, draw_folds(procedure.frame, chosen_folds(fit, xval), seed)
+        held = procedure.frame
+        folds = draw_folds(procedure.frame, chosen_folds(fit, xval), seed)
         if folds is NO_FOLDS:
             raise ValueError("Without newdata, xval must give at least two folds.")
-        job, trees = make_job(held, fit.splitter, fit.control, fit.cost, n_jobs), len(folds.ratio)
+        job = make_job(held, fit.splitter, fit.control, fit.cost, n_jobs)
+        trees = len(folds.ratio)
         predict = functools.partial(_held_out, job, folds, procedure.pruned_at)
         validation = f"{trees - 1}-fold cross-validation"
     elif xval is not None:
         raise ValueError("Give newdata or xval, not both: they are two ways to validate.")
     else:
-        held, trees = new_outcomes(fit, newdata, weights), 1
+        held = new_outcomes(fit, newdata, weights)
+        trees = 1
         predict = functools.partial(_on_new_data, newdata, held, unseen)
         validation = place(fit, newdata, held, unseen).description
     work = functools.partial(_row, procedure, held, predict)

@@ -37,7 +37,8 @@ class Seed(NamedTuple):
 
 def draw_seeds(argument: str, count: Any, seed: int | None) -> list[Seed]:
     """R's ``sample(.Machine$integer.max, count, replace = TRUE)``."""
-    count, stream = whole_number(argument, count, (1, MAX_REPEATS)), stream_for(seed)
+    count = whole_number(argument, count, (1, MAX_REPEATS))
+    stream = stream_for(seed)
     numbers = stream.positions(_LARGEST_SEED, count, replace=True) + 1
     return [Seed(number, stream.sample_kind) for number in numbers.tolist()]
 
@@ -51,7 +52,8 @@ def chosen_folds(fit: Model, xval: Any) -> int | tuple[Any, ...]:
 
 def pruning_cp(fit: Model) -> float:
     """The complexity at which a fit was pruned, or minus infinity if it was not."""
-    last, grown_to = fit.cp_table.cp.item(-1), fit.control.cp
+    last = fit.cp_table.cp.item(-1)
+    grown_to = fit.control.cp
     return last if last > grown_to and not math.isclose(last, grown_to) else -math.inf
 
 

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from pyrpart.errors import first_few
 from pyrpart.text import markup
+from pyrpart.text.frames import Table
 
 #: The rows and columns of a table that are shown. Its field has them all.
-_MOST_ROWS, _MOST_COLUMNS = 50, 20
+_MOST_ROWS = 50
+_MOST_COLUMNS = 20
 MISSING = "–"
 
 
@@ -55,6 +57,11 @@ def _caption(caption: str, table: pd.DataFrame) -> str:
 
 class Result(ABC):
     """Subclasses are frozen dataclasses whose fields are pandas tables."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, pd.DataFrame):
+                object.__setattr__(self, name, Table(value))
 
     @abstractmethod
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:

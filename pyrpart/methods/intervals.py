@@ -22,8 +22,10 @@ def normal_quantile(level: float) -> float:
 def share_limits(share: Floats, size: Floats, level: float) -> tuple[Floats, Floats]:
     """Wilson's interval, as R's ``prop.test(correct = FALSE)`` gives."""
     pull = normal_quantile(level) ** 2 / size
-    centre, margin = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
-    lower, upper = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
+    centre = share + pull / 2
+    margin = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    lower = (centre - margin) / (1 + pull)
+    upper = (centre + margin) / (1 + pull)
     return lower.clip(0, share), upper.clip(share, 1)
 
 
@@ -48,6 +50,7 @@ def rate_limits(events: Floats, exposure: Floats, level: float) -> tuple[Floats,
     """The exact interval of R's ``poisson.test``."""
     from scipy.special import gammaincinv
 
-    tail, exposure = upper_tail(level), np.where(exposure > 0, exposure, np.nan)
+    tail = upper_tail(level)
+    exposure = np.where(exposure > 0, exposure, np.nan)
     lower = np.where(events > 0, gammaincinv(events, 1 - tail), 0.0)
     return lower / exposure, gammaincinv(events + 1, tail) / exposure

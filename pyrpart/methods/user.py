@@ -274,7 +274,8 @@ class UserWritten(Method):
                 f"The method's eval must return a label of {self.width} numbers at every node and one finite "
                 f"deviance, not {label} and {deviance}."
             )
-        answer[0, 0], answer[1, : self.width] = deviance[0], label
+        answer[0, 0] = deviance[0]
+        answer[1, : self.width] = label
 
     def _split(
         self, y: Floats, weights: Floats, x: Floats, parms: Any, continuous: bool, answer: Floats
@@ -296,7 +297,8 @@ class UserWritten(Method):
         if not (continuous or np.array_equal(np.sort(direction), codes)):
             raise ValueError(f"For a factor, the method's direction must be an order of its codes, {codes}.")
         answer[:, cuts : cuts + 2] = 0
-        answer[0, :cuts], answer[1, : len(direction)] = goodness, direction
+        answer[0, :cuts] = goodness
+        answer[1, : len(direction)] = direction
 
 
 def _parts(function: str, result: Any, first: str, second: str) -> tuple[Floats, Floats]:

@@ -35,7 +35,8 @@ MAX_ROWS = 2**31 - 1
 def make_job(frame: ModelFrame, method: Method, control: Control, cost: Floats, n_jobs: int | None) -> Job:
     """Everything that the engine needs. It can be reused for any folds."""
     check_jobs(n_jobs)
-    target, (p, n) = method.target(frame), frame.x.shape
+    target = method.target(frame)
+    p, n = frame.x.shape
     if n > MAX_ROWS:
         raise ValueError(f"There are {n:,} rows, and the limit is {MAX_ROWS:,}.")
     variables = frame.recipe.variables
@@ -66,7 +67,8 @@ def draw_folds(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -
         stream = stream_for(seed)
         if xval == 0:
             return NO_FOLDS
-        label, count = stream.folds(n, xval), min(xval, n)
+        label = stream.folds(n, xval)
+        count = min(xval, n)
     else:
         if len(xval) not in (n, len(frame.full_index)):
             raise ValueError(f"xval has {len(xval)} fold labels, and there are {len(frame.full_index)} rows.")
@@ -74,7 +76,8 @@ def draw_folds(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -
         codes, distinct = pd.factorize(labels if len(xval) == n else labels.drop(frame.omitted), sort=True)
         if (codes < 0).any():
             raise ValueError(f"xval has no fold label for rows {first_few(frame.index[codes < 0])}.")
-        label, count = codes.astype(np.int64) + 1, len(distinct)
+        label = codes.astype(np.int64) + 1
+        count = len(distinct)
     return make_folds(label, count, engine_weights(frame)) if count > 1 else NO_FOLDS
 
 
@@ -92,7 +95,8 @@ def grow_model(
     progress: bool | None = None,
 ) -> AnyModel:
     """Grow and cross-validate a tree, and return it as an instance of ``kind``."""
-    job, variables = make_job(frame, method, control, cost, n_jobs), frame.recipe.variables
+    job = make_job(frame, method, control, cost, n_jobs)
+    variables = frame.recipe.variables
     folds = draw_folds(frame, control.xval if method.has_error else 0, seed)
     trees = grow_forest(job, folds, 0, n_jobs=n_jobs, progress=progress)
     try:
@@ -102,10 +106,7 @@ def grow_model(
         _check_scale(frame, float(root["risk"]), float(root["weight"]), may_be_zero)
         table = complexity_table(grown.nodes, control.cp)
         if folds is not NO_FOLDS:
-            if method.is_compiled:
-                errors = held_out_errors(job.target, root, table[:, 0], folds, trees)
-            else:
-                errors = _errors_in_python(frame, method, table[:, 0], folds, trees)
+            errors = cross_validated_errors(frame, method, job.target, root, table[:, 0], folds, trees)
             table = np.column_stack([table, *errors])
     finally:
         trees.close()
@@ -139,10 +140,18 @@ def grow_model(
     )
 
 
-def _errors_in_python(
-    frame: ModelFrame, method: Method, complexity: Floats, folds: Folds, trees: Iterable[Grown]
+def cross_validated_errors(
+    frame: ModelFrame,
+    method: Method,
+    target: Target,
+    root: np.void,
+    complexity: Floats,
+    folds: Folds,
+    trees: Iterable[Grown],
 ) -> tuple[Floats, Floats]:
-    """``held_out_errors`` for a method whose error the engine cannot compute."""
+    """The summed held-out error at each complexity, and its standard error, in units of risk."""
+    if method.is_compiled:
+        return held_out_errors(target, root, complexity, folds, trees)
     # As in R, the first row is pruned well beyond the root's complexity, and the others at a geometric mean.
     first = 10 * complexity[0] if len(complexity) > 1 else math.inf
     with np.errstate(invalid="ignore"):
@@ -186,8 +195,11 @@ def _tree(grown: Grown, values: Floats, per_risk: float, variables: Sequence[Var
 
 def _splits(grown: Grown, variables: Sequence[Variable]) -> Splits:
     """The engine's splits, with each cut of an ordered factor restated as sides of its levels."""
-    found, sides = grown.splits, grown.sides
-    var, ncat, cut = found["var"], found["low"], found["cut"]
+    found = grown.splits
+    sides = grown.sides
+    var = found["var"]
+    ncat = found["low"]
+    cut = found["cut"]
     if any(each.levels for each in variables):
         levels: Ints = np.array([len(each.levels) if each.is_factor else 0 for each in variables])[var]
         if any(each.kind == "ordered" for each in variables):
@@ -195,5 +207,6 @@ def _splits(grown: Grown, variables: Sequence[Variable]) -> Splits:
             pairs = np.column_stack([ncat, -ncat]).astype(np.int8)
             sides = pairs.repeat(np.column_stack([below, levels - below]).ravel())
             sides[sides == 0] = grown.sides
-        ncat, cut = np.where(levels, levels, ncat), np.where(levels, np.nan, cut)
+        ncat = np.where(levels, levels, ncat)
+        cut = np.where(levels, np.nan, cut)
     return Splits(var, found["count"], ncat, found["improve"], cut, found["adj"], sides)

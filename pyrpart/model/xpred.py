@@ -69,7 +69,8 @@ def xpred_rpart(
     >>> xpred_rpart(fit, seed=1).shape
     (60, 4)
     """
-    frame, cps = fit.require_training("xpred_rpart").frame, _complexities(fit, cp)
+    frame = fit.require_training("xpred_rpart").frame
+    cps = _complexities(fit, cp)
     job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs)
     columns = job.target.width if return_all else 1
     if len(frame.index) * len(cps) * columns > MAX_CELLS:

@@ -1,0 +1,69 @@
+"""A DataFrame for results, in which rules are shown whole and users' text stays text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+_LATEX = str.maketrans(
+    {
+        **{char: "\\" + char for char in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        # LaTeX's default font has other characters in these places.
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # At the start of a row, these would be read as part of the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+        "\n": " ",
+    }
+)
+
+#: pandas cuts a cell at 50 characters, where the rules of neighbouring leaves still read alike.
+_WHOLE_CELLS = ("display.max_colwidth", None)
+
+
+def _for_latex(value: Any) -> Any:
+    if isinstance(value, tuple | pd.Interval):
+        value = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    return value.translate(_LATEX) if isinstance(value, str) else value
+
+
+class Table(pd.DataFrame):
+    r"""A DataFrame whose cells are not cut short on display, and whose ``to_latex`` escapes its text.
+
+    Examples
+    --------
+    >>> print(Table({"rule": ["R&D_share < 5%"]}).to_latex().splitlines()[4])
+    0 & R\&D\_share \textless{} 5\% \\
+    """
+
+    @property
+    def _constructor(self) -> type["Table"]:
+        return Table
+
+    def __repr__(self) -> str:
+        with pd.option_context(*_WHOLE_CELLS):
+            return super().__repr__()
+
+    def _repr_html_(self) -> str | None:
+        with pd.option_context(*_WHOLE_CELLS, "display.html.use_mathjax", False):
+            return super()._repr_html_()  # type: ignore[misc]
+
+    def to_latex(self, buf: Any = None, *, escape: bool | None = True, **options: Any) -> Any:  # type: ignore[override]
+        """As pandas', but ``escape`` is on unless you turn it off."""
+        table = pd.DataFrame(self)
+        if escape:
+            if (columns := options.pop("columns", None)) is not None:
+                table = table[list(columns)]
+            if isinstance(formatters := options.get("formatters"), Mapping):
+                options["formatters"] = {_for_latex(name): each for name, each in formatters.items()}
+            table = table.apply(
+                lambda column: column if column.dtype.kind in "biuf" else column.map(_for_latex)
+            )
+            table = table.rename(index=_for_latex, columns=_for_latex)
+            table = table.rename_axis(index=_for_latex, columns=_for_latex)
+        return table.to_latex(buf, escape=False, **options)
