@@ -27,14 +27,10 @@ _MOST_POINTS = 80
 
 def _cross_validated(fit: Model, function: str) -> CpTable:
     """The table of the tree as it was grown, since pruning drops the rows that justify the choice."""
+    fit.splitter.require_error(function)
     if not fit.grown_cp_table.cross_validated:
-        remedy = (
-            "A user-written method has no measure of error: score the predictions of xpred_rpart instead."
-            if fit.method == "user"
-            else "Refit with xval=10."
-        )
         raise ValueError(
-            f"{function} needs cross-validation results, and this fit's cptable has none. {remedy}"
+            f"{function} needs cross-validation results, and this fit's cptable has none. Refit with xval=10."
         )
     return fit.grown_cp_table
 
@@ -188,7 +184,7 @@ def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     xerror, xstd = table.errors()
     figure, (left, right) = panels_or_new(ax, 2, (10, 4.2))
     printcp(fit)
-    if fit.method != "anova":
+    if not fit.splitter.is_least_squares:
         warn(f'R-square may not be applicable for method "{fit.method}": it is one minus the relative error.')
     _curve(left, nsplit, 1 - table.rel_error, color="0.35", label="Apparent")
     _curve(left, nsplit, 1 - xerror, color=ACCENT, linestyle="--", label="X Relative")

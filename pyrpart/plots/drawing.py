@@ -172,7 +172,8 @@ def draw(
     from pyrpart.plots.artists import paint
 
     ruler = Ruler()
-    roomy = bool(ends(fit, options["max_depth"]).sum() <= _ROOMY_LEAVES)
+    # Charts are easier to compare close together, so long lines must not push them apart.
+    roomy = bool(ends(fit, options["max_depth"]).sum() <= _ROOMY_LEAVES) and not labels.charts
     composer = _Composer(fit, labels, options, legend, ruler, roomy)
     grow = ax is None and options["figsize"] is None if options["grow"] is None else options["grow"]
     fresh = ax is None

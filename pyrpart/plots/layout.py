@@ -45,9 +45,12 @@ def _approach(stack: Stack) -> float:
 def _heights(tree: Skeleton, options: Options, row_gap: float) -> _Heights:
     stacks = tree.stacks
     count = len(tree.stacks)
-    above = np.array([_approach(stack) - stack.top for stack in stacks])
-    below = np.array([stack.bottom for stack in stacks])
     falls = np.array([options["fallen_leaves"] and node not in tree.children for node in range(count)], bool)
+    approach = np.array([_approach(stack) for stack in stacks])
+    overhead = np.array([-stack.top for stack in stacks])
+    # A fallen leaf stands in the last row, so it needs no room in its sibling's.
+    above = approach + np.where(falls, 0, overhead)
+    below = np.array([stack.bottom for stack in stacks])
     step = np.zeros(count)
     for node, pair in tree.children.items():
         step[node] = below[node] + row_gap + above[list(pair)].max()
@@ -63,7 +66,10 @@ def _heights(tree: Skeleton, options: Options, row_gap: float) -> _Heights:
     for node, (left, right) in tree.children.items():
         y[left] = y[right] = y[node] + step[node]
         entry[left] = entry[right] = y[left] - max(above[left], above[right])
-    y[falls] = y.max()
+        if shoulder(options) == 1 and approach[left] + approach[right]:
+            # Square branches have no slope to make room for, so their labels hang just under the fork.
+            entry[left] = entry[right] = y[node] + below[node] + row_gap
+    y[falls] = max(y.max(), (entry + approach + overhead)[falls].max(initial=0))
     return _Heights(y, entry)
 
 

@@ -14,6 +14,8 @@ Legend = Sequence[tuple[str, str | None]]
 _CLEARANCE = 10.0
 #: With more classes than this, the legend leaves out those that no node predicts.
 _MOST_LISTED = 12
+#: The eye loses a grid line across more charts than this.
+_LONG_ROW = 12
 
 
 def legend_entries(levels: list[str], colours: dict[int, str]) -> Legend:
@@ -66,11 +68,15 @@ def with_legend(scene: Scene, entries: Legend, options: Options, ruler: Ruler) -
 
 
 def with_axis(scene: Scene, axis: Sequence[Piece]) -> Scene:
-    """Add the labels of the leaves' charts' common axis, to the left of them all."""
+    """Add the labels of the charts' common axis on their left and, after a long row, on their right too."""
     if not axis:
         return scene
-    left, top = min(piece.bounds[:2] for piece in scene.pieces if piece.role == "chart")
-    return Scene(scene.pieces + [piece.at(left + piece.x, top + piece.y) for piece in axis], scene.lines)
+    charts = sorted(piece.bounds for piece in scene.pieces if piece.role == "chart")
+    left, top, _, _ = charts[0]
+    labels = [piece.at(left + piece.x, top + piece.y) for piece in axis]
+    if len(charts) > _LONG_ROW:
+        labels += [piece.at(charts[-1][2] - piece.x, top + piece.y) for piece in axis if not piece.turned]
+    return Scene(scene.pieces + labels, scene.lines)
 
 
 def with_subtitle(scene: Scene, options: Options, ruler: Ruler) -> Scene:

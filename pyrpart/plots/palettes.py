@@ -240,7 +240,7 @@ def _automatic(spec: Any) -> int:
 
 def class_levels(fit: Model) -> list[str]:
     """The classes of a classification tree, and none for another."""
-    return classes(fit).names if fit.method == "class" else []
+    return classes(fit).names if fit.splitter.has_classes else []
 
 
 def node_colours(

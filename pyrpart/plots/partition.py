@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 MAX_POINTS = 20_000
 _GREY = "0.35"
-_RATES = {"poisson": "event rate", "exp": "relative event rate"}
 
 Path = dict[int, Condition]
 
@@ -56,22 +55,31 @@ def _rows(fit: Model, data: Any, chosen: list[int]) -> tuple[Floats, Floats]:
     """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order."""
     if data is not None:
         x = fit.recipe.encode(data, chosen, "missing")[0]
-        response = fit.recipe.outcome(data)[0]
+        response, offset = fit.recipe.outcome(data)
     elif fit.training is not None:
         x = fit.training.frame.x[chosen]
         response = fit.training.frame.response
+        offset = fit.training.frame.offset
     else:
         return np.empty((len(chosen), 0)), np.empty(0)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(x).any(axis=0)))[:MAX_POINTS]
-    # A count or a survival time is not on the scale of the fitted rate.
-    comparable = response.values.ndim == 1 and fit.method not in _RATES
-    return x[:, rows].astype(float), response.values[rows] if comparable else np.full(len(rows), np.nan)
+    return x[:, rows].astype(np.float64), _on_fitted_scale(fit, response.values, offset)[rows]
+
+
+def _on_fitted_scale(fit: Model, response: Floats, offset: Floats | None) -> Floats:
+    """Each row's response as a leaf predicts it, or NaN: a count or a survival time is not a rate."""
+    method = fit.splitter
+    if response.ndim > 1 or method.axis_label:
+        return np.full(len(response), np.nan)
+    if offset is None or method.offset_role is None:
+        return response
+    return response - offset if method.offset_role == "added" else response / np.exp(offset)
 
 
 def _outcome(fit: Model) -> Variable:
-    if fit.method == "class":
+    if fit.splitter.has_classes:
         return Variable(fit.recipe.response_label, "factor", fit.recipe.response.levels)
-    return Variable(_RATES.get(fit.method, fit.recipe.response_label), "number")
+    return Variable(fit.splitter.axis_label or fit.recipe.response_label, "number")
 
 
 def _regions(leaves: list[Path], scales: list[Scale], chosen: list[int]) -> tuple[Floats, list[int]]:

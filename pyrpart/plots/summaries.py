@@ -115,7 +115,7 @@ def meanvar(
     >>> [text.get_text() for text in meanvar(fit, log="xy").texts]
     ['4', '10', '11', '3']
     """
-    if fit.method != "anova":
+    if not fit.splitter.is_least_squares:
         raise ValueError(f'meanvar needs a regression tree, method="anova", and this one is "{fit.method}".')
     if log not in ("", "x", "y", "xy", "yx"):
         raise ValueError(f'log must be "", "x", "y" or "xy", not {log!r}.')
