@@ -5,6 +5,8 @@ Files that exist are kept, since their purpose is to show that old files still l
 
 from pathlib import Path
 
+import numpy as np
+
 from pyrpart import datasets, rpart
 from pyrpart.exchange.storage.files import VERSION, save
 from tests.oracle.session import Session
@@ -22,6 +24,20 @@ FITS = {
 def r_code(method):
     name, formula = FITS[method]
     return f"d <- {name}; set.seed(1); fit <- rpart({formula}, d, maxdepth = 2)"
+
+
+def elaborate_fit(**arguments):
+    """A pruned fit with weights, a loss matrix, a date, a computed term and a dropped row, and its data."""
+    cars = datasets.load("cu.summary")
+    cars["sold"] = np.datetime64("2020-01-01") + (cars["Price"] // 400).to_numpy("m8[D]")
+    cars["Japanese"] = (
+        cars["Country"].str.contains("Japan").mask(cars.index == cars.index[0]).astype("boolean")
+    )
+    formula = "Japanese ~ sold + log(Mileage) + Reliability + Type"
+    weights = np.arange(len(cars)) % 3 + 1
+    parms = {"loss": [[0, 1], [2, 0]]}
+    fit = rpart(formula, cars, weights, method="class", parms=parms, cp=0, minsplit=8, seed=1, **arguments)
+    return fit.prune(nsplit=4), cars
 
 
 def main():
