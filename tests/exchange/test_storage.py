@@ -18,7 +18,7 @@ from pyrpart import RpartWarning, datasets, labels, load, read_rds, rpart, rpart
 from pyrpart.exchange.storage import files as storage
 from pyrpart.exchange.storage.files import save
 from pyrpart.text.cp import cp_text
-from tests.exchange.saved_fits import FITS, FIXTURES, r_code
+from tests.exchange.saved_fits import FITS, FIXTURES, elaborate_fit, r_code
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
 
@@ -63,6 +63,50 @@ def test_files_on_record_print_and_predict_as_r_does(recorded, method, reader, s
     assert f"{fit}\n{summary(fit)}\n" == recorded.text(f"{r_code(method)}; fit; summary(fit)")
     predicted = fit.predict(datasets.load(FITS[method][0]).iloc[::9], "vector")
     assert_allclose(predicted, recorded.value("predict(fit, d[seq(1, nrow(d), 9), ], 'vector')"), rtol=1e-12)
+
+
+def is_part_of(old, new):
+    if isinstance(old, dict):
+        return all(is_part_of(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_part_of, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize("file", sorted(FIXTURES.glob("*.json")), ids=lambda file: file.stem)
+def test_nothing_in_a_file_on_record_is_lost(path, file):
+    save(load(file), path)
+    old, new = (json.loads(each.read_text("utf-8")) for each in (file, path))
+    assert new["version"] == storage.VERSION
+    assert is_part_of(old["model"], new["model"])
+    assert str(summary(load(path))) == str(summary(load(file)))
+
+
+def test_a_pruned_file_in_version_1_knows_what_it_lacks():
+    fit, data = elaborate_fit()
+    old = load(FIXTURES / "pruned-v1.json")
+    assert str(old) == str(fit)
+    assert_frame_equal(old.predict(data), fit.predict(data))
+    assert_frame_equal(old.cptable, fit.cptable)
+    assert (old.seed, old.forced, old.weights_are_counts) == (None, (), False)
+    assert old.grown_table_is_lost
+    assert not fit.grown_table_is_lost
+    assert not load(FIXTURES / "class-v1.json").grown_table_is_lost
+
+
+@pytest.mark.parametrize("counts", [False, True])
+@pytest.mark.parametrize("method", ["anova", "class", "poisson", "gamma", "tweedie"])
+def test_a_loaded_fit_reports_as_the_fresh_one_does(path, method, counts):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"lat": rng.uniform(37.7, 37.8, 300), "w": rng.integers(1, 9, 300)})
+    data["y"] = 1 + np.digitize(data["lat"], [37.73, 37.76]) + rng.integers(0, 2, 300)
+    fit = rpart("y ~ lat", data, "w", method=method, cp=0, seed=7, weights_are_counts=counts).prune(nsplit=2)
+    save(fit, path)
+    loaded = load(path)
+    assert (loaded.call, loaded.seed, loaded.weights_are_counts) == (fit.call, 7, counts)
+    assert "37.76" in str(loaded.rules())
+    assert (str(loaded.rules()), loaded.to_dot()) == (str(fit.rules()), fit.to_dot())
+    assert_frame_equal(loaded.leaf_report(), fit.leaf_report(), check_frame_type=False)
 
 
 def test_a_new_process_prints_the_same(path, cars):
