@@ -44,18 +44,30 @@ def load(path: str | os.PathLike[str]) -> Rpart:
 
 
 @keywords()
-def read_rds(path: str | os.PathLike[str], *, times: Mapping[str, str] | None = None) -> Rpart:
-    """Read a fit that R saved with ``saveRDS(fit, path)``.
+def read_rds(
+    path: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    times: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> Rpart:
+    """Read a fit that R saved with ``saveRDS`` or ``save``.
 
-    It needs the ``rds`` extra but not R, and runs no code from the file.
+    It may be a result of ``rpart`` or of caret's ``train``, or a fit or workflow of tidymodels. ``predict``
+    takes the raw data, and rebuilds dummy columns. It needs the ``rds`` extra but not R, and runs no code
+    from the file.
 
     Parameters
     ----------
     path : str or path
+    name : str, optional
+        Which fit to take if the file holds several: an object's name, or a path such as ``"models$tree"``.
     times : dict, optional
         By predictor: ``"date"``, ``"datetime"``, or a duration's unit (``"secs"``, ``"mins"``, ``"hours"``,
         ``"days"`` or ``"weeks"``). R records these only with ``model = TRUE``. Dates and date-times are told
         apart by their cuts, so only a duration needs to be named.
+    encoding : str, optional
+        The encoding of the R that saved the file, such as ``"cp1252"``. Files from R 3.6 on record it.
 
     Returns
     -------
@@ -69,4 +81,4 @@ def read_rds(path: str | os.PathLike[str], *, times: Mapping[str, str] | None = 
     >>> fit.predict({"Start": 5}, type="class").tolist()  # doctest: +SKIP
     ['present']
     """
-    return _as_fit(read_rds_model(path, times))
+    return _as_fit(read_rds_model(path, name=name, times=times, encoding=encoding))

@@ -53,7 +53,15 @@ def test_every_method_pruned_or_not(r, saved, tmp_path, method, then):
 
 
 @pytest.mark.parametrize(
-    "options", ["compress = FALSE", "compress = 'xz'", "compress = 'bzip2'", "version = 2", "ascii = TRUE"]
+    "options",
+    [
+        "compress = FALSE",
+        "compress = 'xz'",
+        "compress = 'bzip2'",
+        "version = 2",
+        "ascii = TRUE",
+        "compress = 'zstd'",
+    ],
 )
 def test_every_kind_of_file(r, saved, options):
     fit = read_rds(saved("fit <- rpart(Kyphosis ~ ., kyphosis)", options))
@@ -73,6 +81,7 @@ def test_every_kind_of_file(r, saved, options):
         "rpart(Type ~ ., d[d$Type != 'Small', ], na.action = na.omit,"
         "control = rpart.control(usesurrogate = 0))",
         "rpart(Mileage ~ ., d, method = 'poisson', parms = list(method = 'sqrt'), na.action = na.exclude)",
+        "eval(bquote(rpart(Price ~ I(.(quote(Mileage - 20)) * Mileage - .(quote(Mileage - 1))) + Type, d)))",
         "(function(absent, ...) { other <- list(1:1e6, mean, lm, raw(3), 1i,"
         "as.environment('package:stats'), sum);"
         "rpart(Price ~ Type + Mileage, d, cp = -Inf) })(, 1 + 2)",
@@ -102,7 +111,7 @@ def test_a_default_prior_does_not_reweight_new_data(tmp_path):
     for each in fit, load(tmp_path / "fit.json"):
         wrong = each.predict(data, "class").astype(str) != data["Type"].astype(str)
         assert evaluate(each, data).loss == pytest.approx(wrong.mean())
-        assert "adjusted" not in leaf_report(each, data)
+        assert "unadjusted" not in leaf_report(each, data)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +130,7 @@ def test_a_given_prior_is_told_from_the_default(saved, tmp_path, arguments, from
     )
     save(fit, tmp_path / "fit.json")
     for each in fit, load(tmp_path / "fit.json"):
-        assert ("adjusted" not in leaf_report(each)) == from_data
+        assert each.splitter.classes.prior_from_data == from_data
 
 
 @pytest.mark.parametrize(
@@ -241,7 +250,7 @@ def test_thousands_of_terms_and_data_inside_the_call(r, saved):
     ("code", "message"),
     [
         ("fit <- lm(mpg ~ wt, mtcars)", "holds a lm object"),
-        ("fit <- structure(list(), class = 'train')", "finalModel"),
+        ("fit <- structure(list(method = 'rf'), class = 'train')", "a caret model of method 'rf'"),
         ("fit <- rpart(mpg ~ wt, mtcars); fit$terms <- NULL", r"no fit\$terms"),
         ("fit <- rpart(mpg ~ wt, mtcars); fit$frame <- fit$frame[-2, ]", "out of place"),
         ("fit <- rpart(Price ~ Type, cu.summary); fit$csplit <- NULL", "no row in csplit"),
@@ -254,7 +263,7 @@ def test_other_objects_are_refused(saved, code, message):
 
 def test_other_files_are_refused(path, monkeypatch):
     path.write_bytes(gzip.compress(b"RDX3\nX\n"))
-    with pytest.raises(ValueError, match="use saveRDS"):
+    with pytest.raises(ValueError, match="cut short"):
         read_rds(path)
     with pytest.raises(ValueError, match=r"use load\(\)"):
         read_rds(FIXTURES / "exp-v1.json")
@@ -287,8 +296,120 @@ def test_a_changed_byte_is_refused_or_gives_a_sound_model(path, method):
         try:
             fit = read_rds(path)
         except ValueError as error:
-            assert "is not an rpart fit that can be read" in str(error)
+            assert "Cannot read an rpart fit from" in str(error)
             continue
         assert str(summary(fit)).startswith("Call:")
         if fit.recipe == recipe:
             assert fit.predict(data, "node").isin(fit.frame.index).all()
+
+
+@pytest.mark.parametrize("options", ["version = 3", "version = 2", "ascii = TRUE", "compress = 'xz'"])
+def test_the_one_fit_in_a_workspace(r, path, options):
+    r.value(
+        "fit <- rpart(Kyphosis ~ ., kyphosis); line <- lm(Age ~ Start, kyphosis); bytes <- raw(9);"
+        f"save(kyphosis, line, bytes, fit, file = '{path.as_posix()}', {options}); NULL"
+    )
+    assert f"{summary(read_rds(path))}\n" == r.text("summary(fit)")
+
+
+def test_one_of_several_fits_is_chosen_by_name(r, path):
+    r.value(
+        "grow <- function(depth) rpart(mpg ~ wt, mtcars, maxdepth = depth, minsplit = 2, cp = 0);"
+        "first <- grow(1); models <- list(deep = grow(2), grow(3)); kept <- new.env(); kept$self <- kept;"
+        f"kept$tree <- grow(4); save(first, models, kept, mtcars, file = '{path.as_posix()}'); NULL"
+    )
+    names = ["first", "models$deep", "models[[2]]", "kept$tree"]
+    assert [read_rds(path, name=name).tree.depth.max() for name in names] == [1, 2, 3, 4]
+    with pytest.raises(ValueError, match=r"4 fits: 'first', 'models\$deep', .* Choose one with name="):
+        read_rds(path)
+    with pytest.raises(ValueError, match="Did you mean 'first'"):
+        read_rds(path, name="frist")
+    r.value(f"save(mtcars, file = '{path.as_posix()}'); NULL")
+    with pytest.raises(ValueError, match=r"holds mtcars \(a data.frame object\), and no result of rpart"):
+        read_rds(path)
+
+
+def test_a_damaged_zstd_file(saved):
+    path = saved("fit <- rpart(Kyphosis ~ ., kyphosis)", "compress = 'zstd'")
+    content = path.read_bytes()
+    for damaged in content[:-20], content[:4] + b"\xff" * 40:
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="cut short or damaged"):
+            read_rds(path)
+
+
+def r_string(content, mark=0):
+    return (mark << 12 | 9).to_bytes(4) + len(content).to_bytes(4) + content
+
+
+def as_saved_in(encoding, word, header, mark=0):
+    """The fixture as another R would save it, with a class and a column both named ``word``."""
+    content = gzip.decompress((FIXTURES / "class.rds").read_bytes())
+    for old in b"Small", b"Price":
+        assert r_string(old, 64) in content
+        content = content.replace(r_string(old, 64), r_string(word.encode(encoding), mark))
+    rest = content[18 + int.from_bytes(content[14:18]) :]
+    if header is None:
+        return b"X\n" + (2).to_bytes(4) + content[6:14] + rest
+    return content[:14] + len(header).to_bytes(4) + header.encode() + rest
+
+
+def assert_reads(word, fit):
+    cars = datasets.load("cu.summary")
+    expected = read_rds(FIXTURES / "class.rds").predict(cars, "class").astype(str).replace("Small", word)
+    assert fit.predict(cars.rename(columns={"Price": word}), "class").tolist() == expected.tolist()
+    assert word in expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word", "header", "mark"),
+    [
+        ("cp1252", "cœur", "CP1252", 0),
+        ("cp1251", "цена", "CP1251", 0),
+        ("cp936", "价格", "CP936", 0),
+        ("cp932", "価格", "CP932", 0),
+        ("cp1252", "cœur", "ISO-8859-1", 0),
+        ("cp1252", "cœur", "UTF-8", 4),
+        ("utf-8", "цена", "CP1252", 8),
+        ("utf-8", "größe", "ANSI_X3.4-1968", 0),
+        ("utf-8", "größe", None, 0),
+    ],
+)
+def test_text_is_read_in_the_encoding_that_the_file_names(path, encoding, word, header, mark):
+    path.write_bytes(as_saved_in(encoding, word, header, mark))
+    assert_reads(word, read_rds(path))
+
+
+def test_an_old_file_names_no_encoding(path):
+    path.write_bytes(as_saved_in("cp1250", "łódź", None))
+    with pytest.raises(ValueError, match="Give the encoding"):
+        read_rds(path)
+    assert_reads("łódź", read_rds(path, encoding="cp1250"))
+
+
+@pytest.mark.parametrize("other", ["b", "NA"])
+@pytest.mark.parametrize("term", ["g", "addNA(h)", "factor(h, exclude = NULL)"])
+def test_a_level_for_missing_values(r, saved, term, other):
+    data = pd.DataFrame({"h": ["a", "a", "a", other, other, None] * 10, "y": [0.0, 0, 0, 1, 1, 5] * 10})
+    fit = read_rds(saved(f"d$g <- addNA(d$h); fit <- rpart(y ~ {term}, d, cp = 0)", d=data))
+    assert_array_equal(fit.predict(data.assign(g=data.h)), r.value("predict(fit, d)"))
+    assert fit.predict(data.assign(g=data.h)).tolist() == data.y.tolist()
+
+
+def test_a_class_for_missing_values(saved):
+    data = pd.DataFrame({"x": np.arange(60.0), "y": np.repeat(["a", "b", None], 20)})
+    fit = read_rds(saved("d$y <- addNA(d$y); fit <- rpart(y ~ x, d)", d=data))
+    assert evaluate(fit, data).loss == 0
+    assert fit.predict(data, "class").iloc[-1] == "NA"
+
+
+def test_rows_that_do_call_put_in_the_call_are_not_kept(saved):
+    fit = read_rds(
+        saved(
+            "fit <- do.call(rpart, list(mpg ~ wt, as.list(mtcars), weights = mtcars$hp,"
+            "control = list(xval = rep(1:2, 16))))"
+        )
+    )
+    assert fit.call_text == (
+        "rpart(formula = mpg ~ wt, data = list(...), weights = c(...), control = list(xval = c(...)))"
+    )

@@ -1,27 +1,45 @@
 """The calls and formulas in an RDS file, as text on one line."""
 
-from pyrpart.exchange.rds.objects import RValue
-from pyrpart.rbase.calls import MAX_ITEMS, quote_name
+from pyrpart.exchange.rds.objects import VECTOR_KINDS, RValue
+from pyrpart.formula.syntax import spaced
+from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.numbers import format_number
+from pyrpart.rbase.precedence import binary_precedence
 from pyrpart.rbase.printing import quote_text
 
-_SPACED = {"~", "+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "&&", "|", "||", "<-", "="}
-_TIGHT = {"/", "^", ":", "$", "@", "::", ":::", "%%", "%/%"}
+#: Operators that formulas do not have, with R's spacing.
+_OTHER_OPERATORS = {"<-": " <- ", "=": " = ", "$": "$", "@": "@", "::": "::", ":::": ":::"}
+#: A longer vector is data rather than a setting.
+_MAX_ITEMS = 36
 _BRACKETS = {"[": "]", "[[": "]]"}
 _MAX_NESTING = 100
+#: Arguments with a value for each row. ``do.call`` and caret put the values themselves into the call.
+_BY_ROW = {"data", "x", "y", "weights", "subset", "xval"}
 
 
 def _operator(call: RValue) -> str:
-    """A binary call's operator with its spaces, and empty for any other object."""
-    parts = [item for _, item in call.pairs()] if call.kind == "LANG" else []
+    """A binary call's operator, and empty for any other object."""
+    parts = call.parts() if call.kind == "LANG" else []
     name = parts[0].name if len(parts) == 3 else ""
-    if name in _TIGHT:
-        return name
-    return f" {name} " if name in _SPACED or (name.startswith("%") and name.endswith("%")) else ""
+    return name if binary_precedence(name) or name in _OTHER_OPERATORS else ""
+
+
+def _needs_brackets(operand: RValue, sign: str, is_left: bool) -> bool:
+    """Typed brackets are calls of their own, but a call that a program built may lack them."""
+    inner = binary_precedence(_operator(operand))
+    outer = binary_precedence(sign)
+    groups_this_way = is_left != (sign == "^")
+    return 0 < inner < outer or (0 < inner == outer and not groups_this_way)
 
 
 def _tagged(name: str, text: str) -> str:
     return f"{quote_name(name)} = {text}" if name else text
+
+
+def _outline(vector: RValue) -> str:
+    """A vector without its values."""
+    function = quote_name(vector.classes[-1]) if vector.classes else "list" if vector.kind == "VEC" else "c"
+    return f"{function}(...)"
 
 
 class _Writer:
@@ -33,15 +51,23 @@ class _Writer:
             return "..."
         # A long formula nests to the left, so that side is followed in a loop.
         tails = []
-        while operator := _operator(value):
-            _, value, right = (item for _, item in value.pairs())
-            tails.append(operator + self.text(right, depth + 1))
+        open_brackets = 0
+        while sign := _operator(value):
+            _, value, right = value.parts()
+            operand = self.text(right, depth + 1)
+            if _needs_brackets(right, sign, is_left=False):
+                operand = f"({operand})"
+            tails.append((_OTHER_OPERATORS.get(sign) or spaced(sign)) + operand)
+            if _needs_brackets(value, sign, is_left=True):
+                tails.append(")")
+                open_brackets += 1
         head = self._call(value, depth + 1) if value.kind == "LANG" else self._constant(value, depth + 1)
-        return head + "".join(reversed(tails))
+        return "(" * open_brackets + head + "".join(reversed(tails))
 
     def _call(self, call: RValue, depth: int) -> str:
         (_, function), *given = call.pairs()
-        name, arguments = function.name, [_tagged(tag, self.text(item, depth)) for tag, item in given]
+        name = function.name
+        arguments = [_tagged(tag, self._argument(tag, item, depth)) for tag, item in given]
         if name in _BRACKETS and arguments:
             return f"{arguments[0]}{name}{', '.join(arguments[1:])}{_BRACKETS[name]}"
         if name in ("-", "+", "!", "~") and len(arguments) == 1:
@@ -52,17 +78,20 @@ class _Writer:
         head = "" if name == "(" else "rpart" if function.kind == "CLO" else self.text(function, depth)
         return f"{head}({', '.join(arguments)})"
 
+    def _argument(self, name: str, value: RValue, depth: int) -> str:
+        if name in _BY_ROW and (len(value) > 1 or value.kind == "VEC"):
+            return _outline(value)
+        return self.text(value, depth)
+
     def _constant(self, value: RValue, depth: int) -> str:
         """Values as well as names: ``do.call`` puts whole data frames into a call."""
         if value.kind in ("SYM", "MISSINGARG"):
             return quote_name(value.name) if value.name else ""
-        if value.kind not in ("VEC", "STR", "REAL", "INT", "LGL"):
+        if value.kind not in VECTOR_KINDS:
             return "..." if value else "NULL"
-        if classes := value.attribute("class").texts():
-            return f"{quote_name(classes[-1])}(...)"
+        if value.classes or len(value) > _MAX_ITEMS:
+            return _outline(value)
         function = "list" if value.kind == "VEC" else "c"
-        if len(value) > MAX_ITEMS:
-            return f"{function}(...)"
         items = self._items(value, depth)
         if len(items) == 1 and function == "c" and not value.names:
             return items[0]
@@ -70,7 +99,7 @@ class _Writer:
 
     def _items(self, vector: RValue, depth: int) -> list[str]:
         if vector.kind == "VEC":
-            return [self.text(item, depth) for item in vector.items()]
+            return [self._argument(name, item, depth) for name, item in vector.pairs()]
         if vector.kind == "STR":
             return [quote_text(text) for text in vector.texts()]
         numbers = vector.floats().ravel(order="F").tolist()

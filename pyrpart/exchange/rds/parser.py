@@ -4,23 +4,44 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
 import zlib
 from typing import Any
 
-from rdata.parser import RObject, RObjectInfo, RObjectType, parse_data
+from rdata.parser import RData, RObject, RObjectInfo, RObjectType
+from rdata.parser._ascii import ParserASCII
+from rdata.parser._parser import Parser
 from rdata.parser._xdr import ParserXDR
 
 from pyrpart.checks import require
+from pyrpart.errors import import_extra
 from pyrpart.exchange.storage.checks import MAX_BYTES
 
-#: ``saveRDS``'s kinds of compression, by their first bytes.
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
+#: R's kinds of compression, by their first bytes.
+_COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}
+_ZSTD = b"\x28\xb5\x2f\xfd"
+#: The first line of what ``save()`` writes. What follows is an RDS file that holds a pairlist.
+_SAVE_HEADERS = (b"RDX2", b"RDX3", b"RDA2", b"RDA3")
 _DAMAGED = "It has been cut short or damaged."
 
 # Type codes of R's serialization format.
-_BYTECODE, _WEAK_REFERENCE, _RAW, _PACKAGE, _BASE_NAMESPACE, _UNBOUND = 21, 23, 24, 248, 250, 252
-_CELL, _CELL_WITH_ATTRIBUTES, _REPEAT, _DEFINITION = (2, 6), (239, 240), 243, 244
-_HAS_ATTRIBUTES, _HAS_TAG = 1 << 9, 1 << 10
+_STRING = 9
+_BYTECODE = 21
+_WEAK_REFERENCE = 23
+_RAW = 24
+_REPEAT = 243
+_DEFINITION = 244
+_PACKAGE = 248
+_BASE_NAMESPACE = 250
+_UNBOUND = 252
+_CELL = (2, 6)
+_CELL_WITH_ATTRIBUTES = (239, 240)
+_SKIPPED = (_BYTECODE, _WEAK_REFERENCE, _RAW, _PACKAGE, _BASE_NAMESPACE, _UNBOUND)
+
+# The flags that come with the type code.
+_TYPE = 0xFF
+_HAS_ATTRIBUTES = 1 << 9
+_HAS_TAG = 1 << 10
 
 
 def _object(kind: RObjectType, value: Any = None, attributes: Any = None, tag: Any = None) -> RObject:
@@ -29,11 +50,29 @@ def _object(kind: RObjectType, value: Any = None, attributes: Any = None, tag: A
     )
 
 
-class _FitParser(ParserXDR):
+class _FitParser(Parser):
     """rdata's parser, able to read long formulas and to step over what a tree does not need.
 
     A fit carries compiled functions and, if it was made inside a function, all of that function's variables.
     """
+
+    #: Flags that were read here, and are left for rdata to read again.
+    _unread: int | None = None
+
+    def _read_int(self) -> int:
+        return super().parse_int()
+
+    def _skip_bytes(self, count: int) -> None:
+        """A text file has a line for each byte."""
+        for _ in range(count):
+            require(self.file.readline(), _DAMAGED)  # type: ignore[attr-defined]
+
+    def parse_int(self) -> int:
+        if self._unread is None:
+            return self._read_int()
+        flags = self._unread
+        self._unread = None
+        return flags
 
     def parse_R_object(self, reference_list: Any = None, *_: Any, **__: Any) -> RObject:
         """rdata would recurse for each item of a call, so calls and pairlists are followed in a loop."""
@@ -42,27 +81,36 @@ class _FitParser(ParserXDR):
         due = [(result, 0)]
         while due:
             holder, slot = due.pop()
-            start, flags = self.file.tell(), self.parse_int()
-            if flags & 0xFF in _CELL:
+            flags = self.parse_int()
+            if flags & _TYPE in _CELL:
                 attributes = self.parse_R_object(references) if flags & _HAS_ATTRIBUTES else None
                 tag = self.parse_R_object(references) if flags & _HAS_TAG else None
                 pair = [None, None]
-                holder[slot] = _object(RObjectType(flags & 0xFF), pair, attributes, tag)
+                holder[slot] = _object(RObjectType(flags & _TYPE), pair, attributes, tag)
                 due += [(pair, 1), (pair, 0)]
-            elif flags & 0xFF in (_BYTECODE, _WEAK_REFERENCE, _RAW, _PACKAGE, _BASE_NAMESPACE, _UNBOUND):
+            elif flags & _TYPE == _STRING and not flags & _HAS_ATTRIBUTES:
+                holder[slot] = self._string(flags)
+            elif flags & _TYPE in _SKIPPED:
                 holder[slot] = self._skip(flags, references)
             else:
-                self.file.seek(start)
+                self._unread = flags
                 holder[slot] = super().parse_R_object(references)
         return result[0]
 
+    def _string(self, flags: int) -> RObject:
+        """As rdata reads it, but quickly, since a saved workspace may hold millions."""
+        length = self.parse_int()
+        info = RObjectInfo(RObjectType.CHAR, False, False, False, flags >> 12, 0)
+        return RObject(info, None if length < 0 else self.parse_string(length), None)
+
     def _skip(self, flags: int, references: Any) -> RObject:
-        kind, skipped = flags & 0xFF, _object(RObjectType.EMPTYENV)
+        kind = flags & _TYPE
+        skipped = _object(RObjectType.EMPTYENV)
         if kind == _BYTECODE:
             self.parse_int()
             self._skip_bytecode(references)
         elif kind == _RAW:
-            self.file.read(self.parse_int())
+            self._skip_bytes(self.parse_int())
         elif kind == _PACKAGE:
             self.parse_int()
             self._parse_vector_value(references)
@@ -80,7 +128,8 @@ class _FitParser(ParserXDR):
     def _skip_constant(self, references: Any) -> None:
         kind = self.parse_int()
         if kind == _DEFINITION:
-            _, kind = self.parse_int(), self.parse_int()
+            self.parse_int()  # its position among the repeats
+            kind = self.parse_int()
         if kind == _BYTECODE:
             self._skip_bytecode(references)
         elif kind == _REPEAT:
@@ -95,36 +144,52 @@ class _FitParser(ParserXDR):
             self.parse_R_object(references)
 
 
+class _BinaryParser(_FitParser, ParserXDR):
+    def _read_int(self) -> int:
+        content = self.file.read(4)
+        require(len(content) == 4, _DAMAGED)
+        return int.from_bytes(content, "big", signed=True)
+
+    def _skip_bytes(self, count: int) -> None:
+        self.file.read(count)
+
+
+class _TextParser(_FitParser, ParserASCII):
+    """For ``ascii = TRUE``."""
+
+
 def _decompressed(content: bytes) -> bytes:
-    if content[:2] not in _OPENERS:
+    faults: tuple[type[Exception], ...] = (OSError, EOFError, lzma.LZMAError, zlib.error)
+    library: Any = _COMPRESSIONS.get(content[:2])
+    if content.startswith(_ZSTD):
+        name = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+        library = import_extra(name, "rds", "A file compressed with zstd")
+        faults += (library.ZstdError,)
+    if library is None:
         return content
     whole = bytearray()
     try:
-        with _OPENERS[content[:2]](io.BytesIO(content)) as file:
+        with library.open(io.BytesIO(content)) as file:
             while chunk := file.read(1 << 24):
                 whole += chunk
                 require(len(whole) <= MAX_BYTES, f"It expands to more than the limit of {MAX_BYTES:,} bytes.")
-    except (OSError, EOFError, lzma.LZMAError, zlib.error):
+    except faults:
         raise ValueError(_DAMAGED) from None
     return bytes(whole)
 
 
-def _parse(data: bytes) -> RObject:
-    if not data.startswith(b"X\n"):
-        return parse_data(data, expand_altrep=False, extension=".rds").object
-    parser = _FitParser(memoryview(data)[2:], expand_altrep=False, altrep_constructor_dict={})
-    return parser.parse_all().object
-
-
-def parse_rds(content: bytes) -> RObject:
-    """The object that ``saveRDS`` wrote. Nothing in it is evaluated."""
-    data = _decompressed(content)
-    require(not data.startswith(b"RD"), "R's save() wrote it. In R, load() it and use saveRDS(fit, file).")
-    require(data[:2] in (b"X\n", b"A\n", b"A\r"), "It is not an RDS file. For JSON, use load().")
+def parse_r_file(content: bytes) -> RData:
+    """What ``saveRDS`` wrote or, as a pairlist, the objects that ``save`` wrote. Nothing is evaluated."""
+    stream = io.BytesIO(_decompressed(content))
+    header = stream.readline(8).rstrip()
+    if header in _SAVE_HEADERS:
+        header = stream.readline(8).rstrip()
+    require(header in (b"X", b"A"), "Neither saveRDS() nor save() wrote it. For JSON, use load().")
+    parser = _BinaryParser if header == b"X" else _TextParser
     try:
-        return _parse(data)
+        return parser(memoryview(stream.read()), expand_altrep=False, altrep_constructor_dict={}).parse_all()
     except RecursionError:
         raise ValueError("It nests too deeply. In R, set environment(fit$terms) <- NULL first.") from None
     except Exception:  # A damaged file fails inside rdata in any number of ways.
-        hint = " If R reads it, save it again without ascii = TRUE." * data.startswith(b"A")
+        hint = " If R reads it, save it again without ascii = TRUE." if header == b"A" else ""
         raise ValueError(_DAMAGED + hint) from None

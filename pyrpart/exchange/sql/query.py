@@ -123,7 +123,7 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
     [('present',)]
     >>> database.close()
     """
-    kind = prediction_type(fit, "class" if type is None and fit.method == "class" else type)
+    kind = prediction_type(fit, "class" if type is None and fit.splitter.has_classes else type)
     writer, positions = Writer(Dialect(dialect)), np.arange(len(fit.tree))
     values = predictions_at(fit, positions, pd.Index(positions), kind)
     if column is not None:
