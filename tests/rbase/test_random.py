@@ -1,3 +1,4 @@
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyrpart.rbase import jit
+from pyrpart.engine.compiling import interpreted
 from pyrpart.rbase.random import Stream, rnorm, runif, sample, set_seed, stream_for
 
 KINDS = ["Rejection", "Rounding"]
@@ -26,10 +27,14 @@ def in_r(oracle, seed, kind, code, **values):
     )
 
 
-@pytest.mark.parametrize("way", ["interpreted", "compiled"])
+@pytest.fixture(params=[interpreted, contextlib.nullcontext], ids=["interpreted", "compiled"])
+def either_way(request):
+    with request.param():
+        yield
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_one_of_each_draw(recorded, monkeypatch, kind, way):
-    monkeypatch.setattr(jit, "forced", way)
+def test_one_of_each_draw(recorded, kind, either_way):
     set_seed(-7, kind)
     ours = [sample(9), sample(99, 4, True), sample(4, 3, prob=[1, 2, 2, 1]), rnorm(400)[-3:], runif(2, 1, 3)]
     ours += [sample(300, 3, True, np.arange(300)), stream_for(None).folds(11, 3), runif(1)]
@@ -67,7 +72,9 @@ def test_parameters_are_recycled_and_constants_draw_nothing(r):
     assert_array_equal(ours, in_r(r, 2**31 - 1, "Rejection", code))
 
 
-@pytest.mark.parametrize(("n", "k"), [(1, 10), (5, 10), (81, 10), (81, 1), (100000, 7)])
+@pytest.mark.parametrize(
+    ("n", "k"), [(1, 10), (5, 10), (81, 10), (81, 1), (600, 255), (600, 256), (100000, 7)]
+)
 def test_folds(r, n, k):
     stream = Stream(3)
     expected = in_r(r, 3, "Rejection", f"sample(rep(1:{k}, length={n}))")
