@@ -111,7 +111,8 @@ def test_sums_are_exact_sums_rounded_at_each_step(kind):
 
 def test_r_agrees(recorded):
     x = np.arange(1, 201) / 7 * (-1) ** np.arange(200) + 1 / np.arange(1, 201)
-    code = "x <- 1:200 / 7 * (-1)^(0:199) + 1 / 1:200; c(sum(x), mean(x), colMeans(cbind(x)), var(x), cumsum(x)[99])"
+    code = "x <- 1:200 / 7 * (-1)^(0:199) + 1 / 1:200; "
+    code += "c(sum(x), mean(x), colMeans(cbind(x)), var(x), cumsum(x)[99])"
     ours = [r_sum(x), r_mean(x), r_mean(x, refine=False), r_variance(x), r_cumsum(x)[98]]
     assert_array_equal(ours, recorded.value(f"unname({{{code}}})"))
     assert r_sum(x) != x.cumsum()[-1]
