@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.rbase.numbers import as_character
+from pyrpart.rbase.precedence import UNARY_PRECEDENCE, binary_precedence
 from pyrpart.rbase.printing import quote_text
 
 MAX_ITEMS = 36
@@ -96,13 +97,14 @@ _TOKEN = re.compile(
         | [\w.]+  |  .""",
     re.VERBOSE | re.DOTALL,
 )
-#: How tightly each operator binds. A line may break after those that end in a space.
-_BINDING = {"!": 4, "/": 7} | {
-    f" {operator} ": strength
-    for strength, operators in {1: "~", 2: "| ||", 3: "& &&", 5: "< > <= >= == !=", 6: "+ -", 7: "*"}.items()
-    for operator in operators.split()
-}
-_PERCENT_BINDING = 8
+
+
+def _precedence(token: str) -> int:
+    """How tightly an operator binds, or 0. R breaks lines only at those that it writes with spaces."""
+    if token == "!":
+        return UNARY_PRECEDENCE[token]
+    # A sign without spaces may be unary. Those that are not, such as ^, bind too tightly to matter.
+    return binary_precedence(token.strip()) if len(token) > 1 or token == "/" else 0
 
 
 def wrap_call(text: str, width: int = 60) -> str:
@@ -114,18 +116,18 @@ def wrap_call(text: str, width: int = 60) -> str:
     lines = []
     line = ""
     indent = 0
-    # Open brackets (strength 0) and unfinished operators, each with the indent from before it.
+    # Open brackets (precedence 0) and unfinished operators, each with the indent from before it.
     pending = [(0, 0)]
     for token in _TOKEN.findall(text):
         line += token
-        strength = _PERCENT_BINDING if token.lstrip().startswith("%") else _BINDING.get(token, 0)
+        precedence = _precedence(token)
         if token in ("(", "[", "!"):
-            pending.append((strength, indent))
-        elif strength or token in (", ", ")", "]"):
-            while pending[-1][0] >= (strength or 1):
+            pending.append((precedence, indent))
+        elif precedence or token in (", ", ")", "]"):
+            while pending[-1][0] >= (precedence or 1):
                 indent = pending.pop()[1]
-            if strength:
-                pending.append((strength, indent))
+            if precedence:
+                pending.append((precedence, indent))
             elif token != ", " and len(pending) > 1:
                 indent = pending.pop()[1]
             if token.endswith(" ") and len(line.encode(errors="replace")) > width:
