@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.control import Control
@@ -123,16 +123,3 @@ class Model:
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)
-
-_init = Model.__init__
-
-
-def _init_from_matrix(self: Model, *args: Any, **fields: Any) -> None:
-    if "cp_values" in fields:
-        fields["cp_table"] = fields.pop("cp_values")
-    _init(self, *args, **fields)
-    if not isinstance(self.cp_table, CpTable):
-        object.__setattr__(self, "cp_table", CpTable.from_matrix(self.cp_table))
-
-
-Model.__init__ = _init_from_matrix  # type: ignore[method-assign]

@@ -12,7 +12,6 @@ from pyrpart.rbase.numbers import as_character
 from pyrpart.rbase.precedence import UNARY_PRECEDENCE, binary_precedence
 from pyrpart.rbase.printing import quote_text
 
-MAX_ITEMS = 36
 #: A longer vector is named instead of written out. The loss matrix of 20 classes still fits.
 _MOST_WRITTEN = 400
 #: A name that needs no backticks, unless it is reserved.

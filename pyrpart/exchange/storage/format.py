@@ -12,7 +12,7 @@ from pyrpart.control import NAMES, Control, make_control
 from pyrpart.exchange.storage.checks import checked
 from pyrpart.formula import Recipe
 from pyrpart.methods.plain import plain_array, plain_number, read_floats, read_ints, read_number
-from pyrpart.methods.registry import named_methods, plain_method, read_method
+from pyrpart.methods.registry import plain_method, read_method
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import ForcedSplit, Model
 from pyrpart.model.moments import node_moments
@@ -23,7 +23,6 @@ _NODE_INTS = ("number", "n", "ncompete", "nsurrogate")
 _NODE_FLOATS = ("wt", "dev", "complexity")
 _SPLIT_INTS = ("var", "count", "ncat")
 _SPLIT_FLOATS = ("improve", "cut", "adj")
-RATE_METHODS = {name: method for name, method in named_methods().items() if method.has_events}
 
 
 def _plain_control(control: Control) -> dict[str, Any]:
