@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pyrpart.arrays import Bools
-from pyrpart.formula import times
-from pyrpart.formula.columns import read_column
+from pyrpart.formula.columns import read_factorized
 from pyrpart.formula.evaluator import TrainingEvaluator
-from pyrpart.formula.frame import Columns, Labelled, ModelFrame
+from pyrpart.formula.factorized import Column
+from pyrpart.formula.frame import Columns, ModelFrame
+from pyrpart.formula.misreads import refuse_row_counter, unnamed_columns
 from pyrpart.formula.parser import parse
+from pyrpart.formula.predictors import Predictor, plain_column
 from pyrpart.formula.rows import na_choice, read_subset, read_weights
 from pyrpart.formula.sources import Sources
 from pyrpart.formula.syntax import FormulaError, blame_odd_name
-from pyrpart.formula.table import Table, as_table, default_index
+from pyrpart.formula.table import as_table, default_index
 from pyrpart.formula.terms import Term, expand
-from pyrpart.formula.vector import Vector
 from pyrpart.rbase.calls import quote_name
 
 
@@ -23,13 +24,15 @@ class _TermReader:
     """Evaluates a formula's terms, and sees that each has a value for every row."""
 
     def __init__(self, formula: str, sources: Sources) -> None:
-        self.formula, self.sources, self.table = formula, sources, sources.table
-        self.n = None if self.table is None else len(self.table.index)
+        self.formula = formula
+        self.sources = sources
+        self.table = sources.table
+        self.n = None if self.table is None else self.table.n_rows
 
-    def read(self, term: Term) -> Vector:
+    def read(self, term: Term) -> Column:
         if isinstance(term, str):
             if self.table is not None and term in self.table.positions:
-                return _plain_column(self.table, term)
+                return plain_column(self.table.column(term), term)
             term = next(
                 node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
             )
@@ -41,25 +44,27 @@ class _TermReader:
         elif len(vector) != self.n:
             fault = f"has length {len(vector)}, and the data has {self.n} rows"
         else:
-            return vector
+            return Column(vector)
         raise evaluator.explain(
             term, ValueError(f"{term.label} {fault}. Put its values in a column of data.")
         )
 
-    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> list[Labelled]:
+    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> list[Predictor]:
         found = []
         for term, label in zip(terms, labels, strict=True):
-            vector = self.read(term)
+            if self.table is not None and term in self.table.positions:
+                found.append(Predictor(label, self.table))
+                continue
+            vector = self.read(term).entries
             if vector.kind == "surv":
                 raise ValueError(f"{label} is a response: put it before the ~.")
-            if vector.parts:
-                if not all(part.by_row for part in vector.parts.values()):
-                    raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
-                found += [(label + suffix, part) for suffix, part in vector.parts.items()]
-            else:
-                found.append((label, vector))
-        if len(dict(found)) < len(found):
-            twice = Counter(label for label, _ in found).most_common(1)[0][0]
+            if not all(part.by_row for part in (vector.parts or {}).values()):
+                raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
+            parts = vector.parts or {"": vector}
+            found += [Predictor(label + suffix, Column(part)) for suffix, part in parts.items()]
+        names = [each.label for each in found]
+        if len(set(names)) < len(names):
+            twice = Counter(names).most_common(1)[0][0]
             raise ValueError(f"Two predictors have the label {twice!r}. Rename the column.")
         return found
 
@@ -68,12 +73,6 @@ class _TermReader:
         if isinstance(term, str) and self.table is not None and term in self.table:
             return term, self.table.missing(term)
         return str(term), self.read(term).missing
-
-
-def _plain_column(table: Table, name: str) -> Vector:
-    vector = times.natural(table.read(name))
-    vector.column = name
-    return vector
 
 
 def model_frame(
@@ -106,14 +105,16 @@ def model_frame(
         terms = expand(formula, names)
         response = reader.read(terms.response.name if terms.response.form == "name" else terms.response)
         predictors = reader.predictors(terms.predictors, terms.labels)
-        offsets = [(str(node), reader.read(node)) for node in terms.offsets]
+        offsets = [(str(node), reader.read(node).vector()) for node in terms.offsets]
         gaps = [*map(reader.gaps, terms.removed)]
     except FormulaError as error:
         raise blame_odd_name(error, formula, names) from None
+    for name in terms.unnamed:
+        refuse_row_counter(sources.read(name), name)
     index = sources.index
     if index is None or len(index) != len(response):
         index = default_index(len(response))
-    columns = Columns(index, (terms.response_label, response), predictors, None, offsets, gaps)
+    columns = Columns(index, terms.response_label, response, predictors, None, offsets, gaps)
     if weights is not None:
         columns.weights = read_weights(weights, sources, index)
     chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
@@ -133,16 +134,15 @@ def array_frame(x: Any, y: Any, *, weights: Any = None) -> ModelFrame:
     table = as_table(x, "X", ())
     if not table.names:
         raise ValueError("X has no columns. A tree needs at least one predictor.")
-    sources, label = Sources(table, {}), getattr(y, "name", None)
+    label = getattr(y, "name", None)
     label = label if isinstance(label, str) and label else "y"
-    response = times.natural(read_column(y, label))
-    response.column = label
-    if len(response) != len(table.index):
-        raise ValueError(f"X has {len(table.index)} rows, and y has {len(response)} values.")
-    columns = Columns(
-        table.index, (label, response), [(name, _plain_column(table, name)) for name in table.names]
-    )
+    response = plain_column(read_factorized(y, label), label)
+    if len(response) != table.n_rows:
+        raise ValueError(f"X has {table.n_rows} rows, and y has {len(response)} values.")
+    for name in unnamed_columns(table.names):
+        refuse_row_counter(table.read(name), name)
+    columns = Columns(table.index, label, response, [Predictor(name, table) for name in table.names])
     if weights is not None:
-        columns.weights = read_weights(getattr(weights, "array", weights), sources, table.index)
+        columns.weights = read_weights(getattr(weights, "array", weights), Sources(table, {}), table.index)
     text = f"{quote_name(label)} ~ ."
     return columns.frame("rpart", formula_text=text, data_columns=table.names, positional=True)

@@ -1,7 +1,7 @@
 """Reading one column, in whatever form the user holds it."""
 
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import datetime, time
 from decimal import Decimal
 from numbers import Real
@@ -14,11 +14,14 @@ from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype, is_scalar
 
 from pyrpart.formula import times
+from pyrpart.formula.factorized import Column
 from pyrpart.formula.levels import relabel, value_text
 from pyrpart.formula.vector import Vector, texts
 
 #: Below this many rows a Python loop beats the set-up cost of ``pandas.factorize``.
 _FEW = 200
+#: The distinct values that a hash table starts with room for. pandas' own guess is one a row, which is slow.
+_EXPECTED_VALUES = 1024
 
 
 def is_polars(value: object, kind: str) -> bool:
@@ -27,23 +30,28 @@ def is_polars(value: object, kind: str) -> bool:
 
 def read_column(values: Any, name: str) -> Vector:
     """A column, list or single value as a vector. Numbers are not copied."""
+    return read_factorized(values, name).vector()
+
+
+def read_factorized(values: Any, name: str) -> Column:
+    """As `read_column`, but text and categories stay as their distinct values and a code for each row."""
     try:
-        return _read(values)
-    except (TypeError, ValueError, OverflowError) as error:
+        found = _read(values)
+    except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise ValueError(
             f"{name!r} cannot be used: {str(error).rstrip('.')}. Convert it to numbers, text, categories, "
             "true/false values, dates or durations."
         ) from None
+    return found if isinstance(found, Column) else Column(found)
 
 
-def _read(values: Any) -> Vector:
+def _read(values: Any) -> Vector | Column:
     if type(values) is np.ndarray:
         return _from_numpy(values)
-    if isinstance(values, pd.Series | pd.Index):
-        values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-        return _read(values)
     if isinstance(values, ExtensionArray):
         return _from_extension(values)
+    if isinstance(values, pd.Series | pd.Index):
+        return _read(array_of(values))
     if isinstance(values, str):
         return texts([str(values)])
     if is_polars(values, "Series"):
@@ -53,7 +61,7 @@ def _read(values: Any) -> Vector:
     if is_scalar(values):
         values = [values]
     if isinstance(values, list | tuple | range | Set):
-        return _from_objects(np.fromiter(values, object, len(values)))
+        return _from_numpy(np.fromiter(values, object, len(values)))
     if hasattr(values, "to_pandas"):
         return _read(values.to_pandas())
     if isinstance(values, Mapping) or not hasattr(values, "__array__") or isinstance(values, type):
@@ -61,7 +69,12 @@ def _read(values: Any) -> Vector:
     return _from_numpy(np.asarray(values))
 
 
-def _from_numpy(values: NDArray[Any]) -> Vector:
+def array_of(series: Any) -> Any:
+    """The NumPy or extension array that a Series or an Index holds."""
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _from_numpy(values: NDArray[Any]) -> Vector | Column:
     if values.ndim != 1:
         if values.size != len(np.atleast_1d(values)):
             raise TypeError(f"it has shape {values.shape}, where one column is needed")
@@ -74,18 +87,20 @@ def _from_numpy(values: NDArray[Any]) -> Vector:
     if kind in "Mm":
         return times.from_numpy(values)
     if kind in "OUT":
-        return _from_objects(values.astype(object, copy=False))
+        objects = values.astype(object, copy=False)
+        return _from_shared_objects(objects) if _are_shared(objects) else _from_objects(objects)
     raise TypeError(f"its type is {values.dtype}")
 
 
-def _from_extension(values: Any) -> Vector:
+def _from_extension(values: Any) -> Vector | Column:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return _from_categories(values.codes, dtype.categories, "ordered" if dtype.ordered else "factor")
+        return Column(_categories(dtype.categories, "ordered" if dtype.ordered else "factor"), values.codes)
     if isinstance(dtype, pd.SparseDtype):
         return _from_numpy(np.asarray(values))
     if dtype.type is str:
-        return _from_text(values)
+        is_arrow = isinstance(values, pd.arrays.ArrowExtensionArray)
+        return _from_text(values) if is_arrow or len(values) < _FEW else _from_long_strings(values)
     if dtype.kind in "biuf":
         exact = dtype.kind != "f" and not values.isna().any()
         plain = values.to_numpy(dtype.numpy_dtype) if exact else values.to_numpy(float, na_value=np.nan)
@@ -99,17 +114,17 @@ def _from_extension(values: Any) -> Vector:
     return _from_numpy(np.asarray(values))
 
 
-def _from_polars(values: Any) -> Vector:
-    polars, dtype = sys.modules["polars"], values.dtype
+def _from_polars(values: Any) -> Vector | Column:
+    polars = sys.modules["polars"]
+    dtype = values.dtype
     if dtype in (polars.String, polars.Categorical):
-        values = values.cast(polars.String)
-        coded = _from_polars(values.cast(polars.Enum(values.drop_nulls().unique())))
-        return Vector("text", coded.values, coded.levels)
+        distinct = values.unique().drop_nulls().cast(polars.String)
+        codes = _polars_codes(values.cast(polars.Enum(distinct)))
+        return Column(_one_of_each("text", distinct.to_list()), codes, all_occur=True)
     if dtype == polars.Enum:
-        codes = values.to_physical().cast(polars.Float64).to_numpy() + 1
-        return Vector("factor", codes, tuple(dtype.categories))
+        return Column(_one_of_each("factor", dtype.categories.to_list()), _polars_codes(values))
     if dtype == polars.Boolean:
-        return Vector("logical", values.cast(polars.Float64).to_numpy())
+        return Vector("logical", (values.cast(polars.Float32) if values.null_count() else values).to_numpy())
     if dtype.is_decimal() or dtype == polars.Time or dtype.is_nested():
         return _read(values.to_list())
     if getattr(dtype, "time_zone", None):
@@ -117,30 +132,64 @@ def _from_polars(values: Any) -> Vector:
     return _from_numpy(values.to_numpy())
 
 
-def _one_based(codes: NDArray[Any]) -> NDArray[Any]:
-    """pandas' codes, where -1 is missing, as ours."""
-    values = np.add(codes, 1, dtype=np.int32)
-    return values if values.all() else np.where(values, values, np.nan)
+def _polars_codes(enum: Any) -> NDArray[Any]:
+    codes = enum.to_physical()
+    return (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
 
 
-def _from_categories(codes: NDArray[Any], categories: Any, kind: str) -> Vector:
-    held = categories.array
-    # For a few levels, pandas' own way from Arrow to a list is several times slower than Arrow's.
-    direct = isinstance(held, pd.arrays.ArrowStringArray)
-    items = held.__arrow_array__().to_pylist() if direct else categories.tolist()
+def _one_of_each(kind: str, levels: Sequence[str], labels: Any = None) -> Vector:
+    return Vector(kind, np.arange(1, len(levels) + 1, dtype=np.int64), tuple(levels), labels)
+
+
+def _as_list(values: Any) -> list[Any]:
+    # For a few values, pandas' own way from Arrow to a list is several times slower than Arrow's.
+    is_arrow_text = isinstance(values, pd.arrays.ArrowStringArray)
+    return values.__arrow_array__().to_pylist() if is_arrow_text else values.tolist()
+
+
+def _categories(categories: pd.Index, kind: str) -> Vector:
+    items = _as_list(categories.array if categories.dtype.type is str else categories)
     names = [each if type(each) is str else value_text(each) for each in items]
-    return relabel(Vector(kind, _one_based(codes)), names, kind, categories)
+    return relabel(_one_of_each(kind, names), names, kind, categories)
 
 
-def _from_text(values: Any) -> Vector:
+def _from_text(values: Any) -> Vector | Column:
     if len(values) < _FEW:
-        items = values.tolist() if isinstance(values, np.ndarray) else np.asarray(values).tolist()
-        return texts([str.__str__(item) if isinstance(item, str) else None for item in items])
-    codes, distinct = pd.factorize(values)
-    return Vector("text", _one_based(codes), tuple(map(str.__str__, distinct.tolist())))
+        return texts([str.__str__(item) if isinstance(item, str) else None for item in _as_list(values)])
+    codes, distinct = pd.factorize(values, size_hint=_EXPECTED_VALUES)
+    return Column(_one_of_each("text", [*map(str.__str__, _as_list(distinct))]), codes, all_occur=True)
 
 
-def _from_objects(values: NDArray[Any]) -> Vector:
+def _from_long_strings(values: Any) -> Vector | Column:
+    """A column of pandas' string type that holds Python objects."""
+    objects = np.asarray(values)
+    found = _from_shared_objects(objects) if _are_shared(objects) else None
+    # With nothing present there is no string to show that the column is text.
+    return found if isinstance(found, Column) else _from_text(objects)
+
+
+def _identities(objects: NDArray[Any]) -> NDArray[np.intp]:
+    """``id`` of each object, which is what the array stores."""
+    return np.frombuffer(np.ascontiguousarray(objects).data, np.intp)
+
+
+def _are_shared(objects: NDArray[Any]) -> bool:
+    """Whether the rows point to few objects, as they do in text from ``read_csv``."""
+    sample = objects[: 10 * _FEW]
+    return len(sample) >= _FEW and 2 * len(pd.unique(_identities(sample))) < len(sample)
+
+
+def _from_shared_objects(objects: NDArray[Any]) -> Vector | Column:
+    """Read each object once. Telling them apart by identity is several times faster than by their text."""
+    codes, identities = pd.factorize(_identities(objects), size_hint=_EXPECTED_VALUES)
+    # Codes are given in order of first appearance, so their running maximum rises at each new object.
+    first_rows = np.maximum.accumulate(codes).searchsorted(np.arange(len(identities)))
+    found = _from_objects(objects[first_rows])
+    entries = found.vector() if isinstance(found, Column) else found
+    return Column(entries, codes, all_occur=True) if entries.kind == "text" else entries.take(codes)
+
+
+def _from_objects(values: NDArray[Any]) -> Vector | Column:
     held = infer_dtype(values, skipna=True)
     if held == "string":
         return _from_text(values)
@@ -178,4 +227,4 @@ def _from_present(values: NDArray[Any], held: str) -> Vector:
         return times.from_numpy(pd.to_timedelta([str(each) for each in values]).to_numpy())
     if odd := [each for each in types if not issubclass(each, str | Real | Decimal | np.bool_ | pd.Interval)]:
         raise TypeError(f"it holds values of type {' and '.join(sorted(each.__name__ for each in odd))}")
-    return _from_text(np.array([value_text(each) for each in values], object))
+    return texts([value_text(each) for each in values])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.errors import first_few, suggestion
+from pyrpart.errors import first_few, suggestion, warn
 from pyrpart.formula import times
 from pyrpart.formula.columns import read_column
 from pyrpart.formula.levels import LevelCodes, as_text
@@ -11,6 +11,8 @@ from pyrpart.formula.matrix import beyond_0_1, fractional
 from pyrpart.formula.vector import CODED, DESCRIPTIONS, FACTORS, NUMERIC, Vector
 
 TREAT_AS_MISSING = 'Pass unseen="missing" to treat such values as missing.'
+#: How many levels are searched for one that an unseen value may be a slip for.
+_MOST_COMPARED = 2000
 _REMEDIES = {
     "number": "Convert it with pandas.to_numeric.",
     "logical": "Give it as True and False.",
@@ -62,9 +64,15 @@ def training_codes(
     if new and vector.kind in NUMERIC and known.levels and not known.by_meaning:
         raise _wrong_kind(vector, "factor", name, f"Its levels are {first_few(known.levels)}.")
     if new and unseen == "error":
-        near = suggestion(new[0], known.levels[:2000])
-        raise ValueError(
+        near = suggestion(new[0], known.levels[:_MOST_COMPARED])
+        fault = (
             f"{name!r} has {'new levels' if len(new) > 1 else 'a new level'} not seen in training: "
-            f"{first_few([repr(text) for text in new])}.{near} {remedy}"
+            f"{first_few([repr(text) for text in new])}.{near}"
+        )
+        if known.is_complete:
+            raise ValueError(f"{fault} {remedy}")
+        warn(
+            f"{fault} A saved model does not name the declared levels that no training row had, so it takes "
+            'such a value for one of those, which count as missing. unseen="missing" silences this.'
         )
     return codes

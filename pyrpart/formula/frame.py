@@ -10,10 +10,13 @@ import pandas as pd
 
 from pyrpart.arrays import Bools, Floats, Ints
 from pyrpart.errors import first_few
-from pyrpart.formula.predictors import describe, encode_predictors
+from pyrpart.formula.factorized import Column
+from pyrpart.formula.misreads import check_response
+from pyrpart.formula.predictors import Predictor, describe, encode_predictors, text_to_factor
 from pyrpart.formula.recipe import Recipe
 from pyrpart.formula.response import Response, response_from
 from pyrpart.formula.rows import checked_weights, rows_to_drop
+from pyrpart.formula.variable import Variable
 from pyrpart.formula.vector import Vector
 
 _NO_ROWS = np.empty(0, np.int64)
@@ -55,11 +58,26 @@ class ModelFrame:
 
     def take(self, rows: Ints) -> "ModelFrame":
         """These rows, which may repeat, with the same recipe."""
-        weights, offset = (None if each is None else each[rows] for each in (self.weights, self.offset))
-        index, x = self.index[rows], self.x.take(rows, axis=1)
+        index = self.index[rows]
         return ModelFrame(
-            self.recipe, x, self.response.take(rows), weights, offset, index, _NO_ROWS, index, False
+            self.recipe,
+            self.x.take(rows, axis=1),
+            self.response.take(rows),
+            None if self.weights is None else self.weights[rows],
+            None if self.offset is None else self.offset[rows],
+            index,
+            omitted=_NO_ROWS,
+            full_index=index,
+            excluded=False,
         )
+
+    def recipe_to_share(self) -> Recipe:
+        """The recipe without the names of unordered levels that no row has.
+
+        A ``category`` column keeps its levels when rows are filtered out, and they may be people's names.
+        """
+        variables = map(Variable.hiding_unused, self.recipe.variables, self.x)
+        return replace(self.recipe, variables=tuple(variables))
 
 
 @dataclass
@@ -67,33 +85,45 @@ class Columns:
     """Everything evaluated on all the rows, before any is dropped."""
 
     index: pd.Index
-    response: Labelled
-    predictors: list[Labelled]
+    response_label: str
+    response: Column
+    predictors: list[Predictor]
     weights: Vector | None = None
     offsets: Iterable[Labelled] = ()
     #: The gaps in the terms that the formula removed.
     removed: Iterable[tuple[str, Bools]] = ()
 
-    def dropped(self, action: str, chosen: Ints | None, unknown: Bools | None, index: pd.Index) -> Bools:
-        def gaps(terms: Iterable[Labelled]) -> Iterator[tuple[str, Bools]]:
-            return ((label, vector.missing) for label, vector in terms)
+    def _required_gaps(self) -> Iterator[tuple[str, Bools]]:
+        yield self.response_label, self.response.missing
+        for label, vector in self.offsets:
+            yield label, vector.missing
 
+    def _other_gaps(self) -> Iterator[tuple[str, Bools]]:
+        """Found one at a time, as usually the first settles that no row lacks them all."""
+        if self.weights is not None:
+            yield "weights", self.weights.missing
+        for label, vector in self.offsets:
+            yield label, vector.missing
+        for predictor in self.predictors:
+            yield predictor.label, predictor.missing
+        yield from self.removed
+
+    def dropped(self, action: str, chosen: Ints | None, unknown: Bools | None, index: pd.Index) -> Bools:
         def among_chosen(found: Iterable[tuple[str, Bools]]) -> Iterable[tuple[str, Bools]]:
             return found if chosen is None else ((label, missing[chosen]) for label, missing in found)
 
-        required = among_chosen(gaps([self.response, *self.offsets]))
-        weights = [] if self.weights is None else [("weights", self.weights)]
-        others = among_chosen(chain(gaps([*weights, *self.offsets]), gaps(self.predictors), self.removed))
-        return rows_to_drop(
-            action, chain([] if unknown is None else [("subset", unknown)], required), others, index
-        )
+        required = among_chosen(self._required_gaps())
+        if unknown is not None:
+            required = chain([("subset", unknown)], required)
+        return rows_to_drop(action, required, among_chosen(self._other_gaps()), index)
 
     def no_rows(self, n_chosen: int) -> ValueError:
         if not n_chosen:
             return ValueError(
                 f"There are no rows to fit: {'subset chose' if len(self.index) else 'data has'} none."
             )
-        empty = [label for label, vector in (self.response, *self.predictors) if vector.missing.all()]
+        terms = [Predictor(self.response_label, self.response), *self.predictors]
+        empty = [term.label for term in terms if term.missing.all()]
         cause = f"nothing is present in {first_few(empty)}" if empty else "each has missing values"
         return ValueError(
             f"There are no usable rows among the {n_chosen}: {cause}. A row needs its response and at least "
@@ -104,22 +134,23 @@ class Columns:
         self, action: str, chosen: Ints | None = None, unknown: Bools | None = None, **recipe: Any
     ) -> ModelFrame:
         index = full_index = self.index if chosen is None else self.index[chosen]
-        dropped, rows, omitted = self.dropped(action, chosen, unknown, full_index), chosen, _NO_ROWS
-        if dropped.any():
-            omitted, kept = np.flatnonzero(dropped), np.flatnonzero(~dropped)
-            rows, index = kept if chosen is None else chosen[kept], full_index[kept]
+        dropped = self.dropped(action, chosen, unknown, full_index)
+        rows = chosen
+        omitted = _NO_ROWS
+        if np.count_nonzero(dropped):
+            omitted = np.flatnonzero(dropped)
+            kept = np.flatnonzero(~dropped)
+            rows = kept if chosen is None else chosen[kept]
+            index = full_index[kept]
         if not len(index):
             raise self.no_rows(len(full_index))
         weights = None if self.weights is None else checked_weights(self.weights.take(rows), index)
         offsets = [vector.take(rows).floats for _, vector in self.offsets]
-        label, left = self.response
-        response = response_from(left.take(rows), label)
-        if response.kind == "factor":
-            left = replace(left, kind="ordered" if response.ordered else "factor", levels=response.levels)
+        response, described = self._response(rows)
         variables, x = encode_predictors(self.predictors, len(self.index), rows)
-        described = tuple(describe(vector, name) for name, vector in self.offsets)
+        offset_terms = tuple(describe(vector, name) for name, vector in self.offsets)
         return ModelFrame(
-            Recipe(variables, describe(left, label), offsets=described, **recipe),
+            Recipe(variables, described, offsets=offset_terms, **recipe),
             x,
             response,
             weights,
@@ -129,3 +160,11 @@ class Columns:
             full_index,
             action == "exclude",
         )
+
+    def _response(self, rows: Ints | None) -> tuple[Response, Variable]:
+        label = self.response_label
+        column = self.response.take(rows)
+        if column.entries.kind == "text":
+            # Text that a term computes, as `ifelse` may, was not read from a file.
+            column = text_to_factor(column, label, None if column.entries.column is None else check_response)
+        return response_from(column, label), describe(column.entries, label)

@@ -18,14 +18,14 @@ from pyrpart.rbase.numbers import as_character
 MAX_LEVELS = 100_000
 
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
-_is_number = re.compile(
+is_number = re.compile(
     r"\s*[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)\s*"
 ).fullmatch
 
 
 def text_number(text: str) -> float:
     """The number that text spells, or NaN."""
-    return float(text) if _is_number(text) else math.nan
+    return float(text) if is_number(text) else math.nan
 
 
 def value_text(value: Any) -> str:
@@ -82,7 +82,8 @@ def as_coded(vector: Vector) -> Vector:
         labels = distinct.astype(bool)
         names = [value_text(value) for value in labels]
     elif vector.kind in ("date", "datetime"):
-        names, labels = [time_text(value, vector.kind, vector.unit) for value in distinct], None
+        names = [time_text(value, vector.kind, vector.unit) for value in distinct]
+        labels = None
     else:
         names = _number_texts(distinct)
     return relabel(Vector("factor", np.where(codes < 0, np.nan, codes + 1.0)), names, "factor", labels)
@@ -127,8 +128,10 @@ class LevelCodes:
     So 1, 1.0, "1" and "1.0" find the same level, as do True, "True" and "TRUE". But "01" is not "1".
     """
 
-    def __init__(self, levels: Sequence[str]) -> None:
+    def __init__(self, levels: Sequence[str], is_complete: bool = True) -> None:
         self.levels = levels
+        #: False if the names of some levels, which no training row had, were left out of a saved model.
+        self.is_complete = is_complete
         self.by_text = {level: code for code, level in enumerate(levels, 1)}
         self._by_meaning: dict[float, float] | None = None
 

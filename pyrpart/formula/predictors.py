@@ -1,25 +1,49 @@
-"""Evaluated terms to the matrix that a tree is grown on, with warnings about text that looks wrong."""
+"""Evaluated terms to the matrix that a tree is grown on."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
-from pyrpart.arrays import Floats, Ints
-from pyrpart.errors import first_few, warn
-from pyrpart.formula.levels import MAX_LEVELS, as_factor, text_number, used_levels
-from pyrpart.formula.matrix import beyond_0_1, fractional, rows_free_of, stack
+from pyrpart.arrays import Bools, Floats, Ints
+from pyrpart.formula import times
+from pyrpart.formula.factorized import Column
+from pyrpart.formula.levels import MAX_LEVELS, as_factor, used_levels
+from pyrpart.formula.matrix import Matrix, beyond_0_1, fractional, rows_free_of
+from pyrpart.formula.misreads import check_identifier, check_predictor
+from pyrpart.formula.table import Table
 from pyrpart.formula.variable import Variable
-from pyrpart.formula.vector import CODED, NUMERIC, Vector
+from pyrpart.formula.vector import CODED, Vector
 from pyrpart.rbase.calls import quote_name
 
-#: Fewer rows or distinct numbers than this are too few to call a text column suspect.
-_ENOUGH = 10
-#: How many different stray entries, such as "?" and "n/a", a column of numbers may have.
-_STRAYS = 5
+
+def plain_column(column: Column, name: str) -> Column:
+    """A column of the data as a term."""
+    column.entries = times.natural(column.entries)
+    column.entries.column = name
+    return column
+
+
+class Predictor:
+    """A term's values, or the table that has it as a column.
+
+    Reading a column can make a copy, so each is read only when its turn comes, and then let go.
+    """
+
+    __slots__ = ("_source", "label")
+
+    def __init__(self, label: str, source: Column | Table) -> None:
+        self.label = label
+        self._source = source
+
+    def read(self) -> Column:
+        if isinstance(self._source, Column):
+            return self._source
+        return plain_column(self._source.column(self.label), self.label)
+
+    @property
+    def missing(self) -> Bools:
+        self._source = self.read().narrowed()
+        return self._source.missing
 
 
 @lru_cache(maxsize=1 << 15)
@@ -38,65 +62,64 @@ def describe(vector: Vector, label: str, whole: bool = False, binary: bool = Fal
     return _plain(label, kind, whole, binary)
 
 
-def _stray_entries(factor: Vector) -> list[str] | None:
-    """The few entries that keep a column of text from being numbers, if that is what it is."""
-    strays = []
-    for at, level in enumerate(factor.levels):
-        if math.isnan(text_number(level)):
-            strays.append(at)
-            if len(strays) > _STRAYS:
-                return None
-    if len(factor.levels) - len(strays) < max(_STRAYS, 2 * len(strays)):
-        return None
-    counts = np.bincount(factor.slots())[1:]
-    return [factor.levels[at] for at in strays] if 4 * counts[strays].sum() <= counts.sum() else None
-
-
-def _warn_about_text(factor: Vector, label: str) -> None:
-    count = len(factor.levels)
-    strays = _stray_entries(factor) if count > _STRAYS else None
-    if strays or (strays is not None and count >= _ENOUGH):
-        but = f" but for {first_few([repr(text) for text in strays])}" if strays else ""
-        warn(
-            f"{label!r} is text that holds numbers{but}, so it is split as {count} unordered levels. "
-            'If it is a number, convert it with pandas.to_numeric(errors="coerce").'
-        )
-    elif count >= _ENOUGH and count >= 0.9 * (present := len(factor) - factor.missing.sum()):
-        warn(
-            f"{label!r} is text with {count} different values in {present} rows, so a tree can fit it "
-            f"perfectly and learn nothing. If it is an identifier, leave it out: - {quote_name(label)}."
-        )
-
-
-def _factor(vector: Vector, label: str, rows: Ints | None) -> Vector:
-    """The kept rows of a coded term. As in R, text gets its levels from those rows alone."""
-    vector = vector.take(rows)
-    count = len(vector.levels)
-    if count > MAX_LEVELS and (vector.kind != "text" or (count := len(used_levels(vector))) > MAX_LEVELS):
+def _check_level_count(count: int, label: str) -> None:
+    if count > MAX_LEVELS:
         raise ValueError(
             f"{label!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
             "Leave it out if it is an identifier, or else group its levels."
         )
-    if vector.kind != "text":
-        return vector
-    factor = as_factor(vector)
-    _warn_about_text(factor, label)
-    return replace(vector, kind="factor", values=factor.values, levels=factor.levels)
+
+
+def text_to_factor(text: Column, label: str, check: Callable[[Column, str], None] | None) -> Column:
+    """As in R, text gets its levels from the kept rows alone. ``check`` looks for signs of a misread file."""
+    entries = text.occurring()
+    if len(entries.levels) > MAX_LEVELS:
+        _check_level_count(len(used_levels(entries)), label)
+    factor = Column(as_factor(entries), text.codes)
+    factor.entries.code = entries.code
+    factor.entries.column = entries.column
+    if check is not None:
+        check(factor, label)
+    return factor
+
+
+def _factor(column: Column, label: str) -> Column:
+    if column.entries.kind != "text":
+        _check_level_count(len(column.entries.levels), label)
+        return column
+    # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
+    return text_to_factor(
+        column, label, check_identifier if column.entries.column is None else check_predictor
+    )
 
 
 def encode_predictors(
-    terms: Sequence[tuple[str, Vector]], n: int, rows: Ints | None
+    predictors: Sequence[Predictor], n: int, rows: Ints | None
 ) -> tuple[tuple[Variable, ...], Floats]:
     """The variables, and their values in the kept ``rows`` of ``n``."""
-    vectors = [vector for _, vector in terms]
-    x = stack([np.nan if vector.kind in CODED else vector.values for vector in vectors], n, rows)
-    for at, (label, vector) in enumerate(terms):
-        if vector.kind in CODED:
-            vectors[at] = factor = _factor(vector, label, rows)
-            x[at], factor.values = factor.values, x[at]
-    floating = [vector.kind not in CODED and vector.values.dtype.kind == "f" for vector in vectors]
-    rounded = rows_free_of(fractional, x, floating) if any(floating) else floating
-    whole = [found or not asked for found, asked in zip(rounded, floating, strict=True)]
-    counts = [is_whole and vector.kind in NUMERIC for is_whole, vector in zip(whole, vectors, strict=True)]
-    binary = rows_free_of(beyond_0_1, x, counts) if any(counts) else counts
-    return tuple(map(describe, vectors, (label for label, _ in terms), whole, binary)), x
+    matrix = Matrix(len(predictors), n, rows)
+    terms: list[Vector] = []
+    may_be_fractional: list[bool] = []
+    for at, predictor in enumerate(predictors):
+        column = predictor.read()
+        if column.entries.kind in CODED:
+            column = _factor(column.take(rows), predictor.label)
+            column.spread(column.entries.values, out=matrix.x[at])
+        else:
+            matrix.put(at, column.entries.values)
+        term = column.entries
+        may_be_fractional.append(term.values.dtype.kind == "f" and term.kind not in (*CODED, "logical"))
+        terms.append(Vector(term.kind, matrix.x[at], term.levels, None, term.unit, None, term.code))
+        terms[-1].column = term.column
+        del column, term  # Free this column before the next is read.
+    x = matrix.finish()
+
+    rounded = rows_free_of(fractional, x, may_be_fractional)
+    whole = [found or not asked for found, asked in zip(rounded, may_be_fractional, strict=True)]
+    counts = [is_whole and term.kind == "number" for is_whole, term in zip(whole, terms, strict=True)]
+    binary = rows_free_of(beyond_0_1, x, counts)
+    variables = (
+        describe(term, predictors[at].label, whole[at], binary[at] or term.kind == "logical")
+        for at, term in enumerate(terms)
+    )
+    return tuple(variables), x

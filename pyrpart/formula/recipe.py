@@ -1,6 +1,6 @@
 """The frozen recipe that turns new data into the numbers that a tree was grown on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -11,7 +11,8 @@ import pandas as pd
 from pyrpart.arrays import Floats
 from pyrpart.errors import first_few, match_choice, suggestion
 from pyrpart.formula import storage
-from pyrpart.formula.matrix import stack
+from pyrpart.formula.factorized import Column
+from pyrpart.formula.matrix import Matrix
 from pyrpart.formula.response import Response, response_from
 from pyrpart.formula.table import Table, as_table
 from pyrpart.formula.variable import Variable
@@ -49,45 +50,58 @@ class Recipe:
         used = (name for each in (*self.variables, self.response, *self.offsets) for name in each.columns)
         return frozenset((*self.data_columns, *used, *(each.label for each in self.variables)))
 
-    def _table(self, newdata: Any) -> Table:
+    def _table(self, newdata: Any, needed: Iterable[Variable]) -> Table:
         table = as_table(newdata, "newdata", self.data_columns if self.positional else None)
         if table.is_case and not self._known.issuperset(table.names):
-            strange = [name for name in table.names if name not in self._known]
-            absent = [name for each in self.variables for name in each.columns if name not in table]
-            for name in strange:
-                if (near := suggestion(name, absent)) or len(strange) == len(table.names):
-                    near = near or f" It uses {first_few(absent)}."
-                    raise ValueError(f"The model has no variable {name!r}.{near}")
+            self._refuse_unknown_keys(table, needed)
         return table
+
+    def _refuse_unknown_keys(self, case: Table, needed: Iterable[Variable]) -> None:
+        """A key left out of a case is a missing value, so one under a wrong name would go unnoticed."""
+
+        def left_out(variables: Iterable[Variable]) -> list[str]:
+            unsupplied = (each for each in variables if each.label not in case)
+            return [*dict.fromkeys(name for each in unsupplied for name in each.columns if name not in case)]
+
+        unknown = [name for name in case.names if name not in self._known]
+        absent = left_out(self.variables)
+        for name in unknown:
+            if near := suggestion(name, absent):
+                raise ValueError(f"The model has no variable {name!r}.{near}")
+        if lacking := absent if len(unknown) == len(case.names) else left_out(needed):
+            raise ValueError(
+                f"The model has no variable {unknown[0]!r}. It uses {first_few(lacking)}, which the case "
+                "lacks. Rename or remove the key, or give None for a value that is missing."
+            )
 
     def encode(
         self, newdata: Any, needed: Sequence[int], unseen: Literal["error", "missing"] = "error"
     ) -> tuple[Floats, pd.Index]:
         """The ``needed`` variables, a row of the result for each, and the labels of the data's rows."""
         policy = match_choice("unseen", unseen, ("error", "missing"))
-        table, columns = self._table(newdata), []
-        for at in needed:
-            variable = self.variables[at]
-            values = None if variable.expression else _as_it_stands(variable, table.raw(variable.label))
-            columns.append(variable.encode(table, policy) if values is None else values)
-        return stack(columns, len(table.index)), table.index
+        variables = [self.variables[at] for at in needed]
+        table = self._table(newdata, variables)
+        return _encoded(table, variables, policy), table.index
 
     def outcome(self, newdata: Any) -> tuple[Response, Floats | None]:
         """The response and the offset on new data. Classes have their training codes."""
-        table, variable = self._table(newdata), self.response
+        variable = self.response
+        table = self._table(newdata, [variable, *self.offsets])
         vector = variable.read(table, "error")
         if vector.kind not in TABLES:
             values = variable.conform(vector, "error", "Drop those rows, or refit with them.")
             vector = Vector(variable.kind, values, variable.levels)
-        return response_from(vector, variable.label), self._offset(table)
+        return response_from(Column(vector), variable.label), self._offset(table)
 
     def offset(self, newdata: Any) -> Floats | None:
         """The sum of the offsets on new data, if the formula has any."""
-        return self._offset(self._table(newdata))
+        return self._offset(self._table(newdata, self.offsets))
 
     def _offset(self, table: Table) -> Floats | None:
-        parts = [each.encode(table, "error").astype(np.float64) for each in self.offsets]
-        return sum(parts[1:], parts[0]) if parts else None
+        if not self.offsets:
+            return None
+        first, *others = _encoded(table, self.offsets, "error")
+        return sum(others, first)
 
     def with_classes(self, levels: Sequence[str]) -> "Recipe":
         """The recipe for a response that was turned into classes, so that ``outcome`` gives their codes."""
@@ -147,6 +161,26 @@ class Recipe:
             formula_text or f"{response} ~ {' + '.join([*terms, *offsets])}",
             tuple(storage.variable_from_term(term, "numeric", {}, False) for term in offsets),
         )
+
+
+def _encoded(table: Table, variables: Sequence[Variable], unseen: str) -> Floats:
+    matrix = Matrix(len(variables), table.n_rows)
+    for at, variable in enumerate(variables):
+        if variable.expression:
+            column = Column(variable.read(table, unseen))
+        else:
+            raw = table.raw(variable.label)
+            if (ready := _as_it_stands(variable, raw)) is not None:
+                matrix.put(at, ready)
+                continue
+            column = table.column(variable.label, raw)
+        values = variable.conform(column.occurring(), unseen)
+        if column.codes is None:
+            matrix.put(at, values)
+        else:
+            column.spread(values, out=matrix.x[at])
+        del column, values  # Free this column before the next is read.
+    return matrix.finish()
 
 
 def _as_it_stands(variable: Variable, raw: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
+from pyrpart.formula.factorized import Column
 from pyrpart.formula.levels import as_factor
 from pyrpart.formula.vector import CODED, Vector
 
@@ -38,16 +39,18 @@ class Response:
             return self
         if self.values.ndim > 1:
             raise ValueError(f"The response {self.label} has several columns, and classes need one.")
-        exact = self.dtype.kind in "iu" and bool((np.abs(self.values) <= 2**53).all())
-        values = self.values.astype(self.dtype) if exact else self.values
-        return response_from(as_factor(Vector(self.kind, values)), self.label)
+        codes, distinct = pd.factorize(self.values, size_hint=1024)
+        if self.dtype.kind in "iu" and (np.abs(distinct) <= 2**53).all():
+            distinct = distinct.astype(self.dtype)
+        return response_from(Column(as_factor(Vector(self.kind, distinct)), codes), self.label)
 
     def take(self, rows: Ints) -> "Response":
         return replace(self, values=self.values[rows])
 
 
-def response_from(vector: Vector, label: str) -> Response:
-    """A response that owns its values."""
+def response_from(column: Column, label: str) -> Response:
+    """A response that owns its values. Text has already become a factor."""
+    vector = column.entries
     if vector.parts:
         if any(part.kind in CODED for part in vector.parts.values()):
             raise ValueError(f"The columns of the response {label} must all be numbers.")
@@ -56,9 +59,8 @@ def response_from(vector: Vector, label: str) -> Response:
     if vector.kind not in CODED:
         kind: Any = "logical" if vector.kind == "logical" else "number"
         return Response(label, kind, vector.values.astype(np.float64), dtype=vector.values.dtype)
-    factor = as_factor(vector)
-    labels = factor.labels
+    labels = vector.labels
     if not isinstance(labels, pd.Index):
-        labels = pd.Index(list(factor.levels) if labels is None else labels)
-    values = factor.values.astype(np.float64)
-    return Response(label, "factor", values, factor.levels, labels, factor.kind == "ordered")
+        labels = pd.Index(list(vector.levels) if labels is None else labels)
+    values = column.spread(vector.values)
+    return Response(label, "factor", values, vector.levels, labels, vector.kind == "ordered")

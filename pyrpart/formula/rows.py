@@ -125,7 +125,7 @@ def rows_to_drop(
         empty = ~dropped
         for _, missing in others:
             empty &= missing
-            if not empty.any():
-                break
+            if not np.count_nonzero(empty):
+                return dropped
         dropped |= empty
     return dropped

@@ -45,7 +45,7 @@ class Sources:
         if value is Ellipsis or callable(value) or isinstance(value, ModuleType):
             if name in BUILT_IN:
                 return BUILT_IN[name]
-            near = suggestion(name, self.table.names if self.table else self.scope)
+            near = self.table.hint(name) if self.table else suggestion(name, self.scope)
             if name in ("True", "False", "None"):
                 near = f" R writes it {'NA' if name == 'None' else name.upper()}."
             holder, _, column = name.partition(".")

@@ -8,16 +8,19 @@ from pyrpart.checks import field, list_field
 from pyrpart.formula import times
 from pyrpart.formula.parser import parse
 from pyrpart.formula.syntax import FormulaError
-from pyrpart.formula.variable import Kind, Variable
+from pyrpart.formula.variable import Kind, Variable, placeholder
 
 _R_CLASSES = {"numeric": "number", "character": "factor", "other": "date"}
 _R_UNITS = {"datetime": "UTC", "duration": "days"}
 
 
 def _variable_to_dict(variable: Variable) -> dict[str, Any]:
-    return {each.name: getattr(variable, each.name) for each in fields(variable)} | {
-        "levels": list(variable.levels)
-    }
+    """A hidden level is null. It keeps its place, by which splits refer to the others."""
+    levels: list[str | None] = list(variable.levels)
+    for at in variable.hidden:
+        levels[at] = None
+    saved = {each.name: getattr(variable, each.name) for each in fields(variable) if each.name != "hidden"}
+    return saved | {"levels": levels}
 
 
 def recipe_to_dict(recipe: Any) -> dict[str, Any]:
@@ -31,16 +34,23 @@ def recipe_to_dict(recipe: Any) -> dict[str, Any]:
     }
 
 
-def _texts(saved: Any, name: str) -> tuple[str, ...]:
-    return tuple(list_field(saved, name, str))
-
-
 def _variable(saved: Any) -> Variable:
     label, kind, unit, expression = (
         field(saved, key, str) for key in ("label", "kind", "unit", "expression")
     )
-    whole, binary = field(saved, "whole", bool), field(saved, "binary", bool)
-    variable = Variable(label, kind, _texts(saved, "levels"), whole, unit, expression, binary)
+    names = field(saved, "levels", list)
+    if not all(name is None or isinstance(name, str) for name in names):
+        raise ValueError(f"The recipe's levels for {label!r} must be text.")
+    variable = Variable(
+        label,
+        kind,
+        tuple(placeholder(at) if name is None else name for at, name in enumerate(names)),
+        field(saved, "whole", bool),
+        unit,
+        expression,
+        field(saved, "binary", bool),
+        hidden=tuple(at for at, name in enumerate(names) if name is None),
+    )
     if kind not in get_args(Kind):
         raise ValueError(f"The recipe gives {label!r} the unknown kind {kind!r}.")
     if len(set(variable.levels)) < len(variable.levels) or (variable.levels and not variable.is_factor):
@@ -58,7 +68,7 @@ def recipe_fields(saved: Any) -> dict[str, Any]:
         "response": _variable(field(saved, "response", dict)),
         "formula_text": field(saved, "formula_text", str),
         "offsets": tuple(map(_variable, field(saved, "offsets", list))),
-        "data_columns": _texts(saved, "data_columns"),
+        "data_columns": tuple(list_field(saved, "data_columns", str)),
         "positional": field(saved, "positional", bool),
     }
 

@@ -36,10 +36,10 @@ class FormulaError(ValueError):
     --------
     >>> from pyrpart import FormulaError, datasets, rpart
     >>> try:
-    ...     rpart("Price ~ log(Milage)", datasets.load("cu.summary"))
+    ...     rpart("Price ~ log(Milage)", datasets.load("cu.summary")[["Price", "Mileage"]])
     ... except FormulaError as error:
     ...     print(error)
-    There is no column or variable 'Milage'. Did you mean 'Mileage'?
+    There is no column or variable 'Milage'. Did you mean 'Mileage'? The columns are 'Price', 'Mileage'.
         Price ~ log(Milage)
                     ^^^^^^
     """

@@ -10,11 +10,16 @@ import pandas as pd
 from pandas.api.types import is_scalar
 
 from pyrpart.arrays import Bools
-from pyrpart.errors import suggestion
-from pyrpart.formula.columns import is_polars, read_column
+from pyrpart.errors import first_few, suggestion
+from pyrpart.formula.columns import is_polars, read_factorized
+from pyrpart.formula.factorized import Column
+from pyrpart.formula.frames import PandasColumns, arrow_columns, is_arrow_table
 from pyrpart.formula.vector import Vector
 
 _REPEATED = -1
+#: How many columns an error lists, and how many characters of each name.
+_MOST_NAMES = 12
+_LONGEST_NAME = 60
 
 
 @lru_cache(maxsize=64)
@@ -38,12 +43,22 @@ class Table:
     def __init__(self, labels: Collection[Any], fetch: Callable[[int], Any], index: pd.Index) -> None:
         self.names = tuple(map(str, labels))
         self.positions = _positions(self.names)
-        self.fetch, self.index = fetch, index
+        self.fetch = fetch
+        self.index = index
+        self.n_rows = len(index)
         #: One case, given as single values, in which a name left out is a missing value.
         self.is_case = False
 
     def __contains__(self, name: str) -> bool:
         return name in self.positions
+
+    def hint(self, name: str) -> str:
+        """Help with a name that is not a column. The list shows up a wrong separator, or a title row."""
+        shown = [
+            repr(each if len(each) <= _LONGEST_NAME else each[:_LONGEST_NAME] + "...") for each in self.names
+        ]
+        found = "The only column is" if len(shown) == 1 else "The columns are"
+        return suggestion(name, self.names) + (f" {found} {first_few(shown, _MOST_NAMES)}." if shown else "")
 
     def raw(self, name: str) -> Any:
         """The column as the user holds it."""
@@ -51,7 +66,7 @@ class Table:
         if at is None:
             if self.is_case:
                 return np.nan
-            raise ValueError(f"The data has no column {name!r}.{suggestion(name, self.names)}")
+            raise ValueError(f"The data has no column {name!r}.{self.hint(name)}")
         if at == _REPEATED:
             raise ValueError(
                 f"The data has duplicate columns named {name!r}. Rename them, or drop all but one."
@@ -61,17 +76,25 @@ class Table:
     def missing(self, name: str) -> Bools:
         """Where a column of any type has no value."""
         raw = self.raw(name)
-        if isinstance(raw, list | tuple) or is_polars(raw, "Series"):
+        if is_polars(raw, "Series"):
+            return (raw.fill_nan(None) if raw.dtype.is_float() else raw).is_null().to_numpy()
+        if hasattr(raw, "is_null"):
+            return np.asarray(raw.is_null(nan_is_null=True))
+        if isinstance(raw, list | tuple):
             raw = np.fromiter(raw, object, len(raw))
-        return np.broadcast_to(np.ravel(pd.isna(raw)), len(self.index))
+        return np.broadcast_to(np.ravel(pd.isna(raw)), self.n_rows)
+
+    def column(self, name: str, raw: Any = None) -> Column:
+        """The column, with text and categories as codes. ``raw`` saves fetching it again."""
+        column = read_factorized(self.raw(name) if raw is None else raw, name)
+        if (length := len(column)) == self.n_rows:
+            return column
+        if length != 1:
+            raise ValueError(f"Column {name!r} has {length} values, not {self.n_rows}.")
+        return column.take(np.zeros(self.n_rows, np.intp))
 
     def read(self, name: str) -> Vector:
-        vector = read_column(self.raw(name), name)
-        if len(vector.values) != len(self.index):
-            if len(vector) != 1:
-                raise ValueError(f"Column {name!r} has {len(vector)} values, not {len(self.index)}.")
-            vector = vector.take(np.zeros(len(self.index), np.intp))
-        return vector
+        return self.column(name).vector()
 
 
 def check_alignment(values: Any, index: pd.Index, name: str) -> None:
@@ -106,7 +129,8 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
     columns = {key: v for key, v in data.items() if not is_scalar(v) and getattr(v, "shape", None) != ()}
     lengths = {key: len(column) for key, column in columns.items() if hasattr(column, "__len__")}
     if len(set(lengths.values())) > 1:
-        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+        short = min(lengths, key=lengths.__getitem__)
+        long = max(lengths, key=lengths.__getitem__)
         raise ValueError(
             f"The columns differ in length: {short!r} has {lengths[short]} values and {long!r} has "
             f"{lengths[long]}."
@@ -133,8 +157,8 @@ def _from_matrix(data: Any, names: Sequence[str]) -> Table:
 def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None) -> Table:
     """``data`` as a table. An array is accepted if given ``matrix_names``, which may be empty."""
     if isinstance(data, pd.DataFrame):
-        # Building a Series for each column would cost more than a small fit does.
-        return Table(np.asarray(data.columns).tolist(), data._get_column_array, data.index)
+        columns = PandasColumns(data)
+        return Table(columns.labels, columns.fetch, data.index)
     if isinstance(data, Table):
         return data
     if isinstance(data, Mapping):
@@ -147,6 +171,8 @@ def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None
         return table
     if is_polars(data, "DataFrame"):
         return Table(data.columns, data.to_series, default_index(data.height))
+    if is_arrow_table(data):
+        return Table(*arrow_columns(data))
     if hasattr(data, "to_pandas") and not isinstance(data, type):
         return as_table(data.to_pandas(), argument)
     records = isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data)

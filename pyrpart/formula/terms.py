@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
+from pyrpart.formula.misreads import unnamed_columns
 from pyrpart.formula.parser import parse
 from pyrpart.formula.syntax import FormulaError, Node, error_at
 
@@ -38,6 +39,8 @@ class Terms:
     offsets: tuple[Node, ...]
     #: Terms that were removed. R still looks at them when it decides which rows to drop.
     removed: tuple[Term, ...]
+    #: Predictors that only ``.`` brought in, and whose names suggest that they may just count the rows.
+    unnamed: tuple[str, ...]
 
 
 def _is_algebra(node: Node) -> bool:
@@ -194,4 +197,5 @@ def expand(source: str, columns: tuple[str, ...]) -> Terms:
         tuple(map(str, predictors)),
         tuple(offsets.values()),
         tuple(term for key, term in mentioned.items() if key not in kept and key not in apart),
+        tuple(name for name in unnamed_columns(dot) if name in kept and name not in written),
     )

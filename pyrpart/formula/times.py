@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Floats
+from pyrpart.arrays import Bools, Floats
+from pyrpart.formula.matrix import has_fault, stretches
 from pyrpart.formula.vector import Vector
 
 DAY = 86400
@@ -24,11 +25,15 @@ _FIRST, _LAST = -62135510400.0, 253402214400.0  # The years 1 to 9999.
 
 def from_numpy(values: NDArray[Any], zone: str = "") -> Vector:
     """A ``datetime64`` or ``timedelta64`` array. An instant gives the same number at any resolution."""
-    is_time, resolution = values.dtype.kind == "M", np.datetime_data(values.dtype)[0]
+    is_time = values.dtype.kind == "M"
+    resolution = np.datetime_data(values.dtype)[0]
     ticks = values if resolution in _TICKS else values.astype(f"{values.dtype.kind}8[s]")
     per_second = _TICKS.get(resolution, 1)
-    whole, part = np.divmod(ticks.view(np.int64), per_second)
-    seconds = whole + part / per_second
+    seconds = np.empty(len(ticks))
+    for stretch in stretches(len(ticks)):
+        count = ticks[stretch].view(np.int64)
+        whole = count // per_second
+        np.add(whole, (count - whole * per_second) / per_second, out=seconds[stretch])
     seconds[np.isnat(values)] = np.nan
     if is_time and resolution in ("D", "W", "M", "Y"):
         return Vector("date", seconds / DAY)
@@ -64,10 +69,14 @@ def check_unit(kind: str, unit: str) -> None:
             raise ValueError(f"{unit!r} is not a time zone. Use a name such as 'Europe/Paris'.") from None
 
 
+def _has_time_of_day(seconds: Floats) -> Bools:
+    return np.floor(seconds / DAY) * DAY < seconds
+
+
 def natural(vector: Vector) -> Vector:
     """A training column in its natural unit: days if it holds only whole days, else seconds."""
     clock = vector.kind == "datetime" and not vector.unit
-    if (clock or vector.kind == "duration") and not (vector.values % DAY > 0).any():
+    if (clock or vector.kind == "duration") and not has_fault(_has_time_of_day, vector.values):
         days = vector.values / DAY
         return Vector("date", days) if clock else Vector("duration", days, unit="days")
     return vector

@@ -1,14 +1,17 @@
 """One predictor: what it is called, what it holds, and how new data gives its values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
+from pyrpart.arrays import Floats
 from pyrpart.formula import times
 from pyrpart.formula.conform import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.evaluator import NewDataEvaluator
+from pyrpart.formula.factorized import occurrences
 from pyrpart.formula.levels import LevelCodes
 from pyrpart.formula.parser import parse
 from pyrpart.formula.syntax import FormulaError
@@ -17,6 +20,11 @@ from pyrpart.formula.vector import FACTORS, TIMES, Vector
 from pyrpart.rbase.numbers import as_character
 
 Kind = Literal["number", "logical", "factor", "ordered", "date", "datetime", "duration"]
+
+
+def placeholder(position: int) -> str:
+    """What stands for the name of a hidden level."""
+    return f"<unused level {position + 1}>"
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Variable:
     expression: str = ""
     #: Whether every training value is 0 or 1.
     binary: bool = False
+    #: Positions of the levels that no training row had, if their names have given way to placeholders.
+    hidden: tuple[int, ...] = ()
 
     @property
     def is_factor(self) -> bool:
@@ -48,7 +58,7 @@ class Variable:
 
     @cached_property
     def level_codes(self) -> LevelCodes:
-        return LevelCodes(self.levels)
+        return LevelCodes(self.levels, is_complete=not self.hidden)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -63,6 +73,26 @@ class Variable:
         return tuple(
             dict.fromkeys(node.name for node in nodes if node.form == "name" and node not in holders)
         )
+
+    def hiding_unused(self, codes: Floats) -> "Variable":
+        """With a placeholder for each level that is not among the training ``codes``.
+
+        An unordered level that no row had is sent down the tree as a missing value is, so its name is not
+        needed. Levels that the term itself spells out are kept.
+        """
+        if self.kind != "factor" or self._spells_levels:
+            return self
+        occurs = occurrences(Vector(self.kind, codes).slots() - 1, len(self.levels))
+        levels = [
+            name if used else placeholder(at)
+            for at, (name, used) in enumerate(zip(self.levels, occurs, strict=True))
+        ]
+        return replace(self, levels=tuple(levels), hidden=tuple(np.flatnonzero(~occurs).tolist()))
+
+    @property
+    def _spells_levels(self) -> bool:
+        nodes = parse(self.expression, True).walk() if self.expression else ()
+        return any(node.function == "cut" or "levels" in node.tags for node in nodes)
 
     def cut_text(self, cut: float) -> str:
         """A cut as text such that ``x < text`` and ``x >= text`` are true to the split."""
@@ -86,6 +116,3 @@ class Variable:
         if self.is_factor:
             return training_codes(vector, self.level_codes, self.label, unseen, remedy)
         return conform(vector, self.kind, self.unit, self.label).values
-
-    def encode(self, table: Table, unseen: str) -> NDArray[Any]:
-        return self.conform(self.read(table, unseen), unseen)

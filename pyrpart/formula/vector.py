@@ -68,7 +68,7 @@ class Vector:
     def missing(self) -> Bools:
         if self.parts:
             return np.logical_or.reduce([part.missing for part in self.parts.values()])
-        return np.isnan(self.values)
+        return np.isnan(self.values) if self.values.dtype.kind == "f" else np.zeros(len(self.values), bool)
 
     @property
     def description(self) -> str:

@@ -5,7 +5,9 @@ import pytest
 
 from pyrpart import rpart
 from pyrpart.formula import deparse, model_frame, quote_name
-from tests.formula.cases import FORMULAS, SCOPE, TERMS, mixed_frame
+from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
+
+pytestmark = DOUBTFUL_TEXT
 
 DATA = mixed_frame()
 FRAME = """
@@ -66,7 +68,7 @@ def test_terms(r, term, seed):
     "formula",
     [
         "log(y) ~ x + g + f + o + flag + day + `Employed?`",
-        "g ~ I(x^2) + cut(z, 3) + ifelse(x > 0 & flag, 'a', 'b') + I(k %% 3) + as.numeric(f)",
+        "as.character(g) ~ I(x^2) + cut(z, 3) + ifelse(x > 0 & flag, 'a', 'b') + I(k %% 3) + as.numeric(f)",
         "Surv(stop, class) ~ x + factor(k) - g + offset(log(z))",
     ],
 )
@@ -82,7 +84,7 @@ def test_recorded_core(recorded, formula):
 
 
 @pytest.mark.parametrize("action", ["rpart", "omit"])
-@pytest.mark.parametrize("formula", ["y ~ x", "g ~ x + f", "y ~ g + factor(g) + cut(z, 3)"])
+@pytest.mark.parametrize("formula", ["y ~ x", "as.character(g) ~ x + f", "y ~ g + factor(g) + cut(z, 3)"])
 @pytest.mark.parametrize(
     "arguments",
     [

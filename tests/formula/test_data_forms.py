@@ -1,6 +1,7 @@
 """The same values give the same frame, however the user holds them."""
 
 import datetime as dt
+import tracemalloc
 from decimal import Decimal
 
 import numpy as np
@@ -9,7 +10,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from pyrpart import RpartWarning
 from pyrpart.formula import array_frame, model_frame
 
 NAN = np.nan
@@ -74,6 +74,7 @@ def frame_of(column, formula="y ~ x"):
     return model_frame(formula, {"y": Y, "x": column}, na_action="pass", scope={})
 
 
+@pytest.mark.filterwarnings("ignore:'x' has values that differ only in case:pyrpart.RpartWarning")
 @pytest.mark.parametrize(("expected", "column"), [(want, each) for want, held in KINDS for each in held])
 def test_every_form_of_a_column(expected, column):
     kind, levels, values = expected
@@ -220,23 +221,78 @@ def test_exclude_and_take():
     assert again.x.flags.c_contiguous
 
 
-@pytest.mark.parametrize(
-    ("column", "message"),
-    [
-        ([f"id{at}" for at in range(30)], "30 different values in 30 rows"),
-        ([str(at % 12) for at in range(29)] + ["?"], r"holds numbers but for '\?'"),
-        ([*range(29), "n/a"], "holds numbers but for 'n/a'"),
-    ],
-)
-def test_suspect_text_warns_once(column, message):
-    with pytest.warns(RpartWarning, match=message) as caught:
-        model_frame("y ~ x", {"y": range(30), "x": column}, scope={})
-    assert len(caught) == 1
+def test_an_arrow_table_s_unused_columns_are_never_converted():
+    union = pa.UnionArray.from_sparse(pa.array([0] * 4, pa.int8()), [pa.array([1, 2, 3, 4])])
+    data = pa.table({"y": Y, "x": Y, "junk": union})
+    for formula in ("y ~ x", "y ~ . - junk"):
+        assert model_frame(formula, data, scope={}).recipe.encode(data, [0])[0].tolist() == [Y]
+    with pytest.raises(ValueError, match="'junk' cannot be used"):
+        model_frame("y ~ .", data, scope={})
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "column", [["0", "1", "2", "3+", "0"] * 6, pd.Categorical([f"id{at}" for at in range(30)])]
-)
-def test_ordinary_text_and_declared_categories_do_not_warn(column):
-    assert model_frame("y ~ x", {"y": range(30), "x": column}, scope={}).recipe.variables[0].is_factor
+@pytest.mark.parametrize("index", [list("pqrs"), [7, 3, 9, 1], pd.RangeIndex(10, 14)])
+def test_an_arrow_table_keeps_the_row_labels_that_pandas_gave_it(index):
+    frame = model_frame("y ~ .", pa.table(pd.DataFrame({"y": Y, "x": Y}, index=index)), scope={})
+    assert (frame.index.tolist(), frame.x.tolist()) == (list(index), [Y])
+
+
+def long_forms(values):
+    """Text as long columns hold it: in shared objects, in an object for each row, and in Arrow."""
+    apart = [each and "".join(list(each)) for each in values]
+    return [
+        *(pd.Series(held, dtype=dtype) for held in (values, apart) for dtype in (object, "string[python]")),
+        pd.Series(values, dtype="string[pyarrow]"),
+        pd.Series(values, dtype=pd.ArrowDtype(pa.string())),
+        pl.Series(values),
+        pl.Series(values, dtype=pl.Categorical),
+        pa.chunked_array([values[:50], values[50:]], pa.string()),
+    ]
+
+
+@pytest.mark.parametrize("n", [150, 700, 40_000])
+def test_long_text_gets_the_levels_of_the_kept_rows(n):
+    rng = np.random.default_rng(n)
+    names = ["pear", "fig", None, "apple"]
+    values = ["zero", *(names[at] for at in rng.integers(0, 4, n - 2)), "last"]
+    y = np.append(NAN, np.ones(n - 1))
+    codes = [{"apple": 1, "fig": 2, "last": 3, "pear": 4, None: NAN}[each] for each in values[1:]]
+    for column in long_forms(values):
+        data = {"y": y, "x": column, "z": np.arange(n)}
+        frame = model_frame("y ~ .", data, scope={})
+        assert frame.recipe.variables[0].levels == ("apple", "fig", "last", "pear")
+        np.testing.assert_array_equal(frame.x[0], codes)
+        np.testing.assert_array_equal(frame.recipe.encode(data, [0], "missing")[0][0], [NAN, *codes])
+        assert len(model_frame("y ~ .", data, na_action="omit", scope={}).omitted) == 1 + values.count(None)
+
+
+@pytest.mark.parametrize("values", [[True, None, False], [3, None, 2**40], DAYS, ["a", 1, None]])
+def test_long_columns_of_shared_objects_read_as_short_ones(values):
+    short, long = (
+        model_frame("y ~ x", {"y": range(len(held)), "x": held}, na_action="pass", scope={})
+        for held in (values, values * 100)
+    )
+    assert short.recipe == long.recipe
+    np.testing.assert_array_equal(np.tile(short.x, 100), long.x)
+
+
+def test_a_wide_frame_with_a_few_other_types():
+    x = np.random.default_rng(0).integers(0, 9, (5, 600)).astype(float)
+    data = pd.DataFrame(x).add_prefix("x").astype({"x200": "int64", "x201": "Float64"})
+    frame = model_frame("x0 ~ .", data, scope={})
+    assert np.array_equal(frame.x, x.T[1:])
+    assert np.array_equal(frame.recipe.encode(data.iloc[:, ::-1], range(599))[0], x.T[1:])
+
+
+@pytest.mark.parametrize("dtype", ["category", "string[pyarrow]", object, "Int64"])
+def test_memory_beyond_the_matrix_does_not_grow_with_the_columns(dtype):
+    n = 50_000
+    values = [1, 2, None, 3] if dtype == "Int64" else ["a", "b", None, "c"]
+    column = pd.Series(values * (n // 4), dtype=dtype)
+    data = pd.DataFrame({"y": np.ones(n), "z": np.ones(n)} | {f"x{at}": column for at in range(20)})
+    tracemalloc.start()
+    try:
+        frame = model_frame("y ~ .", data, scope={})
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak - frame.x.nbytes < 4 * 8 * n

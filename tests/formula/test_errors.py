@@ -11,7 +11,9 @@ import pytest
 
 from pyrpart.formula import FormulaError, model_frame
 from pyrpart.formula.functions import FUNCTIONS
-from tests.formula.cases import SCOPE, TERMS, mixed_frame
+from tests.formula.cases import DOUBTFUL_TEXT, SCOPE, TERMS, mixed_frame
+
+pytestmark = DOUBTFUL_TEXT
 
 DATA = mixed_frame()
 SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))

@@ -7,7 +7,9 @@ import pyarrow as pa
 import pytest
 
 from pyrpart import rpart
-from tests.formula.cases import mixed_frame
+from tests.formula.cases import DOUBTFUL_TEXT, mixed_frame
+
+pytestmark = DOUBTFUL_TEXT
 
 DATA = mixed_frame(120)
 PLAIN = DATA.drop(columns=["f", "o"]).assign(span=DATA.when - DATA.day)
@@ -30,7 +32,9 @@ def fit_of(data, formula="y ~ ."):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("formula", ["y ~ .", "g ~ log(z) + cut(x, 3) + flag + I(day - 1) + factor(k)"])
+@pytest.mark.parametrize(
+    "formula", ["y ~ .", "as.character(g) ~ log(z) + cut(x, 3) + flag + I(day - 1) + factor(k)"]
+)
 def test_every_form_of_data_gives_the_same_fit(form, formula):
     expected, fit = fit_of(PLAIN, formula), fit_of(FORMS[form], formula)
     for table in ("frame", "splits", "cptable"):

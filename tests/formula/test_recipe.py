@@ -10,7 +10,9 @@ import polars as pl
 import pytest
 
 from pyrpart.formula import Recipe, model_frame
-from tests.formula.cases import FORMULAS, SCOPE, TERMS, mixed_frame
+from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
+
+pytestmark = DOUBTFUL_TEXT
 
 DATA = mixed_frame()
 
