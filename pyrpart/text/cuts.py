@@ -45,7 +45,7 @@ _MEASURED: WeakKeyDictionary[Model, dict[int, CutRange]] = WeakKeyDictionary()
 def cut_ranges(fit: Model) -> dict[int, CutRange]:
     """The range of each cut on a number, by node number: measured on the training rows, or as saved."""
     if fit.training is None:
-        return {node: CutRange(*ends) for node, ends in getattr(fit, "cut_ranges", {}).items()}
+        return {node: CutRange(*ends) for node, ends in fit.cut_ranges.items()}
     if fit not in _MEASURED:
         _MEASURED[fit] = _measure(fit, fit.training)
     return _MEASURED[fit]

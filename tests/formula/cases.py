@@ -8,8 +8,8 @@ import pytest
 DOUBTFUL_TEXT = [
     pytest.mark.filterwarnings(f"ignore:{message}:pyrpart.RpartWarning")
     for message in (
-        "'g' has values that differ only in case",
-        "'digits' is split as",
+        ".*g' has values that differ only in case",
+        ".*digits' is split as",
         ".* If it is an identifier",
     )
 ]
@@ -99,7 +99,8 @@ y ~ .; y~x+z; y ~ x; y ~ z + x - z + z; y ~ . - x - g; y ~ . - x + log(x); y ~ k
 y ~ x + g - g; y ~ -x + z; y ~ x + (z - x); y ~ x*z - x:z; y ~ (x + z + k)^2 - x:z - x:k - k:z; y ~ x + x
 y ~ . - (x + z); y ~ x:x + z; I(y > 5) ~ x + y; I(y/z) ~ .; y ~ x + offset(log(z))
 y ~ offset(z) + offset(k) + g; y ~ `Employed?` + Sepal.Length + class; `Employed?` ~ . - class
-class ~ `x` + (g); as.factor(class) ~ .; f ~ x; o ~ x + g; as.character(g) ~ x; flag ~ x; factor(flag) ~ z; cut(y, 2) ~ x
+class ~ `x` + (g); as.factor(class) ~ .; f ~ x; o ~ x + g; as.character(g) ~ x
+flag ~ x; factor(flag) ~ z; cut(y, 2) ~ x
 day ~ z; cbind(z, class) ~ .; cbind(y, x) ~ g; cbind(y) ~ x; Surv(stop, class) ~ .
 survival::Surv(z, flag) ~ x; Surv(z, class == 2) ~ g; Surv(z) ~ x; Surv(start, stop, class - 1) ~ x + o
 Surv(event = class, time = y) ~ x; Surv(k, stop, flag) ~ x; y ~ cbind(x, z) + k; y ~ x > 0; y ~ z + x^2

@@ -43,7 +43,7 @@ def frame_of(column, formula):
 @pytest.mark.parametrize("formula", ["other ~ it", "it ~ other"])
 def test_formatted_numbers_and_dates_are_refused(column, formula):
     for held in (column, [*column, "n/a", "pending"], column * 10):
-        with pytest.raises(ValueError, match=r"'it' would be .* such as '.*pandas.to_.*factor\(it\)"):
+        with pytest.raises(ValueError, match=r"'it' would be .* such as .*pandas.to_.*factor\(it\)"):
             frame_of(held, formula)
 
 
@@ -141,7 +141,7 @@ def test_a_missing_column_shows_the_wrong_separator():
 
 def test_an_unknown_key_is_refused_when_a_needed_predictor_is_absent():
     fit = rpart("survived ~ sex + age", datasets.load("ptitanic"), xval=0)
-    with pytest.raises(ValueError, match="no variable 'gender'. It uses sex"):
+    with pytest.raises(ValueError, match=r"no variable 'gender'. It uses sex"):
         fit.predict({"gender": "female", "age": 30})
     expected = fit.predict({"sex": "female", "age": 30})
     assert fit.predict({"sex": "female", "age": 30, "ticket": "A5"}).equals(expected)

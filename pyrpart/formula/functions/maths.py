@@ -10,12 +10,11 @@ from pyrpart.arrays import Floats
 from pyrpart.errors import match_choice
 from pyrpart.formula import times
 from pyrpart.formula.functions.registry import Arguments, function, option
-from pyrpart.formula.functions.summaries import mean_of
 from pyrpart.formula.levels import text_number
 from pyrpart.formula.operators import from_libm
 from pyrpart.formula.vector import CODED, Vector, logicals, numbers, numeric, single_column
 from pyrpart.rbase.numbers import r_round, signif
-from pyrpart.rbase.sums import r_sum
+from pyrpart.rbase.sums import r_mean, r_sum
 
 TRUE_TEXTS, FALSE_TEXTS = ("TRUE", "true", "True", "T"), ("FALSE", "false", "False", "F")
 
@@ -101,7 +100,7 @@ def _shift_and_spread(arguments: Arguments) -> Arguments:
     center, spread = arguments.get("center"), arguments.get("scale")
     if center is None or center.kind == "logical":
         wanted = option(center, True)
-        center = learnt["center"] = numbers(mean_of(values, refine=False) if wanted else 0)
+        center = learnt["center"] = numbers(r_mean(values, refine=False) if wanted else 0)
     if spread is None or spread.kind == "logical":
         squares = r_sum((values - option(center, 0.0)) ** 2) / max(1, len(values) - 1)
         learnt["scale"] = numbers(math.sqrt(squares) if option(spread, True) else 1)

@@ -12,28 +12,11 @@ from pyrpart.formula.functions.choices import common_kind
 from pyrpart.formula.functions.registry import function, option
 from pyrpart.formula.operators import MAX_SEQUENCE, sequence
 from pyrpart.formula.vector import TIMES, Vector, numbers, numeric, single_column, texts
-from pyrpart.rbase.sums import r_quantiles, r_sum
-
-
-def _extended_sum(values: Any) -> Any:
-    return values.cumsum(dtype=np.longdouble)[-1] if len(values) else np.longdouble(0)
-
-
-def mean_of(values: Floats, refine: bool = True) -> float:
-    """R's ``mean``, which corrects its first estimate, or ``colMeans``, which does not."""
-    mean = _extended_sum(values) / len(values)
-    if refine and np.isfinite(mean):
-        mean += _extended_sum(values - mean) / len(values)
-    return float(mean)
-
-
-def _variance(values: Floats) -> float:
-    deviations = values - np.longdouble(mean_of(values))
-    return float(_extended_sum(deviations * deviations) / (len(values) - 1)) if len(values) > 1 else math.nan
+from pyrpart.rbase.sums import r_mean, r_quantiles, r_sum, r_variance
 
 
 def _median(values: Floats) -> float:
-    return mean_of(np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1])
+    return r_mean(np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1])
 
 
 def _quantiles(values: Floats, probs: Floats) -> Floats:
@@ -61,10 +44,10 @@ def _offer_for_several(name: str, run: Callable[[Floats], Any]) -> None:
     function(name, rows="")(lambda *vectors, na_rm=None: _summarise(combine(*vectors), na_rm, run))
 
 
-_offer("mean", mean_of)
+_offer("mean", r_mean)
 _offer("median", _median)
-_offer("var", _variance)
-_offer("sd", lambda values: math.sqrt(_variance(values)))
+_offer("var", r_variance)
+_offer("sd", lambda values: math.sqrt(r_variance(values)))
 _offer("IQR", lambda values: np.diff(_quantiles(values, np.array([0.25, 0.75]))))
 _offer_for_several("sum", r_sum)
 _offer_for_several("min", np.min)
