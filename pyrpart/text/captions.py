@@ -114,11 +114,14 @@ def captions(
     if split_fun is not None:
         branches = _one_per_node("split_fun", split_fun(fit, branches, digits, varlen, faclen), len(tree))
 
-    lefts, rights = [""] * len(tree), [""] * len(tree)
+    lefts = [""] * len(tree)
+    rights = [""] * len(tree)
     for node in np.flatnonzero(~tree.is_leaf).tolist():
-        first, second = branches[node + 1], branches[tree.right[node]]
+        first = branches[node + 1]
+        second = branches[tree.right[node]]
         if both_branches:
-            lefts[node], rights[node] = first, second
+            lefts[node] = first
+            rights[node] = second
         else:
             lefts[node] = first if bool(left) != bool(xflip) else second
         if type in (0, 3, 5):

@@ -36,7 +36,8 @@ def condition(fit: Model, split: int, side: int) -> Condition:
     A level that the split does not place is on neither side.
     """
     splits = fit.tree.splits
-    var, cut = splits.var.item(split), splits.cut.item(split)
+    var = splits.var.item(split)
+    cut = splits.cut.item(split)
     if cut != cut:
         return Condition(var, levels=tuple(np.flatnonzero(splits.sides_of(split) == side).tolist()))
     return Condition(var, high=cut) if splits.ncat.item(split) == side else Condition(var, low=cut)

@@ -4,25 +4,16 @@ import numpy as np
 
 from pyrpart.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.model.tables import CP_COLUMNS
-from pyrpart.rbase.calls import wrap_call
 from pyrpart.rbase.collation import sort_text
 from pyrpart.rbase.numbers import check_digits, format_number, format_vector
 from pyrpart.rbase.printing import matrix_lines, vector_lines
 from pyrpart.text.listing import size_text
 
-_TITLES = {
-    "anova": "Regression tree:",
-    "class": "Classification tree:",
-    "poisson": "Rates regression tree:",
-    "exp": "Survival regression tree:",
-}
-
 
 def cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
     """The table's formatted columns, by name."""
-    columns = fit.cp_values.T
-    return {name: format_vector(column, digits) for name, column in zip(CP_COLUMNS, columns, strict=False)}
+    columns = fit.cp_table.columns()
+    return {name: format_vector(column.astype(np.float64), digits) for name, column in columns.items()}
 
 
 def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:
@@ -32,12 +23,15 @@ def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:
 
 def cp_text(fit: Model, digits: int = 5) -> str:
     """What ``printcp`` prints, without the last newline."""
-    tree, digits = fit.tree, check_digits(digits)
+    tree = fit.tree
+    digits = check_digits(digits)
     used = np.unique(tree.splits.var[tree.primary[~tree.is_leaf]]).tolist()
-    risk, n = tree.dev.item(0), tree.n.item(0)
+    risk = tree.dev.item(0)
+    n = tree.n.item(0)
+    title = fit.splitter.printed_title
     lines = [
-        *(["", _TITLES[fit.method]] if fit.method in _TITLES else []),
-        wrap_call(fit.call_text),
+        *(["", f"{title}:"] if title else []),
+        fit.printed_call,
         "",
         "Variables actually used in tree construction:",
         *vector_lines(sort_text(fit.variables[var].label for var in used)),

@@ -1,5 +1,6 @@
 """The paragraph that R's summary gives each node: its fit, its children and its candidate splits."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -39,9 +40,12 @@ class _SplitLines:
 
     def __init__(self, fit: Model, digits: int) -> None:
         splits = fit.tree.splits
-        self.digits, self.texts = digits, _split_texts(fit, digits)
-        self.var, self.count = splits.var.tolist(), splits.count.tolist()
-        self.improve, self.adj = splits.improve.tolist(), splits.adj.tolist()
+        self.digits = digits
+        self.texts = _split_texts(fit, digits)
+        self.var = splits.var.tolist()
+        self.count = splits.count.tolist()
+        self.improve = splits.improve.tolist()
+        self.adj = splits.adj.tolist()
         self.names = cache(lambda var: format_strings(fit.variables[each].label for each in var))
         self.rounded = cache(lambda value: r_round(value, 3))
 
@@ -77,18 +81,29 @@ def _shown(fit: Model, cp: float) -> Ints:
 
 def node_paragraphs(fit: Model, cp: float, digits: int) -> list[str]:
     """The text for each node that a summary at ``cp`` shows."""
-    tree, rows, lines_for = fit.tree, _shown(fit, cp), _SplitLines(fit, digits)
-    n, paragraphs = tree.n.tolist(), []
+    tree = fit.tree
+    rows = _shown(fit, cp)
+    lines_for = _SplitLines(fit, digits)
+    n = tree.n.tolist()
+    paragraphs = []
+    forced = {each.node: each.text for each in fit.forced}
     for at, described in zip(rows.tolist(), summaries(fit, rows, digits), strict=True):
-        number, complexity, inner = tree.number.item(at), tree.complexity.item(at), not tree.is_leaf[at]
+        number = tree.number.item(at)
+        complexity = tree.complexity.item(at)
+        inner = not tree.is_leaf[at]
         lines = [f"Node number {number}: {n[at]} observations", described + " "]
-        if inner and complexity >= cp:
+        if number in forced:
+            lines[0] += f",    split set by hand: {forced[number]}"
+        elif inner and complexity == math.inf:
+            lines[0] += ",    kept for a split set by hand"
+        elif inner and complexity >= cp:
             lines[0] += f",    complexity param={format_number(signif(complexity, digits))}"
         if inner and complexity > cp:
             first = tree.primary.item(at)
             middle = first + 1 + tree.ncompete.item(at)
             last = middle + tree.nsurrogate.item(at)
-            left, right = n[at + 1], n[tree.right.item(at)]
+            left = n[at + 1]
+            right = n[tree.right.item(at)]
             lines.append(f"  left son={2 * number} ({left} obs) right son={2 * number + 1} ({right} obs)")
             if stranded := n[at] - left - right:
                 lines[-1] += f", {stranded} observation{' remains' if stranded == 1 else 's remain'}"

@@ -1,7 +1,6 @@
 """A fit as HTML, for notebooks."""
 
 from pyrpart.model.model import Model
-from pyrpart.rbase.calls import wrap_call
 from pyrpart.text import markup
 from pyrpart.text.listing import headings, listing_rows, size_text
 
@@ -21,9 +20,9 @@ def fit_html(fit: Model) -> str:
         for row in rows[: markup.MAX_NODES]
     ]
     parts = [
-        markup.preformatted(wrap_call(fit.call_text)),
+        markup.preformatted(fit.call),
         markup.paragraph(size_text(fit)),
-        markup.table([*headings(fit), "leaf"], cells, left=[1, 4] if fit.method == "class" else [1]),
+        markup.table([*headings(fit), "leaf"], cells, left=[1, 4] if fit.splitter.has_classes else [1]),
         markup.left_out(len(rows), "print(fit) lists them all."),
     ]
     return f"<div>{''.join(parts)}</div>"

@@ -25,7 +25,8 @@ class Row(NamedTuple):
 
 def size_text(fit: Model) -> str:
     """The line that counts the rows used and dropped."""
-    n, omitted = fit.tree.n[0], fit.n_omitted
+    n = fit.tree.n[0]
+    omitted = fit.n_omitted
     if not omitted:
         return f"n= {n} "
     return f"n={n} ({omitted} observation{'s' * (omitted > 1)} deleted due to missingness)"
@@ -33,15 +34,15 @@ def size_text(fit: Model) -> str:
 
 def headings(fit: Model) -> list[str]:
     """The names of the listing's columns."""
-    last = ["loss", "yval, (yprob)"] if fit.method == "class" else ["deviance", "yval"]
-    return ["node)", "split", "n", *last]
+    return ["node)", "split", "n", *fit.splitter.printed_columns]
 
 
 def listing_rows(
     fit: Model, minlength: int = 0, digits: int = 7, nsmall: int | None = None, times: bool = False
 ) -> list[Row]:
     """The listing's cells. With ``times``, a cut on a date or duration shows as one."""
-    tree, digits = fit.tree, check_digits(digits)
+    tree = fit.tree
+    digits = check_digits(digits)
     decimals = min(20, digits) if nsmall is None else whole_number("nsmall", nsmall, (0, 20))
     columns = (
         tree.number.tolist(),
@@ -66,7 +67,8 @@ def tree_text(
     """What ``print_rpart`` prints, without the last newline."""
     if cp is not None:
         fit = prune(fit, cp)
-    step, width = " " * whole_number("spaces", spaces, (0, MAX_CHARACTERS)), len(str(fit.tree.number.max()))
+    step = " " * whole_number("spaces", spaces, (0, MAX_CHARACTERS))
+    width = len(str(fit.tree.number.max()))
     lines = [
         f"{step * depth}{number:{width}}) {split} {n} {risk} {value} {'*' if is_leaf else ' '}"
         for number, depth, split, n, risk, value, is_leaf in listing_rows(fit, minlength, digits, nsmall)

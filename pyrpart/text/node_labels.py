@@ -4,16 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character
-from pyrpart.text.nodes import user_text
 from pyrpart.text.outcomes import (
     EVERY_CLASS,
-    RATES,
     Classes,
     classes,
     decimals_text,
-    has_own_text,
     percentages,
     read_extra,
 )
@@ -38,11 +36,12 @@ def node_labels(
     if under_percent not in (0, 1, 2):
         raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
     gap = "\n\n" if under else "\n"
-    if has_own_text(fit):
-        own = user_text(fit, "text", np.arange(len(fit.tree)), abs(digits), use_n=bool(kind or percent))
+    method = fit.splitter
+    if method.labels_pictures:
+        own = method.own_text("text", fit.tree, np.arange(len(fit.tree)), abs(digits), bool(kind or percent))
         return [label.replace("\n", gap, 1) for label in own or ()]
 
-    if fit.method == "class":
+    if method.has_classes:
         figures = classes(fit, event)
         fitted = shorten([figures.names[each] for each in figures.fitted.tolist()], varlen)
         parts = [] if kind in _NO_CLASS else [fitted]
@@ -53,7 +52,7 @@ def node_labels(
     labels = [gap.join(row) for row in zip(*parts, strict=True)]
     if not percent:
         return labels
-    gap = _percent_gap(fit.method, kind, under, under_percent)
+    gap = _percent_gap(method, kind, under, under_percent)
     decimals = max(abs(digits) - 2, 0)
     shares = percentages(fit).tolist()
     return [f"{label}{gap}{share:.{decimals}f}%" for label, share in zip(labels, shares, strict=True)]
@@ -62,7 +61,7 @@ def node_labels(
 def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[str]:
     """The number of rows, of events, or of both."""
     sizes = [str(n) if digits < 0 else label_number(n, digits) for n in fit.tree.n.tolist()]
-    if fit.method not in RATES:
+    if not fit.splitter.has_events:
         return [f"n={size}" for size in sizes]
     events = [label_number(each, digits) for each in fit.tree.value[:, 1].tolist()]
     if kind == 2:
@@ -79,7 +78,8 @@ def _class_extras(figures: Classes, kind: int, digits: int, xsep: str | None) ->
             _wrapped([label_number(each, digits) for each in row], xsep) for row in figures.counts.tolist()
         ]
     if kind in (2, 3):
-        totals, correct = figures.counts.sum(axis=1), figures.of_fitted(figures.counts)
+        totals = figures.counts.sum(axis=1)
+        correct = figures.of_fitted(figures.counts)
         pairs = zip((correct if kind == 2 else totals - correct).tolist(), totals.tolist(), strict=True)
         return [xsep.join(_count_text(each, digits) for each in pair) for pair in pairs]
     if kind in EVERY_CLASS:
@@ -104,12 +104,12 @@ def _count_text(count: float, digits: int) -> str:
     return as_character(count) if count.is_integer() else label_number(count, digits)
 
 
-def _percent_gap(method: str, kind: int, under: bool, under_percent: int) -> str:
+def _percent_gap(method: Method, kind: int, under: bool, under_percent: int) -> str:
     """What separates the percentage from the text before it."""
     if under_percent == 2:
-        short = under and kind in (6, 8, 10) if method == "class" else method in ("anova", "user") and kind
+        short = under and kind in (6, 8, 10) if method.has_classes else kind and not method.has_events
         under_percent = 0 if short else 1
     if under_percent == 0:
         return "  "
-    already_under = method == "class" and kind not in (0, *_NO_CLASS)
+    already_under = method.has_classes and kind not in (0, *_NO_CLASS)
     return "\n\n" if under and not already_under else "\n"

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from pyrpart.arrays import Floats, Ints
-from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import check_digits, format_g, format_vector, signif
 from pyrpart.rbase.printing import format_strings
-from pyrpart.text.outcomes import RATES, classes
+from pyrpart.text.outcomes import classes
 
 
 def format_signif(values: Iterable[float], digits: int) -> list[str]:
@@ -33,39 +32,22 @@ def _ratio(top: Floats, bottom: Floats) -> Floats:
         return top / bottom
 
 
-def user_text(fit: Model, hook: str, rows: Ints, digits: int, use_n: bool = False) -> list[str] | None:
-    """What a user-written method's ``print``, ``summary`` or ``text`` says of some nodes, if it has one."""
-    method, tree = fit.splitter, fit.tree
-    if not isinstance(method, UserWritten) or (describe := getattr(method, hook)) is None:
-        return None
-    yval = tree.value[rows] if method.width > 1 else tree.value[rows, 0]
-    ylevel = list(method.levels) or None
-    if hook == "print":
-        texts = describe(yval, ylevel, digits)
-    else:
-        counts = (tree.n[rows], use_n) if hook == "text" else ()
-        texts = describe(yval, tree.dev[rows], tree.wt[rows], ylevel, digits, *counts)
-    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
-    if len(listed) != len(rows):
-        raise ValueError(
-            f"The method's {hook} must return a string for each of {len(rows)} nodes, not {len(listed)}."
-        )
-    return list(map(str, listed))
-
-
 def printed_values(fit: Model, digits: int, nsmall: int) -> list[str]:
     """Each node's fitted value, as ``print`` shows it."""
     rows = np.arange(len(fit.tree))
-    if fit.method == "class":
-        names, _, chances, _ = _class_parts(fit, rows)
-        k, flat = chances.shape[1], chances.ravel()
+    if own := fit.splitter.own_text("print", fit.tree, rows, digits, False):
+        return own
+    if fit.splitter.has_classes:
+        names, _, probabilities, _ = _class_parts(fit, rows)
+        k = probabilities.shape[1]
+        flat = probabilities.ravel()
         cells = format_vector(flat, digits, nsmall) if k < 5 else _each_g(flat, 2)
         return [f"{name} ({' '.join(cells[i * k : (i + 1) * k])})" for i, name in enumerate(names)]
-    return user_text(fit, "print", rows, digits) or format_signif(fit.tree.value[:, 0].tolist(), digits)
+    return format_signif(fit.tree.value[:, 0].tolist(), digits)
 
 
 def _class_summaries(fit: Model, rows: Ints, digits: int) -> list[str]:
-    names, counts, chances, shares = _class_parts(fit, rows)
+    names, counts, probabilities, shares = _class_parts(fit, rows)
     losses = _ratio(fit.tree.dev[rows], fit.tree.wt[0] * shares)
     k = counts.shape[1]
     pattern = (
@@ -75,40 +57,48 @@ def _class_summaries(fit: Model, rows: Ints, digits: int) -> list[str]:
     heads = zip(format_strings(names), _each_g(losses, digits), _each_g(shares, digits), strict=True)
     return [
         pattern % (*head, *numbers)
-        for head, numbers in zip(heads, np.hstack([counts, chances]).tolist(), strict=True)
+        for head, numbers in zip(heads, np.hstack([counts, probabilities]).tolist(), strict=True)
     ]
 
 
 def summaries(fit: Model, rows: Ints, digits: int) -> list[str]:
     """What ``summary`` says about the nodes at these positions."""
-    if fit.method == "class":
-        return _class_summaries(fit, rows, digits)
-    if own := user_text(fit, "summary", rows, digits):
-        return own
+    method = fit.splitter
     tree = fit.tree
+    if own := method.own_text("summary", tree, rows, digits, False):
+        return own
+    if method.has_classes:
+        return _class_summaries(fit, rows, digits)
     fitted = _each_g(tree.value[rows, 0], digits)
     risks = _each_g(_ratio(tree.dev[rows], tree.wt[rows]), digits)
-    if fit.method in RATES:
-        return [
-            f"  events={events},  estimated rate={rate} , mean deviance={risk}"
-            for events, rate, risk in zip(_each_g(tree.value[rows, 1], 7), fitted, risks, strict=True)
-        ]
-    pattern = "  mean={}, MSE={}" if fit.method == "anova" else "  yval={}, mean deviance={}"
-    return list(map(pattern.format, fitted, risks))
+    events = _event_counts(fit, rows) if method.has_events else [""] * len(rows)
+    return [
+        method.summary_pattern.format(yval=yval, risk=risk, events=count)
+        for yval, risk, count in zip(fitted, risks, events, strict=True)
+    ]
+
+
+def _event_counts(fit: Model, rows: Ints) -> list[str]:
+    """R gives these seven digits, whatever ``digits`` is."""
+    return _each_g(fit.tree.value[rows, 1], 7)
 
 
 def plain_labels(fit: Model, digits: int = 4, use_n: bool = False) -> list[str]:
     """The label that R's ``text.rpart`` gives each node, with its counts if ``use_n``."""
-    tree, digits, rows = fit.tree, check_digits(digits), np.arange(len(fit.tree))
-    if own := user_text(fit, "text", rows, digits, use_n):
+    tree = fit.tree
+    digits = check_digits(digits)
+    rows = np.arange(len(fit.tree))
+    if own := fit.splitter.own_text("text", tree, rows, digits, use_n):
         return own
     sizes = tree.n[rows].tolist()
-    if fit.method == "class":
+    if fit.splitter.has_classes:
         names, counts, _, _ = _class_parts(fit, rows)
-        heads, tails = format_strings(names), ["/".join(_each_g(row, digits)) for row in counts]
-    elif fit.method in RATES:
+        heads = format_strings(names)
+        tails = ["/".join(_each_g(row, digits)) for row in counts]
+    elif fit.splitter.has_events:
         heads = _each_g(tree.value[rows, 0], digits)
-        tails = list(map("{}/{}".format, _each_g(tree.value[rows, 1], 7), sizes))
+        tails = list(map("{}/{}".format, _event_counts(fit, rows), sizes))
     else:
-        heads, tails = _each_g(tree.value[rows, 0], digits), [f"n={size}" for size in sizes]
+        heads = _each_g(tree.value[rows, 0], digits)
+        tails = [f"n={size}" for size in sizes]
     return list(map("{}\n{}".format, heads, tails)) if use_n else heads

@@ -1,6 +1,5 @@
 """The figures that R's ``extra`` argument selects for each node."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,19 +7,12 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import whole_number
-from pyrpart.errors import first_few
-from pyrpart.formula.levels import value_text
-from pyrpart.methods.classification import Classification
-from pyrpart.methods.user import UserWritten
 from pyrpart.model.model import Model
 
 #: Added to ``extra`` to ask for each node's share of the observations as well.
 PERCENT = 100
 #: Values of ``extra`` that show a probability for every class.
 EVERY_CLASS = (4, 5, 9)
-#: The methods that count events.
-RATES = ("poisson", "exp")
-_LARGEST_EXTRA = {"anova": 1, "user": 1, "poisson": 2, "exp": 2}
 _EXTRA_COUNT = 12
 
 
@@ -64,30 +56,27 @@ def percentages(fit: Model) -> Floats:
 
 def classes(fit: Model, event: Any = None) -> Classes:
     """The figures of a classification tree."""
-    value, method = fit.tree.value, fit.splitter
-    assert isinstance(method, Classification)
-    fitted, counts = value[:, 0].astype(np.int64) - 1, value[:, 1 : 1 + len(method.levels)]
-    position = 1 if event is None else _class_position(method.levels, event)
-    return Classes(list(method.levels), fitted, counts, method.probabilities(value), fit.tree.wt, position)
-
-
-def _class_position(levels: Sequence[str], event: Any) -> int:
-    if (text := value_text(event)) not in levels:
-        raise ValueError(f"event must be one of the classes, {first_few(levels)}, not {event!r}.")
-    return levels.index(text)
-
-
-def has_own_text(fit: Model) -> bool:
-    """Whether a user-written method labels the nodes. As in R, one that fits a single number does not."""
-    method = fit.splitter
-    return isinstance(method, UserWritten) and method.width > 1 and method.text is not None
+    known = fit.splitter.classes
+    assert known is not None
+    value = fit.tree.value
+    position = fit.splitter.event_position(event)
+    return Classes(
+        names=list(known.levels),
+        fitted=value[:, 0].astype(np.int64) - 1,
+        counts=known.counts(value),
+        probabilities=known.probabilities(value),
+        weights=fit.tree.wt,
+        event=1 if position is None else position,
+    )
 
 
 def automatic_extra(fit: Model, event: Any = None) -> int:
     """What ``extra="auto"`` stands for."""
-    if fit.method != "class":
-        return PERCENT + (fit.method in RATES)
-    return PERCENT + (6 if event is not None or len(classes(fit).names) == 2 else 4)
+    method = fit.splitter
+    has_event = method.event_position(event) is not None
+    if method.has_classes:
+        return PERCENT + (6 if has_event else 4)
+    return PERCENT + method.has_events
 
 
 def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bool]:
@@ -99,8 +88,9 @@ def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bo
     percent, kind = divmod(whole_number("extra", extra), PERCENT)
     if percent not in (0, 1) or kind >= _EXTRA_COUNT:
         raise ValueError(f'extra must be "auto", 0 to 11, or 100 to 111, not {extra}.')
-    largest = _LARGEST_EXTRA.get(fit.method, kind)
-    if kind > largest and not has_own_text(fit):
+    method = fit.splitter
+    largest = 2 if method.has_events else 1
+    if kind > largest and not (method.has_classes or method.labels_pictures):
         legal = '"class", "poisson" and "exp"' if kind == 2 else '"class"'
         raise ValueError(
             f'extra={extra} is legal only for {legal} models, and this one is "{fit.method}". '

@@ -1,5 +1,6 @@
 """R's labels for splits, and the paths that they make."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from numbers import Real
@@ -125,6 +126,24 @@ def labels(
     ]
 
 
+def _current_cell() -> int | None:
+    """The number of the notebook cell that is running, if one is."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell and shell.execution_count
+
+
+class _PrintedPaths(dict[int, list[str]]):
+    """R returns the paths invisibly, so the notebook cell that printed them does not show them again."""
+
+    def __init__(self, paths: dict[int, list[str]]) -> None:
+        super().__init__(paths)
+        self._cell = _current_cell()
+
+    def _ipython_display_(self) -> None:
+        if _current_cell() != self._cell:
+            sys.modules["IPython.display"].display(dict(self))
+
+
 @keywords()
 def path_rpart(
     fit: Model, nodes: int | Iterable[int], pretty: bool | int | None = 0, print_it: bool = True
@@ -168,4 +187,4 @@ def path_rpart(
         paths[node] = [label_of[node >> up] for up in reversed(range(node.bit_length()))]
         if print_it:
             print(f"\n node number: {node} ", *paths[node], sep="\n   ")
-    return paths
+    return _PrintedPaths(paths) if print_it and _current_cell() is not None else paths

@@ -4,13 +4,11 @@ import math
 import os
 from dataclasses import dataclass
 from numbers import Real
-from pathlib import Path
 
 import numpy as np
 
 from pyrpart.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.rbase.calls import wrap_call
 from pyrpart.rbase.numbers import check_digits
 from pyrpart.rbase.printing import named_vector_lines
 from pyrpart.rbase.sums import r_sum
@@ -18,6 +16,7 @@ from pyrpart.text import markup
 from pyrpart.text.cp import cp_columns, cp_table_lines
 from pyrpart.text.details import node_paragraphs
 from pyrpart.text.listing import size_text
+from pyrpart.writing import write_file
 
 #: In a notebook, the nodes after this many start folded.
 _OPEN_NODES = 7
@@ -107,8 +106,8 @@ def summary(
     if not isinstance(cp, Real) or cp != cp:
         raise ValueError(f"cp must be a number, not {cp!r}.")
     digits = check_digits(digits)
-    heading = f"Call:\n{wrap_call(fit.call_text)}\n  {size_text(fit)}"
+    heading = f"Call:\n{fit.printed_call}\n  {size_text(fit)}"
     result = Summary(heading, cp_columns(fit, digits), _percentages(fit), node_paragraphs(fit, cp, digits))
     if file is not None:
-        Path(file).write_text(f"{result}\n", encoding="utf-8")
+        write_file(file, f"{result}\n")
     return result

@@ -17,6 +17,7 @@ from pyrpart.model.predict import predictions_at
 from pyrpart.rbase.numbers import check_digits, format_number
 from pyrpart.text.conditions import Condition, by_variable, path_conditions
 from pyrpart.text.cuts import ALL_DIGITS, exact_ranges
+from pyrpart.text.frames import Table
 from pyrpart.text.wording import is_flag, whole_cut
 
 
@@ -26,7 +27,7 @@ def rule_frame(
     """A row for the node at each position, with what it predicts and the limits on its path."""
     tree = fit.tree
     index = pd.Index(tree.number[positions], name="node")
-    is_class = fit.method == "class"
+    is_class = fit.splitter.has_classes
     columns = {"prediction": predictions_at(fit, positions, index, "class" if is_class else "vector")}
     if is_class:
         columns |= {
@@ -36,7 +37,7 @@ def rule_frame(
     for var, conditions in by_variable(paths, order).items():
         for name, values in _limits(fit.variables[var], list(conditions.values())).items():
             columns[name] = pd.Series(values, index[list(conditions)])
-    return pd.DataFrame(columns, index)
+    return Table(columns, index)
 
 
 def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:

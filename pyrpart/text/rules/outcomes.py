@@ -32,7 +32,7 @@ def leaf_outcomes(fit: Model, extra: int | str, digits: int) -> Outcomes:
     """What ``extra`` selects, for the leaves sorted by class and then by value."""
     kind, _ = read_extra(fit, extra)
     leaves = np.flatnonzero(fit.tree.is_leaf)
-    if fit.method == "class":
+    if fit.splitter.has_classes:
         return _class_outcomes(fit, leaves, kind if kind >= 4 else automatic_extra(fit) - PERCENT)
     values = np.array([first_rounding(each) for each in fit.tree.value[leaves, 0].tolist()])
     rank = np.argsort(values, kind="stable")

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from pyrpart.rbase.printing import display_width, escape, pad
 from pyrpart.text import markup
+from pyrpart.text.frames import Table
 from pyrpart.text.rules.clauses import Column, sentences
 
 COVER_HEADING = "  cover"
@@ -88,20 +91,31 @@ class RuleTable:
         """The ``count`` rules that ``columns`` hold, in this table's words but not lined up."""
         return [f" {self.and_} ".join(each) or self.null_model for each in sentences(columns, count)]
 
-    def html(self) -> str:
-        """The first rules as a table."""
-        rules = self.one_liners(self.columns, len(self.fitted))
+    def _compact(self) -> list[tuple[str, list[str]]]:
+        """The headed columns of a table that has each rule in one cell. Only the cover comes after it."""
         headed = [
             ("nn", self.numbers),
             (self.response, self.fitted),
             (self.classes, self.probabilities),
-            (self.when, rules),
+            (self.when, self.one_liners(self.columns, len(self.fitted))),
             ("cover", self.cover),
         ]
-        shown = [(heading, column[: markup.MAX_NODES]) for heading, column in headed if column]
-        headings, columns = zip(*shown, strict=True)
-        table = markup.table(headings, zip(*columns, strict=True), left=[len(shown) - 1 - bool(self.cover)])
-        return f"<div>{table}{markup.left_out(len(rules), 'print() lists every rule.')}</div>"
+        return [(heading, column) for heading, column in headed if column]
+
+    def html(self) -> str:
+        """The first rules as a table."""
+        headings, columns = zip(*self._compact(), strict=True)
+        rows = islice(zip(*columns, strict=True), markup.MAX_NODES)
+        table = markup.table(headings, rows, left=[len(headings) - 1 - bool(self.cover)])
+        return f"<div>{table}{markup.left_out(len(self.fitted), 'print() lists every rule.')}</div>"
+
+    def latex(self, buf: Any, options: dict[str, Any]) -> Any:
+        """The rules as a ``tabular``, with their text escaped."""
+        headings, columns = zip(*self._compact(), strict=True)
+        rows = [[" ".join(cell.split()) for cell in row] for row in zip(*columns, strict=True)]
+        alignment = "r" * (len(headings) - 1 - bool(self.cover)) + "l" + "r" * bool(self.cover)
+        table = Table(rows, columns=[heading.strip() for heading in headings])
+        return table.to_latex(buf, **{"index": False, "column_format": alignment} | options)
 
 
 def _flush_left(texts: Sequence[str]) -> list[str]:

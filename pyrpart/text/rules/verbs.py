@@ -50,6 +50,23 @@ class Rules:
     def _repr_html_(self) -> str:
         return self.table.html()
 
+    def to_latex(self, buf: Any = None, **options: Any) -> Any:
+        r"""The rules as a LaTeX table, with ``&``, ``_``, ``%`` and the like escaped. It needs booktabs.
+
+        Parameters
+        ----------
+        buf, **options
+            As in ``pandas.DataFrame.to_latex``, such as ``caption`` and ``longtable``.
+
+        Examples
+        --------
+        >>> from pyrpart import datasets, rpart
+        >>> fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"), maxdepth=1)
+        >>> print(fit.rules(cover=True).to_latex().splitlines()[4])
+        0.10 & Start \textgreater{}= 9 & 77\% \\
+        """
+        return self.table.latex(buf, options)
+
     def to_frame(self) -> pd.DataFrame:
         """The rules with nothing rounded, a row for each, indexed by node number.
 
@@ -127,7 +144,7 @@ def rpart_rules(
     Returns
     -------
     Rules
-        Prints as in R, shows as a table in a notebook, and has ``.to_frame()``.
+        Prints as in R, shows as a table in a notebook, and has ``.to_frame()`` and ``.to_latex()``.
 
     Examples
     --------
@@ -227,7 +244,8 @@ def rpart_predict(
 
 def _reasons(rules: Rules, reached: Ints, start: str) -> NDArray[np.object_]:
     """By position, the rule of each node ``reached``. Those of leaves line up with each other."""
-    fit, table = rules.fit, rules.table
+    fit = rules.fit
+    table = rules.table
     reasons = np.empty(len(fit.tree), object)
     used = np.flatnonzero(np.isin(rules.positions, reached)).tolist()
     columns = select(clause_columns(fit, rules.paths, rules.order, rules.phrasing), used)
