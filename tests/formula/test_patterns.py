@@ -40,6 +40,17 @@ def test_random_patterns_match_as_in_re():
     [
         *("", "a|", "(?i)^mr", r"Mrs?\.", "^(Mr|Dr)(s|)", r"\<Ann\>", "a.b", "b$", "[[:upper:]]{2,}", "[(|]"),
         *(r"^\d+(\.\d+)?$", "^([[:alpha:]]+ ?)+$", r"é\b", "^$", "(?:an)+a", "^[^[:space:][:digit:]]*$"),
+        *(
+            "[[:punct:]]",
+            "[a&&|]",
+            "[[a]",
+            "[]|]",
+            "[+--]",
+            "^.{,3}$",
+            r"^\w{1,100}$",
+            "^[[:alnum:]]{4}$",
+            "b}",
+        ),
     ],
 )
 def test_everyday_patterns_match_as_in_r(r, pattern):
@@ -73,16 +84,15 @@ def test_patterns_that_would_backtrack_for_ever(pattern, tmp_path):
 @pytest.mark.parametrize(
     ("pattern", "message"),
     [
-        (r"(a)\\1", "backreference"),
-        ("(?!a)", "lookaround"),
-        ("(a{100}){100}", "2,000 steps"),
-        ("(){99999999999}", "2,000 steps"),
-        ("a{1500}b{1500}", "2,000 steps"),
-        pytest.param("()" * 1001, "2,000 steps", id="long"),
-        ("a{3,2}", "wrong order"),
-        ("a)", "unbalanced"),
-        ("[a", "unterminated"),
-        ("*a", "nothing to repeat"),
+        (r"(a)\\1", "backreferences are not supported"),
+        ("(?!a)", "look-around"),
+        ("a++", "possessive"),
+        ("(a{9999}){9999}", "size limit"),
+        pytest.param("()" * 1001, "2,000 characters", id="long"),
+        ("a{3,2}", "invalid repetition count range"),
+        ("a)", "unopened group"),
+        ("[a", "unclosed character class"),
+        ("[[:alfa:]]", "Did you mean 'alpha'"),
     ],
 )
 def test_patterns_that_are_refused(pattern, message):
