@@ -1,6 +1,6 @@
 """A formula and a data frame to encoded columns, and the frozen recipe that encodes new data."""
 
-from pyrpart.formula.build import array_frame, model_frame
+from pyrpart.formula.build import array_frame, model_frame, product_frame
 from pyrpart.formula.frame import ModelFrame
 from pyrpart.formula.parser import deparse
 from pyrpart.formula.recipe import Recipe
@@ -18,5 +18,6 @@ __all__ = [
     "array_frame",
     "deparse",
     "model_frame",
+    "product_frame",
     "quote_name",
 ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import accumulate, chain, pairwise, product
 from typing import Any
 
 from pyrpart.arrays import Bools
@@ -16,7 +17,7 @@ from pyrpart.formula.rows import na_choice, read_subset, read_weights
 from pyrpart.formula.sources import Sources
 from pyrpart.formula.syntax import FormulaError, blame_odd_name
 from pyrpart.formula.table import as_table, default_index
-from pyrpart.formula.terms import Term, expand
+from pyrpart.formula.terms import Term, Terms, expand
 from pyrpart.rbase.calls import quote_name
 
 
@@ -49,11 +50,14 @@ class _TermReader:
             term, ValueError(f"{term.label} {fault}. Put its values in a column of data.")
         )
 
-    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> list[Predictor]:
+    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> tuple[list[Predictor], list[int]]:
+        """The predictors, and how many each term gave."""
         found = []
+        widths = []
         for term, label in zip(terms, labels, strict=True):
             if self.table is not None and term in self.table.positions:
                 found.append(Predictor(label, self.table))
+                widths.append(1)
                 continue
             vector = self.read(term).entries
             if vector.kind == "surv":
@@ -62,11 +66,12 @@ class _TermReader:
                 raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
             parts = vector.parts or {"": vector}
             found += [Predictor(label + suffix, Column(part)) for suffix, part in parts.items()]
+            widths.append(len(parts))
         names = [each.label for each in found]
         if len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
             raise ValueError(f"Two predictors have the label {twice!r}. Rename the column.")
-        return found
+        return found, widths
 
     def gaps(self, term: Term) -> tuple[str, Bools]:
         """Where a removed term is missing. A removed column may hold anything."""
@@ -94,6 +99,47 @@ def model_frame(
     >>> frame.recipe.variables[0].levels
     ('a', 'b')
     """
+    return _frame_and_terms(formula, data, weights, subset, na_action, scope, interactions=False)[0]
+
+
+def product_frame(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = "rpart",
+    scope: Mapping[str, object],
+) -> tuple[ModelFrame, list[tuple[int, ...]]]:
+    """As `model_frame`, for a formula that may have interactions, as those of R's ``model.matrix`` may.
+
+    The frame holds each variable once. With it come R's terms, in R's order, each as the positions of the
+    variables that it multiplies. A term of several columns, such as ``poly(x, 2)``, gives one for each.
+
+    Examples
+    --------
+    >>> product_frame("y ~ a * b", {"y": [1, 2], "a": [3, 4], "b": [5, 6]}, scope={})[1]
+    [(0,), (1,), (0, 1)]
+    """
+    frame, terms, widths = _frame_and_terms(
+        formula, data, weights, subset, na_action, scope, interactions=True
+    )
+    spans = [range(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+    # The first variable of a term varies fastest, as in R.
+    by_column = (product(*(spans[at] for at in reversed(term))) for term in terms.products)
+    return frame, [columns[::-1] for columns in chain.from_iterable(by_column)]
+
+
+def _frame_and_terms(
+    formula: str,
+    data: Any,
+    weights: Any,
+    subset: Any,
+    na_action: str | None,
+    scope: Mapping[str, object],
+    interactions: bool,
+) -> tuple[ModelFrame, Terms, list[int]]:
+    """The frame, the formula's terms, and how many of the frame's variables each predictor gave."""
     if not isinstance(formula, str):
         raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
     action = na_choice(na_action)
@@ -102,9 +148,9 @@ def model_frame(
     sources = Sources(table, scope)
     reader = _TermReader(formula, sources)
     try:
-        terms = expand(formula, names)
+        terms = expand(formula, names, interactions)
         response = reader.read(terms.response.name if terms.response.form == "name" else terms.response)
-        predictors = reader.predictors(terms.predictors, terms.labels)
+        predictors, widths = reader.predictors(terms.predictors, terms.labels)
         offsets = [(str(node), reader.read(node).vector()) for node in terms.offsets]
         gaps = [*map(reader.gaps, terms.removed)]
     except FormulaError as error:
@@ -118,7 +164,7 @@ def model_frame(
     if weights is not None:
         columns.weights = read_weights(weights, sources, index)
     chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
-    return columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names)
+    return columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names), terms, widths
 
 
 def array_frame(x: Any, y: Any, *, weights: Any = None) -> ModelFrame:

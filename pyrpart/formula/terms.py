@@ -14,6 +14,8 @@ from pyrpart.formula.syntax import FormulaError, Node, error_at
 
 #: The most terms that ``*``, ``:`` and ``^`` may make, for the formula to remove again.
 MAX_PRODUCTS = 1000
+#: The most that they may make where interactions are allowed: enough for ``.^2`` of 75 columns.
+MAX_INTERACTIONS = 6000
 #: The most terms that may be written out in a formula that is more than a sum.
 MAX_WRITTEN = 2000
 
@@ -41,6 +43,8 @@ class Terms:
     removed: tuple[Term, ...]
     #: Predictors that only ``.`` brought in, and whose names suggest that they may just count the rows.
     unnamed: tuple[str, ...]
+    #: If interactions were allowed: R's terms in R's order, each as positions in ``predictors``.
+    products: tuple[tuple[int, ...], ...] = ()
 
 
 def _is_algebra(node: Node) -> bool:
@@ -86,8 +90,11 @@ def _key(term: Term) -> str | tuple[str]:
 class _Algebra:
     """The right-hand side in formulaic's syntax, with a placeholder for each run of terms."""
 
-    def __init__(self, source: str, written: list[Term], dot: list[str]) -> None:
+    def __init__(self, source: str, written: list[Term], dot: list[str], interactions: bool) -> None:
         self.source = source
+        self.interactions = interactions
+        if interactions:
+            written = [*written, *dot]
         self.runs: dict[str, list[Term]] = {"none": []}
         self.holders = {key: self.hold([term]) for key, term in {_key(t): t for t in written}.items()}
         self.dot: list[str] = []
@@ -118,7 +125,8 @@ class _Algebra:
                 power = arg.value
                 if not isinstance(power, float) or not 1 <= power <= 10:
                     raise self.error(node, "For a power of a variable, wrap it in I(), as in I(x^2).")
-                text, count = f"{text}**{int(power)}", count ** int(power)
+                text = f"{text}**{int(power)}"
+                count = count ** int(power)
             elif sign in _ALGEBRA:
                 right, more = self.spell(arg)
                 # formulaic cannot nest within nothing.
@@ -130,14 +138,19 @@ class _Algebra:
                 count += more + (0 if sign in "+-" else count * more)
             else:
                 raise self.error(node, f"Wrap {sign} in I().")
-            if sign not in "+-" and count > MAX_PRODUCTS:
+            if sign not in "+-" and self.interactions and count > MAX_INTERACTIONS:
+                raise self.error(
+                    node, f"This could make over {MAX_INTERACTIONS:,} terms, which is the limit."
+                )
+            if sign not in "+-" and not self.interactions and count > MAX_PRODUCTS:
                 raise self.error(node, _INTERACTION)
         return f"({text})", count
 
     def error(self, node: Node, message: str) -> FormulaError:
         return error_at(self.source, node.start, node.end, message)
 
-    def solve(self, side: Node) -> list[Term]:
+    def solve(self, side: Node) -> list[list[Term]]:
+        """The terms that are kept, each as the variables that it multiplies."""
         from formulaic.parser import DefaultFormulaParser
 
         text, count = self.spell(side)
@@ -146,13 +159,16 @@ class _Algebra:
                 f"A formula that removes or groups terms may write out {MAX_WRITTEN:,} of them at most. "
                 "Select the columns first, and write y ~ . for all of them."
             )
-        kept: list[Term] = []
+        kept: list[list[Term]] = []
         for product in DefaultFormulaParser(include_intercept=False).get_terms(text).root:
             factors = [self.runs[factor.expr] for factor in product.factors if factor.expr != "none"]
-            if len(factors) > 1:
+            if len(factors) == 1:
+                kept += [[term] for term in factors[0]]
+            elif factors and self.interactions:
+                kept.append([term for (term,) in factors])
+            elif factors:
                 products = (n for n in side.walk() if _is_algebra(n) and set(n.tags) - {"+", "-"})
                 raise self.error(next(products, side), _INTERACTION)
-            kept += factors[0] if factors else []
         return kept
 
 
@@ -165,8 +181,11 @@ def _sides(source: str) -> tuple[Node, Node]:
 
 
 @lru_cache(maxsize=128)
-def expand(source: str, columns: tuple[str, ...]) -> Terms:
-    """The terms of a formula, for data with these columns."""
+def expand(source: str, columns: tuple[str, ...], interactions: bool = False) -> Terms:
+    """The terms of a formula, for data with these columns.
+
+    With ``interactions``, the predictors are the variables of all the terms, in order of first mention.
+    """
     response, side = _sides(source)
     leaves = list(_leaves(side))
     for leaf in leaves:
@@ -180,7 +199,13 @@ def expand(source: str, columns: tuple[str, ...]) -> Terms:
     written = [_term(leaf) for leaf in leaves if not _is_dot(leaf)]
     first_dot = next((at for at, leaf in enumerate(leaves) if _is_dot(leaf)), 0)
     mentioned = {_key(term): term for term in (*written[:first_dot], *dot, *written[first_dot:])}
-    kept = mentioned if _is_sum(side) else {_key(t): t for t in _Algebra(source, written, dot).solve(side)}
+    if _is_sum(side):
+        products = [[term] for term in mentioned.values()]
+    else:
+        products = _Algebra(source, written, dot, interactions).solve(side)
+    kept = {_key(term): term for product in products for term in product}
+    if interactions:
+        kept = {key: term for key, term in mentioned.items() if key in kept}
 
     offsets = {key: t for key, t in mentioned.items() if isinstance(t, Node) and t.function == "offset"}
     apart = {_key(_term(response)), *offsets}
@@ -198,4 +223,13 @@ def expand(source: str, columns: tuple[str, ...]) -> Terms:
         tuple(offsets.values()),
         tuple(term for key, term in mentioned.items() if key not in kept and key not in apart),
         tuple(name for name in unnamed_columns(dot) if name in kept and name not in written),
+        _as_positions(products, predictors) if interactions else (),
     )
+
+
+def _as_positions(products: list[list[Term]], predictors: tuple[Term, ...]) -> tuple[tuple[int, ...], ...]:
+    """By degree, as R orders terms. One with the response or an offset in it is left out."""
+    position = {_key(term): at for at, term in enumerate(predictors)}
+    usable = (product for product in products if all(_key(term) in position for term in product))
+    numbered = (tuple(sorted(position[_key(term)] for term in product)) for product in usable)
+    return tuple(sorted(dict.fromkeys(numbered), key=len))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pyrpart import rpart
-from pyrpart.formula import deparse, model_frame, quote_name
+from pyrpart.formula import deparse, model_frame, product_frame, quote_name
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT
@@ -98,6 +98,27 @@ def test_recorded_core(recorded, formula):
 def test_subset_and_weights(r, formula, action, arguments):
     more = "".join(f", {name} = {text}" for name, text in arguments.items())
     check(ours(formula, na_action=action, **arguments), ask(r, formula, action, more))
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        "x * g",
+        ".^2",
+        "k:x + g",
+        "(g + x + k)^3 - x:k",
+        "x/g + k",
+        ". * g - g",
+        "(x + g):(k + log(k)) + x",
+        ". - k",
+    ],
+)
+def test_interactions_for_a_model_matrix(recorded, side):
+    data = DATA[["z", "x", "k", "g"]].head(8)
+    theirs = recorded.value(f'as.list(attr(terms(z ~ {side}, data = d), "term.labels"))', d=data.head(0))
+    frame, products = product_frame(f"z ~ {side}", data, scope={})
+    labels = [":".join(frame.recipe.variables[at].label for at in term) for term in products]
+    assert labels == np.ravel(theirs).tolist()
 
 
 def test_deparse(recorded):
