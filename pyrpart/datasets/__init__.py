@@ -54,7 +54,8 @@ def load(name: str) -> pd.DataFrame:
     2   absent  158       3     14
     3  present  128       4      5
     """
-    known, r_name = _column_types(), str(name).replace("_", ".")
+    known = _column_types()
+    r_name = str(name).replace("_", ".")
     if r_name not in known:
         raise ValueError(
             f"There is no data set {name!r}.{suggestion(name, known)} Choose from {', '.join(known)}."

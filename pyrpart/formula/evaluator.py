@@ -181,7 +181,8 @@ class TrainingEvaluator(_Evaluator):
     """Evaluates the parts of ``source``, and points into it when one fails."""
 
     def __init__(self, source: str, sources: Sources) -> None:
-        self.source, self.sources = source, sources
+        self.source = source
+        self.sources = sources
 
     def name(self, name: str) -> Vector:
         return self.sources.read(name)
@@ -197,7 +198,8 @@ class NewDataEvaluator(_Evaluator):
     """Evaluates frozen expressions, and those terms of an imported model that need no freezing."""
 
     def __init__(self, table: Table, unseen: str) -> None:
-        self.table, self.unseen = table, unseen
+        self.table = table
+        self.unseen = unseen
 
     def evaluate(self, code: str, label: str) -> Vector:
         try:
@@ -231,7 +233,9 @@ class NewDataEvaluator(_Evaluator):
     def call(self, node: Node) -> Vector:
         if node.name not in (".column", ".any", ".levels", ".time") or len(node.args) != 3:
             return super().call(node)
-        subject, second, third = node.args[0], self.visit(node.args[1]), self.visit(node.args[2])
+        subject = node.args[0]
+        second = self.visit(node.args[1])
+        third = self.visit(node.args[2])
         if node.name == ".levels":
             vector = self.visit(subject)
             levels = tuple(dict.fromkeys(text for text in text_list(second) if text is not None))
@@ -241,7 +245,8 @@ class NewDataEvaluator(_Evaluator):
             return Vector(kind, codes, levels, by_row=vector.by_row, pinned=True)
         if node.name == ".any":
             return self.name(subject.name)
-        kind, unit = option(second, ""), option(third, "")
+        kind = option(second, "")
+        unit = option(third, "")
         times.check_unit(kind, unit)
         if node.name == ".time" and kind in TIMES:
             return Vector(kind, numeric(self.visit(subject)), unit=unit)

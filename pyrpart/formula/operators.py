@@ -146,7 +146,8 @@ def _ranks(left: Vector, right: Vector, ordering: bool) -> tuple[Floats, Floats]
         return x[0], y[0]
     if ordering and (left.kind in FACTORS or right.kind in FACTORS):
         raise ValueError("These categories have no order. Use ==, %in% or ordered().")
-    left, right = as_text(left), as_text(right)
+    left = as_text(left)
+    right = as_text(right)
     names = {*left.levels, *right.levels}
     rank = {name: at for at, name in enumerate(sort_text(names) if ordering else names)}
     return left.per_level([rank[n] for n in left.levels]), right.per_level([rank[n] for n in right.levels])
@@ -158,7 +159,8 @@ def _compare(sign: str, left: Vector, right: Vector) -> Vector:
     elif left.kind in CODED or right.kind in CODED:
         x, y = _ranks(left, right, sign not in ("==", "!="))
     else:
-        x, y = numeric(left), numeric(right)
+        x = numeric(left)
+        y = numeric(right)
     return logicals(COMPARISONS[sign](x, y), np.isnan(x) | np.isnan(y))
 
 
@@ -167,7 +169,8 @@ def is_in(left: Vector, right: Vector) -> Vector:
     if left.kind in TIMES:
         found: Any = np.isin(left.floats, on_scale_of(left, right))
     elif left.kind in CODED or right.kind in CODED:
-        coded, wanted = as_coded(left), set(text_list(right))
+        coded = as_coded(left)
+        wanted = set(text_list(right))
         found = coded.per_level([level in wanted for level in coded.levels], missing=0) > 0
     else:
         found = np.isin(numeric(left), right.floats)
@@ -203,7 +206,8 @@ def binary(sign: str, left: Vector, right: Vector) -> Vector:
     if sign == ":":
         if len(left) != 1 or len(right) != 1 or left.by_row or right.by_row:
             raise ValueError("Here : makes a sequence, and takes a single number on each side.")
-        first, last = numeric(left)[0], numeric(right)[0]
+        first = numeric(left)[0]
+        last = numeric(right)[0]
         run = sequence(first, 1 if last >= first else -1, abs(last - first) + 1 + 1e-10)
         return Vector("number", run.values.astype(np.int64)) if first % 1 == 0 and abs(first) < 2**31 else run
     raise ValueError(f"The operator {sign} is not available here.")

@@ -58,7 +58,9 @@ class _Token(NamedTuple):
 
 class _Parser:
     def __init__(self, source: str, max_depth: int) -> None:
-        self.source, self.max_depth, self.open = source, max_depth, 0
+        self.source = source
+        self.max_depth = max_depth
+        self.open = 0
         self.tokens = (
             _Token(str(found.lastgroup), "^" if found[0] == "**" else found[0], *found.span())
             for found in _TOKEN.finditer(source)
@@ -68,7 +70,8 @@ class _Parser:
         self.next = next(self.tokens, self.end)
 
     def take(self) -> _Token:
-        token, self.next = self.next, next(self.tokens, self.end)
+        token = self.next
+        self.next = next(self.tokens, self.end)
         return token
 
     def expect(self, text: str) -> _Token:
@@ -104,7 +107,8 @@ class _Parser:
             raise self.too_deep(self.next.start)
         left = self.operand()
         while (level := self.precedence()) > above:
-            args, signs = [left], list[str]()
+            args = [left]
+            signs = list[str]()
             while self.precedence() == level:
                 if signs and level == _COMPARISON:
                     raise self.unexpected(self.next, "Join two comparisons with &.")
@@ -179,10 +183,12 @@ class _Parser:
         names: list[str] = []
         while args or self.next.text != closer:
             left_out = closer == "]" and self.next.text in (",", "]")
-            arg, name = Node("empty", self.next.start, self.next.end) if left_out else self.expression(), ""
+            arg = Node("empty", self.next.start, self.next.end) if left_out else self.expression()
+            name = ""
             if self.next.text == "=" and (arg.form == "name" or isinstance(arg.value, str)):
                 self.take()
-                name, arg = arg.name if arg.form == "name" else str(arg.value), self.expression()
+                name = arg.name if arg.form == "name" else str(arg.value)
+                arg = self.expression()
             args.append(arg)
             names.append(name)
             if self.next.text != ",":

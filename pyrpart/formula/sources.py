@@ -31,7 +31,8 @@ class Sources:
     """Reads training values, and notes the column of new data that will stand for each."""
 
     def __init__(self, table: Table | None, scope: Mapping[str, object]) -> None:
-        self.table, self.scope = table, scope
+        self.table = table
+        self.scope = scope
         #: The rows' labels. Without data, the first labelled variable gives them.
         self.index: pd.Index | None = None if table is None else table.index
         self.claimed: dict[str, str] = {}
@@ -63,10 +64,12 @@ class Sources:
         """A column of one of the caller's tables, as in ``df$y``. New data gives it under its own name."""
         holder = self.variable(node.args[0].name)
         if isinstance(holder, Mapping):
-            names, fetch = [str(key) for key in holder], list(holder.values()).__getitem__
+            names = [str(key) for key in holder]
+            fetch = list(holder.values()).__getitem__
         elif getattr(holder, "ndim", 2) == 2 and hasattr(holder, "shape"):
             table = as_table(holder, node.args[0].name, ())
-            names, fetch = list(table.names), lambda at: table.raw(table.names[at])
+            names = list(table.names)
+            fetch = lambda at: table.raw(table.names[at])
             self.align(holder, node.args[0].name)
         else:
             raise ValueError(f"{node.args[0].name!r} is not a data frame or a dict.")
@@ -77,7 +80,8 @@ class Sources:
         else:
             near = suggestion(subscript, names) if isinstance(subscript, str) else " R counts from 1."
             raise ValueError(f"{node.args[0].name!r} has no column {subscript!r}.{near}")
-        values, name = fetch(at), names[at]
+        values = fetch(at)
+        name = names[at]
         clash = self.claimed.get(name, node.args[0].name) != node.args[0].name
         if self.table is not None and name in self.table:
             clash = not _same(self.table.read(name), read_column(values, name))
@@ -101,7 +105,8 @@ class Sources:
                 for key, column in zip(keys, table.names, strict=True)
             }
             matrix = side_by_side("matrix", parts)
-            matrix.code, matrix.by_row = f"cbind({', '.join(part.code for part in parts.values())})", True
+            matrix.code = f"cbind({', '.join(part.code for part in parts.values())})"
+            matrix.by_row = True
             return matrix
         vector = read_column(values, name)
         if is_scalar(values) or (len(vector) == 1 and (self.index is None or len(self.index) != 1)):
@@ -120,5 +125,6 @@ def _same(one: Vector, other: Vector) -> bool:
 def _as_column(vector: Vector, name: str) -> Vector:
     vector = times.natural(vector)
     vector.code = column_code(name, vector.kind, vector.unit)
-    vector.by_row, vector.column = True, name
+    vector.by_row = True
+    vector.column = name
     return vector

@@ -129,7 +129,8 @@ def number_node(value: float, integer: bool, start: int, end: int) -> Node:
 
 def error_at(source: str, start: int, end: int, message: str) -> FormulaError:
     """An error that shows the source with the offending text marked."""
-    first, last = max(0, start - 40), min(len(source), min(end, start + 60) + 20)
+    first = max(0, start - 40)
+    last = min(len(source), min(end, start + 60) + 20)
     before = "..." * (first > 0) + source[first:start]
     shown = re.sub(r"\s", " ", before + source[start:last]) + "..." * (last < len(source))
     marks = " " * len(before) + "^" * max(1, min(end, last) - start)

@@ -20,7 +20,9 @@ UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _is_offset = re.compile(r"[-+][01][0-9]:[0-5][0-9]").fullmatch
-_FIRST, _LAST = -62135510400.0, 253402214400.0  # The years 1 to 9999.
+#: The seconds of the years 1 to 9999, which are all that Python can write.
+_FIRST = -62135510400.0
+_LAST = 253402214400.0
 
 
 def from_numpy(values: NDArray[Any], zone: str = "") -> Vector:

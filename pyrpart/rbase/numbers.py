@@ -49,7 +49,8 @@ def _extended_shape(x: float, digits: int) -> tuple[int, int]:
         scale = Fraction(float(10 ** abs(shift)))
         scaled = _extended(Fraction(x) * scale if shift < 0 else Fraction(x) / scale)
     if scaled < 10 ** (digits - 1):
-        scaled, shift = _extended(scaled * 10), shift - 1
+        scaled = _extended(scaled * 10)
+        shift = shift - 1
     rounded = str(round(scaled))
     return shift + len(rounded) - 1, len(rounded.rstrip("0"))
 
@@ -93,7 +94,8 @@ def layout_of(values: Iterable[float], digits: int = 7, nsmall: int = 0) -> Layo
         ):
             whole -= 1  # 99,999 to one digit is 1e+05, yet takes five places written out
         if x < 0:
-            negative, whole = 1, whole + 1
+            negative = 1
+            whole = whole + 1
         if whole > left:
             left = whole
         if needed - power - 1 > right:
@@ -136,9 +138,11 @@ def _are_whole(numbers: Floats) -> bool:
 def _format_long(numbers: Floats, digits: int, nsmall: int, trim: bool) -> list[str]:
     """Many finite numbers, written by one use of ``%``. Integers take a fraction of the time."""
     layout = _long_layout(numbers, digits, nsmall)
-    pattern, items = _pattern(layout, trim), numbers + 0.0
+    pattern = _pattern(layout, trim)
+    items = numbers + 0.0
     if pattern.endswith(".0f") and layout.width < 16 and _are_whole(numbers):
-        pattern, items = pattern.replace(".0f", "d"), numbers.astype(np.int64)
+        pattern = pattern.replace(".0f", "d")
+        items = numbers.astype(np.int64)
     return ("\n".join([pattern] * len(items)) % tuple(items.tolist())).split("\n")
 
 
@@ -153,7 +157,8 @@ def format_vector(values: Iterable[float], digits: int = 7, nsmall: int = 0, tri
         return _format_long(values, digits, nsmall, trim)
     numbers = [float(x) + 0.0 for x in values]
     layout = layout_of(numbers, digits, nsmall)
-    pattern, width = _pattern(layout, trim), 0 if trim else layout.width
+    pattern = _pattern(layout, trim)
+    width = 0 if trim else layout.width
     return [pattern % x if math.isfinite(x) else _special(x).rjust(width) for x in numbers]
 
 
@@ -190,7 +195,8 @@ def as_character(x: float) -> str:
 @cache
 def _power_of_ten(n: int) -> float:
     """``10**n`` by repeated squaring, whose rounding past 1e22 shows in R's results."""
-    result, square = 1.0, 10.0
+    result = 1.0
+    square = 10.0
     for bit in reversed(f"{abs(n):b}"):
         if bit == "1":
             result *= square
@@ -206,7 +212,8 @@ def signif(x: float, digits: int = 6) -> float:
     """
     if x == 0 or not math.isfinite(x) or digits > MAX_DIGITS:
         return x
-    x, digits = float(x), max(digits, 1)
+    x = float(x)
+    digits = max(digits, 1)
     shift = digits - 1 - math.floor(math.log10(abs(x)))
     if shift > 308 or abs(x) > 1e306:
         return float(f"{x:.{digits - 1}e}")
@@ -231,6 +238,7 @@ def r_round(x: float, digits: int = 0) -> float:
         return round(x, digits)
     scale = _power_of_ten(digits)
     steps = math.floor(size * scale)
-    down, up = steps / scale, math.ceil(size * scale) / scale
+    down = steps / scale
+    up = math.ceil(size * scale) / scale
     nearer_down = size - down < up - size or (size - down == up - size and steps % 2 == 0)
     return math.copysign(down if nearer_down else up, x)

@@ -103,7 +103,8 @@ def add_na(x: Vector) -> Vector:
 
 def _reference_by_name(arguments: Arguments) -> Arguments:
     """Also checks ``ref``, unless new data's levels may lack it."""
-    x, ref = arguments["x"], arguments["ref"]
+    x = arguments["x"]
+    ref = arguments["ref"]
     if "checked" in arguments:
         return {}
     levels = as_factor(x).levels
@@ -116,7 +117,8 @@ def _reference_by_name(arguments: Arguments) -> Arguments:
 
 @function("relevel", learn=_reference_by_name, any_type=True)
 def relevel(x: Vector, ref: Vector, checked: Vector | None = None) -> Vector:
-    factor, first = as_factor(x), option(ref, "")
+    factor = as_factor(x)
+    first = option(ref, "")
     return reorder(
         factor, sorted(range(len(factor.levels)), key=lambda at: factor.levels[at] != first), "factor"
     )
@@ -141,8 +143,10 @@ def interaction(*columns: Vector, drop: Vector | None = None, sep: Vector | None
 def _breaks_from_range(arguments: Arguments) -> Arguments:
     if len(arguments["breaks"]) != 1:
         return {}
-    count, values = option(arguments["breaks"], 0), numeric(arguments["x"])
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    count = option(arguments["breaks"], 0)
+    values = numeric(arguments["x"])
+    low = np.fmin.reduce(values, initial=np.inf)
+    high = np.fmax.reduce(values, initial=-np.inf)
     if not 2 <= count <= MAX_LEVELS or not np.isfinite(high - low):
         raise ValueError(f"A number of intervals must be from 2 to {MAX_LEVELS:,}, and needs finite values.")
     margin = (high - low or abs(low) or 1) / 1000
@@ -164,9 +168,11 @@ def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> l
         return [f"Range_{at}" for at in range(1, len(breaks))]
     if ends[0] == "-Inf" and ends[-1] == "Inf":
         ends[-1] = " Inf"
-    opening, closing = ["(" if right else "["] * len(ends), ["]" if right else ")"] * len(ends)
+    opening = ["(" if right else "["] * len(ends)
+    closing = ["]" if right else ")"] * len(ends)
     if closed:
-        opening[0], closing[-1] = "[", "]"
+        opening[0] = "["
+        closing[-1] = "]"
     return [f"{opening[at - 1]}{ends[at - 1]},{ends[at]}{closing[at]}" for at in range(1, len(ends))]
 
 
@@ -187,8 +193,10 @@ def cut(
     dig_lab: Vector | None = None,
     ordered_result: Vector | None = None,
 ) -> Vector:
-    values, ends = numeric(x), sorted_breaks(breaks)
-    on_right, closed = option(right, True), option(include_lowest, False)
+    values = numeric(x)
+    ends = sorted_breaks(breaks)
+    on_right = option(right, True)
+    closed = option(include_lowest, False)
     codes = np.searchsorted(ends, values, "left" if on_right else "right").astype(np.float64)
     if closed:
         codes[values == ends[0 if on_right else -1]] = 1 if on_right else len(ends) - 1

@@ -16,7 +16,8 @@ from pyrpart.formula.vector import CODED, Vector, logicals, numbers, numeric, si
 from pyrpart.rbase.numbers import r_round, signif
 from pyrpart.rbase.sums import r_mean, r_sum
 
-TRUE_TEXTS, FALSE_TEXTS = ("TRUE", "true", "True", "T"), ("FALSE", "false", "False", "F")
+TRUE_TEXTS = ("TRUE", "true", "True", "T")
+FALSE_TEXTS = ("FALSE", "false", "False", "F")
 
 _LIBM = "exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 _EXACT = {"sqrt": np.sqrt, "sign": np.sign, "floor": np.floor, "ceiling": np.ceil, "trunc": np.trunc}
@@ -95,9 +96,11 @@ def as_logical(x: Vector) -> Vector:
 
 
 def _shift_and_spread(arguments: Arguments) -> Arguments:
-    values, learnt = numeric(arguments["x"]), {}
+    values = numeric(arguments["x"])
+    learnt = {}
     values = values[~np.isnan(values)]
-    center, spread = arguments.get("center"), arguments.get("scale")
+    center = arguments.get("center")
+    spread = arguments.get("scale")
     if center is None or center.kind == "logical":
         wanted = option(center, True)
         center = learnt["center"] = numbers(r_mean(values, refine=False) if wanted else 0)

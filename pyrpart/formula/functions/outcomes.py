@@ -55,7 +55,8 @@ def surv(
 ) -> Vector:
     *clocks, status = [each for each in (time, time2, event) if each is not None]
     if not clocks:
-        clocks, status = [time], logicals(np.ones(len(time)))
+        clocks = [time]
+        status = logicals(np.ones(len(time)))
     expected = "right" if len(clocks) == 1 else "counting"
     kinds = ("right", "left", "interval", "counting", "interval2", "mstate")
     if match_choice("type", option(type, expected), kinds) != expected:

@@ -28,16 +28,22 @@ def _coefficients(arguments: Arguments) -> Arguments:
         raise ValueError("poly() takes one variable here. Write a term for each.")
     if "alpha" in arguments or option(arguments.get("raw"), False):
         return {}
-    x, degree = numeric(arguments["x"]), _degree(arguments.get("degree"))
+    x = numeric(arguments["x"])
+    degree = _degree(arguments.get("degree"))
     x = x[~np.isnan(x)]
     if not np.isfinite(x).all() or len(np.unique(x)) <= degree:
         raise ValueError(
             f"poly() of degree {degree} needs {degree + 1} or more different values, all finite."
         )
-    alpha, norm2, last, before = [], [1.0, float(len(x))], np.ones(len(x)), np.zeros(len(x))
+    alpha = []
+    norm2 = [1.0, float(len(x))]
+    last = np.ones(len(x))
+    before = np.zeros(len(x))
     for _ in range(degree):
         alpha.append(r_sum(x * last**2) / norm2[-1])
-        last, before = _next_polynomial(x, last, before, alpha[-1], norm2[-1] / norm2[-2]), last
+        following = _next_polynomial(x, last, before, alpha[-1], norm2[-1] / norm2[-2])
+        before = last
+        last = following
         norm2.append(r_sum(last**2))
         if not 0 < norm2[-1] < np.inf:
             raise ValueError(
@@ -49,9 +55,12 @@ def _coefficients(arguments: Arguments) -> Arguments:
 def _orthogonal(x: Floats, alpha: Floats, norm2: Floats, degree: int) -> Floats:
     if len(alpha) < degree or len(norm2) != len(alpha) + 2:
         raise ValueError("The coefficients of poly() do not suit its degree.")
-    last, before = np.ones(len(x)), np.zeros(len(x))
+    last = np.ones(len(x))
+    before = np.zeros(len(x))
     for k in range(degree):
-        last, before = _next_polynomial(x, last, before, alpha[k], norm2[k + 1] / norm2[k]), last
+        following = _next_polynomial(x, last, before, alpha[k], norm2[k + 1] / norm2[k])
+        before = last
+        last = following
     return last / np.sqrt(norm2[degree + 1])
 
 

@@ -97,7 +97,8 @@ def combine(*vectors: Vector) -> Vector:
 
 @function("seq", rows="")
 def seq(from_: Vector, to: Vector, by: Vector | None = None, length_out: Vector | None = None) -> Vector:
-    first, last = option(from_, 0.0), option(to, 0.0)
+    first = option(from_, 0.0)
+    last = option(to, 0.0)
     if length_out is not None:
         return numbers(evenly_spaced(first, last, option(length_out, 0)))
     step = option(by, 1.0 if last >= first else -1.0)
@@ -115,7 +116,8 @@ def evenly_spaced(first: float, last: float, count: int) -> Floats:
 
 @function("rep", rows="")
 def rep(x: Vector, times: Vector | None = None, *, each: Vector | None = None) -> Vector:
-    counts, copies = np.ones(1) if times is None else numeric(times), option(each, 1)
+    counts = np.ones(1) if times is None else numeric(times)
+    copies = option(each, 1)
     total = copies * counts.sum() * (len(x) if len(counts) == 1 else 1)
     if not (0 <= max(total, copies * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and copies >= 0):
         raise ValueError(f"rep() must make from 0 to {MAX_SEQUENCE:,} values.")

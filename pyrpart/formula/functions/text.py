@@ -83,7 +83,8 @@ def grepl(
     fixed: Vector | None = None,
 ) -> Vector:
     """As in R, a missing value does not match."""
-    text, wanted = as_text(x), option(pattern, "")
+    text = as_text(x)
+    wanted = option(pattern, "")
     if option(fixed, False):
         found = [wanted in level for level in text.levels]
     else:
@@ -94,13 +95,15 @@ def grepl(
 @function("paste", rows="...")
 def paste(*vectors: Vector, sep: Vector | None = None) -> Vector:
     """As in R, a missing value becomes the text NA."""
-    joined, separator = texts([""]), ""
+    joined = texts([""])
+    separator = ""
     for text in map(as_text, vectors):
         names = ("NA", *text.levels)
         codes, pairs = pd.factorize((joined.slots() - 1) * len(names) + text.slots())
         firsts, seconds = np.divmod(pairs, len(names))
         levels = [joined.levels[i] + separator + names[j] for i, j in zip(firsts, seconds, strict=True)]
-        joined, separator = relabel(Vector("text", codes + 1), levels, "text"), option(sep, " ")
+        joined = relabel(Vector("text", codes + 1), levels, "text")
+        separator = option(sep, " ")
     return joined
 
 
