@@ -1,7 +1,7 @@
 """Where the names in an expression get their values: the data first, then the caller's variables."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from string import ascii_lowercase, ascii_uppercase
 from types import ModuleType
 from typing import Any
@@ -64,12 +64,13 @@ class Sources:
         """A column of one of the caller's tables, as in ``df$y``. New data gives it under its own name."""
         holder = self.variable(node.args[0].name)
         if isinstance(holder, Mapping):
-            names = [str(key) for key in holder]
-            fetch = list(holder.values()).__getitem__
+            parts = {str(key): values for key, values in holder.items()}
+            names = list(parts)
+            fetch: Callable[[str], Any] = parts.__getitem__
         elif getattr(holder, "ndim", 2) == 2 and hasattr(holder, "shape"):
             table = as_table(holder, node.args[0].name, ())
             names = list(table.names)
-            fetch = lambda at: table.raw(table.names[at])
+            fetch = table.raw
             self.align(holder, node.args[0].name)
         else:
             raise ValueError(f"{node.args[0].name!r} is not a data frame or a dict.")
@@ -80,8 +81,8 @@ class Sources:
         else:
             near = suggestion(subscript, names) if isinstance(subscript, str) else " R counts from 1."
             raise ValueError(f"{node.args[0].name!r} has no column {subscript!r}.{near}")
-        values = fetch(at)
         name = names[at]
+        values = fetch(name)
         clash = self.claimed.get(name, node.args[0].name) != node.args[0].name
         if self.table is not None and name in self.table:
             clash = not _same(self.table.read(name), read_column(values, name))

@@ -58,7 +58,8 @@ def _token(found: re.Match[str]) -> str:
 
 def _refusal(reason: str) -> ValueError:
     return ValueError(
-        f"The pattern cannot be used: {reason}. For plain text add fixed = TRUE, or else compute a column first."
+        f"The pattern cannot be used: {reason}. "
+        "For plain text add fixed = TRUE, or else compute a column first."
     )
 
 
