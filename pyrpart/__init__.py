@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pyrpart.analysis.hazards import compare_survival
     from pyrpart.analysis.impurities import impurity
     from pyrpart.analysis.leaves import leaf_report
+    from pyrpart.analysis.party import plot_party
     from pyrpart.analysis.report.reporting import report
     from pyrpart.analysis.survival import plot_survival, survival_curves
     from pyrpart.control import rpart_control
@@ -77,6 +78,7 @@ __all__ = [
     "path_rpart",
     "plot_importance",
     "plot_partition",
+    "plot_party",
     "plot_rpart",
     "plot_survival",
     "plotcp",

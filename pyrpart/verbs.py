@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pyrpart.analysis.gains import gains
     from pyrpart.analysis.hazards import compare_survival
     from pyrpart.analysis.leaves import leaf_report
+    from pyrpart.analysis.party import plot_party
     from pyrpart.analysis.report.reporting import report
     from pyrpart.analysis.survival import plot_survival, survival_curves
     from pyrpart.exchange.dot import to_dot
@@ -62,6 +63,7 @@ class Verbs(Model):
     plotcp = plotcp
     rsq = rsq_rpart = rsq_rpart
     meanvar = meanvar
+    plot_party = plot_party
     plot_partition = plot_partition
     plot_importance = plot_importance
 

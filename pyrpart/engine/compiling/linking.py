@@ -9,7 +9,7 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 from pyrpart.engine.compiling import machine
-from pyrpart.engine.compiling.marks import ALWAYS_INLINED, ENTRIES
+from pyrpart.engine.compiling.marks import ENTRIES
 from pyrpart.engine.compiling.signatures import Signature
 
 #: A call to one of ``machine.C_FUNCTIONS``, as numba writes it.
@@ -98,12 +98,9 @@ def compile_module(module: str) -> bytes:
     whole = _link(lowering.lower(entries), target)
 
     exported = {Signature(function).symbol for function in entries}
-    inlined = tuple(map(lowering.symbol_prefix, ALWAYS_INLINED))
     for each in (*whole.functions, *whole.global_variables):
         if not each.is_declaration and each.name not in exported:
             each.linkage = "internal"
-            if each.is_function and each.name.startswith(inlined):
-                each.add_function_attribute("alwaysinline")
     _optimise(whole, target)
     _refuse_outside_calls(whole)
     return target.emit_object(whole)

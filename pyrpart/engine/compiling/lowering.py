@@ -13,7 +13,7 @@ from numba import extending, types
 from numba.core import cgutils, codegen, itanium_mangler
 from numba.core.runtime.context import NRTContext
 
-from pyrpart.engine.compiling.marks import KERNELS
+from pyrpart.engine.compiling.marks import ALWAYS_INLINED, KERNELS
 from pyrpart.engine.compiling.signatures import Array, Fields, Form, Scalar, Signature
 
 #: Dividing by zero gives infinity or NaN, as in NumPy and R.
@@ -34,7 +34,7 @@ def lower(entries: list[Callable[..., Any]]) -> list[str]:
     return modules + wrappers
 
 
-def symbol_prefix(function: Callable[..., Any]) -> str:
+def _symbol_prefix(function: Callable[..., Any]) -> str:
     """How the names of a kernel's compiled forms begin. "B" starts the tag that tells the forms apart."""
     mangled = itanium_mangler.mangle_identifier(f"{function.__module__}.{function.__qualname__}")
     return f"_Z{mangled.removesuffix('E')}B"
@@ -49,9 +49,14 @@ def _collect_into(modules: list[str]) -> None:
 
     Left alone, it optimises each function and makes machine code for it, and again within every caller.
     """
+    # numba's own option for this is inherited by callees, and so would compile some kernels twice.
+    inlined = tuple(map(_symbol_prefix, ALWAYS_INLINED))
 
     class Collector(codegen.JITCodeLibrary):
         def add_ir_module(self, module: ir.Module) -> None:
+            for function in module.functions:
+                if function.name.startswith(inlined) and not function.is_declaration:
+                    function.attributes.add("alwaysinline")
             modules.append(cgutils.normalize_ir_text(str(module)))
 
         def finalize(self) -> None:
