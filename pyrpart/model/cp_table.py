@@ -86,7 +86,7 @@ class CpTable:
 
     def pruned(self, cp: float) -> "CpTable":
         """The table of the subtree at ``cp``. As in R, its last row shows that ``cp``."""
-        rows = np.arange(min(np.count_nonzero(self.cp > cp) + 1, len(self)))
+        rows = np.arange(len(self))[: np.count_nonzero(self.cp > cp) + 1]
         rows = rows[np.append(True, self.cp[rows[1:]] != self.cp[rows[:-1]])]
         table = CpTable(*(column[rows] for column in self.columns().values()))
         return replace(table, cp=np.append(table.cp[:-1], cp))

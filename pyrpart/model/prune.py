@@ -15,9 +15,9 @@ from pyrpart.model.subtrees import cut_below
 
 
 def _cp_for_size(fit: Model, nsplit: Any) -> float:
-    if not isinstance(nsplit, Real) or not nsplit >= 0:
+    if not isinstance(nsplit, Real) or not float(nsplit) >= 0:
         raise ValueError(f"nsplit must be a number that is 0 or more, not {nsplit!r}.")
-    small_enough = np.flatnonzero(fit.cp_table.nsplit <= nsplit)
+    small_enough = np.flatnonzero(fit.cp_table.nsplit <= float(nsplit))
     if len(small_enough):
         return float(fit.cp_table.cp[small_enough[-1]])
     # The table starts from forced splits, which may have been snipped since.

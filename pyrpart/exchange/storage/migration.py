@@ -29,4 +29,4 @@ def migrated(model: Any, version: int) -> dict[str, Any]:
     require(version >= 1, f"There is no version {version} of the format.")
     for old in range(version, VERSION):
         model = _STEPS[old](model)
-    return model  # type: ignore[no-any-return]
+    return model
