@@ -161,7 +161,7 @@ class _RpartEstimator(BaseEstimator):
         if rule and len(fit.tree) > 1:
             fit = fit.prune(rule)
         self._describe(frame)
-        self.fit_ = fit if self.keep_rows else replace(fit, training=None)
+        self.fit_ = fit if self.keep_rows else replace(fit, training=None, recipe=frame.recipe_to_share())
         return self
 
     def _positions(self, X: Any) -> Ints:

@@ -203,6 +203,7 @@ def test_the_model_frame_is_kept():
         (lambda fit: fit.cptabel, "Did you mean 'cptable'"),
         (lambda fit: fit.predict(new_data=None), "Did you mean 'newdata'"),
         (lambda fit: fit.predict(type="response"), 'Use "prob"'),
+        (lambda fit: fit.predict({"first": 4, "Age": 70}), "no variable 'first'. It uses Number, Start"),
         (lambda fit: printcp(fit.frame), "needs a fit from rpart"),
         (lambda fit: fit.prune(), "needs either cp"),
     ],

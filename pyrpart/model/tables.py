@@ -7,7 +7,6 @@ import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.formula import ModelFrame
-from pyrpart.model.cp_table import CP_COLUMNS  # noqa: F401
 from pyrpart.model.model import Model
 from pyrpart.model.router import runs
 

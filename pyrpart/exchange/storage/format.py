@@ -91,6 +91,7 @@ def to_plain(fit: Model) -> dict[str, Any]:
     def columns(holder: object, *names: str) -> dict[str, Any]:
         return {name: plain_array(getattr(holder, name)) for name in names}
 
+    recipe = fit.training.frame.recipe_to_share() if fit.training else fit.recipe
     moments = node_moments(fit)
     return {
         "call": fit.call_text,
@@ -99,7 +100,7 @@ def to_plain(fit: Model) -> dict[str, Any]:
         "weights_are_counts": fit.weights_are_counts,
         "method": plain_method(fit.splitter),
         "control": _plain_control(fit.control),
-        "recipe": fit.recipe.to_dict(),
+        "recipe": recipe.to_dict(),
         "cost": plain_array(fit.cost),
         "n_omitted": int(fit.n_omitted),
         "importance": {
