@@ -1,0 +1,126 @@
+"""A report as a Word document. Its look lies in named styles, so that the user can change it there."""
+
+import datetime
+import io
+from typing import Any
+
+from pyrpart.analysis.report.document import (
+    Block,
+    Code,
+    Document,
+    Heading,
+    Joint,
+    Paragraph,
+    Picture,
+    Strong,
+    Table,
+    Text,
+    Tile,
+    Tiles,
+    plain,
+    runs,
+)
+from pyrpart.analysis.report.word_styles import TEXT_WIDTH, element, new_document
+
+_RUN_STYLES: dict[type, str] = {Strong: "Strong", Joint: "Emphasis"}
+_PARAGRAPH_STYLES = {"body": "Normal", "note": "Note", "caution": "Caution"}
+#: In inches: the tallest picture that leaves room on its page for a heading and some text.
+_TALLEST = 5.5
+#: A table with no more rows than this is not split between pages.
+_SHORT_TABLE = 15
+#: Word's lengths are in English metric units.
+_INCH = 914_400
+
+
+def _write(paragraph: Any, text: Text) -> Any:
+    for run in runs(text):
+        paragraph.add_run(run, _RUN_STYLES.get(type(run)))
+    return paragraph
+
+
+def _add_field(paragraph: Any, code: str, value: int) -> None:
+    """A number that Word keeps up to date."""
+    field = element(f'<w:fldSimple w:instr="{code}"><w:r><w:t>{value}</w:t></w:r></w:fldSimple>')
+    paragraph._p.append(field)
+
+
+def _grid(word: Any, widths: list[float], style: str) -> Any:
+    grid = word.add_table(0, len(widths), style)
+    grid.autofit = False
+    for column, width in zip(grid.columns, widths, strict=True):
+        column.width = round(width * TEXT_WIDTH * _INCH)
+    return grid
+
+
+def _add_table(word: Any, table: Table) -> None:
+    grid = _grid(word, table.widths(), "Report Table")
+    styles = [word.styles["Table Text" if column.is_text else "Table Number"].style_id for column in table.columns]
+    lines = [tuple(column.heading for column in table.columns), *table.rows]
+    for at, line in enumerate(lines):
+        row = grid.add_row()
+        properties = row._tr.get_or_add_trPr()
+        properties.append(element("<w:cantSplit/>"))
+        if at == 0:
+            properties.append(element("<w:tblHeader/>"))
+        for cell, text, style in zip(row.cells, line, styles, strict=True):
+            paragraph = _write(cell.paragraphs[0], text)
+            # By its id, as python-docx searches all the styles each time that it is given one.
+            paragraph._p.style = style
+            if at == 0 or at < len(table.rows) <= _SHORT_TABLE:
+                paragraph.paragraph_format.keep_with_next = True
+
+
+def _add_tiles(word: Any, tiles: list[Tile]) -> None:
+    cells = _grid(word, [1 / len(tiles)] * len(tiles), "Report Tiles").add_row().cells
+    for cell, (value, label, detail) in zip(cells, tiles, strict=True):
+        _write(cell.paragraphs[0], value).style = "Tile Value"
+        _write(cell.add_paragraph(style="Table Text"), label)
+        _write(cell.add_paragraph(style="Tile Detail"), detail)
+
+
+def _add_picture(word: Any, picture: Picture) -> None:
+    image, width, height = picture.png()
+    inches = min(width, TEXT_WIDTH, width * _TALLEST / height)
+    shape = word.add_paragraph(style="Picture").add_run().add_picture(io.BytesIO(image), round(inches * _INCH))
+    shape._inline.docPr.set("descr", plain(picture.caption))
+    caption = word.add_paragraph("Figure ", "Caption")
+    _add_field(caption, r"SEQ Figure \* ARABIC", len(word.inline_shapes))
+    _write(caption, [". ", *runs(picture.caption)])
+
+
+def _add(word: Any, block: Block, after_table: bool) -> None:
+    match block:
+        case Heading(text, level, new_page):
+            heading = word.add_heading(plain(text), level)
+            heading.paragraph_format.page_break_before = new_page or None
+        case Paragraph(text, style):
+            paragraph = _write(word.add_paragraph(style=_PARAGRAPH_STYLES[style]), text)
+            if after_table:  # A table has no space of its own below it.
+                paragraph.paragraph_format.space_before = _INCH // 10
+        case Code(text):
+            for part in text.split("\n\n"):
+                _write(word.add_paragraph(style="Code"), part)
+        case Tiles(tiles):
+            _add_tiles(word, list(tiles))
+        case Table():
+            _add_table(word, block)
+        case Picture():
+            _add_picture(word, block)
+
+
+def as_word(document: Document) -> bytes:
+    word = new_document(document.family)
+    properties = word.core_properties
+    # Word allows a property 255 characters.
+    properties.title = plain(document.title)[:255]
+    properties.author = properties.comments = ""
+    properties.created = properties.modified = datetime.datetime.now(datetime.UTC)
+    _add_field(word.sections[0].footer.paragraphs[0], "PAGE", 1)
+
+    _write(word.add_paragraph(style="Title"), document.title)
+    _write(word.add_paragraph(style="Subtitle"), document.subtitle)
+    for previous, block in zip([None, *document.blocks], document.blocks, strict=False):
+        _add(word, block, isinstance(previous, Table | Tiles))
+    file = io.BytesIO()
+    word.save(file)
+    return file.getvalue()
