@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import Cases, observe
+from pyrpart.analysis.cases import observe
 from pyrpart.analysis.charts import GREY, PALE, _finish, _legend, _points
-from pyrpart.analysis.leaves import outcome_table, totals_of
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats, Ints
-from pyrpart.confusion import share as ratio
-from pyrpart.errors import first_few, keywords, match_choice
+from pyrpart.confusion import share
+from pyrpart.errors import keywords, match_choice
+from pyrpart.methods.records import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.canvas import ACCENT, axes_or_new
@@ -33,7 +33,7 @@ class Gains(Result):
     --------
     >>> from pyrpart import datasets, gains, rpart
     >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"), cp=0.05)
-    >>> gains(fit).table["events"].round().tolist()
+    >>> gains(fit).table["events"].tolist()
     [11.0, 6.0]
     """
 
@@ -68,9 +68,9 @@ class Gains(Result):
         ax = axes_or_new(ax, (5, 4.8))
         if kind == "lift":
             # A leaf's rows come in no order, so between corners the gain is straight and the lift bends.
-            share = np.union1d(np.linspace(0.001, 1, 200), self.table["share"])
-            gain = np.interp(share, [0, *self.table["share"]], [0, *self.table["gain"]])
-            [tree] = ax.plot(share, gain / share, color=ACCENT, linewidth=1.6)
+            shares = np.union1d(np.linspace(0.001, 1, 200), self.table["share"])
+            gain = np.interp(shares, [0, *self.table["share"]], [0, *self.table["gain"]])
+            [tree] = ax.plot(shares, gain / shares, color=ACCENT, linewidth=1.6)
             chance = ax.axhline(1, color=GREY, linestyle=":", linewidth=1)
             ax.set_ylim(bottom=0)
         else:
@@ -92,7 +92,7 @@ class Gains(Result):
         return ax
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
-        headline = f"Gains of {self.outcome} in {self.data}\nGini index {self.gini:z.3f}"
+        headline = f"Shares of {self.outcome} in {self.data}\nGini index {self.gini:z.3f}"
         return headline, {"From the highest score": self.table}
 
 
@@ -103,33 +103,47 @@ def _ranks(scores: Floats) -> Ints:
     return np.append(0, is_new.cumsum())[place]
 
 
+def _by_node(fit: Model, cases: Cases, event: int | None) -> pd.DataFrame:
+    """The score and the totals of each node at which some weight ends."""
+    method = fit.splitter
+    tree = fit.tree
+    amount, exposure = method.outcomes(cases.frame, event)
+    scores = method.classes.all_probabilities(tree.value)[:, event] if method.classes else tree.value[:, 0]
+    columns = {"score": scores, "n": np.bincount(cases.position, minlength=len(tree))}
+    if cases.frame.weights is not None:
+        columns["weight"] = cases.total(1.0, len(tree))
+    if (exposure != 1).any():
+        columns["exposure"] = cases.total(exposure, len(tree))
+    columns["events" if method.has_classes or method.has_events else "amount"] = cases.total(
+        amount, len(tree)
+    )
+    return pd.DataFrame(columns, tree.number)[cases.total(exposure, len(tree)) > 0]
+
+
 def gains_in(fit: Model, cases: Cases, event: Any) -> Gains | None:
     """The gains, or None if the outcome's total is not positive, so that it has no shares."""
-    leaves = outcome_table(fit, totals_of(fit, cases), event=event).dropna(subset="observed")
-    base = next(name for name in ("exposure", "weight", "n") if name in leaves)
-    outcome = "events" if "events" in leaves or "class" in leaves else "amount"
-    if outcome not in leaves:
-        leaves[outcome] = leaves["observed"] * leaves[base]
-    if not leaves[outcome].sum() > 0:
+    classes = fit.splitter.classes
+    position = fit.splitter.event_position(event)
+    nodes = _by_node(fit, cases, position)
+    base, outcome = nodes.columns[-2:]
+    if not nodes[outcome].sum() > 0:
         return None
 
-    scores = leaves["probability" if "class" in leaves else "prediction"]
-    rank = _ranks(scores.to_numpy())
-    table = leaves[leaves.columns.intersection(["n", "weight", "exposure", outcome])].groupby(rank).sum()
-    table.insert(0, "nodes", leaves.index.to_series().groupby(rank).agg(lambda nodes: tuple(nodes.tolist())))
-    table.insert(1, "score", scores.groupby(rank).max())
+    rank = pd.Index(1 + _ranks(nodes["score"].to_numpy()), name="rank")
+    table = nodes.groupby(rank).sum().assign(score=nodes["score"].groupby(rank).max())
+    table.insert(0, "nodes", nodes.index.to_series().groupby(rank).agg(lambda each: tuple(each.tolist())))
     table["observed"] = table[outcome] / table[base]
-    table["share"] = table[base].cumsum() / table[base].cumsum().iloc[-1]
-    table["gain"] = table[outcome].cumsum() / table[outcome].cumsum().iloc[-1]
+    for name, column in (("share", base), ("gain", outcome)):
+        running = table[column].cumsum()
+        table[name] = running / running.iloc[-1]
     table["lift"] = table["gain"] / table["share"]
-    table.index = pd.RangeIndex(1, len(table) + 1, name="rank")
 
     gini = 2 * np.trapezoid([0, *table["gain"]], [0, *table["share"]]) - 1
-    words = "events" if outcome == "events" else f"total {fit.recipe.response_label}"
-    if "class" in leaves:
-        event = leaves["class"].iloc[0]
-        words = f"“{event}”"
-        gini = ratio(gini, 1 - table[outcome].sum() / table[base].sum())
+    words = "all events" if outcome == "events" else f"total {fit.recipe.response_label}"
+    if classes:
+        event = classes.labels.tolist()[position or 0]
+        words = f"all “{event}”"
+        gini = share(gini, 1 - table[outcome].sum() / table[base].sum())
     return Gains(table, float(gini), event, "rows" if base == "n" else base, words, cases.description)
 
 
@@ -163,9 +177,6 @@ def gains(
     >>> gains(fit, event="present").table[["share", "gain", "lift"]].round(2).to_numpy().tolist()
     [[0.23, 0.65, 2.76], [1.0, 1.0, 1.0]]
     """
-    classes = fit.recipe.response.levels
-    if event is None and len(classes) not in (0, 2):
-        raise ValueError(f"Say which class to find, with event= as one of {first_few(classes)}.")
     cases = observe(fit, newdata, weights, unseen, "gains without newdata")
     result = gains_in(fit, cases, event)
     if result is None:

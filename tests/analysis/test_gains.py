@@ -80,7 +80,7 @@ def test_the_three_curves(halves):
     assert_allclose(np.interp([0.1, 1 / 3, 2 / 3, 1], *first_line("lift").T), [2, 2, 1.25, 1], 1e-4)
     ax = halves.plot()
     assert_allclose(ax.lines[-1].get_xydata(), [[0, 0], [0.4, 1], [1, 1]])
-    assert ax.get_ylabel() == "Share of “$a_$”" and not ax.yaxis.label.get_parse_math()
+    assert ax.get_ylabel() == "Share of all “$a_$”" and not ax.yaxis.label.get_parse_math()
 
 
 def test_a_tree_with_no_split_gains_nothing():
@@ -91,7 +91,7 @@ def test_a_tree_with_no_split_gains_nothing():
 
 def test_what_has_no_gains_is_refused():
     data = sample_data(1)
-    with pytest.raises(ValueError, match="Say which class"):
+    with pytest.raises(ValueError, match="Name the class of interest"):
         gains(sample_fit("three classes", data))
     with pytest.raises(ValueError, match="event must be one of the classes"):
         gains(sample_fit("two classes", data), event="Yes")

@@ -85,7 +85,9 @@ def _table(table: Table) -> str:
     head = line("th", tuple(column.heading for column in table.columns))
     body = "".join(f"<tr>{line('td', row)}</tr>\n" for row in table.rows)
     look = "scroll short" if len(table.rows) <= _SHORT_TABLE else "scroll"
-    return f'<div class="{look}"><table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody></table></div>'
+    return (
+        f'<div class="{look}"><table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody></table></div>'
+    )
 
 
 def _block(block: Block) -> str:

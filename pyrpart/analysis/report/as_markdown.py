@@ -60,7 +60,10 @@ def _paragraph(text: Text) -> str:
 def _table(table: Table) -> str:
     # pandoc takes the columns' widths from the lengths of these rules.
     dashes = ["-" * max(2, round(120 * width)) for width in table.widths()]
-    rules = [f":{rule}" if column.is_text else f"{rule}:" for rule, column in zip(dashes, table.columns, strict=True)]
+    rules = [
+        f":{rule}" if column.is_text else f"{rule}:"
+        for rule, column in zip(dashes, table.columns, strict=True)
+    ]
     lines = [
         [_inline(column.heading) for column in table.columns],
         rules,
@@ -87,7 +90,9 @@ def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
         case Code(text):
             return _code(plain(text))
         case Tiles(tiles):
-            return "\n".join(f"- {_inline([Strong(value), f' {label}, {detail}'])}" for value, label, detail in tiles)
+            return "\n".join(
+                f"- {_inline([Strong(value), f' {label}, {detail}'])}" for value, label, detail in tiles
+            )
         case Table():
             return _table(block)
         case Picture(name, _, caption):
@@ -108,5 +113,8 @@ def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, bytes]]
         if text
     ]
     files: dict[str, bytes] = {}
-    parts = ["\n".join(["---", *header, _LAYOUT, "---"]), *(_block(each, folder, files) for each in document.blocks)]
+    parts = [
+        "\n".join(["---", *header, _LAYOUT, "---"]),
+        *(_block(each, folder, files) for each in document.blocks),
+    ]
     return "\n\n".join(filter(None, parts)) + "\n", files

@@ -54,7 +54,9 @@ def _grid(word: Any, widths: list[float], style: str) -> Any:
 
 def _add_table(word: Any, table: Table) -> None:
     grid = _grid(word, table.widths(), "Report Table")
-    styles = [word.styles["Table Text" if column.is_text else "Table Number"].style_id for column in table.columns]
+    styles = [
+        word.styles["Table Text" if column.is_text else "Table Number"].style_id for column in table.columns
+    ]
     lines = [tuple(column.heading for column in table.columns), *table.rows]
     for at, line in enumerate(lines):
         row = grid.add_row()
@@ -81,7 +83,9 @@ def _add_tiles(word: Any, tiles: list[Tile]) -> None:
 def _add_picture(word: Any, picture: Picture) -> None:
     image, width, height = picture.png()
     inches = min(width, TEXT_WIDTH, width * _TALLEST / height)
-    shape = word.add_paragraph(style="Picture").add_run().add_picture(io.BytesIO(image), round(inches * _INCH))
+    shape = (
+        word.add_paragraph(style="Picture").add_run().add_picture(io.BytesIO(image), round(inches * _INCH))
+    )
     shape._inline.docPr.set("descr", plain(picture.caption))
     caption = word.add_paragraph("Figure ", "Caption")
     _add_field(caption, r"SEQ Figure \* ARABIC", len(word.inline_shapes))

@@ -100,7 +100,9 @@ class Table:
             # Headings are bold, and so a tenth wider.
             heading_width = 1.1 * max(map(len, heading.split()), default=0)
             most.append(_MARGINS + max(1.1 * len(heading) if is_text else heading_width, *map(len, texts)))
-            least.append(min(most[-1], _MARGINS + max(heading_width, _NARROWEST * is_text, *map(len, unbroken))))
+            least.append(
+                min(most[-1], _MARGINS + max(heading_width, _NARROWEST * is_text, *map(len, unbroken)))
+            )
         stretch = min(1.0, max(0, _PAGE_CHARACTERS - sum(least)) / (sum(most) - sum(least) or 1))
         widths = [low + stretch * (high - low) for low, high in zip(least, most, strict=True)]
         return [width / sum(widths) for width in widths]

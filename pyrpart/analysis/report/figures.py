@@ -1,108 +1,136 @@
-"""A report's pictures, as SVG that can sit beside others in one page."""
+"""A report's pictures, as matplotlib figures of their own that pyplot never sees."""
 
 import contextlib
-import io
-import re
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
-from pyrpart.analysis.charts import WARM
-from pyrpart.analysis.evaluation import Evaluation
-from pyrpart.analysis.survival import SurvivalCurves
+import numpy as np
+import pandas as pd
+
+from pyrpart.analysis.charts import PALE, WARM, _finish, _legend
+from pyrpart.analysis.gains import Gains
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import figure_of
-from pyrpart.plots.complexity import plotcp
-from pyrpart.plots.palettes import class_levels
+from pyrpart.plots.canvas import ACCENT, figure_of, font_families
+from pyrpart.plots.lettering import shortened
 from pyrpart.plots.stacks import ends
-from pyrpart.plots.summaries import plot_importance
 from pyrpart.plots.trees import rpart_plot
+from pyrpart.rbase.numbers import format_number
+from pyrpart.text.captions import captions
+from pyrpart.text.cuts import exact_ranges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-#: In points: the widest tree whose text is still legible once it is shrunk to the page.
-_PAGE_WIDTH = 960
-#: The most leaves and levels of the picture on the page, and the most leaves of the one that scrolls.
-_PAGE_LEAVES, _PAGE_DEPTH, _SCROLLING_LEAVES = 20, 9, 150
-_MOST_BARS = 15
+#: In inches: the widest tree whose text is still legible once it is shrunk to the page.
+_WIDEST_TREE = 12.5
+#: The most leaves and levels of the tree on the page.
+_PAGE_LEAVES = 20
+_PAGE_DEPTH = 9
+#: More probabilities than these would crowd a box, which then shows only one.
+MOST_PROBABILITIES = 5
 _KEPT_SETTINGS = ("backend", "interactive", "font.family", "font.sans-serif", "font.serif")
+#: Matplotlib's settings are shared by all threads.
 _lock = threading.Lock()
 
 
-class Picture(NamedTuple):
-    #: Text is drawn as outlines, so this holds none of the user's text and needs no font.
-    svg: str
-    #: In points.
-    width: float
-
-
 @contextlib.contextmanager
-def house_style() -> Iterator[None]:
-    """Matplotlib's defaults, whatever the user's style, but with the user's fonts for their script."""
+def house_style(family: str | None) -> Iterator[None]:
+    """Matplotlib's defaults, whatever the user's style, but with the user's fonts."""
     import matplotlib
 
-    defaults = {
-        name: matplotlib.rcParamsDefault[name]
-        for name in matplotlib.rcParamsDefault
-        if not name.startswith(_KEPT_SETTINGS)
-    }
-    with _lock, matplotlib.rc_context(defaults | {"svg.hashsalt": "pyrpart", "font.size": 9.5}):
+    defaults = matplotlib.rcParamsDefault
+    settings = {name: defaults[name] for name in defaults if not name.startswith(_KEPT_SETTINGS)}
+    settings |= {"svg.hashsalt": "pyrpart", "font.size": 9, "font.family": font_families(family, "")}
+    with _lock, matplotlib.rc_context(settings):
         yield
 
 
-def _axes(width: float, height: float) -> "Axes":
+def new_axes(width: float, height: float, count: int = 1) -> Any:
+    """One Axes, or several in a row, in a figure of so many inches."""
     from matplotlib.figure import Figure
 
-    return Figure((width, height), layout="tight").add_subplot()
+    return Figure((width, height), layout="tight").subplots(1, count)
 
 
-def _picture(ax: "Axes", name: str) -> Picture:
-    """``name`` goes before every id, to keep it apart from those of other pictures."""
-    file = io.StringIO()
-    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure_of(ax).savefig(file, format="svg", metadata=metadata, bbox_inches="tight", pad_inches=0.05)
-    svg = re.sub(r"<!--.*?-->|<style.*?</style>", "", file.getvalue(), flags=re.DOTALL)
-    svg = re.sub(r'(?<= id=")|(?<=href="#)|(?<=url\(#)', f"{name}-", svg[svg.index("<svg") :])
-    svg = re.sub(r' xmlns(:xlink)?="[^"]*"|xlink:', "", re.sub(r"\s+", " ", svg))
-    return Picture(svg, float(svg.partition('width="')[2].partition("pt")[0]))
+def _cut_digits(fit: Model) -> int:
+    """The four digits of the table of leaves, or up to the seven of the summary if a cut needs them."""
+    ranges = exact_ranges(fit).items()
+    for digits in range(4, 7):
+        if all(low <= float(format_number(cut, digits)) <= high for (_, cut), (low, high) in ranges):
+            return digits
+    return 7
 
 
-def _tree(fit: Model, name: str, max_depth: int | None) -> Picture:
-    # More than five probabilities would crowd a box, so it shows only that of its own class.
-    extra = 108 if len(class_levels(fit)) > 5 else "auto"
-    ax = rpart_plot(fit, extra=extra, digits=-3, nn=True, max_depth=max_depth, ax=_axes(6, 4), grow=True)
-    return _picture(ax, name)
+def tree_options(fit: Model, event: Any, picture: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of ``rpart_plot``: the user's, over the report's own."""
+    options: dict[str, Any] = {"nn": True, "grow": True}
+    if classes := fit.splitter.classes:
+        options["event"] = event
+        if len(classes.levels) > 2 and event is not None:
+            options["extra"] = 106
+        elif len(classes.levels) > MOST_PROBABILITIES:
+            options["extra"] = 108
+    options |= picture
+    if "digits" not in options:
+        # Cuts should read as they do in the table of leaves, while three digits are enough in a box.
+        options["digits"] = -_cut_digits(fit)
+        given = {name: options[name] for name in ("extra", "event", "under", "xsep") if name in options}
+        boxes = captions(fit, digits=-3, **given).node
+        options.setdefault("node_fun", lambda *_: boxes)
+    return options
 
 
-def tree_pictures(fit: Model) -> tuple[Picture, int | None, Picture | None]:
-    """As much of the tree as fits the page, its depth if that is not all, and then the whole if it can be."""
-    full = int(fit.tree.depth.max())
-    depth = max(each for each in range(min(full, _PAGE_DEPTH) + 1) if ends(fit, each).sum() <= _PAGE_LEAVES)
-    while (top := _tree(fit, "tree", depth)).width > _PAGE_WIDTH and depth > 1:
+def tree_figure(fit: Model, options: Mapping[str, Any], max_depth: int | None) -> "Figure":
+    chosen: Any = {**options, "max_depth": max_depth}
+    return figure_of(rpart_plot(fit, ax=new_axes(6, 4), **chosen))
+
+
+def tree_on_a_page(fit: Model, options: Mapping[str, Any]) -> tuple["Figure", int]:
+    """As many levels as are legible on a page, unless the user chose, and their number."""
+    if (depth := options.get("max_depth")) is not None:
+        return tree_figure(fit, options, depth), depth
+    deepest = min(int(fit.tree.depth.max()), _PAGE_DEPTH)
+    depth = max(each for each in range(deepest + 1) if ends(fit, each).sum() <= _PAGE_LEAVES)
+    while (figure := tree_figure(fit, options, depth)).get_figwidth() > _WIDEST_TREE and depth > 1:
         depth -= 1
-    if depth == full:
-        return top, None, None
-    return top, depth, _tree(fit, "whole", None) if fit.tree.is_leaf.sum() <= _SCROLLING_LEAVES else None
+    return figure, depth
 
 
-def size_picture(fit: Model, row: int | None) -> Picture:
-    """The cp plot, with a ring round this row of the table."""
-    ax = plotcp(fit, ylab="Cross-validated relative error", ax=_axes(8, 3.5))
-    if row is not None:
-        ax.plot(row + 1, fit.cp_values[row, 3], "o", markersize=11, fillstyle="none", color=WARM, mew=1.6)
-    return _picture(ax, "size")
+def leaves_figure(leaves: pd.DataFrame, score: str, label: str, is_share: bool) -> "Figure":
+    """Each leaf's prediction beside its outcome, from the highest prediction down."""
+    from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+    leaves = leaves.sort_values(score, ascending=False, kind="stable")
+    ax: Axes = new_axes(6.5, 1.1 + 0.2 * len(leaves))
+    places = np.arange(len(leaves))
+    interval = ax.hlines(places, leaves["lower"], leaves["upper"], color=PALE, linewidth=4)
+    [observed] = ax.plot(leaves["observed"], places, "o", color=ACCENT, markersize=5, clip_on=False)
+    [predicted] = ax.plot(leaves[score], places, "|", color=WARM, markersize=11, mew=1.8, clip_on=False)
+    if is_share:
+        ax.set_xlim(-0.02, 1.02)
+        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    else:
+        # The interval of a tiny leaf runs off the edge, or it would squeeze the others into a corner.
+        points = leaves[[score, "observed"]].stack().dropna()
+        if reach := 0.6 * (points.max() - points.min()):
+            low, high = ax.get_xlim()
+            ax.set_xlim(max(low, points.min() - reach), min(high, points.max() + reach))
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    ax.set_yticks(places, [f"Node {node}" for node in leaves.index])
+    ax.set_ylim(len(leaves) - 0.4, -0.6)
+    ax.grid(axis="y", color="#EEF1F5")
+    ax.set_axisbelow(True)
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
+    _legend(ax, [(predicted, "Predicted"), (observed, "Observed"), (interval, "95% interval")], **above)
+    _finish(ax, shortened(label, 70), None)
+    return figure_of(ax)
 
 
-def importance_picture(fit: Model) -> Picture:
-    ax = _axes(7, 0.7 + 0.26 * min(len(fit.importance), _MOST_BARS))
-    return _picture(plot_importance(fit, _MOST_BARS, percent=True, ax=ax), "importance")
-
-
-def quality_picture(evaluation: Evaluation) -> Picture:
-    return _picture(evaluation.plot(_axes(4.2, 4)), "quality")
-
-
-def survival_picture(curves: SurvivalCurves) -> Picture:
-    # Marks for censoring would show single rows.
-    return _picture(curves.plot(mark_time=False, ax=_axes(9, 4.2)), "survival")
+def gains_figure(gains: Gains) -> "Figure":
+    left, right = new_axes(7.4, 3.5, 2)
+    gains.plot(ax=left)
+    gains.plot("lift", ax=right)
+    right.set_box_aspect(1)
+    return figure_of(left)

@@ -15,7 +15,7 @@ def require_word() -> Any:
         import docx
     except ImportError as error:
         raise ImportError(
-            "A Word report needs python-docx, which comes with pyrpart's extra \"word\": pip install python-docx"
+            'A Word report needs python-docx, which comes with pyrpart\'s extra "word": pip install python-docx'
         ) from error
     return docx
 
