@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.charts import GREY, PALE, _finish, _legend, _points
+from pyrpart.analysis.charts import GREY, PALE, finish_axes, line_style, literal_legend
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats, Ints
 from pyrpart.confusion import share
@@ -75,7 +75,7 @@ class Gains(Result):
             ax.set_ylim(bottom=0)
         else:
             curve = self.lorenz if kind == "lorenz" else 1 - self.lorenz[::-1]
-            [tree] = ax.plot(curve["share"], curve["gain"], color=ACCENT, zorder=3, **_points(len(curve)))
+            [tree] = ax.plot(curve["share"], curve["gain"], color=ACCENT, zorder=3, **line_style(len(curve)))
             [chance] = ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
             ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             ax.set_box_aspect(1)
@@ -85,10 +85,12 @@ class Gains(Result):
             lines.append((ax.plot([0, overall, 1], [0, 1, 1], color=PALE, linewidth=1.2)[0], "Perfect"))
         ax.set_xlim(-0.02, 1.02)
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        _legend(ax, lines, loc={"gain": "lower right", "lift": "upper right", "lorenz": "upper left"}[kind])
+        literal_legend(
+            ax, lines, loc={"gain": "lower right", "lift": "upper right", "lorenz": "upper left"}[kind]
+        )
         order = "lowest" if kind == "lorenz" else "highest"
         ylab = "Cumulative lift" if kind == "lift" else f"Share of {shortened(self.outcome, 40)}"
-        _finish(ax, f"Share of {self.base}, {order} scores first", ylab, main)
+        finish_axes(ax, f"Share of {self.base}, {order} scores first", ylab, main)
         return ax
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:

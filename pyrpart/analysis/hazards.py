@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import Cases
 from pyrpart.analysis.cox import RiskSets, log_hazard_ratios, log_rank
-from pyrpart.analysis.intervals import normal_quantile
 from pyrpart.analysis.kaplan_meier import FollowUp, needs_robust_variance, rows_in
 from pyrpart.analysis.leaves import rules_at
 from pyrpart.analysis.results import Result
 from pyrpart.analysis.survival import survival_cases
 from pyrpart.errors import first_few, keywords
+from pyrpart.methods.intervals import normal_quantile
+from pyrpart.methods.records import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 

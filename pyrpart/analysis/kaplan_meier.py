@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pyrpart.analysis.cases import Cases, sums_by
-from pyrpart.analysis.intervals import normal_quantile
+from pyrpart.analysis.cases import sums_by
 from pyrpart.arrays import Bools, Floats, Ints
+from pyrpart.methods.intervals import normal_quantile
+from pyrpart.methods.records import Cases
 
 CONF_TYPES = ("log", "log-log", "plain")
 MEDIANS = ("median", "median lower", "median upper")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.analysis.cases import Cases, observe, subtree_end
+from pyrpart.analysis.cases import observe, subtree_end
 from pyrpart.analysis.kaplan_meier import CONF_TYPES, MEDIANS, Curve, FollowUp, curves_for, rows_in
 from pyrpart.analysis.leaves import rules_at
 from pyrpart.analysis.results import Result
@@ -15,6 +15,7 @@ from pyrpart.analysis.survival_chart import plot_curves
 from pyrpart.arrays import Floats, Ints
 from pyrpart.errors import keywords, match_choice
 from pyrpart.formula.table import as_table
+from pyrpart.methods.records import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, predictions_at
 from pyrpart.model.xpred import MAX_CELLS

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.charts import _SERIES, _finish, _legend
+from pyrpart.analysis.charts import SERIES, finish_axes, literal_legend
 from pyrpart.arrays import Floats
 from pyrpart.checks import positive_count
 from pyrpart.plots.canvas import axes_or_new
@@ -93,17 +93,17 @@ def plot_curves(
     shade = len(shown) <= 3 if shade is None else shade
     lines = []
     for at, node in enumerate(shown.index):
-        turn, colour = divmod(at, len(_SERIES))
-        look = {"color": _SERIES[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+        turn, colour = divmod(at, len(SERIES))
+        look = {"color": SERIES[colour], "linestyle": ("-", "--", ":")[turn % 3]}
         lines.append(_draw_curve(ax, table.xs(node), look, shade, mark))
     title = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else "Node"
     beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "alignment": "left"}
-    _legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **beside)
+    literal_legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **beside)
     ax.margins(x=0.01)
     ax.set_ylim(-0.02, 1.02)
     if at_risk is not None and lines:
         _write_at_risk(
             ax, at_risk, {node: line.get_color() for node, line in zip(shown.index, lines, strict=True)}
         )
-    _finish(ax, *titles)
+    finish_axes(ax, *titles)
     return ax

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.charts import PALE, WARM, _finish, _legend
+from pyrpart.analysis.charts import PALE, WARM, finish_axes, literal_legend
 from pyrpart.analysis.gains import Gains
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, figure_of, font_families
@@ -103,7 +103,7 @@ def leaves_figure(leaves: pd.DataFrame, score: str, label: str, is_share: bool) 
     from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
     leaves = leaves.sort_values(score, ascending=False, kind="stable")
-    ax: Axes = new_axes(6.5, 1.1 + 0.2 * len(leaves))
+    ax: Axes = new_axes(6.5, 1.1 + 0.19 * len(leaves))
     places = np.arange(len(leaves))
     interval = ax.hlines(places, leaves["lower"], leaves["upper"], color=PALE, linewidth=4)
     [observed] = ax.plot(leaves["observed"], places, "o", color=ACCENT, markersize=5, clip_on=False)
@@ -123,13 +123,15 @@ def leaves_figure(leaves: pd.DataFrame, score: str, label: str, is_share: bool) 
     ax.grid(axis="y", color="#EEF1F5")
     ax.set_axisbelow(True)
     above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
-    _legend(ax, [(predicted, "Predicted"), (observed, "Observed"), (interval, "95% interval")], **above)
-    _finish(ax, shortened(label, 70), None)
+    literal_legend(
+        ax, [(predicted, "Predicted"), (observed, "Observed"), (interval, "95% interval")], **above
+    )
+    finish_axes(ax, shortened(label, 70), None)
     return figure_of(ax)
 
 
 def gains_figure(gains: Gains) -> "Figure":
-    left, right = new_axes(7.4, 3.5, 2)
+    left, right = new_axes(7.2, 3.1, 2)
     gains.plot(ax=left)
     gains.plot("lift", ax=right)
     right.set_box_aspect(1)

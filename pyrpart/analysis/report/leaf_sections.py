@@ -18,6 +18,7 @@ from pyrpart.analysis.report.document import (
     Picture,
     Strong,
     Table,
+    plain,
 )
 from pyrpart.analysis.report.findings import Findings
 from pyrpart.analysis.report.wording import (
@@ -40,6 +41,8 @@ _MOST_LEAVES = 200
 MOST_CHARTED = 25
 _MOST_SCROLLED = 150
 _MOST_CURVES = 10
+#: Longer rules would be squeezed beside the numbers, and get a table of their own.
+_LONGEST_RULE_BESIDE = 50
 #: With any of these options, the boxes or the branches may not be what the caption would say.
 _BOX_OPTIONS = ("type", "extra", "event", "node_fun", "add_labs")
 _BRANCH_OPTIONS = ("type", "left", "split_fun", "add_labs")
@@ -91,8 +94,6 @@ def _estimate_name(findings: Findings) -> str:
 
 def _leaf_columns(findings: Findings, leaves: pd.DataFrame, score: str) -> Iterator[Column]:
     method = findings.fit.splitter
-    yield Column("Node", [*map(str, leaves.index)])
-    yield Column("Rule", [*map(findings.rule, leaves.index)], is_text=True)
     yield Column("Rows", counts(leaves["n"]))
     yield Column("Part of weight" if "weight" in leaves else "Part of data", [*map(percent, leaves["share"])])
     if "events" in leaves:
@@ -116,9 +117,13 @@ def _leaf_notes(findings: Findings) -> Iterator[str]:
     if method.interval_name:
         yield f"The intervals are {method.interval_name} intervals."
         if not findings.is_new and findings.n_leaves > 1:
-            yield "The leaves were chosen to fit these very rows, so the intervals understate the uncertainty."
+            yield (
+                "The leaves were chosen to fit these very rows, so the intervals understate the uncertainty."
+            )
     if method.is_survival:
-        yield "A relative hazard is a leaf's events over those expected at the whole training sample's hazard."
+        yield (
+            "A relative hazard is a leaf's events over those expected at the whole training sample's hazard."
+        )
     if classes := method.classes:
         if not classes.prior_from_data:
             yield "Shares and intervals are those that the classes would have under the priors."
@@ -129,7 +134,10 @@ def _leaf_notes(findings: Findings) -> Iterator[str]:
     if fit.recipe.offsets:
         yield "Values are net of the offset."
     if "weight" in findings.leaves:
-        yield f"The weights are {'counts of rows' if fit.weights_are_counts else 'relative: their unit does not matter'}."
+        yield (
+            "The weights are "
+            f"{'counts of rows' if fit.weights_are_counts else 'relative: their unit does not matter'}."
+        )
     if fit.control.usesurrogate and findings.n_leaves > 1:
         yield "A row that lacks a rule's variable is placed by a surrogate split, where there is one."
 
@@ -140,14 +148,27 @@ def leaves_section(findings: Findings) -> Iterator[Block]:
     score = "probability" if method.has_classes else "prediction"
     words = "What each leaf predicts"
     if "observed" in leaves:
-        words += f", beside what was observed in {findings.cases.description if findings.cases else 'the training data'}"
+        words += (
+            ", beside what was observed in "
+            f"{findings.cases.description if findings.cases else 'the training data'}"
+        )
     if method.has_classes and findings.event is None:
         words += ". The shares are those of the leaf's own class"
-    if len(leaves) < len(findings.leaves):
-        words += f". These are the {len(leaves)} largest of {len(findings.leaves):,}"
+
+    nodes = Column("Node", [*map(str, leaves.index)])
+    rules = Column("Rule", [*map(findings.rule, leaves.index)], is_text=True)
+    outcomes = list(_leaf_columns(findings, leaves, score))
     yield Heading("Leaves and rules")
-    yield Paragraph(words + ".")
-    yield Table(list(_leaf_columns(findings, leaves, score)))
+    if len(leaves) < len(findings.leaves):
+        yield Paragraph(f"These are the {len(leaves)} largest of {len(findings.leaves):,} leaves.")
+    if max(len(plain(rule)) for rule in rules.cells) > _LONGEST_RULE_BESIDE:
+        predicted = next(column for column in outcomes if column.heading.startswith("Predicted"))
+        yield Table([nodes, rules, predicted])
+        yield Paragraph(words + ".")
+        yield Table([nodes, *outcomes])
+    else:
+        yield Paragraph(words + ".")
+        yield Table([nodes, rules, *outcomes])
     yield Paragraph(" ".join(_leaf_notes(findings)), "note")
     if "observed" in leaves and 1 < len(leaves) <= MOST_CHARTED:
         label = _estimate_name(findings)
@@ -182,7 +203,10 @@ def _survival_notes(findings: Findings) -> Iterator[str]:
     yield "NR is not reached: the curve, or its limit, never falls to a half."
     if (comparison := findings.comparison) and findings.cases:
         yield "Expected events are those of the log-rank test, if all the leaves had one curve."
-        yield f"Hazard ratios are to node {comparison.reference}, from a Cox model with the leaf as its only term."
+        yield (
+            f"Hazard ratios are to node {comparison.reference}, from a Cox model with the leaf "
+            "as its only term."
+        )
         if needs_robust_variance(findings.cases):
             yield "Because of the weights, the test and the intervals use the robust variance."
     if findings.fit.recipe.offsets:
@@ -196,7 +220,7 @@ def survival_section(findings: Findings) -> Iterator[Block]:
     n_curves = min(len(curves.leaves), _MOST_CURVES)
     # Marks for censoring would show single rows.
     ax = curves.plot(
-        mark_time=False, top=_MOST_CURVES, main="", ax=figures.new_axes(8.4, 3.6 + 0.3 * n_curves)
+        mark_time=False, top=_MOST_CURVES, main="", ax=figures.new_axes(7.2, 3.2 + 0.25 * n_curves)
     )
     yield Heading("Survival")
     yield Picture(

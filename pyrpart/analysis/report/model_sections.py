@@ -72,7 +72,8 @@ def predictors_section(findings: Findings) -> Iterator[Block]:
     shown = [*dict.fromkeys([*fit.importance, *range(len(fit.variables))])][:_MOST_PREDICTORS]
     is_helped = any(fit.importance.values())
     words = (
-        "A predictor's importance is the improvement from its own splits, plus credit where it mimics another's "
+        "A predictor's importance is the improvement from its own splits, plus credit where it "
+        "mimics another's "
         "as a surrogate. So it can matter without appearing in the tree."
         if is_helped
         else "No predictor improves the fit."
@@ -100,11 +101,15 @@ def _size_words(findings: Findings) -> Iterator[str]:
         yield "It was cut back by hand, and the table describes the tree that it was cut from."
     if sizes:
         yield (
-            f"The cross-validated error is least with {sizes['min']}, and the smallest tree within one standard "
+            f"The cross-validated error is least with {sizes['min']}, and the smallest tree "
+            "within one standard "
             f"error of that has {sizes['1se']}."
         )
     elif findings.is_cross_validated:
-        yield "The table was cut short when the tree was pruned, so it cannot say which size has the least error."
+        yield (
+            "The table was cut short when the tree was pruned, so it cannot say which size has "
+            "the least error."
+        )
     else:
         yield "There are no cross-validated errors to say whether that is the right size."
     if fit.forced:
@@ -113,7 +118,10 @@ def _size_words(findings: Findings) -> Iterator[str]:
             yield "If those were chosen by looking at these data, the cross-validated errors are too low."
     yield "Errors are relative to that of the tree with no split."
     if stranded := int(tree.n[0] - tree.n[tree.is_leaf].sum()):
-        yield f"As in R, the training errors leave out rows that stop short of a leaf: {stranded:,} in this tree."
+        yield (
+            "As in R, the training errors leave out rows that stop short of a leaf: "
+            f"{stranded:,} in this tree."
+        )
 
 
 def _size_table(findings: Findings) -> Table:
@@ -160,7 +168,10 @@ def size_section(findings: Findings) -> Iterator[Block]:
         yield Paragraph(f"These are {len(table.rows)} of the table's {n_sizes:,} rows.", "note")
     if findings.chosen_rows and n_sizes > 1:
         ax = plotcp(findings.fit, ylab="Cross-validated relative error", ax=figures.new_axes(6.8, 3.1))
-        caption = "Error against size. Bars are one standard error, and the dotted line is one above the least error."
+        caption = (
+            "Error against size. Bars are one standard error, and the dotted line is one above "
+            "the least error."
+        )
         yield Picture("size", figure_of(ax), caption)
 
 
@@ -171,7 +182,10 @@ def _data_words(fit: Model) -> Iterator[str]:
     if fit.n_omitted:
         yield f"Missing values ruled out {counted(fit.n_omitted, 'more row')}."
     if fit.training and (incomplete := int(np.isnan(fit.training.frame.x).any(axis=0).sum())):
-        yield f"At least one predictor is missing in {incomplete:,} of the rows used ({percent(incomplete / tree.n[0])})."
+        yield (
+            f"At least one predictor is missing in {incomplete:,} of the rows used "
+            f"({percent(incomplete / tree.n[0])})."
+        )
     elif fit.training:
         yield "No predictor is missing in the rows used."
     if (classes := fit.splitter.classes) and len(classes.levels) <= MOST_CLASSES:

@@ -99,7 +99,8 @@ def _shape(findings: Findings) -> str:
     from_the_top = inner[np.argsort(tree.number[inner], kind="stable")]
     names = [*dict.fromkeys(fit.variables[var].label for var in tree.splits.var[tree.primary[from_the_top]])]
     words = (
-        f"The tree divides {counted(tree.n[0], 'training row')} into {findings.n_leaves:,} groups, its leaves, "
+        f"The tree divides {counted(tree.n[0], 'training row')} into {findings.n_leaves:,} "
+        "groups, its leaves, "
         f"by {listed(names)}."
     )
     if len(names) > 1:

@@ -53,7 +53,10 @@ def _metric_table(findings: Findings, evaluation: Evaluation) -> Table:
 
 
 def _metric_notes(findings: Findings, evaluation: Evaluation) -> Iterator[str]:
-    yield f"The last column gives every row of the {findings.source} the same prediction, that of the tree's root."
+    yield (
+        f"The last column gives every row of the {findings.source} the same prediction, that of "
+        "the tree's root."
+    )
     if classes := findings.fit.splitter.classes:
         if findings.event is None:
             yield "The AUC is the mean of each class's against the rest."
@@ -63,9 +66,15 @@ def _metric_notes(findings: Findings, evaluation: Evaluation) -> Iterator[str]:
             yield f"The AUC is the chance that a {event} row scores above another, with ties counting a half."
         yield "Balanced accuracy is the mean recall of the classes."
         loss = "follows the loss matrix" if classes.has_loss_matrix else "is 1 for each wrong class"
-        yield f"The loss {loss}{'' if classes.prior_from_data else ', with the classes weighted by their priors'}."
+        yield (
+            "The loss "
+            f"{loss}{'' if classes.prior_from_data else ', with the classes weighted by their priors'}."
+        )
     if "concordance" in evaluation.metrics:
-        yield "Concordance is the share of comparable pairs in which the higher predicted hazard has its event first."
+        yield (
+            "Concordance is the share of comparable pairs in which the higher predicted hazard "
+            "has its event first."
+        )
 
 
 def _confusion(confusion: pd.DataFrame, by_class: pd.DataFrame) -> Iterator[Block]:
@@ -111,7 +120,10 @@ def quality_section(findings: Findings) -> Iterator[Block]:
         )
         caption = f"{curves}, in the {findings.source}."
     elif "observed" in evaluation.leaves and len(evaluation.leaves) > MOST_CHARTED:
-        caption = f"Each leaf's outcome in the {findings.source} against its prediction. Larger points hold more rows."
+        caption = (
+            f"Each leaf's outcome in the {findings.source} against its prediction. Larger "
+            "points hold more rows."
+        )
     else:
         return
     if findings.n_leaves > 1:
@@ -128,9 +140,12 @@ def gains_section(findings: Findings) -> Iterator[Block]:
         table = table[~np.floor(_MOST_GAINS * table["share"]).duplicated()]
     yield Heading("Gains")
     yield Paragraph(
-        f"The leaves from the highest prediction to the lowest, in {gains.data}. Down to each line, the share is "
-        f"the part of all {gains.base} taken, the gain is the part of {gains.outcome} found there, and the lift "
-        f"is the gain over the share. The Gini index is {decimals(gains.gini)}, where 0 is no better than chance."
+        f"The leaves from the highest prediction to the lowest, in {gains.data}. Down to each "
+        "line, the share is "
+        f"the part of all {gains.base} taken, the gain is the part of {gains.outcome} found "
+        "there, and the lift "
+        f"is the gain over the share. The Gini index is {decimals(gains.gini)}, where 0 is no "
+        "better than chance."
     )
     write = (lambda values: [*map(percent, values)]) if is_class else numbers
     yield Table(
