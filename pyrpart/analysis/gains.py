@@ -85,9 +85,7 @@ class Gains(Result):
             lines.append((ax.plot([0, overall, 1], [0, 1, 1], color=PALE, linewidth=1.2)[0], "Perfect"))
         ax.set_xlim(-0.02, 1.02)
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        literal_legend(
-            ax, lines, loc={"gain": "lower right", "lift": "upper right", "lorenz": "upper left"}[kind]
-        )
+        literal_legend(ax, lines, loc="upper left" if kind == "lorenz" else "lower right")
         order = "lowest" if kind == "lorenz" else "highest"
         ylab = "Cumulative lift" if kind == "lift" else f"Share of {shortened(self.outcome, 40)}"
         finish_axes(ax, f"Share of {self.base}, {order} scores first", ylab, main)

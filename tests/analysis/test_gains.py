@@ -83,6 +83,7 @@ def test_the_three_curves(halves):
     assert ax.get_ylabel() == "Share of all “$a_$”" and not ax.yaxis.label.get_parse_math()
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_a_tree_with_no_split_gains_nothing():
     result = gains(rpart("y ~ x", {"y": [1, 2, 3], "x": [1, 2, 3]}))
     assert result.table[["n", "amount", "share", "gain", "lift"]].to_numpy().tolist() == [[3, 6, 1, 1, 1]]

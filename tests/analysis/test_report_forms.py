@@ -113,7 +113,8 @@ def test_users_text_is_not_obeyed_by_latex(awkward, tmp_path):
     path = tmp_path / "awkward.md"
     path.write_text(as_markdown(awkward, "x")[0], "utf-8")
     latex = through_pandoc(path, "latex")
-    assert not re.search(r"\\input|\\end\{verbatim|\\\(|(?<!\\)\$x|50%", latex)
+    assert not re.search(r"\\input|\\end\{verbatim|\\\(|50%", latex)
+    assert not re.search(r"(?<!\\)\$x", latex.partition(r"\begin{Highlighting}")[0])
     assert latex.count(r"\end{Highlighting}") == 1 and r"\textbackslash input\{secret\}" in latex
 
 

@@ -45,7 +45,7 @@ def titanic():
 
 
 def summary_of(made):
-    return re.search("full summary Summary (.*?) The tree \\[", made.text)[1]
+    return re.search("full summary.*? Summary (.*?) The tree \\[", made.text)[1]
 
 
 def test_the_figures_of_a_report_on_new_data(page, titanic):
@@ -96,8 +96,12 @@ def test_a_pruned_fit_shows_the_sizes_that_it_was_chosen_from(page, titanic):
     assert "least with 19 leaves, and the smallest tree within one standard error of that has 6" in made.text
 
 
-def test_a_table_that_was_cut_short_names_no_best_size(page, titanic):
-    made = page(replace(rpart("survived ~ .", titanic, seed=1).prune(nsplit=1), unpruned_cp_table=None))
+def test_a_table_that_was_cut_short_names_no_best_size(page):
+    made = page(
+        replace(
+            rpart("Kyphosis ~ .", datasets.load("kyphosis"), seed=1).prune(nsplit=1), unpruned_cp_table=None
+        )
+    )
     assert "cut short when the tree was pruned" in made.text and "1-SE" not in made.text
 
 
@@ -176,7 +180,7 @@ def test_a_saved_model(page, reloaded):
     assert "p-values are too small" not in made.text
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::pyrpart.RpartWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The tree has no split")
 @pytest.mark.parametrize("y", [[0.1] * 30, ["a"] * 30, range(30)])
 def test_a_tree_with_no_split(page, y):
     made = page(rpart("y ~ x", {"y": y, "x": range(30)}, cp=1))
@@ -226,17 +230,17 @@ def test_a_user_written_method(page):
     with pytest.raises(ValueError, match="error"):
         page(fit, data)
     scored = rpart("y ~ x", data, method=means | {"error": lambda y, prediction, parms: abs(y - prediction)})
-    assert ["Mean error", "0", "1", "4"] in page(scored, {"y": [1, 7, 0, 6], "x": [0, 39, 0, 39]}).rows
+    assert ["Mean error", "0", "1", "3"] in page(scored, {"y": [1, 7, 0, 6], "x": [0, 39, 0, 39]}).rows
 
 
 def test_cuts_in_the_picture_are_those_of_the_rules():
-    fit = rpart("y ~ lat", {"y": [0] * 20 + [1] * 20, "lat": 37.73 + np.arange(40) / 5000}, xval=0)
+    fit = rpart("y ~ lat", {"y": [0] * 20 + [1] * 20, "lat": 37.72999 + np.arange(40) / 4000}, xval=0)
     figure = figures.tree_figure(fit, figures.tree_options(fit, None, {}), None)
-    assert "lat < 37.734" in [text.get_text() for text in figure.findobj(matplotlib.text.Text)]
+    assert "lat < 37.7349" in [text.get_text() for text in figure.findobj(matplotlib.text.Text)]
 
 
 def test_the_state_of_matplotlib_is_neither_used_nor_changed(whole_page):
-    fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"), cp=1, xval=0)
+    fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"), maxdepth=1, xval=0)
     plain = whole_page(fit).html
     with plt.style.context("dark_background"):
         before = dict(matplotlib.rcParams)

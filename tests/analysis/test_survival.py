@@ -164,6 +164,7 @@ def test_numbers_at_risk_are_those_of_survfit(recorded):
     assert curves.at_risk([0, 2, 5.2, 10, 30]).to_numpy().ravel().tolist() == expected.tolist()
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_a_subject_with_two_rows_is_at_risk_once():
     data = {"a": [0, 5, 0, 3], "b": [5, 9, 4, 8], "e": [0, 1, 1, 1], "x": [1, 2, 3, 4]}
     curves = survival_curves(rpart("Surv(a, b, e) ~ x", data))

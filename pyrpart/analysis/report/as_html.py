@@ -49,12 +49,10 @@ _PAGE = """<!DOCTYPE html>
 </html>
 """
 _TAGS: dict[type, str] = {Strong: "b", Joint: "i"}
-#: A table with no more rows than this is not split between printed pages.
-_SHORT_TABLE = 15
 
 
-def _text(text: Text, plain_tag: str | None = None) -> str:
-    tagged = ((_TAGS.get(type(run), plain_tag), escape(run)) for run in runs(text))
+def _text(text: Text) -> str:
+    tagged = ((_TAGS.get(type(run)), escape(run)) for run in runs(text))
     return "".join(f"<{tag}>{run}</{tag}>" if tag else run for tag, run in tagged)
 
 
@@ -78,13 +76,13 @@ def _table(table: Table) -> str:
     classes = [' class="text"' if column.is_text else "" for column in table.columns]
 
     def line(tag: str, cells: tuple[Text, ...]) -> str:
-        # A span keeps each of a rule's conditions on one line.
-        texts = (_text(cell, None if isinstance(cell, str) else "span") for cell in cells)
-        return "".join(f"<{tag}{look}>{text}</{tag}>" for look, text in zip(classes, texts, strict=True))
+        return "".join(
+            f"<{tag}{look}>{_text(cell)}</{tag}>" for look, cell in zip(classes, cells, strict=True)
+        )
 
     head = line("th", tuple(column.heading for column in table.columns))
     body = "".join(f"<tr>{line('td', row)}</tr>\n" for row in table.rows)
-    look = "scroll short" if len(table.rows) <= _SHORT_TABLE else "scroll"
+    look = "scroll short" if table.is_short else "scroll"
     return (
         f'<div class="{look}"><table>\n<thead><tr>{head}</tr></thead>\n<tbody>\n{body}</tbody></table></div>'
     )

@@ -5,6 +5,7 @@ import re
 from urllib.parse import quote
 
 from pyrpart.analysis.report.document import (
+    PAGE_WIDTH,
     Block,
     Code,
     Document,
@@ -36,9 +37,6 @@ header-includes: |
   \fvset{fontsize=\scriptsize}
   \AtBeginEnvironment{longtable}{\footnotesize\setlength{\tabcolsep}{4pt}}
   ```"""
-#: In inches: the width of that page's text, and the tallest picture that leaves room for a heading.
-_PAGE_WIDTH = 6.7
-_TALLEST = 5.5
 
 
 def _run(run: str) -> str:
@@ -96,9 +94,8 @@ def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
         case Table():
             return _table(block)
         case Picture(name, _, caption):
-            files[f"{name}.png"], width, height = block.png()
-            share = min(1.0, width * min(1.0, _TALLEST / height) / _PAGE_WIDTH)
-            return f"![{_inline(caption)}]({quote(folder)}/{name}.png){{width={share:.0%}}}"
+            files[f"{name}.png"], width = block.png()
+            return f"![{_inline(caption)}]({quote(folder)}/{name}.png){{width={width / PAGE_WIDTH:.0%}}}"
         case Foldout():
             return ""
 

@@ -5,6 +5,7 @@ import io
 from typing import Any
 
 from pyrpart.analysis.report.document import (
+    PAGE_WIDTH,
     Block,
     Code,
     Document,
@@ -20,14 +21,10 @@ from pyrpart.analysis.report.document import (
     plain,
     runs,
 )
-from pyrpart.analysis.report.word_styles import TEXT_WIDTH, element, new_document
+from pyrpart.analysis.report.word_styles import element, new_document
 
 _RUN_STYLES: dict[type, str] = {Strong: "Strong", Joint: "Emphasis"}
 _PARAGRAPH_STYLES = {"body": "Normal", "note": "Note", "caution": "Caution"}
-#: In inches: the tallest picture that leaves room on its page for a heading and some text.
-_TALLEST = 5.5
-#: A table with no more rows than this is not split between pages.
-_SHORT_TABLE = 15
 #: Word's lengths are in English metric units.
 _INCH = 914_400
 
@@ -48,11 +45,11 @@ def _grid(word: Any, widths: list[float], style: str) -> Any:
     grid = word.add_table(0, len(widths), style)
     grid.autofit = False
     for column, width in zip(grid.columns, widths, strict=True):
-        column.width = round(width * TEXT_WIDTH * _INCH)
+        column.width = round(width * PAGE_WIDTH * _INCH)
     return grid
 
 
-def _add_table(word: Any, table: Table) -> None:
+def _add_table(word: Any, table: Table, has_note: bool) -> None:
     grid = _grid(word, table.widths(), "Report Table")
     styles = [
         word.styles["Table Text" if column.is_text else "Table Number"].style_id for column in table.columns
@@ -64,12 +61,12 @@ def _add_table(word: Any, table: Table) -> None:
         properties.append(element("<w:cantSplit/>"))
         if at == 0:
             properties.append(element("<w:tblHeader/>"))
+        stays_with_next = has_note if at == len(lines) - 1 else at == 0 or table.is_short
         for cell, text, style in zip(row.cells, line, styles, strict=True):
             paragraph = _write(cell.paragraphs[0], text)
             # By its id, as python-docx searches all the styles each time that it is given one.
             paragraph._p.style = style
-            if at == 0 or at < len(table.rows) <= _SHORT_TABLE:
-                paragraph.paragraph_format.keep_with_next = True
+            paragraph.paragraph_format.keep_with_next = stays_with_next or None
 
 
 def _add_tiles(word: Any, tiles: list[Tile]) -> None:
@@ -81,8 +78,7 @@ def _add_tiles(word: Any, tiles: list[Tile]) -> None:
 
 
 def _add_picture(word: Any, picture: Picture) -> None:
-    image, width, height = picture.png()
-    inches = min(width, TEXT_WIDTH, width * _TALLEST / height)
+    image, inches = picture.png()
     shape = (
         word.add_paragraph(style="Picture").add_run().add_picture(io.BytesIO(image), round(inches * _INCH))
     )
@@ -92,14 +88,16 @@ def _add_picture(word: Any, picture: Picture) -> None:
     _write(caption, [". ", *runs(picture.caption)])
 
 
-def _add(word: Any, block: Block, after_table: bool) -> None:
+def _add(word: Any, block: Block, previous: Block | None, following: Block | None) -> None:
     match block:
         case Heading(text, level, new_page):
             heading = word.add_heading(plain(text), level)
             heading.paragraph_format.page_break_before = new_page or None
         case Paragraph(text, style):
             paragraph = _write(word.add_paragraph(style=_PARAGRAPH_STYLES[style]), text)
-            if after_table:  # A table has no space of its own below it.
+            if style != "note" and isinstance(following, Table | Code):
+                paragraph.paragraph_format.keep_with_next = True
+            if isinstance(previous, Table):  # A table has no space of its own below it.
                 paragraph.paragraph_format.space_before = _INCH // 10
         case Code(text):
             for part in text.split("\n\n"):
@@ -107,7 +105,7 @@ def _add(word: Any, block: Block, after_table: bool) -> None:
         case Tiles(tiles):
             _add_tiles(word, list(tiles))
         case Table():
-            _add_table(word, block)
+            _add_table(word, block, isinstance(following, Paragraph) and following.style == "note")
         case Picture():
             _add_picture(word, block)
 
@@ -123,8 +121,9 @@ def as_word(document: Document) -> bytes:
 
     _write(word.add_paragraph(style="Title"), document.title)
     _write(word.add_paragraph(style="Subtitle"), document.subtitle)
-    for previous, block in zip([None, *document.blocks], document.blocks, strict=False):
-        _add(word, block, isinstance(previous, Table | Tiles))
+    blocks = document.blocks
+    for block, previous, following in zip(blocks, [None, *blocks[:-1]], [*blocks[1:], None], strict=True):
+        _add(word, block, previous, following)
     file = io.BytesIO()
     word.save(file)
     return file.getvalue()

@@ -16,6 +16,12 @@ _PAGE_CHARACTERS = 104
 _MARGINS = 3
 #: A column of text may be squeezed to this many characters, if its words allow.
 _NARROWEST = 8
+#: In inches: the width of the text on A4 with margins of 20 mm, which fits US Letter too, and the tallest
+#: picture that leaves room on its page for some text.
+PAGE_WIDTH = 170 / 25.4
+_TALLEST = 5.0
+#: A table with no more rows than this is not split between pages.
+_SHORT_TABLE = 15
 
 
 class Strong(str):
@@ -90,6 +96,10 @@ class Table:
     def rows(self) -> list[tuple[Text, ...]]:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
+    @property
+    def is_short(self) -> bool:
+        return len(self.columns[0].cells) <= _SHORT_TABLE
+
     def widths(self) -> list[float]:
         """Each column's share of a page's width. What the numbers leave goes to the text."""
         least = []
@@ -97,9 +107,9 @@ class Table:
         for heading, cells, is_text in self.columns:
             texts = [plain(cell) for cell in cells]
             unbroken = [word[:20] for text in texts for word in text.split()] if is_text else texts
-            # Headings are bold, and so a tenth wider.
-            heading_width = 1.1 * max(map(len, heading.split()), default=0)
-            most.append(_MARGINS + max(1.1 * len(heading) if is_text else heading_width, *map(len, texts)))
+            # Headings are bold, and so wider.
+            heading_width = 1.2 * max(map(len, heading.split()), default=0)
+            most.append(_MARGINS + max(1.2 * len(heading) if is_text else heading_width, *map(len, texts)))
             least.append(
                 min(most[-1], _MARGINS + max(heading_width, _NARROWEST * is_text, *map(len, unbroken)))
             )
@@ -115,8 +125,8 @@ class Picture:
     figure: "Figure"
     caption: Text
 
-    def png(self) -> tuple[bytes, float, float]:
-        """The picture, fine enough to print, and its width and height in inches."""
+    def png(self) -> tuple[bytes, float]:
+        """The picture, fine enough to print, and its width on the page in inches."""
         dots = 200
         file = io.BytesIO()
         self.figure.savefig(
@@ -124,7 +134,9 @@ class Picture:
         )
         image = file.getvalue()
         # A PNG file has its width and its height at these bytes.
-        return image, int.from_bytes(image[16:20]) / dots, int.from_bytes(image[20:24]) / dots
+        width = int.from_bytes(image[16:20]) / dots
+        height = int.from_bytes(image[20:24]) / dots
+        return image, min(width, PAGE_WIDTH, width * _TALLEST / height)
 
 
 @dataclass(frozen=True)

@@ -82,11 +82,17 @@ def _doubt(findings: Findings) -> Paragraph | None:
     if not evidence or (all(wins) and any(each.saving > each.standard_error for each in evidence)):
         return None
     verdict = "is not clearly better" if any(wins) else "predicts no better"
+    remedy = ""
+    if (row := findings.chosen_rows.get("1se")) is not None and row != findings.own_row:
+        table = findings.fit.grown_cp_table
+        xerror, xstd = table.errors()
+        if xerror[row] + xstd[row] < 1:
+            remedy = f" Cross-validation favours a tree of {table.nsplit[row] + 1:,} leaves."
     return Paragraph(
         [
             Strong(f"This tree {verdict} than no split, which gives every row the same prediction."),
             *(f" {each.words}" for each in evidence),
-            " The differences between its leaves may be chance.",
+            remedy or " The differences between its leaves may be chance.",
         ],
         "caution",
     )

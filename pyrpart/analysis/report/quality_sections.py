@@ -70,6 +70,8 @@ def _metric_notes(findings: Findings, evaluation: Evaluation) -> Iterator[str]:
             "The loss "
             f"{loss}{'' if classes.prior_from_data else ', with the classes weighted by their priors'}."
         )
+    if findings.is_new and evaluation.metrics.index.isin(["r2", "deviance_explained"]).any():
+        yield "The share explained is against the best single value for the new data, so it can be negative."
     if "concordance" in evaluation.metrics:
         yield (
             "Concordance is the share of comparable pairs in which the higher predicted hazard "

@@ -5,8 +5,6 @@ from typing import Any
 
 from pyrpart.analysis.report.document import plain
 
-#: In inches, on A4 with margins of 20 mm. It fits US Letter too.
-TEXT_WIDTH = 170 / 25.4
 _NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 
@@ -15,7 +13,7 @@ def require_word() -> Any:
         import docx
     except ImportError as error:
         raise ImportError(
-            'A Word report needs python-docx, which comes with pyrpart\'s extra "word": pip install python-docx'
+            'A Word report needs python-docx, which is in the extra "word": pip install python-docx'
         ) from error
     return docx
 
