@@ -11,7 +11,7 @@ from matplotlib.text import Text
 import pyrpart
 from pyrpart.plots.canvas import font_families
 
-PICTURES = ["rpart_plot", "post", "plot_importance", "plot_partition", "plotcp", "meanvar"]
+PICTURES = ["rpart_plot", "post", "plot_importance", "plot_partition", "plotcp", "meanvar", "plot_party"]
 
 
 def fit_with(x, y):

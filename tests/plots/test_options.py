@@ -9,7 +9,7 @@ import pyrpart
 from pyrpart.plots.options import IGNORED, WORDING, Options, settled
 from pyrpart.text.captions import captions
 
-PICTURES = ["rpart_plot", "prp", "fancy_rpart_plot", "plot_rpart", "text_rpart", "post"]
+PICTURES = ["rpart_plot", "prp", "fancy_rpart_plot", "plot_rpart", "text_rpart", "post", "plot_party"]
 
 
 def drawn(ax):

@@ -5,7 +5,8 @@ import pytest
 
 import pyrpart
 from pyrpart import datasets, rpart
-from tests.plots.rendered import drawn_faults
+from pyrpart.analysis.party import plot_party
+from tests.plots.rendered import drawn_faults, texts
 
 
 def mean_and_spread(y, wt, parms):
@@ -37,6 +38,23 @@ def test_trees_use_the_method_s_own_text(fit, picture):
     assert not drawn_faults(ax)
 
 
+def test_the_leaves_get_box_plots_of_the_response(fit):
+    ax = plot_party(fit)
+    assert texts(ax, "axis") == ["Mileage"] and not drawn_faults(ax)
+    [medians] = (each for each in ax.collections if each.get_label() == "median")
+    assert len(medians.get_paths()) == (fit.frame["var"] == "<leaf>").sum()
+
+
+def test_a_method_with_an_error_has_a_cp_plot():
+    method = {
+        "eval": mean_and_spread,
+        "split": split,
+        "error": lambda y, fitted, parms: (y - fitted[:, 0]) ** 2,
+    }
+    fit = rpart("Mileage ~ Weight + HP", datasets.load("car.test.frame"), method=method, seed=1)
+    assert pyrpart.plotcp(fit).lines[0].get_ydata() == pytest.approx(fit.cptable["xerror"])
+
+
 def test_charts(fit):
     assert pyrpart.plot_partition(fit).get_xlabel() == "Weight"
     assert sorted(bar.get_width() for bar in pyrpart.plot_importance(fit).patches) == sorted(
@@ -45,8 +63,9 @@ def test_charts(fit):
 
 
 @pytest.mark.parametrize(
-    ("picture", "remedy"), [("plotcp", "xpred_rpart"), ("rsq_rpart", "xpred_rpart"), ("meanvar", "anova")]
+    ("picture", "remedy"),
+    [("plotcp", "function error"), ("rsq_rpart", "function error"), ("meanvar", "anova")],
 )
-def test_charts_that_need_a_built_in_method_say_so(fit, picture, remedy):
+def test_charts_that_need_more_of_the_method_say_what(fit, picture, remedy):
     with pytest.raises(ValueError, match=remedy):
         getattr(pyrpart, picture)(fit)
