@@ -256,14 +256,14 @@ def plot_party(
 
     Examples
     --------
-    >>> from pyrpart import datasets, rpart
+    >>> from pyrpart import datasets, plot_party, rpart
     >>> fit = rpart("survived ~ sex", datasets.load("ptitanic"))
     >>> [text.get_text() for text in plot_party(fit).texts if text.get_label() == "share"]
     ['19%', '73%']
     """
     look = settled({**_PARTY, **options, **_FIXED, "event": event})
     check_size(fit, look)
-    fit.splitter.event_position(event)
+    fit.splitter.event_position(event)  # Refuses one that is no class of this tree.
     leaves = _Leaves(fit, cases_if_any(fit, data, weights, unseen), look)
     suitable = _charts_for(fit, leaves.cases)
     kind = suitable[0] if chart == "auto" else match_choice("For this tree, chart", chart, suitable)

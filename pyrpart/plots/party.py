@@ -164,10 +164,10 @@ def curve_charts(fit: Model, curves: Sequence[Steps], mark_time: bool, options: 
 
 def _text(fit: Model, options: Options) -> Captions:
     """The variable at each fork, the condition on each branch, and the prediction in each leaf."""
-    wording = wording_of(options) | {"extra": 0}
+    wording = wording_of({**options, "extra": 0})
     text = captions(fit, **wording)
     given = options["digits"] is not None
-    values = captions(fit, **wording | {"type": 1} | ({} if given else {"digits": -3})).node
+    values = captions(fit, type=1, extra=0, digits=wording.get("digits", -3), varlen=options["varlen"]).node
     text = replace(text, node=np.where(ends(fit, options["max_depth"]), values, text.node).tolist())
     if given:
         return text

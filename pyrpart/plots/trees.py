@@ -50,6 +50,7 @@ def _picture(fit: Model, ax: "Axes | None", arguments: Mapping[str, Any]) -> "Ax
     options = settled(arguments)
     wording = wording_of(options)
     check_size(fit, options)
+    fit.splitter.event_position(options["event"])  # Refuses one that is no class of this tree.
     text = captions(fit, **wording)
     colouring = _colouring(fit, options, text)
     fill: list[str | None] = list(colouring.nodes)

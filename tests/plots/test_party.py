@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
-from pyrpart import datasets, load, rpart
-from pyrpart.analysis.party import plot_party, tukey_box
+from pyrpart import datasets, load, plot_party, rpart
+from pyrpart.analysis.party import tukey_box
 from tests.plots.rendered import boxes, drawn_faults, texts
 from tests.plots.test_layout import long_labelled
 

@@ -211,6 +211,8 @@ def test_arguments_that_tune_the_layout_in_r_change_nothing(titanic):
 def test_event_chooses_the_probability_shown(titanic):
     for picture in (rpart_plot, fancy_rpart_plot):
         assert texts(picture(titanic, event="died"), "node")[0] == f"died\n{809 / 1309:.2f}\n100%"
+    with pytest.raises(ValueError, match="event names a class"):
+        rpart_plot(rpart("Price ~ Type", datasets.load("cu.summary"), xval=0), event="Van")
 
 
 @pytest.mark.parametrize("picture", [rpart_plot, prp, fancy_rpart_plot, post, text_rpart])

@@ -5,7 +5,6 @@ import pytest
 
 import pyrpart
 from pyrpart import datasets, rpart
-from pyrpart.analysis.party import plot_party
 from tests.plots.rendered import drawn_faults, texts
 
 
@@ -39,7 +38,7 @@ def test_trees_use_the_method_s_own_text(fit, picture):
 
 
 def test_the_leaves_get_box_plots_of_the_response(fit):
-    ax = plot_party(fit)
+    ax = pyrpart.plot_party(fit)
     assert texts(ax, "axis") == ["Mileage"] and not drawn_faults(ax)
     [medians] = (each for each in ax.collections if each.get_label() == "median")
     assert len(medians.get_paths()) == (fit.frame["var"] == "<leaf>").sum()

@@ -80,7 +80,7 @@ def settled(given: Mapping[str, Any]) -> Options:
     """Every option, checked. None, like R's NULL, asks for the default."""
     if given.get("snip"):
         raise ValueError("Trees cannot be snipped with the mouse. Draw snip_rpart(fit, nodes) instead.")
-    options = {}
+    options: dict[str, Any] = {}
     for name, option in _DECLARED.items():
         option.check(name, given.get(name))
         options[name] = option.default if given.get(name) is None else given[name]
@@ -88,8 +88,10 @@ def settled(given: Mapping[str, Any]) -> Options:
         if options[name] not in allowed:
             raise ValueError(f"{name} must be a whole number from 0 to {allowed[-1]}, not {options[name]!r}.")
     size = options["figsize"]
-    is_pair = np.iterable(size) and len(size) == 2
-    if size is not None and not (is_pair and all(isinstance(each, Real) and each > 0 for each in size)):
+    is_pair = np.shape(size) == (2,)
+    if size is not None and not (
+        is_pair and all(isinstance(each, Real) and float(each) > 0 for each in size)
+    ):
         raise ValueError(f"figsize must be a width and a height in inches, such as (8, 5), not {size!r}.")
     return cast(Options, options)
 

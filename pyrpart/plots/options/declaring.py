@@ -19,9 +19,12 @@ Colours = Colour | Iterable[Colour] | None
 Fonts = int | Iterable[int] | None
 LineTypes = int | str | Iterable[int | str]
 LineWidths = float | Iterable[float]
+#: A palette is a name, or a list of colours.
+Palettes = Colour | Iterable[Colours] | None
 
 _TYPE_NAMES: dict[Any, str] = {
     Colours: "colour or list",
+    Palettes: "palette or list",
     Fonts: "font or list",
     LineTypes: "line type or list",
     LineWidths: "float or list",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypedDict
 
 from pyrpart.plots.canvas import WARM
-from pyrpart.plots.options.declaring import Colours, Fonts, LineTypes, LineWidths, Option
+from pyrpart.plots.options.declaring import Colours, Fonts, LineTypes, LineWidths, Option, Palettes
 
 #: Limits far beyond any use, which keep a slip from laying out an endless picture.
 _FACTOR = (0.01, 100)
@@ -156,7 +156,7 @@ class Legend(TypedDict, total=False):
 
 class Fills(TypedDict, total=False):
     box_palette: Annotated[
-        Colours,
+        Palettes,
         Option(
             0,
             'Colours the boxes by fitted value: "auto", a palette such as "Blues" or "RdBu", which a\n'
