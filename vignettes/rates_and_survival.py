@@ -1,12 +1,16 @@
 # %% [markdown]
-# # Rates and survival
+# # Rates, claims and survival
 #
 # Two examples from *An Introduction to Recursive Partitioning Using the RPART Routines*, by Terry
-# Therneau and Elizabeth Atkinson, carried on to a report.
+# Therneau and Elizabeth Atkinson, carried on to a report. Between them, the frequency and severity of
+# insurance claims.
 
 # %%
 import os
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from pyrpart import datasets, rpart
 
@@ -35,6 +39,81 @@ solder_fit.plot().figure.savefig(OUTPUT / "solder.png")
 # %%
 solder_leaves = solder_fit.leaf_report()
 print(solder_leaves.round(2).to_string(), end="\n\n")
+
+# %% [markdown]
+# ## Frequency and severity
+#
+# An insurer prices a policy as how often it claims times how much a claim costs. These 20,000 motor
+# policies are simulated, so the truth is known. Drivers under 25 claim 2.5 times as often, and those in a
+# city 1.6 times. A claim costs 1,000 on average, and twice that for a sports car.
+
+# %%
+rng = np.random.default_rng(1)
+size = 20_000
+policies = pd.DataFrame(
+    {
+        "age": rng.integers(18, 80, size),
+        "area": rng.choice(["city", "town", "country"], size),
+        "car": rng.choice(["small", "family", "sports"], size, p=[0.4, 0.4, 0.2]),
+        "years": rng.uniform(0.2, 1, size),
+    }
+)
+frequency = 0.15 * np.where(policies["age"] < 25, 2.5, 1) * np.where(policies["area"] == "city", 1.6, 1)
+severity = np.where(policies["car"] == "sports", 2000, 1000)
+policies["claims"] = rng.poisson(frequency * policies["years"])
+policies["cost"] = rng.gamma(2 * policies["claims"], severity / 2)
+train = policies[:15_000]
+test = policies[15_000:]
+
+# %% [markdown]
+# Frequency is a Poisson tree of claims per year. Most of its deviance is chance, which no split can
+# explain, so grow it with a small `cp` and let cross-validation choose the size.
+
+# %%
+frequency_fit = rpart("cbind(years, claims) ~ age + area + car", train, cp=0.001, seed=1).prune("min")
+print(frequency_fit, end="\n\n")
+
+# %% [markdown]
+# Severity is a gamma tree of the average claim, weighted by the number of claims. Least squares would
+# let a few large claims choose the splits. The gamma deviance measures an error relative to the mean.
+
+# %%
+severity_fit = rpart(
+    "I(cost / claims) ~ age + area + car",
+    train[train["claims"] > 0],
+    weights="claims",
+    method="gamma",
+    cp=0.001,
+    seed=1,
+).prune("1se")
+print(severity_fit, end="\n\n")
+severity_fit.plot().figure.savefig(OUTPUT / "severity.png")
+severity_leaves = severity_fit.leaf_report(test[test["claims"] > 0], weights="claims")
+print(severity_leaves.round(2).to_string(), end="\n\n")
+
+# %% [markdown]
+# Their product is the cost per year. A Tweedie tree estimates that in one step, from a response that is
+# mostly 0 and otherwise skewed. Both prices are set beside what the held-out policies cost.
+
+# %%
+premium_fit = rpart(
+    "I(cost / years) ~ age + area + car",
+    train,
+    weights="years",
+    method="tweedie",
+    parms={"power": 1.5},
+    cp=0.001,
+    seed=1,
+).prune("min")
+print(premium_fit, end="\n\n")
+costs = pd.DataFrame(
+    {
+        "observed": test["cost"],
+        "two trees": frequency_fit.predict(test) * severity_fit.predict(test) * test["years"],
+        "Tweedie tree": premium_fit.predict(test) * test["years"],
+    }
+)
+print(costs.groupby(test["car"]).sum().round(), end="\n\n")
 
 # %% [markdown]
 # ## A survival tree

@@ -3,7 +3,7 @@
 #
 # Camille Mondon's *Case Study in R: Recruitment agency* (Toulouse School of Economics) introduces
 # decision trees with `rpart`. This script redoes it in the same order, and gets the same numbers and
-# printout, random ones included. Run it, or open it as a notebook. Pictures go to `vignettes/output/`.
+# printout, random ones included. Run it, or open it as a notebook. Pictures go to `output/` beside it.
 
 # %%
 import os

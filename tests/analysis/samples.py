@@ -20,6 +20,8 @@ CALLS = {
     ),
     "poisson": ("cbind(time, count) ~ ", {}),
     "poisson offset": ("count ~ offset(log(time)) + ", {"method": "poisson"}),
+    "gamma": ("time ~ ", {"method": "gamma"}),
+    "tweedie": ("I(time * count) ~ offset(shift) + ", {"method": "tweedie", "parms": {"power": 1.3}}),
     "survival": ("Surv(time, status) ~ ", {}),
     "start and stop": ("Surv(start, time, status) ~ ", {}),
 }

@@ -1,3 +1,6 @@
+import dataclasses
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,16 +43,30 @@ def test_relative_hazards_are_those_of_r(recorded):
     )
 
 
-@pytest.mark.parametrize("name", ["anova", "two classes", "three classes", "poisson"])
-def test_whole_weights_are_counts_and_others_have_no_scale(name):
-    fit, new = sample_fit(name, sample_data(1)), sample_data(2)
+def estimates(fit, data=None, weights=None):
+    return leaf_report(fit, data, weights=weights)[["share", *ESTIMATES]]
 
-    def estimates(data, weights=None):
-        return leaf_report(fit, data, weights=weights)[["share", *ESTIMATES]]
 
-    assert_allclose(estimates(new, "whole"), estimates(new.loc[new.index.repeat(new["whole"])]), atol=1e-12)
-    assert_allclose(estimates(new, "uneven"), estimates(new, "uneven * 1000"), atol=1e-12)
-    assert_allclose(estimates(new, 0.25), estimates(new), atol=1e-12)
+WEIGHED = ["anova", "two classes", "priors and losses", "poisson", "survival", "gamma", "tweedie"]
+
+
+@pytest.mark.parametrize("name", WEIGHED)
+def test_no_interval_depends_on_the_unit_of_the_weights(name):
+    fit = sample_fit(name, sample_data(1), maxdepth=2)
+    new = sample_data(2)
+    for unit in (1000, 0.001):
+        assert_allclose(estimates(fit, new, f"whole * {unit}"), estimates(fit, new, "whole"), atol=1e-12)
+        assert_allclose(estimates(fit, new, unit), estimates(fit, new), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", WEIGHED)
+def test_declared_counts_are_repeated_rows(name):
+    fit = sample_fit(name, sample_data(1), weights="whole", weights_are_counts=True, maxdepth=2)
+    new = sample_data(2)
+    repeated = new.loc[new.index.repeat(new["whole"])]
+    assert_allclose(estimates(fit, new, "whole"), estimates(fit, repeated, 1), atol=1e-12)
+    with pytest.raises(ValueError, match="declared to be counts.*fails in rows 0, 1"):
+        estimates(fit, new, "uneven")
 
 
 def test_sampling_weights_give_kish_s_effective_size():
@@ -76,10 +93,25 @@ def test_which_class_is_reported():
         leaf_report(fit, event="s")
 
 
-def test_priors_separate_the_probability_from_the_share():
-    table = leaf_report(sample_fit("priors and losses", sample_data(1, gaps=0)))
-    assert_allclose(table["adjusted"], table["probability"])
-    assert not np.allclose(table["observed"], table["probability"])
+def test_with_priors_the_share_and_its_limits_are_on_the_scale_of_the_probability():
+    data = sample_data(1, gaps=0)
+    table = leaf_report(sample_fit("priors and losses", data))
+    assert_allclose(table["observed"], table["probability"])
+    assert (table["lower"] <= table["observed"]).all() and (table["observed"] <= table["upper"]).all()
+    assert not np.allclose(table["unadjusted"], table["probability"])
+
+
+def test_priors_multiply_the_odds_of_wilson_s_limits():
+    from scipy import stats
+
+    data = sample_data(1, gaps=0)
+    is_yes = data["two"] == "yes"
+    fit = sample_fit("two classes", data, parms={"prior": [0.8, 0.2]})
+    odds_ratio = (0.2 / 0.8) / (is_yes.sum() / (~is_yes).sum())
+    for node, row in leaf_report(fit).iterrows():
+        events = is_yes[fit.where == node]
+        limits = np.array(stats.binomtest(events.sum(), len(events)).proportion_ci(method="wilson"))
+        assert_allclose([row.lower, row.upper], odds_ratio * limits / (odds_ratio * limits + 1 - limits))
 
 
 def test_every_row_is_counted_once_even_if_it_stops_short():
@@ -98,9 +130,26 @@ def test_a_saved_model_remembers_its_leaves(name, reloaded):
     remembered = leaf_report(reloaded(fit)).drop(columns="rule")
     pd.testing.assert_frame_equal(remembered, leaf_report(fit)[remembered.columns])
     fit = sample_fit(name, data, weights="uneven")
-    remembered = leaf_report(reloaded(fit))
-    assert_allclose(remembered["observed"], leaf_report(fit)["observed"], atol=1e-12)
-    assert remembered["upper"].isna().all()
+    for pruned in (lambda fit: fit, lambda fit: fit.prune(nsplit=2)):
+        assert_allclose(estimates(pruned(reloaded(fit))), estimates(pruned(fit)), atol=1e-12)
+
+
+def test_an_unshrunk_leaf_without_events_is_remembered(reloaded):
+    data = pd.DataFrame({"x": range(40), "time": 1.5, "count": [0] * 20 + [2, 3] * 10})
+    fit = rpart("cbind(time, count) ~ x", data, parms={"shrink": 0}, xval=0)
+    # R's files, and those of format 1, hold nothing but the tree.
+    for saved in (reloaded(fit), dataclasses.replace(fit, training=None)):
+        row = leaf_report(saved).query("events == 0").iloc[0]
+        # With no events, the exact upper limit solves exp(-rate * exposure) = 0.025.
+        assert_allclose(list(row[["exposure", *ESTIMATES]]), [30, 0, 0, -np.log(0.025) / 30])
+
+
+def test_long_rules_are_shown_whole():
+    table = leaf_report(rpart("survived ~ .", datasets.load("ptitanic"), xval=0))
+    longest = max(table["rule"], key=len)
+    assert len(longest) > 50
+    for shown in (table, table[["rule", "n"]].round(2)):
+        assert longest in repr(shown) and html.escape(longest) in shown._repr_html_()
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -12,6 +12,14 @@ def test_poisson_tree_is_rs(vignette, recorded):
     assert_allclose(vignette["solder_leaves"][["observed", "lower", "upper"]], recorded.value(code))
 
 
+def test_the_claims_trees_find_the_simulated_truth(vignette):
+    assert set(vignette["frequency_fit"].frame["var"]) == {"age", "area", "<leaf>"}
+    assert set(vignette["severity_fit"].frame["var"]) == {"car", "<leaf>"}
+    assert_allclose(vignette["severity_leaves"]["prediction"], [1000, 2000], rtol=0.1)
+    totals = vignette["costs"].sum()
+    assert_allclose(totals, totals["observed"], rtol=0.1)
+
+
 def test_survival_tree_is_rs(vignette, recorded):
     code = """
         set.seed(1)
@@ -26,7 +34,7 @@ def test_survival_tree_is_rs(vignette, recorded):
 
 
 def test_pictures_and_report(vignette):
-    assert vignette.pictures() == {"solder", "stagec", "stagec-cp", "stagec-curves"}
+    assert vignette.pictures() == {"solder", "severity", "stagec", "stagec-cp", "stagec-curves"}
     page = (vignette.output / "report.html").read_text("utf-8")
     assert "Progression of stage C prostate cancer" in page
     assert "Kaplan-Meier" in page

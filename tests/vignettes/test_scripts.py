@@ -1,6 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 from tests.vignettes.running import ROOT, VIGNETTES, run
 
@@ -23,3 +26,11 @@ def test_a_first_run_by_path_from_elsewhere_needs_no_compiler_or_display(tmp_pat
 def test_a_notebook_at_the_top_of_the_project_without_graphviz(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert run(VIGNETTES / "past_hires.py", tmp_path, ROOT).pictures() == {"tree", "tree-text"}
+
+
+def test_a_copy_runs_beside_its_data(tmp_path):
+    shutil.copy(VIGNETTES / "past_hires.py", tmp_path)
+    with pytest.raises(FileNotFoundError, match=r"PastHires\.csv"):
+        run(tmp_path / "past_hires.py", tmp_path, tmp_path)
+    shutil.copy(ROOT / "data" / "PastHires.csv", tmp_path)
+    assert {"tree", "tree-text"} <= run(tmp_path / "past_hires.py", tmp_path, tmp_path).pictures()
