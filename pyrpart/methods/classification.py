@@ -20,7 +20,7 @@ from pyrpart.methods.classes import Classes, true_classes
 from pyrpart.methods.inputs import engine_weights, read_parms
 from pyrpart.methods.plain import plain_array, plain_classes, read_classes, read_floats
 from pyrpart.methods.records import Cases, Metric, Nodes, RFit, Totals
-from pyrpart.rbase.sums import plain_sum, r_group_sums, r_sum
+from pyrpart.rbase.sums import plain_sum, r_group_sums, r_row_sums, r_sum
 
 #: The loss matrix, and each node's search for the best class, grow with the square of this.
 MAX_CLASSES = 1000
@@ -142,9 +142,7 @@ class Classification(Classes, Method):
         joint = weights * (self.prior / np.where(totals > 0, totals, 1.0))
         value[:, 0] = self.yval(grown[:, 0])
         value[:, 1 : count + 1] = weights
-        value[:, count + 1 : -1] = joint / joint.cumsum(axis=1, dtype=np.longdouble)[:, -1:].astype(
-            np.float64
-        )
+        value[:, count + 1 : -1] = joint / r_row_sums(joint)[:, None]
         value[:, -1] = grown[:, -1] / r_sum(totals)
         return value
 

@@ -112,3 +112,9 @@ def test_bad_requests(reloaded):
     for verb in (cross_validate, stability, depth_curve):
         with pytest.raises(ValueError, match=f"{verb.__name__} needs the training rows"):
             verb(reloaded(fit))
+
+
+def test_a_pruned_fit_is_judged_on_the_sizes_that_it_was_grown_with():
+    grown = sample_fit("anova", sample_data(1))
+    expected = cross_validate(grown, 2, 3, seed=1).cptable
+    assert cross_validate(grown.prune(nsplit=1), 2, 3, seed=1).cptable.equals(expected)

@@ -167,3 +167,46 @@ def test_calibration_ends_a_huge_interval_with_arrows():
     arrows = {line.get_marker(): line.get_xydata().tolist() for line in ax.lines}
     low, high = ax.get_ylim()
     assert high < 15 and arrows["v"] == [[7, low]] and arrows["^"] == [[7, high]]
+
+
+@pytest.mark.parametrize("event", ["no", None])
+def test_two_class_metrics_are_caret_s(recorded, event):
+    fit = sample_fit("two classes", sample_data(1))
+    new = sample_data(2)
+    result = evaluate(fit, new, event=event)
+    assert result.event == (event or "yes")
+    expected = recorded.value(
+        f"""m <- caret::confusionMatrix(factor(predicted), factor(truth), positive = "{result.event}")
+        unname(c(m$overall[c("Accuracy", "AccuracyLower", "AccuracyUpper", "Kappa")], m$byClass[1:2]))""",
+        predicted=fit.predict(new, "class"),
+        truth=new["two"],
+    )
+    names = ["accuracy", "accuracy_lower", "accuracy_upper", "kappa", "sensitivity", "specificity"]
+    assert_allclose(result.metrics[names], expected)
+
+
+def test_the_event_is_what_every_part_is_about():
+    fit = sample_fit("three classes", sample_data(1))
+    new = sample_data(2)
+    assert "sensitivity" not in evaluate(fit, new).metrics
+    result = evaluate(fit, new, event="q")
+    is_event = new["three"] == "q"
+    assert result.auc == pytest.approx(metrics.roc_auc_score(is_event, fit.predict(new)["q"]))
+    assert result.sensitivity == pytest.approx((fit.predict(new, "class")[is_event] == "q").mean())
+    assert set(result.leaves["class"]) == {"q"} and "with q as the event" in repr(result)
+    assert [text.get_text()[:2] for text in result.plot().get_legend().get_texts()] == ["q "]
+    with pytest.raises(ValueError, match="event names a class"):
+        evaluate(sample_fit("anova", new), event="q")
+
+
+def test_the_accuracy_s_interval_ignores_the_unit_of_the_weights():
+    fit = sample_fit("two classes", sample_data(1))
+    new = sample_data(2)
+    assert_allclose(evaluate(fit, new, weights="whole * 1000").metrics, evaluate(fit, new, weights="whole").metrics)
+    assert_allclose(evaluate(fit, new, weights=50).metrics, evaluate(fit, new).metrics)
+
+
+def test_with_a_loss_matrix_the_headline_is_the_loss():
+    for name, first in (("priors and losses", "loss"), ("three classes", "accuracy")):
+        result = evaluate(sample_fit(name, sample_data(1)))
+        assert result.headline[0] == first and repr(result).splitlines()[1].startswith(first)

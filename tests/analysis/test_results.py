@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
-from pyrpart import cross_validate, depth_curve, evaluate, stability, survival_curves
+from pyrpart import cross_validate, depth_curve, evaluate, rpart, stability, survival_curves
 from pyrpart.analysis.results import number_texts
 from tests.analysis.samples import sample_data, sample_fit
 
@@ -66,3 +67,15 @@ def test_plots_draw_their_tables():
     result = evaluate(sample_fit("anova", data), sample_data(2, 2000, gaps=0))
     points = np.sort(result.plot().collections[0].get_offsets(), axis=0)
     assert_allclose(points, np.sort(result.leaves[["prediction", "observed"]], axis=0))
+
+
+def test_tables_go_into_latex_as_text():
+    data = pd.DataFrame({"R&D_%": range(40), "y": ["[a_1]"] * 20 + ["50% & $"] * 20})
+    fit = rpart("y ~ .", data, xval=0)
+    leaves = fit.leaf_report().set_index("rule").rename_axis("the_rule")
+    assert r"R\&D\_\% \textless{} 20" in leaves.to_latex() and r"the\_rule" in leaves.to_latex()
+    assert "R&D_% < 20" in leaves.to_latex(escape=False)
+    confusion = fit.evaluate().confusion.to_latex()
+    assert r"50\% \& \$ & 20 & 0" in confusion and r"{[}a\_1] & 0 & 20" in confusion
+    chosen = fit.evaluate().confusion.to_latex(columns=["[a_1]"], formatters={"[a_1]": "{:03}".format})
+    assert r"{[}a\_1] & 020" in chosen

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pyrpart import RpartWarning, datasets, load, rpart
+from pyrpart.methods.baseline import Baseline
 from tests.analysis.samples import sample_data, sample_fit
 
 STAGEC = datasets.load("stagec")
@@ -21,13 +23,6 @@ def fit():
 def saved(fit, tmp_path):
     fit.save(tmp_path / "fit.json")
     return tmp_path / "fit.json"
-
-
-def rewritten(path, baseline):
-    content = json.loads(path.read_text("utf-8"))
-    content["model"]["method"]["baseline"] = baseline
-    path.write_text(json.dumps(content), "utf-8")
-    return path
 
 
 def test_a_leaf_scores_the_same_alone_as_among_all_rows(fit, saved):
@@ -48,6 +43,7 @@ def test_censored_rows_are_scored_against_r_s_rescaled_times(fit, recorded):
     assert_allclose([result.events, result.expected, result.deviance], [0, expected, 2 * expected])
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_the_last_hazard_goes_on_after_the_last_training_time(tmp_path):
     # One event in 1 * 3 years lived up to time 1, and then one in 1 + 3 years.
     fit = rpart("Surv(t, s) ~ x", pd.DataFrame({"t": [1, 2, 4], "s": [1, 1, 0], "x": range(3)}), xval=0)
@@ -71,8 +67,8 @@ def test_the_file_holds_no_time_but_the_pooled_event_times(saved):
     assert starts == [0, *np.unique(STAGEC.query("pgstat == 1")["pgtime"])[:-1]]
 
 
-def test_without_a_baseline_only_what_needs_none_is_given(fit, saved):
-    old = load(rewritten(saved, None))
+def test_without_a_baseline_only_what_needs_none_is_given(fit):
+    old = replace(fit, training=None, splitter=replace(fit.splitter, baseline=None))
     with pytest.warns(RpartWarning, match="holds no baseline hazard"):
         result = old.evaluate(STAGEC)
     assert_allclose(
@@ -87,6 +83,6 @@ def test_without_a_baseline_only_what_needs_none_is_given(fit, saved):
     ("starts", "rates"),
     [([], []), ([0, 1], [1]), ([0, 2, 1], [1, 1, 1]), ([1], [1]), ([0], [-1]), ([0], ["NaN"])],
 )
-def test_a_damaged_baseline_is_refused(saved, starts, rates):
+def test_a_damaged_baseline_is_refused(starts, rates):
     with pytest.raises(ValueError, match="baseline hazard"):
-        load(rewritten(saved, {"starts": starts, "rates": rates}))
+        Baseline.from_plain({"starts": starts, "rates": rates})

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import d2_tweedie_score, mean_tweedie_deviance
 
-from pyrpart import rpart
+from pyrpart import RpartWarning, rpart
 from tests.analysis.samples import PREDICTORS, sample_data
 
 #: The same tree as a user-written method of R's. The deviance is that of the GLM textbooks.
@@ -39,7 +39,6 @@ method <- list(
          direction = codes)
   })
 """
-SHORT = {"maxdepth": 3, "xval": 0}
 
 
 def amounts(seed, power, **options):
@@ -85,7 +84,7 @@ def test_the_tree_is_that_of_r_s_user_written_method(recorded, power, offset, we
 def test_deviances_are_scikit_learn_s(power):
     data = amounts(1, power, gaps=0)
     new = amounts(2, power, gaps=0)
-    fit = tweedie(data, power, weights="uneven", **SHORT)
+    fit = tweedie(data, power, weights="uneven", cp=0, maxdepth=3, xval=0)
     for node, rows in data.groupby(fit.where):
         mean = np.full(len(rows), np.average(rows["amount"], weights=rows["uneven"]))
         deviance = mean_tweedie_deviance(rows["amount"], mean, sample_weight=rows["uneven"], power=power)
@@ -142,7 +141,8 @@ def test_the_unit_of_money_changes_no_split(power):
 
 @pytest.mark.parametrize(("power", "value"), [(1.5, 0.0), (1.5, 0.1), (2, 0.1), (2, 3e9)])
 def test_a_constant_response_gives_a_root(power, value):
-    fit = tweedie(pd.DataFrame({"amount": value, "x": range(50)}), power, "x", seed=1)
+    with pytest.warns(RpartWarning, match="the response does not vary"):
+        fit = tweedie(pd.DataFrame({"amount": value, "x": range(50)}), power, "x", seed=1)
     assert fit.frame["yval"].tolist() == pytest.approx([value])
 
 
