@@ -123,7 +123,8 @@ class UserWritten(Method):
             for name in method.keys() - set(_FUNCTIONS):
                 raise ValueError(f"A user-written method has no part {name!r}.{suggestion(name, _FUNCTIONS)}")
         else:
-            method = {name: getattr(method, name, None) for name in _FUNCTIONS}
+            attributes = {name: getattr(method, name, None) for name in _FUNCTIONS}
+            method = {name: each for name, each in attributes.items() if callable(each)}
         if not (callable(method.get("eval")) and callable(method.get("split"))):
             raise TypeError('method must be a name such as "anova", or have the functions eval and split.')
         made = cls(1, frame.response.levels, parms, **method)
