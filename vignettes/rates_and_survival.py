@@ -93,7 +93,8 @@ print(severity_leaves.round(2).to_string(), end="\n\n")
 
 # %% [markdown]
 # Their product is the cost per year. A Tweedie tree estimates that in one step, from a response that is
-# mostly 0 and otherwise skewed. Both prices are set beside what the held-out policies cost.
+# mostly 0 and otherwise skewed. Both prices are set beside what the held-out policies cost, which with so
+# few claims strays well away from the truth.
 
 # %%
 premium_fit = rpart(
@@ -109,6 +110,7 @@ print(premium_fit, end="\n\n")
 costs = pd.DataFrame(
     {
         "observed": test["cost"],
+        "truth": (frequency * severity * policies["years"])[test.index],
         "two trees": frequency_fit.predict(test) * severity_fit.predict(test) * test["years"],
         "Tweedie tree": premium_fit.predict(test) * test["years"],
     }

@@ -67,6 +67,7 @@ def test_a_resample_without_events_has_no_split():
     assert 0 < result.variables.loc["x", "used"] < 1
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_trees_that_never_split():
     result = stability(rpart("y ~ x", {"y": [1, 2, 3], "x": [1, 2, 3]}), 3)
     assert not result.variables.to_numpy().any() and result.cuts.empty and result.trees["root"].isna().all()

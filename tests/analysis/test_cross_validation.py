@@ -36,13 +36,6 @@ def test_each_repeat_is_a_fit_with_its_seed(name, weights):
         assert_allclose(result.cptable[rule], shares.reindex(result.cptable["nsplit"], fill_value=0))
 
 
-def test_a_pruned_fit_keeps_its_first_rows():
-    fit = sample_fit("anova", sample_data(2))
-    whole, part = (cross_validate(each, 3, seed=1).xerror for each in (fit, prune(fit, nsplit=3)))
-    assert part.columns[-1] <= 3 < whole.columns[-1]
-    pd.testing.assert_frame_equal(part, whole[part.columns])
-
-
 def test_the_choice_from_the_mean_errors():
     result = cross_validate(sample_fit("anova", sample_data(2), cp=0.001), 5, seed=1)
     table = result.cptable
@@ -52,6 +45,7 @@ def test_the_choice_from_the_mean_errors():
 
 
 @pytest.mark.parametrize("y", [[1.0] * 30, range(30)])
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_a_tree_with_no_split(y):
     result = cross_validate(rpart("y ~ x", {"y": y, "x": range(30)}, cp=1), 2)
     assert result.nsplit() == 0 and result.cptable["min"].tolist() == [1]

@@ -35,6 +35,7 @@ def test_cross_validated_error_against_r(recorded):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_each_depth_is_a_fit_of_its_own(name):
     train, test = sample_data(1), sample_data(2)
     fit = prune(sample_fit(name, train, weights="uneven", cp=0, minsplit=6), 0.02)

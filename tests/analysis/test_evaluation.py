@@ -127,6 +127,7 @@ def test_a_class_that_training_never_met():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_what_is_undefined_is_nan():
     assert np.isnan(evaluate(rpart("y ~ x", {"y": [0.1] * 30, "x": range(30)})).r2)
     assert np.isnan(evaluate(rpart("y ~ x", {"y": ["a"] * 30, "x": range(30)})).auc)
@@ -202,7 +203,9 @@ def test_the_event_is_what_every_part_is_about():
 def test_the_accuracy_s_interval_ignores_the_unit_of_the_weights():
     fit = sample_fit("two classes", sample_data(1))
     new = sample_data(2)
-    assert_allclose(evaluate(fit, new, weights="whole * 1000").metrics, evaluate(fit, new, weights="whole").metrics)
+    assert_allclose(
+        evaluate(fit, new, weights="whole * 1000").metrics, evaluate(fit, new, weights="whole").metrics
+    )
     assert_allclose(evaluate(fit, new, weights=50).metrics, evaluate(fit, new).metrics)
 
 

@@ -69,6 +69,7 @@ def test_declared_counts_are_repeated_rows(name):
         estimates(fit, new, "uneven")
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_sampling_weights_give_kish_s_effective_size():
     from scipy import stats
 

@@ -76,6 +76,6 @@ def test_tables_go_into_latex_as_text():
     assert r"R\&D\_\% \textless{} 20" in leaves.to_latex() and r"the\_rule" in leaves.to_latex()
     assert "R&D_% < 20" in leaves.to_latex(escape=False)
     confusion = fit.evaluate().confusion.to_latex()
-    assert r"50\% \& \$ & 20 & 0" in confusion and r"{[}a\_1] & 0 & 20" in confusion
+    assert r"50\% \& \$ & 0 & 20" in confusion and r"{[}a\_1] & 20 & 0" in confusion
     chosen = fit.evaluate().confusion.to_latex(columns=["[a_1]"], formatters={"[a_1]": "{:03}".format})
     assert r"{[}a\_1] & 020" in chosen

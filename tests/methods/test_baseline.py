@@ -40,7 +40,7 @@ def test_censored_rows_are_scored_against_r_s_rescaled_times(fit, recorded):
         sum((fit$y[, 1] * fit$frame$yval[fit$where])[stagec$pgstat == 0])"""
     )
     result = fit.evaluate(STAGEC.query("pgstat == 0"))
-    assert_allclose([result.events, result.expected, result.deviance], [0, expected, 2 * expected])
+    assert_allclose([result.events, result.expected, result.deviance], np.ravel(expected) * [0, 1, 2])
 
 
 @pytest.mark.filterwarnings("ignore:The tree has no split")

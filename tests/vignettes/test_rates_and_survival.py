@@ -17,7 +17,7 @@ def test_the_claims_trees_find_the_simulated_truth(vignette):
     assert set(vignette["severity_fit"].frame["var"]) == {"car", "<leaf>"}
     assert_allclose(vignette["severity_leaves"]["prediction"], [1000, 2000], rtol=0.1)
     totals = vignette["costs"].sum()
-    assert_allclose(totals, totals["observed"], rtol=0.1)
+    assert_allclose(totals[["two trees", "Tweedie tree"]], totals["truth"], rtol=0.1)
 
 
 def test_survival_tree_is_rs(vignette, recorded):
