@@ -7,6 +7,7 @@
 
 # %%
 import os
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart import (
+    RpartWarning,
     datasets,
     plot_partition,
     plotcp,
@@ -99,7 +101,9 @@ def draw_tree_and_partition(fit, depth):
     figure.savefig(OUTPUT / f"depth-{depth}.png")
 
 
-ab_fit = rpart("Y ~ .", data=ab, minbucket=len(ab), cp=0)
+# A tree without a split draws a warning, but here it is the intention.
+with warnings.catch_warnings(action="ignore", category=RpartWarning):
+    ab_fit = rpart("Y ~ .", data=ab, minbucket=len(ab), cp=0)
 draw_tree_and_partition(ab_fit, 0)
 
 # %% [markdown]

@@ -15,7 +15,7 @@ from pyrpart.analysis.results import Result
 from pyrpart.arrays import LEFT, RIGHT, Floats
 from pyrpart.checks import positive_count
 from pyrpart.errors import keywords
-from pyrpart.formula import Variable
+from pyrpart.formula import ModelFrame, Variable
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.text.conditions import condition
@@ -101,9 +101,19 @@ def _has_something_to_fit(procedure: Procedure) -> bool:
     return bool(weights.any() and (response.kind != "surv" or response.values[:, -1].any()))
 
 
-def _refit(procedure: Procedure, seed: Seed) -> Sketch:
-    n = len(procedure.frame.index)
-    resampled = replace(procedure, frame=procedure.frame.take(seed.stream().positions(n, n, replace=True)))
+def _resample(frame: ModelFrame, weights_are_counts: bool, seed: Seed) -> ModelFrame:
+    if not weights_are_counts or frame.weights is None:
+        n = len(frame.index)
+        return frame.take(seed.stream().positions(n, n, replace=True))
+    # Each row stands for several, and it is those that are drawn. There may be too many to list.
+    total = frame.weights.sum()
+    counts = np.random.default_rng(seed.number).multinomial(int(total), frame.weights / total)
+    drawn = np.flatnonzero(counts)
+    return replace(frame.take(drawn), weights=counts[drawn].astype(np.float64))
+
+
+def _refit(procedure: Procedure, weights_are_counts: bool, seed: Seed) -> Sketch:
+    resampled = replace(procedure, frame=_resample(procedure.frame, weights_are_counts, seed))
     if not _has_something_to_fit(resampled):
         return Sketch(0, {}, {})
     return _sketch(replace(resampled, method=procedure.method.for_rows(resampled.frame)).grow())
@@ -185,8 +195,9 @@ def stability(
 ) -> Stability:
     """Grow the tree again on bootstrap resamples, to see which variables and cuts keep coming back.
 
-    Rows are drawn with equal chances and keep their weights. Each tree has the fit's settings and, if
-    the fit was pruned, is pruned at the same ``cp``.
+    Rows are drawn with equal chances and keep their weights. If those were declared to be counts, the
+    cases that they count are drawn instead, by NumPy. Each tree has the fit's settings and, if the fit
+    was pruned, is pruned at the same ``cp``.
 
     Parameters
     ----------
@@ -211,6 +222,6 @@ def stability(
     """
     procedure = Procedure.of(fit, "stability")
     seeds = draw_seeds("resamples", resamples, seed)
-    work = functools.partial(_refit, procedure)
+    work = functools.partial(_refit, procedure, fit.weights_are_counts)
     sketches = run_all("stability", work, seeds, procedure.seconds, usable_jobs(fit, n_jobs), progress)
     return _summarise(fit, seeds, sketches)

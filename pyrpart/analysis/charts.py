@@ -77,6 +77,7 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
         for rule, name, side, colour in (("1se", "Within 1 SE", -1, WARM), ("min", "Least error", 1, ACCENT))
     ]
     right.margins(x=0.1, y=0.2)
+    right.set_yticks([tick for tick in right.get_yticks() if tick <= min(1, right.get_ylim()[1])])
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     literal_legend(right, bars, loc="upper right", ncols=2)
     finish_axes(right, "Number of splits chosen", "Share of repeats", whole=True)

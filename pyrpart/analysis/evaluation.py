@@ -74,8 +74,11 @@ class Evaluation(Result):
         if self.roc is not None and self.by_class is not None:
             shown = self.by_class if self.event is None else self.by_class[self.by_class.index == self.event]
             return plot_roc(self.roc, shown, ax)
-        if "observed" not in self.leaves:
-            raise ValueError("A user-written method does not say what was observed in a leaf, to be plotted.")
+        if "observed" not in self.leaves or self.leaves["observed"].isna().all():
+            raise ValueError(
+                "There is nothing to plot: what was observed in a leaf is unknown for a user-written method, "
+                "and for a survival model whose file has no baseline hazard."
+            )
         return plot_calibration(self.leaves, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:

@@ -54,7 +54,9 @@ class Classes:
 
     def with_unused(self, table: Floats) -> Floats:
         """A table by ``levels``, with a column of zeros for each further label."""
-        return np.pad(table, [(0, 0), (0, len(self.labels) - len(self.levels))])
+        widened = np.zeros((len(table), len(self.labels)))
+        widened[:, : len(self.levels)] = table
+        return widened
 
     def prior_factors(self, class_totals: Floats) -> Floats:
         """What multiplies each class's weight so that its share is its prior: 1 unless priors were given."""

@@ -1,7 +1,6 @@
 """Confidence intervals for a share, a mean and a rate. Each is NaN where there is too little data."""
 
 from numbers import Real
-from statistics import NormalDist
 
 import numpy as np
 
@@ -16,16 +15,18 @@ def upper_tail(level: float) -> float:
 
 
 def normal_quantile(level: float) -> float:
+    from statistics import NormalDist
+
     return NormalDist().inv_cdf(upper_tail(level))
 
 
 def share_limits(share: Floats, size: Floats, level: float) -> tuple[Floats, Floats]:
     """Wilson's interval, as R's ``prop.test(correct = FALSE)`` gives."""
-    pull = normal_quantile(level) ** 2 / size
-    centre = share + pull / 2
-    margin = np.sqrt(pull * (share * (1 - share) + pull / 4))
-    lower = (centre - margin) / (1 + pull)
-    upper = (centre + margin) / (1 + pull)
+    z = normal_quantile(level)
+    centre = share + z**2 / (2 * size)
+    margin = z * np.sqrt(share * (1 - share) / size + z**2 / (4 * size**2))
+    lower = (centre - margin) / (1 + z**2 / size)
+    upper = (centre + margin) / (1 + z**2 / size)
     return lower.clip(0, share), upper.clip(share, 1)
 
 
@@ -33,6 +34,7 @@ def mean_limits(mean: Floats, mean_square: Floats, size: Floats, level: float) -
     """The interval of R's ``t.test``. ``mean_square`` is that of the deviations from the mean."""
     from scipy.special import stdtrit
 
+    # One weighted row can round to a size just above 1.
     freedom = np.where(size > 1 + 1e-9, size - 1, np.nan)
     margin = stdtrit(freedom, upper_tail(level)) * np.sqrt(mean_square / freedom)
     return mean - margin, mean + margin

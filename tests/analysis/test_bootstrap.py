@@ -72,3 +72,13 @@ def test_trees_that_never_split():
     result = stability(rpart("y ~ x", {"y": [1, 2, 3], "x": [1, 2, 3]}), 3)
     assert not result.variables.to_numpy().any() and result.cuts.empty and result.trees["root"].isna().all()
     assert "0 to 0 splits" in str(result)
+
+
+def test_declared_counts_are_resampled_case_by_case():
+    cells = pd.DataFrame({"x": [0, 0, 1, 1], "y": list("abab"), "count": [900, 100, 100, 900]})
+
+    def share_that_split(**declared):
+        fit = rpart("y ~ x", cells, "count", minsplit=2, minbucket=1, xval=0, **declared)
+        return stability(fit, 20, seed=1).variables.loc["x", "used"]
+
+    assert share_that_split(weights_are_counts=True) == 1 > share_that_split()

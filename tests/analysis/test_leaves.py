@@ -65,7 +65,7 @@ def test_declared_counts_are_repeated_rows(name):
     new = sample_data(2)
     repeated = new.loc[new.index.repeat(new["whole"])]
     assert_allclose(estimates(fit, new, "whole"), estimates(fit, repeated, 1), atol=1e-12)
-    with pytest.raises(ValueError, match="declared to be counts.*fails in rows 0, 1"):
+    with pytest.raises(ValueError, match=r"declared to be counts.*fails in rows 0, 1"):
         estimates(fit, new, "uneven")
 
 

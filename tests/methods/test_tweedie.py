@@ -119,7 +119,8 @@ def test_leaves_and_residuals_are_those_of_r_s_glm(recorded):
     expected = recorded.value(
         """models <- lapply(leaves, function(k) glm(amount ~ offset(shift), Gamma("log"), data[leaf == k, ],
                                                     control = list(epsilon = 1e-15, maxit = 100)))
-        t(sapply(models, function(m) exp(coef(m) + c(0, -1, 1) * qt(0.95, m$df.residual) * sqrt(c(vcov(m))))))""",
+        t(sapply(models, function(m) exp(coef(m) + c(0, -1, 1) * qt(0.95, m$df.residual)
+                                          * sqrt(c(vcov(m))))))""",
         data=data,
         leaf=fit.where,
         leaves=table.index,
