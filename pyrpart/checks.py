@@ -1,8 +1,6 @@
 """Checks of single values, as users pass them and as files hold them."""
 
-import os
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 
@@ -25,16 +23,6 @@ def positive_count(argument: str, value: object) -> int:
     count = whole_number(argument, value)
     require(count > 0, f"{argument} must be a whole number that is 1 or more, not {value!r}.")
     return count
-
-
-def file_to_write(path: str | os.PathLike[str]) -> Path:
-    """The path, once it is known to name a file in a folder that exists."""
-    file = Path(path).expanduser()
-    if not file.parent.is_dir():
-        raise FileNotFoundError(f"The folder {file.parent} does not exist. Create it, or write elsewhere.")
-    if file.exists() and not file.is_file():
-        raise OSError(f"{file} is a folder or a device. Give the name of a file.")
-    return file
 
 
 def field(holder: Any, name: str, *kinds: type) -> Any:

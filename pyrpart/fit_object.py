@@ -39,10 +39,12 @@ class Rpart(Verbs):
         tables.csplit_table,
         doc="By factor split and level, both from 1: 1 goes left, 3 right, 2 is absent. None without any.",
     )
-    cptable = property(
-        tables.cp_table, doc="The nested subtrees, from 1: CP, nsplit, rel error, xerror and xstd."
-    )
     variable_importance = property(tables.importance_table, doc="By variable, largest first.")
+
+    @property
+    def cptable(self) -> pd.DataFrame:
+        """The nested subtrees, from 1: CP, nsplit, rel error, xerror and xstd."""
+        return self.cp_table.to_frame()
 
     @property
     def where(self) -> pd.Series:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pyrpart.checks import file_to_write, positive_count, whole_number
+from pyrpart.checks import positive_count, whole_number
 
 
 @pytest.mark.parametrize(
@@ -24,11 +24,3 @@ def test_a_count_is_positive():
     assert positive_count("top", 2.0) == 2
     with pytest.raises(ValueError, match="top must be a whole number that is 1 or more"):
         positive_count("top", 0)
-
-
-def test_only_a_file_in_a_folder_is_written(tmp_path):
-    assert file_to_write(str(tmp_path / "new.html")) == tmp_path / "new.html"
-    with pytest.raises(OSError, match="is a folder"):
-        file_to_write(tmp_path)
-    with pytest.raises(FileNotFoundError, match="does not exist"):
-        file_to_write(tmp_path / "absent" / "new.html")

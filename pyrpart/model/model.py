@@ -96,10 +96,6 @@ class Model:
         return last > self.control.cp and not math.isclose(last, self.control.cp)
 
     @property
-    def cp_values(self) -> Floats:
-        return self.cp_table.to_matrix()
-
-    @property
     def variables(self) -> tuple[Variable, ...]:
         return self.recipe.variables
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrpart.errors import first_few, keywords, match_choice, warn
-from pyrpart.model.cp_table import RULES, choose_row  # noqa: F401
+from pyrpart.model.cp_table import RULES
 from pyrpart.model.model import AnyModel, Model
 from pyrpart.model.subtrees import cut_below
 

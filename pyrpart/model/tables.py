@@ -78,10 +78,6 @@ def csplit_table(fit: Model) -> pd.DataFrame | None:
     return pd.DataFrame(table, pd.RangeIndex(1, len(table) + 1), pd.RangeIndex(1, table.shape[1] + 1))
 
 
-def cp_table(fit: Model) -> pd.DataFrame:
-    return fit.cp_table.to_frame()
-
-
 def importance_table(fit: Model) -> pd.Series:
     return pd.Series(list(fit.importance.values()), _labels(fit)[list(fit.importance)], np.float64)
 
