@@ -121,6 +121,8 @@ def rpart(
     frame = model_frame(
         formula, data, weights=weights, subset=subset, na_action=na_choice(na_action), scope=caller.scope
     )
+    if not isinstance(weights_are_counts, bool | np.bool_):
+        raise TypeError(f"weights_are_counts must be True or False, not {weights_are_counts!r}.")
     if weights_are_counts:
         _check_counts(frame)
     splitter, frame = choose_method(frame, method, parms)

@@ -34,6 +34,7 @@ __all__ = ["RpartClassifier", "RpartRegressor"]
 
 #: R's seeds have 32 bits with a sign, and scikit-learn's have 32 without.
 _MAX_SEED = 2**31 - 1
+_UNSEEN = ("auto", "missing", "error")
 
 
 def _seed(random_state: Any) -> int | None:
@@ -135,6 +136,7 @@ class _RpartEstimator(BaseEstimator):
             R's ``weights``.
         """
         rule: Any = None if self.prune is None else match_choice("prune", self.prune, RULES)
+        match_choice("unseen", self.unseen, _UNSEEN)
         settings = {name: getattr(self, name) for name in NAMES} | ({} if rule else {"xval": 0})
         control = make_control(settings)
         if rule and control.xval in (0, 1):
@@ -175,7 +177,7 @@ class _RpartEstimator(BaseEstimator):
         )
         table = as_table(X if is_known else self._checked(X, reset=False), "X", names)
         table = Table(names, table.fetch, table.index)
-        unseen = match_choice("unseen", self.unseen, ("auto", "missing", "error"))
+        unseen = match_choice("unseen", self.unseen, _UNSEEN)
         router = self.fit_.router
         x, _ = self.fit_.recipe.encode(table, router.needed, "error" if unseen == "error" else "missing")
         if unseen == "auto":

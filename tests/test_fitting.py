@@ -121,6 +121,7 @@ def test_an_error_inside_a_field_is_not_hidden(kyphosis):
         ({"weight": "Age"}, "Did you mean 'weights'"),
         ({"control": {"max_depth": 3}}, "Did you mean 'maxdepth'"),
         ({"method": "clas "}, "Did you mean 'class'"),
+        ({"weights_are_counts": "no"}, "must be True or False"),
         ({"method": 3}, "method must be"),
         ({"method": "exp"}, "needs Surv"),
         ({"minbucket": -1}, "minbucket must be a number that is 0 or more"),

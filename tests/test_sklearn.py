@@ -209,6 +209,7 @@ def test_pickle_clone_and_save(titanic, tmp_path):
 @pytest.mark.parametrize(
     ("model", "response", "message"),
     [
+        (RpartRegressor(unseen="drop"), "Price", "unseen must be one of"),
         (RpartRegressor(prune="best"), "Price", "'min', '1se'"),
         (RpartRegressor(prune="min", xval=0), "Price", "Set xval"),
         (RpartRegressor(method="class"), "Price", "'anova', 'poisson'"),

@@ -39,7 +39,8 @@ def echo_call(
         elif name == "cost":
             shown[name] = cost.tolist()
         elif name == "parms" and isinstance(arguments.get("method"), str | None):
-            shown[name] = _built_in_parms(value, method) or echo.argument(name, value)
+            parms = _built_in_parms(value, method)
+            shown[name] = echo.argument(name, value) if parms is None else parms
         else:
             shown[name] = echo.argument(name, value)
     return call_text("rpart", shown)

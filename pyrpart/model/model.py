@@ -71,6 +71,11 @@ class Model:
     #: By node number, the sums of ``Method.moments`` that a file holds in place of the training rows.
     saved_moments: Mapping[int, Floats] | None = None
 
+    def __post_init__(self) -> None:
+        # A seed may arrive as a NumPy integer or a whole float, and a model file takes neither.
+        if self.seed is not None:
+            object.__setattr__(self, "seed", int(self.seed))
+
     @property
     def printed_call(self) -> str:
         """The call as R prints it, then any forced splits."""

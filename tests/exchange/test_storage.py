@@ -109,6 +109,12 @@ def test_a_loaded_fit_reports_as_the_fresh_one_does(path, method, counts):
     assert_frame_equal(loaded.leaf_report(), fit.leaf_report(), check_frame_type=False)
 
 
+@pytest.mark.parametrize("seed", [np.int64(3), 3.0])
+def test_a_seed_of_any_type_is_saved(path, seed):
+    save(rpart("Kyphosis ~ .", datasets.load("kyphosis"), seed=seed), path)
+    assert load(path).call.startswith("set.seed(3)\n")
+
+
 def test_a_new_process_prints_the_same(path, cars):
     save(cars, path)
     code = "import sys, pyrpart; print(pyrpart.load(sys.argv[1]).summary())"
