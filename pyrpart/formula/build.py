@@ -10,11 +10,11 @@ from pyrpart.formula.columns import read_factorized
 from pyrpart.formula.evaluator import TrainingEvaluator
 from pyrpart.formula.factorized import Column
 from pyrpart.formula.frame import Columns, ModelFrame
-from pyrpart.formula.misreads import refuse_row_counter, unnamed_columns
 from pyrpart.formula.parser import parse
 from pyrpart.formula.predictors import Predictor, plain_column
 from pyrpart.formula.rows import na_choice, read_subset, read_weights
 from pyrpart.formula.sources import Sources
+from pyrpart.formula.stray_parts import refuse_row_counter, unnamed_columns
 from pyrpart.formula.syntax import FormulaError, blame_odd_name
 from pyrpart.formula.table import as_table, default_index
 from pyrpart.formula.terms import Term, Terms, expand

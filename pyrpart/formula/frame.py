@@ -16,6 +16,7 @@ from pyrpart.formula.predictors import Predictor, describe, encode_predictors, t
 from pyrpart.formula.recipe import Recipe
 from pyrpart.formula.response import Response, response_from
 from pyrpart.formula.rows import checked_weights, rows_to_drop
+from pyrpart.formula.stray_parts import refuse_total_row
 from pyrpart.formula.variable import Variable
 from pyrpart.formula.vector import Vector
 
@@ -148,6 +149,7 @@ class Columns:
         offsets = [vector.take(rows).floats for _, vector in self.offsets]
         response, described = self._response(rows)
         variables, x = encode_predictors(self.predictors, len(self.index), rows)
+        refuse_total_row(response, variables, x, index)
         offset_terms = tuple(describe(vector, name) for name, vector in self.offsets)
         return ModelFrame(
             Recipe(variables, described, offsets=offset_terms, **recipe),

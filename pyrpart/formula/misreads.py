@@ -1,6 +1,6 @@
-"""Signs that a file was misread: numbers or dates left as text, labels typed two ways, a row counter.
+"""Signs that a file was misread: numbers or dates left as text, and labels typed two ways.
 
-Any of these gives a tree that looks sound and is not. Text is checked where it becomes a factor, on its
+Either gives a tree that looks sound and is not. Text is checked where it becomes a factor, on its
 distinct values. A ``category`` or ``factor(x)`` is taken as meant, and is not checked.
 """
 
@@ -15,7 +15,6 @@ import numpy as np
 from pyrpart.errors import first_few, warn
 from pyrpart.formula.factorized import Column
 from pyrpart.formula.levels import is_number
-from pyrpart.formula.vector import Vector
 from pyrpart.rbase.calls import quote_name
 
 #: Up to this many values, such as "5%" and "10%", may well be meant as levels.
@@ -53,8 +52,8 @@ _is_date = re.compile(
 _is_gap = re.compile(
     r"[-–—?.*_]*|n\.?/?[ad]\.?|nan|nat|null|nil|none|missing|unknown|<na>|\\n|#[a-z/0]+[!?]?", re.IGNORECASE
 ).fullmatch
-#: The names that pandas, polars, Arrow and R's readr give the row labels that were saved with a table.
-_is_unnamed = re.compile(r"Unnamed: 0(?:\.[0-9]+)*|__index_level_0__|\.\.\.1|").fullmatch
+#: NULs, soft hyphens, zero-width spaces, and marks of direction and byte order: exports leave them in text.
+_INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
 @dataclass
@@ -128,9 +127,16 @@ def _is_mostly_quantities(census: _Census, factor: Column) -> bool:
     return len(census.words) <= census.n_quantities and n_words <= max(1, _RARE * len(factor))
 
 
+def _as_read(text: str) -> str:
+    """Text less what a reader overlooks: case, spacing, a full stop, and how a letter is encoded."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    return " ".join(text.split()).removesuffix(".").casefold()
+
+
 def _twins(levels: Sequence[str]) -> list[str]:
-    """Levels that differ only in case, in outer spaces, or in how an accent is encoded."""
-    keys = [unicodedata.normalize("NFC", level).strip().casefold() for level in levels]
+    """Levels that read alike."""
+    keys = list(map(_as_read, levels))
     if len(set(keys)) == len(keys):
         return []
     alike = defaultdict(list)
@@ -145,7 +151,7 @@ def _if_meant(label: str) -> str:
 
 def _twins_message(subject: str, label: str, twins: list[str]) -> str:
     return (
-        f"{subject} has values that differ only in case or outer spaces: {_quoted(twins)}. "
+        f"{subject} has values that differ only in case, spaces or the like: {_quoted(twins)}. "
         f"Merge them, as with .str.strip().str.lower(). {_if_meant(label)}"
     )
 
@@ -199,19 +205,3 @@ def check_identifier(factor: Column, label: str) -> None:
         f"{label!r} is text with {count} different values in {n_present} rows, so a tree can fit it "
         f"perfectly and learn nothing. If it is an identifier, leave it out: - {term}."
     )
-
-
-def unnamed_columns(names: Sequence[str]) -> list[str]:
-    """The columns that, by their names, may hold the row labels of the program that wrote the file."""
-    return list(filter(_is_unnamed, names))
-
-
-def refuse_row_counter(values: Vector, name: str) -> None:
-    """Refuse an unnamed column of whole numbers that the user did not ask for by name."""
-    if values.kind == "number" and len(values) and (np.floor(values.floats) == values.floats).all():
-        shown = first_few([f"{each:.0f}" for each in values.floats[:3]])
-        raise ValueError(
-            f"The column {name!r} counts the rows ({shown}, ...), which on a sorted file gives a perfect "
-            "tree that predicts nothing. Read the file with index_col=0, or drop the column. If it is meant "
-            "as a predictor, give it a name."
-        )

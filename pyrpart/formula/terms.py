@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from pyrpart.formula.misreads import unnamed_columns
 from pyrpart.formula.parser import parse
+from pyrpart.formula.stray_parts import unnamed_columns
 from pyrpart.formula.syntax import FormulaError, Node, error_at
 
 #: The most terms that ``*``, ``:`` and ``^`` may make, for the formula to remove again.

@@ -6,6 +6,8 @@ from html import escape
 #: Nodes past this many are left out, so that a huge tree does not stall the notebook.
 MAX_NODES = 500
 _CELL_STYLE = "white-space:pre-wrap;padding:0.2em 0.6em"
+#: JupyterLab gives <pre> the page's own font, in which columns made of spaces do not line up.
+_PRE_STYLE = "font-family:Menlo,Consolas,monospace;white-space:pre;overflow-x:auto"
 
 
 def _text(text: str) -> str:
@@ -18,7 +20,7 @@ def paragraph(text: str) -> str:
 
 
 def preformatted(text: str) -> str:
-    return f'<pre style="white-space:pre;overflow-x:auto">{escape(text)}</pre>'
+    return f'<pre style="{_PRE_STYLE}">{escape(text)}</pre>'
 
 
 def folded(title: str, text: str, is_open: bool) -> str:

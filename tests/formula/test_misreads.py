@@ -54,9 +54,11 @@ def test_formatted_numbers_and_dates_are_refused(column, formula):
         (["0", "1", "#N/A"] * 10, "numbers but for '#N/A'"),
         (["0", "1"] * 20 + ["x"], "numbers but for 'x'"),
         ([1.5, 2.5, "-"] * 100, "numbers but for '-'"),
-        (["yes", "no", "Yes"], "only in case or outer spaces: 'yes', 'Yes'"),
-        (["yes", "no", "no "] * 100, "only in case or outer spaces: 'no', 'no '"),
-        (["caf\u00e9", "cafe\u0301", "tea"], "only in case or outer spaces"),
+        (["yes", "no", "Yes"], "only in case, spaces or the like: 'yes', 'Yes'"),
+        (["yes", "no", "no "] * 100, "only in case, spaces or the like: 'no', 'no '"),
+        (["<=50K", ">50K", ">50K."], "only in case"),
+        (["yes", "no", "\ufeffno"], "only in case"),
+        (["caf\u00e9", "cafe\u0301", "tea"], "only in case, spaces or the like"),
     ],
 )
 def test_a_misread_response_is_refused(column, message):
@@ -76,7 +78,7 @@ def test_a_misread_response_is_refused(column, message):
         ([f"{at:05}" for at in range(15)] * 2, "holds numbers. Convert"),
         ([f"{at},5" for at in range(8)] * 2, "formatted numbers, such as '0,5'"),
         ([*(f"${at}" for at in range(20)), *"abcdefg"] * 2, "formatted numbers but for 'a'"),
-        (["male", "Male", "female"] * 100, "only in case or outer spaces: 'male', 'Male'"),
+        (["male", "Male", "female"] * 100, "only in case, spaces or the like: 'male', 'Male'"),
     ],
 )
 def test_a_doubtful_predictor_warns_once(column, message):
@@ -128,6 +130,22 @@ def test_a_saved_row_counter_is_refused_unless_it_is_named(read):
     if read is pd.read_csv:
         assert len(model_frame("Kyphosis ~ . - `Unnamed: 0`", data, scope={}).x) == 3
         assert len(model_frame("Kyphosis ~ . + `Unnamed: 0`", data, scope={}).x) == 4
+
+
+@pytest.mark.parametrize(
+    "formula", ["claims ~ size", "claims ~ region", "region ~ size", "cbind(size, claims) ~ region"]
+)
+def test_a_row_of_totals_is_refused(formula):
+    data = pd.DataFrame({"region": list("nsew") * 3, "size": np.arange(12) + 0.1, "claims": [0, 1, 3] * 4})
+    data.loc[12] = ["Total", 67.2, 16]
+    with pytest.raises(ValueError, match="The last row, 12, holds the totals of the others"):
+        model_frame(formula, data, scope={})
+    assert len(model_frame(formula, data[::-1], scope={}).index) == 13
+
+
+def test_one_column_that_ends_in_its_sum_is_no_row_of_totals():
+    for data in ({"y": [1] * 9 + [9], "x": range(10)}, {"y": [0] * 8 + [1, 1], "x": [0] * 8 + [1, 1]}):
+        assert len(model_frame("y ~ x", data, scope={}).index) == 10
 
 
 def test_a_missing_column_shows_the_wrong_separator():

@@ -6,10 +6,12 @@ import random
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from pyrpart import datasets, rpart
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
+NO_SPLIT = pytest.mark.filterwarnings("ignore:The tree has no split:pyrpart.RpartWarning")
 
 #: One fit for each method, as (data set, formula, cp).
 EXAMPLES = {

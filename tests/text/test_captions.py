@@ -6,7 +6,17 @@ import pytest
 
 from pyrpart import datasets, rpart
 from pyrpart.text.captions import captions
-from tests.text.label_cases import EXAMPLES, SWEEP, WORDING, example, extras, r_arguments, random_fit, some
+from tests.text.label_cases import (
+    EXAMPLES,
+    NO_SPLIT,
+    SWEEP,
+    WORDING,
+    example,
+    extras,
+    r_arguments,
+    random_fit,
+    some,
+)
 
 #: The node labels, then the text that prp draws for the splits.
 DRAWN = """
@@ -75,6 +85,7 @@ def test_every_type_and_extra(r, name):
             assert_same(r, fit, type=type, extra=extra, under=bool((turn // 6 + type) % 2))
 
 
+@NO_SPLIT
 @pytest.mark.parametrize("seed", range(15 * SWEEP))
 def test_random_fits_and_options(r, seed):
     fit, draw = random_fit(r, seed)
@@ -83,6 +94,7 @@ def test_random_fits_and_options(r, seed):
         assert_same(r, fit, **options, left=options["type"] >= 3 or draw.random() < 0.7)
 
 
+@NO_SPLIT
 @pytest.mark.parametrize("digits", [1, 2, 4, -2, 0])
 def test_large_and_tiny_numbers(recorded, digits):
     values = [-1e6, -123456, -0.5, 0, 1e-9, 0.00099, 0.001, 12.5, 9999, 9999.5, 1e5, 999999, 1e9, 1.234e100]

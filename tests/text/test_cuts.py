@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrpart import datasets, labels, rpart, rpart_predict, rpart_rules
+from pyrpart import datasets, labels, load, rpart, rpart_predict, rpart_rules
 from pyrpart.arrays import LEFT
 from pyrpart.text.captions import captions, condition_text
 from pyrpart.text.conditions import condition
@@ -89,6 +89,18 @@ def test_no_cut_misplaces_over_a_tenth_of_its_node(seed):
             assert ((node < shown_cut(text)) != below).sum() <= len(node) / 10, text
     for low, high in re.findall(r"is +(\S+) to +(\S+)", str(rpart_rules(fit))):
         assert float(low) < float(high)
+
+
+def test_a_loaded_model_words_its_cuts_as_the_fresh_one(tmp_path):
+    rng = np.random.default_rng(2)
+    lat = rng.uniform(37.7, 37.8, 300)
+    fit = rpart("y ~ lat", {"lat": lat, "y": np.sin(200 * lat)}, xval=0)
+    fit.save(tmp_path / "fit.json")
+    loaded = load(tmp_path / "fit.json")
+    for fresh, again in ((fit, loaded), (fit.prune(0.1), loaded.prune(0.1))):
+        assert captions(again) == captions(fresh) != captions(fresh, digits=2)
+        assert str(rpart_rules(again)) == str(rpart_rules(fresh))
+        assert leaf_clauses(again).equals(leaf_clauses(fresh))
 
 
 def test_the_ranges_hold_no_training_value():

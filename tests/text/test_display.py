@@ -1,4 +1,6 @@
+import sys
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -42,3 +44,30 @@ def test_a_huge_tree_is_cut_short_and_says_so(display):
     d = pd.DataFrame({"x": np.arange(512), "y": np.arange(512)})
     fit = rpart("y ~ x", d, cp=0, minsplit=2, xval=0)
     assert "523 more nodes are not shown" in Page(display(fit)).text
+
+
+def test_a_summary_sets_its_own_fixed_width_font():
+    html = summary(rpart("Kyphosis ~ .", datasets.load("kyphosis")))._repr_html_()
+    assert html.count("<pre") == html.count("monospace") == 1 + 9
+
+
+def test_a_notebook_shows_a_path_once(monkeypatch):
+    shell = SimpleNamespace(execution_count=1)
+    shown = []
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=shown.append))
+    paths = rpart("Kyphosis ~ .", datasets.load("kyphosis")).path(3)
+    paths._ipython_display_()
+    assert shown == []
+    shell.execution_count = 2
+    paths._ipython_display_()
+    assert shown == [paths] == [{3: ["root", "Start< 8.5"]}]
+
+
+@pytest.mark.parametrize(("method", "title"), [("gamma", "Gamma"), ("tweedie", "Tweedie")])
+def test_a_method_gives_its_own_words(method, title, capsys):
+    cars = datasets.load("cu.summary")
+    fit = rpart("Price ~ Type", cars, method=method, xval=0)
+    fit.printcp()
+    assert capsys.readouterr().out.startswith(f"\n{title}")
+    assert f"  mean={cars['Price'].mean():.7g}, mean deviance=" in str(summary(fit))

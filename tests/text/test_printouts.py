@@ -66,6 +66,7 @@ def from_r(r, tmp_path):
     return from_r
 
 
+@pytest.mark.filterwarnings("ignore:The tree has no split:pyrpart.RpartWarning")
 @pytest.mark.parametrize(
     ("name", "formula", "settings"),
     [

@@ -11,6 +11,7 @@ from pyrpart import RpartWarning, datasets, predict, rpart, rpart_predict, rpart
 from pyrpart.text.rules.exact import leaf_rules
 from tests.text.label_cases import (
     EXAMPLES,
+    NO_SPLIT,
     SWEEP,
     WORDING,
     example,
@@ -66,6 +67,7 @@ def test_every_extra_and_style(r, name):
         assert_same(r, fit, extra=extra, style=STYLES[turn % 3])
 
 
+@NO_SPLIT
 @pytest.mark.parametrize("seed", range(20 * SWEEP))
 def test_random_fits_and_options(r, seed):
     fit, draw = random_fit(r, seed, ordered=False)
@@ -179,6 +181,18 @@ def test_html_keeps_text_as_text():
         ["1", "<i> is <script>", "50%"],
         ["2", "<i> is a&b", "50%"],
     ]
+
+
+def test_latex_keeps_text_as_text():
+    data = {"r_d": ["R&D", "5% {x}"] * 20, "net_$": [1, 2] * 20}
+    rules = rpart_rules(rpart("`net_$` ~ .", data), cover=True)
+    assert rules.to_latex().splitlines()[2:6] == [
+        r"net\_\$ & when & cover \\",
+        r"\midrule",
+        r"1 & r\_d is R\&D & 50\% \\",
+        r"2 & r\_d is 5\% \{x\} & 50\% \\",
+    ]
+    assert r"R\&D" in rules.to_frame().to_latex()
 
 
 def test_bad_options(titanic):
