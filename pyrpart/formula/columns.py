@@ -141,23 +141,25 @@ def _one_of_each(kind: str, levels: Sequence[str], labels: Any = None) -> Vector
     return Vector(kind, np.arange(1, len(levels) + 1, dtype=np.int64), tuple(levels), labels)
 
 
-def _as_list(values: Any) -> list[Any]:
-    # For a few values, pandas' own way from Arrow to a list is several times slower than Arrow's.
-    is_arrow_text = isinstance(values, pd.arrays.ArrowStringArray)
-    return values.__arrow_array__().to_pylist() if is_arrow_text else values.tolist()
+def as_list(values: Any) -> list[Any]:
+    """An array or an Index as a list. For a few strings, Arrow's way is much quicker than pandas'."""
+    held = values.array if isinstance(values, pd.Index) and values.dtype.type is str else values
+    return (
+        held.__arrow_array__().to_pylist() if isinstance(held, pd.arrays.ArrowStringArray) else held.tolist()
+    )
 
 
 def _categories(categories: pd.Index, kind: str) -> Vector:
-    items = _as_list(categories.array if categories.dtype.type is str else categories)
+    items = as_list(categories)
     names = [each if type(each) is str else value_text(each) for each in items]
     return relabel(_one_of_each(kind, names), names, kind, categories)
 
 
 def _from_text(values: Any) -> Vector | Column:
     if len(values) < _FEW:
-        return texts([str.__str__(item) if isinstance(item, str) else None for item in _as_list(values)])
+        return texts([str.__str__(item) if isinstance(item, str) else None for item in as_list(values)])
     codes, distinct = pd.factorize(values, size_hint=_EXPECTED_VALUES)
-    return Column(_one_of_each("text", [*map(str.__str__, _as_list(distinct))]), codes, all_occur=True)
+    return Column(_one_of_each("text", [*map(str.__str__, as_list(distinct))]), codes, all_occur=True)
 
 
 def _from_long_strings(values: Any) -> Vector | Column:

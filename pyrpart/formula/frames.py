@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyrpart.formula.columns import array_of
+from pyrpart.formula.columns import array_of, as_list
 
 #: With fewer rows than this, making a Series of a column costs more than copying it.
 _SHORT = 4096
@@ -21,7 +21,9 @@ class PandasColumns:
 
     def __init__(self, data: pd.DataFrame) -> None:
         self.data = data
-        self.labels: list[Any] = np.asarray(data.columns).tolist()
+        self.labels: list[Any] = as_list(data.columns)
+        self._in_order = enumerate(data.items())
+        self._next_in_order = 0
         self._is_wide = len(self.labels) > _BATCH and len(data) < _SHORT
         self._last = -1
         self._run = 0
@@ -30,10 +32,19 @@ class PandasColumns:
     def fetch(self, at: int) -> Any:
         if self._is_wide and (batched := self._from_batch(at)) is not None:
             return batched
+        return array_of(self._series(at))
+
+    def _series(self, at: int) -> pd.Series:
+        # Going through the columns in order is quickest. One may be passed over: the response, read before.
+        if self._next_in_order <= at <= self._next_in_order + 1:
+            for position, (_, series) in self._in_order:
+                if position == at:
+                    self._next_in_order = at + 1
+                    return series
         label = self.labels[at]
         # A name is quicker to look up than a position, but it may be that of several columns.
         found = self.data[label] if type(label) is str else None
-        return array_of(found if isinstance(found, pd.Series) else self.data.iloc[:, at])
+        return found if isinstance(found, pd.Series) else self.data.iloc[:, at]
 
     def _from_batch(self, at: int) -> NDArray[Any] | None:
         self._run = self._run + 1 if at == self._last + 1 else 0
