@@ -9,7 +9,7 @@ from pyrpart.arrays import Bools
 from pyrpart.formula.columns import read_factorized
 from pyrpart.formula.evaluator import TrainingEvaluator
 from pyrpart.formula.factorized import Column
-from pyrpart.formula.frame import Columns, ModelFrame
+from pyrpart.formula.frame import EvaluatedTerms, ModelFrame
 from pyrpart.formula.parser import parse
 from pyrpart.formula.predictors import Predictor, plain_column
 from pyrpart.formula.rows import na_choice, read_subset, read_weights
@@ -160,7 +160,7 @@ def _frame_and_terms(
     index = sources.index
     if index is None or len(index) != len(response):
         index = default_index(len(response))
-    columns = Columns(index, terms.response_label, response, predictors, None, offsets, gaps)
+    columns = EvaluatedTerms(index, terms.response_label, response, predictors, None, offsets, gaps)
     if weights is not None:
         columns.weights = read_weights(weights, sources, index)
     chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
@@ -187,7 +187,7 @@ def array_frame(x: Any, y: Any, *, weights: Any = None) -> ModelFrame:
         raise ValueError(f"X has {table.n_rows} rows, and y has {len(response)} values.")
     for name in unnamed_columns(table.names):
         refuse_row_counter(table.read(name), name)
-    columns = Columns(table.index, label, response, [Predictor(name, table) for name in table.names])
+    columns = EvaluatedTerms(table.index, label, response, [Predictor(name, table) for name in table.names])
     if weights is not None:
         columns.weights = read_weights(getattr(weights, "array", weights), Sources(table, {}), table.index)
     text = f"{quote_name(label)} ~ ."

@@ -82,7 +82,7 @@ class ModelFrame:
 
 
 @dataclass
-class Columns:
+class EvaluatedTerms:
     """Everything evaluated on all the rows, before any is dropped."""
 
     index: pd.Index

@@ -121,7 +121,8 @@ def _is_mostly_quantities(census: _Census, factor: Column) -> bool:
     if census.n_quantities >= max(_MANY_NUMBERS, 2 * len(census.words)):
         return True
     if not census.words:
-        return bool(census.gaps or census.plain)
+        # A few values such as "5%" or "$10" make sound levels. A few such as "0,5" hardly do.
+        return bool(census.gaps or census.plain) or any("," in text for text in census.formatted)
     is_word = np.isin(factor.entries.levels, census.words)
     n_words = np.count_nonzero(factor.spread(factor.entries.per_level(is_word)) == 1)
     return len(census.words) <= census.n_quantities and n_words <= max(1, _RARE * len(factor))

@@ -12,8 +12,8 @@ from pandas.api.types import is_scalar
 from pyrpart.arrays import Bools
 from pyrpart.errors import first_few, suggestion
 from pyrpart.formula.columns import is_polars, read_factorized
+from pyrpart.formula.containers import PandasColumns, arrow_columns, is_arrow_table
 from pyrpart.formula.factorized import Column
-from pyrpart.formula.frames import PandasColumns, arrow_columns, is_arrow_table
 from pyrpart.formula.vector import Vector
 
 _REPEATED = -1

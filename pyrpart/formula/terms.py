@@ -1,6 +1,7 @@
 """From a formula to its list of terms. This is the only module that touches formulaic.
 
-formulaic does the algebra alone: it sees placeholders, never the user's names or calls.
+formulaic is slow to import, so it gets only the formulas that multiply terms. It does their algebra alone:
+it sees placeholders, never the user's names or calls.
 """
 
 from collections.abc import Iterator
@@ -78,6 +79,11 @@ def _is_sum(node: Node) -> bool:
     return all(_is_sum(arg) if sign == "+" else sign == "-" and _is_intercept(arg) for sign, arg in pairs)
 
 
+def _multiplies(node: Node) -> bool:
+    """Whether ``node`` does more than add, remove and group terms."""
+    return _is_algebra(node) and (bool(set(node.tags) - {"+", "-"}) or any(map(_multiplies, node.args)))
+
+
 def _term(node: Node) -> Term:
     return node.name if node.form == "name" else node
 
@@ -85,6 +91,29 @@ def _term(node: Node) -> Term:
 def _key(term: Term) -> str | tuple[str]:
     """Equal for equal terms. A column named ``log(x)`` is not the term ``log(x)``."""
     return term if isinstance(term, str) else (str(term),)
+
+
+def _left_after_removals(node: Node, dot: list[str]) -> dict[str | tuple[str], Term]:
+    """The terms of a side that only adds, removes and groups them, as ``. - id`` does."""
+    if not _is_algebra(node):
+        terms = dot if _is_dot(node) else [] if _is_intercept(node) else [_term(node)]
+        return {_key(term): term for term in terms}
+    signs = ("+", *node.tags) if node.form == "chain" else (node.name,)
+    kept: dict[str | tuple[str], Term] = {}
+    for sign, arg in zip(signs, node.args, strict=True):
+        for key, term in _left_after_removals(arg, dot).items():
+            if sign == "-":
+                kept.pop(key, None)
+            else:
+                kept.setdefault(key, term)
+    return kept
+
+
+def _too_many_terms() -> FormulaError:
+    return FormulaError(
+        f"A formula that removes or groups terms may write out {MAX_WRITTEN:,} of them at most. "
+        "Select the columns first, and write y ~ . for all of them."
+    )
 
 
 class _Algebra:
@@ -154,11 +183,8 @@ class _Algebra:
         from formulaic.parser import DefaultFormulaParser
 
         text, count = self.spell(side)
-        if count > 3 * MAX_WRITTEN or len(self.holders) > MAX_WRITTEN:
-            raise FormulaError(
-                f"A formula that removes or groups terms may write out {MAX_WRITTEN:,} of them at most. "
-                "Select the columns first, and write y ~ . for all of them."
-            )
+        if count > 3 * MAX_WRITTEN:
+            raise _too_many_terms()
         kept: list[list[Term]] = []
         for product in DefaultFormulaParser(include_intercept=False).get_terms(text).root:
             factors = [self.runs[factor.expr] for factor in product.factors if factor.expr != "none"]
@@ -201,6 +227,10 @@ def expand(source: str, columns: tuple[str, ...], interactions: bool = False) ->
     mentioned = {_key(term): term for term in (*written[:first_dot], *dot, *written[first_dot:])}
     if _is_sum(side):
         products = [[term] for term in mentioned.values()]
+    elif len(leaves) > MAX_WRITTEN:
+        raise _too_many_terms()
+    elif not _multiplies(side):
+        products = [[term] for term in _left_after_removals(side, dot).values()]
     else:
         products = _Algebra(source, written, dot, interactions).solve(side)
     kept = {_key(term): term for product in products for term in product}

@@ -1,5 +1,7 @@
 """Model frames, compared with those of R's ``model.frame``."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -119,6 +121,21 @@ def test_interactions_for_a_model_matrix(recorded, side):
     frame, products = product_frame(f"z ~ {side}", data, scope={})
     labels = [":".join(frame.recipe.variables[at].label for at in term) for term in products]
     assert labels == np.ravel(theirs).tolist()
+
+
+def test_random_sums_and_removals_give_r_s_terms(r):
+    rng = random.Random(0)
+
+    def side(depth):
+        pieces = [rng.choice(["x", "k", "g", "z", "log(z)", ".", "1"]) for _ in range(rng.randint(1, 4))]
+        pieces[-1] = f"({side(depth - 1)})" if depth and rng.random() < 0.4 else pieces[-1]
+        return "".join(rng.choice([" + ", " + ", " - "]) + piece for piece in pieces).removeprefix(" + ")
+
+    data = DATA[["y", "x", "k", "g", "z"]]
+    formulas = [f"y ~ {side(2)} + I(k)" for _ in range(200)]
+    code = 'sapply(f, function(s) toString(attr(terms(as.formula(s), data = d), "term.labels")))'
+    for formula, theirs in zip(formulas, r.value(code, f=formulas, d=data), strict=True):
+        assert ", ".join(each.label for each in ours(formula, data).recipe.variables) == theirs, formula
 
 
 def test_deparse(recorded):

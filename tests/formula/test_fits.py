@@ -1,5 +1,8 @@
 """What the package promises about users' data, through ``rpart`` and ``predict``."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -81,3 +84,13 @@ def test_infinity_is_an_ordered_value():
     data = {"y": np.repeat([0, 1], 20), "x": np.repeat([0, 1], 20) * np.arange(40)}
     fit = rpart("y ~ log(x)", data, xval=0)
     assert fit.predict().tolist() == fit.predict(data).tolist() == data["y"].tolist()
+
+
+def test_reading_a_plain_formula_imports_no_heavy_library():
+    code = """if True:
+        import sys
+        from pyrpart.formula import model_frame
+        model_frame("y ~ . - (id + z) + log(x)", dict.fromkeys(["y", "x", "z", "id"], [1, 2]), scope={})
+        print([name for name in ("formulaic", "scipy", "pydantic_core") if name in sys.modules])
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

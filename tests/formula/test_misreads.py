@@ -78,6 +78,7 @@ def test_a_misread_response_is_refused(column, message):
         ([f"{at:05}" for at in range(15)] * 2, "holds numbers. Convert"),
         ([f"{at},5" for at in range(8)] * 2, "formatted numbers, such as '0,5'"),
         ([*(f"${at}" for at in range(20)), *"abcdefg"] * 2, "formatted numbers but for 'a'"),
+        (["0,5", "1,5"] * 9, "formatted numbers, such as '0,5'"),
         (["male", "Male", "female"] * 100, "only in case, spaces or the like: 'male', 'Male'"),
     ],
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrpart import datasets, labels, load, rpart, rpart_predict, rpart_rules
+from pyrpart import datasets, labels, load, rnorm, rpart, rpart_predict, rpart_rules, set_seed
 from pyrpart.arrays import LEFT
 from pyrpart.text.captions import captions, condition_text
 from pyrpart.text.conditions import condition
@@ -123,3 +123,15 @@ def test_a_surrogate_s_cut_is_not_rounded_to_two_digits():
     lat = 37.7 + (np.arange(100) + 0.5) / 1000
     fit = rpart("y ~ x + lat", {"x": range(100), "lat": lat, "y": lat > 37.73}, xval=0)
     assert condition_text(fit, condition(fit, 2, LEFT)) == "lat < 37.73"
+
+
+def test_the_case_study_s_labels_are_r_s():
+    set_seed(0)
+    a = pd.DataFrame({"X_1": rnorm(800), "X_2": rnorm(800), "Y": "A"})
+    b = pd.DataFrame({"X_1": rnorm(200, 2), "X_2": rnorm(200, 2), "Y": "B"})
+    fits = [
+        rpart("Y ~ .", pd.concat([a, b]), maxdepth=3, cp=-np.inf, xval=0),
+        rpart("Price ~ .", datasets.load("cu.summary"), minbucket=1, cp=0, xval=0),
+    ]
+    for fit in fits:
+        assert captions(fit) == captions(fit, digits=2)

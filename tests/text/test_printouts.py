@@ -133,7 +133,7 @@ def test_random_data_and_options(r, from_r, printed, capsys, seed):
     assert printed(fit) == r.text(PRINTOUTS)
 
     k, length, spaces, nsmall = (int(rng.integers(*span)) for span in [(1, 13), (0, 6), (0, 5), (0, 9)])
-    cp = float(rng.choice(fit.cp_values[:, 0]))
+    cp = float(rng.choice(fit.cp_table.cp))
     print_rpart(fit, length, spaces, cp, k, nsmall)
     print(summary(fit, cp, k))
     printcp(fit, k)
