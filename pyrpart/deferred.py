@@ -6,14 +6,16 @@ A module lists them under ``if TYPE_CHECKING:``, and that one list is read at ru
 import ast
 import importlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 
-class Deferred(NamedTuple):
+class Deferred:
     """``from module import name``, not yet done. In a class's body, a deferred function is a method."""
 
-    module: str
-    name: str
+    def __init__(self, module: str, name: str) -> None:
+        self.module = module
+        self.name = name
+        self._function: Any = None
 
     def load(self) -> Any:
         if self.module == "pyrpart":
@@ -21,7 +23,9 @@ class Deferred(NamedTuple):
         return getattr(importlib.import_module(self.module), self.name)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self.load().__get__(instance, owner)
+        if self._function is None:
+            self._function = self.load()
+        return self._function.__get__(instance, owner)
 
 
 def deferred_imports(file: str) -> dict[str, Deferred]:
