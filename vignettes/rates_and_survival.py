@@ -118,6 +118,12 @@ costs = pd.DataFrame(
 print(costs.groupby(test["car"]).sum().round(), end="\n\n")
 
 # %% [markdown]
+# The Lorenz curve shows how well the tree ranks the held-out policies, from the dearest to the cheapest.
+
+# %%
+premium_fit.gains(test, weights="years").plot().figure.savefig(OUTPUT / "lorenz.png")
+
+# %% [markdown]
 # ## A survival tree
 #
 # `stagec` follows 146 men after surgery for prostate cancer: `pgtime` is the years to progression or to

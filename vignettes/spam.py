@@ -99,13 +99,15 @@ class TenThresholds:
     """For numeric predictors, and two classes, which arrive as the numbers 1 and 2."""
 
     def eval(self, y, wt, parms):
-        spam_weight, weight = wt[y == 2].sum(), wt.sum()
+        spam_weight = wt[y == 2].sum()
+        weight = wt.sum()
         return 1 + (spam_weight > weight / 2), total_entropy(spam_weight, weight)
 
     def split(self, y, wt, x, parms, continuous):
         thresholds = np.linspace(x[0] + 1e-5, x[-1] - 1e-5, 10)
         gaps = np.searchsorted(x, thresholds).clip(1, len(x) - 1) - 1
-        spam_weight, weight = np.cumsum(wt * (y == 2)), np.cumsum(wt)
+        spam_weight = np.cumsum(wt * (y == 2))
+        weight = np.cumsum(wt)
         below = total_entropy(spam_weight[gaps], weight[gaps])
         above = total_entropy(spam_weight[-1] - spam_weight[gaps], weight[-1] - weight[gaps])
         goodness = np.zeros(len(x) - 1)

@@ -169,9 +169,3 @@ def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax.locator_params(nbins=5)
     finish_axes(ax, "Predicted in the leaf", "Observed in the leaf, with 95% interval")
     return ax
-
-
-_finish = finish_axes
-_legend = literal_legend
-_SERIES = SERIES
-_points = line_style

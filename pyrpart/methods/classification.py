@@ -175,7 +175,9 @@ class Classification(Classes, Method):
     def error_weights(self, frame: ModelFrame) -> Floats:
         truth = true_classes(frame)
         weights = frame.weights_or_ones
-        return weights * self.prior_factors(np.bincount(truth, weights, len(self.labels)))[truth]
+        class_totals = np.bincount(truth, weights, len(self.labels)).astype(np.float64)
+        factors: Floats = self.prior_factors(class_totals)[truth]
+        return weights * factors
 
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
         if kind == "usual":

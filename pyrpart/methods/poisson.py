@@ -101,8 +101,8 @@ class Poisson(DevianceMethod):
         events, exposure = self.outcomes(cases.frame)
         rate = value[cases.position, 0]
         metrics = super().metrics(cases, value, event)
-        metrics["events"] = cases.weights @ events
-        metrics["expected"] = cases.weights @ (rate * exposure)
+        metrics["events"] = float(cases.weights @ events)
+        metrics["expected"] = float(cases.weights @ (rate * exposure))
         return metrics
 
     def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:

@@ -15,7 +15,7 @@ from pyrpart.methods.tweedie import Gamma, Tweedie
 from pyrpart.methods.user import UserWritten
 
 #: Defining a class registers it. This is the order in which messages list them.
-BUILT_IN = (Anova, Classification, Poisson, Survival, Gamma, Tweedie)
+BUILT_IN: tuple[type[Method], ...] = (Anova, Classification, Poisson, Survival, Gamma, Tweedie)
 #: The method for each kind of response, if none is named. Any other kind gets ``Anova``.
 _DEFAULTS: dict[str, type[Method]] = {"factor": Classification, "surv": Survival, "matrix": Poisson}
 

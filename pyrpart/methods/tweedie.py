@@ -69,8 +69,8 @@ class Tweedie(DevianceMethod):
     def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
         amount, exposure = self.outcomes(cases.frame)
         metrics = super().metrics(cases, value, event)
-        metrics["total"] = cases.weights @ amount
-        metrics["expected"] = cases.weights @ (value[cases.position, 0] * exposure)
+        metrics["total"] = float(cases.weights @ amount)
+        metrics["expected"] = float(cases.weights @ (value[cases.position, 0] * exposure))
         return metrics
 
     def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:

@@ -51,9 +51,9 @@ class Table(pd.DataFrame):
 
     def _repr_html_(self) -> str | None:
         with pd.option_context(*_WHOLE_CELLS, "display.html.use_mathjax", False):
-            return super()._repr_html_()  # type: ignore[misc]
+            return super()._repr_html_()
 
-    def to_latex(self, buf: Any = None, *, escape: bool | None = True, **options: Any) -> Any:  # type: ignore[override]
+    def to_latex(self, buf: Any = None, *, escape: bool | None = True, **options: Any) -> Any:
         """As pandas', but ``escape`` is on unless you turn it off."""
         table = pd.DataFrame(self)
         if escape:

@@ -1,6 +1,7 @@
 """No verb may care what a method is called, and every verb must take a method that it never heard of."""
 
 import ast
+import functools
 import io
 import re
 import sqlite3
@@ -30,6 +31,7 @@ class Renamed(Anova):
     name = "renamed"
 
 
+@functools.cache
 def grow(method):
     return rp.rpart("time ~ x + tied + group", DATA, method=method, maxdepth=2, xval=3, seed=1)
 

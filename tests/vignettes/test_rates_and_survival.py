@@ -34,7 +34,7 @@ def test_survival_tree_is_rs(vignette, recorded):
 
 
 def test_pictures_and_report(vignette):
-    assert vignette.pictures() == {"solder", "severity", "stagec", "stagec-cp", "stagec-curves"}
+    assert vignette.pictures() == {"solder", "severity", "lorenz", "stagec", "stagec-cp", "stagec-curves"}
     page = (vignette.output / "report.html").read_text("utf-8")
     assert "Progression of stage C prostate cancer" in page
     assert "Kaplan-Meier" in page
