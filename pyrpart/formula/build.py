@@ -99,18 +99,10 @@ def model_frame(
     >>> frame.recipe.variables[0].levels
     ('a', 'b')
     """
-    return _frame_and_terms(formula, data, weights, subset, na_action, scope, interactions=False)[0]
+    return _frame_and_terms(formula, data, scope, weights, subset, na_action)[0]
 
 
-def product_frame(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: str | None = "rpart",
-    scope: Mapping[str, object],
-) -> tuple[ModelFrame, list[tuple[int, ...]]]:
+def product_frame(formula: str, data: Any, **options: Any) -> tuple[ModelFrame, list[tuple[int, ...]]]:
     """As `model_frame`, for a formula that may have interactions, as those of R's ``model.matrix`` may.
 
     The frame holds each variable once. With it come R's terms, in R's order, each as the positions of the
@@ -121,9 +113,7 @@ def product_frame(
     >>> product_frame("y ~ a * b", {"y": [1, 2], "a": [3, 4], "b": [5, 6]}, scope={})[1]
     [(0,), (1,), (0, 1)]
     """
-    frame, terms, widths = _frame_and_terms(
-        formula, data, weights, subset, na_action, scope, interactions=True
-    )
+    frame, terms, widths = _frame_and_terms(formula, data, interactions=True, **options)
     spans = [range(*ends) for ends in pairwise(accumulate(widths, initial=0))]
     # The first variable of a term varies fastest, as in R.
     by_column = (product(*(spans[at] for at in reversed(term))) for term in terms.products)
@@ -133,11 +123,11 @@ def product_frame(
 def _frame_and_terms(
     formula: str,
     data: Any,
-    weights: Any,
-    subset: Any,
-    na_action: str | None,
     scope: Mapping[str, object],
-    interactions: bool,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = "rpart",
+    interactions: bool = False,
 ) -> tuple[ModelFrame, Terms, list[int]]:
     """The frame, the formula's terms, and how many of the frame's variables each predictor gave."""
     if not isinstance(formula, str):
@@ -167,7 +157,7 @@ def _frame_and_terms(
     return columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names), terms, widths
 
 
-def array_frame(x: Any, y: Any, *, weights: Any = None) -> ModelFrame:
+def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart") -> ModelFrame:
     """The frame in which every column of ``x`` predicts ``y``. All are matched by position.
 
     The columns of an array are named ``x0``, ``x1`` and so on.
@@ -191,4 +181,4 @@ def array_frame(x: Any, y: Any, *, weights: Any = None) -> ModelFrame:
     if weights is not None:
         columns.weights = read_weights(getattr(weights, "array", weights), Sources(table, {}), table.index)
     text = f"{quote_name(label)} ~ ."
-    return columns.frame("rpart", formula_text=text, data_columns=table.names, positional=True)
+    return columns.frame(na_choice(na_action), formula_text=text, data_columns=table.names, positional=True)

@@ -124,7 +124,7 @@ def _is_mostly_quantities(census: _Census, factor: Column) -> bool:
         # A few values such as "5%" or "$10" make sound levels. A few such as "0,5" hardly do.
         return bool(census.gaps or census.plain) or any("," in text for text in census.formatted)
     is_word = np.isin(factor.entries.levels, census.words)
-    n_words = np.count_nonzero(factor.spread(factor.entries.per_level(is_word)) == 1)
+    n_words = int(np.count_nonzero(factor.spread(factor.entries.per_level(is_word)) == 1))
     return len(census.words) <= census.n_quantities and n_words <= max(1, _RARE * len(factor))
 
 

@@ -61,6 +61,11 @@ def _is_dot(node: Node) -> bool:
     return node.form == "name" and node.name == "."
 
 
+def _signed(node: Node) -> Iterator[tuple[str, Node]]:
+    """Each operand of a piece of algebra, with the sign before it."""
+    return zip(("+", *node.tags) if node.form == "chain" else (node.name,), node.args, strict=True)
+
+
 def _leaves(node: Node) -> Iterator[Node]:
     """The variables of the right-hand side, in the order written."""
     if not _is_algebra(node):
@@ -75,8 +80,9 @@ def _is_sum(node: Node) -> bool:
     """Whether ``node`` only adds terms, so that there is no algebra to do."""
     if node.form != "chain" or not _is_algebra(node):
         return not _is_algebra(node)
-    pairs = zip(("+", *node.tags), node.args, strict=True)
-    return all(_is_sum(arg) if sign == "+" else sign == "-" and _is_intercept(arg) for sign, arg in pairs)
+    return all(
+        _is_sum(arg) if sign == "+" else sign == "-" and _is_intercept(arg) for sign, arg in _signed(node)
+    )
 
 
 def _multiplies(node: Node) -> bool:
@@ -98,9 +104,8 @@ def _left_after_removals(node: Node, dot: list[str]) -> dict[str | tuple[str], T
     if not _is_algebra(node):
         terms = dot if _is_dot(node) else [] if _is_intercept(node) else [_term(node)]
         return {_key(term): term for term in terms}
-    signs = ("+", *node.tags) if node.form == "chain" else (node.name,)
     kept: dict[str | tuple[str], Term] = {}
-    for sign, arg in zip(signs, node.args, strict=True):
+    for sign, arg in _signed(node):
         for key, term in _left_after_removals(arg, dot).items():
             if sign == "-":
                 kept.pop(key, None)
@@ -204,6 +209,26 @@ def _sides(source: str) -> tuple[Node, Node]:
         message = "A formula has the response, one ~, then the predictors, as in 'y ~ a + b' or 'y ~ .'."
         raise error_at(source, node.start, node.end, message)
     return node.args[0], node.args[1]
+
+
+def has_intercept(source: str) -> bool:
+    """Whether the formula's model matrix has an intercept. The last ``1`` or ``0`` that is written decides.
+
+    Examples
+    --------
+    >>> [has_intercept(each) for each in ("y ~ a", "y ~ . - 1", "y ~ 0 + a", "y ~ -1 + a + 1")]
+    [True, False, False, True]
+    """
+
+    def verdicts(node: Node, is_added: bool) -> Iterator[bool]:
+        if _is_intercept(node):
+            yield is_added == (node.value == 1)
+        elif _is_algebra(node):
+            for sign, arg in _signed(node):
+                if sign != "^":
+                    yield from verdicts(arg, is_added != (sign == "-"))
+
+    return [True, *verdicts(_sides(source)[1], True)][-1]
 
 
 @lru_cache(maxsize=128)

@@ -7,6 +7,7 @@ import pytest
 
 from pyrpart import rpart
 from pyrpart.formula import deparse, model_frame, product_frame, quote_name
+from pyrpart.formula.terms import has_intercept
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT
@@ -136,6 +137,8 @@ def test_random_sums_and_removals_give_r_s_terms(r):
     code = 'sapply(f, function(s) toString(attr(terms(as.formula(s), data = d), "term.labels")))'
     for formula, theirs in zip(formulas, r.value(code, f=formulas, d=data), strict=True):
         assert ", ".join(each.label for each in ours(formula, data).recipe.variables) == theirs, formula
+    code = 'sapply(f, function(s) attr(terms(as.formula(s), data = d), "intercept"))'
+    assert list(map(has_intercept, formulas)) == r.value(code, f=formulas, d=data).tolist()
 
 
 def test_deparse(recorded):

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from pyrpart import datasets, rpart, summary
+from pyrpart.model.model import ForcedSplit
 from pyrpart.text.display import fit_html
 
 DISPLAYS = [fit_html, lambda fit: summary(fit)._repr_html_()]
@@ -49,6 +51,16 @@ def test_a_huge_tree_is_cut_short_and_says_so(display):
 def test_a_summary_sets_its_own_fixed_width_font():
     html = summary(rpart("Kyphosis ~ .", datasets.load("kyphosis")))._repr_html_()
     assert html.count("<pre") == html.count("monospace") == 1 + 9
+
+
+def test_a_summary_says_which_splits_were_set_by_hand():
+    fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
+    complexity = np.where(np.isin(fit.tree.number, [1, 2]), np.inf, fit.tree.complexity)
+    tree = replace(fit.tree, complexity=complexity)
+    text = str(summary(replace(fit, tree=tree, forced=(ForcedSplit(2, "Start >= 14.5", True),))))
+    assert "Node number 1: 81 observations,    kept for a split set by hand\n" in text
+    assert "Node number 2: 62 observations,    split set by hand: Start >= 14.5\n" in text
+    assert "Node number 5: 33 observations,    complexity param=" in text
 
 
 def test_a_notebook_shows_a_path_once(monkeypatch):

@@ -126,6 +126,7 @@ def random_case(rng):
 
 
 @pytest.mark.parametrize("seed", range(40 * SWEEP))
+@pytest.mark.filterwarnings("ignore:.* has more than 52 levels:pyrpart.RpartWarning")
 def test_random_data_and_options(r, from_r, printed, capsys, seed):
     rng = np.random.default_rng(seed)
     d, code = random_case(rng)

@@ -68,6 +68,7 @@ def test_every_extra_and_style(r, name):
 
 
 @NO_SPLIT
+@pytest.mark.filterwarnings("ignore:varorder:pyrpart.RpartWarning")
 @pytest.mark.parametrize("seed", range(20 * SWEEP))
 def test_random_fits_and_options(r, seed):
     fit, draw = random_fit(r, seed, ordered=False)

@@ -115,7 +115,8 @@ class RuleTable:
         rows = [[" ".join(cell.split()) for cell in row] for row in zip(*columns, strict=True)]
         alignment = "r" * (len(headings) - 1 - bool(self.cover)) + "l" + "r" * bool(self.cover)
         table = Table(rows, columns=[heading.strip() for heading in headings])
-        return table.to_latex(buf, **{"index": False, "column_format": alignment} | options)
+        usual: dict[str, Any] = {"index": False, "column_format": alignment}
+        return table.to_latex(buf, **usual | options)
 
 
 def _flush_left(texts: Sequence[str]) -> list[str]:
