@@ -118,7 +118,7 @@ costs = pd.DataFrame(
 print(costs.groupby(test["car"]).sum().round(), end="\n\n")
 
 # %% [markdown]
-# The Lorenz curve shows how well the tree ranks the held-out policies, from the dearest to the cheapest.
+# The Lorenz curve shows how well the tree ranks the held-out policies, from the cheapest to the dearest.
 
 # %%
 premium_fit.gains(test, weights="years").plot().figure.savefig(OUTPUT / "lorenz.png")

@@ -165,3 +165,10 @@ def test_a_constant_response_gives_a_root(power, value):
 def test_refusals(y, arguments, message):
     with pytest.raises(ValueError, match=message):
         rpart("y ~ x", pd.DataFrame({"y": y, "x": range(4)}, index=list("abcd")), **arguments)
+
+
+@pytest.mark.parametrize("power", [1.5, 2])
+def test_the_best_candidates_are_the_splits_of_the_root(power):
+    fit = tweedie(amounts(1, power), power, maxdepth=1, xval=0, maxsurrogate=0)
+    best = fit.candidate_splits().query("best")
+    assert_allclose(np.sort(best["improve"]), np.sort(fit.splits["improve"]))
