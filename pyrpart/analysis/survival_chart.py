@@ -39,13 +39,13 @@ def _draw_curve(ax: "Axes", curve: pd.DataFrame, look: dict[str, Any], shade: bo
 def _leaf_text(node: int, rule: str, n: int) -> str:
     """A legend's entry, in lines that keep each comparison whole."""
     glued = re.sub(r" (<|>=) ", "\0\\1\0", f"{node}: {shortened(rule, 130)} (n={n:,})")
-    return textwrap.fill(glued, 40, subsequent_indent="    ").replace("\0", " ")
+    return textwrap.fill(glued, 34, subsequent_indent="    ").replace("\0", " ")
 
 
 def _write_at_risk(ax: "Axes", at_risk: Callable[[Floats], pd.DataFrame], colours: dict[int, str]) -> None:
     """A line of numbers for each curve, under the ticks of the time axis."""
     low, high = ax.get_xlim()
-    ax.locator_params("x", nbins=7)
+
     times = np.array([tick for tick in ax.get_xticks() if low <= tick <= high])
     ax.set_xticks(times)
     table = at_risk(times)
@@ -102,6 +102,8 @@ def plot_curves(
     ax.margins(x=0.01)
     ax.set_ylim(-0.02, 1.02)
     if at_risk is not None and lines:
+        # Long numbers need their ticks further apart.
+        ax.locator_params("x", nbins=9 if shown["n"].max() < 1000 else 5, steps=[1, 2, 5, 10])
         _write_at_risk(
             ax, at_risk, {node: line.get_color() for node, line in zip(shown.index, lines, strict=True)}
         )

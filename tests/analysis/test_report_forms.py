@@ -74,7 +74,7 @@ def test_each_form_has_real_headings_and_all_the_pictures(reports):
     assert [each.text for each in word.paragraphs if each.style.name == "Heading 1"] == headings
     assert re.findall(r"(?m)^# (.*)", markdown) == headings
     linked = {reports[".md"].parent / unquote(link) for link in re.findall(r"\]\((\S+)\)\{", markdown)}
-    assert linked == set((reports[".md"].parent / "a--1--pictures").iterdir())
+    assert linked == set((reports[".md"].parent / "a (1)-pictures").iterdir())
     assert len(linked) == len(word.inline_shapes) == page.tags["figcaption"] >= 5
 
 

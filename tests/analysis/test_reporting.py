@@ -73,7 +73,10 @@ def test_the_event_is_the_subject_throughout(page, titanic):
     made = page(rpart("survived ~ sex", titanic, xval=0), event="died")
     died = titanic["survived"] == "died"
     men = titanic["sex"] == "male"
-    assert f"chance of “died” is highest at {died[men].mean():.1%} in node 2, where sex is male" in made.text
+    assert (
+        f"chance of “died” is highest at {died[men].mean():.1%} in node 2 (843 training rows), "
+        "where sex is male" in made.text
+    )
     assert (
         f"{men.mean():.1%} of rows with the highest predictions account for {men[died].mean():.1%}"
         in made.text

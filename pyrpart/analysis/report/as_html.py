@@ -90,9 +90,8 @@ def _table(table: Table) -> str:
 
 def _block(block: Block) -> str:
     match block:
-        case Heading(text, level, new_page):
-            look = ' class="new-page"' if new_page else ""
-            return f'<h{level + 1} id="{_anchor(block)}"{look}>{_text(text)}</h{level + 1}>'
+        case Heading(text, level):
+            return f'<h{level + 1} id="{_anchor(block)}">{_text(text)}</h{level + 1}>'
         case Paragraph(text, style):
             return f'<p class="{style}">{_text(text)}</p>'
         case Code(text):

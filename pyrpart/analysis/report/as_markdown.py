@@ -78,9 +78,8 @@ def _code(text: str) -> str:
 
 def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
     match block:
-        case Heading(text, level, new_page):
-            page_break = "```{=latex}\n\\clearpage\n```\n\n" if new_page else ""
-            return f"{page_break}{'#' * level} {_inline(text)}"
+        case Heading(text, level):
+            return f"{'#' * level} {_inline(text)}"
         case Paragraph(text, "caution"):
             return "> " + _paragraph(text).replace("\n", "\n> ")
         case Paragraph(text):

@@ -90,9 +90,8 @@ def _add_picture(word: Any, picture: Picture) -> None:
 
 def _add(word: Any, block: Block, previous: Block | None, following: Block | None) -> None:
     match block:
-        case Heading(text, level, new_page):
-            heading = word.add_heading(plain(text), level)
-            heading.paragraph_format.page_break_before = new_page or None
+        case Heading(text, level):
+            word.add_heading(plain(text), level)
         case Paragraph(text, style):
             paragraph = _write(word.add_paragraph(style=_PARAGRAPH_STYLES[style]), text)
             if style != "note" and isinstance(following, Table | Code):

@@ -51,7 +51,6 @@ class Heading:
     text: str
     #: 1 for a section, and 2 within one.
     level: int = 1
-    new_page: bool = False
 
 
 @dataclass(frozen=True)

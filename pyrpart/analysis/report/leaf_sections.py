@@ -220,7 +220,7 @@ def survival_section(findings: Findings) -> Iterator[Block]:
     n_curves = min(len(curves.leaves), _MOST_CURVES)
     # Marks for censoring would show single rows.
     ax = curves.plot(
-        mark_time=False, top=_MOST_CURVES, main="", ax=figures.new_axes(7.2, 3.2 + 0.25 * n_curves)
+        mark_time=False, top=_MOST_CURVES, main="", ax=figures.new_axes(7.6, 3.2 + 0.25 * n_curves)
     )
     yield Heading("Survival")
     yield Picture(

@@ -244,6 +244,6 @@ def appendix(findings: Findings) -> Iterator[Block]:
         n_rows = np.count_nonzero(fit.cp_table.cp > cp) + 1
         text = replace(text, cp_columns={name: column[:n_rows] for name, column in text.cp_columns.items()})
         words += f" Splits with a complexity of {cp:.3g} or less are left out."
-    yield Heading("Appendix: full summary", new_page=True)
+    yield Heading("Appendix: full summary")
     yield Paragraph(words, "note")
     yield _code(str(text))

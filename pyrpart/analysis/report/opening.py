@@ -18,6 +18,7 @@ from pyrpart.analysis.report.wording import (
     percent,
     quoted,
 )
+from pyrpart.analysis.results import MISSING
 
 #: The share of the data near which the gains are quoted.
 _TOP_SHARE = 0.2
@@ -126,14 +127,19 @@ def _extremes(findings: Findings) -> list[str]:
         predicted = [quoted(label) for label in leaves["prediction"].unique().sort_values()]
         return [f" The leaves predict {listed(predicted)}."]
     score = "probability" if method.has_classes else "prediction"
-    texts = columns_alike(findings.leaves, (score, "observed", "lower", "upper"), method.has_classes)[score]
+    texts = columns_alike(findings.leaves, (score, "observed", "lower", "upper"), method.has_classes)
     if not leaves[score].max() > leaves[score].min():
         return []
 
     def describe(node: int) -> list[str]:
         rule = findings.rule(node)
         where = [", where ", *rule] if sum(map(len, rule)) <= _LONGEST_RULE else []
-        return [Strong(texts[findings.leaves.index.get_loc(node)]), f" in node {node}", *where]
+        at = findings.leaves.index.get_loc(node)
+        # An extreme leaf is often a small one, whose prediction new data do not bear out.
+        support = counted(tree.n[tree.position(np.int64(node))], "training row")
+        if findings.is_new and "observed" in texts and texts["observed"][at] != MISSING:
+            support += f"; {texts['observed'][at]} observed in the new data"
+        return [Strong(texts[score][at]), f" in node {node} ({support})", *where]
 
     subject = f"chance of {quoted(findings.event)}" if method.has_classes else method.estimate_name
     if method.interval_name and not method.has_classes and method.axis_label is None:

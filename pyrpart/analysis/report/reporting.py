@@ -58,8 +58,8 @@ def _write(document: Document, file: Path) -> Path:
         case ".docx":
             return write_file(file, as_word(document))
         case ".md":
-            # Not "_files", which Quarto makes for itself and may delete. TeX cannot read some characters.
-            folder = re.sub(r"[^\w.-]", "-", file.stem) + "-pictures"
+            # Not "_files", which Quarto makes for itself and may delete.
+            folder = f"{file.stem}-pictures"
             text, pictures = as_markdown(document, folder)
             return write_with_folder(file, text, folder, pictures)
         case _:
