@@ -249,3 +249,12 @@ def test_the_state_of_matplotlib_is_neither_used_nor_changed(whole_page):
         before = dict(matplotlib.rcParams)
         assert whole_page(fit).html == plain and dict(matplotlib.rcParams) == before
     assert not plt.get_fignums()
+
+
+def test_an_error_that_cannot_be_measured_is_no_evidence(page):
+    stagec = datasets.load("stagec")
+    fit = rpart("Surv(pgtime, pgstat) ~ grade", stagec, maxdepth=1, xval=0)
+    without_baseline = replace(fit, splitter=replace(fit.splitter, baseline=None), training=None)
+    with pytest.warns(rp.RpartWarning, match="baseline"):
+        words = summary_of(page(without_baseline, stagec))
+    assert words.startswith("The tree divides") and "the concordance is" in words and "–" not in words

@@ -41,6 +41,8 @@ def _cross_validation(findings: Findings) -> _Evidence | None:
     if findings.own_xerror is None:
         return None
     xerror, xstd = findings.own_xerror
+    if np.isinf(xerror):
+        return _Evidence(-np.inf, np.nan, "In cross-validation its error is infinite.")
     words = (
         f"In cross-validation its error is {decimals(xerror)} times that of no split, "
         f"with a standard error of {decimals(xstd)}."
@@ -64,10 +66,12 @@ def _new_data(findings: Findings) -> _Evidence | None:
         for position in (cases.position, np.zeros_like(cases.position))
     )
     # Each row is scored both ways, so the difference is paired. An infinite deviance has no standard error.
-    with np.errstate(invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):
         savings = of_root - of_tree
         saving = shares @ savings
-        standard_error = np.sqrt(shares @ (savings - saving) ** 2 / cases.effective_size)
+        standard_error = np.sqrt(shares @ (savings - saving) ** 2 / (cases.effective_size - 1))
+    if np.isnan(saving):
+        return None
     tree_text, root_text = numbers([shares @ of_tree, shares @ of_root])
     words = f"On the new data its {method.error_name} is {tree_text}, against {root_text} with no split."
     return _Evidence(saving - _ROUNDING * (shares @ of_root), standard_error, words)
@@ -83,17 +87,22 @@ def _doubt(findings: Findings) -> Paragraph | None:
     if not evidence or (all(wins) and any(each.saving > each.standard_error for each in evidence)):
         return None
     verdict = "is not clearly better" if any(wins) else "predicts no better"
-    remedy = ""
+    # A tree can rank rows well and still predict the commonest class for nearly all of them.
+    advice = (
+        " That judges the classes that it predicts, and not how well it ranks the rows."
+        if findings.fit.splitter.has_classes
+        else " The differences between its leaves may be chance."
+    )
     if (row := findings.chosen_rows.get("1se")) is not None and row != findings.own_row:
         table = findings.fit.grown_cp_table
         xerror, xstd = table.errors()
         if xerror[row] + xstd[row] < 1:
-            remedy = f" Cross-validation favours a tree of {table.nsplit[row] + 1:,} leaves."
+            advice = f" Cross-validation favours a tree of {table.nsplit[row] + 1:,} leaves."
     return Paragraph(
         [
             Strong(f"This tree {verdict} than no split, which gives every row the same prediction."),
             *(f" {each.words}" for each in evidence),
-            remedy or " The differences between its leaves may be chance.",
+            advice,
         ],
         "caution",
     )
@@ -150,17 +159,28 @@ def _extremes(findings: Findings) -> list[str]:
     return [f" The predicted {subject} is highest at ", *highest, ". It is lowest at ", *lowest, "."]
 
 
-def _performance(findings: Findings, is_doubted: bool) -> Iterator[str]:
-    evaluation = findings.evaluation
+def _headlines(findings: Findings) -> list[tuple[str, ...]]:
+    """Each headline metric that could be measured: its label, its value, and its value with no split."""
+    if (evaluation := findings.evaluation) is None:
+        return []
     method = findings.fit.splitter
-    if evaluation is not None:
-        first, *others = (
-            (in_sentence(method.metric_labels[name].label), *metric_texts(method, name, [evaluation]))
-            for name in evaluation.headline
+    return [
+        (method.metric_labels[name].label, *metric_texts(method, name, [evaluation]))
+        for name in evaluation.headline
+        if np.isfinite(evaluation[name])
+    ]
+
+
+def _performance(findings: Findings, is_doubted: bool) -> Iterator[str]:
+    if findings.cases and (headlines := _headlines(findings)):
+        (label, value, baseline), *others = headlines
+        where = (
+            findings.cases.description if findings.is_new else "the training data, which flatters the tree"
         )
-        where = evaluation.data if findings.is_new else "the training data, which flatters the tree"
-        words = f"On {where}, the {first[0]} is {first[1]}, against {first[2]} with no split"
-        yield words + "".join(f", and the {label} is {value}" for label, value, _ in others) + "."
+        words = f"On {where}, the {in_sentence(label)} is {value}, against {baseline} with no split"
+        yield (
+            words + "".join(f", and the {in_sentence(label)} is {value}" for label, value, _ in others) + "."
+        )
     if not is_doubted:
         if (gains := findings.gains) and len(gains.table) > 1:
             top = gains.table.loc[(gains.table["share"].iloc[:-1] - _TOP_SHARE).abs().idxmin()]
@@ -178,10 +198,8 @@ def _performance(findings: Findings, is_doubted: bool) -> Iterator[str]:
 
 def _tiles(findings: Findings) -> Iterator[Tile]:
     fit = findings.fit
-    if evaluation := findings.evaluation:
-        for name in evaluation.headline:
-            value = metric_texts(fit.splitter, name, [evaluation])[0]
-            yield Tile(value, fit.splitter.metric_labels[name].label, f"on {findings.source}")
+    for label, value, _ in _headlines(findings):
+        yield Tile(value, label, f"on {findings.source}")
     if findings.own_xerror:
         yield Tile(decimals(findings.own_xerror[0]), "Relative error", "cross-validated")
     n_leaves = findings.n_leaves

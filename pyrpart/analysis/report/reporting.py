@@ -137,6 +137,8 @@ def report(
     position = method.event_position(event)
     if method.classes and position is not None:
         event = method.classes.labels.tolist()[position]
+        if position >= len(method.classes.levels):
+            raise ValueError(f"No training row is of class {event!r}, so it cannot be the event.")
 
     findings = Findings(fit, cases_if_any(fit, newdata, weights, unseen), event, newdata, unseen)
     with house_style(family):
