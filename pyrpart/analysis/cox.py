@@ -1,9 +1,10 @@
 """Groups compared by their risk sets: the log-rank test, and Cox's model with the group as its one factor.
 
-The formulas are in Therneau and Grambsch (2000), *Modeling Survival Data*: section 3.3 for ties, and
-sections 7.1 to 7.3 for score residuals, the robust variance and weights.
+With one factor, the likelihood depends only on each group's weight at risk, and weight that fails, at each
+event time. Only the robust variance goes back to the rows.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,13 +12,15 @@ import numpy as np
 
 from pyrpart.analysis.cases import sums_by
 from pyrpart.analysis.kaplan_meier import FollowUp
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Bools, Floats, Ints
 
 #: Newton's method stops once no log hazard ratio moves by more than this. It takes about six steps.
 _CONVERGED = 1e-10
 _MOST_STEPS = 200
 #: An eigenvalue of a correlation matrix that is smaller than this is rounding error.
 _SINGULAR = 1e-10
+#: Score residuals have a column for each group, so they are made for only this many rows at a time.
+_BLOCK = 20_000
 
 
 class RiskSets:
@@ -46,6 +49,13 @@ class RiskSets:
     def _at_risk(self, values: Floats) -> Floats:
         change = self._by_time(self.exit, values) - self._by_time(self.entry, values)
         return change[:0:-1].cumsum(axis=0)[::-1]
+
+    def blocks(self) -> Iterator[tuple[int, Ints]]:
+        """All the rows, in blocks that each come from one group."""
+        for group in range(self.n_groups):
+            rows = np.flatnonzero(self.group == group)
+            for start in range(0, len(rows), _BLOCK):
+                yield group, rows[start : start + _BLOCK]
 
     @cached_property
     def ties(self) -> tuple[Ints, Floats, Floats]:
@@ -99,8 +109,8 @@ class _Likelihood:
         shares = np.vstack([np.zeros(sets.n_groups), self.shares.cumsum(axis=0)])
         mean_shares = self.expected / sets.events.sum(axis=1)[:, None]
         variance = np.zeros((sets.n_groups, sets.n_groups))
-        for group, risk in enumerate(self.risk):
-            own = np.flatnonzero(sets.group == group)
+        for group, own in sets.blocks():
+            risk = self.risk[group]
             failed = sets.has_event[own]
             when = sets.exit[own[failed]] - 1
             residuals = risk * (shares[sets.exit[own]] - shares[sets.entry[own]])
@@ -169,7 +179,7 @@ def log_hazard_ratios(sets: RiskSets, reference: int, robust: bool) -> tuple[Flo
     return estimates, errors
 
 
-def _maximise(sets: RiskSets, free: np.ndarray) -> tuple[Floats, _Likelihood]:
+def _maximise(sets: RiskSets, free: Bools) -> tuple[Floats, _Likelihood]:
     """Newton's method from no difference, halving any step that lowers the likelihood."""
     coefficients = np.zeros(sets.n_groups)
     best = _Likelihood(sets, coefficients)

@@ -103,7 +103,7 @@ def plot_curves(
     ax.set_ylim(-0.02, 1.02)
     if at_risk is not None and lines:
         # Long numbers need their ticks further apart.
-        ax.locator_params("x", nbins=9 if shown["n"].max() < 1000 else 5, steps=[1, 2, 5, 10])
+        ax.locator_params("x", nbins=10 if shown["n"].max() < 1000 else 5, steps=[1, 2, 5, 10])
         _write_at_risk(
             ax, at_risk, {node: line.get_color() for node, line in zip(shown.index, lines, strict=True)}
         )

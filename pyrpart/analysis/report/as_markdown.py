@@ -102,6 +102,9 @@ def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
 def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, bytes]]:
     """The text, and by name the pictures that it looks for in ``folder``."""
     fields = {"title": document.title, "subtitle": document.subtitle, "mainfont": document.family}
+    if any(isinstance(block, Code) and not block.text.isascii() for block in document.blocks):
+        # TeX drops the characters that its own fixed-width font lacks, which is worse than ragged columns.
+        fields["monofont"] = document.family
     # A JSON string is a YAML string, and pandoc reads Markdown inside it.
     header = [
         f"{name}: {json.dumps(_paragraph(plain(text).replace(chr(10), ' ')), ensure_ascii=False)}"

@@ -29,7 +29,7 @@ _WIDEST_TREE = 12.5
 _PAGE_LEAVES = 20
 _PAGE_DEPTH = 9
 #: More probabilities than these would crowd a box, which then shows only one.
-MOST_PROBABILITIES = 5
+MOST_PROBABILITIES = 3
 _KEPT_SETTINGS = ("backend", "interactive", "font.family", "font.sans-serif", "font.serif")
 #: Matplotlib's settings are shared by all threads.
 _lock = threading.Lock()

@@ -44,7 +44,7 @@ def _cross_validation(findings: Findings) -> _Evidence | None:
     if np.isinf(xerror):
         return _Evidence(-np.inf, np.nan, "In cross-validation its error is infinite.")
     words = (
-        f"In cross-validation its error is {decimals(xerror)} times that of no split, "
+        f"In cross-validation the tree's error is {decimals(xerror)} times that of no split, "
         f"with a standard error of {decimals(xstd)}."
     )
     return _Evidence(1 - xerror, xstd, words)
