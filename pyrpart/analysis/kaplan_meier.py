@@ -1,7 +1,7 @@
 """The Kaplan-Meier estimate, with the standard errors, limits and medians of R's ``survfit``."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class FollowUp(NamedTuple):
     status: Floats
     weight: Floats
 
-    def take(self, rows: Ints | Bools | slice) -> Self:
-        return self._make(column[rows] for column in self)
+    def take(self, rows: Ints | Bools | slice) -> "FollowUp":
+        return FollowUp(*(column[rows] for column in self))
 
 
 class Curve(NamedTuple):
@@ -114,7 +114,7 @@ def _estimate(rows: FollowUp, robust: bool, z: float, kind: str) -> Curve:
     censored = sums_by(last, weight * (1 - status), count)
     survivors = censored + np.where(carrying_on(np.ones(len(stop))) > 0, carrying_on(weight), 0.0)
     at_risk = survivors + events
-    survival = np.cumprod(survivors / at_risk)
+    survival = np.cumprod(survivors / at_risk, dtype=np.float64)
 
     variance = np.cumsum(events / (at_risk * survivors))  # Greenwood's, of the log of the survival.
     if robust:

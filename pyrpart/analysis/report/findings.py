@@ -56,7 +56,7 @@ class Findings:
         """The conditions that lead to a row of ``leaves``."""
         tree = self.fit.tree
         clauses = [*self._clauses.loc[node]]
-        if not tree.is_leaf[tree.position(np.int64(node))]:
+        if node not in tree.number[tree.is_leaf]:
             clauses.append("no split could place the row")
         joined = [run for clause in clauses for run in (Joint(" and "), clause)]
         return joined[1:] or "all rows"

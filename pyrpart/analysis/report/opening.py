@@ -145,7 +145,7 @@ def _extremes(findings: Findings) -> list[str]:
         where = [", where ", *rule] if sum(map(len, rule)) <= _LONGEST_RULE else []
         at = findings.leaves.index.get_loc(node)
         # An extreme leaf is often a small one, whose prediction new data do not bear out.
-        support = counted(tree.n[tree.position(np.int64(node))], "training row")
+        support = counted(tree.n[tree.number == node].item(), "training row")
         if findings.is_new and "observed" in texts and texts["observed"][at] != MISSING:
             support += f"; {texts['observed'][at]} observed in the new data"
         return [Strong(texts[score][at]), f" in node {node} ({support})", *where]
