@@ -42,7 +42,7 @@ class Evaluation(Result):
     #: Which rows were scored, and how many.
     data: str
     n: int
-    #: The one or two metrics to quote first. With a loss matrix, the first is the loss.
+    #: The one or two metrics to quote first. With a loss matrix or priors, the first is the loss.
     headline: tuple[str, ...]
     #: For classes: the one that ``sensitivity``, ``specificity``, ``auc`` and ``leaves`` are about, if any.
     event: Any = None

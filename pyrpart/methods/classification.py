@@ -192,7 +192,9 @@ class Classification(Classes, Method):
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:
-        return ("loss" if self.has_loss_matrix else "accuracy", "auc")
+        # Given losses or priors, a tree does not aim at accuracy on the rows as they are.
+        aims_at_accuracy = self.prior_from_data and not self.has_loss_matrix
+        return ("accuracy" if aims_at_accuracy else "loss", "auc")
 
     def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
         """The weight of each class."""

@@ -213,3 +213,5 @@ def test_with_a_loss_matrix_the_headline_is_the_loss():
     for name, first in (("priors and losses", "loss"), ("three classes", "accuracy")):
         result = evaluate(sample_fit(name, sample_data(1)))
         assert result.headline[0] == first and repr(result).splitlines()[1].startswith(first)
+    with_priors = sample_fit("two classes", sample_data(1), parms={"prior": [0.5, 0.5]})
+    assert evaluate(with_priors).headline[0] == "loss"
