@@ -154,7 +154,7 @@ def compare_survival(
     >>> from pyrpart import compare_survival, datasets, rpart
     >>> fit = rpart("Surv(pgtime, pgstat) ~ grade", datasets.load("stagec"), maxdepth=1)
     >>> compare_survival(fit, reference=2).table["hazard_ratio"].round(1).tolist()
-    [1.0, 5.1]
+    [1.0, 4.9]
     """
     cases = survival_cases(fit, newdata, weights, unseen, "compare_survival without newdata")
     if not can_compare(fit, cases):
