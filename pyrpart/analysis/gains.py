@@ -109,6 +109,11 @@ def _by_node(fit: Model, cases: Cases, event: int | None) -> pd.DataFrame:
     tree = fit.tree
     amount, exposure = method.outcomes(cases.frame, event)
     scores = method.classes.all_probabilities(tree.value)[:, event] if method.classes else tree.value[:, 0]
+    if np.isnan(exposure).any():
+        raise ValueError(
+            "Gains on new data need the training rows' baseline hazard, which this model's file does not "
+            "hold. Fit the tree again."
+        )
     columns = {"score": scores, "n": np.bincount(cases.position, minlength=len(tree))}
     if cases.frame.weights is not None:
         columns["weight"] = cases.total(1.0, len(tree))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,3 +102,10 @@ def test_what_has_no_gains_is_refused():
         gains(sample_fit("two classes", data), data[data["two"] == "no"])
     with pytest.raises(ValueError, match="positive total"):
         gains(sample_fit("anova", data.assign(y=data["y"] - 5)))
+
+
+@pytest.mark.filterwarnings("ignore:.*baseline")
+def test_a_survival_model_without_its_baseline_says_so():
+    fit = sample_fit("survival", sample_data(1), maxdepth=1)
+    with pytest.raises(ValueError, match="baseline hazard"):
+        gains(replace(fit, splitter=replace(fit.splitter, baseline=None)), sample_data(2))
