@@ -9,11 +9,6 @@ from pyrpart.plots.options import WORDING
 from pyrpart.plots.palettes import WHITE, is_dark, node_colours
 from pyrpart.text.captions import captions
 
-_PREAMBLE = (
-    'graph [ordering=out, fontname="Helvetica", labelloc=t];',
-    'node [shape=box, style="rounded,filled", fontname="Helvetica"];',
-    'edge [arrowhead=none, fontname="Helvetica"];',
-)
 # Graphviz reads backslash sequences and HTML entities even in a plain string.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 
@@ -29,6 +24,7 @@ def to_dot(
     nn: bool = False,
     main: str | None = None,
     wrap: int = 40,
+    family: str = "Helvetica",
     **wording: Any,
 ) -> str:
     """Graphviz source for the tree, with the labels and colours of `rpart_plot`.
@@ -44,6 +40,8 @@ def to_dot(
         The title.
     wrap : int
         Characters in a line of a label, or 0 for no wrapping.
+    family : str
+        The font, such as ``"Microsoft YaHei"`` for Chinese names. It must be installed where Graphviz runs.
     **wording
         Other arguments of `rpart_plot` that shape labels, such as ``digits``, ``faclen`` and ``node_fun``.
 
@@ -64,7 +62,11 @@ def to_dot(
       3 [label="present", fillcolor="#FFFFFF"];
     }
     """
-    tree, text = fit.tree, captions(fit, type=type, extra=extra, **wording)
+    # Graphviz copies a font's name into SVG without escaping it.
+    if not isinstance(family, str) or set(family) & set('"\\<>&\n'):
+        raise ValueError(f"family must be the name of a font, not {family!r}.")
+    tree = fit.tree
+    text = captions(fit, type=type, extra=extra, **wording)
     fills = node_colours(fit, box_palette, pal_thresh).nodes
     answers = ("yes", "no") if wording.get("left", True) else ("no", "yes")
     across = slice(None, None, -1 if wording.get("xflip") else 1)
@@ -75,7 +77,14 @@ def to_dot(
         )
         return '"' + margin + "\n".join(shown).translate(_ESCAPES) + margin + '"'
 
-    lines = [*_PREAMBLE, *([] if main is None else [f"label={quoted(str(main))};"])]
+    font = f'fontname="{family}"'
+    lines = [
+        f"graph [ordering=out, {font}, labelloc=t];",
+        f'node [shape=box, style="rounded,filled", {font}];',
+        f"edge [arrowhead=none, {font}];",
+    ]
+    if main is not None:
+        lines.append(f"label={quoted(str(main))};")
     for at, (number, is_leaf) in enumerate(zip(tree.number.tolist(), tree.is_leaf.tolist(), strict=True)):
         box = [text.node[at], text.left[at] if type <= 2 else ""]
         parts = [f"[{number}]" if nn else "", *(box[::-1] if type == 1 else box)]

@@ -1,9 +1,11 @@
 """Graphviz source, as Graphviz itself reads it."""
 
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -76,3 +78,28 @@ def test_a_lone_root_and_thousands_of_levels_render(titanic):
 def test_a_misspelt_argument_gets_a_suggestion(titanic):
     with pytest.raises(TypeError, match="Did you mean 'faclen'"):
         to_dot(titanic, facln=3)
+
+
+@needs_dot
+def test_all_text_is_in_the_font_that_was_asked_for():
+    fit = rpart("价格 ~ 地区", {"地区": ["北", "南"] * 20, "价格": [1, 2] * 20})
+    source = to_dot(fit, main="树", family="Noto Sans CJK SC")
+    run = subprocess.run(["dot", "-Tsvg"], input=source.encode(), capture_output=True, check=True)
+    texts = ElementTree.fromstring(run.stdout).iter(f"{SVG}text")
+    assert {text.get("font-family") for text in texts} == {"Noto Sans CJK SC"}
+    with pytest.raises(ValueError, match="family must be the name of a font"):
+        to_dot(fit, family='a" onload="')
+
+
+def test_cuts_have_the_digits_that_tell_them_apart():
+    latitude = np.linspace(37.7, 37.8, 100)
+    fit = rpart("y ~ lat", {"lat": latitude, "y": (latitude > 37.73) * 1.0 + (latitude > 37.76)}, xval=0)
+    assert sorted(re.findall(r"lat < ([\d.]+)", to_dot(fit))) == ["37.73", "37.76"]
+    assert re.findall(r"lat < ([\d.]+)", to_dot(fit, digits=2)) == ["38", "38"]
+
+
+@pytest.mark.parametrize("method", ["gamma", "tweedie"])
+def test_claim_size_methods_show_their_means(method):
+    data = {"x": [0, 1] * 20, "y": [2, 6] * 20}
+    fit = rpart("y ~ x", data, method=method, parms={"power": 1.5} if method == "tweedie" else None, xval=0)
+    assert re.findall(r'^  \d \[label="(.*?)"', to_dot(fit, extra=0), re.M) == ["4\\nx = 0", "2", "6"]

@@ -217,6 +217,7 @@ def tidy(own_r, path):
         "step_impute_median(x) |> step_impute_mean(z) |> step_normalize(x, z) |> step_impute_mode(g, o)",
         "step_log(x, base = 10, offset = 1) |> step_sqrt(z) |> step_scale(z, factor = 2) |> step_range(x)",
         "step_range(x, z, min = -1, max = 2) |> step_other(g, threshold = 0.1) |> step_dummy(g, o, text)",
+        "step_string2factor(text) |> step_relevel(g, ref_level = 'rare') |> step_dummy(g)",
         "step_novel(text) |> step_unknown(text, g) |> step_dummy(all_nominal_predictors(), one_hot = TRUE)",
     ],
 )

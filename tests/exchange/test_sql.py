@@ -1,11 +1,15 @@
 """Exported SQL gives what ``predict`` gives, row for row.
 
-It runs in SQLite and DuckDB. To add PostgreSQL set PYRPART_POSTGRES to a connection string (it needs
-psycopg), and to add a local Spark set PYRPART_SPARK=1 (it needs pyspark).
+It runs in SQLite, DuckDB and a PostgreSQL of its own. To add a local Spark set PYRPART_SPARK=1 (it needs
+pyspark).
 """
 
+import csv
+import io
 import os
 import sqlite3
+from contextlib import closing
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -19,9 +23,13 @@ from pyrpart.exchange.sql.terms import term_value
 from pyrpart.exchange.sql.values import Writer, case
 from pyrpart.exchange.storage.files import save
 from pyrpart.formula import Recipe, model_frame
+from tests.exchange.postgres import running_postgres
 from tests.formula.cases import SCOPE, TERMS, mixed_frame
 
-DIALECTS = ["sqlite", "duckdb", *(n for n in ("postgres", "spark") if os.environ.get(f"PYRPART_{n.upper()}"))]
+# The tables have levels such as "a" and "A" on purpose, to show that SQL tells them apart.
+pytestmark = pytest.mark.filterwarnings("ignore:.* differ only in case or outer spaces")
+
+DIALECTS = ["sqlite", "duckdb", "postgres", *(["spark"] if os.environ.get("PYRPART_SPARK") else [])]
 
 
 def stored(column, dialect):
@@ -53,12 +61,11 @@ def stored(column, dialect):
 
 
 class Database:
-    def __init__(self, dialect):
-        self.dialect, self.loaded = dialect, None
-        if dialect == "postgres":
-            self.connection = pytest.importorskip("psycopg").connect(
-                os.environ["PYRPART_POSTGRES"], autocommit=True
-            )
+    def __init__(self, dialect, connection=None):
+        self.dialect = dialect
+        self.loaded = None
+        if connection:
+            self.connection = connection
         elif dialect == "spark":
             builder = pytest.importorskip("pyspark.sql").SparkSession.builder.master("local[1]")
             options = {
@@ -106,8 +113,17 @@ class Database:
         assert found == [column.tolist() for _, column in expected.items()]
 
 
+@pytest.fixture(scope="module")
+def postgres():
+    with running_postgres() as connection:
+        yield connection
+
+
 @pytest.fixture(scope="module", params=DIALECTS)
 def database(request):
+    if request.param == "postgres":
+        yield Database("postgres", request.getfixturevalue("postgres"))
+        return
     database = Database(request.param)
     yield database
     database.connection.stop() if request.param == "spark" else database.connection.close()
@@ -137,6 +153,7 @@ def check_term(database, recipe):
     np.testing.assert_allclose(found, recipe.encode(NEW, [-1], "missing")[0][0], rtol=1e-12)
 
 
+@pytest.mark.filterwarnings(r"ignore:'paste\(x\)' is text that holds numbers")
 @pytest.mark.parametrize("term", TERMS)
 def test_every_term(database, term):
     recipe = model_frame(f"z ~ {term}", TRAIN, scope={**SCOPE, "d": TRAIN}).recipe
@@ -147,12 +164,14 @@ def test_every_term(database, term):
         check_term(database, recipe)
 
 
+@pytest.mark.filterwarnings("ignore:'digits' is split as")
 @pytest.mark.parametrize("usesurrogate", [0, 1, 2])
 @pytest.mark.parametrize(
     "formula",
     [
         "y ~ .",
-        "g ~ log(k) + I(k %/% 2) + I(x/k) + cut(z, 4) + factor(class) + I(x > 0 | flag) + months(day)",
+        "factor(g) ~ log(k) + I(k %/% 2) + I(x/k) + cut(z, 4) + factor(class)"
+        " + I(x > 0 | flag) + months(day)",
         "Surv(stop, class) ~ o + f + day + when + factor(Sepal.Length)",
     ],
 )
@@ -187,7 +206,11 @@ def test_names_and_levels_stay_text(database):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({name: rng.choice(levels, 300) for name in ["y", *names]})
     fit = rpart(
-        "y ~ .", data.assign(y=data[names[0]].where(rng.random(300) < 0.8, data.y)), cp=0, xval=0, maxdepth=4
+        "factor(y) ~ .",
+        data.assign(y=data[names[0]].where(rng.random(300) < 0.8, data.y)),
+        cp=0,
+        xval=0,
+        maxdepth=4,
     )
     data = with_gaps(data).replace("é", "unseen")
     database.check(fit, data, "class")
@@ -268,10 +291,125 @@ def test_terms_of_a_model_from_r(database):
     np.testing.assert_allclose(np.array(database.select(sql, NEW), float), recipe.encode(NEW, range(6))[0])
 
 
+def test_levels_that_no_row_had_are_not_written():
+    names = pd.Categorical(["a", "b"] * 20, ["a", "marker", "b"])
+    fit = rpart("y ~ g + factor(g) + addNA(g) + I(g == 'a')", {"g": names, "y": [1, 2] * 20}, xval=0)
+    assert "'b'" in to_sql(fit)
+    assert "marker" not in to_sql(fit)
+
+
 def test_a_saved_model_gives_the_same_sql(tmp_path):
     fit = rpart("f ~ cut(x, 3) + day + g", TRAIN, xval=0)
     save(fit, tmp_path / "fit.json")
     assert to_sql(load(tmp_path / "fit.json")) == to_sql(fit)
+
+
+@pytest.mark.parametrize(("method", "parms"), [("gamma", None), ("tweedie", {"power": 1.5})])
+def test_claim_size_methods(database, method, parms):
+    fit = rpart("I(abs(y) + 1) ~ x + g", TRAIN, method=method, parms=parms, cp=0, xval=0, maxdepth=3)
+    expected = fit.predict(NEW, unseen="missing").tolist()
+    assert database.select(to_sql(fit, database.dialect), NEW) == [expected]
+    database.check(fit, NEW, "matrix")
+
+
+def imported_scores(fit, text, declared):
+    """The nodes that SQLite gives after it has imported a CSV file, which it does as text."""
+    names, *rows = csv.reader(io.StringIO(text))
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE t ({', '.join(f'[{name}] {declared}' for name in names)})")
+        database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(names))})", rows)
+        return [node for (node,) in database.execute(f"SELECT {to_sql(fit, 'sqlite', 'node')} FROM t")]
+
+
+@pytest.mark.parametrize("declared", ["", "TEXT", "REAL", "INTEGER"])
+def test_sqlite_s_text_in_a_numeric_column_is_missing(declared):
+    titanic = datasets.load("ptitanic")
+    fit = rpart("survived ~ .", titanic, cp=0.001, xval=0)
+    expected = fit.predict(titanic, "node").tolist()
+    for gap in "", "NA", "NULL", "?", "NaN":
+        assert imported_scores(fit, titanic.to_csv(na_rep=gap, index=False), declared) == expected
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["x", "log(x)", "is.na(x)", "flag", "ifelse(flag, 1, 2)", "day", "when", "wait", "factor(k)", "big"],
+)
+def test_every_kind_of_column_after_a_csv_import(term):
+    rng = np.random.default_rng(0)
+    k = rng.integers(1, 6, 60)
+    data = pd.DataFrame(
+        {
+            "x": np.choose(k - 1, [-np.inf, 0.25, 1.5, 1e20, np.inf]),
+            "flag": pd.array(k > 2),
+            "day": pd.to_datetime(k, unit="D"),
+            "when": pd.to_datetime(k * 1001, unit="s"),
+            "wait": pd.to_timedelta(k, "s"),
+            "k": k,
+            "big": pd.array(k * 2**55 + 1),
+        }
+    )
+    data = with_gaps(data).assign(y=k + rng.random(60))
+    fit = rpart(f"y ~ {term}", data, cp=0, minsplit=2, xval=0, usesurrogate=0)
+    expected = fit.predict(data, "node").tolist()
+    # A model from R does not record the types of the columns inside a term.
+    untyped = replace(fit.variables[0], expression=term if "(" in term else "")
+    from_r = replace(fit, recipe=replace(fit.recipe, variables=(untyped,)), training=None)
+    for gap, declared in ("", "TEXT"), ("NA", "NUMERIC"):
+        text = data.assign(wait=data.wait.dt.total_seconds()).to_csv(na_rep=gap, index=False)
+        assert imported_scores(fit, text, declared) == expected
+        assert imported_scores(from_r, text, declared) == expected
+
+
+def test_sqlite_does_not_take_a_number_for_a_julian_day():
+    data = pd.DataFrame({"day": pd.to_datetime(range(40), unit="D"), "y": range(40)})
+    for each in data, data.assign(day=data.day + pd.Timedelta(hours=1)):
+        fit = rpart("y ~ day", each, xval=0, usesurrogate=0)
+        assert imported_scores(fit, "day\n35\n1700000", "INTEGER") == [1, 1]
+
+
+@pytest.fixture(scope="module")
+def typed_rows(postgres):
+    """A table of PostgreSQL's less usual types, as a client is sent it."""
+    postgres.execute(
+        "CREATE TABLE typed AS SELECT i, CAST(REPEAT('a', 1 + i % 3) AS CHAR(5)) AS code, "
+        "CAST(NULLIF(i % 7, 0) / 10.0 AS REAL) AS rate, CAST(i % 3 * 7 + i % 7 % 4 AS FLOAT8) AS y "
+        "FROM GENERATE_SERIES(1, 84) AS i"
+    )
+    rows = postgres.execute("SELECT * FROM typed ORDER BY i").fetchall()
+    return pd.DataFrame(rows, columns=["i", "code", "rate", "y"])
+
+
+def assert_scores_typed(postgres, term, data):
+    fit = rpart(f"y ~ {term}", data, cp=0, minsplit=2, xval=0)
+    found = postgres.execute(f"SELECT {to_sql(fit, 'postgres', 'node')} FROM typed ORDER BY i").fetchall()
+    assert len(fit.tree) > 1
+    assert [node for (node,) in found] == fit.predict(data, "node").tolist()
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "code",
+        "addNA(code)",
+        "I(code == 'aa   ')",
+        "I(code %in% 'a    ')",
+        "paste(code, rate)",
+        "toupper(code)",
+        "substr(code, 2, 3)",
+        "rate",
+        "factor(rate)",
+        "cut(rate, c(0, 0.1, 0.2, 0.3, 0.4, 1))",
+        "I(rate == 0.3)",
+        "I(rate * 10 > 3)",
+    ],
+)
+def test_postgresql_s_char_and_real_are_read_as_clients_see_them(postgres, typed_rows, term):
+    assert_scores_typed(postgres, term, typed_rows)
+
+
+def test_postgresql_s_char_and_real_match_levels_that_came_another_way(postgres, typed_rows):
+    data = typed_rows.assign(code=typed_rows.code.str.strip(), rate=typed_rows.rate.astype(np.float32))
+    assert_scores_typed(postgres, "code + factor(rate)", data)
 
 
 def test_sqlite_reports_an_absent_column():

@@ -15,10 +15,10 @@ from pyrpart.formula.frozen import column_code, text_code
 from pyrpart.formula.storage import variable_from_term
 from pyrpart.model.model import Model
 
-#: Steps that leave every value as it is: they drop rows or columns, or put new columns under new names.
+#: Steps that leave every value as it is: they drop rows or columns, reorder levels, or add new columns.
 _KEEP_VALUES = {
     *("zv", "nzv", "corr", "lincomb", "rm", "filter_missing", "naomit", "filter", "sample", "slice"),
-    *("downsample", "upsample", "smote", "rose", "factor2string"),
+    *("downsample", "upsample", "smote", "rose", "factor2string", "string2factor", "relevel"),
     *("interact", "ratio", "indicate_na", "date", "time", "holiday", "pca", "poly", "ns", "bs"),
 }
 #: The parts of a step that do not name the columns that it changes.

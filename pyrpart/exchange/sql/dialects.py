@@ -13,7 +13,11 @@ from pyrpart.errors import import_extra, match_choice
 #: ``$0``, ``$1`` and so on stand for the arguments. Dates are days since 1970, and times are seconds.
 _SNIPPETS = {
     "double": "CAST($0 AS DOUBLE)",
+    "number_column": "CAST($0 AS DOUBLE)",
     "truth_as_double": "CAST(CAST($0 AS INT) AS DOUBLE)",
+    "truth_column": "(CAST($0 AS INT) <> 0)",
+    "padded_text": "CAST($0 AS TEXT)",
+    "is_present": "CAST($0 AS TEXT) NOT IN ('nan', 'NaN')",
     "text": "CAST($0 AS TEXT)",
     "digits": "PRINTF('%.15g', $0)",
     "integer": "CAST($0 AS BIGINT)",
@@ -35,32 +39,54 @@ _SNIPPETS = {
     "day_of_year": "EXTRACT(DOY FROM DATE '1970-01-01' + CAST($0 AS INT))",
 }
 
+# Any column of SQLite's may hold text, such as '' and 'NA' after a CSV import, and CAST makes that 0.
+# A comparison converts only text that spells a number.
+_SQLITE_NUMBER = (
+    "CASE $0 WHEN CAST($0 AS NUMERIC) THEN CAST($0 AS REAL) "
+    "ELSE CASE LOWER($0) WHEN 'inf' THEN 9e999 WHEN '-inf' THEN -9e999 END END"
+)
+_SQLITE_TRUTH = (
+    "CASE WHEN $0 = CAST($0 AS NUMERIC) THEN CAST($0 AS REAL) <> 0 "
+    "WHEN LOWER($0) IN ('true', 't') THEN TRUE WHEN LOWER($0) IN ('false', 'f') THEN FALSE END"
+)
 # SQLite's own functions round to the millisecond, so the fraction is taken off and added back.
+# They also take a bare number for a Julian day, so the year's hyphen is looked for.
 _SQLITE_SECONDS = (
-    "(STRFTIME('%s', SUBSTR($0, 1, 19) || LTRIM(SUBSTR($0, 20), '.0123456789')) "
-    "+ CASE SUBSTR($0, 20, 1) WHEN '.' THEN CAST(SUBSTR($0, 20) AS REAL) ELSE 0.0 END)"
+    "CASE SUBSTR($0, 5, 1) WHEN '-' THEN "
+    "STRFTIME('%s', SUBSTR($0, 1, 19) || LTRIM(SUBSTR($0, 20), '.0123456789')) "
+    "+ CASE SUBSTR($0, 20, 1) WHEN '.' THEN CAST(SUBSTR($0, 20) AS REAL) ELSE 0.0 END END"
 )
 _POSTGRES_SECONDS = "CAST(EXTRACT(EPOCH FROM $0) AS DOUBLE PRECISION)"
 _OWN = {
     "duckdb": {},
     "sqlite": {
-        "parse_double": "CASE WHEN CAST($0 AS REAL) = $0 THEN CAST($0 AS REAL) END",
+        "number_column": _SQLITE_NUMBER,
+        "parse_double": _SQLITE_NUMBER,
+        "truth_column": _SQLITE_TRUTH,
+        "is_present": "CAST($0 AS TEXT) NOT IN ('nan', 'NaN', 'NA', '')",
         "digits": "PRINTF('%.15g', $0)",
         "without_nan": "$0",
         "infinity": "9e999",
         "remainder": "MOD($0, $1)",
         "least": "MIN($0, $1)",
         "greatest": "MAX($0, $1)",
-        "date": "(JULIANDAY(SUBSTR($0, 1, 10)) - 2440587.5)",
+        "date": "(JULIANDAY(SUBSTR($0, 1, 10) || ' 00:00') - 2440587.5)",
         "clock": _SQLITE_SECONDS,
         "instant": _SQLITE_SECONDS,
-        "duration": "CAST($0 AS REAL)",
+        "duration": _SQLITE_NUMBER,
         **{
             field: f"CAST(STRFTIME('%{letter}', $0 + 2440587.5) AS INTEGER)"
             for field, letter in {"year": "Y", "month": "m", "day": "d", "day_of_year": "j"}.items()
         },
     },
     "postgres": {
+        # Clients are sent a real as its shortest digits, 0.1, where a cast gives 0.10000000149.
+        "number_column": (
+            "CASE WHEN PG_TYPEOF($0) = CAST('real' AS REGTYPE) "
+            "THEN CAST(CAST($0 AS TEXT) AS DOUBLE PRECISION) ELSE CAST($0 AS DOUBLE PRECISION) END"
+        ),
+        # Clients are sent a char(n) with its trailing spaces, which a cast drops.
+        "padded_text": "CASE WHEN CONCAT($0) LIKE '% ' THEN CONCAT($0) ELSE CAST($0 AS TEXT) END",
         "parse_double": (
             "CASE WHEN CAST($0 AS TEXT) ~ "
             "'^ *[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?|Inf(inity)?) *$' "
@@ -89,6 +115,7 @@ _OWN = {
     },
 }
 _ARGUMENT = re.compile(r"\$([0-9])")
+#: SQLite reads very large and very small constants inexactly. A power of two brings them in, exactly.
 _SCALE = 2.0**300
 
 

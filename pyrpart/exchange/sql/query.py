@@ -16,7 +16,7 @@ from pyrpart.model.predict import prediction_type, predictions_at
 from pyrpart.text.conditions import condition
 
 
-class _Cases:
+class _TreeWriter:
     """Writes a tree as CASE expressions.
 
     One CASE follows a whole path down the tree, and nests only the branches that leave it. The path takes
@@ -24,37 +24,41 @@ class _Cases:
     """
 
     def __init__(self, fit: Model, writer: Writer) -> None:
-        self.fit, self.tree, self.writer = fit, fit.tree, writer
+        self.fit = fit
+        self.tree = fit.tree
+        self.writer = writer
         self.terms = {var: term_value(writer, fit.variables[var]) for var in fit.router.needed}
         #: For each inner node: the child off the path, the other, the test, and whether rows may stop.
-        self.forks: dict[int, tuple[int, int, str, bool]] = {}
+        self.inner_nodes: dict[int, tuple[int, int, str, bool]] = {}
         nesting = [0] * len(self.tree)
         for node in np.flatnonzero(~self.tree.is_leaf)[::-1].tolist():
-            left, right = node + 1, self.tree.right.item(node)
-            side, away, onward = (
+            left = node + 1
+            right = self.tree.right.item(node)
+            side, nested, followed = (
                 (LEFT, left, right) if nesting[left] <= nesting[right] else (RIGHT, right, left)
             )
-            nesting[node] = max(nesting[onward], nesting[away] + 1)
-            self.forks[node] = (away, onward, *self.goes(node, side))
+            nesting[node] = max(nesting[followed], nesting[nested] + 1)
+            self.inner_nodes[node] = (nested, followed, *self.node_test(node, side))
 
-    def sends(self, split: int, side: int) -> str:
+    def split_test(self, split: int, side: int) -> str:
         """True if a split sends the row to ``side``, false for the other side, and NULL if it cannot tell."""
-        writer, held = self.writer, condition(self.fit, split, side)
-        term = self.terms[held.var]
-        if held.levels is not None:
-            known = self.fit.variables[held.var].levels
-            here, there = (
+        writer = self.writer
+        branch = condition(self.fit, split, side)
+        term = self.terms[branch.var]
+        if branch.levels is not None:
+            known = self.fit.variables[branch.var].levels
+            this_side, other_side = (
                 writer.among(term, [known[at] for at in levels or ()], known)
-                for levels in (held.levels, condition(self.fit, split, -side).levels)
+                for levels in (branch.levels, condition(self.fit, split, -side).levels)
             )
-            return case((here, "TRUE"), (there, "FALSE"))
-        sign, cut = ("<", held.high) if held.low is None else (">=", held.low)
+            return case((this_side, "TRUE"), (other_side, "FALSE"))
+        sign, cut = ("<", branch.high) if branch.low is None else (">=", branch.low)
         return f"{writer.number(term)} {sign} {writer.literal(float(cut or 0))}"
 
-    def goes(self, node: int, side: int) -> tuple[str, bool]:
+    def node_test(self, node: int, side: int) -> tuple[str, bool]:
         """The test for a row going to ``side``, and whether it can be NULL, which stops the row."""
         splits, last_resort = self.fit.router.consulted(node)
-        tests = [self.sends(split, side) for split in splits]
+        tests = [self.split_test(split, side) for split in splits]
         if last_resort:
             tests.append("TRUE" if last_resort == side else "FALSE")
         # SQLite lets a function have 127 arguments.
@@ -64,20 +68,22 @@ class _Cases:
 
     def expression(self, results: Sequence[str], node: int = 0, indent: str = "\n") -> str:
         """The SQL that gives ``results[at]`` for a row that ends at position ``at``."""
-        inner, lines = indent + "  ", []
-        while node in self.forks:
-            away, onward, test, may_stop = self.forks[node]
-            lines.append(f"WHEN {test} THEN {self.expression(results, away, inner)}")
+        inner = indent + "  "
+        lines = []
+        while node in self.inner_nodes:
+            nested, followed, test, may_stop = self.inner_nodes[node]
+            lines.append(f"WHEN {test} THEN {self.expression(results, nested, inner)}")
             if may_stop:
                 lines.append(f"WHEN ({test}) IS NULL THEN {results[node]}")
-            node = onward
+            node = followed
         return (
             inner.join(["CASE", *lines, f"ELSE {results[node]}"]) + indent + "END" if lines else results[node]
         )
 
-    def giving(self, values: pd.Series) -> str:
+    def column_sql(self, values: pd.Series) -> str:
         """The SQL for a column of predictions that has a value for each node."""
-        dialect, items = self.writer.dialect, values.tolist()
+        dialect = self.writer.dialect
+        items = values.tolist()
         sql = self.expression([_literal(dialect, item) for item in items])
         # PostgreSQL would give decimals.
         return dialect("double", sql) if dialect.name == "postgres" and isinstance(items[0], float) else sql
@@ -124,7 +130,8 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
     >>> database.close()
     """
     kind = prediction_type(fit, "class" if type is None and fit.splitter.has_classes else type)
-    writer, positions = Writer(Dialect(dialect)), np.arange(len(fit.tree))
+    writer = Writer(Dialect(dialect))
+    positions = np.arange(len(fit.tree))
     values = predictions_at(fit, positions, pd.Index(positions), kind)
     if column is not None:
         if isinstance(values, pd.Series):
@@ -135,9 +142,10 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
                 f"column must be one of {first_few(names)}, not {column!r}.{suggestion(column, names)}"
             )
         values = values.iloc[:, names.index(column)]
-    cases = _Cases(fit, writer)
+    tree_writer = _TreeWriter(fit, writer)
     if isinstance(values, pd.Series):
-        return cases.giving(values)
+        return tree_writer.column_sql(values)
     return ",\n".join(
-        f"{cases.giving(each)} AS {writer.dialect.identifier(str(name))}" for name, each in values.items()
+        f"{tree_writer.column_sql(each)} AS {writer.dialect.identifier(str(name))}"
+        for name, each in values.items()
     )

@@ -39,21 +39,25 @@ def _constant(node: Node) -> Vector:
     return NewDataEvaluator(as_table({"": []}, ""), "error").value(node)
 
 
-def _call(w: Writer, node: Node) -> Value:
+def _call(writer: Writer, node: Node) -> Value:
     if node.name in _COLUMNS and len(node.args) == 3:
         kind, unit = (option(_constant(arg), "") for arg in node.args[1:])
         times.check_unit(kind, unit)
-        return w.column(node.args[0].name, kind, unit)
+        return writer.column(node.args[0].name, kind, unit)
     if node.name == ".levels" and len(node.args) == 3:
         levels = [text for text in text_list(_constant(node.args[1])) if text is not None]
         kind = "ordered" if option(_constant(node.args[2]), False) else "factor"
-        return with_levels(w, _translate(w, node.args[0]), {level: level for level in levels}, kind, levels)
+        return with_levels(
+            writer, _translate(writer, node.args[0]), {level: level for level in levels}, kind, levels
+        )
     if node.function not in _TRANSLATIONS:
         raise no_sql(f"{node.function}()")
-    function, translation = FUNCTIONS[node.function], _TRANSLATIONS[node.function]
-    dots, arguments = [], dict[str, Any]()
+    function = FUNCTIONS[node.function]
+    translation = _TRANSLATIONS[node.function]
+    dots = []
+    arguments = dict[str, Any]()
     for parameter, arg in function.arguments(node):
-        value = _translate(w, arg) if parameter in function.rows else _constant(arg)
+        value = _translate(writer, arg) if parameter in function.rows else _constant(arg)
         if function.codes and isinstance(value, Value) and value.kind in FACTORS and not value.levels:
             raise no_sql("A factor whose levels the model does not record")
         if parameter == DOTS:
@@ -61,29 +65,29 @@ def _call(w: Writer, node: Node) -> Value:
         else:
             arguments[python_name(parameter)] = value
     try:
-        inspect.signature(translation).bind(w, *dots, **arguments)
+        inspect.signature(translation).bind(writer, *dots, **arguments)
     except TypeError:
         raise no_sql(f"{node.function}() with these arguments") from None
-    return translation(w, *dots, **arguments)
+    return translation(writer, *dots, **arguments)
 
 
-def _translate(w: Writer, node: Node) -> Value:
+def _translate(writer: Writer, node: Node) -> Value:
     if _is_constant(node):
-        return w.constant(_constant(node))
+        return writer.constant(_constant(node))
     if node.form == "chain":
-        value = _translate(w, node.args[0])
+        value = _translate(writer, node.args[0])
         for sign, arg in zip(node.tags, node.args[1:], strict=True):
-            value = _within_limit(binary(w, sign, value, _translate(w, arg)))
+            value = _within_limit(binary(writer, sign, value, _translate(writer, arg)))
         return value
     if node.form == "call":
-        return _within_limit(_call(w, node))
+        return _within_limit(_call(writer, node))
     if node.form in ("group", "unary"):
-        inner = _translate(w, node.args[0])
-        return inner if node.form == "group" else unary(w, node.name, inner)
+        inner = _translate(writer, node.args[0])
+        return inner if node.form == "group" else unary(writer, node.name, inner)
     field = node.args[-1] if node.form == "index" else node
     if not isinstance(name := field.name if field.form == "name" else field.value, str):
         raise no_sql("A column picked by its position")
-    return replace(w.column(name, "text", ""), untyped=True)
+    return replace(writer.column(name, "text", ""), untyped=True)
 
 
 def _within_limit(value: Value) -> Value:
@@ -92,12 +96,12 @@ def _within_limit(value: Value) -> Value:
     return value
 
 
-def term_value(w: Writer, variable: Variable) -> Value:
+def term_value(writer: Writer, variable: Variable) -> Value:
     """The SQL for a predictor."""
     if not variable.expression:
-        return w.column(variable.label, variable.kind, variable.unit)
+        return writer.column(variable.label, variable.kind, variable.unit)
     try:
-        return _translate(w, parse(variable.expression, True))
+        return _translate(writer, parse(variable.expression, True))
     except ValueError as error:
         raise ValueError(
             f"The term {variable.label} cannot be written in SQL. {error} Compute it as a column, and refit."

@@ -13,6 +13,7 @@ from pyrpart.formula import times
 from pyrpart.formula.levels import TRUTHS, is_plain, text_list, text_number
 from pyrpart.formula.operators import on_scale_of
 from pyrpart.formula.vector import CODED, TIMES, Vector, texts
+from pyrpart.rbase.numbers import as_character
 
 UNKNOWN = "(NULL = 0)"
 _ISO_DATE = (("year", 4), ("month", 2), ("day", 2))
@@ -71,7 +72,8 @@ class Writer:
     """Conversions between kinds, in one dialect."""
 
     def __init__(self, dialect: Dialect) -> None:
-        self.dialect, self.literal = dialect, dialect.number
+        self.dialect = dialect
+        self.literal = dialect.number
         self.infinity = dialect("infinity")
 
     def constant(self, vector: Vector) -> Value:
@@ -90,9 +92,9 @@ class Writer:
         """A column that had this kind and unit in training."""
         sql = self.dialect.column(name)
         if kind == "number":
-            return Value(kind, self.dialect("double", sql), may_be_nan=True)
+            return Value(kind, self.dialect("number_column", sql), may_be_nan=True)
         if kind == "logical":
-            return Value(kind, f"({self.dialect('truth_as_double', sql)} <> 0)")
+            return Value(kind, self.dialect("truth_column", sql))
         if kind == "duration":
             seconds = Value(kind, self.dialect("duration", sql), "secs")
             return Value(kind, self.on_scale(seconds, Vector(kind, np.ones(1), unit=unit)), unit)
@@ -108,8 +110,10 @@ class Writer:
             return self.dialect("truth_as_double", value.sql)
         if value.is_text:
             raise no_sql("Text in place of a number")
+        if value.kind == "column":
+            return self.dialect("number_column", value.sql)
         # PostgreSQL computes with bare constants as decimals.
-        bare = value.kind == "column" or (value.constant is not None and self.dialect.name == "postgres")
+        bare = value.constant is not None and self.dialect.name == "postgres"
         return self.dialect("double", value.sql) if bare else value.sql
 
     def number(self, value: Value) -> str:
@@ -118,13 +122,13 @@ class Writer:
 
     def truth(self, value: Value) -> str:
         if value.kind == "column":
-            return f"({self.dialect('truth_as_double', value.sql)} <> 0)"
+            return self.dialect("truth_column", value.sql)
         return value.sql if value.kind == "logical" else f"({self.number(value)} <> 0)"
 
     def nullable(self, value: Value) -> str:
         """SQL that is NULL just where the value is missing."""
         if value.untyped:
-            return case((f"{self.dialect('text', value.sql)} NOT IN ('nan', 'NaN')", value.sql))
+            return case((self.dialect("is_present", value.sql), value.sql))
         return self.number(value) if value.may_be_nan else value.sql
 
     def text(self, value: Value) -> str:
@@ -134,7 +138,7 @@ class Writer:
         if value.kind in CODED:
             return value.sql
         if value.kind == "column":
-            return self.dialect("text", value.sql)
+            return self.dialect("padded_text", value.sql)
         if value.kind == "logical":
             return case((value.sql, "'TRUE'"), (f"NOT {value.sql}", "'FALSE'"))
         if value.kind == "datetime":
@@ -200,9 +204,13 @@ class Writer:
             return self._among_numbers(self.number(value), levels, known)
         if value.kind == "column" and _all_numbers(tuple(known)):
             return self._among_numbers(self.dialect("parse_double", value.sql), levels, known)
-        if value.kind == "column" and (extra := [each for level in levels for each in _spellings(level)]):
-            levels = list(dict.fromkeys([*levels, *sorted(set(extra).difference(known))]))
-        return self.one_of(self.text(value), map(self.dialect.text, levels))
+        if value.kind != "column":
+            return self.one_of(self.text(value), map(self.dialect.text, levels))
+        spellings = {each for level in levels for each in _spellings(level)}.difference(known, levels)
+        # A char(n) column is read with its padding only if the training levels had that too.
+        is_padded = _any_padded(tuple(known or levels))
+        text = self.dialect("padded_text" if is_padded else "text", value.sql)
+        return self.one_of(text, map(self.dialect.text, [*levels, *sorted(spellings)]))
 
     def one_of(self, sql: str, constants: Iterable[str]) -> str:
         listed = ", ".join(constants)
@@ -212,6 +220,8 @@ class Writer:
         wanted = [number for level in levels if not np.isnan(number := text_number(level))]
         if not wanted or _all_whole(tuple(known or levels)):
             return self.one_of(x, map(self.literal, wanted))
+        if self.dialect.name == "postgres":
+            wanted += [short for number in wanted for short in _as_real(number, known)]
         ranges = [" AND ".join(map(self.literal, _written_as(number))) for number in wanted]
         return case(*((f"{x} BETWEEN {ends}", "TRUE") for ends in ranges))
 
@@ -230,6 +240,20 @@ def _all_numbers(levels: tuple[str, ...]) -> bool:
 @lru_cache(maxsize=64)
 def _all_whole(levels: tuple[str, ...]) -> bool:
     return not any(text_number(level) % 1 > 0 for level in levels)
+
+
+@lru_cache(maxsize=64)
+def _any_padded(levels: tuple[str, ...]) -> bool:
+    return any(level.endswith(" ") for level in levels)
+
+
+def _as_real(number: float, known: Sequence[str]) -> list[float]:
+    """What PostgreSQL's real gives for a level that training held in single precision, if that differs."""
+    with np.errstate(over="ignore"):
+        single = np.float32(number)
+    short = float(str(single))
+    was_single = as_character(float(single)) == as_character(number)
+    return [short] if was_single and short != number and as_character(short) not in known else []
 
 
 def _spellings(level: str) -> list[str]:
