@@ -11,7 +11,7 @@ from pyrpart.checks import require
 from pyrpart.errors import first_few
 from pyrpart.exchange.rds.objects import RValue
 from pyrpart.exchange.rds.recipe import as_time, term_variables, time_kind, with_levels
-from pyrpart.formula import Variable
+from pyrpart.formula import Recipe, Variable
 from pyrpart.formula.dummies import (
     Contrasts,
     levels_of,
@@ -22,7 +22,6 @@ from pyrpart.formula.dummies import (
 )
 from pyrpart.formula.frozen import literal
 from pyrpart.formula.parser import MAX_LENGTH, parse
-from pyrpart.formula.table import as_table
 from pyrpart.formula.vector import numbers
 from pyrpart.model.model import Model
 from pyrpart.rbase.calls import quote_name
@@ -192,7 +191,8 @@ class Preparation:
         factor = self.raw.get(column.columns[0])
         if factor is None or factor.kind != "ordered" or len(factor.levels) <= _SAME_IN_ANY_BLAS:
             return False
-        values = column.encode(as_table({factor.label: [*factor.levels, None]}, "levels"), "missing")
+        every_level = {factor.label: [*factor.levels, None]}
+        values = Recipe((column,), factor, "").encode(every_level, [0])[0].ravel()
         is_close = (np.abs(np.subtract.outer(cuts, values)) < _ROUNDING).any()
         return is_close and not np.isin(cuts, np.add.outer(values, values) / 2).all()
 
