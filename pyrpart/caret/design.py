@@ -1,0 +1,136 @@
+"""The frame that ``train`` grows trees on. From a formula, its predictors are R's model matrix."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats
+from pyrpart.checks import require
+from pyrpart.errors import first_few, warn
+from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame, product_frame
+from pyrpart.formula.dummies import levels_of, model_matrix_variables
+from pyrpart.formula.parser import parse
+from pyrpart.formula.rows import na_choice
+from pyrpart.formula.table import as_table
+from pyrpart.formula.terms import has_intercept
+from pyrpart.methods.classification import Classification
+
+#: The most numbers in a model matrix: 8 GB of them. An identifier among the predictors soon passes it.
+MAX_CELLS = 10**9
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    frame: ModelFrame
+    #: The size of the data as it was given, before rows were dropped and factors expanded.
+    n_samples: int
+    n_predictors: int
+
+
+def _checked_response(frame: ModelFrame) -> ModelFrame:
+    if frame.response.kind == "logical":
+        frame = Classification.read_response(frame)
+    response = frame.response
+    require(
+        response.values.ndim == 1 and frame.offset is None,
+        "train takes one column of classes or numbers, with no offset. Tune rates and survival with "
+        "rpart() and prune().",
+    )
+    distinct = np.unique(response.values)
+    require(
+        len(distinct) > 1, f"The response {response.label} has only one value, so there is nothing to tune."
+    )
+    if absent := [level for code, level in enumerate(response.levels, 1) if code not in distinct]:
+        raise ValueError(
+            f"The response {response.label} has no rows of the class {first_few(absent)}. "
+            "Drop it with .cat.remove_unused_categories()."
+        )
+    if response.kind == "number" and len(distinct) == 2:
+        warn(f"{response.label} has only two values, and is tuned as a number. For classes, use factor().")
+    return frame
+
+
+def _refuse_gaps(frame: ModelFrame) -> None:
+    gaps = np.isnan(frame.x).any(axis=1)
+    names = [each.label for each, has_gaps in zip(frame.recipe.variables, gaps, strict=True) if has_gaps]
+    if len(frame.omitted):
+        names.insert(0, frame.response.label)
+    require(
+        not names,
+        f'There are missing values in {first_few(names)}. Pass na_action="omit" to drop those rows, '
+        'or "pass" to leave gaps in predictors to surrogate splits.',
+    )
+
+
+def _model_matrix(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: bool) -> Floats:
+    """The model matrix of the frame's values, computed as it will be from new data.
+
+    Each predictor stands in as a plain column, since its own expression may need more than the frame holds.
+    """
+    stand_ins = []
+    columns = {}
+    for at, (variable, values) in enumerate(zip(frame.recipe.variables, frame.x, strict=True)):
+        name = f"x{at}_"
+        if levels := levels_of(variable):
+            first_code = 0 if variable.kind == "logical" else 1
+            codes = np.nan_to_num(values - first_code, nan=-1).astype(np.int64)
+            columns[name] = pd.Categorical.from_codes(codes, levels)
+            stand_ins.append(Variable(name, "ordered" if variable.kind == "ordered" else "factor", levels))
+        else:
+            columns[name] = values
+            stand_ins.append(Variable(name, "number"))
+    dummies = model_matrix_variables([[stand_ins[at] for at in term] for term in terms], intercept=intercept)
+    recipe = Recipe(tuple(dummies), frame.recipe.response, frame.recipe.formula_text)
+    return recipe.encode(pd.DataFrame(columns), range(len(dummies)))[0]
+
+
+def _check_width(frame: ModelFrame, terms: Sequence[Sequence[int]]) -> None:
+    widths = [float(len(each.levels) or 1) for each in frame.recipe.variables]
+    most_columns = sum(np.prod([widths[at] for at in term]) for term in terms)
+    widest = frame.recipe.variables[int(np.argmax(widths))]
+    require(
+        most_columns * len(frame.index) <= MAX_CELLS,
+        f"The formula makes some {most_columns:,.0f} dummy columns of {len(frame.index):,} rows, and the "
+        f"limit is {MAX_CELLS:,} cells. Leave out {widest.label}, or keep factors whole with x= and y=.",
+    )
+
+
+def _count_predictors(frame: ModelFrame) -> int:
+    """As caret counts them: the columns that the formula mentions, even to remove them, less the response."""
+    names = {node.name for node in parse(frame.recipe.formula_text).walk() if node.form == "name"}
+    columns = set(frame.recipe.data_columns)
+    return max(len(columns if "." in names else (names & columns) or names) - 1, 1)
+
+
+def formula_design(
+    formula: str, data: Any, weights: Any, subset: Any, na_action: Any, scope: Mapping[str, Any]
+) -> Design:
+    action = na_choice("fail" if na_action is None else na_action)
+    frame, terms = product_frame(
+        formula, data, weights=weights, subset=subset, na_action=action.replace("fail", "pass"), scope=scope
+    )
+    if action == "fail":
+        _refuse_gaps(frame)
+    frame = _checked_response(frame)
+    _check_width(frame, terms)
+    raw = frame.recipe.variables
+    intercept = has_intercept(formula)
+    dummies = model_matrix_variables([[raw[at] for at in term] for term in terms], intercept=intercept)
+    require(dummies, "No predictor has more than one level.")
+    label, count = Counter(each.label for each in dummies).most_common(1)[0]
+    require(
+        count == 1, f"Two columns of the model matrix would be named {label!r}. Rename a column or a level."
+    )
+    n_samples = len(frame.full_index if data is None else as_table(data, "data").index)
+    recipe = replace(frame.recipe, variables=tuple(dummies))
+    expanded = replace(frame, recipe=recipe, x=_model_matrix(frame, terms, intercept))
+    return Design(expanded, n_samples, _count_predictors(frame))
+
+
+def array_design(x: Any, y: Any, weights: Any) -> Design:
+    frame = _checked_response(array_frame(x, y, weights=weights, na_action="pass"))
+    return Design(frame, len(frame.full_index), len(frame.x))

@@ -1,0 +1,261 @@
+"""caret's ``train``, for rpart."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.arrays import Floats
+from pyrpart.caller import Caller
+from pyrpart.caret.control import TrainControl, train_control
+from pyrpart.caret.design import Design, array_design, formula_design
+from pyrpart.caret.resampling import Grower, held_out_predictions
+from pyrpart.caret.result import Train
+from pyrpart.caret.selection import Tally, choose_row
+from pyrpart.checks import positive_count, require
+from pyrpart.control import DEFAULT, NAMES, Control, make_control
+from pyrpart.engine.parallel import check_jobs
+from pyrpart.errors import first_few, keywords
+from pyrpart.fit_object import Rpart
+from pyrpart.formula import ModelFrame
+from pyrpart.formula.functions.summaries import evenly_spaced
+from pyrpart.formula.vector import Vector
+from pyrpart.methods.registry import choose_method
+from pyrpart.model.prune import prune
+from pyrpart.rbase.calls import Code, call_text
+from pyrpart.rbase.random import set_seed, stream_for
+from pyrpart.rpart_function import read_cost
+
+#: caret draws the seed of its resamples from the first range, and one for each fit from the second.
+_RESAMPLING_SEEDS = 2**31 - 1
+_FITTING_SEEDS = 1_000_000
+_MINIMISED = ("RMSE", "MAE", "logLoss")
+_METRICS = {"classes": ("Accuracy", "Kappa", "ROC"), "numbers": ("RMSE", "Rsquared", "MAE")}
+
+
+@keywords(*NAMES, "pre_process")
+def train(
+    formula: Any = None,
+    data: Any = None,
+    method: str = "rpart",
+    *,
+    x: Any = None,
+    y: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = None,
+    metric: str | None = None,
+    maximize: bool | None = None,
+    tr_control: TrainControl | None = None,
+    tune_grid: Any = None,
+    tune_length: int | None = None,
+    parms: Any = None,
+    control: Control | Mapping[str, Any] | None = None,
+    cost: Any = None,
+    n_jobs: int | None = None,
+    **refused: Any,
+) -> Train:
+    """Choose cp by resampling, as caret's ``train(method = "rpart")`` does.
+
+    Parameters
+    ----------
+    formula : str
+        As in R, factors become dummy columns, such as ``ShelveLocGood``, and interactions are allowed.
+    data : DataFrame
+    method : {"rpart"}
+    x, y : DataFrame and array-like, optional
+        Instead of a formula and data, by name or in their place. Factors then stay whole.
+    weights, subset
+        As for ``rpart``. Weights shape the trees and, as in R, not the scores or the default grid.
+    na_action : {"fail", "omit", "pass"}, default "fail"
+        For a formula. With ``"pass"``, as with ``x`` and ``y``, gaps are left to surrogate splits.
+    metric : str, optional
+        The score to choose by. By default the first: ``"Accuracy"``, ``"RMSE"`` or ``"ROC"``.
+    maximize : bool, optional
+        By default true, but for ``"RMSE"``, ``"MAE"`` and ``"logLoss"``.
+    tr_control : TrainControl, optional
+        From ``train_control``. By default 25 bootstrap samples.
+    tune_grid : dict, DataFrame or array-like, optional
+        The values to try, as in ``{"cp": [0.01, 0.05]}``.
+    tune_length : int, default 3
+        Without a grid: how many values to take from the top of the cp table of a full tree.
+    parms, control, cost
+        As for ``rpart``. The control's ``cp`` and ``xval`` play no part.
+    n_jobs : int, optional
+        The most threads to use; by default every core. Results do not depend on it.
+
+    Returns
+    -------
+    Train
+        With ``results``, ``best_tune``, ``resample``, ``final_model``, ``predict`` and ``plot``.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, set_seed
+    >>> set_seed(1)
+    >>> tuned = train("Kyphosis ~ .", datasets.load("kyphosis"), tr_control=train_control("cv", 3))
+    >>> tuned.results["Accuracy"].round(4).tolist()
+    [0.7767, 0.7767, 0.7529]
+    """
+    caller = Caller(sys._getframe(2))  # Past the check of keywords.
+    _check_request(method, refused)
+    check_jobs(n_jobs)
+    plan = train_control() if tr_control is None else tr_control
+    require(isinstance(plan, TrainControl), "tr_control must come from train_control().")
+    if isinstance(formula, str):
+        require(x is None and y is None, "Give either a formula and data, or x and y.")
+        design = formula_design(formula, data, weights, subset, na_action, caller.scope)
+        shown = {"form": Code(design.frame.recipe.formula_text), "data": Code(caller.name_of(data) or "data")}
+    else:
+        x = formula if x is None else x
+        y = data if y is None else y
+        require(x is not None and y is not None, "Give a formula and data, or x and y.")
+        require(
+            subset is None and na_action is None, "subset and na_action go with a formula, not with x and y."
+        )
+        design = array_design(x, y, weights)
+        shown = {"x": Code(caller.name_of(x) or "x"), "y": Code(caller.name_of(y) or "y")}
+
+    frame = design.frame
+    _check_metric(metric, frame, plan)
+    choose_method(frame, None, parms)  # So that faulty parms are refused before anything is drawn.
+    require(
+        control is None or isinstance(control, Control | Mapping), "control must come from rpart_control()."
+    )
+    settings = control if isinstance(control, Control) else make_control(control or {})
+    grower = Grower(settings, parms, read_cost(cost, frame.recipe.variables))
+    grid = None if tune_grid is None else _read_grid(tune_grid)
+    default_length = 1 if plan.method == "none" else 3
+    length = positive_count("tune_length", default_length if tune_length is None else tune_length)
+    require(
+        plan.method != "none" or (length if grid is None else len(grid)) == 1,
+        'With method="none" there is nothing to choose by, so give one value of cp.',
+    )
+
+    tuned = _tune(design, grower, plan, grid, length, metric, maximize, n_jobs)
+    echo = call_text("train", {**shown, "method": "rpart"})
+    return replace(tuned, final_model=replace(tuned.final_model, call_text=echo))
+
+
+def _check_request(method: Any, refused: Mapping[str, Any]) -> None:
+    require(
+        isinstance(method, str) and method == "rpart",
+        f'train fits only method="rpart", not {method!r}. For other models use scikit-learn, whose '
+        "GridSearchCV takes the folds of create_folds().",
+    )
+    if "pre_process" in refused:
+        raise TypeError(
+            "train has no pre_process. Centring and scaling only change the units of a tree's cuts, so leave "
+            "them out; do anything else to the data first."
+        )
+    if refused:
+        raise TypeError(
+            f"caret ignores {first_few(refused)} here, without a word. Leave it out to get R's result, or "
+            "put it in control=rpart_control(...) to have it count. Values of cp go in tune_grid."
+        )
+
+
+def _check_metric(metric: str | None, frame: ModelFrame, plan: TrainControl) -> None:
+    kind, other = ("classes", "numbers") if frame.response.levels else ("numbers", "classes")
+    require(
+        metric not in _METRICS[other],
+        f"{metric} is a metric for {other}, and the response {frame.response.label} holds {kind}.",
+    )
+    require(
+        metric != "ROC" or plan.class_probs,
+        "ROC needs train_control(class_probs=True, summary_function=two_class_summary).",
+    )
+
+
+def _read_grid(tune_grid: Any) -> Floats:
+    values = tune_grid
+    if isinstance(tune_grid, Mapping | pd.DataFrame):
+        names = list(tune_grid)
+        require(names in (["cp"], [".cp"]), f"tune_grid must have the one column cp, not {first_few(names)}.")
+        values = tune_grid[names[0]]
+    grid = np.ravel(values)
+    usable = len(grid) and grid.dtype.kind in "fiu" and np.isfinite(grid).all()
+    require(usable, "tune_grid must hold one or more finite values of cp.")
+    return np.unique(grid.astype(np.float64))
+
+
+def _default_grid(full_tree: Rpart, length: int) -> Floats:
+    cp = full_tree.cp_table.cp
+    return np.unique(cp[:length] if length <= len(cp) else evenly_spaced(cp.min(), cp.max(), length))
+
+
+def _draw_as_without_resampling(frame: ModelFrame, class_probs: bool) -> None:
+    """Use up the random numbers that caret does for method="none". They affect only what is drawn later."""
+    stream = stream_for(None)
+    n = len(frame.index)
+    few = min(n, 10)
+    n_classes = len(frame.response.levels)
+    for _ in range(2):
+        stream.positions(few if n_classes else n, few)
+    if class_probs:
+        stream.uniform(few * n_classes)
+    if frame.weights is not None:
+        stream.positions(n, few)
+    stream.positions(n, few)
+
+
+def _tune(
+    design: Design,
+    grower: Grower,
+    plan: TrainControl,
+    grid: Floats | None,
+    length: int,
+    metric: str | None,
+    maximize: bool | None,
+    n_jobs: int | None,
+) -> Train:
+    """Resample, choose and fit, drawing from the shared stream just what caret draws, in its order."""
+    frame = design.frame
+    response = frame.response
+    stream = stream_for(None)
+    resampling_seed = 1 + int(stream.positions(_RESAMPLING_SEEDS, 1)[0])
+    outcome = Vector("factor" if response.levels else "number", response.values, response.levels)
+    resamples = plan.resamples(stream_for(resampling_seed), outcome)
+
+    full_tree = grower.grow(frame, 0.0, n_jobs)
+    if grid is None:
+        # The grid comes from a tree with no weights and rpart's defaults: usually the one just grown.
+        plain = full_tree
+        if grower.control != DEFAULT or grower.parms or (grower.cost != 1).any() or frame.weights is not None:
+            defaults = Grower(DEFAULT, None, np.ones(len(frame.x))).for_scoring(frame)
+            plain = defaults.grow(replace(frame, weights=None), 0.0, n_jobs)
+        grid = _default_grid(plain, length)
+        # caret cross-validates that tree, and uses nothing of it but the random numbers.
+        stream.folds(int(plain.tree.n[0]), 10)
+
+    if not resamples:
+        _draw_as_without_resampling(frame, plan.class_probs)
+        scores = _METRICS["classes"][:2] if response.levels else _METRICS["numbers"]
+        metric = metric or scores[0]
+        results = pd.DataFrame(columns=["cp", *scores], dtype=np.float64)
+        only = pd.DataFrame({"cp": grid}, [1])
+        return Train(prune(full_tree, grid[0]), results, only, metric, metric not in _MINIMISED, plan, design)
+
+    # The stream is left at the seed of the final fit, which draws nothing from it.
+    set_seed(1 + int(stream.positions(_FITTING_SEEDS, len(resamples) + 1)[-1]))
+    tally = Tally(held_out_predictions(frame, grower, grid, resamples, plan.class_probs, n_jobs), grid, plan)
+    results = tally.results()
+    metric = tally.available_metric(metric)
+    maximize = metric not in _MINIMISED if maximize is None else bool(maximize)
+    best = choose_row(results, metric, maximize, plan.selection_function, len(resamples))
+    return Train(
+        prune(full_tree, grid[best]),
+        results,
+        results[["cp"]].iloc[[best]],
+        metric,
+        maximize,
+        plan,
+        design,
+        tally.resample_table(plan.return_resamp, best),
+        tally.prediction_table(plan.save_predictions, best),
+        tuple(tally.sizes),
+        tally.counts[best] if response.levels else None,
+    )
