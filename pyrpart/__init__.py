@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pyrpart.deferred import deferred_imports
 
 if TYPE_CHECKING:
-    from pyrpart import datasets
+    from pyrpart import caret, datasets
     from pyrpart.analysis.bootstrap import stability
     from pyrpart.analysis.candidates import candidate_splits
     from pyrpart.analysis.cross_validation import cross_validate
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from pyrpart.plots.trees import fancy_rpart_plot, prp, rpart_plot
     from pyrpart.rbase.random import rnorm, runif, sample, set_seed
     from pyrpart.rpart_function import rpart
+    from pyrpart.splitting import sample_split
     from pyrpart.text.cp import printcp
     from pyrpart.text.listing import print_rpart
     from pyrpart.text.rules.verbs import rpart_predict, rpart_rules
@@ -63,6 +64,7 @@ __all__ = [
     "RpartWarning",
     "UserMethod",
     "candidate_splits",
+    "caret",
     "compare_survival",
     "cross_validate",
     "datasets",
@@ -100,6 +102,7 @@ __all__ = [
     "rsq_rpart",
     "runif",
     "sample",
+    "sample_split",
     "save",
     "set_seed",
     "snip_rpart",

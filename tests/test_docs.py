@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PUBLIC = [
     *(("pyrpart", name) for name in pyrpart.__all__ if not inspect.ismodule(getattr(pyrpart, name))),
+    *(("pyrpart.caret", name) for name in pyrpart.caret.__all__),
     *(("pyrpart.datasets", name) for name in pyrpart.datasets.__all__),
     ("pyrpart.sklearn", "RpartClassifier"),
     ("pyrpart.sklearn", "RpartRegressor"),
