@@ -17,12 +17,12 @@ import pandas as pd
 import pytest
 from sqlglot import exp
 
-from pyrpart import datasets, load, rpart, to_sql
+from pyrpart import datasets, load, rpart, to_dot, to_sql
 from pyrpart.exchange.sql.dialects import Dialect
 from pyrpart.exchange.sql.terms import term_value
 from pyrpart.exchange.sql.values import Writer, case
 from pyrpart.exchange.storage.files import save
-from pyrpart.formula import Recipe, model_frame
+from pyrpart.formula import Recipe, Variable, model_frame
 from tests.exchange.postgres import running_postgres
 from tests.formula.cases import SCOPE, TERMS, mixed_frame
 
@@ -285,7 +285,8 @@ def test_terms_of_a_model_from_r(database):
         "as.numeric(digits)",
         "is.na(d$x)",
     ]
-    recipe = Recipe.from_terms("y", terms, ["numeric"] * 6, {})
+    variables = tuple(Variable(term, "number", expression=term) for term in terms)
+    recipe = Recipe(variables, Variable("y", "number"), "y ~ .")
     writer = Writer(Dialect(database.dialect))
     sql = ", ".join(writer.number(term_value(writer, each)) for each in recipe.variables)
     np.testing.assert_allclose(np.array(database.select(sql, NEW), float), recipe.encode(NEW, range(6))[0])
@@ -296,6 +297,13 @@ def test_levels_that_no_row_had_are_not_written():
     fit = rpart("y ~ g + factor(g) + addNA(g) + I(g == 'a')", {"g": names, "y": [1, 2] * 20}, xval=0)
     assert "'b'" in to_sql(fit)
     assert "marker" not in to_sql(fit)
+
+
+def test_splits_that_no_cp_prunes_are_written_like_any_other():
+    fit = rpart("y ~ x + z", TRAIN, cp=0, xval=0, maxdepth=3)
+    complexity = np.where(fit.tree.number == 1, np.inf, fit.tree.complexity)
+    forced = replace(fit, tree=replace(fit.tree, complexity=complexity))
+    assert (to_sql(forced), to_dot(forced)) == (to_sql(fit), to_dot(fit))
 
 
 def test_a_saved_model_gives_the_same_sql(tmp_path):

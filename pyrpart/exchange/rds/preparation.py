@@ -194,7 +194,7 @@ class Preparation:
         every_level = {factor.label: [*factor.levels, None]}
         values = Recipe((column,), factor, "").encode(every_level, [0])[0].ravel()
         is_close = (np.abs(np.subtract.outer(cuts, values)) < _ROUNDING).any()
-        return is_close and not np.isin(cuts, np.add.outer(values, values) / 2).all()
+        return bool(is_close) and not np.isin(cuts, np.add.outer(values, values) / 2).all()
 
     def for_raw_data(self, model: Model, response: Variable, source: str) -> tuple[Model, str]:
         """The model with a recipe for raw data, and what the user must be told of ``source``'s changes.
