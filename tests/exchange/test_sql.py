@@ -27,7 +27,7 @@ from tests.exchange.postgres import running_postgres
 from tests.formula.cases import SCOPE, TERMS, mixed_frame
 
 # The tables have levels such as "a" and "A" on purpose, to show that SQL tells them apart.
-pytestmark = pytest.mark.filterwarnings("ignore:.* differ only in case or outer spaces")
+pytestmark = pytest.mark.filterwarnings("ignore:.* differ only in case")
 
 DIALECTS = ["sqlite", "duckdb", "postgres", *(["spark"] if os.environ.get("PYRPART_SPARK") else [])]
 

@@ -227,8 +227,9 @@ class Preparation:
             return ""
         sentences = [f"{source} changes the columns. The tree needs {_listed(needed)}."]
         if changed:
+            which = "them" if len(changed) == len(needed) else _listed(changed)
             sentences.append(
-                f"predict() computes {_listed(changed)} from the raw data, so give it the raw data. "
+                f"predict() computes {which} from the raw data, so give it the raw data. "
                 "The tree's cuts are on the changed values."
             )
         if supplied:
