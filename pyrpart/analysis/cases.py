@@ -25,11 +25,6 @@ def is_weighted(tree: Tree) -> bool:
     return bool((tree.wt != tree.n).any())
 
 
-def require_built_in(fit: Model, feature: str) -> None:
-    if not fit.splitter.is_compiled:
-        raise ValueError(f"{feature} needs a built-in method, and this fit's is user-written.")
-
-
 def subtree_end(tree: Tree, at: int) -> int:
     """The position after a node's last descendant. Those between are all below it."""
     last = at

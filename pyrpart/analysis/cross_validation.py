@@ -1,7 +1,6 @@
 """The cp table over many draws of the folds."""
 
 import functools
-from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,13 +11,14 @@ from pyrpart.analysis.charts import plot_repeats
 from pyrpart.analysis.resampling import Seed, chosen_folds, draw_seeds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats, Ints
-from pyrpart.engine.forest import Job, grow_forest, make_folds, tree_seconds
-from pyrpart.engine.validation import complexity_table
+from pyrpart.engine.job import Job
+from pyrpart.engine.scheduling import growing
 from pyrpart.errors import keywords, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
 from pyrpart.model.cp_table import RULES, choose_row
-from pyrpart.model.growing import cross_validated_errors, make_job
+from pyrpart.model.given import forced_part
+from pyrpart.model.growing import folds_of, make_cp_table, make_job
 from pyrpart.model.model import Model
 
 if TYPE_CHECKING:
@@ -71,13 +71,10 @@ class CrossValidation(Result):
 
 def _repeat(frame: ModelFrame, method: Method, job: Job, n_folds: int, nsplit: Ints, seed: Seed) -> Floats:
     """``xerror`` and ``xstd`` for the subtrees of these sizes, computed just as ``rpart`` does."""
-    folds = make_folds(seed.stream().folds(len(frame.index), n_folds), n_folds, job.target.weight)
-    with closing(grow_forest(job, folds, 0, n_jobs=1, progress=False)) as trees:
-        nodes = next(trees).nodes
-        complexity, sizes, _ = complexity_table(nodes, job.settings.cp).T
-        errors = cross_validated_errors(frame, method, job.target, nodes[0], complexity, folds, trees)
-    risk = nodes["risk"].item(0)
-    return np.array(errors)[:, sizes.searchsorted(nsplit)] * (1 / risk if risk else np.nan)
+    folds = folds_of(frame, seed.stream().folds(len(frame.index), n_folds))
+    with growing(job, folds, n_jobs=1) as growth:
+        table = make_cp_table(frame, method, job, growth.main_tree().nodes, growth)
+    return np.array(table.errors())[:, table.nsplit.searchsorted(nsplit)]
 
 
 def _fold_count(fit: Model, xval: int | None) -> int:
@@ -130,10 +127,10 @@ def cross_validate(
     frame = fit.require_training("cross_validate").frame
     fit.splitter.require_error("cross_validate")
     n_folds = _fold_count(fit, xval)
-    job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs)
+    job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs, forced_part(fit))
     seeds = draw_seeds("repeats", repeats, seed)
     work = functools.partial(_repeat, frame, fit.splitter, job, n_folds, fit.grown_cp_table.nsplit)
-    seconds_each = (n_folds + 1) * tree_seconds(job)
+    seconds_each = (n_folds + 1) * job.tree_seconds
     answers = run_all("cross_validate", work, seeds, seconds_each, usable_jobs(fit, n_jobs), progress)
 
     table = fit.grown_cp_table.to_frame()[["CP", "nsplit", "rel error"]]

@@ -15,12 +15,13 @@ from pyrpart.analysis.results import Result
 from pyrpart.arrays import Floats
 from pyrpart.checks import require, whole_number
 from pyrpart.control import MAX_DEPTH
-from pyrpart.engine.forest import NO_FOLDS, Job, grow_forest
-from pyrpart.engine.growth import Folds
+from pyrpart.engine.job import Job
+from pyrpart.engine.records import Folds
+from pyrpart.engine.scheduling import growing
 from pyrpart.engine.validation import held_out_values
 from pyrpart.errors import keywords, match_choice
 from pyrpart.formula import ModelFrame
-from pyrpart.model.growing import draw_folds, make_job
+from pyrpart.model.growing import draw_labels, folds_of, make_job
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 
@@ -69,12 +70,12 @@ def _on_new_data(newdata: Any, outcomes: ModelFrame, unseen: Unseen, fit: Model)
 
 def _held_out(job: Job, folds: Folds, pruned_at: float, fit: Model) -> Floats:
     """Each row's prediction by the tree of the other folds."""
-    job = job._replace(settings=job.settings._replace(maxdepth=fit.control.maxdepth))
-    trees = grow_forest(job, folds, 1, n_jobs=1, progress=False)
     threshold = np.array([pruned_at * (fit.tree.dev[0] or 1.0)])
-    values = held_out_values(threshold, folds, trees, 1 if fit.splitter.is_compiled else job.target.width)[
-        :, 0
-    ]
+    columns = 1 if fit.splitter.is_compiled else job.inputs.target.width
+    with growing(
+        job.with_settings(maxdepth=fit.control.maxdepth), folds, with_main_tree=False, n_jobs=1
+    ) as growth:
+        values = held_out_values(growth, len(folds.rows), threshold, columns)[:, 0]
     values[:, 0] = fit.splitter.yval(values[:, 0])
     return fit.splitter.predictions(values)
 
@@ -157,10 +158,11 @@ def depth_curve(
     chosen = _read_depths(fit, depths)
     if newdata is None:
         held = procedure.frame
-        folds = draw_folds(procedure.frame, chosen_folds(fit, xval), seed)
-        if folds is NO_FOLDS:
+        labels = draw_labels(held, chosen_folds(fit, xval), seed)
+        if labels is None:
             raise ValueError("Without newdata, xval must give at least two folds.")
-        job = make_job(held, fit.splitter, fit.control, fit.cost, n_jobs)
+        folds = folds_of(held, labels)
+        job = make_job(held, fit.splitter, fit.control, fit.cost, n_jobs, procedure.given)
         trees = len(folds.ratio)
         predict = functools.partial(_held_out, job, folds, procedure.pruned_at)
         validation = f"{trees - 1}-fold cross-validation"

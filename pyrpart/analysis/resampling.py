@@ -10,8 +10,10 @@ from pyrpart.checks import whole_number
 from pyrpart.control import DEFAULT, Control, read_folds
 from pyrpart.engine.parallel import check_jobs, iterate_tasks
 from pyrpart.engine.progress import progress_bar
+from pyrpart.engine.records import Given
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
+from pyrpart.model.given import forced_part
 from pyrpart.model.growing import grow_model
 from pyrpart.model.model import Model
 from pyrpart.model.prune import prune
@@ -89,11 +91,14 @@ class Procedure:
     control: Control
     cost: Floats
     pruned_at: float
+    given: Given
 
     @classmethod
     def of(cls, fit: Model, feature: str) -> Self:
         frame = fit.require_training(feature).frame
-        return cls(frame, fit.splitter, replace(fit.control, xval=0), fit.cost, pruning_cp(fit))
+        return cls(
+            frame, fit.splitter, replace(fit.control, xval=0), fit.cost, pruning_cp(fit), forced_part(fit)
+        )
 
     @property
     def seconds(self) -> float:
@@ -101,5 +106,14 @@ class Procedure:
         return 3e-4 + 5e-8 * self.frame.x.size
 
     def grow(self) -> Model:
-        fit = grow_model(Model, self.frame, self.method, self.control, self.cost, n_jobs=1, progress=False)
+        fit = grow_model(
+            Model,
+            self.frame,
+            self.method,
+            self.control,
+            self.cost,
+            given=self.given,
+            n_jobs=1,
+            progress=False,
+        )
         return prune(fit, self.pruned_at) if self.pruned_at > -math.inf else fit

@@ -34,6 +34,8 @@ class Tweedie(DevianceMethod):
         "expected": Metric("Total predicted"),
     }
 
+    # A response can be in exact proportion to its offset.
+    may_have_no_risk = True
     n_moments = 3
 
     #: From 1, which is Poisson's, to 2, which is the gamma's. Between them the response may be exactly 0.

@@ -262,7 +262,8 @@ class UserWritten(Method):
                 self._evaluate(y[rows], weights[rows], parms, answer)
             else:
                 continuous = frame.recipe.variables[var].kind != "factor"
-                self._split(y[rows], weights[rows], frame.x[var, rows], parms, continuous, answer)
+                x = answer[0, : len(rows)].copy()
+                self._split(y[rows], weights[rows], x, parms, continuous, answer)
 
         return advise
 

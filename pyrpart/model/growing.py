@@ -1,84 +1,97 @@
 """From a model frame to a model."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.control import Control
-from pyrpart.engine.forest import NO_FOLDS, Job, grow_forest, make_folds
-from pyrpart.engine.growth import Folds, Grown
-from pyrpart.engine.ordering import arrange
+from pyrpart.engine.batches import Grown
+from pyrpart.engine.folds import NO_FOLDS, make_folds
+from pyrpart.engine.job import Job, prepare
 from pyrpart.engine.parallel import check_jobs
-from pyrpart.engine.records import Settings, Target
-from pyrpart.engine.subsets import EXACT_LEVELS
-from pyrpart.engine.validation import complexity_table, held_out_errors, held_out_values
+from pyrpart.engine.records import NOTHING_GIVEN, Folds, Given, Nodes, Settings
+from pyrpart.engine.scheduling import Growth, growing
+from pyrpart.engine.search.groups import EXACT_LEVELS
+from pyrpart.engine.validation import (
+    fold_thresholds,
+    held_out_errors,
+    held_out_values,
+    nested_subtrees,
+    standard_errors,
+)
 from pyrpart.errors import first_few, warn
 from pyrpart.formula import ModelFrame, Variable
 from pyrpart.methods.base import Method
 from pyrpart.methods.inputs import engine_weights
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.importance import Importance
-from pyrpart.model.model import Model, Training
+from pyrpart.model.model import AnyModel, Training
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.rbase.random import stream_for
 
-AnyModel = TypeVar("AnyModel", bound=Model)
-
 #: Row positions are held in 32 bits.
 MAX_ROWS = 2**31 - 1
+#: Routing holds a node's number of surrogates in 16 bits.
+_MOST_SURROGATES = 2**15 - 1
+#: Scores are products of two sums, which must stay well within the range of a double.
+_LARGEST_SIZE = 1e250
 
 
-def make_job(frame: ModelFrame, method: Method, control: Control, cost: Floats, n_jobs: int | None) -> Job:
+def make_job(
+    frame: ModelFrame,
+    method: Method,
+    control: Control,
+    cost: Floats,
+    n_jobs: int | None,
+    given: Given = NOTHING_GIVEN,
+) -> Job:
     """Everything that the engine needs. It can be reused for any folds."""
     check_jobs(n_jobs)
-    target = method.target(frame)
     p, n = frame.x.shape
     if n > MAX_ROWS:
         raise ValueError(f"There are {n:,} rows, and the limit is {MAX_ROWS:,}.")
     variables = frame.recipe.variables
     levels = np.array([len(each.levels) if each.kind == "factor" else 0 for each in variables], np.int64)
+    # No list of splits is longer than p. One of exactly two is special in R, so none is shortened to that.
+    longest_list = p + 2
     settings = Settings(
-        max(control.minsplit, 2),
-        max(control.minbucket, 1),
-        control.cp,
-        min(control.maxcompete, p + 2),
-        min(control.maxsurrogate, p + 2, 32767),
-        control.usesurrogate,
-        control.surrogatestyle,
-        control.maxdepth,
+        minsplit=max(control.minsplit, 2),
+        minbucket=max(control.minbucket, 1),
+        cp=control.cp,
+        maxcompete=min(control.maxcompete, longest_list),
+        maxsurrogate=min(control.maxsurrogate, longest_list, _MOST_SURROGATES),
+        usesurrogate=control.usesurrogate,
+        surrogatestyle=control.surrogatestyle,
+        maxdepth=control.maxdepth,
     )
-    data = arrange(_plain(frame.x), levels, _plain(cost), _plain(target.weight), n_jobs)
-    return Job(data, Target(*map(_plain, target)), settings, method.adviser(frame))
+    return prepare(
+        frame.x, levels, cost, method.target(frame), settings, method.adviser(frame), given, n_jobs
+    )
 
 
-def _plain(value: Any) -> Any:
-    """numba would compile again for an array that is strided, or that unpickling has left read-only."""
-    return value.copy() if type(value) is np.ndarray and not value.flags.carray else value
-
-
-def draw_folds(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> Folds:
-    """Random folds as R draws them, or the folds that labels give."""
+def draw_labels(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> Ints | None:
+    """Each row's fold from 1, drawn as R draws it or read from labels. None unless there are two folds."""
     n = len(frame.index)
     if isinstance(xval, int):
         stream = stream_for(seed)
-        if xval == 0:
-            return NO_FOLDS
-        label = stream.folds(n, xval)
-        count = min(xval, n)
-    else:
-        if len(xval) not in (n, len(frame.full_index)):
-            raise ValueError(f"xval has {len(xval)} fold labels, and there are {len(frame.full_index)} rows.")
-        labels = pd.Series(xval)
-        codes, distinct = pd.factorize(labels if len(xval) == n else labels.drop(frame.omitted), sort=True)
-        if (codes < 0).any():
-            raise ValueError(f"xval has no fold label for rows {first_few(frame.index[codes < 0])}.")
-        label = codes.astype(np.int64) + 1
-        count = len(distinct)
-    return make_folds(label, count, engine_weights(frame)) if count > 1 else NO_FOLDS
+        # R makes the draw even for one fold.
+        label = stream.folds(n, xval) if xval else None
+        return label if min(xval, n) > 1 else None
+    if len(xval) not in (n, len(frame.full_index)):
+        raise ValueError(f"xval has {len(xval)} fold labels, and there are {len(frame.full_index)} rows.")
+    labels = pd.Series(xval)
+    codes, distinct = pd.factorize(labels if len(xval) == n else labels.drop(frame.omitted), sort=True)
+    if (codes < 0).any():
+        raise ValueError(f"xval has no fold label for rows {first_few(frame.index[codes < 0])}.")
+    return codes.astype(np.int64) + 1 if len(distinct) > 1 else None
+
+
+def folds_of(frame: ModelFrame, label: Ints | None) -> Folds:
+    return NO_FOLDS if label is None else make_folds(label, engine_weights(frame))
 
 
 def grow_model(
@@ -91,25 +104,20 @@ def grow_model(
     call_text: str = "",
     seed: int | None = None,
     weights_are_counts: bool = False,
+    given: Given = NOTHING_GIVEN,
+    fold_labels: Ints | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> AnyModel:
-    """Grow and cross-validate a tree, and return it as an instance of ``kind``."""
-    job = make_job(frame, method, control, cost, n_jobs)
+    """Grow and cross-validate a tree, as an instance of ``kind``. Folds are drawn unless labels are given."""
+    job = make_job(frame, method, control, cost, n_jobs, given)
     variables = frame.recipe.variables
-    folds = draw_folds(frame, control.xval if method.has_error else 0, seed)
-    trees = grow_forest(job, folds, 0, n_jobs=n_jobs, progress=progress)
-    try:
-        grown = next(trees)
-        root = grown.nodes[0]
-        may_be_zero = grown.constant or method.may_have_no_risk
-        _check_scale(frame, float(root["risk"]), float(root["weight"]), may_be_zero)
-        table = complexity_table(grown.nodes, control.cp)
-        if folds is not NO_FOLDS:
-            errors = cross_validated_errors(frame, method, job.target, root, table[:, 0], folds, trees)
-            table = np.column_stack([table, *errors])
-    finally:
-        trees.close()
+    if fold_labels is None:
+        fold_labels = draw_labels(frame, control.xval if method.has_error else 0, seed)
+    with growing(job, folds_of(frame, fold_labels), n_jobs=n_jobs, progress=progress) as growth:
+        grown = growth.main_tree()
+        _check_scale(frame, grown.nodes[0], job.root.is_constant or method.may_have_no_risk)
+        table = make_cp_table(frame, method, job, grown.nodes, None if fold_labels is None else growth)
     if grown.approximate.any():
         named = first_few([variables[var].label for var in np.flatnonzero(grown.approximate)])
         warn(
@@ -117,75 +125,79 @@ def grow_model(
             f"{named}. Merge levels, or make the factor ordered, for an exact search."
         )
 
-    per_risk = 1 / float(root["risk"]) if root["risk"] else math.nan
-    table[:, 0] *= per_risk
-    table[:, 2:] *= per_risk
-    values = method.node_values(grown.values.reshape(len(grown.nodes), -1), job.target)
-    tree = _tree(grown, values, per_risk, variables)
-    importance = Importance(tree, variables, method)
-    training = Training(frame, grown.ends.astype(np.int64), None if folds is NO_FOLDS else folds.label)
+    tree = _tree(grown, method.node_values(grown.values, job.inputs.target), variables)
     return kind(
         tree,
-        CpTable.from_matrix(table),
-        importance,
+        table,
+        Importance(tree, variables, method),
         frame.recipe,
         method,
         control,
         cost,
         call_text,
         len(frame.omitted),
-        training,
+        Training(frame, grown.ends.astype(np.int64), fold_labels),
         weights_are_counts=weights_are_counts,
         seed=seed,
     )
 
 
-def cross_validated_errors(
-    frame: ModelFrame,
-    method: Method,
-    target: Target,
-    root: np.void,
-    complexity: Floats,
-    folds: Folds,
-    trees: Iterable[Grown],
+def _per_risk(nodes: Nodes) -> float:
+    """What R multiplies by to report a risk relative to the root's."""
+    risk = nodes["risk"].item(0)
+    return 1 / risk if risk else math.nan
+
+
+def make_cp_table(
+    frame: ModelFrame, method: Method, job: Job, nodes: Nodes, growth: Growth | None
+) -> CpTable:
+    """The main tree's table, cross-validated if there is a ``growth`` of folds."""
+    complexity, nsplit, risk = nested_subtrees(nodes, job.inputs.settings.cp)
+    per_risk = _per_risk(nodes)
+    columns = [complexity * per_risk, nsplit.astype(np.int64), risk * per_risk]
+    if growth:
+        thresholds = fold_thresholds(nodes, complexity)
+        if method.is_compiled:
+            errors = held_out_errors(growth, job.inputs.target, nodes[0], thresholds)
+        else:
+            errors = _errors_in_python(frame, method, growth, thresholds)
+        columns += [each * per_risk for each in errors]
+    return CpTable(*columns)
+
+
+def _errors_in_python(
+    frame: ModelFrame, method: Method, growth: Growth, thresholds: Floats
 ) -> tuple[Floats, Floats]:
-    """The summed held-out error at each complexity, and its standard error, in units of risk."""
-    if method.is_compiled:
-        return held_out_errors(target, root, complexity, folds, trees)
-    # As in R, the first row is pruned well beyond the root's complexity, and the others at a geometric mean.
-    first = 10 * complexity[0] if len(complexity) > 1 else math.inf
-    with np.errstate(invalid="ignore"):
-        thresholds = np.fmin.accumulate(np.append(first, np.sqrt(complexity[:-1] * complexity[1:])))
-    values = held_out_values(thresholds, folds, trees, len(method.value_names))
     weights = frame.weights_or_ones
+    values = held_out_values(growth, len(weights), thresholds, len(method.value_names))
     sums = np.empty(len(thresholds))
     squares = np.empty(len(thresholds))
     for row in range(len(thresholds)):
         errors = np.where(weights > 0, method.row_errors(frame, method.predictions(values[:, row])), 0.0)
         sums[row] = weights @ errors
         squares[row] = weights @ errors**2
-    with np.errstate(invalid="ignore"):
-        return sums, np.sqrt(np.maximum(squares - sums * sums / weights.sum(), 0))
+    return sums, standard_errors(sums, squares, weights.sum())
 
 
-def _check_scale(frame: ModelFrame, risk: float, weight: float, may_be_zero: bool) -> None:
-    """Scores are sums of squares and products, which must neither overflow nor vanish."""
-    sizes = (weight,) if may_be_zero and risk == 0 else (weight, abs(risk), abs(risk) * weight)
-    if not all(1e-250 < size < 1e250 for size in sizes):
+def _check_scale(frame: ModelFrame, root: np.void, may_have_no_risk: bool) -> None:
+    risk = abs(float(root["risk"]))
+    weight = float(root["weight"])
+    sizes = (weight,) if may_have_no_risk and risk == 0 else (weight, risk, risk * weight)
+    if not all(1 / _LARGEST_SIZE < size < _LARGEST_SIZE for size in sizes):
         raise ValueError(
             f"The response {frame.response.label} or the weights are too large or too small to compute with: "
             f"the root's risk is {risk:g} and its weight {weight:g}. Rescale them."
         )
 
 
-def _tree(grown: Grown, values: Floats, per_risk: float, variables: Sequence[Variable]) -> Tree:
+def _tree(grown: Grown, values: Floats, variables: Sequence[Variable]) -> Tree:
     nodes = grown.nodes
     return Tree(
         nodes["number"],
         nodes["n"],
         nodes["weight"],
         nodes["risk"],
-        nodes["complexity"] * per_risk,
+        nodes["complexity"] * _per_risk(nodes),
         np.maximum(nodes["surrogate"] - nodes["primary"] - 1, 0),
         nodes["n_surrogate"],
         values,

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from pyrpart.arrays import Floats
 from pyrpart.control import read_folds
-from pyrpart.engine.forest import NO_FOLDS, grow_forest
+from pyrpart.engine.scheduling import growing
 from pyrpart.engine.validation import held_out_values
 from pyrpart.errors import keywords
-from pyrpart.model.growing import draw_folds, make_job
+from pyrpart.model.given import forced_part
+from pyrpart.model.growing import draw_labels, folds_of, make_job
 from pyrpart.model.model import Model
 
 #: The most numbers that a result may hold: 8 GB of them.
@@ -71,19 +72,23 @@ def xpred_rpart(
     """
     frame = fit.require_training("xpred_rpart").frame
     cps = _complexities(fit, cp)
-    job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs)
-    columns = job.target.width if return_all else 1
+    job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs, forced_part(fit))
+    columns = job.inputs.target.width if return_all else 1
     if len(frame.index) * len(cps) * columns > MAX_CELLS:
         raise ValueError(
             f"{len(frame.index):,} rows by {len(cps):,} values of cp is more than the limit of {MAX_CELLS:,} "
             "predictions. Pass fewer values as cp."
         )
-    folds = draw_folds(frame, read_folds(xval), seed)
-    if folds is NO_FOLDS:
+    labels = draw_labels(frame, read_folds(xval), seed)
+    if labels is None:
         raise ValueError("xval must give at least two folds.")
     # A NaN, which cp=-inf leaves in the table, takes a row no further than the value before it.
     thresholds = (np.fmin.accumulate(cps) if cp is None else cps) * fit.tree.dev[0]
-    trees = grow_forest(job, folds, 1, n_jobs=n_jobs, progress=progress)
-    values = held_out_values(np.where(np.isnan(thresholds), np.inf, thresholds), folds, trees, columns)
+    thresholds[np.isnan(thresholds)] = np.inf
+    folds = folds_of(frame, labels)
+    with growing(
+        job, folds, with_main_tree=False, exact_values=True, n_jobs=n_jobs, progress=progress
+    ) as growth:
+        values = held_out_values(growth, len(labels), thresholds, columns)
     values[:, :, 0] = fit.splitter.yval(values[:, :, 0])
     return values if columns > 1 else pd.DataFrame(values[:, :, 0], frame.index, cps, copy=False)

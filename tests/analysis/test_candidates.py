@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import xlogy
 
 from pyrpart import candidate_splits, datasets, impurity, rpart
-from pyrpart.rbase import jit
+from pyrpart.engine.compiling import interpreted
 from tests.analysis.samples import CALLS, SWEEP, sample_data, sample_fit
 
 
@@ -84,12 +84,11 @@ def test_every_row_against_its_definition(name):
 
 
 @pytest.mark.parametrize("name", ["anova", "priors and losses", "survival"])
-def test_interpreted_and_compiled_agree(name, monkeypatch):
-    fit, tables = sample_fit(name, sample_data(1, 60)), []
-    for way in ("interpreted", "compiled"):
-        monkeypatch.setattr(jit, "forced", way)
-        tables.append(candidate_splits(fit))
-    pd.testing.assert_frame_equal(*tables, check_exact=True)
+def test_interpreted_and_compiled_agree(name):
+    fit = sample_fit(name, sample_data(1, 60))
+    with interpreted():
+        slow = candidate_splits(fit)
+    pd.testing.assert_frame_equal(slow, candidate_splits(fit), check_exact=True)
 
 
 @pytest.mark.parametrize("levels", [14, 40])

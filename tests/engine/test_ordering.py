@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from pyrpart.engine.ordering import arrange
-
-pytestmark = pytest.mark.usefixtures("compiled")
+from pyrpart.engine.records import Predictors
+from pyrpart.engine.rows.ordering import sort_predictors
 
 
 def slow_sort(pairs, start, end):
@@ -33,13 +32,17 @@ def slow_sort(pairs, start, end):
 
 
 def order_of(column):
-    return arrange(np.array([column], float), np.zeros(1, np.int64), np.ones(1), np.empty(0), 1)
+    n = len(column)
+    lists = np.empty((2, n), np.uint32), np.empty(2, np.int64), np.zeros(1, bool)
+    data = Predictors(np.array([column], float), np.zeros(1, np.int64), np.ones(1), *lists)
+    sort_predictors(data, np.empty(0), np.zeros(1, np.int64))
+    return data
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_equal_values_end_where_the_plain_quicksort_leaves_them(seed):
     rng = np.random.default_rng(seed)
-    n = int(rng.choice([1, 2, 11, 12, 13, 100, 700]))
+    n = int(rng.choice([1, 2, 11, 12, 13, 100, 700, 2100]))
     column = [
         rng.integers(-2, 3, n) * 1.0,
         rng.normal(size=n).round(1),

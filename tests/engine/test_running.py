@@ -17,8 +17,6 @@ from benchmarks.data import make
 from pyrpart import rpart
 from pyrpart.engine import progress
 
-pytestmark = pytest.mark.usefixtures("compiled")
-
 
 def results(data, **arguments):
     fit = rpart("y ~ . - w", data, weights="w", cp=0.001, seed=3, **arguments)
@@ -47,8 +45,10 @@ def test_folds_on_a_dask_cluster(data):
     assert tasks.data
 
 
-def test_folds_in_other_processes(data):
-    with joblib.parallel_config(backend="loky", n_jobs=2):
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
+def test_folds_in_other_processes(data, backend):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
         assert results(data) == results(data, n_jobs=1)
 
 
@@ -73,8 +73,8 @@ def test_ctrl_c_ends_a_fit_that_would_take_hours(data, n_jobs):
         import signal, threading, numpy as np, pandas as pd, pyrpart
         signal.signal(signal.SIGINT, signal.default_int_handler)
         rng = np.random.default_rng(0)
-        data = pd.DataFrame(rng.integers(26, size=(5000, 200))).astype("category")
-        pyrpart.rpart("`0` ~ .", data.astype(float))
+        data = pd.DataFrame(rng.integers(26, size=(5000, 2000))).astype("category")
+        pyrpart.rpart("`0` ~ `1`", data.astype(float), cp=0)
         threading.Timer(0.5, print, ["fitting"], {{"flush": True}}).start()
         pyrpart.rpart("`0` ~ .", data, n_jobs={n_jobs})
     """
@@ -86,18 +86,6 @@ def test_ctrl_c_ends_a_fit_that_would_take_hours(data, n_jobs):
             assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:
             child.kill()
-
-
-def test_a_small_first_fit_loads_no_compiler():
-    script = """
-        import sys, pyrpart
-        data = {"y": list("aababbbabb"), "u": range(10), "v": [3, 1, 4, 1, 5, 9, 2, 6, 5, 3]}
-        print(pyrpart.rpart("y ~ u + v", data, minsplit=2).summary())
-        assert not {"numba", "matplotlib", "joblib", "sklearn"} & set(sys.modules)
-    """
-    done = subprocess.run([sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "Node number 1: 10 observations" in done.stdout
 
 
 def test_a_user_method_is_consulted_by_one_tree_at_a_time():

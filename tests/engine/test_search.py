@@ -5,27 +5,112 @@ import pandas as pd
 import pytest
 
 from pyrpart import rpart
-from pyrpart.engine import growth, search
-from pyrpart.rbase import jit
-from tests.parity.cases import random_case
+from pyrpart.engine import batches, job
+from pyrpart.engine.compiling import interpreted
+from pyrpart.engine.growing import grower
+from pyrpart.engine.records import Settings, Target
+from pyrpart.engine.search import primary, subsets
+from tests.parity.cases import random_case, tied_case
+
+pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
 
 
-def tables(case):
-    fit = rpart(case.formula, case.data, seed=1, **case.arguments)
-    return [fit.frame, fit.splits, fit.cptable, fit.where, fit.predict(case.newdata, "node", "missing")]
+def grow(case):
+    return rpart(case.formula, case.data, seed=1, **case.arguments)
+
+
+def assert_same(fit, slow):
+    """Nodes and cuts agree to the last bit. Improvements and errors from sums may round otherwise."""
+    assert fit.frame.equals(slow.frame)
+    assert fit.where.equals(slow.where)
+    assert fit.splits[["count", "ncat", "index"]].equals(slow.splits[["count", "ncat", "index"]])
+    np.testing.assert_array_equal(fit.tree.splits.sides, slow.tree.splits.sides)
+    np.testing.assert_allclose(fit.splits, slow.splits, rtol=1e-9)
+    np.testing.assert_allclose(fit.cptable, slow.cptable, rtol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_compiled_code_equals_the_plain_interpreted_search(seed, monkeypatch):
+def test_compiled_code_equals_the_interpreted_search_without_bounds(seed, monkeypatch):
     case = random_case(seed, sizes=(40, 90))
     case.arguments["xval"] = 2
-    monkeypatch.setattr(jit, "forced", "compiled")
-    fast = tables(case)
-    monkeypatch.setattr(jit, "forced", "interpreted")
-    if seed % 8 < 4:
-        monkeypatch.setattr(search, "FEWEST_ROWS", 10**9)
-        monkeypatch.setattr(growth, "debt_of", lambda *_: 0.0)
-    assert all(one.equals(other) for one, other in zip(fast, tables(case), strict=True))
+    fast = grow(case)
+    monkeypatch.setattr(primary, "FEWEST_ROWS", 10**9)
+    monkeypatch.setattr(grower, "gain_needed", lambda *_: 0.0)
+    monkeypatch.setattr(subsets, "_FEWEST_FREE", 99)
+    with interpreted():
+        slow = grow(case)
+    assert_same(fast, slow)
+    assert fast.splits.equals(slow.splits)
+    assert fast.cptable.equals(slow.cptable)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_compiled_sums_equal_interpreted_ones(seed):
+    case = tied_case(seed, sizes=(300,))
+    case.arguments.update(xval=2, maxdepth=3)
+    fast = grow(case)
+    with interpreted():
+        slow = grow(case)
+    assert fast.splits.equals(slow.splits)
+    assert fast.cptable.equals(slow.cptable)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1160))
+def test_sums_give_the_tree_that_sorted_rows_give(seed, monkeypatch):
+    case = tied_case(seed)
+    fit = grow(case)
+    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
+    assert_same(fit, grow(case))
+
+
+@pytest.mark.parametrize("power", [1, 1.3, 1.9, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_sums_give_the_tweedie_tree_that_sorted_rows_give(seed, power, monkeypatch):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(
+        {"fine": rng.random(5000), "few": rng.integers(9, size=5000), "t": rng.uniform(1, 2, 5000)}
+    )
+    data["level"] = pd.Categorical(rng.integers(12, size=5000))
+    mean = 1e4 * data["t"] * np.exp(data["fine"] + data["few"] / 9 + data["level"].cat.codes % 3 / 4)
+    data["y"] = rng.gamma(2, mean) * (rng.random(5000) < (1 if power == 2 else 0.3))
+    settings = {"method": "tweedie", "parms": {"power": power}, "cp": 0.001, "minbucket": 60, "seed": 1}
+    fit = rpart("y ~ fine + few + level + offset(log(t))", data, **settings)
+    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
+    assert_same(fit, rpart("y ~ fine + few + level + offset(log(t))", data, **settings))
+
+
+def test_a_response_in_proportion_to_its_offset_has_no_deviance():
+    data = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (90, 2)), columns=["x", "t"])
+    fit = rpart("I(3 * t) ~ x + offset(log(t))", data, method="tweedie")
+    assert fit.frame["dev"].tolist() == [0]
+
+
+def test_a_fold_whose_pruning_hangs_on_rounding_is_grown_again(monkeypatch):
+    # Either fold's second split gains exactly the price of a split, but for rounding.
+    x = np.tile([0, 1, 2, 3], 200)
+    data = pd.DataFrame({"x": x, "y": np.array([0.1, 0.3, 0.7, 0.7])[x]})
+    cp = 2 * 0.1**2 / (4 * np.var([0.1, 0.3, 0.7, 0.7]))
+    settings = {"cp": cp, "xval": np.arange(800) // 400}
+    with_care = []
+    grow_batch = batches.Grower.__call__
+
+    def watched(grower, trees, **how):
+        with_care.append(how.get("is_careful", False))
+        return grow_batch(grower, trees, **how)
+
+    monkeypatch.setattr(batches.Grower, "__call__", watched)
+    fit = rpart("y ~ x", data, **settings)
+    assert any(with_care)
+    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
+    assert_same(fit, rpart("y ~ x", data, **settings))
+
+
+def test_an_unknown_criterion_is_refused():
+    target = Target(99, np.zeros(3), np.empty(0))
+    with pytest.raises(ValueError, match="no criterion 99"):
+        job.prepare(
+            np.zeros((1, 3)), np.zeros(1, np.int64), np.ones(1), target, Settings(2, 1, 0.0, 0, 0, 0, 0, 1)
+        )
 
 
 def impurity(kind, y, w, t):
@@ -39,7 +124,6 @@ def impurity(kind, y, w, t):
     return w.sum() * (shares @ (1 - shares) if kind == "gini" else -shares @ np.log(shares))
 
 
-@pytest.mark.usefixtures("compiled")
 @pytest.mark.parametrize("kind", ["anova", "gini", "information", "poisson"])
 @pytest.mark.parametrize("seed", range(8))
 def test_the_best_splits_are_those_of_a_brute_force_search(kind, seed):
@@ -74,7 +158,6 @@ def test_the_best_splits_are_those_of_a_brute_force_search(kind, seed):
     assert found.to_dict() == pytest.approx(pd.Series(best).nlargest(3).to_dict())
 
 
-@pytest.mark.usefixtures("compiled")
 def test_a_fold_is_grown_again_when_an_earlier_tree_makes_its_gain_noise(r):
     # One heavy row gives the whole tree a gain that dwarfs any in the fold that lacks the row.
     rng = np.random.default_rng(0)

@@ -169,6 +169,53 @@ def random_case(seed, sizes=(12, 25, 60, 60, 150, 150, 400, 1500)):
     return Case(f"{left} ~ {' + '.join(terms)}", data, arguments, seed, newdata)
 
 
+def tied_case(seed, sizes=(600, 2400, 6000)):
+    """A table large enough to be grown from sums, in which rounding has to settle many choices.
+
+    Each row has a mirror image, so that cuts tie in pairs. Predictors have twins, and levels equal means.
+    ``fine`` has too many values for a bin each, and small nodes hand it over to the sorted rows.
+    """
+    rng = np.random.default_rng(seed)
+    method = METHODS[seed % 4]
+    half = int(rng.choice(sizes)) // 2
+    data = pd.DataFrame(
+        {
+            "few": rng.integers(-4, 5, half) * 0.1,
+            "some": rng.integers(0, 70, half),
+            "fine": rng.normal(size=half).round(rng.choice([2, 3, 12]))
+            * (rng.random(half) < rng.choice([0.6, 1])),
+            "level": rng.integers(0, rng.choice([2, 6]), half),
+        }
+    )
+    arguments = {"method": method}
+    left = _response(rng, method, data, arguments)
+    if rng.random() < 0.5:
+        data["w"] = [np.full(half, 0.1), rng.integers(0, 3, half) * 1.1, rng.integers(1, 4, half)][
+            rng.integers(3)
+        ]
+        data.loc[:5, "w"] += 1
+        arguments["weights"] = "w"
+    mirror = data.assign(few=-data["few"], fine=-data["fine"], level=data["level"] + 6)
+    if rng.random() < 0.3:
+        mirror["some"] = rng.permutation(mirror["some"])
+    data = pd.concat([data, mirror], ignore_index=True)
+    data["level"] = pd.Categorical(data["level"].map("level {:02}".format))
+    data["some_twin"] = -data["some"] * 0.3
+    data["fine_twin"] = data["fine"].abs().round(1)
+    data["level_twin"] = data["level"].cat.reorder_categories(data["level"].cat.categories[::-1])
+    terms = rng.permutation(["few", "some", "fine", "level", "some_twin", "fine_twin", "level_twin"])
+    terms = terms[: rng.integers(3, 8)].tolist()
+    for name in terms:
+        data[name] = data[name].mask(rng.random(len(data)) < rng.choice([0, 0, 0, 0.02, 0.3]))
+    arguments.update(_settings(rng, len(data)))
+    arguments["cp"] = rng.choice([0.01, 0.002, 0.0003, 1e-6]).item()
+    _avoid_faults_of_r(data, arguments)
+    if rng.random() < 0.5:
+        # A row and its mirror image are held out together, so the folds have ties too.
+        arguments["xval"] = np.tile(rng.permutation(half) % 4 + 1, 2)
+    return Case(f"{left} ~ {' + '.join(terms)}", data, arguments, seed)
+
+
 #: R's expression for each data set, and a formula.
 PUBLIC = [
     ("kyphosis", "Kyphosis ~ ."),

@@ -5,12 +5,10 @@ import os
 import pytest
 
 import pyrpart
-from tests.parity.cases import PUBLIC, Case, public_data, random_case
+from tests.parity.cases import PUBLIC, Case, public_data, random_case, tied_case
 from tests.parity.compare import compare, printed
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))
-
-pytestmark = pytest.mark.usefixtures("compiled")
 
 
 @pytest.mark.parametrize("seed", range(200 * SWEEP))
@@ -23,6 +21,11 @@ def test_large_random_data(r, seed):
     case = random_case(seed, sizes=(8000, 20000))
     case.arguments["cp"] = max(case.arguments.get("cp", 0.01), 1e-4)
     compare(r, case)
+
+
+@pytest.mark.parametrize("seed", range(24 * SWEEP))
+def test_data_built_to_sit_near_ties(r, seed):
+    compare(r, tied_case(seed))
 
 
 @pytest.mark.parametrize(("expression", "formula"), PUBLIC)

@@ -1,0 +1,1 @@
+"""The arithmetic of the built-in criteria. Start with ``interface.py``."""

@@ -1,0 +1,178 @@
+# mypy: disable-error-code="empty-body"
+"""All that a criterion must supply. ``terms.py`` defines the words.
+
+A criterion is a module with a function for each one below, and a branch in ``_by_criterion``. Rounding
+settles ties, so the functions under "R's arithmetic" are bracketed and ordered exactly as R's results demand.
+"""
+
+import math
+from typing import Any, cast
+
+from pyrpart.arrays import Floats, Rows
+from pyrpart.engine.compiling import inner_kernel
+from pyrpart.engine.compiling.marks import Function
+from pyrpart.engine.criteria import anova, classes, poisson, tweedie
+from pyrpart.engine.criteria.terms import Boxes, Shrinkage, Slack
+from pyrpart.engine.records import ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER, Target
+
+_MODULES = (anova, classes, poisson, tweedie)
+CRITERIA = (ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER)
+
+
+def _by_criterion(for_anova: Any, for_classes: Any, for_poisson: Any, for_tweedie: Any) -> Any:
+    @inner_kernel
+    def choose(target: Target, *arguments: Any) -> Any:
+        if target.criterion == ANOVA:
+            return for_anova(target, *arguments)
+        if target.criterion == GINI or target.criterion == INFORMATION:
+            return for_classes(target, *arguments)
+        if target.criterion == POISSON:
+            return for_poisson(target, *arguments)
+        if target.criterion == TWEEDIE:
+            return for_tweedie(target, *arguments)
+        raise ValueError("unknown criterion")
+
+    return choose
+
+
+def _required(function: Function) -> Function:
+    """Call the criterion's own function of this name. If it has none, the package does not import."""
+    return cast(Function, _by_criterion(*(getattr(module, function.__name__) for module in _MODULES)))
+
+
+def _optional(function: Function) -> Function:
+    """Call the criterion's own function of this name if it has one, and otherwise this one."""
+    default = inner_kernel(function)
+    return cast(
+        Function, _by_criterion(*(getattr(module, function.__name__, default) for module in _MODULES))
+    )
+
+
+# R's arithmetic
+
+
+@_optional
+def is_centred(target: Target) -> bool:
+    """Whether amounts are taken about the mean of the rows that take part, so that they total 0."""
+    return False
+
+
+@_required
+def row_terms(target: Target, row: int, centre: float) -> tuple[int, float, float]:
+    """A row's channel, amount and mass. ``centre`` is the mean, for a criterion that is centred."""
+
+
+@_required
+def unsplit_score(target: Target, total: Floats, mass: float) -> float:
+    """The score that a cut must beat."""
+
+
+@_required
+def score(target: Target, low: Floats, high: Floats, low_mass: float, high_mass: float) -> float:
+    """The score, higher being better, of two groups with these amounts by channel."""
+
+
+@_optional
+def group_mean(target: Target, amounts: Floats, mass: float) -> float:
+    """The number by which the lower of two groups becomes the left child."""
+    return amounts[0] / mass
+
+
+@_optional
+def level_key(target: Target, rate: float) -> float:
+    """The number by which a factor's levels are put in ascending order, given a level's rate in channel 0."""
+    return rate
+
+
+@_optional
+def gain_unit(target: Target, risk: float) -> float:
+    """The gain that makes an improvement of 1, at a node with this risk."""
+    return 1.0
+
+
+@_optional
+def shrinkage_toward(target: Target, amount: float, mass: float) -> Shrinkage:
+    """The shrinkage in a tree whose root has these totals."""
+    return Shrinkage(0.0, 0.0)
+
+
+@_required
+def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
+    """A node's risk and weight. ``value`` gets the ``target.width`` numbers that describe it."""
+
+
+@_required
+def held_out_error(target: Target, row: int, prediction: float) -> float:
+    """A row's unweighted error."""
+
+
+# Growing from sums
+
+
+@_required
+def row_spread(target: Target, row: int, centre: float) -> float:
+    """A row's weighted risk about ``centre``, the root's mean, if a group's impurity depends on its sum."""
+
+
+@_required
+def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
+    """What a group would gain by giving each row a leaf of its own. The sums are about ``centre``."""
+
+
+@_required
+def evaluate_sums(
+    target: Target,
+    amounts: Floats,
+    mass: float,
+    spread: float,
+    centre: float,
+    shrinkage: Shrinkage,
+    value: Floats,
+) -> tuple[float, float]:
+    """``evaluate`` from a node's sums. Gives its risk, and how much more the next best prediction risks."""
+
+
+@_required
+def risk_size(target: Target, amounts: Floats, spread: float) -> float:
+    """The total size of the terms in the root's risk, to which its rounding is proportional."""
+
+
+@_required
+def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest: float) -> float:
+    """How far sums within ``slack`` can move a gain of up to ``gain``, if no side is under ``lightest``."""
+
+
+@_optional
+def is_fragile(
+    target: Target, low: Floats, high: Floats, low_mass: float, high_mass: float, slack: Slack
+) -> bool:
+    """Whether sums within ``slack`` could change a clear winner's direction, or make R pass over it."""
+    return False
+
+
+# Screening. A criterion that leaves these out has every cut scored, with the same result.
+
+
+@_optional
+def add_gain_bounds(
+    target: Target,
+    boxes: Boxes,
+    count: int,
+    low: Floats,
+    total: float,
+    rate: float,
+    slack: Slack,
+    bounds: Floats,
+) -> None:
+    """Add a bound on one channel's gain at these low masses, over each box's range of deviations.
+
+    It must be convex in the deviation and the mass together, so that it is greatest at a corner of the box.
+    """
+    for box in range(count):
+        bounds[box] = math.inf
+
+
+@_optional
+def wander(target: Target, channel: int, amount: float, mass: float, group_impurity: float) -> float:
+    """How far the amount of any part of a group can be from what its mass would hold at the group's rate."""
+    return math.inf

@@ -1,0 +1,44 @@
+"""Cross-validation's folds."""
+
+import numpy as np
+
+from pyrpart.arrays import Floats, Ints, Rows
+from pyrpart.engine.compiling import entry
+from pyrpart.engine.records import Folds
+
+NO_FOLDS = Folds(np.empty(0, np.uint32), np.zeros(1, np.int64), np.ones(1))
+
+
+def make_folds(label: Ints, weight: Floats) -> Folds:
+    """Folds from labels that run from 1 without a gap. ``weight`` is empty if every row weighs 1."""
+    count = int(label.max())
+    rows = np.empty(len(label), np.uint32)
+    end = np.zeros(count + 1, np.int64)
+    training_weight = np.zeros(count + 1)
+    _group(label.astype(np.uint32), np.ascontiguousarray(weight), rows, end, training_weight)
+    if not training_weight.all():
+        raise ValueError(
+            "Cross-validation needs rows of positive weight in at least two folds. Give more data, or xval=0."
+        )
+    ratio = np.ones(count + 1)
+    ratio[1:] = training_weight[1:] / training_weight[:-1]
+    return Folds(rows, end, ratio)
+
+
+@entry
+def _group(label: Rows, weight: Floats, rows: Rows, end: Ints, training_weight: Floats) -> None:
+    """A counting sort of the rows by fold. Each tree's weight is summed in data order, as R does."""
+    for fold in label:
+        end[fold] += 1
+    begin = 0
+    for fold in range(len(end)):
+        size = end[fold]
+        training_weight[fold] = 0 if len(weight) else len(label) - size
+        end[fold] = begin
+        begin += size
+    for row in range(len(label)):
+        rows[end[label[row]]] = row
+        end[label[row]] += 1
+    for row in range(len(weight)):
+        for tree in range(len(training_weight)):
+            training_weight[tree] += weight[row] if tree != label[row] else 0.0

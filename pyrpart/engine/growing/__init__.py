@@ -1,0 +1,1 @@
+"""Growing trees node by node. Start with ``grower.py``."""

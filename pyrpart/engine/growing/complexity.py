@@ -1,0 +1,95 @@
+"""Each node's complexity, worked out as its subtree is finished, and the growth that this rules out.
+
+``alpha`` is the price of a split: ``cp`` times the root's risk. A finished subtree *reports* its risk and its
+number of splits. R's rule only approximates optimal pruning, and is followed step for step.
+"""
+
+from typing import NamedTuple
+
+from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.engine.records import Nodes, Record
+
+#: A subtree is given up only if it falls short by this share, far more than the rounding of a sum of risks.
+_CERTAINTY = 1e-6
+
+
+class Report(NamedTuple):
+    risk: float
+    splits: int
+
+
+@inner_kernel
+def is_near(one: float, other: float, tolerance: float) -> bool:
+    """Whether R might order two complexities otherwise, if each of its own is within ``tolerance``."""
+    return tolerance > 0 and abs(one - other) <= 2 * tolerance
+
+
+@inner_kernel
+def right_cap(parent_cap: float, parent_risk: float, left_risk: float, left: Report, alpha: float) -> float:
+    """R's cap on a right child's complexity, as if that child were to fit perfectly."""
+    with_left_subtree = (parent_risk - left.risk) / (left.splits + 1)
+    with_left_leaf = parent_risk - left_risk
+    return min(parent_cap, max(with_left_subtree, with_left_leaf)) - alpha
+
+
+@inner_kernel
+def _gain_per_split(risk: float, left: Report, right: Report) -> float:
+    return (risk - (left.risk + right.risk)) / (left.splits + right.splits + 1)
+
+
+@kernel
+def weigh(
+    node: Record, left_child: Record, right_child: Record, left: Report, right: Report, tolerance: float
+) -> tuple[Report, bool]:
+    """Set a node's complexity, counting as leaves the children that would be pruned before it.
+
+    Gives its report, and whether that hung on a near tie.
+    """
+    is_doubtful = False
+    is_lefts_turn = left_child["complexity"] < right_child["complexity"]
+    complexity = _gain_per_split(node["risk"], left, right)
+    for _ in range(2):
+        child = left_child if is_lefts_turn else right_child
+        has_splits = (left.splits if is_lefts_turn else right.splits) > 0
+        is_doubtful |= has_splits and is_near(complexity, child["complexity"], tolerance)
+        if not complexity > child["complexity"]:
+            break
+        if is_lefts_turn:
+            left = Report(child["risk"], 0)
+        else:
+            right = Report(child["risk"], 0)
+        complexity = _gain_per_split(node["risk"], left, right)
+        is_lefts_turn = not is_lefts_turn
+    node["complexity"] = complexity
+    return Report(left.risk + right.risk, left.splits + right.splits + 1), is_doubtful
+
+
+@kernel
+def gain_needed(
+    parent: Record, risk: float, left_risk: float, right_risk: float, is_right: bool, alpha: float
+) -> float:
+    """What a child's subtree must gain, beyond the price of its splits, to change the finished tree.
+
+    The parent, a step with this ``risk``, needs its own share and the price of its split. That split gains
+    some, and the sibling at most what it reported or, if it is still to grow, all its risk for one split.
+    With less than the rest, some ancestor becomes a leaf however well every other subtree fits.
+    """
+    if is_right:
+        from_sibling = left_risk - parent["left_risk"] - alpha * parent["left_splits"]
+    else:
+        from_sibling = right_risk - alpha
+    from_split = risk - left_risk - right_risk
+    return max(0.0, parent["gain_needed"] + alpha - from_split - max(0.0, from_sibling))
+
+
+@inner_kernel
+def can_survive_pruning(risk: float, needed: float, alpha: float, tolerance: float) -> bool:
+    """The most that a subtree can gain is all of its risk, for one split."""
+    return risk - alpha >= needed * (1 - _CERTAINTY) - _CERTAINTY * abs(alpha) - 2 * tolerance
+
+
+@kernel
+def cap_complexities(nodes: Nodes, root: int, end: int) -> None:
+    """No split outlasts its parent."""
+    for at in range(root + 1, end):
+        nodes[at]["complexity"] = min(nodes[at]["complexity"], nodes[nodes[at]["parent"]]["complexity"])

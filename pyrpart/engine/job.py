@@ -1,0 +1,168 @@
+"""Getting ready to grow: the work that all of a fit's trees share."""
+
+import functools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from pyrpart.arrays import Bools, Floats, Ints
+from pyrpart.engine.callback import EVALUATE, Adviser
+from pyrpart.engine.criteria.classes import has_classes
+from pyrpart.engine.criteria.interface import CRITERIA
+from pyrpart.engine.criteria.tweedie import without_offsets
+from pyrpart.engine.parallel import run_tasks
+from pyrpart.engine.records import NOTHING_GIVEN, TWEEDIE, USER, Given, Predictors, Settings, Target
+from pyrpart.engine.rows.ordering import sort_predictors
+from pyrpart.engine.search.groups import EXACT_LEVELS
+from pyrpart.engine.sums.binning import Binning, bin_by_value, can_pool, lay_out_bins, new_binning, pool
+from pyrpart.engine.sums.bins import no_bins
+from pyrpart.engine.sums.survey import NO_UNITS, Root, survey
+from pyrpart.engine.workspace import Inputs
+
+# These settle only how fast a tree grows, never which tree.
+#: With fewer rows, sorted lists alone are as quick as sums.
+FEWEST_ROWS_TO_SUM = 256
+#: With fewer rows, sorting every predictor at once is quicker than calling back for those that are needed.
+FEWEST_ROWS_TO_DEFER = 2000
+#: Below this ``cp`` a tree is mostly small nodes, full of ties, which need every predictor's sorted list
+#: anyway.
+DEEP_CP = 1e-4
+#: The values that one task bins or sorts, about a tenth of a millisecond's work.
+_VALUES_A_TASK = 1 << 15
+
+#: A predictor is sorted by one thread while the others that need it wait. Predictors share these in turn.
+_SORTING_LOCKS = [threading.Lock() for _ in range(64)]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """All that the engine needs, for any folds."""
+
+    inputs: Inputs
+    root: Root
+    adviser: Adviser | None
+    #: By predictor.
+    is_sorted: Bools
+
+    def sort(self, var: int) -> None:
+        """See that a predictor's order is ready."""
+        with _SORTING_LOCKS[var % len(_SORTING_LOCKS)]:
+            if not self.is_sorted[var]:
+                sort_predictors(self.inputs.data, self.inputs.target.weight, np.array([var], np.int64))
+                self.is_sorted[var] = True
+
+    def with_settings(self, **changes: Any) -> Self:
+        settings = self.inputs.settings._replace(**changes)
+        return replace(self, inputs=self.inputs._replace(settings=settings))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A cluster can deliver arrays that are read-only or misaligned."""
+        vars(self).update({name: _usable(value, "CAW") for name, value in state.items()})
+
+    @property
+    def tree_seconds(self) -> float:
+        """A rough guess at the time that one tree takes."""
+        data, bins, target, _, settings, _ = self.inputs
+        p, n = data.x.shape
+        depth = min(settings.maxdepth, max(1, (n // settings.minsplit).bit_length()))
+        if settings.cp >= 0.001:
+            depth = min(depth, 6)
+        # A summed predictor takes about a fifth of the time of a sorted one.
+        summed = len(bins.var_of_column)
+        seconds = 2e-9 * (n + 10) * (p - 0.8 * summed + 1) * depth
+        channels = len(target.altered_prior)
+        if channels > 2:
+            subsets = np.exp2(np.minimum(data.levels, min(n, EXACT_LEVELS))).sum()
+            seconds += channels * (seconds / 10 + 5e-9 * depth * subsets)
+        return seconds
+
+
+def _usable(value: Any, requirements: str) -> Any:
+    """The value, with any arrays in it copied unless they meet NumPy's ``requirements``."""
+    if isinstance(value, np.ndarray):
+        return np.require(value, requirements=requirements)
+    if isinstance(value, tuple):
+        return type(value)(*(_usable(each, requirements) for each in value))
+    return value
+
+
+def _plain(value: Any) -> Any:
+    """``_usable`` for one input, at a tenth of the cost."""
+    is_array = type(value) is np.ndarray
+    return value.copy() if is_array and not (value.flags.c_contiguous and value.flags.aligned) else value
+
+
+def prepare(
+    x: Floats,
+    levels: Ints,
+    cost: Floats,
+    target: Target,
+    settings: Settings,
+    adviser: Adviser | None = None,
+    given: Given = NOTHING_GIVEN,
+    n_jobs: int | None = None,
+) -> Job:
+    """Survey the response, and bin or sort each predictor."""
+    if target.criterion not in CRITERIA:
+        raise ValueError(f"The engine has no criterion {target.criterion!r}.")
+    target = Target(*map(_plain, target))
+    if target.criterion == TWEEDIE:
+        target = without_offsets(target)
+    p, n = x.shape
+    orders = np.empty((p + 1, n), np.uint32)
+    data = Predictors(
+        _plain(x), levels, _plain(cost), orders, np.empty(p + 1, np.int64), np.zeros(p, np.bool_)
+    )
+    is_sorted = np.zeros(p, np.bool_)
+    binning = new_binning(data) if n >= FEWEST_ROWS_TO_SUM and target.criterion != USER else None
+
+    def look_at_response() -> Any:
+        return (_user_root(adviser, target, n), NO_UNITS) if adviser else survey(target, binning is not None)
+
+    step = max(1, _VALUES_A_TASK // n)
+    batches = [np.arange(first, min(first + step, p)) for first in range(0, p, step)]
+    arrange = functools.partial(_arrange, data, target, settings, binning, is_sorted)
+    tasks: list[Callable[[], Any]] = [functools.partial(arrange, batch) for batch in batches]
+    # The first predictor takes longest, if it is sorted, and so it starts first.
+    tasks.insert(1, look_at_response)
+    seconds = 5e-9 * (x.size + 2 * n)
+    root, units = run_tasks(lambda task: task(), tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
+
+    bins = lay_out_bins(binning, units.width, n) if binning and units is not NO_UNITS else no_bins(p)
+    return Job(Inputs(data, bins, target, units, settings, given), root, adviser, is_sorted)
+
+
+def _arrange(
+    data: Predictors,
+    target: Target,
+    settings: Settings,
+    binning: Binning | None,
+    is_sorted: Bools,
+    variables: Ints,
+) -> None:
+    """Bin these predictors, and sort those whose order is sure to be needed."""
+    n = data.x.shape[1]
+    to_sort = variables
+    if binning:
+        bin_by_value(data, binning, variables)
+        is_unbinned = binning.count[variables] == 0
+        if n >= FEWEST_ROWS_TO_DEFER and settings.cp >= DEEP_CP:
+            # Risks are summed in the first predictor's order, unless they come from counts of classes.
+            is_first = (variables == 0) & (len(target.weight) > 0 or not has_classes(target))
+            to_sort = variables[is_unbinned | is_first]
+    if len(to_sort):
+        sort_predictors(data, target.weight, to_sort)
+        is_sorted[to_sort] = True
+    if binning and can_pool(n) and settings.cp >= DEEP_CP:
+        to_pool = variables[is_unbinned & (data.levels[variables] == 0)]
+        if len(to_pool):
+            pool(data, binning, to_pool)
+
+
+def _user_root(adviser: Adviser, target: Target, n: int) -> Root:
+    answer = np.zeros((2, target.width + 2))
+    adviser(EVALUATE, np.arange(n, dtype=np.uint32), answer)
+    return Root(answer.item(0, 0), False, 0.0)

@@ -1,0 +1,233 @@
+"""Bounds on a predictor's gain from its bins."""
+
+import math
+
+from pyrpart.arrays import Floats, Ints
+from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.engine.criteria.interface import gain_error, impurity, score, unsplit_score, wander
+from pyrpart.engine.criteria.terms import Boxes, Slack, greater, lesser
+from pyrpart.engine.records import ZERO, Target
+from pyrpart.engine.rows.tally import Tally
+from pyrpart.engine.search.bounds import (
+    NO_CUT,
+    add_channel,
+    box_bound,
+    clear_bounds,
+    deviation_slack,
+    first_channel,
+    padded,
+    score_slack,
+)
+from pyrpart.engine.search.groups import Groups, Taking
+from pyrpart.engine.sums.cells import Units, read_cell, spread_of
+from pyrpart.engine.sums.histograms import add_cells
+
+#: Within this share of the mass from either end, a mixed bin's box is too wide beside its side's mass.
+_END_SHARE = 1 / 64
+#: An impurity is a small difference from the spread, whose rounding and truncation are far below this share.
+_SPREAD_MARGIN = 1e-6
+
+
+@inner_kernel
+def is_mixed(values: Floats, groups: Groups, slot: int) -> bool:
+    return math.isnan(values[groups.bin[slot]])
+
+
+@inner_kernel
+def _rate(target: Target, tally: Tally, taking: Taking, channel: int) -> float:
+    return target.altered_prior[channel] * tally.total[channel] / taking.mass
+
+
+@inner_kernel
+def _is_absent(tally: Tally, channel: int) -> bool:
+    return len(tally.total) > 2 and tally.total[channel] == 0
+
+
+@inner_kernel
+def _deviation(target: Target, groups: Groups, slot: int, channel: int, rate: float) -> float:
+    return target.altered_prior[channel] * groups.amount[slot, channel] - rate * groups.mass[slot]
+
+
+@kernel
+def bound_levels(
+    target: Target, tally: Tally, groups: Groups, taking: Taking, slack: Slack, boxes: Boxes
+) -> float:
+    """No division of a factor's levels in two gains more than setting every level apart would.
+
+    That is the sum of each level's own part of its gain against all the rest, and so at most the sum of
+    those.
+    """
+    clear_bounds(boxes, taking.slots)
+    for slot in range(taking.slots):
+        boxes.last_mass[slot] = groups.mass[slot]
+    for channel in range(first_channel(target), len(tally.total)):
+        if _is_absent(tally, channel):
+            continue
+        rate = _rate(target, tally, taking, channel)
+        widened = deviation_slack(slack, rate)
+        for slot in range(taking.slots):
+            deviation = _deviation(target, groups, slot, channel, rate)
+            boxes.least[slot] = deviation - widened.amount
+            boxes.greatest[slot] = deviation + widened.amount
+        add_channel(target, boxes, taking.slots, taking.mass, rate, widened, False)
+    bound = ZERO
+    for slot in range(taking.slots):
+        bound += boxes.last_bound[slot]
+    return padded(bound, score_slack(target, slack, _rate(target, tally, taking, 0)))
+
+
+@kernel
+def bound_cuts(
+    target: Target,
+    tally: Tally,
+    groups: Groups,
+    taking: Taking,
+    minbucket: int,
+    slack: Slack,
+    boxes: Boxes,
+    bounds: Floats,
+) -> float:
+    """Bound the gain of the cut after each slot, where no bin is mixed. Gives the greatest bound."""
+    cuts = taking.slots - 1
+    mass = ZERO
+    for slot in range(cuts):
+        mass += groups.mass[slot]
+        boxes.last_mass[slot] = mass
+        boxes.last_bound[slot] = 0.0
+    for channel in range(first_channel(target), len(tally.total)):
+        if _is_absent(tally, channel):
+            continue
+        rate = _rate(target, tally, taking, channel)
+        widened = deviation_slack(slack, rate)
+        deviation = ZERO
+        for slot in range(cuts):
+            deviation += _deviation(target, groups, slot, channel, rate)
+            boxes.least[slot] = deviation - widened.amount
+            boxes.greatest[slot] = deviation + widened.amount
+        add_channel(target, boxes, cuts, taking.mass, rate, widened, False)
+
+    padding = score_slack(target, slack, _rate(target, tally, taking, 0))
+    highest = NO_CUT
+    n_low = 0
+    for slot in range(cuts):
+        n_low += groups.size[slot]
+        is_allowed = min(n_low, taking.count - n_low) >= minbucket
+        bounds[slot] = padded(boxes.last_bound[slot], padding) if is_allowed else NO_CUT
+        highest = greater(highest, bounds[slot])
+    bounds[cuts] = NO_CUT
+    return highest
+
+
+@kernel
+def _most_impurity(target: Target, units: Units, cell: Ints, amounts: Floats) -> tuple[float, float]:
+    """At least a cell's impurity, and its mass. ``amounts`` gets its amounts, about the root's centre."""
+    count, mass = read_cell(target, units, cell, amounts)
+    spread = spread_of(target, units, cell)
+    margin = _SPREAD_MARGIN * spread + count * units.spread
+    return max(impurity(target, amounts, mass, spread, units.centre), 0.0) + margin, mass
+
+
+@kernel
+def bound_pooled_cuts(
+    target: Target,
+    units: Units,
+    cells: Ints,
+    values: Floats,
+    spare_cell: Ints,
+    tally: Tally,
+    groups: Groups,
+    taking: Taking,
+    minbucket: int,
+    slack: Slack,
+    boxes: Boxes,
+    bounds: Floats,
+) -> float:
+    """Bound the gain of the cuts inside and after each slot. Gives the greatest bound."""
+    impurities = groups.key
+    clear_bounds(boxes, taking.slots)
+    mass = ZERO
+    for slot in range(taking.slots):
+        boxes.first_mass[slot] = mass if is_mixed(values, groups, slot) else mass + groups.mass[slot]
+        mass += groups.mass[slot]
+        boxes.last_mass[slot] = mass
+        # The way that a class wanders within a bin does not depend on the impurity.
+        if len(tally.total) == 1:
+            impurities[slot], _ = _most_impurity(target, units, cells[groups.bin[slot]], tally.low)
+    for channel in range(first_channel(target), len(tally.total)):
+        if _is_absent(tally, channel):
+            continue
+        rate = _rate(target, tally, taking, channel)
+        widened = deviation_slack(slack, rate)
+        after = ZERO
+        for slot in range(taking.slots):
+            before = after
+            after += _deviation(target, groups, slot, channel, rate)
+            reach = widened.amount
+            if is_mixed(values, groups, slot):
+                # Inside a bin, the deviation stays this near to the straight line from before to after.
+                reach += wander(
+                    target, channel, groups.amount[slot, channel], groups.mass[slot], impurities[slot]
+                )
+            else:
+                before = after
+            boxes.least[slot] = lesser(before, after) - reach
+            boxes.greatest[slot] = greater(before, after) + reach
+        add_channel(target, boxes, taking.slots, taking.mass, rate, widened, True)
+
+    padding = score_slack(target, slack, _rate(target, tally, taking, 0))
+    n_low = 0
+    for slot in range(taking.slots):
+        fewest_low = n_low + (1 if is_mixed(values, groups, slot) else groups.size[slot])
+        n_low += groups.size[slot]
+        is_allowed = n_low >= minbucket and taking.count - fewest_low >= minbucket
+        bounds[slot] = box_bound(boxes, slot, padding) if is_allowed else NO_CUT
+    for direction in (1, -1):
+        _bound_end(
+            target, units, cells, spare_cell, tally, groups, taking, minbucket, slack, direction, bounds
+        )
+    highest = NO_CUT
+    for slot in range(taking.slots):
+        highest = greater(highest, bounds[slot])
+    return highest
+
+
+@kernel
+def _bound_end(
+    target: Target,
+    units: Units,
+    cells: Ints,
+    end_cell: Ints,
+    tally: Tally,
+    groups: Groups,
+    taking: Taking,
+    minbucket: int,
+    slack: Slack,
+    direction: int,
+    bounds: Floats,
+) -> None:
+    """Tighten the bounds of the first slots or, with a ``direction`` of -1, of the last.
+
+    A cut among the rows at one end gains no more than setting those rows apart from the rest, and then each
+    of them apart from the others, which gains their impurity.
+    """
+    lightest = minbucket * units.lightest
+    if not lightest > 4 * slack.mass:
+        return
+    rate = _rate(target, tally, taking, 0)
+    unsplit = unsplit_score(target, tally.total, taking.mass)
+    end_cell[:] = 0
+    slot = 0 if direction > 0 else taking.slots - 1
+    for _ in range(taking.slots - 1):
+        add_cells(cells[groups.bin[slot]], end_cell)
+        end_impurity, mass = _most_impurity(target, units, end_cell, tally.low)
+        tally.low[0] -= (taking.centre - units.centre) * mass
+        for k in range(len(tally.total)):
+            tally.high[k] = tally.total[k] - tally.low[k]
+        gain = score(target, tally.low, tally.high, mass, taking.mass - mass) - unsplit + end_impurity
+        error = (
+            2 * gain_error(target, slack, rate, abs(gain), lightest) + 2 * abs(gain) * slack.mass / lightest
+        )
+        bounds[slot] = lesser(padded(gain + 2 * error, 0.0), bounds[slot])
+        if mass > _END_SHARE * taking.mass:
+            return
+        slot += direction

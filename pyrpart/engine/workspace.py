@@ -1,0 +1,153 @@
+"""All that the grower reads, and all the memory that it works in. Kernels cannot allocate their own."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
+from pyrpart.engine.callback import Callback
+from pyrpart.engine.compiling import inner_kernel
+from pyrpart.engine.criteria.terms import Boxes
+from pyrpart.engine.records import ALL_ROWS, Given, Predictors, Record, Settings, Target
+from pyrpart.engine.rows.lists import Place, RowLists, child_of, new_row_lists, sorted_rows
+from pyrpart.engine.rows.tally import Tally, new_tally
+from pyrpart.engine.search.bounds import new_boxes
+from pyrpart.engine.search.groups import Groups, new_groups
+from pyrpart.engine.search.ranking import Found, new_found
+from pyrpart.engine.search.screening import Screen, new_screen
+from pyrpart.engine.sums.bins import Bins
+from pyrpart.engine.sums.cells import Units
+from pyrpart.engine.sums.histograms import Histograms, new_histograms
+
+#: A node whose rows are known: one on the path from the root, or a right child that waits its turn.
+OPEN_NODE = np.dtype(
+    [
+        # Its spans of ``RowLists.rows``: its training rows, and its held-out rows.
+        ("begin", np.int64),
+        ("end", np.int64),
+        ("held_begin", np.int64),
+        ("held_end", np.int64),
+        # How many columns of its histogram are in use. With none, it is searched from sorted rows alone.
+        ("columns", np.int64),
+        ("weight", np.float64),
+        ("risk", np.float64),
+        # How far that risk can be from R's.
+        ("tolerance", np.float64),
+    ]
+)
+
+#: What the grower remembers of each node on the path from the root.
+STEP = np.dtype(
+    [
+        # Its position in the store, and how many level sides the store held before it.
+        ("node", np.int64),
+        ("sides_before", np.int64),
+        # The most that its complexity can turn out to be, by R's reckoning.
+        ("complexity_cap", np.float64),
+        # The risk and the number of splits that its left subtree reported.
+        ("left_risk", np.float64),
+        ("left_splits", np.int64),
+        # See ``gain_needed``.
+        ("gain_needed", np.float64),
+        # Whether its split was given, and so stays whatever its complexity.
+        ("is_given", np.int64),
+    ]
+)
+
+
+class Inputs(NamedTuple):
+    """What every tree of a fit is grown from. No tree writes to it."""
+
+    data: Predictors
+    bins: Bins
+    target: Target
+    units: Units
+    settings: Settings
+    given: Given
+
+
+class Workspace(NamedTuple):
+    """One thread's memory, which serves one tree after another."""
+
+    lists: RowLists
+    histograms: Histograms
+    #: By depth and child.
+    open_nodes: Annotated[NDArray[np.void], 2, OPEN_NODE]
+    open_values: Annotated[Floats, 3]
+    #: By depth.
+    path: Annotated[NDArray[np.void], 1, STEP]
+    tally: Tally
+    groups: Groups
+    screen: Screen
+    boxes: Boxes
+    #: By bin, as in a histogram: the bound on its cuts.
+    bin_bounds: Floats
+    #: By bin of one predictor: its side.
+    side_of_bin: Sides
+    #: By row, for ``adapt_shared``.
+    stamps: Rows
+    found: Found
+    #: By predictor: whether some division of its levels was approximate.
+    approximate: Bools
+    callback: Callback
+    progress_flags: Ints
+
+
+def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints) -> Workspace:
+    data, bins, target, units, settings, _ = inputs
+    p, n = data.x.shape
+    # The root is at depth 0, and a split that is given can lie below ``maxdepth``.
+    depths = 2 + max(
+        settings.maxdepth, int(inputs.given.number[-1]).bit_length() if len(inputs.given.number) else 0
+    )
+    channels = len(target.altered_prior)
+    most_levels = int(data.levels.max())
+    most_bins = bins.value.shape[1]
+    slots = max(min(n, most_levels), most_bins)
+    screen = new_screen(n, p, channels)
+    return Workspace(
+        lists=new_row_lists(n, p, depths),
+        histograms=new_histograms(bins, units, depths),
+        open_nodes=np.empty((depths, 2), OPEN_NODE),
+        open_values=np.empty((depths, 2, target.width)),
+        path=np.empty(depths, STEP),
+        tally=new_tally(n, channels),
+        groups=new_groups(slots, most_levels, channels),
+        screen=screen,
+        boxes=new_boxes(max(len(screen.edges), most_bins)),
+        bin_bounds=np.empty(bins.start[-1] // units.width),
+        side_of_bin=np.empty(most_bins, np.int8),
+        stamps=np.zeros(n if most_bins else 0, np.uint32),
+        found=new_found(data.levels, most_levels),
+        approximate=np.zeros(p, np.bool_),
+        callback=callback,
+        progress_flags=progress_flags,
+    )
+
+
+@inner_kernel
+def open_node(work: Workspace, place: Place) -> Record:
+    return work.open_nodes[place.depth, child_of(place)]
+
+
+@inner_kernel
+def training_rows(work: Workspace, place: Place) -> Rows:
+    node = open_node(work, place)
+    return work.lists.rows[node["begin"] : node["end"]]
+
+
+@inner_kernel
+def rows_by(inputs: Inputs, work: Workspace, var: int, place: Place) -> Rows:
+    return sorted_rows(inputs.data, work.callback, work.lists, var, place)
+
+
+@inner_kernel
+def rows_for_risk(inputs: Inputs, work: Workspace, place: Place) -> Rows:
+    """R sums a root in data order, and any other node in the order of the first predictor."""
+    return rows_by(inputs, work, ALL_ROWS, place) if place.depth else training_rows(work, place)
+
+
+@inner_kernel
+def is_summed(inputs: Inputs, work: Workspace, var: int, place: Place) -> bool:
+    return inputs.bins.column_of[var] < open_node(work, place)["columns"]
