@@ -19,7 +19,7 @@ from pyrpart.engine.search.primary import NOISE
 #: Above the complexity of any split that is not forced, even when scaled for a fold.
 _BEYOND_ALL = 1e300
 #: The largest improvement may have come from sums, and so be R's only to within this factor.
-_NEARLY = 1 + 1e-6
+_NEARLY = 1 + 1e-5
 
 
 class HeldOut(NamedTuple):

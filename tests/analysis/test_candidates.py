@@ -92,9 +92,10 @@ def test_interpreted_and_compiled_agree(name):
 
 
 @pytest.mark.parametrize("levels", [14, 40])
+@pytest.mark.filterwarnings("ignore:With three or more classes")
 def test_too_many_divisions_leave_the_best(levels):
     rng = np.random.default_rng(1)
-    data = {"y": rng.choice(list("abc"), 400), "g": rng.integers(levels, size=400).astype(str)}
+    data = {"y": rng.choice(list("abc"), 400), "g": pd.Categorical(rng.integers(levels, size=400))}
     fit = rpart("y ~ g", data, maxdepth=1, cp=0, xval=0)
     [row] = candidate_splits(fit).itertuples()
     assert row.best and row.improve == fit.splits["improve"].iloc[0]
@@ -102,6 +103,7 @@ def test_too_many_divisions_leave_the_best(levels):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore:The tree has no split")
 def test_odd_columns_and_a_tree_with_no_split():
     days = pd.to_datetime(["2020-01-01", "2020-01-05", "2020-01-05"])
     data = {

@@ -10,6 +10,8 @@ from tests.parity.compare import compare, printed
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))
 
+pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
+
 
 @pytest.mark.parametrize("seed", range(200 * SWEEP))
 def test_random_data(r, seed):

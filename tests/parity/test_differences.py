@@ -9,6 +9,8 @@ import pytest
 
 from pyrpart import RpartWarning, datasets, rpart
 
+pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
+
 
 def thirty_ten():
     return pd.DataFrame({"y": ["a"] * 30 + ["b"] * 10, "x": np.arange(40.0)})

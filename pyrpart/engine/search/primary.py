@@ -43,9 +43,13 @@ from pyrpart.engine.workspace import (
 NOISE = 1e-10
 #: Dividing a gain by its unit and its cost rounds twice, so gains this close can come out equal or reversed.
 _DIVIDING = 2 * EPSILON
-#: An estimate is reported only if its worst error is under this share of it. Real errors are a thousand times
-#: smaller than the worst, so it then agrees with R's to about nine digits.
-_REPORTED_ERROR = 3e-7
+#: The main tree reports an estimate only if its worst error is under this share of it, so that it agrees with
+#: R's to about nine digits. Adding one fraction again and again, as weights and priors do, has come within a
+#: hundredth of the worst error. With exact masses, errors mostly cancel and stay far smaller.
+_REPORTED_ERROR = 1e-7
+_REPORTED_ERROR_WITH_EXACT_MASSES = 1e-5
+#: A floor is lowered by this share, which is more than any error in the largest improvement or in the unit.
+_FLOOR_MARGIN = 1e-5
 
 
 @inner_kernel
@@ -86,9 +90,7 @@ def find_splits(
             if (found.bound[var] / cost[var] >= least_favoured) != is_first_pass:
                 continue
             # A split matters if it could be kept, or be the largest so far, which takes no account of cost.
-            floor = max(min(leaders[-1] * cost[var], top_gain), NOISE * largest * unit) * (
-                1 - _REPORTED_ERROR
-            )
+            floor = max(min(leaders[-1] * cost[var], top_gain), NOISE * largest * unit) * (1 - _FLOOR_MARGIN)
             if found.bound[var] < floor or work.progress_flags[STOP]:
                 continue
             gain, error = _best_gain(inputs, work, place, var, slack, floor, is_reported)
@@ -198,7 +200,8 @@ def _best_gain(
         )
         if gain + error < floor:
             return 0.0, 0.0
-        if is_sure and (error <= _REPORTED_ERROR * gain or not is_reported):
+        allowed = _REPORTED_ERROR_WITH_EXACT_MASSES if inputs.units.exact_masses else _REPORTED_ERROR
+        if is_sure and (error <= allowed * gain or not is_reported):
             return gain, error
     return _gain_from_rows(inputs, work, place, var, floor), 0.0
 
