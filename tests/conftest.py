@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from pyrpart.rbase import jit
 from tests.oracle import recording
 from tests.oracle.session import RSCRIPT, Session
 
@@ -20,9 +19,8 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
-def compiled(monkeypatch):
-    """Run the kernels compiled, however small the job."""
-    monkeypatch.setattr(jit, "forced", "compiled")
+def compiled():
+    """Kernels always run compiled."""
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,8 @@ PACKAGE = Path(__file__).parents[1] / "pyrpart"
 #: From the bottom up. A module may import from its own layer and those below.
 LAYERS = [
     ("arrays", "errors", "checks", "caller", "writing", "deferred"),
-    ("engine", "rbase", "datasets", "confusion"),
+    ("engine",),
+    ("rbase", "datasets", "confusion"),
     ("formula",),
     ("control", "methods"),
     ("model",),
