@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats
+from pyrpart.caret.scaling import Scaling
 from pyrpart.checks import require
 from pyrpart.errors import first_few, warn
 from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame, product_frame
@@ -29,6 +30,13 @@ class Design:
     #: The size of the data as it was given, before rows were dropped and factors expanded.
     n_samples: int
     n_predictors: int
+    #: The steps of ``pre_process``, which the frame has not been through.
+    steps: tuple[str, ...] = ()
+
+    def prepared(self, training: ModelFrame, *others: ModelFrame) -> list[ModelFrame]:
+        """Some of the frame's rows after the steps, which are learnt from the first of these."""
+        frames = [training, *others]
+        return list(map(Scaling.learn(training, self.steps).apply, frames)) if self.steps else frames
 
 
 def _checked_response(frame: ModelFrame) -> ModelFrame:

@@ -18,6 +18,7 @@ from pyrpart.formula.levels import value_text
 from pyrpart.methods.classification import MAX_CLASSES
 from pyrpart.rbase.numbers import as_character, format_vector, r_round
 from pyrpart.rbase.printing import matrix_lines
+from pyrpart.rbase.sums import r_sum
 
 _SENS_SPEC = ("Sensitivity", "Specificity", "Pos Pred Value", "Neg Pred Value")
 _PREC_RECALL = ("Precision", "Recall", "F1")
@@ -223,7 +224,9 @@ def confusion_matrix(
     mode = match_choice("mode", mode, _MODES)
     if isinstance(data, Train):
         counts, classes = data.held_out_counts()
-        return ResampledConfusion(_labelled(100 * counts.T / counts.sum(), classes, dnn), data.resampling)
+        # In R's order, which decides how a percentage such as 13.75 rounds.
+        percentages = counts.T / r_sum(counts.ravel()) * 100
+        return ResampledConfusion(_labelled(percentages, classes, dnn), data.resampling)
     if reference is None:
         table = _read_table(data)
     else:

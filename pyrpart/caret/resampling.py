@@ -8,6 +8,7 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.caret.control import Resample
+from pyrpart.caret.design import Design
 from pyrpart.caret.scores import Predictions
 from pyrpart.control import Control
 from pyrpart.engine.parallel import iterate_tasks
@@ -89,7 +90,7 @@ def _predictions(fit: Rpart, observed: Floats, positions: Ints, class_probs: boo
 
 
 def held_out_predictions(
-    frame: ModelFrame,
+    design: Design,
     grower: Grower,
     grid: Floats,
     resamples: Sequence[Resample],
@@ -97,13 +98,15 @@ def held_out_predictions(
     n_jobs: int | None,
 ) -> Iterator[HeldOut]:
     """Each resample's predictions, in order. ``grid`` ascends."""
+    frame = design.frame
     lean = grower.for_scoring(frame)
 
     def predict(resample: Resample) -> HeldOut:
         training, rows = resample.rows()
-        fit = lean.grow(frame.take(training), float(grid[0]), n_jobs=1)
-        ends = fit.router.positions(frame.x[np.ix_(fit.router.needed, rows)])
-        observed = frame.response.values[rows]
+        grown_on, scored = design.prepared(frame.take(training), frame.take(rows))
+        fit = lean.grow(grown_on, float(grid[0]), n_jobs=1)
+        ends = fit.router.positions(scored.x[fit.router.needed])
+        observed = scored.response.values
         by_cp = [
             _predictions(fit, observed, stop[ends], class_probs) for stop in _stopping_nodes(fit.tree, grid)
         ]

@@ -10,6 +10,7 @@ from pyrpart.analysis.charts import GREY, finish_axes, line_style, literal_legen
 from pyrpart.caret.control import TrainControl
 from pyrpart.caret.design import Design
 from pyrpart.caret.layout import with_nan
+from pyrpart.caret.scaling import describe_steps
 from pyrpart.checks import require
 from pyrpart.errors import keywords, match_choice
 from pyrpart.fit_object import Rpart
@@ -23,8 +24,24 @@ if TYPE_CHECKING:
 
 #: R lists the sizes of this many resamples, and then dots.
 _SIZES_SHOWN = 6
+#: Values of cp that differ by more than this factor would crowd at one end of a plain axis.
+_WIDE_RATIO = 30
 #: The leading spaces are R's.
 _RULES = {"oneSE": " the one SE rule", "tolerance": " a tolerance rule"}
+
+
+def _spread_small_values(ax: "Axes", cp: pd.Series) -> None:
+    """A grid from a cp table has one large value and many small ones, which only a log scale parts."""
+    from matplotlib.ticker import FormatStrFormatter
+
+    least = cp[cp > 0].min()
+    if cp.max() > _WIDE_RATIO * least:
+        if cp.min() > 0:
+            ax.set_xscale("log")
+        else:
+            # Linear up to a power of ten, so that 0 has a place and no tick crowds it.
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=0.5)
+        ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,10 +70,10 @@ class Train:
         return self.control.describe(len(self._sizes))
 
     def held_out_counts(self) -> tuple[np.ndarray, tuple[str, ...]]:
-        """All resamples' held-out rows at the chosen cp, by observed and predicted class; and the classes."""
+        """A resample's mean counts at the chosen cp, by observed and predicted class; and the classes."""
         if self._counts is None:
             raise ValueError("A confusion matrix needs a response of classes, and resampling.")
-        return self._counts, self._design.frame.response.levels
+        return self._counts / len(self._sizes), self._design.frame.response.levels
 
     @keywords()
     def predict(
@@ -80,12 +97,12 @@ class Train:
             What to make of a level that the training data did not have.
         """
         fit = self.final_model
-        frame = self._design.frame
         is_raw = match_choice("type", type, ("raw", "prob")) == "raw"
         kind = prediction_type(fit, "prob" if not is_raw else "class" if fit.splitter.classes else "vector")
         if newdata is None:
+            (frame,) = self._design.prepared(self._design.frame)
             return predictions_at(fit, fit.router.positions(frame.x[fit.router.needed]), frame.index, kind)
-        action = na_action or ("pass" if frame.recipe.positional else "omit")
+        action = na_action or ("pass" if fit.recipe.positional else "omit")
         return predictions_at(fit, *locate(fit, newdata, unseen, action), kind)
 
     @keywords()
@@ -109,6 +126,7 @@ class Train:
             bars = ax.errorbar(cp, means, error, fmt="none", ecolor=GREY, elinewidth=0.8, capsize=2)
             legend.append((bars, "± one standard error"))
         ax.plot(cp, means, color=ACCENT, **line_style(len(cp)))
+        _spread_small_values(ax, cp)
         best = self.best_tune.index[0]
         (ring,) = ax.plot(cp[best], means[best], "o", markersize=11, fillstyle="none", color=WARM, mew=1.8)
         literal_legend(ax, [(ring, f"Chosen: cp = {format_number(cp[best], 3)}"), *legend])
@@ -166,7 +184,8 @@ class Train:
         ]
 
     def __repr__(self) -> str:
-        lines = ["CART ", "", *self._data_lines(), "", "No pre-processing", f"Resampling: {self.resampling} "]
+        steps = describe_steps(self._design.steps, self._design.frame)
+        lines = ["CART ", "", *self._data_lines(), "", steps, f"Resampling: {self.resampling} "]
         if self._sizes:
             sizes = [*map(str, self._sizes[:_SIZES_SHOWN]), *["..."] * (len(self._sizes) >= _SIZES_SHOWN)]
             lines += [f"Summary of sample sizes: {', '.join(sizes)} ", *self._results_lines()]

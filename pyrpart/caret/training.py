@@ -14,6 +14,7 @@ from pyrpart.caret.control import TrainControl, train_control
 from pyrpart.caret.design import Design, array_design, formula_design
 from pyrpart.caret.resampling import Grower, held_out_predictions
 from pyrpart.caret.result import Train
+from pyrpart.caret.scaling import read_steps
 from pyrpart.caret.selection import Tally, choose_row
 from pyrpart.checks import positive_count, require
 from pyrpart.control import DEFAULT, NAMES, Control, make_control
@@ -24,8 +25,10 @@ from pyrpart.formula import ModelFrame
 from pyrpart.formula.functions.summaries import evenly_spaced
 from pyrpart.formula.vector import Vector
 from pyrpart.methods.registry import choose_method
+from pyrpart.model.echo import echo_call
 from pyrpart.model.prune import prune
-from pyrpart.rbase.calls import Code, call_text
+from pyrpart.rbase.calls import Code
+from pyrpart.rbase.printing import quote_text
 from pyrpart.rbase.random import set_seed, stream_for
 from pyrpart.rpart_function import read_cost
 
@@ -36,7 +39,7 @@ _MINIMISED = ("RMSE", "MAE", "logLoss")
 _METRICS = {"classes": ("Accuracy", "Kappa", "ROC"), "numbers": ("RMSE", "Rsquared", "MAE")}
 
 
-@keywords(*NAMES, "pre_process")
+@keywords(*NAMES)
 def train(
     formula: Any = None,
     data: Any = None,
@@ -47,6 +50,7 @@ def train(
     weights: Any = None,
     subset: Any = None,
     na_action: str | None = None,
+    pre_process: Any = None,
     metric: str | None = None,
     maximize: bool | None = None,
     tr_control: TrainControl | None = None,
@@ -72,6 +76,8 @@ def train(
         As for ``rpart``. Weights shape the trees and, as in R, not the scores or the default grid.
     na_action : {"fail", "omit", "pass"}, default "fail"
         For a formula. With ``"pass"``, as with ``x`` and ``y``, gaps are left to surrogate splits.
+    pre_process : list of {"center", "scale"}, optional
+        These change only the units of the tree's cuts. New data is still given in its own units.
     metric : str, optional
         The score to choose by. By default the first: ``"Accuracy"``, ``"RMSE"`` or ``"ROC"``.
     maximize : bool, optional
@@ -108,7 +114,7 @@ def train(
     if isinstance(formula, str):
         require(x is None and y is None, "Give either a formula and data, or x and y.")
         design = formula_design(formula, data, weights, subset, na_action, caller.scope)
-        shown = {"form": Code(design.frame.recipe.formula_text), "data": Code(caller.name_of(data) or "data")}
+        shown = {"form": Code(design.frame.recipe.formula_text), "data": data}
     else:
         x = formula if x is None else x
         y = data if y is None else y
@@ -117,8 +123,9 @@ def train(
             subset is None and na_action is None, "subset and na_action go with a formula, not with x and y."
         )
         design = array_design(x, y, weights)
-        shown = {"x": Code(caller.name_of(x) or "x"), "y": Code(caller.name_of(y) or "y")}
+        shown = {"x": x, "y": y}
 
+    design = replace(design, steps=read_steps(pre_process))
     frame = design.frame
     _check_metric(metric, frame, plan)
     choose_method(frame, None, parms)  # So that faulty parms are refused before anything is drawn.
@@ -136,8 +143,22 @@ def train(
     )
 
     tuned = _tune(design, grower, plan, grid, length, metric, maximize, n_jobs)
-    echo = call_text("train", {**shown, "method": "rpart"})
-    return replace(tuned, final_model=replace(tuned.final_model, call_text=echo))
+    shown |= {"method": "rpart", "weights": weights, "subset": subset, "na_action": na_action}
+    shown |= {"parms": parms, "control": control, "cost": cost}
+    if design.steps:
+        shown["preProcess"] = Code(f"c({', '.join(map(quote_text, design.steps))})")
+    return replace(tuned, final_model=replace(tuned.final_model, call_text=_echo(tuned, shown, caller)))
+
+
+def _echo(tuned: Train, arguments: Mapping[str, Any], caller: Caller) -> str:
+    """The call to caret that grows the final model, without the tuning."""
+    fit = tuned.final_model
+    choice = {
+        "tuneGrid": Code(f"data.frame(cp = {tuned.best_tune['cp'].item()!r})"),
+        "trControl": Code('trainControl("none")'),
+    }
+    as_rpart = echo_call(".", {**arguments, **choice}, fit.splitter, fit.cost, caller.name_of)
+    return as_rpart.replace("rpart(formula = ., ", "train(", 1)
 
 
 def _check_request(method: Any, refused: Mapping[str, Any]) -> None:
@@ -146,11 +167,6 @@ def _check_request(method: Any, refused: Mapping[str, Any]) -> None:
         f'train fits only method="rpart", not {method!r}. For other models use scikit-learn, whose '
         "GridSearchCV takes the folds of create_folds().",
     )
-    if "pre_process" in refused:
-        raise TypeError(
-            "train has no pre_process. Centring and scaling only change the units of a tree's cuts, so leave "
-            "them out; do anything else to the data first."
-        )
     if refused:
         raise TypeError(
             f"caret ignores {first_few(refused)} here, without a word. Leave it out to get R's result, or "
@@ -213,7 +229,7 @@ def _tune(
     n_jobs: int | None,
 ) -> Train:
     """Resample, choose and fit, drawing from the shared stream just what caret draws, in its order."""
-    frame = design.frame
+    (frame,) = design.prepared(design.frame)
     response = frame.response
     stream = stream_for(None)
     resampling_seed = 1 + int(stream.positions(_RESAMPLING_SEEDS, 1)[0])
@@ -241,7 +257,7 @@ def _tune(
 
     # The stream is left at the seed of the final fit, which draws nothing from it.
     set_seed(1 + int(stream.positions(_FITTING_SEEDS, len(resamples) + 1)[-1]))
-    tally = Tally(held_out_predictions(frame, grower, grid, resamples, plan.class_probs, n_jobs), grid, plan)
+    tally = Tally(held_out_predictions(design, grower, grid, resamples, plan.class_probs, n_jobs), grid, plan)
     results = tally.results()
     metric = tally.available_metric(metric)
     maximize = metric not in _MINIMISED if maximize is None else bool(maximize)

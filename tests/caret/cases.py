@@ -206,6 +206,9 @@ def train_case(seed):
         for name in ("wide", "size"):
             data[name] = data[name].mask(rng.random(n) < 0.08)
     formula = pick(rng, "y ~ .", "y ~ . - 1", "y ~ . - word", "y ~ wide * shelf + sqrt(ties)", None, None)
+    if seed % 3 == 2:
+        options["pre_process"] = pick(rng, ["center", "scale"], ["scale", "center"], ["center"], ["scale"])
+        in_r += f", preProcess = c({str(options['pre_process'])[1:-1]})"
     if formula is None:
         x = data.drop(columns=["y", "word"])
         code = f'train(d[c("wide", "ties", "shelf", "size", "flag")], d$y, method = "rpart"{in_r})'

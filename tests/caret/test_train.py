@@ -88,6 +88,14 @@ def test_the_final_model_is_an_ordinary_fit_of_raw_columns(tmp_path):
         tuned.predict(DATA.assign(word="purple"))
 
 
+def test_the_final_models_call_grows_it_in_r(r):
+    d = DATA
+    options = {"weights": "1 + ties", "control": {"minsplit": 9}, "parms": {"split": "information"}}
+    options["pre_process"] = "center"
+    fit = caret.train("y ~ . - word", d, subset="ties > 0", tr_control=FOLDS, **options).final_model
+    assert ask(r, 1, f"capture.output({fit.call}$finalModel)", d=d)[0] == str(fit).split("\n")
+
+
 def test_other_forms_of_the_data_give_the_same_result():
     expected = tune().results
     renamed = DATA.rename(columns={"wide": "wide (cm)", "word": "a word"}).set_axis(["row"] * len(DATA))
@@ -150,7 +158,7 @@ def test_pictures():
     [
         ({"method": "rf"}, "scikit-learn"),
         ({"minsplit": 5}, "ignores minsplit"),
-        ({"pre_process": ["center"]}, "no pre_process"),
+        ({"pre_process": ["center", "pca"]}, "anything else"),
         ({"trControl": FOLDS}, "tr_control"),
         ({"tune_grid": {"maxdepth": [1]}}, "one column cp"),
         ({"tune_grid": [np.nan]}, "finite"),
