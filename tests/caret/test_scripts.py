@@ -1,11 +1,14 @@
 """Scripts in the styles of coursework, ported line by line. vignettes/tuning.py is a third."""
 
+import re
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 
 import pyrpart as rp
 from pyrpart import caret
-from pyrpart.splitting import sample_split
 
 
 def test_partition_tree_and_confusion_matrix(recorded, capsys):
@@ -54,7 +57,7 @@ def test_sample_split_and_roc(recorded, capsys):
 
     ptitanic = rp.datasets.load("ptitanic")
     rp.set_seed(3000)
-    chosen = sample_split(ptitanic["survived"], split_ratio=0.7)
+    chosen = rp.sample_split(ptitanic["survived"], split_ratio=0.7)
     training = ptitanic[chosen]
     testing = ptitanic[~chosen]
     fit = rp.rpart("survived ~ pclass + sex + age", data=training, method="class", minbucket=25)
@@ -68,3 +71,14 @@ def test_sample_split_and_roc(recorded, capsys):
     assert capsys.readouterr().out == theirs
     points = recorded.value("cbind(curve@x.values[[1]], curve@y.values[[1]])")
     assert_allclose(curve[["false positive rate", "true positive rate"]], points)
+
+
+def test_the_manuals_glm_is_rs(recorded):
+    page = (Path(__file__).parents[2] / "docs" / "porting.md").read_text("utf-8")
+    (block,) = [each for each in re.findall(r"(?s)```python\n(.*?)```", page) if "LogisticRegression" in each]
+    variables = {"np": np, "pd": pd, "train": rp.datasets.load("ptitanic")}
+    exec(block.replace("500", "2"), variables)  # A small forest is as good for this test.
+    glm = variables["glm"]
+    theirs = recorded.value("data(ptitanic); as.list(coef(glm(survived ~ ., binomial, ptitanic)))")
+    expected = [theirs[name.replace("_", "")].item() for name in glm.feature_names_in_]
+    assert_allclose(glm.coef_[0], expected, rtol=1e-3)
