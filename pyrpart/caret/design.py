@@ -63,7 +63,7 @@ def _checked_response(frame: ModelFrame) -> ModelFrame:
 
 
 def _refuse_gaps(frame: ModelFrame) -> None:
-    gaps = np.isnan(frame.x).any(axis=1)
+    gaps = [np.isnan(values).any() for values in frame.x]
     names = [each.label for each, has_gaps in zip(frame.recipe.variables, gaps, strict=True) if has_gaps]
     if len(frame.omitted):
         names.insert(0, frame.response.label)

@@ -49,7 +49,7 @@ def labelled_lines(pairs: Sequence[tuple[str, str]]) -> list[str]:
 def p_value_texts(p_values: Sequence[float], digits: int) -> list[str]:
     """R's ``format.pval``. Those from 0.0001 up share one format, and the smaller ones another."""
     epsilon = sys.float_info.epsilon
-    texts = {}
+    texts: dict[float, str] = {}
     for group in ([p for p in p_values if p >= 1e-4], [p for p in p_values if epsilon <= p < 1e-4]):
         texts.update(zip(group, format_vector(group, digits) if group else (), strict=True))
     # The bound gets two digits, or one and perhaps no space if the values beside it are short.

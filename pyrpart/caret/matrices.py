@@ -223,10 +223,10 @@ def confusion_matrix(
     """
     mode = match_choice("mode", mode, _MODES)
     if isinstance(data, Train):
-        counts, classes = data.held_out_counts()
+        counts, levels = data.held_out_counts()
         # In R's order, which decides how a percentage such as 13.75 rounds.
         percentages = counts.T / r_sum(counts.ravel()) * 100
-        return ResampledConfusion(_labelled(percentages, classes, dnn), data.resampling)
+        return ResampledConfusion(_labelled(percentages, levels, dnn), data.resampling)
     if reference is None:
         table = _read_table(data)
     else:

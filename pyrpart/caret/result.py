@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 #: R lists the sizes of this many resamples, and then dots.
 _SIZES_SHOWN = 6
-#: Values of cp that differ by more than this factor would crowd at one end of a plain axis.
-_WIDE_RATIO = 30
+#: If the largest cp is this many times the median, half the grid crowds at one end of a plain axis.
+_WIDE_RATIO = 8
 #: The leading spaces are R's.
 _RULES = {"oneSE": " the one SE rule", "tolerance": " a tolerance rule"}
 
@@ -35,7 +35,7 @@ def _spread_small_values(ax: "Axes", cp: pd.Series) -> None:
     from matplotlib.ticker import FormatStrFormatter
 
     least = cp[cp > 0].min()
-    if cp.max() > _WIDE_RATIO * least:
+    if cp.max() > _WIDE_RATIO * max(cp.median(), least):
         if cp.min() > 0:
             ax.set_xscale("log")
         else:
@@ -103,7 +103,9 @@ class Train:
             (frame,) = self._design.prepared(self._design.frame)
             return predictions_at(fit, fit.router.positions(frame.x[fit.router.needed]), frame.index, kind)
         action = na_action or ("pass" if fit.recipe.positional else "omit")
-        return predictions_at(fit, *locate(fit, newdata, unseen, action), kind)
+        positions, index = locate(fit, newdata, unseen, action)
+        require(len(index), 'newdata has no complete row. Pass na_action="pass" to predict rows with gaps.')
+        return predictions_at(fit, positions, index, kind)
 
     @keywords()
     def plot(self, metric: str | None = None, *, ax: "Axes | None" = None) -> "Axes":

@@ -50,6 +50,10 @@ class Predictions:
 
 def read_pair(predicted: Any, observed: Any, names: tuple[str, str]) -> tuple[Vector, Vector]:
     """Two columns that belong to the same rows."""
+    require(
+        np.ndim(predicted) < 2 or np.shape(predicted)[1] == 1,
+        f'{names[0]} must be one column of predictions. For classes, predict with type="class".',
+    )
     first = read_column(predicted, names[0])
     second = read_column(observed, names[1])
     require(

@@ -101,7 +101,7 @@ class Tally:
         names = list(self.scores)
         if asked is not None and asked not in names:
             warn(f"The metric {asked!r} is not among the scores {first_few(names)}, so {names[0]} is used.")
-        metric = asked if asked in names else names[0]
+        metric = str(asked if asked in names else names[0])
         unknown = self.scores[metric].isna()
         require(
             not unknown.all(),

@@ -85,6 +85,7 @@ def test_folds_cover_each_row_once_and_spread_each_class(seed):
         (lambda: caret.create_data_partition([1, None, 2]), "missing"),
         (lambda: caret.create_folds(["a", None, "b"], 2), "missing"),
         (lambda: caret.confusion_matrix([0.2, 0.9], [0, 1]), "fractions"),
+        (lambda: caret.confusion_matrix(np.eye(2), [0, 1]), 'type="class"'),
         (lambda: caret.confusion_matrix(["a", "b"], [0, 1]), "same labels"),
         (lambda: caret.confusion_matrix([True, False], [0, 1]), "same labels"),
         (lambda: caret.confusion_matrix([0, 1], [0, 1, 1]), "2 values"),

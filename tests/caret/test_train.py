@@ -96,6 +96,15 @@ def test_the_final_models_call_grows_it_in_r(r):
     assert ask(r, 1, f"capture.output({fit.call}$finalModel)", d=d)[0] == str(fit).split("\n")
 
 
+def test_rows_with_gaps_are_left_out_of_predictions_unless_passed():
+    tuned = tune()
+    data = DATA[:3].assign(wide=[0, None, 1])
+    assert tuned.predict(data).index.tolist() == [0, 2]
+    assert tuned.predict(data, na_action="pass").index.tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="no complete row"):
+        tuned.predict(data[1:2])
+
+
 def test_other_forms_of_the_data_give_the_same_result():
     expected = tune().results
     renamed = DATA.rename(columns={"wide": "wide (cm)", "word": "a word"}).set_axis(["row"] * len(DATA))
@@ -147,6 +156,8 @@ def test_pictures():
     line, ring = tuned.plot("Kappa").lines[-2:]
     assert_allclose(line.get_xydata(), tuned.results[["cp", "Kappa"]])
     assert ring.get_xdata().item() == tuned.best_tune["cp"].item()
+    assert tuned.plot().get_xscale() == "linear"
+    assert tune(tune_grid=[0, 0.001, 0.01, 0.5]).plot().get_xscale() == "symlog"
     importance = caret.var_imp(tune(tune_grid=[0]))
     names = [label.get_text() for label in importance.plot(top=2).get_yticklabels()]
     assert names == list(importance.importance["Overall"].nlargest(2).index)
