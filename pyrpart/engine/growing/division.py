@@ -90,7 +90,7 @@ def divide(
     are_needed = n_unplaced + n_held_unplaced > 0 and settings.usesurrogate > 0
     n_surrogates = 0
     if settings.maxsurrogate > 0 and (plan.tree == 0 or are_needed):
-        sent = find_surrogates(inputs, work, place, primary["var"])
+        sent = find_surrogates(inputs, work, place, primary["var"], plan.tree == 0)
         forget_displaced(work.found.splits, settings.maxsurrogate)
         n_surrogates = keep_best(work.found, inputs.data.levels, settings.maxsurrogate, store)
         if settings.usesurrogate == 2:

@@ -21,7 +21,7 @@ _SAME_IMPROVEMENT = 1e-7
 
 
 @kernel
-def find_given(given: Given, number: int) -> int:
+def find_given(given: Given, number: int, only_forced: bool) -> int:
     """The position of a node among those given, or -1."""
     low = 0
     high = len(given.number)
@@ -31,7 +31,9 @@ def find_given(given: Given, number: int) -> int:
             low = middle + 1
         else:
             high = middle
-    return low if low < len(given.number) and given.number[low] == number else -1
+    if low == len(given.number) or given.number[low] != number:
+        return -1
+    return low if given.kind[low] == FORCED_SPLIT or not only_forced else -1
 
 
 @kernel
@@ -98,6 +100,5 @@ def _gain_of(inputs: Inputs, work: Workspace, place: Place, split: Record) -> tu
 def keep_forced(given: Given, nodes: Nodes, root: int, end: int) -> None:
     """Put the forced splits beyond any price."""
     for at in range(root, end):
-        position = find_given(given, nodes[at]["number"])
-        if position >= 0 and given.kind[position] == FORCED_SPLIT:
+        if find_given(given, nodes[at]["number"], True) >= 0:
             nodes[at]["complexity"] = math.inf

@@ -110,22 +110,21 @@ def _grow_tree(
         is_doubtful |= is_near(best_case, plan.alpha, plan.tolerance)
 
         has_split = False
-        position = find_given(inputs.given, place.number)
-        if position >= 0 and inputs.given.kind[position] == GIVEN_LEAF:
-            node["complexity"] = inputs.given.complexity[position]
-        elif position >= 0:
+        position = find_given(inputs.given, place.number, plan.tree > 0)
+        if position >= 0 and inputs.given.kind[position] != GIVEN_LEAF:
             for var in range(len(work.found.splits)):
                 work.found.splits[var]["improve"] = 0.0
             if _can_improve(inputs, work, place) and node["risk"] > 0:
                 largest = find_splits(inputs, work, place, wanted, largest, plan.tree == 0)
             has_split = True
             step["is_given"] = 1
-            step["gain_needed"] = 0.0
             if not keep_given(inputs, work, store, place, inputs.given.splits[position], wanted):
                 # R's caps assume the best split. Below any other, each child starts afresh, like a root.
                 best_case = math.inf
                 step["complexity_cap"] = math.nan
-        elif best_case > plan.alpha and _is_worth_searching(inputs, work, store, plan, place):
+        elif (
+            position < 0 and best_case > plan.alpha and _is_worth_searching(inputs, work, store, plan, place)
+        ):
             largest = find_splits(inputs, work, place, wanted, largest, plan.tree == 0)
             forget_displaced(work.found.splits, wanted)
             has_split = keep_best(work.found, inputs.data.levels, wanted, store) > 0

@@ -24,6 +24,7 @@ from pyrpart.engine.search.contest import Estimate
 from pyrpart.engine.search.groups import Taking, group_cells, group_rows
 from pyrpart.engine.search.levels import divide_levels, is_approximate
 from pyrpart.engine.search.ranking import cleared_leaders, cleared_sides, join_leaders, mark_close_calls
+from pyrpart.engine.search.reporting import can_report
 from pyrpart.engine.search.row_cuts import best_cut
 from pyrpart.engine.search.screening import FEWEST_ROWS, bound_blocks, encode, lay_blocks
 from pyrpart.engine.search.user import user_cut, user_levels
@@ -43,11 +44,6 @@ from pyrpart.engine.workspace import (
 NOISE = 1e-10
 #: Dividing a gain by its unit and its cost rounds twice, so gains this close can come out equal or reversed.
 _DIVIDING = 2 * EPSILON
-#: The main tree reports an estimate only if its worst error is under this share of it, so that it agrees with
-#: R's to about nine digits. Adding one fraction again and again, as weights and priors do, has come within a
-#: hundredth of the worst error. With exact masses, errors mostly cancel and stay far smaller.
-_REPORTED_ERROR = 1e-7
-_REPORTED_ERROR_WITH_EXACT_MASSES = 1e-5
 #: A floor is lowered by this share, which is more than any error in the largest improvement or in the unit.
 _FLOOR_MARGIN = 1e-5
 
@@ -200,8 +196,13 @@ def _best_gain(
         )
         if gain + error < floor:
             return 0.0, 0.0
-        allowed = _REPORTED_ERROR_WITH_EXACT_MASSES if inputs.units.exact_masses else _REPORTED_ERROR
-        if is_sure and (error <= allowed * gain or not is_reported):
+        if is_sure and not is_reported:
+            return gain, error
+        divisor = improvement_unit(inputs, open_node(work, place)["risk"]) * inputs.data.cost[var]
+        rows = len(training_rows(work, place))
+        if is_sure and can_report(
+            inputs, gain / divisor, error / divisor, rows, not inputs.units.exact_masses
+        ):
             return gain, error
     return _gain_from_rows(inputs, work, place, var, floor), 0.0
 

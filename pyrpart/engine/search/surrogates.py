@@ -22,6 +22,7 @@ from pyrpart.engine.search.imitation import (
     weigh_sides,
 )
 from pyrpart.engine.search.ranking import cleared_leaders, cleared_sides, join_leaders, mark_close_calls
+from pyrpart.engine.search.reporting import can_report
 from pyrpart.engine.search.row_cuts import midpoint
 from pyrpart.engine.sums.cells import count_and_weight
 from pyrpart.engine.sums.histograms import cells_of
@@ -29,15 +30,12 @@ from pyrpart.engine.workspace import Inputs, Workspace, is_summed, open_node, ro
 
 #: R keeps a surrogate only if its adjusted agreement exceeds this.
 _LEAST_ADJUSTED = 1e-10
-#: An adjusted agreement from sums is kept only if its worst error is under this share of it. Real errors are
-#: thousands of times smaller, so it then agrees with R's to about nine digits.
-_REPORTED_ERROR = 1e-5
 #: The bound of a predictor that needs no look at its rows.
 _SETTLED = -1.0
 
 
 @kernel
-def find_surrogates(inputs: Inputs, work: Workspace, place: Place, primary: int) -> Sent:
+def find_surrogates(inputs: Inputs, work: Workspace, place: Place, primary: int, is_reported: bool) -> Sent:
     """Fill ``work.found`` so that its ``maxsurrogate`` best are R's. Gives the primary's two weights."""
     found = work.found
     sent, slack = _weigh_primary(inputs, work, place, primary)
@@ -49,7 +47,7 @@ def find_surrogates(inputs: Inputs, work: Workspace, place: Place, primary: int)
         if var == primary or not min(sent.left, sent.right) > 0:
             found.bound[var] = _SETTLED
         elif is_summed(inputs, work, var, place):
-            found.bound[var] = _estimate(inputs, work, place, var, sent, slack)
+            found.bound[var] = _estimate(inputs, work, place, var, sent, slack, is_reported)
             join_leaders(leaders, found.merit[var] - found.error[var])
 
     is_sent_exact = slack == 0
@@ -116,7 +114,9 @@ def _shares(inputs: Inputs, agreement: float, own: Sent, primary: Sent) -> tuple
 
 
 @kernel
-def _estimate(inputs: Inputs, work: Workspace, place: Place, var: int, sent: Sent, slack: float) -> float:
+def _estimate(
+    inputs: Inputs, work: Workspace, place: Place, var: int, sent: Sent, slack: float, is_reported: bool
+) -> float:
     """Write the surrogate if the bins settle it. Otherwise give a bound on its agreement."""
     found = work.found
     split = found.splits[var]
@@ -134,7 +134,12 @@ def _estimate(inputs: Inputs, work: Workspace, place: Place, var: int, sent: Sen
     agree_error = 4 * slack * agree / highest
     is_clear = slack == 0 or imitation.agreement - imitation.rival > 2 * slack
     # A pooled predictor's cut lies between values that only its rows know.
-    if inputs.bins.is_pooled[var] or not is_clear or adjusted_error > _REPORTED_ERROR * adjusted:
+    if inputs.bins.is_pooled[var] or not is_clear or not adjusted - adjusted_error > _LEAST_ADJUSTED:
+        return agree + agree_error
+    if is_reported and not (
+        can_report(inputs, agree, agree_error, sent.count, True)
+        and can_report(inputs, adjusted, adjusted_error, sent.count, True)
+    ):
         return agree + agree_error
 
     found.merit[var] = agree
