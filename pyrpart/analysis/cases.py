@@ -25,14 +25,6 @@ def is_weighted(tree: Tree) -> bool:
     return bool((tree.wt != tree.n).any())
 
 
-def subtree_end(tree: Tree, at: int) -> int:
-    """The position after a node's last descendant. Those between are all below it."""
-    last = at
-    while not tree.is_leaf[last]:
-        last = tree.right.item(last)
-    return last + 1
-
-
 def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
     """The rows of new data that have a response and an offset, without their predictors."""
     recipe = fit.recipe

@@ -52,13 +52,6 @@ def chosen_folds(fit: Model, xval: Any) -> int | tuple[Any, ...]:
     return read_folds(xval)
 
 
-def pruning_cp(fit: Model) -> float:
-    """The complexity at which a fit was pruned, or minus infinity if it was not."""
-    last = fit.cp_table.cp.item(-1)
-    grown_to = fit.control.cp
-    return last if last > grown_to and not math.isclose(last, grown_to) else -math.inf
-
-
 def usable_jobs(fit: Model, n_jobs: int | None) -> int | None:
     """A user's functions need be neither thread-safe nor picklable, so they get one worker."""
     check_jobs(n_jobs)
@@ -97,7 +90,7 @@ class Procedure:
     def of(cls, fit: Model, feature: str) -> Self:
         frame = fit.require_training(feature).frame
         return cls(
-            frame, fit.splitter, replace(fit.control, xval=0), fit.cost, pruning_cp(fit), forced_part(fit)
+            frame, fit.splitter, replace(fit.control, xval=0), fit.cost, fit.pruning_cp, forced_part(fit)
         )
 
     @property

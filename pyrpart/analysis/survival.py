@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.analysis.cases import observe, subtree_end
+from pyrpart.analysis.cases import observe
 from pyrpart.analysis.kaplan_meier import CONF_TYPES, MEDIANS, Curve, FollowUp, curves_for, rows_in
 from pyrpart.analysis.leaves import rules_at
 from pyrpart.analysis.results import Result
@@ -143,7 +143,7 @@ def estimate_curves(
     """The curves of these nodes, or of every leaf."""
     tree = fit.tree
     shown = np.flatnonzero(tree.is_leaf) if nodes is None else np.sort(tree.position(nodes.unique()))
-    ends = np.array([subtree_end(tree, at) for at in shown.tolist()], np.int64)
+    ends = np.array([tree.subtree_end(at) for at in shown.tolist()], np.int64)
     spans = list(zip(shown, ends, strict=True))
     curves = list(curves_for(cases, spans, level, conf_type))
     subjects = list(rows_in(cases, spans))

@@ -1,16 +1,13 @@
 """Parts of a fit's tree, in the form in which the grower can be given them."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pyrpart.arrays import NEITHER, Sides
-from pyrpart.checks import whole_number
 from pyrpart.engine.records import FORCED_SPLIT, NOTHING_GIVEN, SPLIT, Given
-from pyrpart.errors import first_few
 from pyrpart.model.model import Model
-from pyrpart.model.tree import Tree
 
 NO_SIDES = np.empty(0, np.int8)
 
@@ -28,17 +25,6 @@ class Rule(NamedTuple):
 class GivenNode(NamedTuple):
     kind: int
     rule: Rule = Rule(0, NEITHER, math.nan)
-    #: Of a leaf, in units of risk.
-    complexity: float = 0.0
-
-
-def node_position(tree: Tree, node: Any) -> int:
-    """The position of the node with a number that the user gave."""
-    number = whole_number("node", node)
-    at = tree.position(np.array([number if 0 < number < 2**63 else 0], np.int64)).item()
-    if at < 0:
-        raise ValueError(f"The tree has no node {node!r}. Its nodes are {first_few(np.sort(tree.number))}.")
-    return int(at)
 
 
 def rule_at(fit: Model, at: int) -> Rule:
@@ -56,8 +42,10 @@ def rule_at(fit: Model, at: int) -> Rule:
 
 def as_given(nodes: dict[int, GivenNode]) -> Given:
     """From nodes by number."""
+    if not nodes:
+        return NOTHING_GIVEN
     numbers = sorted(nodes)
-    kinds, rules, complexities = zip(*(nodes[number] for number in numbers), strict=True)
+    kinds, rules = zip(*(nodes[number] for number in numbers), strict=True)
     variables, lows, cuts, sides = zip(*rules, strict=True)
     levels = np.array(list(map(len, sides)), np.int64)
     splits = np.zeros(len(numbers), SPLIT)
@@ -68,7 +56,6 @@ def as_given(nodes: dict[int, GivenNode]) -> Given:
     return Given(
         np.array(numbers, np.int64),
         np.array(kinds, np.int64),
-        np.array(complexities),
         splits,
         np.concatenate(sides),
     )

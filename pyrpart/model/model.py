@@ -101,6 +101,12 @@ class Model:
         return last > self.control.cp and not math.isclose(last, self.control.cp)
 
     @property
+    def pruning_cp(self) -> float:
+        """The complexity at which it was pruned, or minus infinity if it was not."""
+        last = self.cp_table.cp.item(-1)
+        return last if last > self.control.cp and not math.isclose(last, self.control.cp) else -math.inf
+
+    @property
     def variables(self) -> tuple[Variable, ...]:
         return self.recipe.variables
 

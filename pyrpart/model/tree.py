@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from pyrpart.arrays import Bools, Floats, Ints, Sides
+from pyrpart.checks import whole_number
+from pyrpart.errors import first_few
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,23 @@ class Tree:
         rank = np.searchsorted(self.number, numbers, sorter=self._by_number)
         found = self._by_number[np.minimum(rank, len(self) - 1)]
         return np.where(self.number[found] == numbers, found, -1)
+
+    def position_of(self, node: Any) -> int:
+        """The position of the node with a number that the user gave."""
+        number = whole_number("node", node)
+        at = self.position(np.array([number if 0 < number < 2**63 else 0], np.int64)).item()
+        if at < 0:
+            raise ValueError(
+                f"The tree has no node {node!r}. Its nodes are {first_few(np.sort(self.number))}."
+            )
+        return int(at)
+
+    def subtree_end(self, at: int) -> int:
+        """The position after a node's last descendant. Those between are all below it."""
+        last = at
+        while not self.is_leaf[last]:
+            last = self.right.item(last)
+        return last + 1
 
     @cached_property
     def parent(self) -> Ints:

@@ -12,7 +12,6 @@ from pyrpart.analysis.report.document import Block, Code, Column, Heading, Parag
 from pyrpart.analysis.report.findings import Findings
 from pyrpart.analysis.report.quality_sections import MOST_CLASSES
 from pyrpart.analysis.report.wording import counted, counts, decimals, listed, numbers, percent, quoted
-from pyrpart.analysis.resampling import pruning_cp
 from pyrpart.analysis.results import MISSING
 from pyrpart.arrays import Floats
 from pyrpart.control import NAMES
@@ -203,7 +202,7 @@ def _settings(fit: Model) -> dict[str, str]:
     if fit.grown_cp_table.cross_validated and isinstance(fit.control.xval, int):
         settings["seed"] = "not recorded" if fit.seed is None else str(fit.seed)
     settings |= fit.splitter.settings()
-    if (cp := pruning_cp(fit)) > -np.inf:
+    if (cp := fit.pruning_cp) > -np.inf:
         settings["pruned at cp"] = f"{cp:.3g}"
     return settings
 
