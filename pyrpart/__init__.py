@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from pyrpart.formula import FormulaError
     from pyrpart.loading import load, read_rds
     from pyrpart.methods.user import UserMethod
+    from pyrpart.model.forcing import force_split
     from pyrpart.model.predict import predict, residuals
     from pyrpart.model.prune import prune, snip_rpart
     from pyrpart.model.xpred import xpred_rpart
@@ -71,6 +72,7 @@ __all__ = [
     "depth_curve",
     "evaluate",
     "fancy_rpart_plot",
+    "force_split",
     "gains",
     "impurity",
     "labels",

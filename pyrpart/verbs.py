@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pyrpart.exchange.dot import to_dot
     from pyrpart.exchange.sql.query import to_sql
     from pyrpart.exchange.storage.files import save
+    from pyrpart.model.forcing import force_split
     from pyrpart.model.predict import predict, residuals
     from pyrpart.model.prune import prune, snip_rpart
     from pyrpart.model.xpred import xpred_rpart
@@ -44,6 +45,7 @@ class Verbs(Model):
     rpart_predict = rpart_predict
     residuals = residuals
     prune = prune
+    force_split = force_split
     snip = snip_rpart = snip_rpart
     xpred = xpred_rpart = xpred_rpart
 

@@ -64,7 +64,7 @@ def results(case):
         arguments["method"] = SumsOfSquares()
     fit = pyrpart.rpart(case.formula, case.data, seed=case.seed, **arguments)
     tables = [fit.frame.drop(columns="var"), fit.yval2, fit.splits, fit.cptable, fit.variable_importance]
-    tables.append(fit.predict(case.newdata))
+    tables.append(fit.predict(case.newdata, unseen="missing"))
     numbers = np.concatenate([np.asarray(table, float).ravel() for table in tables if table is not None])
     return {
         "another tree": (fit.frame["var"].to_dict(), fit.where.tolist()),
