@@ -4,7 +4,7 @@ import argparse
 import warnings
 
 import pyrpart
-from benchmarks import against_python, against_r, costs
+from benchmarks import against_python, against_r, costs, waits
 from benchmarks.data import make
 from benchmarks.timing import header
 from tests.oracle.session import RSCRIPT, Session
@@ -16,7 +16,7 @@ TABLES = {
         against_r.uses,
         against_python.peers,
     ],
-    ("Cost", "Measured"): [costs.scaling, costs.waits],
+    ("Cost", "Measured"): [costs.scaling, costs.memory, costs.latency, waits.new_install, waits.small_fits],
 }
 
 
@@ -27,8 +27,8 @@ def main():
     chosen = parser.parse_args().groups or names
     if unknown := set(chosen) - set(names):
         parser.error(f"there is no group {unknown.pop()!r}")
-    if RSCRIPT is None and {"fits", "million", "uses"} & set(chosen):
-        parser.error("Rscript is not on PATH; without R, run: peers scaling waits")
+    if RSCRIPT is None and {"fits", "million", "uses", "small_fits"} & set(chosen):
+        parser.error("Rscript is not on PATH; without R, run: peers scaling memory latency new_install")
 
     warnings.simplefilter("ignore", pyrpart.RpartWarning)
     pyrpart.rpart("y ~ .", make(20_000))

@@ -1,12 +1,8 @@
-"""Growth with the rows, memory, and the waits of first use."""
+"""Growth with the rows, memory, and the time of one prediction or picture."""
 
 import io
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
 
 import pyrpart
 from benchmarks.data import make
@@ -24,21 +20,6 @@ before = size("VmRSS")
 pyrpart.rpart("y ~ .", data)
 print((size("VmHWM") - before) / data.memory_usage().sum())
 """
-_FIRST_FIT = """
-import pandas, pyrpart
-candidates = pandas.read_csv("data/recruitment.csv", index_col=0)
-print(pyrpart.rpart("Res ~ .", candidates, method="class", minsplit=2).summary())
-"""
-_COMPILING = "import pyrpart; from benchmarks.data import make; pyrpart.rpart('y ~ .', make(10_000))"
-
-
-def _run(code, fresh=False):
-    """A new process's time and output. ``fresh`` hides the compiled code, as on a new install."""
-    with tempfile.TemporaryDirectory() as folder:
-        environment = {**os.environ, **({"NUMBA_CACHE_DIR": folder} if fresh else {})}
-        start = time.perf_counter()
-        done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, check=True)
-        return time.perf_counter() - start, done.stdout
 
 
 def scaling(_r):
@@ -55,20 +36,13 @@ def scaling(_r):
         row(f"Time from 10,000 to 100,000 to 1,000,000 rows: {work}", growth)
 
 
-def waits(_r):
+def memory(_r):
     if sys.platform == "linux":
-        row("Peak extra memory at 1,000,000 × 20", f"{float(_run(_MEMORY)[1]):.2f}× the data")
-    ratios = [_run("import pyrpart")[0] / _run("import pandas")[0] for _ in range(9)]
-    row("`import pyrpart`", f"{statistics.median(ratios):.2f}× `import pandas`")
-    row(
-        "A ten-row fit and its summary on a new install, from process start",
-        duration(_run(_FIRST_FIT, True)[0]),
-    )
-    row(
-        "The first large fit on a new install, which compiles, from process start",
-        duration(_run(_COMPILING, True)[0]),
-    )
+        share = float(subprocess.check_output([sys.executable, "-c", _MEMORY]))
+        row("Peak extra memory at 1,000,000 × 20", f"{share:.2f}× the data")
 
+
+def latency(_r):
     data = make(10_000)
     fit, one = pyrpart.rpart("y ~ .", data, cp=0), data.iloc[:1]
     for form, case in [("data frame", one), ("dict", one.iloc[0].to_dict())]:

@@ -177,7 +177,6 @@ def gini_gain(counts, chosen):
     return impurity(counts.sum(0)) - impurity(counts[chosen].sum(0)) - impurity(counts[~chosen].sum(0))
 
 
-@pytest.mark.usefixtures("compiled")
 def test_few_levels_are_searched_in_full():
     data = many_levels(10, 4)
     counts = pd.crosstab(data["g"], data["y"]).to_numpy()
@@ -186,7 +185,6 @@ def test_few_levels_are_searched_in_full():
     assert fit.splits["improve"].iloc[0] == pytest.approx(max(gini_gain(counts, each) for each in subsets))
 
 
-@pytest.mark.usefixtures("compiled")
 def test_many_levels_get_a_local_optimum_and_one_warning():
     data = many_levels(80, 4)
     with pytest.warns(RpartWarning, match="26 levels is approximated: g") as caught:
@@ -198,7 +196,6 @@ def test_many_levels_get_a_local_optimum_and_one_warning():
     assert all(gini_gain(counts, left ^ (np.arange(80) == level)) <= gain + 1e-5 for level in range(80))
 
 
-@pytest.mark.usefixtures("compiled")
 def test_many_levels_are_exact_when_two_classes_are_present():
     data = many_levels(60, 2)
     counts = pd.crosstab(data["g"], data["y"]).to_numpy()

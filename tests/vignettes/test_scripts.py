@@ -13,14 +13,13 @@ def test_every_vignette_has_tests():
         assert (ROOT / "tests" / "vignettes" / f"test_{script.name}").exists()
 
 
-def test_a_first_run_by_path_from_elsewhere_needs_no_compiler_or_display(tmp_path):
+def test_a_first_run_by_path_from_elsewhere_needs_no_display(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name not in ("MPLBACKEND", "DISPLAY")}
-    environment |= {"PYRPART_OUTPUT": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    environment["PYRPART_OUTPUT"] = str(tmp_path)
     command = [sys.executable, VIGNETTES / "recruitment.py"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "33 0.0000e+00     58   0.12790 0.79958 0.15735" in done.stdout
-    assert "compiling" not in done.stderr
 
 
 def test_a_notebook_at_the_top_of_the_project_without_graphviz(tmp_path, monkeypatch):
