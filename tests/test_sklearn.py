@@ -228,5 +228,5 @@ def test_importing_without_scikit_learn_names_the_extra():
     code = "import sys; sys.modules['sklearn'] = None; import pyrpart.sklearn"
     assert (
         '"sklearn" extra'
-        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8").stderr
     )

@@ -26,7 +26,7 @@ def r_code(method):
     return f"d <- {name}; set.seed(1); fit <- rpart({formula}, d, maxdepth = 2)"
 
 
-def elaborate_fit(**arguments):
+def elaborate_fit():
     """A pruned fit with weights, a loss matrix, a date, a computed term and a dropped row, and its data."""
     cars = datasets.load("cu.summary")
     cars["sold"] = np.datetime64("2020-01-01") + (cars["Price"] // 400).to_numpy("m8[D]")
@@ -36,14 +36,26 @@ def elaborate_fit(**arguments):
     formula = "Japanese ~ sold + log(Mileage) + Reliability + Type"
     weights = np.arange(len(cars)) % 3 + 1
     parms = {"loss": [[0, 1], [2, 0]]}
-    fit = rpart(formula, cars, weights, method="class", parms=parms, cp=0, minsplit=8, seed=1, **arguments)
+    fit = rpart(formula, cars, weights, method="class", parms=parms, cp=0, minsplit=8, seed=1)
     return fit.prune(nsplit=4), cars
 
 
+def forced_fit():
+    """A pruned Tweedie fit with counts, a forced split and a level that no row has, and its data."""
+    cars = datasets.load("cu.summary").query("Type != 'Van'")
+    counts = np.arange(len(cars)) % 3 + 1
+    fit = rpart("Price ~ .", cars, counts, method="tweedie", seed=1, weights_are_counts=True)
+    return fit.force_split(2, "Mileage < 30").prune(nsplit=4), cars
+
+
 def main():
+    for name, make in {"pruned": elaborate_fit, "forced": forced_fit}.items():
+        if not (file := FIXTURES / f"{name}-v{VERSION}.json").exists():
+            save(make()[0], file)
     r = Session()
     for method, (name, formula) in FITS.items():
-        ours, theirs = FIXTURES / f"{method}-v{VERSION}.json", FIXTURES / f"{method}.rds"
+        ours = FIXTURES / f"{method}-v{VERSION}.json"
+        theirs = FIXTURES / f"{method}.rds"
         if not ours.exists():
             d = datasets.load(name)
             save(rpart(formula, d, maxdepth=2, seed=1), ours)

@@ -18,7 +18,7 @@ from pyrpart import RpartWarning, datasets, labels, load, read_rds, rpart, rpart
 from pyrpart.exchange.storage import files as storage
 from pyrpart.exchange.storage.files import save
 from pyrpart.text.cp import cp_text
-from tests.exchange.saved_fits import FITS, FIXTURES, elaborate_fit, r_code
+from tests.exchange.saved_fits import FITS, FIXTURES, elaborate_fit, forced_fit, r_code
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
 
@@ -57,7 +57,7 @@ def test_round_trip(path, method, cp):
 
 
 @pytest.mark.parametrize("method", FITS)
-@pytest.mark.parametrize(("reader", "suffix"), [(load, "-v1.json"), (read_rds, ".rds")])
+@pytest.mark.parametrize(("reader", "suffix"), [(load, "-v1.json"), (load, "-v2.json"), (read_rds, ".rds")])
 def test_files_on_record_print_and_predict_as_r_does(recorded, method, reader, suffix):
     fit = reader(FIXTURES / f"{method}{suffix}")
     assert f"{fit}\n{summary(fit)}\n" == recorded.text(f"{r_code(method)}; fit; summary(fit)")
@@ -80,6 +80,17 @@ def test_nothing_in_a_file_on_record_is_lost(path, file):
     assert new["version"] == storage.VERSION
     assert is_part_of(old["model"], new["model"])
     assert str(summary(load(path))) == str(summary(load(file)))
+
+
+def test_a_file_on_record_keeps_its_forced_split_and_grown_table():
+    fit, data = forced_fit()
+    loaded = load(FIXTURES / "forced-v2.json")
+    assert (str(loaded), loaded.call, loaded.forced) == (str(fit), fit.call, fit.forced)
+    assert_frame_equal(loaded.grown_cp_table.to_frame(), fit.grown_cp_table.to_frame())
+    assert_frame_equal(loaded.leaf_report(), fit.leaf_report())
+    assert_series_equal(loaded.predict(data), fit.predict(data))
+    assert loaded.prune(np.inf).frame.index.tolist() == [1, 2, 4, 5, 3]
+    assert loaded.snip(2).prune(np.inf).frame.index.tolist() == [1]
 
 
 def test_a_pruned_file_in_version_1_knows_what_it_lacks():
@@ -118,7 +129,9 @@ def test_a_seed_of_any_type_is_saved(path, seed):
 def test_a_new_process_prints_the_same(path, cars):
     save(cars, path)
     code = "import sys, pyrpart; print(pyrpart.load(sys.argv[1]).summary())"
-    output = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True)
+    output = subprocess.run(
+        [sys.executable, "-c", code, path], capture_output=True, encoding="utf-8", check=True
+    )
     assert output.stdout == f"{summary(cars)}\n"
 
 
@@ -191,7 +204,7 @@ def test_dates_transforms_infinite_cuts_and_great_depth(path):
     save(fit, path)
     assert_same(load(path), fit, data)
     assert labels(load(path)) == labels(fit)
-    json.loads(path.read_text(), parse_constant=pytest.fail)
+    json.loads(path.read_text("utf-8"), parse_constant=pytest.fail)
 
 
 def test_a_user_written_method_leaves_its_code_behind(path):
@@ -223,11 +236,11 @@ def test_a_failed_save_leaves_the_old_file(path, cars, monkeypatch):
     def disk_full(_):
         raise OSError("No space left on device")
 
-    path.write_text("old")
+    path.write_text("old", "utf-8")
     monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(OSError, match="No space"):
         save(cars, path)
-    assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("fit.json", "old")]
+    assert [(each.name, each.read_text("utf-8")) for each in path.parent.iterdir()] == [("fit.json", "old")]
 
 
 def test_unusable_paths(tmp_path, cars):
@@ -241,7 +254,7 @@ def test_unusable_paths(tmp_path, cars):
 def test_reformatting_is_not_an_edit(path, cars, encoding):
     save(cars, path)
     path.write_text(
-        json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True), encoding, newline="\r\n"
+        json.dumps(json.loads(path.read_text("utf-8")), indent=2, sort_keys=True), encoding, newline="\r\n"
     )
     assert str(load(path)) == str(cars)
 
@@ -257,7 +270,7 @@ def test_reformatting_is_not_an_edit(path, cars, encoding):
 )
 def test_other_files_are_refused(path, cars, change, message):
     save(cars, path)
-    path.write_text(change(path.read_text()))
+    path.write_text(change(path.read_text("utf-8")), "utf-8")
     with pytest.raises(ValueError, match=message):
         load(path)
 
@@ -284,10 +297,15 @@ def places(holder):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("method", FITS)
-def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, method):
-    rng, data = random.Random(0), datasets.load(FITS[method][0]).iloc[::9]
-    original, refused = json.loads((FIXTURES / f"{method}-v1.json").read_text()), 0
+@pytest.mark.parametrize(
+    "file", [*(f"{method}-v2.json" for method in FITS), "class-v1.json", "forced-v2.json"]
+)
+def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, file):
+    rng = random.Random(0)
+    data = datasets.load(FITS.get(file.partition("-")[0], FITS["anova"])[0]).iloc[::9]
+    data = data[data["Type"] != "Van"] if "forced" in file else data
+    original = json.loads((FIXTURES / file).read_text("utf-8"))
+    refused = 0
     odd = [None, True, -1, 0, 1, 2, 7, 300, 2**62, 10**30, 0.5, 1e308, "NaN", "-Inf", "x", "", [], [[1]], {}]
     for _ in range(150 * SWEEP):
         saved = copy.deepcopy(original)
@@ -296,16 +314,16 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, m
             del holder[key]
         else:
             holder[key] = rng.choice(odd)
-        path.write_text(json.dumps(saved | {"sha256": storage.checksum(saved["model"])}))
+        path.write_text(json.dumps(saved | {"sha256": storage.checksum(saved["model"])}), "utf-8")
         try:
             fit = load(path)
         except ValueError as error:
             assert "is not a valid model" in str(error)
             refused += 1
             continue
-        assert all([str(fit), str(summary(fit)), cp_text(fit), str(fit.prune(0.1))])
+        assert all([str(fit), str(summary(fit)), cp_text(fit), str(fit.prune(0.1)), fit.call])
         try:
             assert fit.predict(data, "node").isin(fit.frame.index).all()
         except ValueError as error:
-            assert fit.recipe != load(FIXTURES / f"{method}-v1.json").recipe, error
+            assert fit.recipe != load(FIXTURES / file).recipe, error
     assert refused > 50 * SWEEP

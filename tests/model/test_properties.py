@@ -9,8 +9,6 @@ import pytest
 from pyrpart import RpartWarning, datasets, rpart
 from tests.parity.cases import random_case
 
-pytestmark = pytest.mark.usefixtures("compiled")
-
 
 def grow(case, data=None, **more):
     arguments = {**case.arguments, "xval": 0, **more}
