@@ -91,6 +91,7 @@ def leaks(outputs):
     return {name: found for name, text in outputs.items() if (found := MARKERS.findall(text))}
 
 
+@pytest.mark.filterwarnings("ignore:A regression tree has no parms")
 @pytest.mark.parametrize("name", FITS)
 def test_texts_and_model_files(data, tmp_path, capsys, name):
     fit = FITS[name](data)

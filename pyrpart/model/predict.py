@@ -34,7 +34,7 @@ def locate(
         raise ValueError(
             f'newdata has missing values in rows {first_few(index[gaps])}, and na_action is "fail".'
         )
-    return fit.router.positions(x[np.ix_(needed, np.flatnonzero(~gaps))]), index[~gaps]
+    return fit.router.positions(x[np.ix_(np.array(needed, np.intp), np.flatnonzero(~gaps))]), index[~gaps]
 
 
 def prediction_type(fit: Model, type: str | None) -> str:
