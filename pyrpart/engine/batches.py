@@ -1,26 +1,27 @@
-"""One call of the grower: its memory, its callbacks, and what it leaves."""
+"""One call of the grower, and what it leaves."""
 
 import contextlib
-import math
+import functools
 import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
-from pyrpart.engine.callback import SORT, Callback, CallbackServer
 from pyrpart.engine.criteria.classes import has_classes
-from pyrpart.engine.growing.grower import Batch, Outcome, grow_trees
-from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, new_store
+from pyrpart.engine.growing.grower import Batch, grow_trees
+from pyrpart.engine.growing.plan import Plan
+from pyrpart.engine.growing.store import new_store
 from pyrpart.engine.job import DEEP_CP, Job
 from pyrpart.engine.records import SETTLED, Folds, Nodes, Splits
-from pyrpart.engine.sums.bins import no_bins
-from pyrpart.engine.sums.sharing import new_shared
-from pyrpart.engine.workspace import Workspace, new_workspace
+from pyrpart.engine.sums.sharing import NOTHING_SHARED, new_shared
+from pyrpart.engine.teamwork import Team
+from pyrpart.engine.worker import Worker
 
-_NOTHING_SHARED = new_shared(no_bins(0), 0, 0)
-#: The most level sides that a store starts with room for. Each factor split takes one for every level.
-_FIRST_SIDES = 1 << 26
+#: Handing a subtree to another thread costs about a tenth of this, so one must be expected to take as long.
+_SUBTREE_SECONDS = 0.001
+#: With this many subtrees for each thread, the last to finish keeps the others waiting only briefly.
+_SUBTREES_A_THREAD = 8
 
 
 class Grown(NamedTuple):
@@ -34,7 +35,10 @@ class Grown(NamedTuple):
     sides: Sides
     #: The position where each row ended: for the main tree by row, and for folds as they list their rows.
     ends: Rows
-    outcome: Outcome
+    #: See ``OUTCOME``.
+    largest: float
+    smallest: float
+    is_doubtful: bool
     #: How far the complexities can be from R's.
     tolerance: float
     #: By predictor: whether some division of its levels was approximate.
@@ -44,14 +48,17 @@ class Grown(NamedTuple):
 class Grower:
     """Grows any batch of a fit's trees, in any thread or process."""
 
-    def __init__(self, job: Job, folds: Folds, needs_exact_values: bool) -> None:
+    def __init__(self, job: Job, folds: Folds, needs_exact_values: bool, threads_a_tree: int = 1) -> None:
         self.job = job
         self.folds = folds
         self.needs_exact_values = needs_exact_values
         self.progress_flags = np.zeros(SETTLED + len(folds.ratio), np.int64)
-        self._shared = _NOTHING_SHARED
+        self._threads_a_tree = threads_a_tree
+        self._shared = NOTHING_SHARED
+        #: A failure in any thread stops every tree, so none of them may be used.
+        self._failures: list[BaseException] = []
         #: Left by finished batches for later ones, since fresh memory is slow to touch.
-        self._idle: list[tuple[Workspace, CallbackServer]] = []
+        self._idle: list[Worker] = []
         #: A user's functions need not be safe to run in two threads at once.
         self._turn: Any = threading.Lock() if job.adviser else contextlib.nullcontext()
 
@@ -61,50 +68,81 @@ class Grower:
 
     def __call__(self, trees: range, largest: float = 0.0, is_careful: bool = False) -> Grown:
         """``largest`` is the largest improvement in earlier trees. With care, risks are summed as in R."""
-        job = self.job
+        inputs = self.job.inputs
         is_main = trees.start == 0
-        from_sums = self._can_use_sums(is_exactness_needed=is_main or is_careful or self.needs_exact_values)
-        tolerance = job.root.tolerance if from_sums else 0.0
-        alpha = job.inputs.settings.cp * job.root.risk
-        batch = Batch(trees.start, trees.stop, alpha, largest, from_sums, tolerance, job.root.is_constant)
-        will_share = is_main and len(self.folds.rows) and len(job.inputs.bins.var_of_column)
-        shared = new_shared(job.inputs.bins, len(self.folds.rows)) if will_share else self._shared
+        n = inputs.data.x.shape[1]
+        plan = self._plan(is_exactness_needed=is_main or is_careful or self.needs_exact_values)
+        batch = Batch(trees.start, trees.stop, plan)
+        n_ends = n if is_main else self.folds.end[trees.stop - 1] - self.folds.end[trees.start - 1]
+        will_share = is_main and len(self.folds.rows) and len(inputs.bins.var_of_column)
         try:
-            work, server = self._idle.pop()
+            worker = self._idle.pop()
         except IndexError:
-            work, server = self._new_workspace()
+            worker = self._new_worker()
 
         scale = 1
-        while True:
-            store = self._new_store(trees, scale)
-            with self._turn:
-                outcome = grow_trees(job.inputs, self.folds, batch, work, shared, store)
-            if server.failures:
-                raise server.failures[0]
-            if outcome.is_complete:
-                break
+        is_complete = False
+        while not is_complete:
+            shared = new_shared(inputs.bins, n) if will_share else self._shared
+            store = new_store(inputs, is_main, len(trees), n_ends, scale)
+            worker.begin(largest)
+            grow = functools.partial(grow_trees, inputs, self.folds, batch, worker.work, shared, store)
+            if plan.fewest_to_offer < n:
+                with Team(self.job, plan, self._threads_a_tree, self._new_worker) as team:
+                    is_complete = team.lead(worker, store, grow)
+            else:
+                with self._turn:
+                    is_complete = grow()
+            if self._failures:
+                raise self._failures[0]
             scale *= 4
-            if is_main:
-                shared.used[0] = 0
-        self._shared = shared if is_main else self._shared
-        approximate = work.approximate.copy()
-        self._idle.append((work, server))
-        n_nodes, n_splits, n_sides = store.used[[NODES, SPLITS, SIDES]].tolist()
-        return Grown(
-            trees,
-            store.nodes[:n_nodes].copy(),
-            store.values[:n_nodes].copy(),
-            store.splits[:n_splits].copy(),
-            store.sides[:n_sides].copy(),
-            store.ends,
-            outcome,
-            tolerance,
-            approximate,
+        if is_main:
+            self._shared = shared
+
+        n_nodes, n_splits, n_sides = store.used.tolist()
+        largest, smallest, is_doubtful, _ = worker.work.outcome.item()
+        grown = Grown(
+            trees=trees,
+            nodes=store.nodes[:n_nodes].copy(),
+            values=store.values[:n_nodes].copy(),
+            splits=store.splits[:n_splits].copy(),
+            sides=store.sides[:n_sides].copy(),
+            ends=store.ends,
+            largest=largest,
+            smallest=smallest,
+            is_doubtful=bool(is_doubtful),
+            tolerance=plan.tolerance,
+            approximate=worker.work.approximate.copy(),
         )
+        self._idle.append(worker)
+        return grown
 
     def release(self) -> None:
         self._idle.clear()
-        self._shared = _NOTHING_SHARED
+        self._shared = NOTHING_SHARED
+
+    def _new_worker(self) -> Worker:
+        return Worker(self.job, self.progress_flags, self._failures)
+
+    def _plan(self, is_exactness_needed: bool) -> Plan:
+        root = self.job.root
+        n = self.job.inputs.data.x.shape[1]
+        fewest_to_offer = n
+        if self._threads_a_tree > 1:
+            share = max(
+                _SUBTREE_SECONDS / self.job.tree_seconds, 1 / (_SUBTREES_A_THREAD * self._threads_a_tree)
+            )
+            fewest_to_offer = int(n * share) + 1 if share < 1 / 2 else n
+        from_sums = self._can_use_sums(is_exactness_needed)
+        return Plan(
+            tree=0,
+            alpha=self.job.inputs.settings.cp * root.risk,
+            shrinkage=root.shrinkage,
+            risks_from_sums=from_sums,
+            tolerance=root.tolerance if from_sums else 0.0,
+            is_constant=root.is_constant,
+            fewest_to_offer=fewest_to_offer,
+        )
 
     def _can_use_sums(self, is_exactness_needed: bool) -> bool:
         """Whether values and risks may come from the sums, which is quicker but rounds otherwise."""
@@ -113,47 +151,6 @@ class Grower:
             # Then only a node's weight adjusted by the priors can round.
             return not is_exactness_needed or bool((target.prior_ratio % 1 == 0).all())
         return not is_exactness_needed and self.job.inputs.settings.cp >= DEEP_CP
-
-    def _new_workspace(self) -> tuple[Workspace, CallbackServer]:
-        job = self.job
-        # A copy of its own, so that the grower learns of another thread's sort only after taking its lock.
-        is_sorted = job.is_sorted.copy()
-        size = job.inputs.data.x.shape[1] if job.adviser else 0
-        rows = np.empty(size, np.uint32)
-        answer = np.zeros((2, max(size, job.inputs.target.width) + 2))
-
-        def respond(request: int, var: int, count: int) -> None:
-            if request == SORT:
-                job.sort(var)
-                is_sorted[var] = True
-            elif job.adviser:
-                job.adviser(var, rows[:count], answer)
-
-        server = CallbackServer(respond, self.progress_flags)
-        callback = Callback(server.address, is_sorted, rows, answer)
-        return new_workspace(job.inputs, callback, self.progress_flags), server
-
-    def _new_store(self, trees: range, scale: int) -> Store:
-        """With room for what the trees are likely to need, times ``scale``."""
-        data, _, target, _, settings, given = self.job.inputs
-        p, n = data.x.shape
-        most_splits = min(n // settings.minbucket, 1 << settings.maxdepth)
-        if settings.cp > 0:
-            # A split that is kept gains cp of the root's risk, and those on the path are yet to be judged.
-            most_splits = min(most_splits, math.ceil(min(1 / settings.cp, n)) + 2 * settings.maxdepth)
-        most_splits = scale * (most_splits + len(given.number) + 1)
-        splits_a_node = min(2 * p, 1 + settings.maxcompete + settings.maxsurrogate)
-        sides_a_node = min(splits_a_node * int(data.levels.max()), 2 * int(data.levels.sum()))
-        is_main = trees.start == 0
-        nodes_with_splits = most_splits if is_main else 1
-        return new_store(
-            nodes=len(trees) * 2 * most_splits,
-            width=target.width,
-            splits=nodes_with_splits * splits_a_node,
-            sides=min(nodes_with_splits * sides_a_node, scale * _FIRST_SIDES + sides_a_node),
-            rows=n if is_main else self.folds.end[trees.stop - 1] - self.folds.end[trees.start - 1],
-            per_node=(splits_a_node, sides_a_node),
-        )
 
 
 def _unpickled_grower(job: Job, folds: tuple[Rows, Ints, Floats], needs_exact_values: bool) -> Grower:

@@ -12,6 +12,7 @@ from pyrpart.arrays import Bools, Floats, Ints
 from pyrpart.engine.callback import EVALUATE, Adviser
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import CRITERIA
+from pyrpart.engine.criteria.terms import Shrinkage
 from pyrpart.engine.criteria.tweedie import without_offsets
 from pyrpart.engine.parallel import run_tasks
 from pyrpart.engine.records import NOTHING_GIVEN, TWEEDIE, USER, Given, Predictors, Settings, Target
@@ -165,4 +166,4 @@ def _arrange(
 def _user_root(adviser: Adviser, target: Target, n: int) -> Root:
     answer = np.zeros((2, target.width + 2))
     adviser(EVALUATE, np.arange(n, dtype=np.uint32), answer)
-    return Root(answer.item(0, 0), False, 0.0)
+    return Root(answer.item(0, 0), False, 0.0, Shrinkage(0.0, 0.0))

@@ -10,16 +10,14 @@ import numpy as np
 from pyrpart.arrays import Floats, Ints, Rows
 from pyrpart.engine.batches import Grower, Grown
 from pyrpart.engine.job import Job
-from pyrpart.engine.parallel import LONG_SECONDS, THREAD_SECONDS, iterate_tasks
+from pyrpart.engine.parallel import LONG_SECONDS, THREAD_SECONDS, count_jobs, iterate_tasks
 from pyrpart.engine.progress import progress_bar
 from pyrpart.engine.pruning_path import find_openings
 from pyrpart.engine.records import SETTLED, STOP, Folds
-from pyrpart.engine.search.primary import NOISE
+from pyrpart.engine.search.primary import could_be_noise
 
 #: Above the complexity of any split that is not forced, even when scaled for a fold.
 _BEYOND_ALL = 1e300
-#: The largest improvement may have come from sums, and so be R's only to within this factor.
-_NEARLY = 1 + 1e-5
 
 
 class HeldOut(NamedTuple):
@@ -40,7 +38,10 @@ class Growth:
         self._n_jobs = n_jobs
         self._largest = 0.0
         self._n_trees = len(folds.ratio) - first_tree
-        self._start(Grower(job, folds, exact_values), first_tree)
+        # With folds, each thread has trees of its own to grow.
+        is_alone = not len(folds.rows) and not job.adviser
+        threads_a_tree = count_jobs(n_jobs, job.tree_seconds) if is_alone else 1
+        self._start(Grower(job, folds, exact_values, threads_a_tree), first_tree)
 
     def _start(self, grower: Grower, first_tree: int) -> None:
         """The trees do not wait for each other. A fold borrows the main tree's sums if that has finished."""
@@ -75,7 +76,7 @@ class Growth:
         return self._grower.progress_flags[SETTLED:].sum() / rows
 
     def _accept(self, grown: Grown) -> None:
-        self._largest = max(self._largest, grown.outcome.largest)
+        self._largest = max(self._largest, grown.largest)
         flags = self._grower.progress_flags
         flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = (
             self._grower.job.inputs.data.x.shape[1]
@@ -105,8 +106,8 @@ class Growth:
         for grown in self._batches:
             ratios = folds.ratio[grown.trees.start : grown.trees.stop]
             opening, scaled, is_near = find_openings(grown.nodes, thresholds, ratios, grown.tolerance)
-            is_noise = grown.outcome.smallest <= NOISE * self._largest * _NEARLY
-            if is_near or is_noise or grown.outcome.is_doubtful:
+            is_noise = could_be_noise(grown.smallest, self._largest)
+            if is_near or is_noise or grown.is_doubtful:
                 grown = self._grow_with_care(grown.trees)
                 opening, scaled, _ = find_openings(grown.nodes, thresholds, ratios, 0.0)
             thresholds = scaled

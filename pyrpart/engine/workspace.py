@@ -34,6 +34,14 @@ OPEN_NODE = np.dtype(
         ("risk", np.float64),
         # How far that risk can be from R's.
         ("tolerance", np.float64),
+        # The most that its complexity can turn out to be, by R's reckoning, before allowing for its own risk.
+        ("complexity_cap", np.float64),
+        # The risk and the number of splits that its subtree reports, once that is finished.
+        ("reported_risk", np.float64),
+        ("reported_splits", np.int64),
+        # Whether another thread has been offered its subtree to grow, or has grown it.
+        ("is_offered", np.int64),
+        ("is_collected", np.int64),
     ]
 )
 
@@ -43,15 +51,26 @@ STEP = np.dtype(
         # Its position in the store, and how many level sides the store held before it.
         ("node", np.int64),
         ("sides_before", np.int64),
-        # The most that its complexity can turn out to be, by R's reckoning.
-        ("complexity_cap", np.float64),
-        # The risk and the number of splits that its left subtree reported.
-        ("left_risk", np.float64),
-        ("left_splits", np.int64),
         # See ``gain_needed``.
         ("gain_needed", np.float64),
-        # Whether its split was given, and so stays whatever its complexity.
+        # Whether its split was given, and so stays whatever its complexity, and whether that was not the
+        # best.
         ("is_given", np.int64),
+        ("is_second_best", np.int64),
+    ]
+)
+
+#: What one call of the grower has met, which tells whether its trees would have been the same in R's
+#: sequence.
+OUTCOME = np.dtype(
+    [
+        # The largest improvement so far, and the smallest of any split that the search kept.
+        ("largest", np.float64),
+        ("smallest", np.float64),
+        # Whether risks from sums left some decision too close to call.
+        ("is_doubtful", np.int64),
+        # Whether some node was left unsplit only because of its cap.
+        ("was_capped", np.int64),
     ]
 )
 
@@ -77,6 +96,8 @@ class Workspace(NamedTuple):
     open_values: Annotated[Floats, 3]
     #: By depth.
     path: Annotated[NDArray[np.void], 1, STEP]
+    #: A single record.
+    outcome: Annotated[NDArray[np.void], 1, OUTCOME]
     tally: Tally
     groups: Groups
     screen: Screen
@@ -112,6 +133,7 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints) -> W
         open_nodes=np.empty((depths, 2), OPEN_NODE),
         open_values=np.empty((depths, 2, target.width)),
         path=np.empty(depths, STEP),
+        outcome=np.empty(1, OUTCOME),
         tally=new_tally(n, channels),
         groups=new_groups(slots, most_levels, channels),
         screen=screen,

@@ -15,7 +15,7 @@ import pytest
 
 from benchmarks.data import make
 from pyrpart import rpart
-from pyrpart.engine import progress
+from pyrpart.engine import job, progress
 
 
 def results(data, **arguments):
@@ -86,6 +86,17 @@ def test_ctrl_c_ends_a_fit_that_would_take_hours(data, n_jobs):
             assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("xval", [0, 10])
+def test_a_failure_in_any_thread_is_raised(xval, monkeypatch):
+    def no_memory(*_):
+        raise MemoryError
+
+    data = make(60_000, 5, shape="integers")
+    monkeypatch.setattr(job.Job, "sort", no_memory)
+    with pytest.raises(MemoryError):
+        rpart("y ~ .", data.assign(twin=data["x3"]), xval=xval, n_jobs=2)
 
 
 def test_a_user_method_is_consulted_by_one_tree_at_a_time():

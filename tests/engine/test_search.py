@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from pyrpart import rpart
-from pyrpart.engine import batches, job
+from pyrpart.engine import batches, job, parallel, teamwork
 from pyrpart.engine.compiling import interpreted
-from pyrpart.engine.growing import grower
+from pyrpart.engine.growing import choosing
 from pyrpart.engine.records import Settings, Target
 from pyrpart.engine.search import primary, subsets
 from tests.parity.cases import random_case, tied_case
@@ -35,7 +35,7 @@ def test_compiled_code_equals_the_interpreted_search_without_bounds(seed, monkey
     case.arguments["xval"] = 2
     fast = grow(case)
     monkeypatch.setattr(primary, "FEWEST_ROWS", 10**9)
-    monkeypatch.setattr(grower, "gain_needed", lambda *_: 0.0)
+    monkeypatch.setattr(choosing, "gain_needed", lambda *_: 0.0)
     monkeypatch.setattr(subsets, "_FEWEST_FREE", 99)
     with interpreted():
         slow = grow(case)
@@ -103,6 +103,23 @@ def test_a_fold_whose_pruning_hangs_on_rounding_is_grown_again(monkeypatch):
     assert any(with_care)
     monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
     assert_same(fit, rpart("y ~ x", data, **settings))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_tree_grown_by_several_threads_is_the_same(seed, monkeypatch):
+    case = tied_case(seed) if seed % 8 < 4 else random_case(seed, sizes=(3000,))
+    case.arguments.update(xval=0, cp=[0.01, 0.003, 0][seed % 3], n_jobs=1)
+    alone = grow(case)
+    monkeypatch.setattr(parallel, "THREAD_SECONDS", 0)
+    monkeypatch.setattr(batches, "_SUBTREE_SECONDS", 0)
+    # Waiting, rather than taking an offer back, has every offered subtree grown by another worker.
+    monkeypatch.setattr(
+        teamwork.Team, "_take_back_or_await", lambda team, offer: team._work_until(lambda: offer.is_done)
+    )
+    case.arguments["n_jobs"] = 3
+    together = grow(case)
+    assert_same(together, alone)
+    assert together.splits.equals(alone.splits)
 
 
 def test_an_unknown_criterion_is_refused():

@@ -25,8 +25,16 @@ def is_near(one: float, other: float, tolerance: float) -> bool:
 
 
 @inner_kernel
+def report_of(open_node: Record) -> Report:
+    return Report(open_node["reported_risk"], open_node["reported_splits"])
+
+
+@inner_kernel
 def right_cap(parent_cap: float, parent_risk: float, left_risk: float, left: Report, alpha: float) -> float:
-    """R's cap on a right child's complexity, as if that child were to fit perfectly."""
+    """R's cap on a right child's complexity, as if that child were to fit perfectly.
+
+    It is least if the left child reports as a leaf.
+    """
     with_left_subtree = (parent_risk - left.risk) / (left.splits + 1)
     with_left_leaf = parent_risk - left_risk
     return min(parent_cap, max(with_left_subtree, with_left_leaf)) - alpha
@@ -66,20 +74,20 @@ def weigh(
 
 @kernel
 def gain_needed(
-    parent: Record, risk: float, left_risk: float, right_risk: float, is_right: bool, alpha: float
+    parent_needs: float, parent_risk: float, left: Record, right: Record, is_right: bool, alpha: float
 ) -> float:
     """What a child's subtree must gain, beyond the price of its splits, to change the finished tree.
 
-    The parent, a step with this ``risk``, needs its own share and the price of its split. That split gains
-    some, and the sibling at most what it reported or, if it is still to grow, all its risk for one split.
-    With less than the rest, some ancestor becomes a leaf however well every other subtree fits.
+    Its parent needs a gain of its own, and the price of its split. That split gains some. The sibling gains
+    what it reported or, if it is still to grow, at most all its risk for one split. With less than the rest,
+    some ancestor becomes a leaf however well every other subtree fits.
     """
     if is_right:
-        from_sibling = left_risk - parent["left_risk"] - alpha * parent["left_splits"]
+        from_sibling = left["risk"] - left["reported_risk"] - alpha * left["reported_splits"]
     else:
-        from_sibling = right_risk - alpha
-    from_split = risk - left_risk - right_risk
-    return max(0.0, parent["gain_needed"] + alpha - from_split - max(0.0, from_sibling))
+        from_sibling = right["risk"] - alpha
+    from_split = parent_risk - left["risk"] - right["risk"]
+    return max(0.0, parent_needs + alpha - from_split - max(0.0, from_sibling))
 
 
 @inner_kernel

@@ -1,40 +1,22 @@
 """Growing trees depth first, left first, as R does."""
 
-import math
 from typing import NamedTuple
 
 from pyrpart.arrays import Rows
-from pyrpart.engine.compiling import entry, inner_kernel, kernel
-from pyrpart.engine.growing.complexity import (
-    Report,
-    can_survive_pruning,
-    cap_complexities,
-    gain_needed,
-    is_near,
-    right_cap,
-    weigh,
-)
+from pyrpart.engine.callback import COLLECT, OFFER, call_python
+from pyrpart.engine.compiling import entry, kernel
+from pyrpart.engine.growing.choosing import choose_split
+from pyrpart.engine.growing.complexity import Report, cap_complexities, is_near, report_of, right_cap, weigh
 from pyrpart.engine.growing.division import divide, open_root
-from pyrpart.engine.growing.given import find_given, keep_forced, keep_given
+from pyrpart.engine.growing.given import keep_forced
 from pyrpart.engine.growing.plan import ROOT, Plan, assess, root_shrinkage
-from pyrpart.engine.growing.store import (
-    NODES,
-    SIDES,
-    SPLITS,
-    Store,
-    forget_displaced,
-    is_full,
-    keep_best,
-    make_leaf,
-)
-from pyrpart.engine.records import GIVEN_LEAF, SETTLED, STOP, USER, Folds, Record
+from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, is_full, make_leaf
+from pyrpart.engine.records import SETTLED, Folds, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of
-from pyrpart.engine.rows.tally import varies
-from pyrpart.engine.search.primary import find_splits
 from pyrpart.engine.sums.sharing import Shared, share_rows
-from pyrpart.engine.workspace import Inputs, Workspace, open_node, training_rows
+from pyrpart.engine.workspace import Inputs, Workspace, open_node
 
-#: The place after a tree's last node.
+#: The place after the last node.
 _FINISHED = Place(0, -1)
 
 
@@ -43,44 +25,37 @@ class Batch(NamedTuple):
 
     first: int
     end: int
-    #: The main tree's price of a split.
-    alpha: float
-    #: The largest improvement in the trees before these.
-    largest: float
-    risks_from_sums: bool
-    tolerance: float
-    is_constant: bool
-
-
-class Outcome(NamedTuple):
-    #: The largest improvement seen, and the smallest of any primary split that the search chose.
-    largest: float
-    smallest: float
-    #: Whether risks from sums left some decision too close to call.
-    is_doubtful: bool
-    #: False if the store was too small.
-    is_complete: bool
+    #: The main tree's plan, of which the folds change the price of a split and the shrinkage.
+    plan: Plan
 
 
 @entry
 def grow_trees(
     inputs: Inputs, folds: Folds, batch: Batch, work: Workspace, shared: Shared, store: Store
-) -> Outcome:
-    """The main tree writes to ``shared``, and the folds read what it holds."""
-    outcome = Outcome(batch.largest, math.inf, False, True)
-    alpha = batch.alpha
+) -> bool:
+    """The main tree writes to ``shared``, and the folds read it. False if the store is too small."""
+    main = batch.plan
+    alpha = main.alpha
     for earlier in range(1, batch.first):
         alpha *= folds.ratio[earlier]
     for tree in range(batch.first, batch.end):
         alpha *= folds.ratio[tree]
         open_root(inputs, work, shared, folds, tree)
-        shrinkage = root_shrinkage(inputs, work, batch.risks_from_sums)
-        plan = Plan(tree, alpha, shrinkage, batch.risks_from_sums, batch.tolerance, batch.is_constant)
+        shrinkage = root_shrinkage(inputs, work, main.risks_from_sums) if tree else main.shrinkage
+        plan = Plan(
+            tree,
+            alpha,
+            shrinkage,
+            main.risks_from_sums,
+            main.tolerance,
+            main.is_constant,
+            main.fewest_to_offer,
+        )
         assess(inputs, work, plan, ROOT)
+        open_node(work, ROOT)["complexity_cap"] = open_node(work, ROOT)["risk"]
         root = store.used[NODES]
-        outcome = _grow_tree(inputs, work, shared, store, plan, outcome)
-        if not outcome.is_complete:
-            break
+        if not grow_subtree(inputs, plan, ROOT, work, shared, store):
+            return False
         keep_forced(inputs.given, store.nodes, root, store.used[NODES])
         cap_complexities(store.nodes, root, store.used[NODES])
         if tree == 0:
@@ -90,62 +65,43 @@ def grow_trees(
             _note_ends(store, root, work.lists.rows, work.lists.spare)
             for place in range(folds.end[tree - 1], folds.end[tree]):
                 store.ends[place - folds.end[batch.first - 1]] = work.lists.spare[folds.rows[place]]
-    return outcome
+    return True
 
 
-@kernel
-def _grow_tree(
-    inputs: Inputs, work: Workspace, shared: Shared, store: Store, plan: Plan, before: Outcome
-) -> Outcome:
-    largest, smallest, is_doubtful, _ = before
-    wanted = 1 if plan.tree else 1 + inputs.settings.maxcompete
-    place = ROOT
-    cap = math.inf
+@entry
+def grow_subtree(
+    inputs: Inputs, plan: Plan, top: Place, work: Workspace, shared: Shared, store: Store
+) -> bool:
+    """Grow an open node and all below it. False if the store is too small."""
+    open_node(work, top)["is_offered"] = False
+    place = top
     while place.depth >= 0:
         if is_full(store):
-            return Outcome(largest, smallest, is_doubtful, False)
-        node = _add_leaf(work, store, plan, place, cap)
-        step = work.path[place.depth]
-        best_case = min(node["risk"], step["complexity_cap"])
-        is_doubtful |= is_near(best_case, plan.alpha, plan.tolerance)
-
-        has_split = False
-        position = find_given(inputs.given, place.number, plan.tree > 0)
-        if position >= 0 and inputs.given.kind[position] != GIVEN_LEAF:
-            for var in range(len(work.found.splits)):
-                work.found.splits[var]["improve"] = 0.0
-            if _can_improve(inputs, work, place) and node["risk"] > 0:
-                largest = find_splits(inputs, work, place, wanted, largest, plan.tree == 0)
-            has_split = True
-            step["is_given"] = 1
-            if not keep_given(inputs, work, store, place, inputs.given.splits[position], wanted):
-                # R's caps assume the best split. Below any other, each child starts afresh, like a root.
-                best_case = math.inf
-                step["complexity_cap"] = math.nan
-        elif (
-            position < 0 and best_case > plan.alpha and _is_worth_searching(inputs, work, store, plan, place)
-        ):
-            largest = find_splits(inputs, work, place, wanted, largest, plan.tree == 0)
-            forget_displaced(work.found.splits, wanted)
-            has_split = keep_best(work.found, inputs.data.levels, wanted, store) > 0
-            if has_split:
-                primary = store.splits[node["primary"]]
-                smallest = min(smallest, primary["improve"] * inputs.data.cost[primary["var"]])
-
-        if has_split:
-            _open_children(inputs, work, shared, store, plan, node, place)
-            place = Place(2 * place.number, place.depth + 1)
-            cap = best_case - plan.alpha
-        else:
+            return False
+        if not _collect(work, place):
+            node = _add_leaf(work, store, plan, place)
+            if choose_split(inputs, work, store, plan, node, place):
+                _open_children(inputs, work, shared, store, plan, node, place)
+                place = Place(2 * place.number, place.depth + 1)
+                continue
             work.progress_flags[SETTLED + plan.tree] += node["n"]
-            place, cap, is_near_tie = _finish_subtrees(work, store, plan, place)
-            is_doubtful |= is_near_tie
-    return Outcome(largest, smallest, is_doubtful, True)
+        place = _finish_subtrees(work, store, plan, place, top)
+    return True
 
 
 @kernel
-def _add_leaf(work: Workspace, store: Store, plan: Plan, place: Place, cap: float) -> Record:
-    """Put an open node in the store, and on the path, as a leaf for now. An infinite cap is its own risk."""
+def _collect(work: Workspace, place: Place) -> bool:
+    """Whether another thread has grown this node's subtree, which is then in the store and on the path."""
+    opened = open_node(work, place)
+    opened["is_collected"] = False
+    if opened["is_offered"]:
+        call_python(work.callback.address, COLLECT, place.number, place.depth)
+    return opened["is_collected"] > 0
+
+
+@kernel
+def _add_leaf(work: Workspace, store: Store, plan: Plan, place: Place) -> Record:
+    """Put an open node in the store, and on the path, as a leaf for now."""
     at = store.used[NODES]
     node = store.nodes[at]
     opened = open_node(work, place)
@@ -160,50 +116,17 @@ def _add_leaf(work: Workspace, store: Store, plan: Plan, place: Place, cap: floa
     node["end"] = opened["held_end"] if plan.tree else opened["end"]
     for k in range(store.values.shape[1]):
         store.values[at, k] = work.open_values[place.depth, child_of(place), k]
+    opened["reported_risk"] = node["risk"]
+    opened["reported_splits"] = 0
 
     step = work.path[place.depth]
     step["node"] = at
     step["sides_before"] = store.used[SIDES]
-    step["complexity_cap"] = node["risk"] if cap == math.inf else cap
     step["gain_needed"] = 0.0
-    step["is_given"] = 0
+    step["is_given"] = False
+    step["is_second_best"] = False
     make_leaf(store, step)
     return node
-
-
-@inner_kernel
-def _can_improve(inputs: Inputs, work: Workspace, place: Place) -> bool:
-    if work.progress_flags[STOP]:
-        return False
-    return inputs.target.criterion == USER or varies(inputs.target, training_rows(work, place))
-
-
-@kernel
-def _is_worth_searching(inputs: Inputs, work: Workspace, store: Store, plan: Plan, place: Place) -> bool:
-    step = work.path[place.depth]
-    node = store.nodes[step["node"]]
-    if node["n"] < inputs.settings.minsplit or place.depth >= inputs.settings.maxdepth:
-        return False
-    # The main tree reports even the complexity of a node that ends as a leaf, so only folds can give up
-    # early. The argument needs risks that are never negative, which a user's need not be.
-    parent = work.path[place.depth - 1]
-    if (
-        plan.tree
-        and place.depth
-        and plan.alpha > 0
-        and not parent["is_given"]
-        and inputs.target.criterion != USER
-    ):
-        left_risk = work.open_nodes[place.depth, LEFT_CHILD]["risk"]
-        right_risk = work.open_nodes[place.depth, RIGHT_CHILD]["risk"]
-        parent_risk = store.nodes[parent["node"]]["risk"]
-        is_right = child_of(place) == RIGHT_CHILD
-        step["gain_needed"] = gain_needed(parent, parent_risk, left_risk, right_risk, is_right, plan.alpha)
-        if not can_survive_pruning(
-            node["risk"], step["gain_needed"], plan.alpha, place.depth * plan.tolerance
-        ):
-            return False
-    return _can_improve(inputs, work, place)
 
 
 @kernel
@@ -215,38 +138,66 @@ def _open_children(
     if plan.tree:
         store.used[SPLITS] = 0
         store.used[SIDES] = 0
-    for child in (LEFT_CHILD, RIGHT_CHILD):
-        assess(inputs, work, plan, Place(2 * place.number + child, place.depth + 1))
+    left_place = Place(2 * place.number, place.depth + 1)
+    right_place = Place(left_place.number + 1, left_place.depth)
+    assess(inputs, work, plan, left_place)
+    assess(inputs, work, plan, right_place)
+
+    left = open_node(work, left_place)
+    right = open_node(work, right_place)
+    cap = open_node(work, place)["complexity_cap"]
+    left["complexity_cap"] = min(node["risk"], cap) - plan.alpha
+    # Until the left subtree reports, this is only the least that the right cap can be.
+    right["complexity_cap"] = right_cap(cap, node["risk"], left["risk"], Report(left["risk"], 0), plan.alpha)
+    if work.path[place.depth]["is_second_best"]:
+        # R's caps assume the best split. Below any other, each child starts afresh, like a root.
+        left["complexity_cap"] = left["risk"]
+        right["complexity_cap"] = right["risk"]
+
+    left["is_offered"] = False
+    right["is_offered"] = (
+        min(left["end"] - left["begin"], right["end"] - right["begin"]) >= plan.fewest_to_offer
+    )
+    if right["is_offered"]:
+        call_python(work.callback.address, OFFER, right_place.number, right_place.depth)
 
 
 @kernel
-def _finish_subtrees(work: Workspace, store: Store, plan: Plan, leaf: Place) -> tuple[Place, float, bool]:
-    """Climb from the newest leaf through the subtrees that it completes, pruning those that do not pay.
+def _finish_subtrees(work: Workspace, store: Store, plan: Plan, finished: Place, top: Place) -> Place:
+    """Climb from a finished subtree through those that it completes, pruning any that do not pay.
 
-    Gives the next node to grow, its cap, and whether some decision hung on a near tie.
+    Gives the next node to grow.
     """
-    node = store.nodes[work.path[leaf.depth]["node"]]
-    report = Report(node["risk"], 0)
-    is_doubtful = False
-    for depth in range(leaf.depth, 0, -1):
-        child = node
-        step = work.path[depth - 1]
+    outcome = work.outcome[0]
+    place = finished
+    while place.depth > top.depth:
+        left = work.open_nodes[place.depth, LEFT_CHILD]
+        right = work.open_nodes[place.depth, RIGHT_CHILD]
+        parent_place = Place(place.number >> 1, place.depth - 1)
+        parent = open_node(work, parent_place)
+        step = work.path[parent_place.depth]
         node = store.nodes[step["node"]]
-        if child["number"] & 1 == LEFT_CHILD:
-            step["left_risk"], step["left_splits"] = report
+        if child_of(place) == LEFT_CHILD:
             node["right"] = store.used[NODES]
-            cap = math.inf
-            if not math.isnan(step["complexity_cap"]):
-                cap = right_cap(step["complexity_cap"], node["risk"], child["risk"], report, plan.alpha)
-            return Place(child["number"] + 1, depth), cap, is_doubtful
+            if not step["is_second_best"]:
+                cap = parent["complexity_cap"]
+                right["complexity_cap"] = right_cap(
+                    cap, node["risk"], left["risk"], report_of(left), plan.alpha
+                )
+            return Place(place.number + 1, place.depth)
 
-        left = Report(step["left_risk"], step["left_splits"])
-        report, is_near_tie = weigh(node, store.nodes[step["node"] + 1], child, left, report, plan.tolerance)
-        is_doubtful |= is_near_tie or is_near(node["complexity"], plan.alpha, plan.tolerance)
+        left_node = store.nodes[step["node"] + 1]
+        right_node = store.nodes[node["right"]]
+        report, is_near_tie = weigh(
+            node, left_node, right_node, report_of(left), report_of(right), plan.tolerance
+        )
+        outcome["is_doubtful"] |= is_near_tie or is_near(node["complexity"], plan.alpha, plan.tolerance)
         if node["complexity"] <= plan.alpha and not step["is_given"]:
             make_leaf(store, step)
-            report = Report(node["risk"], 0)
-    return _FINISHED, 0.0, is_doubtful
+        else:
+            parent["reported_risk"], parent["reported_splits"] = report
+        place = parent_place
+    return _FINISHED
 
 
 @kernel

@@ -27,6 +27,8 @@ class Plan(NamedTuple):
     tolerance: float
     #: Whether every row has the same response, so that any risk is rounding noise.
     is_constant: bool
+    #: A right child is offered to another thread if it and its sibling have this many rows.
+    fewest_to_offer: int
 
 
 @kernel

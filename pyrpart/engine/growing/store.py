@@ -1,5 +1,6 @@
 """The arrays that trees grow into."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,14 @@ from pyrpart.arrays import NEITHER, Ints, Rows, Sides
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.records import NODE, SPLIT, Matrix, Nodes, Record, Splits
 from pyrpart.engine.search.ranking import Found
+from pyrpart.engine.workspace import Inputs
 
 # Places in ``Store.used``.
 NODES = 0
 SPLITS = 1
 SIDES = 2
+#: The most level sides that a store starts with room for. Each factor split takes one for every level.
+_FIRST_SIDES = 1 << 26
 
 
 class Store(NamedTuple):
@@ -31,15 +35,28 @@ class Store(NamedTuple):
     sides_a_node: int
 
 
-def new_store(nodes: int, width: int, splits: int, sides: int, rows: int, per_node: tuple[int, int]) -> Store:
+def new_store(inputs: Inputs, is_main: bool, trees: int, rows: int, scale: int) -> Store:
+    """With room for what the trees are likely to need, times ``scale``, and for the ends of so many rows."""
+    data, _, target, _, settings, given = inputs
+    p, n = data.x.shape
+    most_splits = min(n // settings.minbucket, 1 << settings.maxdepth)
+    if settings.cp > 0:
+        # A split that is kept gains cp of the root's risk, and those on the path are yet to be judged.
+        most_splits = min(most_splits, math.ceil(min(1 / settings.cp, n)) + 2 * settings.maxdepth)
+    most_splits = scale * (most_splits + len(given.number) + 1)
+    splits_a_node = min(2 * p, 1 + settings.maxcompete + settings.maxsurrogate)
+    levels = data.levels.tolist()
+    sides_a_node = min(splits_a_node * max(levels), 2 * sum(levels))
+    nodes_with_splits = most_splits if is_main else 1
     return Store(
-        np.empty(nodes, NODE),
-        np.empty((nodes, width)),
-        np.empty(splits, SPLIT),
-        np.empty(sides, np.int8),
-        np.zeros(3, np.int64),
-        np.empty(rows, np.uint32),
-        *per_node,
+        nodes=np.empty(trees * 2 * most_splits, NODE),
+        values=np.empty((trees * 2 * most_splits, target.width)),
+        splits=np.empty(nodes_with_splits * splits_a_node, SPLIT),
+        sides=np.empty(min(nodes_with_splits * sides_a_node, scale * _FIRST_SIDES + sides_a_node), np.int8),
+        used=np.zeros(3, np.int64),
+        ends=np.empty(rows, np.uint32),
+        splits_a_node=splits_a_node,
+        sides_a_node=sides_a_node,
     )
 
 

@@ -48,6 +48,11 @@ _DIVIDING = 2 * EPSILON
 _FLOOR_MARGIN = 1e-5
 
 
+def could_be_noise(improvement: float, largest: float) -> bool:
+    """Whether R might have ignored an improvement, had it met this largest one first."""
+    return improvement <= NOISE * largest * (1 + _FLOOR_MARGIN)
+
+
 @inner_kernel
 def improvement_unit(inputs: Inputs, risk: float) -> float:
     return 1.0 if inputs.target.criterion == USER else gain_unit(inputs.target, risk)

@@ -13,7 +13,7 @@ from pyrpart.arrays import Ints, Rows
 from pyrpart.engine.compiling import kernel
 from pyrpart.engine.records import Record, Target
 from pyrpart.engine.rows.lists import RowLists, new_serial
-from pyrpart.engine.sums.bins import Bins
+from pyrpart.engine.sums.bins import Bins, no_bins
 from pyrpart.engine.sums.cells import Units
 from pyrpart.engine.sums.histograms import add_rows, copy_cells
 
@@ -51,6 +51,9 @@ def new_shared(bins: Bins, n: int, capacity: int = _CAPACITY) -> Shared:
     return Shared(
         np.empty(capacity, SHARED_NODE), histograms, np.zeros(1, np.int64), *np.empty((2, n), np.uint32)
     )
+
+
+NOTHING_SHARED = new_shared(no_bins(0), 0, 0)
 
 
 @kernel

@@ -35,6 +35,7 @@ class Root(NamedTuple):
     is_constant: bool
     #: How far a risk or a complexity that is worked out from sums can be from R's.
     tolerance: float
+    shrinkage: Shrinkage
 
 
 class _Totals(NamedTuple):
@@ -56,8 +57,8 @@ NO_UNITS = Units(1, 1, 0, 1.0, 1.0, 1.0, 1.0, False, False, False, 0.0, np.empty
 
 
 @entry
-def _assess_root(target: Target, rows: Rows, value: Floats) -> tuple[float, float, bool]:
-    """The root's risk, its mean, and whether the response varies."""
+def _assess_root(target: Target, rows: Rows, value: Floats) -> tuple[float, float, bool, float, float]:
+    """The root's risk, its mean, whether the response varies, and the two parts of its shrinkage."""
     shrinkage = Shrinkage(0.0, 0.0)
     rate = ZERO
     if len(target.exposure):
@@ -65,7 +66,8 @@ def _assess_root(target: Target, rows: Rows, value: Floats) -> tuple[float, floa
         shrinkage = shrinkage_toward(target, amount, mass)
         rate = amount / mass
     risk, _ = evaluate(target, rows, shrinkage, value)
-    return risk, value[0] if is_centred(target) else rate, varies(target, rows)
+    centre = value[0] if is_centred(target) else rate
+    return risk, centre, varies(target, rows), shrinkage.events, shrinkage.exposure
 
 
 @inner_kernel
@@ -114,9 +116,11 @@ def _unit(total: float) -> float:
 def survey(target: Target, for_sums: bool) -> tuple[Root, Units]:
     """Gives ``NO_UNITS`` unless the fit is to be summed and can be."""
     n = len(target.y)
-    risk, centre, does_vary = _assess_root(target, np.arange(n, dtype=np.uint32), np.empty(target.width))
+    rows = np.arange(n, dtype=np.uint32)
+    risk, centre, does_vary, *prior = _assess_root(target, rows, np.empty(target.width))
+    shrinkage = Shrinkage(*prior)
     if not (for_sums and does_vary and math.isfinite(risk)):
-        return Root(risk, not does_vary, 0.0), NO_UNITS
+        return Root(risk, not does_vary, 0.0, shrinkage), NO_UNITS
     spreads = np.empty(len(target.exposure))
     totals = _add_up(target, centre, spreads, np.zeros(len(target.altered_prior)))
     units = _choose_units(target, totals, centre, spreads)
@@ -127,7 +131,7 @@ def survey(target: Target, for_sums: bool) -> tuple[Root, Units]:
     tolerance = 4 * drift(n) * totals.risk_size + 2 * totals.weight * mean_error * mean_error
     if has_classes(target) and units.exact_weights:
         tolerance = 0.0
-    return Root(risk, False, tolerance), units
+    return Root(risk, False, tolerance, shrinkage), units
 
 
 def _choose_units(target: Target, totals: _Totals, centre: float, spreads: Floats) -> Units:
