@@ -16,14 +16,22 @@ def poisson_log_term(events: float, expected: float) -> float:
 
 @inner_kernel
 def _box_cox(log_ratio: float, exponent: float) -> float:
-    """(ratio^exponent - 1) / exponent, which stays accurate as the exponent nears 0."""
-    return math.expm1(exponent * log_ratio) / exponent
+    """(ratio^exponent - 1) / exponent, which stays accurate as the exponent nears 0.
+
+    This is Kahan's way to ``expm1``, on which C libraries differ far more often than on ``exp`` and ``log``.
+    """
+    raised = math.exp(exponent * log_ratio)
+    return log_ratio if raised == 1 else (raised - 1) / math.log(raised) * log_ratio
 
 
 @kernel
 def _tweedie_deviance(y: float, mean: float, power: float) -> float:
     if not mean > 0:
         return math.inf if y > 0 else 0.0
+    if power == 1.5:
+        # The usual power needs only square roots, which are quick and the same on every machine.
+        gap = math.sqrt(max(y, 0.0)) - math.sqrt(mean)
+        return 4 * gap * gap / math.sqrt(mean)
     ratio = y / mean
     if power == 2:
         return 2 * (ratio - 1 - log(ratio))

@@ -1,0 +1,180 @@
+"""Every bound and margin, against the gains of R's arithmetic cut by cut. The kernels run as Python."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from pyrpart import rpart
+from pyrpart.engine import job as jobs
+from pyrpart.engine.compiling import interpreted
+from pyrpart.engine.criteria.interface import score, unsplit_score
+from pyrpart.engine.criteria.terms import _likelihood_term
+from pyrpart.engine.rows.tally import gather, move_rows, new_tally, start_high
+from pyrpart.engine.search import primary, reporting
+from pyrpart.engine.sums import binning
+from pyrpart.engine.workspace import is_summed, rows_by
+
+pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
+
+CRITERIA = {
+    "anova": ("amount", {}),
+    "anova far from 0": ("I(amount + 1e6)", {}),
+    "gini": ("two", {"parms": {"prior": [0.3, 0.7]}}),
+    "information": ("two", {"parms": {"split": "information"}}),
+    "gini of four": ("four", {"parms": {"prior": [0.1, 0.2, 0.3, 0.4]}}),
+    "information of four": ("four", {"parms": {"split": "information"}}),
+    "poisson": ("cbind(time, events)", {}),
+    "tweedie": ("I(amount * events)", {"method": "tweedie", "parms": {"power": 1.7}}),
+    "gamma": ("amount", {"method": "gamma"}),
+}
+
+
+def table(seed, n=260):
+    """Skewed, with weights a hundredfold apart, and with the signal bunched inside bins and at the ends."""
+    rng = np.random.default_rng(seed)
+    fine = rng.random(n)
+    signal = np.sin(60 * fine) + 3 * (fine > 0.98) + rng.normal(size=n) / 3
+    return {
+        "fine": np.where(rng.random(n) < 0.1, np.nan, fine),
+        "few": rng.integers(9, size=n),
+        "level": rng.choice(list("abcde"), n),
+        "amount": np.exp(signal),
+        "two": np.where(signal > 0, "yes", "no"),
+        "four": np.array(list("wxyz"))[np.digitize(signal, [-0.7, 0, 0.7])],
+        "time": rng.uniform(0.1, 2, n),
+        "events": rng.poisson(np.exp(signal - 0.5)),
+        "w": rng.lognormal(0, 1.2, n) if seed % 2 else np.ones(n),
+    }
+
+
+def gain_of(target, rows, is_low):
+    """The gain of moving these rows to the low side, in their order."""
+    tally = new_tally(len(rows), len(target.altered_prior))
+    masses = np.float64(0), gather(target, rows, tally)
+    unsplit = unsplit_score(target, tally.total, masses[1])
+    start_high(tally)
+    for i in np.flatnonzero(is_low):
+        masses = move_rows(tally, i, i + 1, *masses)
+    return score(target, tally.low, tally.high, *masses) - unsplit
+
+
+def gains_along(target, column, rows, minbucket):
+    """By number of low rows, the gain of every allowed cut, summed as in R."""
+    tally = new_tally(len(rows), len(target.altered_prior))
+    masses = np.float64(0), gather(target, rows, tally)
+    unsplit = unsplit_score(target, tally.total, masses[1])
+    start_high(tally)
+    gains = {}
+    for n_low in range(1, len(rows) - minbucket + 1):
+        masses = move_rows(tally, n_low - 1, n_low, *masses)
+        gain = score(target, tally.low, tally.high, *masses) - unsplit
+        if n_low >= minbucket and column[rows[n_low - 1]] != column[rows[n_low]] and not np.isnan(gain):
+            gains[n_low] = gain
+    return gains
+
+
+def check_bounds(inputs, work, place, var):
+    """The number of candidates whose gain was held against its own bound."""
+    column = inputs.data.x[var]
+    rows = rows_by(inputs, work, var, place)
+    minbucket = inputs.settings.minbucket
+    if inputs.data.levels[var]:
+        levels = np.unique(column[rows])
+        divisions = [each for size in (1, 2) for each in itertools.combinations(levels, size)]
+        sides = [np.isin(column[rows], each) for each in divisions]
+        gains = [
+            gain_of(inputs.target, rows, each)
+            for each in sides
+            if min(each.sum(), (~each).sum()) >= minbucket
+        ]
+        assert not any(gain > work.found.bound[var] for gain in gains)
+        return len(gains)
+    gains = gains_along(inputs.target, column, rows, minbucket)
+    if is_summed(inputs, work, var, place):
+        taking, _, bounds = primary._group_bins(inputs, work, place, var)
+        box_ends = work.groups.size[: taking.slots].cumsum()
+    else:
+        blocks = primary.lay_blocks(len(rows), minbucket, len(inputs.target.altered_prior), work.screen.edges)
+        bounds = work.screen.bounds[var]
+        box_ends = work.screen.edges[1 : blocks + 1]
+    for n_low, gain in gains.items():
+        assert gain <= bounds[box_ends.searchsorted(n_low)] <= work.found.bound[var]
+    return len(gains)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("way", ["sums", "sorted rows"])
+@pytest.mark.parametrize("seed", range(2))
+def test_no_gain_passes_its_bound_and_no_estimate_its_error(criterion, way, seed, monkeypatch):
+    bound_predictors = primary._bound_predictors
+    gain_from_bins = primary._gain_from_bins
+    checked = {"bounds": 0, "estimates": 0}
+
+    def checked_bounds(inputs, work, place, slack):
+        bound_predictors(inputs, work, place, slack)
+        if len(primary.training_rows(work, place)) >= primary.FEWEST_ROWS:
+            checked["bounds"] += sum(check_bounds(inputs, work, place, var) for var in range(3))
+
+    def checked_estimate(inputs, work, place, var, slack, floor):
+        exact = primary._gain_from_rows(inputs, work, place, var, 0.0)
+        estimate = gain_from_bins(inputs, work, place, var, slack, floor)
+        if estimate.is_sure and exact > floor:
+            assert abs(estimate.gain - exact) <= estimate.error < 1e-3 * exact
+            checked["estimates"] += 1
+        return estimate
+
+    monkeypatch.setattr(primary, "_bound_predictors", checked_bounds)
+    monkeypatch.setattr(primary, "_gain_from_bins", checked_estimate)
+    monkeypatch.setattr(jobs, "FEWEST_ROWS_TO_SUM", 0 if way == "sums" else 10**9)
+    monkeypatch.setattr(binning, "_POOLED_BINS", 12)
+    monkeypatch.setattr(binning, "_ROWS_A_POOLED_BIN", 1)
+    response, arguments = CRITERIA[criterion]
+    settings = {"weights": "w", "minbucket": 1 + 4 * seed, "maxdepth": 2, "cp": 0.001, "xval": 0}
+    with interpreted():
+        rpart(f"{response} ~ fine + few + level", table(seed), **arguments, **settings)
+    assert checked["bounds"] > 200
+    assert checked["estimates"] > 0 or way == "sorted rows"
+
+
+def test_the_rational_bound_on_a_likelihood_term():
+    ratio = np.concatenate([np.linspace(1e-9, 3, 3001), np.geomspace(3, 1e6, 100)])
+    bounds = np.array([_likelihood_term(each - 1, 1.0) for each in ratio])
+    assert (ratio * np.log(ratio) - (ratio - 1) <= bounds + 1e-15).all()
+    along = np.array([_likelihood_term(each, 1.0) for each in np.linspace(-3, 3, 601)])
+    assert (np.diff(along, 2) >= -1e-12).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("split", ["gini", "information"])
+def test_branch_and_bound_finds_the_best_subset(split, seed):
+    rng = np.random.default_rng(seed)
+    n = [60, 400, 1500][seed % 3]
+    levels = rng.integers(14, size=n)
+    classes = (rng.integers(3 + seed % 2, size=n) + (levels % 3) * (rng.random(n) < 0.1 * (seed % 4))) % 4
+    data = {"y": np.array(list("wxyz"))[classes], "g": np.array(list("abcdefghijklmn"))[levels]}
+    fit = rpart("y ~ g", data, parms={"split": split}, maxdepth=1, cp=-1, xval=0, minbucket=5)
+
+    def impurity(counts):
+        shares = counts / counts.sum(axis=-1, keepdims=True)
+        terms = (
+            shares * (1 - shares) if split == "gini" else -shares * np.log(np.where(shares > 0, shares, 1))
+        )
+        return counts.sum(axis=-1) * terms.sum(axis=-1)
+
+    counts = np.zeros((14, 4))
+    np.add.at(counts, (levels, classes), 1)
+    low = ((np.arange(1, 2**13)[:, None] >> np.arange(14)) & 1) @ counts
+    low = low[np.minimum(low.sum(axis=1), n - low.sum(axis=1)) >= 5]
+    gains = impurity(counts.sum(axis=0)) - impurity(low) - impurity(counts.sum(axis=0) - low)
+    assert fit.splits["improve"].iloc[0] == pytest.approx(gains.max(), rel=1e-9)
+
+
+def test_a_short_decimal_from_a_small_node_is_not_taken_from_sums():
+    class Inputs:
+        class data:
+            x = np.empty((1, 5000))
+
+    assert reporting.can_report(Inputs, 0.81253172631, 1e-12, 16, True)
+    assert not reporting.can_report(Inputs, 0.8125 + 1e-15, 1e-12, 16, True)
+    assert not reporting.can_report(Inputs, 0.81253172631, 1e-6, 16, True)
