@@ -4,19 +4,31 @@ import argparse
 import warnings
 
 import pyrpart
-from benchmarks import against_python, against_r, costs, waits
+from benchmarks import against_caret, against_python, against_r, costs, waits
 from benchmarks.data import make
 from benchmarks.timing import header
 from tests.oracle.session import RSCRIPT, Session
 
 TABLES = {
     ("Work", "Peer", "Peer's time", "pyrpart", "Faster by", "On one thread"): [
+        against_r.tuning_tables,
+        against_r.held_back_tables,
+        against_r.options,
         against_r.fits,
         against_r.million,
         against_r.uses,
+        against_caret.tuning,
         against_python.peers,
+        against_python.boosters,
     ],
-    ("Cost", "Measured"): [costs.scaling, costs.memory, costs.latency, waits.new_install, waits.small_fits],
+    ("Cost", "Measured"): [
+        costs.scaling,
+        costs.memory,
+        costs.factors,
+        costs.latency,
+        waits.new_install,
+        waits.small_fits,
+    ],
 }
 
 
@@ -27,8 +39,9 @@ def main():
     chosen = parser.parse_args().groups or names
     if unknown := set(chosen) - set(names):
         parser.error(f"there is no group {unknown.pop()!r}")
-    if RSCRIPT is None and {"fits", "million", "uses", "small_fits"} & set(chosen):
-        parser.error("Rscript is not on PATH; without R, run: peers scaling memory latency new_install")
+    without_r = ["peers", "boosters", "scaling", "memory", "factors", "latency", "new_install"]
+    if RSCRIPT is None and set(chosen) - set(without_r):
+        parser.error(f"Rscript is not on PATH; without R, run: {' '.join(without_r)}")
 
     warnings.simplefilter("ignore", pyrpart.RpartWarning)
     pyrpart.rpart("y ~ .", make(20_000))

@@ -7,7 +7,8 @@ import numpy as np
 
 import pyrpart
 from benchmarks.data import FORMULAS, make
-from benchmarks.timing import median_seconds, r_seconds, ratio_row
+from benchmarks.real_tables import HELD_BACK, TUNING
+from benchmarks.timing import median_seconds, r_seconds, ratio_row, summary_row
 from tests.parity.compare import R_DESCRIBE, assert_same_tree
 
 #: What is fitted, the arguments of ``make``, and those of ``rpart``.
@@ -19,8 +20,9 @@ FITS = [
     ("100,000 × 20, Poisson", {"response": "poisson"}, {}),
     ("100,000 × 20, survival", {"response": "survival"}, {}),
     ("100,000 × 20, integers 0 to 9", {"shape": "integers"}, {}),
-    ("100,000 × 20, rounded to 3 decimals", {"shape": "rounded"}, {}),
+    ("100,000 × 20, rounded to 3 decimals, 10% missing", {"shape": "rounded with gaps"}, {}),
     ("100,000 × 20, factors, text, weights, 10% missing", {"shape": "mixed"}, {"weights": "w"}),
+    ("100,000 × 20, `cp=0`", {}, {"cp": 0}),
     ("500 × 5,000", {"n": 500, "p": 5000}, {}),
     ("10,000 × 20", {"n": 10_000}, {}),
     ("1,000 × 20", {"n": 1000}, {}),
@@ -30,18 +32,60 @@ FITS = [
 def time_fit(r, work, formula, d, **arguments):
     fit = pyrpart.rpart(formula, d, seed=1, **arguments)
     r.value("NULL", d=d)
-    theirs = r_seconds(r, f"set.seed(1); fit <- {fit.call_text}")
-    assert_same_tree(fit, r.value(f"{R_DESCRIBE}; describe(fit)"))
-    ours = [median_seconds(lambda j=j: pyrpart.rpart(formula, d, n_jobs=j, **arguments)) for j in (None, 1)]
+    theirs = r_seconds(r, f"set.seed(1); fit <- {fit.call_text}", 0.7)
+    assert_same_tree(fit, r.value(f"{R_DESCRIBE}; describe(fit)"), xerror=len(fit.frame) > 1)
+    ours = [
+        median_seconds(lambda j=j: pyrpart.rpart(formula, d, n_jobs=j, **arguments), 0.7) for j in (None, 1)
+    ]
     ratio_row(work, "R", theirs, *ours)
+    return theirs / ours[0]
+
+
+def _default_calls(r, tables, title):
+    ratios = []
+    for table in tables:
+        data = table.load()
+        work = f"`{table.item}`, {len(data):,} × {len(table.predictors.split())}, {table.method}"
+        ratios.append(time_fit(r, work, table.formula, data, method=table.method))
+    summary_row(title, "R", ratios)
+
+
+def tuning_tables(r):
+    _default_calls(r, TUNING, "The tables that were tuned on")
+
+
+def held_back_tables(r):
+    _default_calls(r, HELD_BACK, "The tables that were held back")
+
+
+def options(r, tables=HELD_BACK):
+    """Each option on every table that can take it."""
+    ratios = {}
+    for table in tables:
+        data = table.load()
+        choices = {"weights": {"weights": "w"}, "`cp=0.001`": {"cp": 0.001}}
+        if table.method == "exp":
+            choices["survival"] = {}
+        if table.method == "class":
+            classes = data[table.response].nunique()
+            # Sixty-fourths add up to exactly 1, as R demands.
+            prior = [64 // classes / 64] * (classes - 1)
+            choices["priors"] = {"parms": {"prior": [*prior, 1 - sum(prior)]}}
+            choices["information"] = {"parms": {"split": "information"}}
+        for name, arguments in choices.items():
+            ratio = time_fit(
+                r, f"`{table.item}`, {name}", table.formula, data, method=table.method, **arguments
+            )
+            ratios.setdefault(name, []).append(ratio)
+    for name, each in ratios.items():
+        summary_row(f"With {name}", "R", each)
+    summary_row("With any of these", "R", np.concatenate(list(ratios.values())))
 
 
 def fits(r):
     for work, shape, arguments in FITS:
         formula = FORMULAS.get(shape.get("response"), "y ~ . - w" if "weights" in arguments else "y ~ .")
         time_fit(r, work, formula, make(**{"n": 100_000, "seed": 11, **shape}), **arguments)
-    for name, formula in [("kyphosis", "Kyphosis ~ Age + Number + Start"), ("cu.summary", "Price ~ .")]:
-        time_fit(r, f"`{name}`", formula, pyrpart.datasets.load(name))
 
 
 def million(r):

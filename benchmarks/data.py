@@ -10,7 +10,7 @@ def _columns(rng, shape, n, p):
     x = rng.random((p, n))
     if shape == "integers":
         return np.floor(x * 10)
-    if shape == "rounded":
+    if shape.startswith("rounded"):
         return x.round(3)
     if shape == "sparse":
         return np.where(x < 0.8, 0, x)
@@ -41,6 +41,8 @@ def make(n, p=20, response="anova", shape="uniform", seed=0):
         data["t"], data["y"] = np.minimum(event, censoring), 1 * (event <= censoring)
     else:
         data["y"] = pd.qcut(noisy, response, labels=[f"c{k}" for k in range(response)]).as_unordered()
+    if shape == "rounded with gaps":
+        data[data.columns[:p]] = data[data.columns[:p]].mask(rng.random((n, p)) < 0.1)
     return _untidy(rng, data, p) if shape == "mixed" else data
 
 

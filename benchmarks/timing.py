@@ -43,3 +43,14 @@ def header(*cells):
 def ratio_row(work, peer, theirs, ours, one_thread=None):
     alone = "" if one_thread is None else f"{theirs / one_thread:.1f}×"
     row(work, peer, duration(theirs), duration(ours), f"{theirs / ours:.1f}×", alone)
+
+
+def summary_row(work, peer, ratios):
+    row(
+        f"**{work}**",
+        peer,
+        "",
+        "",
+        f"**{statistics.geometric_mean(ratios):.1f}×**, worst {min(ratios):.1f}×",
+        "",
+    )

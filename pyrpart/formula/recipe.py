@@ -1,6 +1,6 @@
 """The frozen recipe that turns new data into the numbers that a tree was grown on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -25,7 +25,8 @@ class Recipe:
 
     Examples
     --------
-    >>> recipe = Recipe.from_terms("y", ["sqrt(x)", "g"], ["numeric", "factor"], {"g": ["a", "b"]})
+    >>> from pyrpart.formula import model_frame
+    >>> recipe = model_frame("y ~ sqrt(x) + g", {"y": [1, 2], "x": [1, 4], "g": ["a", "b"]}, scope={}).recipe
     >>> recipe.encode({"x": 9, "g": "b"}, [0, 1])[0].ravel().tolist()
     [3.0, 2.0]
     """
@@ -117,50 +118,6 @@ class Recipe:
     def from_dict(cls, saved: Any) -> "Recipe":
         """The inverse of ``to_dict``. It checks its input, and runs no code."""
         return cls(**storage.recipe_fields(saved))
-
-    @classmethod
-    def from_terms(
-        cls,
-        response: str,
-        terms: Sequence[str],
-        kinds: Sequence[str],
-        levels: Mapping[str, Sequence[str]],
-        offsets: Sequence[str] = (),
-        *,
-        response_kind: str = "numeric",
-        response_levels: Sequence[str] = (),
-        formula_text: str = "",
-        whole: Sequence[bool] = (),
-    ) -> "Recipe":
-        """The recipe of a model that R fitted. A term that cannot be computed fails only when it is needed.
-
-        Parameters
-        ----------
-        response, terms, offsets
-            R code, as in ``term.labels``: an odd name has its backticks, and an offset its ``offset()``.
-        kinds, response_kind
-            R's ``dataClasses`` for each term, where ``"other"`` is taken for a date. A caller that knows
-            better may say ``"datetime"`` or ``"duration"``.
-        levels
-            R's ``xlevels``.
-        whole
-            Whether each term's training values were whole numbers, if that is known.
-        """
-        flags = whole or [False] * len(terms)
-        variables = [
-            storage.variable_from_term(term, kind, levels, flag)
-            for term, kind, flag in zip(terms, kinds, flags, strict=True)
-        ]
-        left = storage.variable_from_term(response, response_kind, {}, False)
-        if response_levels:
-            kind: Any = "ordered" if response_kind == "ordered" else "factor"
-            left = replace(left, kind=kind, levels=tuple(response_levels))
-        return cls(
-            tuple(variables),
-            left,
-            formula_text or f"{response} ~ {' + '.join([*terms, *offsets])}",
-            tuple(storage.variable_from_term(term, "numeric", {}, False) for term in offsets),
-        )
 
 
 def _encoded(table: Table, variables: Sequence[Variable], unseen: str) -> Floats:

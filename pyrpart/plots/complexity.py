@@ -132,7 +132,8 @@ def plotcp(
     _curve_with_errors(ax, rows, xerror, xstd)
     _ring_pruned_tree(ax, fit, rows, xerror)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="best", frameon=False)
+        # The curve falls from the top left and flattens, so the top middle is clear.
+        ax.legend(loc="upper center", frameon=False)
     if minline:
         ax.axhline(table.one_se_threshold(), linewidth=1.2, label="_1se", **line)
     ax.set(xlim=(0.4, len(table) + 0.6), ylim=ylim)

@@ -60,6 +60,8 @@ def classes(fit: Model, event: Any = None) -> Classes:
     assert known is not None
     value = fit.tree.value
     position = fit.splitter.event_position(event)
+    if position is not None and position >= len(known.levels):
+        raise ValueError(f"No training row is of the class {event!r}, so there is nothing to show for it.")
     return Classes(
         names=list(known.levels),
         fitted=value[:, 0].astype(np.int64) - 1,

@@ -14,7 +14,6 @@ import pyrpart as rp
 from pyrpart import datasets, report, rpart
 from pyrpart.analysis.hazards import compare_survival
 from pyrpart.analysis.report import as_html, figures
-from pyrpart.model.model import ForcedSplit
 from tests.analysis.reading_reports import Page, read, squeezed
 from tests.analysis.samples import sample_data, sample_fit
 
@@ -140,7 +139,7 @@ def test_the_options_of_the_picture(page, titanic):
 
 
 def test_splits_that_were_set_by_hand_are_named(page, titanic):
-    fit = replace(rpart("survived ~ sex", titanic, seed=1), forced=(ForcedSplit(1, "sex == 'male'", True),))
+    fit = rpart("survived ~ sex", titanic, seed=1).force_split(1, "sex == 'male'")
     made = page(fit)
     assert "1 split was set by hand: sex == 'male' at node 1." in summary_of(made)
     assert "cross-validated errors are too low" in made.text

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from pyrpart.formula import Recipe, model_frame
+from pyrpart.formula.storage import variable_from_term
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT
@@ -156,7 +157,12 @@ def test_terms_from_r():
         "as.numeric(f)",
     ]
     kinds = ["character", "numeric", "factor", "other", "numeric", "numeric", "nmatrix.2", "numeric"]
-    recipe = Recipe.from_terms("y", terms, kinds, {"a b": ["p", "q"], "factor(k)": ["4", "6"]}, ["offset(z)"])
+    levels = {"a b": ["p", "q"], "factor(k)": ["4", "6"]}
+    variables = [
+        variable_from_term(term, kind, levels, False) for term, kind in zip(terms, kinds, strict=True)
+    ]
+    response, offset = (variable_from_term(term, "numeric", {}, False) for term in ("y", "offset(z)"))
+    recipe = Recipe(tuple(variables), response, "y ~ .", (offset,))
     new = {"a b": ["q"], "x": [1.0], "k": [6], "day": [np.datetime64("1970-01-03")], "z": [5], "y": [0]}
     new["f"] = pd.Categorical(["u"])
     assert recipe.encode(new, range(5))[0][:, 0].tolist() == [2, 0, 2, 2, 5]

@@ -1,14 +1,12 @@
 """What a fit that was cut back remembers, forgets and refuses."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from pyrpart import RpartWarning, datasets, load, rpart
 from pyrpart.model.cp_table import choose_row, one_se_threshold
-from pyrpart.model.model import ForcedSplit
 
 NAN = math.nan
 
@@ -23,12 +21,8 @@ def leaves(fit):
 
 
 def holding(fit, node):
-    """The fit as it would be had the split that it chose at ``node`` been forced."""
-    path = np.isin(fit.tree.number, [node >> up for up in range(node.bit_length())])
-    tree = replace(fit.tree, complexity=np.where(path, math.inf, fit.tree.complexity))
-    first = np.argmax(fit.cp_table.nsplit >= path.sum())
-    table = type(fit.cp_table).from_matrix(fit.cp_table.to_matrix()[first:])
-    return replace(fit, tree=tree, cp_table=table, forced=(ForcedSplit(node, "age", False),))
+    """The fit with the split that it chose at ``node`` forced."""
+    return fit.force_split(node, fit.frame["var"][node])
 
 
 @pytest.mark.parametrize(
@@ -91,7 +85,7 @@ def test_pruning_keeps_forced_splits_and_the_path_to_them(grown, tmp_path):
     for fit in (holding(grown, 5), load(tmp_path / "fit.json")):
         for cp in (0.5, math.inf):
             assert fit.prune(cp).frame.index.tolist() == [1, 2, 4, 5, 10, 11, 3]
-            assert fit.prune(cp).call.endswith('|>\n    force_split(5, "age")')
+            assert fit.prune(cp).call.endswith('|>\n    force_split(5, "sibsp")')
         with pytest.raises(ValueError, match="make 3 splits, more than nsplit=2"):
             fit.prune(nsplit=2)
 

@@ -8,7 +8,6 @@ import pytest
 
 import pyrpart
 from pyrpart import rpart
-from pyrpart.model.cp_table import CpTable
 from tests.plots.rendered import boxes, drawn_faults
 from tests.plots.test_charts import part, ticks
 
@@ -45,10 +44,13 @@ def test_a_partition_shows_rows_on_the_scale_of_the_prediction(amounts, claims):
 
 @pytest.fixture(scope="module")
 def forced(claims):
-    """What forcing the root's split does to a fit: no cp removes it, so the table has no row without it."""
-    fit = rpart("size ~ age", claims, cp=0.001, seed=1)
-    tree = replace(fit.tree, complexity=np.append(np.inf, fit.tree.complexity[1:]))
-    return replace(fit, tree=tree, cp_table=CpTable.from_matrix(fit.cp_table.to_matrix()[1:]))
+    return rpart("size ~ age", claims, cp=0.001, seed=1).force_split(1, "age")
+
+
+def test_an_event_that_no_training_row_has_is_refused():
+    y = pd.Categorical(list("ab") * 20, list("abc"))
+    with pytest.raises(ValueError, match="No training row is of the class 'c'"):
+        rpart("y ~ x", {"y": y, "x": [0, 1] * 20}).plot(event="c")
 
 
 def test_the_cp_pictures_start_from_the_forced_splits(forced):

@@ -171,7 +171,7 @@ def size_section(findings: Findings) -> Iterator[Block]:
             "Error against size. Bars are one standard error, and the dotted line is one above "
             "the least error."
         )
-        if legend := ax.get_legend():  # It can cover the bars.
+        if legend := ax.get_legend():  # The caption says it instead.
             legend.remove()
             caption += " The ring marks this tree."
         yield Picture("size", figure_of(ax), caption)
