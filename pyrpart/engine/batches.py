@@ -154,4 +154,4 @@ class Grower:
 
 
 def _unpickled_grower(job: Job, folds: tuple[Rows, Ints, Floats], needs_exact_values: bool) -> Grower:
-    return Grower(job, Folds(*map(np.array, folds)), needs_exact_values)  # type: ignore[arg-type]
+    return Grower(job, Folds(*map(np.array, folds)), needs_exact_values)

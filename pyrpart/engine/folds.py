@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints, Rows
+from pyrpart.arrays import Floats, FoldLabels, Ints, Rows
 from pyrpart.engine.compiling import entry
 from pyrpart.engine.records import Folds
 
 NO_FOLDS = Folds(np.empty(0, np.uint32), np.zeros(1, np.int64), np.ones(1))
 
 
-def make_folds(label: Ints, weight: Floats) -> Folds:
+def make_folds(label: FoldLabels, weight: Floats) -> Folds:
     """Folds from labels that run from 1 without a gap. ``weight`` is empty if every row weighs 1."""
     count = int(label.max())
     rows = np.empty(len(label), np.uint32)

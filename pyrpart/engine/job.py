@@ -61,7 +61,7 @@ class Job:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A cluster can deliver arrays that are read-only or misaligned."""
-        vars(self).update({name: _usable(value, "CAW") for name, value in state.items()})
+        vars(self).update({name: _own(value) for name, value in state.items()})
 
     @property
     def tree_seconds(self) -> float:
@@ -81,17 +81,15 @@ class Job:
         return seconds
 
 
-def _usable(value: Any, requirements: str) -> Any:
-    """The value, with any arrays in it copied unless they meet NumPy's ``requirements``."""
+def _own(value: Any) -> Any:
+    """The value, with any array in it copied unless it is contiguous, aligned and writeable."""
     if isinstance(value, np.ndarray):
-        return np.require(value, requirements=requirements)
-    if isinstance(value, tuple):
-        return type(value)(*(_usable(each, requirements) for each in value))
-    return value
+        return np.require(value, requirements=["C", "A", "W"])
+    return type(value)(*map(_own, value)) if isinstance(value, tuple) else value
 
 
 def _plain(value: Any) -> Any:
-    """``_usable`` for one input, at a tenth of the cost."""
+    """An input as kernels can read it."""
     is_array = type(value) is np.ndarray
     return value.copy() if is_array and not (value.flags.c_contiguous and value.flags.aligned) else value
 
@@ -149,7 +147,7 @@ def _arrange(
     to_sort = variables
     if binning:
         bin_by_value(data, binning, variables)
-        is_unbinned = binning.count[variables] == 0
+        is_unbinned = binning.n_bins[variables] == 0
         if n >= FEWEST_ROWS_TO_DEFER and settings.cp >= DEEP_CP:
             # Risks are summed in the first predictor's order, unless they come from counts of classes.
             is_first = (variables == 0) & (len(target.weight) > 0 or not has_classes(target))

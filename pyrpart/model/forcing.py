@@ -175,7 +175,7 @@ def _rest_of_tree(fit: Model, stays: np.ndarray) -> dict[int, GivenNode]:
     tree = fit.tree
     was_pruned = (tree.complexity > fit.control.cp) & (tree.complexity <= fit.pruning_cp)
     nodes = {}
-    for at in np.flatnonzero(stays & ~was_pruned):
+    for at in np.flatnonzero(stays & ~was_pruned).tolist():
         if tree.is_leaf[at]:
             nodes[tree.number.item(at)] = GivenNode(GIVEN_LEAF)
         else:

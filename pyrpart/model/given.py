@@ -65,5 +65,5 @@ def forced_part(fit: Model) -> Given:
     """The forced splits and the paths down to them, which every refit holds fixed."""
     if not fit.forced:
         return NOTHING_GIVEN
-    positions = np.flatnonzero(fit.tree.complexity == math.inf)
+    positions = np.flatnonzero(fit.tree.complexity == math.inf).tolist()
     return as_given({fit.tree.number.item(at): GivenNode(FORCED_SPLIT, rule_at(fit, at)) for at in positions})

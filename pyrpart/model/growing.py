@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Floats, FoldLabels, Ints
 from pyrpart.control import Control
 from pyrpart.engine.batches import Grown
 from pyrpart.engine.folds import NO_FOLDS, make_folds
@@ -73,7 +73,7 @@ def make_job(
     )
 
 
-def draw_labels(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> Ints | None:
+def draw_labels(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> FoldLabels | None:
     """Each row's fold from 1, drawn as R draws it or read from labels. None unless there are two folds."""
     n = len(frame.index)
     if isinstance(xval, int):
@@ -90,7 +90,7 @@ def draw_labels(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) 
     return codes.astype(np.int64) + 1 if len(distinct) > 1 else None
 
 
-def folds_of(frame: ModelFrame, label: Ints | None) -> Folds:
+def folds_of(frame: ModelFrame, label: FoldLabels | None) -> Folds:
     return NO_FOLDS if label is None else make_folds(label, engine_weights(frame))
 
 
@@ -105,7 +105,7 @@ def grow_model(
     seed: int | None = None,
     weights_are_counts: bool = False,
     given: Given = NOTHING_GIVEN,
-    fold_labels: Ints | None = None,
+    fold_labels: FoldLabels | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> AnyModel:
@@ -154,15 +154,15 @@ def make_cp_table(
     """The main tree's table, cross-validated if there is a ``growth`` of folds."""
     complexity, nsplit, risk = nested_subtrees(nodes, job.inputs.settings.cp)
     per_risk = _per_risk(nodes)
-    columns = [complexity * per_risk, nsplit.astype(np.int64), risk * per_risk]
-    if growth:
-        thresholds = fold_thresholds(nodes, complexity)
-        if method.is_compiled:
-            errors = held_out_errors(growth, job.inputs.target, nodes[0], thresholds)
-        else:
-            errors = _errors_in_python(frame, method, growth, thresholds)
-        columns += [each * per_risk for each in errors]
-    return CpTable(*columns)
+    subtrees = complexity * per_risk, nsplit.astype(np.int64), risk * per_risk
+    if not growth:
+        return CpTable(*subtrees)
+    thresholds = fold_thresholds(nodes, complexity)
+    if method.is_compiled:
+        xerror, xstd = held_out_errors(growth, job.inputs.target, nodes[0], thresholds)
+    else:
+        xerror, xstd = _errors_in_python(frame, method, growth, thresholds)
+    return CpTable(*subtrees, xerror * per_risk, xstd * per_risk)
 
 
 def _errors_in_python(

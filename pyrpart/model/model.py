@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.arrays import Floats, FoldLabels, Ints
 from pyrpart.control import Control
 from pyrpart.formula import ModelFrame, Recipe, Variable
 from pyrpart.methods.base import Method
@@ -25,7 +25,7 @@ class Training:
     #: Position in the tree of the node where each row ended.
     position: Ints
     #: Each row's cross-validation fold, from 1. None if the fit was not cross-validated.
-    folds: Ints | None = None
+    folds: FoldLabels | None = None
 
 
 @dataclass(frozen=True)

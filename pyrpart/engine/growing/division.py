@@ -161,9 +161,9 @@ def _mark_sides(inputs: Inputs, work: Workspace, split: Record, sides: Sides, ro
     var = split["var"]
     bins = inputs.bins
     n_unplaced = 0
-    if 0 < bins.count[var] <= len(rows) and not bins.is_pooled[var]:
+    if 0 < bins.n_bins[var] <= len(rows) and not bins.is_pooled[var]:
         # A bin's number is a quarter as much to read as a value.
-        for each in range(bins.count[var]):
+        for each in range(bins.n_bins[var]):
             work.side_of_bin[each] = side_of(split, sides, bins.value[var, each])
         codes = bins.code[var]
         for row in rows:

@@ -111,7 +111,7 @@ def bound_cuts(
     n_low = 0
     for slot in range(cuts):
         n_low += groups.size[slot]
-        is_allowed = min(n_low, taking.count - n_low) >= minbucket
+        is_allowed = min(n_low, taking.n_rows - n_low) >= minbucket
         bounds[slot] = padded(boxes.last_bound[slot], padding) if is_allowed else NO_CUT
         highest = greater(highest, bounds[slot])
     bounds[cuts] = NO_CUT
@@ -179,7 +179,7 @@ def bound_pooled_cuts(
     for slot in range(taking.slots):
         fewest_low = n_low + (1 if is_mixed(values, groups, slot) else groups.size[slot])
         n_low += groups.size[slot]
-        is_allowed = n_low >= minbucket and taking.count - fewest_low >= minbucket
+        is_allowed = n_low >= minbucket and taking.n_rows - fewest_low >= minbucket
         bounds[slot] = box_bound(boxes, slot, padding) if is_allowed else NO_CUT
     for direction in (1, -1):
         _bound_end(

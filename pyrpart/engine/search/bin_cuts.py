@@ -77,7 +77,7 @@ def _sweep(
     """
     start_high(tally)
     contest = new_contest(unsplit)
-    balance = Balance(ZERO, taking.mass, 0, taking.count)
+    balance = Balance(ZERO, taking.mass, 0, taking.n_rows)
     for slot in range(last_wanted(bounds, wanted) + 1):
         is_wanted = bounds[slot] >= wanted
         if is_wanted and is_mixed(values, groups, slot):

@@ -41,7 +41,7 @@ class Taking(NamedTuple):
     """The rows that take part in a split on one predictor. Their amounts are in ``Tally.total``."""
 
     slots: int
-    count: int
+    n_rows: int
     mass: float
     #: The mean that was taken from the response, if the criterion is centred.
     centre: float

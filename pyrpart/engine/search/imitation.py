@@ -24,7 +24,7 @@ class Sent(NamedTuple):
 
     left: float
     right: float
-    count: int
+    n_rows: int
 
 
 class Imitation(NamedTuple):
@@ -59,7 +59,7 @@ def weigh_sides(side: Sides, weight: Floats, rows: Rows, is_backward: bool) -> S
 
 @inner_kernel
 def _leaves_enough(passed: int, sent: Sent) -> bool:
-    return _FEWEST_ROWS <= passed <= sent.count - _FEWEST_ROWS
+    return _FEWEST_ROWS <= passed <= sent.n_rows - _FEWEST_ROWS
 
 
 @kernel

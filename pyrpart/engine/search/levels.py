@@ -135,7 +135,7 @@ def _best_prefix(
     key_error = 2 * (amount_slack + largest_key * slack.mass) / lightest_level
     start_high(tally)
     contest = new_contest(unsplit)
-    balance = Balance(ZERO, taking.mass, 0, taking.count)
+    balance = Balance(ZERO, taking.mass, 0, taking.n_rows)
     for step in range(1, slots):
         balance = move_group(tally, groups, int(groups.queue[step - 1]), 1, balance)
         if is_allowed(balance, minbucket):

@@ -56,7 +56,7 @@ def polish(
     for slot in range(taking.slots):
         mass += groups.mass[slot]
     start_high(tally)
-    balance = Balance(ZERO, mass, 0, taking.count)
+    balance = Balance(ZERO, mass, 0, taking.n_rows)
     for slot in range(taking.slots):
         if groups.is_low[slot]:
             balance = move_group(tally, groups, slot, 1, balance)

@@ -177,7 +177,7 @@ def _bound_from_bins(inputs: Inputs, work: Workspace, place: Place, var: int, sl
     minbucket = inputs.settings.minbucket
     is_pooled = inputs.bins.is_pooled[var]
     taking, cells, bounds = _group_bins(inputs, work, place, var)
-    if taking.count < 2 * minbucket or (taking.slots < 2 and not is_pooled):
+    if taking.n_rows < 2 * minbucket or (taking.slots < 2 and not is_pooled):
         return NO_CUT
     if is_pooled:
         return bound_pooled_cuts(
@@ -220,7 +220,7 @@ def _gain_from_bins(
     split = work.found.splits[var]
     minbucket = inputs.settings.minbucket
     taking, _, bounds = _group_bins(inputs, work, place, var)
-    split["count"] = taking.count
+    split["count"] = taking.n_rows
     if data.levels[var]:
         return _divide_levels(inputs, work, var, taking, slack)
     rows = rows_by(inputs, work, var, place) if inputs.bins.is_pooled[var] else work.lists.rows[:0]

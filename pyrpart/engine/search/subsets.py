@@ -95,7 +95,7 @@ def _walk(
 ) -> Contest:
     start_high(tally)
     groups.is_low[: taking.slots] = 0
-    balance = Balance(ZERO, taking.mass, 0, taking.count)
+    balance = Balance(ZERO, taking.mass, 0, taking.n_rows)
     contest = new_contest(unsplit_score(target, tally.total, taking.mass))
     step = 1
     while step < 1 << moving and not progress_flags[STOP]:

@@ -96,7 +96,7 @@ def _weigh_primary(inputs: Inputs, work: Workspace, place: Place, primary: int) 
     sent = Sent(left * units.weight, right * units.weight, n_left + n_right)
     if units.exact_weights:
         return sent, 0.0
-    slack = drift(sent.count) * (sent.left + sent.right) + sent.count * units.weight
+    slack = drift(sent.n_rows) * (sent.left + sent.right) + sent.n_rows * units.weight
     # The heavier side is the last resort, so it must be R's.
     if abs(sent.left - sent.right) <= 2 * slack or min(sent.left, sent.right) <= slack:
         sent = _weigh_primary_by_rows(inputs, work, place, primary)
@@ -137,8 +137,8 @@ def _estimate(
     if inputs.bins.is_pooled[var] or not is_clear or not adjusted - adjusted_error > _LEAST_ADJUSTED:
         return agree + agree_error
     if is_reported and not (
-        can_report(inputs, agree, agree_error, sent.count, True)
-        and can_report(inputs, adjusted, adjusted_error, sent.count, True)
+        can_report(inputs, agree, agree_error, sent.n_rows, True)
+        and can_report(inputs, adjusted, adjusted_error, sent.n_rows, True)
     ):
         return agree + agree_error
 

@@ -38,7 +38,7 @@ class Binning(NamedTuple):
 
     code: Codes
     value: Matrix
-    count: Ints
+    n_bins: Ints
     is_pooled: Bools
     #: The most values of a number, and the most levels of a factor, that get a bin each.
     most_values: int
@@ -86,13 +86,15 @@ def _bin_by_value(
             n_seen, n_read = _number_by_first_sight(column, codes, table, seen[: binning.most_values + 1])
             data.tied[var] = n_seen < n_read
             if n_read == len(column):
-                binning.count[var] = _renumber_by_value(seen[1 : n_seen + 1], codes, values, waiting, scratch)
+                binning.n_bins[var] = _renumber_by_value(
+                    seen[1 : n_seen + 1], codes, values, waiting, scratch
+                )
         elif data.levels[var] <= binning.most_levels:
             for row in range(len(column)):
                 codes[row] = np.int32(column[row] if column[row] == column[row] else MISSING_BIN)
             for level in range(1, data.levels[var] + 1):
                 values[level] = level
-            binning.count[var] = data.levels[var] + 1
+            binning.n_bins[var] = data.levels[var] + 1
 
 
 @kernel
@@ -189,13 +191,13 @@ def pool(data: Predictors, binning: Binning, variables: Ints) -> None:
             binning.value[var, count] = math.nan if is_mixed else column[rows[begin]]
             count += 1
             begin = end
-        binning.count[var] = count
+        binning.n_bins[var] = count
         binning.is_pooled[var] = True
 
 
 def lay_out_bins(binning: Binning, width: int, n: int) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
-    count = binning.count
+    count = binning.n_bins
     p = len(count)
     # Reading a cell of four integers costs about what handling a row in a sorted list does.
     fewest_rows = np.where(count <= _FEW_BINS, 0, count * width // 8)

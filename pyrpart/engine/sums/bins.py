@@ -23,7 +23,7 @@ class Bins(NamedTuple):
     #: By predictor and bin: its value, or NaN if it is mixed.
     value: Matrix
     #: By predictor: its number of bins, bin 0 included, or 0 if it has none.
-    count: Ints
+    n_bins: Ints
     is_pooled: Bools
     #: The predictors with bins, in the order in which their cells lie in a histogram. Those that pay only in
     #: large nodes come last, so a node uses just the first few *columns*.

@@ -39,7 +39,7 @@ def new_histograms(bins: Bins, units: Units, depths: int) -> Histograms:
 def cells_of(bins: Bins, units: Units, histogram: Ints, var: int) -> Ints:
     """One predictor's cells, a row for each bin."""
     column = bins.column_of[var]
-    return histogram[bins.start[column] : bins.start[column + 1]].reshape((bins.count[var], units.width))
+    return histogram[bins.start[column] : bins.start[column + 1]].reshape((bins.n_bins[var], units.width))
 
 
 @kernel
