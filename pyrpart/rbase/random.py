@@ -190,8 +190,8 @@ def rnorm(n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
     [-0.6264538, 0.1836433]
     """
     n = _count("n", n)
-    values = (_recycled("mean", mean, n))
-    spread = (_recycled("sd", sd, n))
+    values = _recycled("mean", mean, n)
+    spread = _recycled("sd", sd, n)
     if (spread < 0).any():
         raise ValueError("sd must be 0 or more.")
     values[spread > 0] += spread[spread > 0] * _shared.normal(int(np.count_nonzero(spread)))
