@@ -20,7 +20,7 @@ for extra, feature in {
     try:
         feature()
     except ImportError as error:
-        assert f'"{extra}" extra' in str(error)
+        assert f'"{extra}" extra' in str(error) or f'extra "{extra}"' in str(error)
     else:
         raise AssertionError(f"{extra} worked without its extra")
 print("The installed package works.")

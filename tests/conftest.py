@@ -18,11 +18,6 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.live)
 
 
-@pytest.fixture
-def compiled():
-    """Kernels always run compiled."""
-
-
 @pytest.fixture(scope="session")
 def r_session():
     session = Session()

@@ -67,7 +67,7 @@ def r_group_sums(values: Floats, groups: np.ndarray, n_groups: int) -> Floats:
 
     def add_up(values: Floats) -> Floats:
         high, low = np.zeros((2, n_groups))
-        extended.add_by_group(values, np.require(groups, np.int64, "CA"), high, low)
+        extended.add_by_group(values, np.require(groups, np.int64, ["C", "A"]), high, low)
         return high + low
 
     return _without_overflow(add_up, values)

@@ -17,7 +17,7 @@ from pyrpart.engine.compiling.marks import ALWAYS_INLINED, KERNELS
 from pyrpart.engine.compiling.signatures import Array, Fields, Form, Scalar, Signature
 
 #: Dividing by zero gives infinity or NaN, as in NumPy and R.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _SCALAR_TYPES = {int: types.int64, float: types.float64, bool: types.boolean}
 _WORD = ir.IntType(64)
 
@@ -27,7 +27,7 @@ def lower(entries: list[Callable[..., Any]]) -> list[str]:
     modules: list[str] = []
     _collect_into(modules)
     # Python owns all memory, so there are no references to count.
-    NRTContext.incref = NRTContext.decref = lambda *_: None  # type: ignore[method-assign,assignment]
+    NRTContext.incref = NRTContext.decref = lambda *_: None  # type: ignore[method-assign]
     for function, build in KERNELS.items():
         _register(function, build())
     wrappers = [str(_wrapper(function)) for function in entries]
@@ -66,7 +66,7 @@ def _collect_into(modules: list[str]) -> None:
             return 0
 
     codegen.JITCPUCodegen._library_class = Collector
-    codegen.JITCPUCodegen.set_env = lambda *_: None  # type: ignore[method-assign,assignment]
+    codegen.JITCPUCodegen.set_env = lambda *_: None  # type: ignore[method-assign]
 
 
 def _numba_type(form: Form) -> Any:
@@ -106,7 +106,7 @@ def _wrapper(function: Callable[..., Any]) -> ir.Module:
     """Compile an entry, and give the C function through which Python calls it."""
     signature = Signature(function)
     argument_types = tuple(_numba_type(form) for form in signature.arguments.fields)
-    compiled = numba.njit(argument_types, **_OPTIONS)(function).overloads[argument_types]
+    compiled: Any = numba.njit(argument_types, **_OPTIONS)(function).overloads[argument_types]
     context = compiled.target_context
     result_type = compiled.signature.return_type
 

@@ -151,6 +151,6 @@ class Signature:
         if self.result is None:
             return None
         values = self._result_words.unpack(buffer)
-        if isinstance(self.result, Scalar):
+        if not isinstance(self.result, Fields):
             return values[0]
         return values if self.result.type is tuple else self.result.type(*values)
