@@ -149,8 +149,9 @@ def _copy_node(source: Workspace, work: Workspace, place: Place) -> None:
     lists = work.lists
     lists.rows[span] = source.lists.rows[span]
     lists.side[:depths] = source.lists.side[:depths]
-    lists.some_stayed[:depths] = source.lists.some_stayed[:depths]
+    lists.boundaries[:depths] = source.lists.boundaries[:depths]
     lists.division[:depths] = lists.counter[0] + 1 + np.arange(depths)
+    lists.side_shows[:depths] = lists.division[:depths]
     lists.counter[0] += depths
 
 

@@ -1,12 +1,14 @@
-"""Applying a node's primary split: its children's rows and histograms, and its surrogates."""
+"""Opening nodes: their rows and their histograms, and the surrogates that those rows need."""
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Rows, Sides
+import numpy as np
+
+from pyrpart.arrays import LEFT, NEITHER, RIGHT, Rows
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.growing.plan import ROOT, Plan
+from pyrpart.engine.growing.sending import join_left, send_by_primary, send_by_surrogates
 from pyrpart.engine.growing.store import Store, forget_displaced, keep_best
 from pyrpart.engine.records import Folds, Record
-from pyrpart.engine.routing import side_of, surrogate_side
-from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, new_serial, partition
+from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, new_serial, note_division
 from pyrpart.engine.search.surrogates import find_surrogates
 from pyrpart.engine.sums.cells import is_precise
 from pyrpart.engine.sums.histograms import add_rows, add_up_total, columns_for, copy_cells, subtract_cells
@@ -25,11 +27,13 @@ def open_root(inputs: Inputs, work: Workspace, shared: Shared, folds: Folds, tre
     side[:] = LEFT
     for row in held_out:
         side[row] = RIGHT
+    count = np.uint64(0)
     for row in range(n):
-        lists.rows[row] = row
-    if tree:
-        partition(lists.rows, side, lists.spare, False)
-    lists.division[0] = new_serial(lists)
+        lists.rows[count] = row
+        count += np.uint64(side[row] == LEFT)
+    for i in range(len(held_out)):
+        lists.rows[n_training + i] = held_out[i]
+    lists.division[0] = lists.side_shows[0] = new_serial(lists)
     root = open_node(work, ROOT)
     root["begin"] = 0
     root["end"] = n_training
@@ -76,18 +80,19 @@ def divide(
     lists = work.lists
     parent = open_node(work, place)
     below = place.depth + 1
-    side = lists.side[below]
     primary = store.splits[node["primary"]]
     rows = training_rows(work, place)
     held_out = lists.rows[parent["held_begin"] : parent["held_end"]]
-    n_unplaced = _mark_sides(inputs, work, primary, store.sides, rows, side)
-    n_held_unplaced = _mark_sides(inputs, work, primary, store.sides, held_out, side)
-    n_left, n_right = partition(rows, side, lists.spare, n_unplaced > 0)
+    n_left, n_right = send_by_primary(inputs, work, primary, store.sides, rows)
+    n_held_left, n_held_right = send_by_primary(inputs, work, primary, store.sides, held_out)
+    unplaced = rows[n_left + n_right :]
+    held_unplaced = held_out[n_held_left + n_held_right :]
+    note_division(lists, below, parent["begin"], n_left, n_right, parent["end"])
     if parent["columns"]:
         _sum_children(inputs, work, shared, plan, place, primary["var"], n_left, n_right)
 
     # A fold's tree is never shown, so it needs surrogates only where some row must use them.
-    are_needed = n_unplaced + n_held_unplaced > 0 and settings.usesurrogate > 0
+    are_needed = len(unplaced) + len(held_unplaced) > 0 and settings.usesurrogate > 0
     n_surrogates = 0
     if settings.maxsurrogate > 0 and (plan.tree == 0 or are_needed):
         sent = find_surrogates(inputs, work, place, primary["var"], plan.tree == 0)
@@ -97,39 +102,31 @@ def divide(
             node["last_resort"] = _heavier(sent.left, sent.right)
     node["n_surrogate"] = n_surrogates if settings.usesurrogate > 0 else 0
 
-    if n_unplaced:
-        _place_rest(inputs.data.x, store, node, rows[n_left + n_right :], True, side)
-        more_left, all_right = partition(rows[n_left:], side, lists.spare, True)
-        children = work.histograms.cells[below]
-        joining_left = rows[n_left : n_left + more_left]
-        joining_right = rows[n_left + more_left + n_right : n_left + more_left + all_right]
-        add_rows(
-            inputs.target, inputs.units, inputs.bins, parent["columns"], joining_left, 1, children[LEFT_CHILD]
+    if len(unplaced):
+        more_left, more_right = send_by_surrogates(
+            inputs.data.x, store, node, unplaced, True, lists.side[below], lists.spare
         )
-        add_rows(
-            inputs.target,
-            inputs.units,
-            inputs.bins,
-            parent["columns"],
-            joining_right,
-            1,
-            children[RIGHT_CHILD],
-        )
+        if parent["columns"]:
+            _sum_joining(inputs, work, place, unplaced, more_left, more_right)
+        join_left(rows[n_left:], n_right, more_left)
         n_left += more_left
-        n_right = all_right
+        n_right += more_right
+        note_division(lists, below, parent["begin"], n_left, n_right, parent["end"])
 
     # Held-out rows have last resorts of their own.
     if settings.usesurrogate == 2 and settings.maxsurrogate == 0:
         node["last_resort"] = _heavier(n_left, n_right)
     elif settings.usesurrogate == 2 and node["last_resort"] == NEITHER:
         node["last_resort"] = RIGHT
-    if n_held_unplaced:
-        _place_rest(inputs.data.x, store, node, held_out, False, side)
-    n_held_left, n_held_right = partition(held_out, side, lists.spare, n_held_unplaced > 0)
+    if len(held_unplaced):
+        more_left, more_right = send_by_surrogates(
+            inputs.data.x, store, node, held_unplaced, False, lists.side[below], lists.spare
+        )
+        join_left(held_out[n_held_left:], n_held_right, more_left)
+        n_held_left += more_left
+        n_held_right += more_right
     node["n_surrogate"] = n_surrogates
 
-    lists.division[below] = new_serial(lists)
-    lists.some_stayed[below] = n_left + n_right < len(rows)
     left = work.open_nodes[below, LEFT_CHILD]
     right = work.open_nodes[below, RIGHT_CHILD]
     left["begin"] = parent["begin"]
@@ -153,43 +150,6 @@ def divide(
             parent["columns"],
             histogram,
         )
-
-
-@kernel
-def _mark_sides(inputs: Inputs, work: Workspace, split: Record, sides: Sides, rows: Rows, side: Sides) -> int:
-    """Note the side to which a primary split sends each row. Gives the number that it cannot place."""
-    var = split["var"]
-    bins = inputs.bins
-    n_unplaced = 0
-    if 0 < bins.n_bins[var] <= len(rows) and not bins.is_pooled[var]:
-        # A bin's number is a quarter as much to read as a value.
-        for each in range(bins.n_bins[var]):
-            work.side_of_bin[each] = side_of(split, sides, bins.value[var, each])
-        codes = bins.code[var]
-        for row in rows:
-            way = work.side_of_bin[codes[row]]
-            side[row] = way
-            n_unplaced += way == NEITHER
-        return n_unplaced
-    column = inputs.data.x[var]
-    for row in rows:
-        direction = side_of(split, sides, column[row])
-        side[row] = direction
-        n_unplaced += direction == NEITHER
-    return n_unplaced
-
-
-@kernel
-def _place_rest(x: Floats, store: Store, node: Record, rows: Rows, is_training: bool, side: Sides) -> None:
-    """Place the rows that the primary split could not, by the surrogates or the last resort."""
-    column = x[store.splits[node["primary"]]["var"]]
-    for row in rows:
-        # A level without a side counts as missing, except in a training row, which stays.
-        is_missing = not is_training or column[row] != column[row]
-        if side[row] == NEITHER and is_missing:
-            side[row], surrogate = surrogate_side(node, store.splits, store.sides, x, row)
-            if surrogate >= 0:
-                store.splits[surrogate]["count"] += 1
 
 
 @kernel
@@ -226,8 +186,31 @@ def _sum_children(
         child = LEFT_CHILD if n_left <= n_right else RIGHT_CHILD
         children[child, :length] = 0
         add_rows(target, units, bins, columns, rows_of[child], 1, children[child])
-    sibling = children[1 - child, :length]
-    subtract_cells(work.histograms.cells[place.depth, child_of(place)], children[child], sibling)
+    sibling = children[1 - child]
+    subtract_cells(work.histograms.cells[place.depth, child_of(place)], children[child, :length], sibling)
     add_rows(target, units, bins, columns, rows[n_left + n_right :], -1, sibling)
     for each in (LEFT_CHILD, RIGHT_CHILD):
         add_up_total(bins, units, children[each], work.histograms.total[place.depth + 1, each])
+
+
+@kernel
+def _sum_joining(
+    inputs: Inputs, work: Workspace, place: Place, unplaced: Rows, n_left: int, n_right: int
+) -> None:
+    """Add the rows that the surrogates placed. Most go one way, and that child comes by subtraction."""
+    columns = open_node(work, place)["columns"]
+    children = work.histograms.cells[place.depth + 1]
+    child = LEFT_CHILD if n_left <= n_right else RIGHT_CHILD
+    joining = unplaced[:n_left] if child == LEFT_CHILD else unplaced[n_left : n_left + n_right]
+    add_rows(inputs.target, inputs.units, inputs.bins, columns, joining, 1, children[child])
+    parent = work.histograms.cells[place.depth, child_of(place)]
+    subtract_cells(parent, children[child, : inputs.bins.start[columns]], children[1 - child])
+    add_rows(
+        inputs.target,
+        inputs.units,
+        inputs.bins,
+        columns,
+        unplaced[n_left + n_right :],
+        -1,
+        children[1 - child],
+    )

@@ -12,7 +12,7 @@ from pyrpart.engine.growing.given import keep_forced
 from pyrpart.engine.growing.plan import ROOT, Plan, assess, root_shrinkage
 from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, is_full, make_leaf
 from pyrpart.engine.records import SETTLED, Folds, Record
-from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of
+from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
 from pyrpart.engine.sums.sharing import Shared, share_rows
 from pyrpart.engine.workspace import Inputs, Workspace, open_node
 
@@ -159,6 +159,9 @@ def _open_children(
         min(left["end"] - left["begin"], right["end"] - right["begin"]) >= plan.fewest_to_offer
     )
     if right["is_offered"]:
+        # The other thread must not read spans that this one is shuffling.
+        for depth in range(right_place.depth + 1):
+            sides_at(work.lists, depth)
         call_python(work.callback.address, OFFER, right_place.number, right_place.depth)
 
 

@@ -74,7 +74,7 @@ def _assess_by_sums(inputs: Inputs, work: Workspace, plan: Plan, place: Place, v
     total = work.histograms.total[place.depth, child_of(place)]
     amounts = work.tally.total
     _, mass = read_cell(target, units, total, amounts)
-    spread = spread_of(target, units, total)
+    spread = spread_of(units, total)
     node["risk"], lead = evaluate_sums(target, amounts, mass, spread, units.centre, plan.shrinkage, value)
     node["weight"] = count_and_weight(units, total)[1] * units.weight
     return plan.tolerance == 0 or lead > 2 * plan.tolerance

@@ -31,11 +31,16 @@ class Place(NamedTuple):
 class RowLists(NamedTuple):
     #: The tree's training rows, and then its held-out rows.
     rows: Rows
-    #: By depth and row: the child that the row went to. At depth 0, a training row is ``LEFT``.
-    side: Annotated[Sides, 2]
-    #: By depth: a serial number for the division that made its two nodes, and whether any row stayed behind.
+    #: By depth: a serial number for the division that made its two nodes.
     division: Ints
-    some_stayed: Ints
+    #: By depth: where the rows that went left begin, then those that went right, those that stayed, and the
+    #: end.
+    boundaries: Annotated[Ints, 2]
+    #: By depth and row: where it went, once ``sides_at`` has been asked. At depth 0, training rows are
+    #: ``LEFT``.
+    side: Annotated[Sides, 2]
+    #: By depth: the division that ``side`` shows.
+    side_shows: Ints
     #: The tree's own copy of ``Predictors.order``.
     order: Annotated[Rows, 2]
     #: By depth and list: the division to which its spans belong.
@@ -51,9 +56,10 @@ def new_row_lists(n: int, p: int, depths: int) -> RowLists:
     """Memory that is never written costs nothing, so there is room for every list at every depth."""
     return RowLists(
         np.empty(n, np.uint32),
+        np.empty(depths, np.int64),
+        np.empty((depths, 4), np.int64),
         np.empty((depths, n), np.int8),
-        np.empty(depths, np.int64),
-        np.empty(depths, np.int64),
+        np.zeros(depths, np.int64),
         np.empty((p + 1, n + 1), np.uint32),
         np.zeros((depths, p + 1), np.int64),
         np.empty((depths, 2, p + 1, 2), np.int64),
@@ -71,6 +77,28 @@ def child_of(place: Place) -> int:
 def new_serial(lists: RowLists) -> int:
     lists.counter[0] += 1
     return lists.counter[0]
+
+
+@inner_kernel
+def note_division(lists: RowLists, depth: int, begin: int, n_left: int, n_right: int, end: int) -> None:
+    """Say how a span of the rows has been divided to make the nodes at this depth."""
+    lists.division[depth] = new_serial(lists)
+    lists.boundaries[depth, 0] = begin
+    lists.boundaries[depth, 1] = begin + n_left
+    lists.boundaries[depth, 2] = begin + n_left + n_right
+    lists.boundaries[depth, 3] = end
+
+
+@kernel
+def sides_at(lists: RowLists, depth: int) -> Sides:
+    """By row, where the latest division at this depth sent it. Later ones only shuffle a side's span."""
+    side = lists.side[depth]
+    if lists.side_shows[depth] != lists.division[depth]:
+        lists.side_shows[depth] = lists.division[depth]
+        for part, way in enumerate((LEFT, RIGHT, NEITHER)):
+            for row in lists.rows[lists.boundaries[depth, part] : lists.boundaries[depth, part + 1]]:
+                side[row] = way
+    return side
 
 
 @kernel
@@ -108,13 +136,19 @@ def partition(rows: Rows, side: Sides, spare: Rows, some_stay: bool) -> tuple[in
             spare[n_right] = row
             n_left += goes_left
             n_right += ONE - goes_left
+    return put_back(rows, spare, np.int64(n_left), np.int64(n_right))  # type: ignore[arg-type]
+
+
+@inner_kernel
+def put_back(rows: Rows, spare: Rows, n_left: int, n_right: int) -> tuple[int, int]:
+    """Finish a partition. ``spare`` has the right rows first, and the rest from ``len(rows)`` back."""
     right = rows[n_left:]
     for i in range(n_right):
         right[i] = spare[i]
     staying = right[n_right:]
     for i in range(len(staying)):
         staying[i] = spare[len(rows) - i]
-    return np.int64(n_left), np.int64(n_right)  # type: ignore[return-value]
+    return n_left, n_right
 
 
 @kernel
@@ -134,7 +168,8 @@ def _catch_up(data: Predictors, callback: Callback, lists: RowLists, var: int, p
         parent_number = place.number >> (place.depth - depth + 1)
         parent = lists.spans[depth - 1, parent_number & 1, var]
         rows = lists.order[var, parent[_BEGIN] : parent[_END]]
-        n_left, n_right = partition(rows, lists.side[depth], lists.spare, lists.some_stayed[depth] > 0)
+        some_stayed = lists.boundaries[depth, 2] < lists.boundaries[depth, 3]
+        n_left, n_right = partition(rows, sides_at(lists, depth), lists.spare, some_stayed)
         middle = parent[_BEGIN] + n_left
         lists.spans[depth, LEFT_CHILD, var, _BEGIN] = parent[_BEGIN]
         lists.spans[depth, LEFT_CHILD, var, _END] = middle

@@ -19,7 +19,7 @@ from pyrpart.engine.search.bounds import (
     score_slack,
 )
 from pyrpart.engine.search.groups import Groups, Taking
-from pyrpart.engine.sums.cells import Units, read_cell, spread_of
+from pyrpart.engine.sums.cells import Units, read_cell
 from pyrpart.engine.sums.histograms import add_cells
 
 #: Within this share of the mass from either end, a mixed bin's box is too wide beside its side's mass.
@@ -119,10 +119,12 @@ def bound_cuts(
 
 
 @kernel
-def _most_impurity(target: Target, units: Units, cell: Ints, amounts: Floats) -> tuple[float, float]:
+def _most_impurity(
+    target: Target, units: Units, cell: Ints, spread_units: int, amounts: Floats
+) -> tuple[float, float]:
     """At least a cell's impurity, and its mass. ``amounts`` gets its amounts, about the root's centre."""
     count, mass = read_cell(target, units, cell, amounts)
-    spread = spread_of(target, units, cell)
+    spread = spread_units * units.spread
     margin = _SPREAD_MARGIN * spread + count * units.spread
     return max(impurity(target, amounts, mass, spread, units.centre), 0.0) + margin, mass
 
@@ -132,8 +134,9 @@ def bound_pooled_cuts(
     target: Target,
     units: Units,
     cells: Ints,
+    spreads: Ints,
     values: Floats,
-    spare_cell: Ints,
+    spare_total: Ints,
     tally: Tally,
     groups: Groups,
     taking: Taking,
@@ -152,7 +155,9 @@ def bound_pooled_cuts(
         boxes.last_mass[slot] = mass
         # The way that a class wanders within a bin does not depend on the impurity.
         if len(tally.total) == 1:
-            impurities[slot], _ = _most_impurity(target, units, cells[groups.bin[slot]], tally.low)
+            impurities[slot], _ = _most_impurity(
+                target, units, cells[groups.bin[slot]], spreads[groups.bin[slot]], tally.low
+            )
     for channel in range(first_channel(target), len(tally.total)):
         if _is_absent(tally, channel):
             continue
@@ -183,8 +188,9 @@ def bound_pooled_cuts(
         bounds[slot] = box_bound(boxes, slot, padding) if is_allowed else NO_CUT
     for direction in (1, -1):
         _bound_end(
-            target, units, cells, spare_cell, tally, groups, taking, minbucket, slack, direction, bounds
-        )
+            target, units, cells, spreads, spare_total, tally, groups, taking,
+            minbucket, slack, direction, bounds,
+        )  # fmt: skip
     highest = NO_CUT
     for slot in range(taking.slots):
         highest = greater(highest, bounds[slot])
@@ -196,6 +202,7 @@ def _bound_end(
     target: Target,
     units: Units,
     cells: Ints,
+    spreads: Ints,
     end_cell: Ints,
     tally: Tally,
     groups: Groups,
@@ -216,10 +223,12 @@ def _bound_end(
     rate = _rate(target, tally, taking, 0)
     unsplit = unsplit_score(target, tally.total, taking.mass)
     end_cell[:] = 0
+    end_spread = 0
     slot = 0 if direction > 0 else taking.slots - 1
     for _ in range(taking.slots - 1):
         add_cells(cells[groups.bin[slot]], end_cell)
-        end_impurity, mass = _most_impurity(target, units, end_cell, tally.low)
+        end_spread += spreads[groups.bin[slot]]
+        end_impurity, mass = _most_impurity(target, units, end_cell, end_spread, tally.low)
         tally.low[0] -= (taking.centre - units.centre) * mass
         for k in range(len(tally.total)):
             tally.high[k] = tally.total[k] - tally.low[k]

@@ -79,13 +79,13 @@ def group_cells(
     units: Units,
     cells: Ints,
     node_total: Ints,
-    spare_cell: Ints,
+    spare_total: Ints,
     tally: Tally,
     groups: Groups,
 ) -> Taking:
     """Fill the slots from one predictor's cells."""
-    subtract_cells(node_total, cells[MISSING_BIN], spare_cell)
-    count, mass = read_cell(target, units, spare_cell, tally.total)
+    subtract_cells(node_total, cells[MISSING_BIN], spare_total)
+    count, mass = read_cell(target, units, spare_total, tally.total)
     slots = np.uint64(0)
     for each in range(MISSING_BIN + 1, len(cells)):
         size, groups.mass[slots] = read_cell(target, units, cells[each], groups.amount[slots])

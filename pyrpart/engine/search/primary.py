@@ -29,7 +29,7 @@ from pyrpart.engine.search.row_cuts import best_cut
 from pyrpart.engine.search.screening import FEWEST_ROWS, bound_blocks, encode, lay_blocks
 from pyrpart.engine.search.user import user_cut, user_levels
 from pyrpart.engine.sums.cells import slack_of, unless_exact
-from pyrpart.engine.sums.histograms import cells_of
+from pyrpart.engine.sums.histograms import cells_of, spreads_of
 from pyrpart.engine.workspace import (
     Inputs,
     Workspace,
@@ -165,7 +165,7 @@ def _group_bins(inputs: Inputs, work: Workspace, place: Place, var: int) -> tupl
     cells = cells_of(inputs.bins, inputs.units, histograms.cells[place.depth, child_of(place)], var)
     total = histograms.total[place.depth, child_of(place)]
     taking = group_cells(
-        inputs.target, inputs.units, cells, total, histograms.spare_cell, work.tally, work.groups
+        inputs.target, inputs.units, cells, total, histograms.spare_total, work.tally, work.groups
     )
     first_bin = inputs.bins.start[inputs.bins.column_of[var]] // inputs.units.width
     return taking, cells, work.bin_bounds[first_bin : first_bin + taking.slots]
@@ -180,8 +180,11 @@ def _bound_from_bins(inputs: Inputs, work: Workspace, place: Place, var: int, sl
     if taking.n_rows < 2 * minbucket or (taking.slots < 2 and not is_pooled):
         return NO_CUT
     if is_pooled:
+        spreads = spreads_of(
+            inputs.bins, inputs.units, work.histograms.cells[place.depth, child_of(place)], var
+        )
         return bound_pooled_cuts(
-            target, inputs.units, cells, inputs.bins.value[var], work.histograms.spare_cell,
+            target, inputs.units, cells, spreads, inputs.bins.value[var], work.histograms.spare_total,
             work.tally, work.groups, taking, minbucket, slack, work.boxes, bounds,
         )  # fmt: skip
     # Two levels can be divided in only one way, so they are bounded as a cut is.

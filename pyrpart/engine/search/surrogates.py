@@ -9,8 +9,8 @@ import math
 from pyrpart.arrays import LEFT, RIGHT, Floats, Rows
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.criteria.terms import drift
-from pyrpart.engine.records import STOP, Record
-from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of
+from pyrpart.engine.records import STOP, ZERO, Record
+from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
 from pyrpart.engine.search.imitation import (
     Imitation,
     Sent,
@@ -79,10 +79,11 @@ def find_surrogates(inputs: Inputs, work: Workspace, place: Place, primary: int,
 
 @kernel
 def _weigh_primary_by_rows(inputs: Inputs, work: Workspace, place: Place, primary: int) -> Sent:
-    is_weighted = len(inputs.target.weight) > 0
-    # Counts are the same in any order, so they need no sorted list.
-    rows = rows_by(inputs, work, primary, place) if is_weighted else training_rows(work, place)
-    return weigh_sides(work.lists.side[place.depth + 1], inputs.target.weight, rows, False)
+    if not len(inputs.target.weight):
+        begin, middle, end = work.lists.boundaries[place.depth + 1, :3]
+        return Sent(ZERO + (middle - begin), ZERO + (end - middle), end - begin)
+    rows = rows_by(inputs, work, primary, place)
+    return weigh_sides(sides_at(work.lists, place.depth + 1), inputs.target.weight, rows, False)
 
 
 @kernel
@@ -201,7 +202,7 @@ def _agreement_from_rows(inputs: Inputs, work: Workspace, place: Place, var: int
     column = inputs.data.x[var]
     weight = inputs.target.weight
     levels = inputs.data.levels[var]
-    side = work.lists.side[place.depth + 1]
+    side = sides_at(work.lists, place.depth + 1)
     split = work.found.splits[var]
     rows = rows_by(inputs, work, var, place)
     all_rows = training_rows(work, place)

@@ -10,7 +10,7 @@ from pyrpart.arrays import Bools, Floats, Ints, Rows
 from pyrpart.engine.compiling import entry, inner_kernel, kernel
 from pyrpart.engine.records import ONE, Matrix, Predictors
 from pyrpart.engine.rows.quicksort import MOST_WAITING, quicksort
-from pyrpart.engine.sums.bins import MISSING_BIN, Bins, Codes
+from pyrpart.engine.sums.bins import FIRST_CELL, MISSING_BIN, Bins, Codes
 
 Column = NDArray[np.uint16]
 
@@ -21,9 +21,12 @@ _ROWS_A_VALUE = 16
 _MOST_VALUES = 4096
 #: With up to this many bins, a predictor is summed in nodes of any size, which spares sorting it.
 _FEW_BINS = 32
+#: Handling a row in a sorted list costs about as much as reading this many of a histogram's integers.
+_INTEGERS_A_ROW = 8
 #: The most bins of a pooled predictor, and the fewest rows that each must hold in a node to be worth summing.
 _POOLED_BINS = 256
 _ROWS_A_POOLED_BIN = 8
+_POOLING = 2
 #: The most integers in one histogram, 2 MB of them. Each thread keeps two for each depth.
 _MOST_CELLS = 1 << 18
 
@@ -43,6 +46,7 @@ class Binning(NamedTuple):
     #: The most values of a number, and the most levels of a factor, that get a bin each.
     most_values: int
     most_levels: int
+    pooled_bins: int
 
 
 def new_binning(data: Predictors) -> Binning:
@@ -50,9 +54,14 @@ def new_binning(data: Predictors) -> Binning:
     most_values = min(max(n // _ROWS_A_VALUE, _FEW_BINS), _MOST_VALUES)
     # A factor's levels must be summed however it is searched, so only the width of a code limits them.
     most_levels = min(int(data.levels.max()), n, np.iinfo(np.uint16).max - 1)
-    values = np.empty((p, max(most_values, most_levels, _POOLED_BINS) + 1))
+    # Bounding takes time for each bin, and scoring a mixed bin for each of its rows. This balances the two.
+    pooled_bins = min(math.isqrt(n) // _POOLING + 1, _POOLED_BINS)
+    # A value that has a bin to itself can leave a short bin before it.
+    values = np.empty((p, max(most_values, most_levels, 2 * pooled_bins) + 1))
     codes = np.empty((p, n), np.uint16)
-    return Binning(codes, values, np.zeros(p, np.int64), np.zeros(p, np.bool_), most_values, most_levels)
+    return Binning(
+        codes, values, np.zeros(p, np.int64), np.zeros(p, np.bool_), most_values, most_levels, pooled_bins
+    )
 
 
 def bin_by_value(data: Predictors, binning: Binning, variables: Ints) -> None:
@@ -175,7 +184,7 @@ def pool(data: Predictors, binning: Binning, variables: Ints) -> None:
         column = data.x[var]
         codes = binning.code[var]
         rows = data.order[var, : data.length[var]]
-        size = len(rows) // _POOLED_BINS + 1
+        size = len(rows) // binning.pooled_bins + 1
         codes[:] = MISSING_BIN
         count = 1
         begin = 0
@@ -199,15 +208,15 @@ def lay_out_bins(binning: Binning, width: int, n: int) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
     count = binning.n_bins
     p = len(count)
-    # Reading a cell of four integers costs about what handling a row in a sorted list does.
-    fewest_rows = np.where(count <= _FEW_BINS, 0, count * width // 8)
+    fewest_rows = np.where(count <= _FEW_BINS, 0, count * max(width, 4) // _INTEGERS_A_ROW)
     fewest_rows = np.where(binning.is_pooled, count * max(_ROWS_A_POOLED_BIN, width), fewest_rows)
     variables = np.flatnonzero((count > 0) & (fewest_rows <= n))
     variables = variables[fewest_rows[variables].argsort(kind="stable")]
-    ends = (count[variables] * width).cumsum()
+    lengths = count[variables] * (width + binning.is_pooled[variables])
+    ends = FIRST_CELL + (lengths + -lengths % FIRST_CELL).cumsum()
     variables = variables[ends <= _MOST_CELLS]
 
-    start = np.zeros(len(variables) + 1, np.uint32)
+    start = np.full(len(variables) + 1, FIRST_CELL, np.uint32)
     start[1:] = ends[: len(variables)]
     column_of = np.full(p, p)
     column_of[variables] = np.arange(len(variables))
@@ -220,4 +229,5 @@ def lay_out_bins(binning: Binning, width: int, n: int) -> Bins:
         column_of,
         start,
         fewest_rows[variables],
+        np.flatnonzero(binning.is_pooled[variables]).astype(np.uint32),
     )

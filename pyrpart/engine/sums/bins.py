@@ -15,6 +15,9 @@ from pyrpart.engine.records import Matrix
 
 Codes = Annotated[NDArray[np.uint16], 2]
 MISSING_BIN = 0
+#: A histogram begins with the sum of its rows' spreads, and then its cells from here, which keeps them
+#: aligned.
+FIRST_CELL = 4
 
 
 class Bins(NamedTuple):
@@ -30,10 +33,12 @@ class Bins(NamedTuple):
     var_of_column: Rows
     #: By predictor: its column, or more than any if it has no bins.
     column_of: Ints
-    #: By column, and once more for the end: where its cells begin.
+    #: By column, and once more for the end: where its cells begin. A pooled one's are followed by their
+    #: spreads.
     start: Rows
     #: By column, ascending: the fewest rows that a node needs for it to pay.
     fewest_rows: Ints
+    pooled_columns: Rows
 
 
 def no_bins(p: int) -> Bins:
@@ -44,6 +49,7 @@ def no_bins(p: int) -> Bins:
         np.zeros(p, np.bool_),
         np.empty(0, np.uint32),
         np.full(p, p),
-        np.zeros(1, np.uint32),
+        np.full(1, FIRST_CELL, np.uint32),
         np.empty(0, np.int64),
+        np.empty(0, np.uint32),
     )

@@ -16,14 +16,13 @@ from pyrpart.engine.criteria.interface import is_centred
 from pyrpart.engine.criteria.terms import Slack, drift
 from pyrpart.engine.records import ZERO, Target
 
-# The places in a cell. Only rows of positive weight count. With classes, a cell is just the first two for
-# each class in turn. Without exposures the mass is the weight, and a cell ends before it.
+# The places in a cell. Only rows of positive weight count. A cell holds no more than it must, since adding to
+# cells is most of a fit's work. Without weights or exposures it is just the first two, as the rest equal the
+# count. With classes it is each class's count in turn, each followed by its weight if there are weights.
 COUNT = 0
-WEIGHT = 1
-AMOUNT = 2
-SPREAD = 3
-MASS = 4
-PAIR = 2
+AMOUNT = 1
+WEIGHT = 2
+MASS = 3
 
 #: A node is summed only if a unit is under this share of its total. The rows' truncation to units then costs
 #: at most 64 times what rounding can, and usually far less. That allows nodes down to 2^-15 of the root.
@@ -33,16 +32,19 @@ _FINEST_SHARE = 2.0**-46
 class Units(NamedTuple):
     """How to write and read one fit's cells."""
 
-    #: The length of a cell, the number of its pairs of count and weight, and the place of its mass.
+    #: The length of a cell, and of one channel's part of it.
     width: int
-    pairs: int
+    channel_width: int
+    #: Where the weight and the mass are, within a channel's part.
+    weight_place: int
     mass_place: int
-    #: What 1 stands for in each kind of sum. With classes, ``amount`` and ``mass`` only say how fine those
-    #: are.
+    #: What 1 stands for in each kind of sum.
     weight: float
     amount: float
     mass: float
     spread: float
+    #: The most that one row's amount and mass lose in being cut down to whole units.
+    truncation: Slack
     #: Whether every sum of each kind is exact in doubles too, so that R gets the same in any order.
     exact_weights: bool
     exact_amounts: bool
@@ -61,9 +63,9 @@ def count_and_weight(units: Units, cell: Ints) -> tuple[int, int]:
     """The weight is in units."""
     count = 0
     weight = 0
-    for pair in range(units.pairs):
-        count += cell[PAIR * pair + COUNT]
-        weight += cell[PAIR * pair + WEIGHT]
+    for first in range(0, units.width, units.channel_width):
+        count += cell[np.uint64(first + COUNT)]
+        weight += cell[np.uint64(first + units.weight_place)]
     return count, weight
 
 
@@ -76,32 +78,37 @@ def read_cell(target: Target, units: Units, cell: Ints, amounts: Floats) -> tupl
     count = 0
     mass = ZERO
     for k in range(len(amounts)):
-        count += cell[PAIR * k + COUNT]
-        amounts[k] = cell[PAIR * k + WEIGHT] * units.weight
+        first = k * units.channel_width
+        count += cell[np.uint64(first + COUNT)]
+        amounts[k] = cell[np.uint64(first + units.weight_place)] * units.weight
         mass += target.altered_prior[k] * amounts[k]
     return count, mass
 
 
 @inner_kernel
-def spread_of(target: Target, units: Units, cell: Ints) -> float:
-    return ZERO if has_classes(target) else cell[SPREAD] * units.spread
+def spread_of(units: Units, total: Ints) -> float:
+    """A *total* is a cell followed by the sum of its rows' spreads."""
+    return total[-1] * units.spread
 
 
 @kernel
-def _sizes(target: Target, units: Units, cell: Ints, amounts: Floats) -> tuple[int, float, float]:
-    """A cell's count, at least the total size of its amounts as R or we add them, and its mass."""
-    count, mass = read_cell(target, units, cell, amounts)
+def _sizes(target: Target, units: Units, total: Ints, amounts: Floats) -> tuple[int, float, float]:
+    """A total's count, at least the total size of its amounts as R or we add them, and its mass."""
+    count, mass = read_cell(target, units, total, amounts)
     if is_centred(target):
         # R's mean adds up y w, and by Cauchy and Schwarz the sum of |y - centre| w is at most this root.
-        return count, abs(units.centre) * mass + math.sqrt(mass * spread_of(target, units, cell)), mass
+        return count, abs(units.centre) * mass + math.sqrt(mass * spread_of(units, total)), mass
     return count, mass if has_classes(target) else amounts[0], mass
 
 
 @kernel
-def slack_of(target: Target, units: Units, cell: Ints, amounts: Floats) -> Slack:
+def slack_of(target: Target, units: Units, total: Ints, amounts: Floats) -> Slack:
     """The slack in a node with these totals, even where sums are exact. ``amounts`` is scratch."""
-    count, size, mass = _sizes(target, units, cell, amounts)
-    return Slack(drift(count) * size + count * units.amount, drift(count) * mass + count * units.mass)
+    count, size, mass = _sizes(target, units, total, amounts)
+    return Slack(
+        drift(count) * size + count * units.truncation.amount,
+        drift(count) * mass + count * units.truncation.mass,
+    )
 
 
 @inner_kernel
@@ -113,13 +120,13 @@ def unless_exact(units: Units, slack: Slack) -> Slack:
 
 
 @kernel
-def is_precise(target: Target, units: Units, cell: Ints, amounts: Floats) -> bool:
+def is_precise(target: Target, units: Units, total: Ints, amounts: Floats) -> bool:
     """Whether the units are fine enough for a node with these totals. ``amounts`` is scratch."""
-    count, size, mass = _sizes(target, units, cell, amounts)
-    _, weight = count_and_weight(units, cell)
+    count, size, mass = _sizes(target, units, total, amounts)
+    _, weight = count_and_weight(units, total)
     return (
         count > 0
         and (units.exact_weights or _FINEST_SHARE * weight >= 1)
-        and (units.exact_amounts or _FINEST_SHARE * size >= units.amount)
-        and (units.exact_masses or _FINEST_SHARE * mass >= units.mass)
+        and _FINEST_SHARE * size >= units.truncation.amount
+        and _FINEST_SHARE * mass >= units.truncation.mass
     )

@@ -17,10 +17,10 @@ from pyrpart.engine.criteria.interface import (
     row_terms,
     shrinkage_toward,
 )
-from pyrpart.engine.criteria.terms import Shrinkage, drift, lesser, weight_of
+from pyrpart.engine.criteria.terms import NO_SLACK, Shrinkage, Slack, drift, lesser, weight_of
 from pyrpart.engine.records import ZERO, Target
 from pyrpart.engine.rows.tally import varies
-from pyrpart.engine.sums.cells import MASS, PAIR, WEIGHT, Units
+from pyrpart.engine.sums.cells import COUNT, MASS, WEIGHT, Units
 
 #: Multiples of 1 / _GRID, such as whole numbers and halves, add up exactly in doubles until they reach this.
 _GRID = 1024.0
@@ -51,9 +51,11 @@ class _Totals(NamedTuple):
     odd_weights: int
     odd_amounts: int
     odd_masses: int
+    #: How many have a mass other than 1.
+    uneven_masses: int
 
 
-NO_UNITS = Units(1, 1, 0, 1.0, 1.0, 1.0, 1.0, False, False, False, 0.0, np.empty(0), 0.0, True)
+NO_UNITS = Units(1, 1, 0, 0, 1.0, 1.0, 1.0, 1.0, NO_SLACK, False, False, False, 0.0, np.empty(0), 0.0, True)
 
 
 @entry
@@ -80,7 +82,7 @@ def _add_up(target: Target, centre: float, spreads: Floats, by_channel: Floats) 
     """Fill ``spreads`` unless it is empty."""
     total_weight = total_mass = total_spread = ZERO
     lightest = math.inf
-    weightless_rows = odd_weights = odd_amounts = odd_masses = 0
+    weightless_rows = odd_weights = odd_amounts = odd_masses = uneven_masses = 0
     for row in range(len(target.y)):
         weight = weight_of(target.weight, row)
         spread = row_spread(target, row, centre) if weight > 0 else 0.0
@@ -98,13 +100,14 @@ def _add_up(target: Target, centre: float, spreads: Floats, by_channel: Floats) 
         odd_weights += _is_off_grid(weight)
         odd_amounts += _is_off_grid(amount)
         odd_masses += _is_off_grid(mass) | _is_off_grid(target.altered_prior[channel])
+        uneven_masses += mass != 1
     total_amount = ZERO
     for amount in by_channel:
         total_amount += amount
     size = risk_size(target, by_channel, total_spread)
     return _Totals(
         total_weight, total_amount, total_mass, total_spread, size,
-        lightest, weightless_rows, odd_weights, odd_amounts, odd_masses,
+        lightest, weightless_rows, odd_weights, odd_amounts, odd_masses, uneven_masses,
     )  # fmt: skip
 
 
@@ -135,28 +138,41 @@ def survey(target: Target, for_sums: bool) -> tuple[Root, Units]:
 
 
 def _choose_units(target: Target, totals: _Totals, centre: float, spreads: Floats) -> Units:
-    weight_unit = _unit(totals.weight)
+    is_weighted = len(target.weight) > 0
+    exact_weights = not totals.odd_weights and totals.weight < _LARGEST_EXACT
+    # Each node centres its amounts afresh, which rounds them.
+    exact_amounts = not totals.odd_amounts and totals.amount < _LARGEST_EXACT and not is_centred(target)
+    exact_masses = not totals.odd_masses and totals.mass < _LARGEST_EXACT
+    amount_unit = _unit(totals.amount)
     if has_classes(target):
-        pairs = len(target.altered_prior)
-        width = PAIR * pairs
-        amount_unit = mass_unit = weight_unit * float(target.altered_prior.max())
+        is_counted = not is_weighted
+        channel_width = 1 if is_counted else 2
+        weight_place = mass_place = channel_width - 1
     else:
-        pairs = 1
-        width = MASS + 1 if len(target.exposure) else MASS
-        amount_unit = _unit(totals.amount)
-        mass_unit = _unit(totals.mass)
+        is_counted = not is_weighted and not totals.uneven_masses
+        channel_width = WEIGHT if is_counted else MASS + 1
+        weight_place = COUNT if is_counted else WEIGHT
+        mass_place = COUNT if is_counted else MASS
+    weight_unit = 1.0 if is_counted else _unit(totals.weight)
+    mass_unit = 1.0 if is_counted else _unit(totals.mass)
+    truncation = Slack(0.0 if exact_amounts else amount_unit, 0.0 if exact_masses else mass_unit)
+    if has_classes(target):
+        # Their amounts and masses are both made from the weights.
+        lost = 0.0 if exact_weights else weight_unit * float(target.altered_prior.max())
+        truncation = Slack(lost, lost)
     return Units(
-        width=width,
-        pairs=pairs,
-        mass_place=MASS if len(target.exposure) else WEIGHT,
+        width=channel_width * len(target.altered_prior),
+        channel_width=channel_width,
+        weight_place=weight_place,
+        mass_place=mass_place,
         weight=weight_unit,
         amount=amount_unit,
         mass=mass_unit,
         spread=_unit(totals.spread),
-        exact_weights=not totals.odd_weights and totals.weight < _LARGEST_EXACT,
-        # Each node centres its amounts afresh, which rounds them.
-        exact_amounts=not totals.odd_amounts and totals.amount < _LARGEST_EXACT and not is_centred(target),
-        exact_masses=not totals.odd_masses and totals.mass < _LARGEST_EXACT,
+        truncation=truncation,
+        exact_weights=exact_weights,
+        exact_amounts=exact_amounts,
+        exact_masses=exact_masses,
         centre=centre,
         row_spread=spreads,
         lightest=totals.lightest,
