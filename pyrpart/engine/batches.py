@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
+from pyrpart.engine.compiling import packed
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.growing.grower import Batch, grow_trees
 from pyrpart.engine.growing.plan import Plan
@@ -22,6 +23,7 @@ from pyrpart.engine.worker import Worker
 _SUBTREE_SECONDS = 0.001
 #: With this many subtrees for each thread, the last to finish keeps the others waiting only briefly.
 _SUBTREES_A_THREAD = 8
+_NOTHING_SHARED = packed(NOTHING_SHARED)
 
 
 class Grown(NamedTuple):
@@ -54,7 +56,9 @@ class Grower:
         self.needs_exact_values = needs_exact_values
         self.progress_flags = np.zeros(SETTLED + len(folds.ratio), np.int64)
         self._threads_a_tree = threads_a_tree
-        self._shared = NOTHING_SHARED
+        self._inputs = packed(job.inputs)
+        self._folds = packed(folds)
+        self._shared = _NOTHING_SHARED
         #: A failure in any thread stops every tree, so none of them may be used.
         self._failures: list[BaseException] = []
         #: Left by finished batches for later ones, since fresh memory is slow to touch.
@@ -83,10 +87,12 @@ class Grower:
         scale = 1
         is_complete = False
         while not is_complete:
-            shared = new_shared(inputs.bins, n) if will_share else self._shared
+            shared = packed(new_shared(inputs.bins, n)) if will_share else self._shared
             store = new_store(inputs, is_main, len(trees), n_ends, scale)
             worker.begin(largest)
-            grow = functools.partial(grow_trees, inputs, self.folds, batch, worker.work, shared, store)
+            grow = functools.partial(
+                grow_trees, self._inputs, self._folds, batch, worker.packed_work, shared, store
+            )
             if plan.fewest_to_offer < n:
                 with Team(self.job, plan, self._threads_a_tree, self._new_worker) as team:
                     is_complete = team.lead(worker, store, grow)
@@ -119,7 +125,7 @@ class Grower:
 
     def release(self) -> None:
         self._idle.clear()
-        self._shared = NOTHING_SHARED
+        self._shared = _NOTHING_SHARED
 
     def _new_worker(self) -> Worker:
         return Worker(self.job, self.progress_flags, self._failures)

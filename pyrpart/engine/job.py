@@ -130,7 +130,11 @@ def prepare(
     seconds = 5e-9 * (x.size + 2 * n)
     root, units = run_tasks(lambda task: task(), tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
-    bins = lay_out_bins(binning, units.width, n) if binning and units is not NO_UNITS else no_bins(p)
+    bins = (
+        lay_out_bins(binning, units.width, n, len(target.exposure) > 0)
+        if binning and units is not NO_UNITS
+        else no_bins(p)
+    )
     return Job(Inputs(data, bins, target, units, settings, given), root, adviser, is_sorted)
 
 
@@ -155,7 +159,7 @@ def _arrange(
     if len(to_sort):
         sort_predictors(data, target.weight, to_sort)
         is_sorted[to_sort] = True
-    if binning and can_pool(n) and settings.cp >= DEEP_CP:
+    if binning and can_pool(n, len(target.altered_prior)) and settings.cp >= DEEP_CP:
         to_pool = variables[is_unbinned & (data.levels[variables] == 0)]
         if len(to_pool):
             pool(data, binning, to_pool)

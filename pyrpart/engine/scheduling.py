@@ -55,7 +55,7 @@ class Growth:
             self._n_jobs = 1
             self._seconds += LONG_SECONDS
         # Each batch costs some Python, so quick trees go several at a time.
-        size = end if self._seconds < THREAD_SECONDS else int(THREAD_SECONDS / 4 / (each or 1)) + 1
+        size = end if self._seconds < THREAD_SECONDS else int(THREAD_SECONDS / (each or 1)) + 1
         tasks = [range(begin, min(begin + size, end)) for begin in range(1, end, size)]
         if first_tree == 0:
             tasks.insert(0, range(1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from pyrpart.arrays import Ints
 from pyrpart.engine.callback import ADVISE, SORT, Callback, CallbackServer
+from pyrpart.engine.compiling import packed
 from pyrpart.engine.job import Job
 from pyrpart.engine.rows.lists import Place
 from pyrpart.engine.workspace import new_workspace
@@ -38,6 +39,7 @@ class Worker:
         self._server = CallbackServer(respond, progress_flags, failures)
         callback = Callback(self._server.address, is_sorted, rows, answer)
         self.work = new_workspace(job.inputs, callback, progress_flags)
+        self.packed_work = packed(self.work)
 
     def begin(self, largest: float) -> None:
         """Start a call, after trees whose largest improvement was this."""

@@ -104,7 +104,7 @@ class Workspace(NamedTuple):
     boxes: Boxes
     #: By bin, as in a histogram: the bound on its cuts.
     bin_bounds: Floats
-    #: By bin of one predictor: its side.
+    #: By bin of one predictor, or for the three outcomes of comparing with a cut: the side.
     side_of_bin: Sides
     #: By row, for ``adapt_shared``.
     stamps: Rows
@@ -139,7 +139,7 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints) -> W
         screen=screen,
         boxes=new_boxes(max(len(screen.edges), most_bins)),
         bin_bounds=np.empty(bins.start[-1] // units.width),
-        side_of_bin=np.empty(most_bins, np.int8),
+        side_of_bin=np.empty(most_bins + 3, np.int8),
         stamps=np.zeros(n if most_bins else 0, np.uint32),
         found=new_found(data.levels, most_levels),
         approximate=np.zeros(p, np.bool_),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats
+from pyrpart.engine.elementwise import redo_log
 from pyrpart.formula import times
 from pyrpart.formula.columns import read_column
 from pyrpart.formula.levels import LevelCodes, as_coded, as_text, text_list
@@ -33,6 +34,10 @@ def from_libm(rough: Floats, exact: Callable[..., float], *inputs: Floats) -> Fl
 
     NumPy's vectorised functions can differ in the last bit, which is enough to change a tie.
     """
+    if exact is math.log:
+        # The usual transform of a response, which would otherwise take as long as the tree.
+        redo_log(np.require(inputs[0], np.float64, ["C", "A"]), rough)
+        return rough
     inputs = np.broadcast_arrays(*inputs)
     for start in range(0, len(rough), _CHUNK):
         rows = start + np.flatnonzero(np.abs(rough[start : start + _CHUNK]) < 1e308)

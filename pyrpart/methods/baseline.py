@@ -7,6 +7,7 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import require
+from pyrpart.engine.elementwise import count_below
 from pyrpart.methods.plain import plain_array, read_floats
 from pyrpart.rbase.sums import r_cumsum, r_group_sums, r_quantiles
 
@@ -77,7 +78,9 @@ def _event_times(times: Floats) -> Floats:
 
 def _interval(breaks: Floats, times: Floats) -> Ints:
     """The interval, closed on the right, in which each time falls."""
-    return np.searchsorted(breaks[1:-1], times).astype(np.int64, copy=False)
+    interval = np.empty(len(times), np.int64)
+    count_below(breaks[1:-1], np.require(times, np.float64, ["C", "A"]), interval)
+    return interval
 
 
 def _time_lived(breaks: Floats, times: Floats) -> Floats:

@@ -127,7 +127,7 @@ def test_no_gain_passes_its_bound_and_no_estimate_its_error(criterion, way, seed
     monkeypatch.setattr(primary, "_bound_predictors", checked_bounds)
     monkeypatch.setattr(primary, "_gain_from_bins", checked_estimate)
     monkeypatch.setattr(jobs, "FEWEST_ROWS_TO_SUM", 0 if way == "sums" else 10**9)
-    monkeypatch.setattr(jobs, "can_pool", lambda _: True)
+    monkeypatch.setattr(jobs, "can_pool", lambda *_: True)
     monkeypatch.setattr(binning, "_ROWS_A_POOLED_BIN", 1)
     response, arguments = CRITERIA[criterion]
     settings = {"weights": "w", "minbucket": 1 + 4 * seed, "maxdepth": 2, "cp": 0.001, "xval": 0}

@@ -169,7 +169,7 @@ def random_case(seed, sizes=(12, 25, 60, 60, 150, 150, 400, 1500)):
     return Case(f"{left} ~ {' + '.join(terms)}", data, arguments, seed, newdata)
 
 
-def tied_case(seed, sizes=(600, 2400, 6000)):
+def tied_case(seed, sizes=(600, 2400, 2400, 13000)):
     """A table large enough to be grown from sums, in which rounding has to settle many choices.
 
     Each row has a mirror image, so that cuts tie in pairs. Predictors have twins, and levels equal means.

@@ -7,13 +7,13 @@ import importlib.util
 import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from pyrpart.engine.compiling import objects
 from pyrpart.engine.compiling.marks import ENTRIES, KERNELS, Function
-from pyrpart.engine.compiling.signatures import Signature
+from pyrpart.engine.compiling.signatures import Packed, Signature
 from pyrpart.errors import match_choice, warn
 
 #: "auto" falls back on interpreting if there is no compiled code to run. "compiled" raises an error instead.
@@ -24,6 +24,8 @@ mode = match_choice(
 #: It takes the words of the arguments and a place for those of the results, and gives 0 for success.
 #: ctypes releases the GIL for the call.
 _Compiled = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
+
+Value = TypeVar("Value", bound=tuple[Any, ...])
 
 _loading = threading.RLock()
 _engines: dict[str, Any] = {}
@@ -79,6 +81,11 @@ def _find(module: str, symbol: str) -> Callable[..., int] | None:
     return _Compiled(address)
 
 
+def packed(value: Value) -> Value:
+    """What to pass to entries in place of a tuple that many calls share. It serves for nothing else."""
+    return cast(Value, Packed(value))
+
+
 def entry(function: Function) -> Function:
     """Mark a kernel that Python calls, with positional arguments. Its annotations are its compiled types.
 
@@ -98,7 +105,7 @@ def entry(function: Function) -> Function:
             compiled = _find(function.__module__, form.symbol)
         if compiled is None or mode == "interpreted":
             with np.errstate(all="ignore"):
-                return function(*arguments)
+                return function(*(each.value if type(each) is Packed else each for each in arguments))
         results = form.result_buffer()
         if compiled(words, results):
             raise RuntimeError(

@@ -22,14 +22,21 @@ _DATA_OFFSET = object.__basicsize__
 _address_at = ctypes.c_ssize_t.from_address
 
 
+class Packed:
+    """A tuple that is an argument of many calls, and is checked and turned into words only for the first."""
+
+    __slots__ = ("value", "words")
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.words: list[Any] = []
+
+
 class Scalar(NamedTuple):
     type: type
 
     def codes(self) -> str:
         return _SCALAR_CODES[self.type]
-
-    def append(self, value: Any, words: list[Any]) -> None:
-        words.append(value)
 
 
 class Array(NamedTuple):
@@ -39,20 +46,6 @@ class Array(NamedTuple):
 
     def codes(self) -> str:
         return "q" * (1 + self.ndim)
-
-    def append(self, value: Any, words: list[Any]) -> None:
-        if not (
-            isinstance(value, np.ndarray)
-            and value.dtype == self.dtype
-            and value.ndim == self.ndim
-            and value.flags.num & _CONTIGUOUS_AND_ALIGNED == _CONTIGUOUS_AND_ALIGNED
-        ):
-            raise TypeError(
-                f"{self.name} must be a contiguous, aligned {self.ndim}-d array of {self.dtype}, "
-                f"not {_describe(value)}."
-            )
-        words.append(_address_at(id(value) + _DATA_OFFSET).value)
-        words += value.shape
 
 
 class Fields(NamedTuple):
@@ -66,10 +59,35 @@ class Fields(NamedTuple):
         return "".join(field.codes() for field in self.fields)
 
     def append(self, values: Any, words: list[Any]) -> None:
+        if type(values) is Packed:
+            if not values.words:
+                unpacked: list[Any] = []
+                self.append(values.value, unpacked)
+                values.words = unpacked
+            words += values.words
+            return
         if not isinstance(values, self.type) or len(values) != len(self.fields):  # type: ignore[arg-type]
             raise TypeError(f"{self.name} must be a {self.type.__name__} of {len(self.fields)} values.")
-        for field, value in zip(self.fields, values, strict=True):  # type: ignore[call-overload]
-            field.append(value, words)
+        # A small fit passes over a hundred arrays, so they are handled here and not by a call each.
+        for field, value in zip(self.fields, values):  # type: ignore[call-overload]  # noqa: B905
+            form = type(field)
+            if form is Scalar:
+                words.append(value)
+            elif form is Fields:
+                field.append(value, words)
+            elif (
+                isinstance(value, np.ndarray)
+                and (value.dtype is field.dtype or value.dtype == field.dtype)
+                and value.ndim == field.ndim
+                and value.flags.num & _CONTIGUOUS_AND_ALIGNED == _CONTIGUOUS_AND_ALIGNED
+            ):
+                words.append(_address_at(id(value) + _DATA_OFFSET).value)
+                words += value.shape
+            else:
+                raise TypeError(
+                    f"{field.name} must be a contiguous, aligned {field.ndim}-d array of {field.dtype}, "
+                    f"not {_describe(value)}."
+                )
 
 
 Form = Scalar | Array | Fields

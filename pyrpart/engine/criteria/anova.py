@@ -97,7 +97,7 @@ def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest:
     return 2 * one_side
 
 
-@kernel
+@inner_kernel
 def add_gain_bounds(
     target: Target,
     boxes: Boxes,

@@ -10,6 +10,11 @@ from pyrpart.engine.routing import side_of, surrogate_side
 from pyrpart.engine.rows.lists import partition, put_back
 from pyrpart.engine.workspace import Inputs, Workspace
 
+# The three things that a value can be beside a cut.
+_MISSING = 0
+_BELOW = 1
+_AT_OR_ABOVE = 2
+
 
 @kernel
 def send_by_primary(
@@ -19,19 +24,31 @@ def send_by_primary(
     bins = inputs.bins
     var = split["var"]
     column = inputs.data.x[var]
-    # A bin's number is a quarter as much to read as a value, and its side can be looked up.
+    # Looking a side up, rather than choosing it, spares a branch that could not be predicted. A bin's number
+    # is a quarter as much to read as a value.
     by_bin = 0 < bins.n_bins[var] <= len(rows) and not bins.is_pooled[var]
-    side_of_bin = work.side_of_bin
+    by_cut = not by_bin and split["low"] != NEITHER
+    cut = split["cut"]
+    table = work.side_of_bin
     if by_bin:
         for each in range(bins.n_bins[var]):
-            side_of_bin[each] = side_of(split, sides, bins.value[var, each])
+            table[each] = side_of(split, sides, bins.value[var, each])
+    elif by_cut:
+        table[_MISSING] = NEITHER
+        table[_BELOW] = split["low"]
+        table[_AT_OR_ABOVE] = -split["low"]
     spare = work.lists.spare
     n_left = np.uint64(0)
     n_right = np.uint64(0)
     last = np.uint64(len(rows))
     for i in range(len(rows)):
         row = rows[i]
-        way = side_of_bin[bins.code[np.uint64(var), row]] if by_bin else side_of(split, sides, column[row])
+        if by_bin:
+            way = table[bins.code[np.uint64(var), row]]
+        elif by_cut:
+            way = table[np.uint64(_BELOW * (column[row] < cut) + _AT_OR_ABOVE * (column[row] >= cut))]
+        else:
+            way = side_of(split, sides, column[row])
         if way == NEITHER:
             spare[last] = row
             last -= ONE

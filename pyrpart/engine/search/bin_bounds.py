@@ -119,6 +119,35 @@ def bound_cuts(
 
 
 @kernel
+def bound_inside(
+    target: Target, tally: Tally, taking: Taking, count: int, low_mass: float, slack: Slack, boxes: Boxes
+) -> Floats:
+    """Bound the gain of the cut after each row that is laid out. They come next after the low side."""
+    mass = low_mass
+    for i in range(count):
+        mass += tally.mass[i]
+        boxes.last_mass[i] = mass
+        boxes.last_bound[i] = 0.0
+    for channel in range(first_channel(target), len(tally.total)):
+        if _is_absent(tally, channel):
+            continue
+        rate = _rate(target, tally, taking, channel)
+        widened = deviation_slack(slack, rate)
+        prior = target.altered_prior[channel]
+        amount = tally.low[channel]
+        for i in range(count):
+            amount += tally.amount[i] * (tally.channel[i] == channel)
+            deviation = prior * amount - rate * boxes.last_mass[i]
+            boxes.least[i] = deviation - widened.amount
+            boxes.greatest[i] = deviation + widened.amount
+        add_channel(target, boxes, count, taking.mass, rate, widened, False)
+    padding = score_slack(target, slack, _rate(target, tally, taking, 0))
+    for i in range(count):
+        boxes.last_bound[i] = padded(boxes.last_bound[i], padding)
+    return boxes.last_bound
+
+
+@kernel
 def _most_impurity(
     target: Target, units: Units, cell: Ints, spread_units: int, amounts: Floats
 ) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from pyrpart.arrays import Floats
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.engine.compiling import inner_kernel
 from pyrpart.engine.criteria.interface import add_gain_bounds, gain_error
 from pyrpart.engine.criteria.terms import Boxes, Slack, greater
 from pyrpart.engine.records import Target
@@ -49,7 +49,7 @@ def clear_bounds(boxes: Boxes, count: int) -> None:
         boxes.last_bound[box] = 0.0
 
 
-@kernel
+@inner_kernel
 def add_channel(
     target: Target, boxes: Boxes, count: int, total_mass: float, rate: float, slack: Slack, has_width: bool
 ) -> None:

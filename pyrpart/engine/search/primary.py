@@ -18,7 +18,7 @@ from pyrpart.engine.criteria.terms import NO_SLACK, Shrinkage, Slack
 from pyrpart.engine.records import EPSILON, STOP, USER
 from pyrpart.engine.rows.lists import Place, child_of
 from pyrpart.engine.search.bin_bounds import bound_cuts, bound_levels, bound_pooled_cuts
-from pyrpart.engine.search.bin_cuts import estimate_cut
+from pyrpart.engine.search.bin_cuts import BinSearch, estimate_cut
 from pyrpart.engine.search.bounds import NO_CUT
 from pyrpart.engine.search.contest import Estimate
 from pyrpart.engine.search.groups import Taking, group_cells, group_rows
@@ -199,9 +199,7 @@ def _best_gain(
 ) -> tuple[float, float]:
     """Write the predictor's best split, and give its gain and error. It is R's if it reaches ``floor``."""
     if is_summed(inputs, work, var, place):
-        gain, error, is_sure = _gain_from_bins(
-            inputs, work, place, var, unless_exact(inputs.units, slack), floor
-        )
+        gain, error, is_sure = _gain_from_bins(inputs, work, place, var, slack, floor)
         if gain + error < floor:
             return 0.0, 0.0
         if is_sure and not is_reported:
@@ -224,13 +222,26 @@ def _gain_from_bins(
     minbucket = inputs.settings.minbucket
     taking, _, bounds = _group_bins(inputs, work, place, var)
     split["count"] = taking.n_rows
+    score_slack = unless_exact(inputs.units, slack)
     if data.levels[var]:
-        return _divide_levels(inputs, work, var, taking, slack)
-    rows = rows_by(inputs, work, var, place) if inputs.bins.is_pooled[var] else work.lists.rows[:0]
-    return estimate_cut(
-        inputs.target, inputs.bins.value[var], data.x[var], rows, work.tally, work.groups, taking,
-        minbucket, slack, bounds, work.found.bound[var], floor, split,
-    )  # fmt: skip
+        return _divide_levels(inputs, work, var, taking, score_slack)
+    search = BinSearch(
+        target=inputs.target,
+        values=inputs.bins.value[var],
+        column=data.x[var],
+        rows=rows_by(inputs, work, var, place) if inputs.bins.is_pooled[var] else work.lists.rows[:0],
+        tally=work.tally,
+        groups=work.groups,
+        taking=taking,
+        minbucket=minbucket,
+        slack=score_slack,
+        bound_slack=slack,
+        boxes=work.boxes,
+    )
+    # Only a stopped fit leaves a pooled predictor without its rows.
+    if inputs.bins.is_pooled[var] and not len(search.rows):
+        return Estimate(0.0, 0.0, True)
+    return estimate_cut(search, bounds, work.found.bound[var], floor, split)
 
 
 @kernel

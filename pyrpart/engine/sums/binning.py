@@ -17,16 +17,20 @@ Column = NDArray[np.uint16]
 # These settle only how fast a tree grows, never which tree. They were tuned on public tables.
 #: A bin is read at every node, where a row is summed at only a few. So each value has a bin of its own only
 #: if there are this many rows to a value, and the values are few enough for their cells to stay in the cache.
-_ROWS_A_VALUE = 16
+_ROWS_A_VALUE = 10
 _MOST_VALUES = 4096
 #: With up to this many bins, a predictor is summed in nodes of any size, which spares sorting it.
 _FEW_BINS = 32
 #: Handling a row in a sorted list costs about as much as reading this many of a histogram's integers.
 _INTEGERS_A_ROW = 8
 #: The most bins of a pooled predictor, and the fewest rows that each must hold in a node to be worth summing.
-_POOLED_BINS = 256
-_ROWS_A_POOLED_BIN = 8
-_POOLING = 2
+_POOLED_BINS = 400
+_ROWS_A_POOLED_BIN = 5
+#: In a smaller table, the nodes that are large enough to pool save less time than pooling takes.
+_FEWEST_ROWS_TO_POOL = 12_000
+#: A pooled bin of rates takes a logarithm. That pays only by sparing the rows a pass that all sorted lists
+#: share.
+_MOST_POOLED_RATES = 4
 #: The most integers in one histogram, 2 MB of them. Each thread keeps two for each depth.
 _MOST_CELLS = 1 << 18
 
@@ -55,7 +59,7 @@ def new_binning(data: Predictors) -> Binning:
     # A factor's levels must be summed however it is searched, so only the width of a code limits them.
     most_levels = min(int(data.levels.max()), n, np.iinfo(np.uint16).max - 1)
     # Bounding takes time for each bin, and scoring a mixed bin for each of its rows. This balances the two.
-    pooled_bins = min(math.isqrt(n) // _POOLING + 1, _POOLED_BINS)
+    pooled_bins = min(math.isqrt(n), _POOLED_BINS)
     # A value that has a bin to itself can leave a short bin before it.
     values = np.empty((p, max(most_values, most_levels, 2 * pooled_bins) + 1))
     codes = np.empty((p, n), np.uint16)
@@ -72,8 +76,9 @@ def bin_by_value(data: Predictors, binning: Binning, variables: Ints) -> None:
     _bin_by_value(data, binning, variables, table, np.empty(room, np.uint64), *sorting)
 
 
-def can_pool(n: int) -> bool:
-    return n >= _POOLED_BINS * _ROWS_A_POOLED_BIN
+def can_pool(n: int, channels: int) -> bool:
+    """With three or more classes each wanders on its own inside a bin, so the bounds rule out little."""
+    return n >= _FEWEST_ROWS_TO_POOL and channels <= 2
 
 
 @entry
@@ -204,13 +209,16 @@ def pool(data: Predictors, binning: Binning, variables: Ints) -> None:
         binning.is_pooled[var] = True
 
 
-def lay_out_bins(binning: Binning, width: int, n: int) -> Bins:
+def lay_out_bins(binning: Binning, width: int, n: int, has_exposures: bool) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
     count = binning.n_bins
     p = len(count)
     fewest_rows = np.where(count <= _FEW_BINS, 0, count * max(width, 4) // _INTEGERS_A_ROW)
     fewest_rows = np.where(binning.is_pooled, count * max(_ROWS_A_POOLED_BIN, width), fewest_rows)
-    variables = np.flatnonzero((count > 0) & (fewest_rows <= n))
+    is_used = (count > 0) & (fewest_rows <= n)
+    if has_exposures and np.count_nonzero(binning.is_pooled) > _MOST_POOLED_RATES:
+        is_used &= ~binning.is_pooled
+    variables = np.flatnonzero(is_used)
     variables = variables[fewest_rows[variables].argsort(kind="stable")]
     lengths = count[variables] * (width + binning.is_pooled[variables])
     ends = FIRST_CELL + (lengths + -lengths % FIRST_CELL).cumsum()
