@@ -63,7 +63,7 @@ class Job:
         """A cluster can deliver arrays that are read-only or misaligned."""
         vars(self).update({name: _own(value) for name, value in state.items()})
 
-    @property
+    @functools.cached_property
     def tree_seconds(self) -> float:
         """A rough guess at the time that one tree takes."""
         data, bins, target, _, settings, _ = self.inputs

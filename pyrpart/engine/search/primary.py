@@ -154,7 +154,15 @@ def _bound_predictors(inputs: Inputs, work: Workspace, place: Place, slack: Slac
             blocks = lay_blocks(len(rows), minbucket, len(target.altered_prior), work.screen.edges)
         ties = data.x[var] if data.tied[var] else data.x[var, :0]
         bound[var] = bound_blocks(
-            target, scale, work.screen, blocks, rows, ties, work.boxes, work.screen.bounds[var]
+            target,
+            scale,
+            work.screen,
+            blocks,
+            rows,
+            ties,
+            work.tally.low,
+            work.boxes,
+            work.screen.bounds[var],
         )
 
 

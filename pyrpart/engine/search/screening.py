@@ -48,7 +48,7 @@ class Screen(NamedTuple):
     codes: Codes
     #: Block b holds the cuts with ``edges[b]`` to ``edges[b + 1]`` rows, inclusive, on the low side.
     edges: Ints
-    #: With three or more classes, by edge: each one's mass below it.
+    #: With three or more classes, by class and edge: the class's mass below it, and lastly in all.
     class_mass: Matrix
     #: By predictor and block.
     bounds: Matrix
@@ -68,13 +68,16 @@ class Scale(NamedTuple):
 
 
 def most_blocks(n: int, channels: int) -> int:
-    """Blocks grow by an eighth from each end, and so take under 80 steps to reach their full length."""
-    return min(n // _SHORTEST_BLOCK + 2, 160 + n // _longest_block(n, channels) + n // _LONGEST_BLOCK)
+    """Blocks grow by an eighth from each end, and so take under 80 steps to reach their full length.
+
+    Rounding a length down can nearly halve it.
+    """
+    return min(n // _SHORTEST_BLOCK + 2, 160 + 2 * n // _longest_block(n, channels) + 2 * n // _LONGEST_BLOCK)
 
 
 def new_screen(n: int, p: int, channels: int) -> Screen:
     blocks = most_blocks(n, channels)
-    class_mass = np.empty((blocks + 2, channels))
+    class_mass = np.empty((channels, blocks + 2))
     return Screen(
         np.empty(2 * n, np.float32), np.empty(blocks + 1, np.int64), class_mass, np.empty((p, blocks))
     )
@@ -97,7 +100,8 @@ def lay_blocks(count: int, minbucket: int, channels: int, edges: Ints) -> int:
     blocks = 0
     while blocks == 0 or edge < count - minbucket:
         length = min(longest, min(edge, count - edge) // _BLOCK_SHARE)
-        edge = min(edge + max(_SHORTEST_BLOCK, length), count - minbucket)
+        # In whole multiples of the shortest, a block leaves no remainder to the unrolled loop that traces it.
+        edge = min(edge + max(1, length // _SHORTEST_BLOCK) * _SHORTEST_BLOCK, count - minbucket)
         blocks += 1
         edges[blocks] = edge
     return blocks
@@ -201,58 +205,54 @@ def _box_one_channel(
 
 
 @kernel
-def _sum_classes(scale: Scale, codes: Codes, edges: Ints, rows: Rows, class_mass: Floats) -> None:
-    """Each class's coded mass below each edge, and then in all."""
-    begin = 0
+def _sum_classes(
+    scale: Scale, screen: Screen, edges: Ints, rows: Rows, masses: Floats, boxes: Boxes
+) -> float:
+    """Fill ``screen.class_mass`` and the boxes' masses, and give the total. ``masses`` is scratch."""
+    codes = screen.codes
+    masses[:] = 0.0
+    begin = np.uint64(0)
+    below = ZERO
     for edge in range(len(edges) + 1):
-        masses = class_mass[edge]
-        for k in range(len(masses)):
-            masses[k] = class_mass[edge - 1, k] if edge else 0.0
-        end = edges[edge] if edge < len(edges) else len(rows)
+        end = np.uint64(edges[edge] if edge < len(edges) else len(rows))
         if scale.equal_masses:
-            for row in rows[begin:end]:
-                masses[np.uint32(codes[row])] += 1
+            for i in range(begin, end):
+                masses[np.uint32(codes[rows[i]])] += 1
         else:
-            for row in rows[begin:end]:
-                place = np.uint64(row) << ONE
+            for i in range(begin, end):
+                place = np.uint64(rows[i]) << ONE
                 masses[np.uint32(codes[place])] += codes[place + ONE]
         begin = end
-
-
-@inner_kernel
-def _sum(values: Floats) -> float:
-    total = ZERO
-    for value in values:
-        total += value
-    return total
+        before = below
+        below = ZERO
+        for k in range(len(masses)):
+            screen.class_mass[k, edge] = masses[k] * scale.mass
+            below += masses[k] * scale.mass
+        if 0 < edge < len(edges):
+            boxes.first_mass[edge - 1] = before
+            boxes.last_mass[edge - 1] = below
+    return below
 
 
 @kernel
 def _box_each_class(
-    target: Target, scale: Scale, screen: Screen, edges: Ints, rows: Rows, boxes: Boxes
+    target: Target, scale: Scale, screen: Screen, edges: Ints, rows: Rows, scratch: Floats, boxes: Boxes
 ) -> None:
     """A class's deviation is greatest if all its rows come first in a block, and least if they come last."""
     blocks = len(edges) - 1
-    class_mass = screen.class_mass
-    _sum_classes(scale, screen.codes, edges, rows, class_mass)
-    total_mass = _sum(class_mass[blocks + 1]) * scale.mass
-    mass = _sum(class_mass[0]) * scale.mass
-    for block in range(blocks):
-        boxes.first_mass[block] = mass
-        mass = _sum(class_mass[block + 1]) * scale.mass
-        boxes.last_mass[block] = mass
+    total_mass = _sum_classes(scale, screen, edges, rows, scratch, boxes)
     slack = deviation_slack(scale.slack, 1.0)
-    for k in range(class_mass.shape[1]):
-        rate = class_mass[blocks + 1, k] * scale.mass / total_mass
+    for k in range(len(scratch)):
+        own = screen.class_mass[k]
+        rate = own[blocks + 1] / total_mass
         if rate == 0:
             continue
         for block in range(blocks):
-            own_first = class_mass[block, k] * scale.mass
-            own_last = class_mass[block + 1, k] * scale.mass
-            others_first = boxes.first_mass[block] - own_first
-            others_last = boxes.last_mass[block] - own_last
-            boxes.least[block] = own_first * (1 - rate) - others_last * rate - slack.amount
-            boxes.greatest[block] = own_last * (1 - rate) - others_first * rate + slack.amount
+            others_last = boxes.last_mass[block] - own[block + 1]
+            boxes.least[block] = own[block] * (1 - rate) - others_last * rate - slack.amount
+        for block in range(blocks):
+            others_first = boxes.first_mass[block] - own[block]
+            boxes.greatest[block] = own[block + 1] * (1 - rate) - others_first * rate + slack.amount
         add_channel(target, boxes, blocks, total_mass, rate, slack, True)
 
 
@@ -264,17 +264,19 @@ def bound_blocks(
     blocks: int,
     rows: Rows,
     ties: Floats,
+    scratch: Floats,
     boxes: Boxes,
     bounds: Floats,
 ) -> float:
     """Bound the gain in each block of a predictor's cuts, and give the greatest bound.
 
-    ``ties`` is the predictor's column if it has equal values, and otherwise empty.
+    ``ties`` is the predictor's column if it has equal values, and otherwise empty. ``scratch`` has an entry
+    for each channel.
     """
     edges = screen.edges[: blocks + 1]
     clear_bounds(boxes, blocks)
     if len(target.altered_prior) > 2:
-        _box_each_class(target, scale, screen, edges, rows, boxes)
+        _box_each_class(target, scale, screen, edges, rows, scratch, boxes)
     else:
         _box_one_channel(target, scale, screen.codes, edges, rows, boxes)
     highest = NO_CUT
