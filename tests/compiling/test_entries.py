@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from pyrpart.engine.compiling import entry, interpreted
+from pyrpart.engine.compiling import entry, interpreted, packed
 from tests.compiling import samples
 
 VALUES = np.arange(12, dtype=np.uint16).reshape(4, 3)
@@ -24,6 +24,12 @@ def test_nested_tuples_go_in_and_come_out():
     assert samples.add_within(TABLE, 1) == samples.Total(4, 4 + 5 + 9 + 10, True)
     assert samples.add_within(TABLE._replace(squared=np.True_), np.int32(3)).sum == 81 + 100
     assert samples.add_within(TABLE, 4) == (0, 0.0, False)
+
+
+def test_a_tuple_packed_once_serves_many_calls():
+    table = packed(TABLE)
+    assert samples.add_within(table, 1).sum == 4 + 5 + 9 + 10
+    assert samples.add_within(table, 3).sum == 9 + 10
 
 
 def test_a_kernel_carves_views_out_of_bytes():

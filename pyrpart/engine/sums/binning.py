@@ -24,7 +24,7 @@ _FEW_BINS = 32
 #: Handling a row in a sorted list costs about as much as reading this many of a histogram's integers.
 _INTEGERS_A_ROW = 8
 #: The most bins of a pooled predictor, and the fewest rows that each must hold in a node to be worth summing.
-_POOLED_BINS = 400
+_POOLED_BINS = 128
 _ROWS_A_POOLED_BIN = 5
 #: In a smaller table, the nodes that are large enough to pool save less time than pooling takes.
 _FEWEST_ROWS_TO_POOL = 12_000
