@@ -77,6 +77,7 @@ USES = {
     "residuals": lambda fit, _: [fit.residuals(kind) for kind in ("usual", "pearson", "deviance")],
     "prune": lambda fit, _: (fit.prune("1se"), fit.prune(nsplit=1).variable_importance),
     "snip_rpart": lambda fit, _: (fit.snip(2), fit.snip(2).variable_importance),
+    "force_split": lambda fit, _: fit.force_split(1, "tied").summary(),
     "xpred_rpart": lambda fit, _: fit.xpred(3, seed=1),
     "print_rpart": lambda fit, _: (fit.print(), fit._repr_html_(), fit.frame, fit.splits, fit.y),
     "summary": lambda fit, _: (fit.summary(), fit.variable_importance),
