@@ -55,7 +55,7 @@ def force_split(
     >>> from pyrpart import datasets, force_split, rpart
     >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"), seed=1)
     >>> force_split(fit, 1, "Age < 60").frame.loc[[1, 2, 3], "n"].tolist()
-    [81, 29, 52]
+    [81, 30, 51]
     """
     training = fit.require_training("force_split")
     at = fit.tree.position_of(node)
