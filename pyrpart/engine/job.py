@@ -23,7 +23,7 @@ from pyrpart.engine.sums.bins import no_bins
 from pyrpart.engine.sums.survey import NO_UNITS, Root, survey
 from pyrpart.engine.workspace import Inputs
 
-# These settle only how fast a tree grows, never which tree.
+# These settle only how fast a tree grows, never which tree, unless two Tweedie splits tie but for rounding.
 #: With fewer rows, sorted lists alone are as quick as sums.
 FEWEST_ROWS_TO_SUM = 256
 #: With fewer rows, sorting every predictor at once is quicker than calling back for those that are needed.

@@ -76,7 +76,7 @@ OUTCOME = np.dtype(
 
 
 class Inputs(NamedTuple):
-    """What every tree of a fit is grown from. No tree writes to it."""
+    """What every tree of a fit is grown from. Only the sorted lists change: they are made on demand."""
 
     data: Predictors
     bins: Bins

@@ -85,6 +85,29 @@ def test_a_response_in_proportion_to_its_offset_has_no_deviance():
     assert fit.frame["dev"].tolist() == [0]
 
 
+def test_a_risk_of_exactly_one_is_not_taken_for_the_unit_of_gain():
+    # Each fold has a node whose one stray row weighs 1, and two predictors that tie to set it apart.
+    x = np.r_[12, 12, np.random.default_rng(0).integers(12, size=300)]
+    weights = np.where(x == 12, 1, 0.5 + 2.0**-32)
+    data = pd.DataFrame({"x": x, "twin": x, "y": (x >= 6) & (x < 12)})
+    fit = rpart("y ~ .", data, weights=weights, method="class", minbucket=1, xval=np.arange(302) % 2)
+    assert fit.cptable["xerror"].iloc[-1] == 0
+
+
+@pytest.mark.parametrize("power", [1, 1.5, 2])
+def test_sums_give_the_tweedie_tree_of_a_response_that_barely_varies(power, monkeypatch):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(9, size=(3000, 2)), columns=["a", "b"])
+    data["y"] = 1e5 + data["a"] + data["b"] // 3 + rng.normal(size=3000)
+    settings = {"method": "tweedie", "parms": {"power": power}, "seed": 1}
+    fit = rpart("y ~ .", data, **settings)
+    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
+    slow = rpart("y ~ .", data, **settings)
+    assert fit.frame.equals(slow.frame)
+    # A deviance of 1e-10 of the terms' size keeps only about six digits.
+    np.testing.assert_allclose(fit.cptable, slow.cptable, rtol=1e-5)
+
+
 def test_a_fold_whose_pruning_hangs_on_rounding_is_grown_again(monkeypatch):
     # Either fold's second split gains exactly the price of a split, but for rounding.
     x = np.tile([0, 1, 2, 3], 200)

@@ -45,6 +45,11 @@ def gain_unit(target: Target, risk: float) -> float:
     return risk
 
 
+@inner_kernel
+def is_unit_the_risk(target: Target) -> bool:
+    return True
+
+
 @kernel
 def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
     mean, weight = weighted_mean(target, rows)
@@ -86,7 +91,7 @@ def evaluate_sums(
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, spread: float) -> float:
+def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
     return spread
 
 

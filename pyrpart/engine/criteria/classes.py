@@ -139,7 +139,7 @@ def evaluate_sums(
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, spread: float) -> float:
+def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
     size = ZERO
     for truth in range(len(amounts)):
         worst = ZERO

@@ -91,6 +91,12 @@ def gain_unit(target: Target, risk: float) -> float:
 
 
 @_optional
+def is_unit_the_risk(target: Target) -> bool:
+    """Whether ``gain_unit`` is the node's risk, and so shares its rounding."""
+    return False
+
+
+@_optional
 def shrinkage_toward(target: Target, amount: float, mass: float) -> Shrinkage:
     """The shrinkage in a tree whose root has these totals."""
     return Shrinkage(0.0, 0.0)
@@ -133,7 +139,7 @@ def evaluate_sums(
 
 
 @_required
-def risk_size(target: Target, amounts: Floats, spread: float) -> float:
+def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
     """The total size of the terms in the root's risk, to which its rounding is proportional."""
 
 

@@ -135,7 +135,7 @@ def evaluate_sums(
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, spread: float) -> float:
+def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
     """Each of the deviance's two parts is at most twice the observed and expected events, plus itself."""
     return spread + 8 * amounts[0]
 
@@ -144,8 +144,8 @@ def risk_size(target: Target, amounts: Floats, spread: float) -> float:
 def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest: float) -> float:
     """A gain is made of three terms E log(E / T). The slope of one in T is the group's rate.
 
-    A side with over e² < 8 times the node's rate gains at least its events, so its rate is under
-    gain / lightest, a part of the error that every criterion shares. Taking the logarithm rounds too.
+    Either a side's rate is under 8 times the node's, or, as 8 > e², it gains at least its events. Then its
+    rate is under gain / lightest, which ``contest.py`` allows for. Taking the logarithm rounds too.
     """
     if not rate > 0:
         return 0.0

@@ -12,6 +12,8 @@ poisson, tweedie  0            y × w         exposure × w
 
 A group's *rate* is its amount over its mass. A cut's *gain* is its score less the score without a cut. Its
 *deviation* D is the amount on its low side, less what that side's mass would hold at the node's rate.
+A row's *spread* is its weighted risk about the root's mean. A group's *impurity* is what it would gain by
+giving each row a leaf of its own.
 """
 
 import math
@@ -21,7 +23,8 @@ from pyrpart.arrays import Floats
 from pyrpart.engine.compiling import inner_kernel
 from pyrpart.engine.records import EPSILON, ZERO
 
-#: x log x moves by less than this many times δ when x moves by δ, if δ is at least EPSILON of x's range.
+#: x log x moves by less than this many times δ when x moves by δ, if δ is at least EPSILON of x's range:
+#: its slope there is at most 1 + |log EPSILON|, which is 37.
 LOG_SLOPE = 40.0
 
 

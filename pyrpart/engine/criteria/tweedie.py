@@ -123,8 +123,9 @@ def evaluate_sums(
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, spread: float) -> float:
-    return spread
+def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+    """As Poisson's. However small a deviance is, it is a difference of terms as large as the second part."""
+    return spread + 8 * mass * math.pow(amounts[0] / mass, 2 - target.power)
 
 
 @kernel

@@ -53,7 +53,7 @@ def _can_improve(inputs: Inputs, work: Workspace, place: Place) -> bool:
 def _is_worth_searching(
     inputs: Inputs, work: Workspace, store: Store, plan: Plan, node: Record, place: Place
 ) -> bool:
-    """R's rules for stopping, and one of ours that changes no result."""
+    """R's rules for stopping, and one of ours: a fold skips a subtree that it would be sure to prune."""
     if node["n"] < inputs.settings.minsplit or place.depth >= inputs.settings.maxdepth:
         return False
     outcome = work.outcome[0]

@@ -100,6 +100,7 @@ def divide(
         n_surrogates = keep_best(work.found, inputs.data.levels, settings.maxsurrogate, store)
         if settings.usesurrogate == 2:
             node["last_resort"] = _heavier(sent.left, sent.right)
+    # With usesurrogate=0, the surrogates are hidden while rows are sent, and restored below to be reported.
     node["n_surrogate"] = n_surrogates if settings.usesurrogate > 0 else 0
 
     if len(unplaced):
@@ -113,7 +114,7 @@ def divide(
         n_right += more_right
         note_division(lists, below, parent["begin"], n_left, n_right, parent["end"])
 
-    # Held-out rows have last resorts of their own.
+    # R sends held-out rows right if the children tie. With maxsurrogate=0, they go to the one with more rows.
     if settings.usesurrogate == 2 and settings.maxsurrogate == 0:
         node["last_resort"] = _heavier(n_left, n_right)
     elif settings.usesurrogate == 2 and node["last_resort"] == NEITHER:

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
     first: int
     end: int
-    #: The main tree's plan, of which the folds change the price of a split and the shrinkage.
+    #: The main tree's plan. Each fold replaces its alpha and its shrinkage.
     plan: Plan
 
 

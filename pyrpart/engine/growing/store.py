@@ -95,7 +95,7 @@ def append_split(store: Store, split: Record, sides: Sides, levels: int) -> None
 
 @kernel
 def forget_displaced(splits: Splits, room: int) -> None:
-    """R fills its list of splits in formula order. A list of just two is emptied when a third tops it."""
+    """With room for exactly two splits, R drops both when a later predictor beats the better of them."""
     if room != 2:
         return
     listed = 0

@@ -54,8 +54,8 @@ def bound_levels(
 ) -> float:
     """No division of a factor's levels in two gains more than setting every level apart would.
 
-    That is the sum of each level's own part of its gain against all the rest, and so at most the sum of
-    those.
+    That gain is a sum of one term for each level, and each term is at most the gain of that level against
+    all the rest.
     """
     clear_bounds(boxes, taking.slots)
     for slot in range(taking.slots):

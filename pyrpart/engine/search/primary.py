@@ -13,7 +13,7 @@ import numpy as np
 
 from pyrpart.arrays import Floats
 from pyrpart.engine.compiling import inner_kernel, kernel
-from pyrpart.engine.criteria.interface import evaluate, gain_unit
+from pyrpart.engine.criteria.interface import evaluate, gain_unit, is_unit_the_risk
 from pyrpart.engine.criteria.terms import NO_SLACK, Shrinkage, Slack
 from pyrpart.engine.records import EPSILON, STOP, USER
 from pyrpart.engine.rows.lists import Place, child_of
@@ -102,7 +102,7 @@ def find_splits(
             found.splits[var]["improve"] = gain
 
     # If the unit is a risk that came from sums, then even exact gains can be ranked otherwise than in R.
-    is_unit_rough = node["tolerance"] > 0 and unit == node["risk"]
+    is_unit_rough = node["tolerance"] > 0 and is_unit_the_risk(inputs.target)
     if mark_close_calls(found, leaders[-1], _DIVIDING if is_unit_rough else 0.0) and is_unit_rough:
         unit, _ = evaluate(
             inputs.target, rows_for_risk(inputs, work, place), Shrinkage(0.0, 0.0), work.tally.low

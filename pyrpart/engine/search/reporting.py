@@ -14,7 +14,7 @@ _LARGEST_ERROR = 1e-7
 #: square root of the rows.
 _CANCELLING_ROWS = 100
 #: A small node's figure can be a short decimal such as 0.8125, which rounding error alone prints up or down.
-#: R prints 7 digits, and in so small a node its error stays under the share below.
+#: R prints 7 digits, so such a decimal has 8. In so small a node, R's error stays under the share below.
 _SMALL_NODE = 2000
 _SHORT_DIGITS = 8
 _SMALL_NODE_ERROR = 1e-11

@@ -19,7 +19,7 @@ from pyrpart.engine.search.groups import Balance, Groups, Taking, is_allowed, to
 #: A bound costs about two scores, so smaller blocks are not worth one.
 _FEWEST_FREE = 3
 #: A block must fall short by this share of the mass. Through 2^26 steps R's sums drift by under 2e-8 of it,
-#: and a score by under 120 times that.
+#: and a score by under 3 × LOG_SLOPE = 120 times that.
 _MARGIN = 1e-5
 
 # The last columns of ``Groups.leading``. Its last two rows are scratch.

@@ -14,7 +14,7 @@ from pyrpart.engine.sums.bins import FIRST_CELL, MISSING_BIN, Bins, Codes
 
 Column = NDArray[np.uint16]
 
-# These settle only how fast a tree grows, never which tree. They were tuned on public tables.
+# Like those in ``job.py``, these settle how fast a tree grows. They were tuned on public tables.
 #: A bin is read at every node, where a row is summed at only a few. So each value has a bin of its own only
 #: if there are this many rows to a value, and the values are few enough for their cells to stay in the cache.
 _ROWS_A_VALUE = 10

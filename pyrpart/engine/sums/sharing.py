@@ -63,6 +63,7 @@ def share_node(
     """Keep a histogram of the main tree's, if there is room and it took more work than copying it would."""
     length = bins.start[columns]
     size = node["end"] - node["begin"]
+    # Nodes with under a quarter of an even share of the rows would take the room of larger ones.
     is_worthwhile = (
         columns > _COMPARING_COLUMNS and size * columns > length and size * 4 * _CAPACITY > len(shared.rows)
     )

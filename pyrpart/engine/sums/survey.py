@@ -104,7 +104,7 @@ def _add_up(target: Target, centre: float, spreads: Floats, by_channel: Floats) 
     total_amount = ZERO
     for amount in by_channel:
         total_amount += amount
-    size = risk_size(target, by_channel, total_spread)
+    size = risk_size(target, by_channel, total_mass, total_spread)
     return _Totals(
         total_weight, total_amount, total_mass, total_spread, size,
         lightest, weightless_rows, odd_weights, odd_amounts, odd_masses, uneven_masses,
