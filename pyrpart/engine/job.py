@@ -18,6 +18,7 @@ from pyrpart.engine.parallel import run_tasks
 from pyrpart.engine.records import NOTHING_GIVEN, TWEEDIE, USER, Given, Predictors, Settings, Target
 from pyrpart.engine.rows.ordering import sort_predictors
 from pyrpart.engine.search.groups import EXACT_LEVELS
+from pyrpart.engine.search.reporting import SMALL_TABLE
 from pyrpart.engine.sums.binning import Binning, bin_by_value, can_pool, lay_out_bins, new_binning, pool
 from pyrpart.engine.sums.bins import no_bins
 from pyrpart.engine.sums.survey import NO_UNITS, Root, survey
@@ -58,6 +59,11 @@ class Job:
     def with_settings(self, **changes: Any) -> Self:
         settings = self.inputs.settings._replace(**changes)
         return replace(self, inputs=self.inputs._replace(settings=settings))
+
+    @property
+    def has_rough_figures(self) -> bool:
+        """Whether the main tree's improvements and agreements could differ from R's in their last bits."""
+        return len(self.inputs.bins.var_of_column) > 0 and self.inputs.data.x.shape[1] >= SMALL_TABLE
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A cluster can deliver arrays that are read-only or misaligned."""

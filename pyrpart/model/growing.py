@@ -125,11 +125,18 @@ def grow_model(
             f"{named}. Merge levels, or make the factor ordered, for an exact search."
         )
 
-    tree = _tree(grown, method.node_values(grown.values, job.inputs.target), variables)
+    values = method.node_values(grown.values, job.inputs.target)
+    tree = _tree(grown, values, variables)
+    importance = Importance(tree, variables, method)
+    if job.has_rough_figures and importance.hangs_on_rounding(frame.weights is not None):
+        exact = job.with_settings(exact_figures=True)
+        with growing(exact, NO_FOLDS, n_jobs=n_jobs, progress=progress) as growth:
+            tree = _tree(growth.main_tree(), values, variables)
+        importance = Importance(tree, variables, method)
     return kind(
         tree,
         table,
-        Importance(tree, variables, method),
+        importance,
         frame.recipe,
         method,
         control,

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from pyrpart.arrays import Floats, Ints
 from pyrpart.formula import Variable
 from pyrpart.methods.base import Method
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Tree
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.sums import r_group_sums
+
+#: Totals closer than this share could change places, since figures from sums can be off by a tenth of it.
+_CLOSE = 1e-6
 
 
 class Importance(Mapping[int, float]):
@@ -35,8 +40,20 @@ class Importance(Mapping[int, float]):
     def __len__(self) -> int:
         return len(self._totals)
 
+    def hangs_on_rounding(self, is_weighted: bool) -> bool:
+        """Whether the figures' last bits settle the order, as they can between twin predictors."""
+        tree, _, method = self._source
+        for upper, lower in pairwise(self):
+            if self[upper] - self[lower] <= _CLOSE * self[upper]:
+                credited, credit = _credits(tree, method)
+                # Without weights agreements are exact, so the same credits in the same order tie in R too.
+                if is_weighted or not np.array_equal(credit[credited == upper], credit[credited == lower]):
+                    return True
+        return False
 
-def _add_up(tree: Tree, variables: Sequence[Variable], method: Method) -> dict[int, float]:
+
+def _credits(tree: Tree, method: Method) -> tuple[Ints, Floats]:
+    """Each credit's variable and size, in the order in which R adds them."""
     inner = np.flatnonzero(~tree.is_leaf)
     splits = tree.splits
     primary = tree.primary[inner]
@@ -45,6 +62,11 @@ def _add_up(tree: Tree, variables: Sequence[Variable], method: Method) -> dict[i
     gain = method.importance(splits.improve[primary], tree.dev[inner])
     credited = splits.var[np.concatenate([primary, surrogate])]
     credit = np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
+    return credited, credit
+
+
+def _add_up(tree: Tree, variables: Sequence[Variable], method: Method) -> dict[int, float]:
+    credited, credit = _credits(tree, method)
     totals = r_group_sums(credit, credited, len(variables)).tolist()
     used = set(credited.tolist())
     tied = len({totals[var] for var in used}) < len(used)

@@ -23,6 +23,7 @@ def assert_same(fit, slow):
     """Nodes and cuts agree to the last bit. Improvements and errors from sums may round otherwise."""
     assert fit.frame.equals(slow.frame)
     assert fit.where.equals(slow.where)
+    assert fit.variable_importance.index.equals(slow.variable_importance.index)
     assert fit.splits[["count", "ncat", "index"]].equals(slow.splits[["count", "ncat", "index"]])
     np.testing.assert_array_equal(fit.tree.splits.sides, slow.tree.splits.sides)
     np.testing.assert_allclose(fit.splits, slow.splits, rtol=1e-9)
@@ -55,7 +56,7 @@ def test_compiled_sums_equal_interpreted_ones(seed):
     assert fast.cptable.equals(slow.cptable)
 
 
-@pytest.mark.parametrize("seed", range(1000, 1160))
+@pytest.mark.parametrize("seed", [13, 67, 119, *range(1000, 1160)])
 def test_sums_give_the_tree_that_sorted_rows_give(seed, monkeypatch):
     case = tied_case(seed)
     fit = grow(case)

@@ -6,7 +6,7 @@ from pyrpart.engine.compiling import kernel
 from pyrpart.engine.workspace import Inputs
 
 #: In a smaller table, summing the shown splits in R's order costs little, and gives its very bits.
-_SMALL_TABLE = 1000
+SMALL_TABLE = 1000
 #: A figure's worst error must be under this share of it, so that it agrees with R's to about nine digits.
 #: Adding one fraction again and again, as weights and priors do, has come within a hundredth of the worst.
 _LARGEST_ERROR = 1e-7
@@ -25,10 +25,12 @@ def can_report(inputs: Inputs, figure: float, error: float, rows: int, has_fract
     """For a positive figure from a node of so many ``rows``, which is within ``error`` of R's."""
     if error == 0:
         return True
+    if inputs.settings.exact_figures or inputs.data.x.shape[1] < SMALL_TABLE:
+        return False
     allowed = (
         _LARGEST_ERROR if has_fractions else _LARGEST_ERROR * math.sqrt(max(1.0, rows / _CANCELLING_ROWS))
     )
-    if inputs.data.x.shape[1] < _SMALL_TABLE or not error <= allowed * figure:
+    if not error <= allowed * figure:
         return False
     if rows >= _SMALL_NODE:
         return True
