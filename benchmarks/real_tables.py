@@ -136,5 +136,6 @@ HELD_BACK = [
         "plan site coins year black income xage female educdec num mhi disea physlm ghindx",
         "poisson",
     ),
-    Table("asaur", "prostateSurvival", "Surv(survTime, status > 0)", "grade stage ageGroup", "exp"),
+    # Times are whole months from 0, which R refuses.
+    Table("asaur", "prostateSurvival", "Surv(survTime + 0.5, status > 0)", "grade stage ageGroup", "exp"),
 ]
