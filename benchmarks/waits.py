@@ -48,7 +48,7 @@ def new_install(_r):
         folder = Path(name)
         clone = folder / "clone"
         _run("git", "clone", "--quiet", ROOT, clone, cwd=folder)
-        for cost in ("Building from source (target: 90 s)", "Building again from the unchanged clone"):
+        for cost in ("Building from source", "Building again from the unchanged clone"):
             seconds, _ = _run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=clone)
             row(cost, duration(seconds))
 
@@ -59,7 +59,7 @@ def new_install(_r):
 
     ratios = [float(whole) / float(pandas) for pandas, whole in runs]
     row(
-        "Importing pandas and pyrpart and making two fits, on a new install (target: 1.5×)",
+        "Importing pandas and pyrpart and making two fits, on a new install",
         f"{duration(float(runs[0][1]))}, {ratios[0]:.2f}× `import pandas`",
     )
     row("The same in later processes", f"{statistics.median(ratios[1:]):.2f}× `import pandas`")
@@ -71,7 +71,7 @@ def small_fits(r):
         ours = median_seconds(lambda formula=formula, data=data: pyrpart.rpart(formula, data))
         theirs = r_seconds(r, f"rpart({formula}, {name})")
         row(
-            f"The default call on `{name}` (target: 2×)",
+            f"The default call on `{name}`",
             f"{duration(ours)}, {theirs / ours:.1f}× as fast as R",
         )
 
