@@ -175,6 +175,9 @@ def test_a_short_decimal_from_a_small_node_is_not_taken_from_sums():
         class data:
             x = np.empty((1, 5000))
 
+        class settings:
+            exact_figures = False
+
     assert reporting.can_report(Inputs, 0.81253172631, 1e-12, 16, True)
     assert not reporting.can_report(Inputs, 0.8125 + 1e-15, 1e-12, 16, True)
     assert not reporting.can_report(Inputs, 0.81253172631, 1e-6, 16, True)

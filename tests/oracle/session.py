@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 RSCRIPT = os.environ.get("PYRPART_RSCRIPT") or shutil.which("Rscript")
+#: OpenBLAS picks its arithmetic by processor, and with AVX-512 that moves the last bits of ``contr.poly``.
+_PLAIN_BLAS = {"OPENBLAS_CORETYPE": "Nehalem"} if platform.machine() == "x86_64" else {}
 
 
 class RError(Exception):
@@ -90,7 +93,7 @@ class Session(Oracle):
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 encoding="utf-8",
-                env={**os.environ, "LC_ALL": "C.UTF-8", "TZ": "UTC"},
+                env={**os.environ, "LC_ALL": "C.UTF-8", "TZ": "UTC", **_PLAIN_BLAS},
             )
         request = {"code": code, "text": text, "values": {k: encode(v) for k, v in values.items()}}
         print(json.dumps(request), file=self.process.stdin, flush=True)

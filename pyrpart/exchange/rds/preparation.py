@@ -30,8 +30,6 @@ from pyrpart.rbase.calls import quote_name
 PREPARED = "_prepared"
 #: Two computations of one polynomial contrast differ by far less than this, and two levels by far more.
 _ROUNDING = 1e-9
-#: Up to this many levels, the reference BLAS and OpenBLAS give the same polynomial contrasts.
-_SAME_IN_ANY_BLAS = 5
 
 
 def make_name(text: str) -> str:
@@ -189,7 +187,7 @@ class Preparation:
         if column is None or column.is_factor or len(column.columns) != 1:
             return False
         factor = self.raw.get(column.columns[0])
-        if factor is None or factor.kind != "ordered" or len(factor.levels) <= _SAME_IN_ANY_BLAS:
+        if factor is None or factor.kind != "ordered":
             return False
         every_level = {factor.label: [*factor.levels, None]}
         values = Recipe((column,), factor, "").encode(every_level, [0])[0].ravel()
