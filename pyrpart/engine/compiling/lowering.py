@@ -14,7 +14,7 @@ from numba.core import cgutils, codegen, itanium_mangler
 from numba.core.runtime.context import NRTContext
 
 from pyrpart.engine.compiling.marks import ALWAYS_INLINED, KERNELS
-from pyrpart.engine.compiling.signatures import Array, Fields, Form, Scalar, Signature
+from pyrpart.engine.compiling.signatures import DATA_WORD, SHAPE_WORD, Array, Fields, Form, Scalar, Signature
 
 #: Dividing by zero gives infinity or NaN, as in NumPy and R.
 _OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -82,6 +82,11 @@ def _words(builder: ir.IRBuilder, start: ir.Value) -> Iterator[ir.Value]:
     return (builder.gep(start, [_WORD(place)]) for place in itertools.count())
 
 
+def _word_at(builder: ir.IRBuilder, address: ir.Value, place: int) -> ir.Value:
+    """The word that lies ``place`` words after an address."""
+    return builder.load(builder.gep(builder.inttoptr(address, _WORD.as_pointer()), [_WORD(place)]))
+
+
 def _read(context: Any, builder: ir.IRBuilder, form: Form, words: Iterator[ir.Value]) -> ir.Value:
     """The value that ``Signature.pack`` wrote."""
     kind = _numba_type(form)
@@ -93,8 +98,10 @@ def _read(context: Any, builder: ir.IRBuilder, form: Form, words: Iterator[ir.Va
         return context.unpack_value(builder, kind, pointer)
 
     array = context.make_array(kind)(context, builder)
-    data = builder.inttoptr(builder.load(next(words)), array.data.type)
-    shape = [builder.load(next(words)) for _ in range(form.ndim)]
+    description = builder.load(next(words))
+    data = builder.inttoptr(_word_at(builder, description, DATA_WORD), array.data.type)
+    shape_address = _word_at(builder, description, SHAPE_WORD)
+    shape = [_word_at(builder, shape_address, axis) for axis in range(form.ndim)]
     strides = [_WORD(form.dtype.itemsize)]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))

@@ -1,9 +1,11 @@
 """What an entry's annotations say, and how its arguments and results travel.
 
-They travel as 8-byte words: one for a scalar, and for an array its address and then its shape.
+They travel as 8-byte words, one for each scalar and one for each array. An array's word is the address of
+NumPy's own description of it, where compiled code reads the data's address and the shape.
 """
 
 import ctypes
+import functools
 import struct
 import typing
 import zlib
@@ -16,10 +18,11 @@ import numpy as np
 _SCALAR_CODES = {int: "q", float: "d", bool: "?7x"}
 #: NumPy's flags for C order and for alignment.
 _CONTIGUOUS_AND_ALIGNED = 0x1 | 0x100
-#: NumPy's C interface puts the address of an array's data straight after Python's object header.
-#: Reading it there is ten times as fast as ``array.ctypes.data``.
-_DATA_OFFSET = object.__basicsize__
-_address_at = ctypes.c_ssize_t.from_address
+#: NumPy's C interface describes an array straight after Python's object header, whose size varies by build.
+_HEADER_SIZE = object.__basicsize__
+#: The words of that description which point to the data and to the shape (``PyArrayObject_fields``).
+DATA_WORD = 0
+SHAPE_WORD = 2
 
 
 class Packed:
@@ -35,17 +38,20 @@ class Packed:
 class Scalar(NamedTuple):
     type: type
 
-    def codes(self) -> str:
+    @property
+    def code(self) -> str:
         return _SCALAR_CODES[self.type]
 
 
-class Array(NamedTuple):
-    name: str
-    dtype: np.dtype
-    ndim: int
+class Array:
+    # These are read for every array of every call, and slots are quicker to read than a tuple's fields.
+    __slots__ = ("dtype", "name", "ndim")
+    code = "q"
 
-    def codes(self) -> str:
-        return "q" * (1 + self.ndim)
+    def __init__(self, name: str, dtype: np.dtype, ndim: int) -> None:
+        self.name = name
+        self.dtype = dtype
+        self.ndim = ndim
 
 
 class Fields(NamedTuple):
@@ -55,9 +61,6 @@ class Fields(NamedTuple):
     type: type
     fields: tuple["Form", ...]
 
-    def codes(self) -> str:
-        return "".join(field.codes() for field in self.fields)
-
     def append(self, values: Any, words: list[Any]) -> None:
         if type(values) is Packed:
             if not values.words:
@@ -66,23 +69,25 @@ class Fields(NamedTuple):
                 values.words = unpacked
             words += values.words
             return
-        if not isinstance(values, self.type) or len(values) != len(self.fields):  # type: ignore[arg-type]
-            raise TypeError(f"{self.name} must be a {self.type.__name__} of {len(self.fields)} values.")
+        name, kind, fields = self
+        if not isinstance(values, kind) or len(values) != len(fields):  # type: ignore[arg-type]
+            raise TypeError(f"{name} must be a {kind.__name__} of {len(fields)} values.")
+        # Python is slow to look a name up in a module that, like NumPy, has its own ``__getattr__``.
+        ndarray = np.ndarray
         # A small fit passes over a hundred arrays, so they are handled here and not by a call each.
-        for field, value in zip(self.fields, values):  # type: ignore[call-overload]  # noqa: B905
+        for field, value in zip(fields, values):  # type: ignore[call-overload]  # noqa: B905
             form = type(field)
             if form is Scalar:
                 words.append(value)
             elif form is Fields:
                 field.append(value, words)
             elif (
-                isinstance(value, np.ndarray)
+                isinstance(value, ndarray)
                 and (value.dtype is field.dtype or value.dtype == field.dtype)
                 and value.ndim == field.ndim
                 and value.flags.num & _CONTIGUOUS_AND_ALIGNED == _CONTIGUOUS_AND_ALIGNED
             ):
-                words.append(_address_at(id(value) + _DATA_OFFSET).value)
-                words += value.shape
+                words.append(id(value) + _HEADER_SIZE)
             else:
                 raise TypeError(
                     f"{field.name} must be a contiguous, aligned {field.ndim}-d array of {field.dtype}, "
@@ -91,6 +96,13 @@ class Fields(NamedTuple):
 
 
 Form = Scalar | Array | Fields
+
+
+def _leaves(form: Form) -> list[Scalar | Array]:
+    """What each word stands for."""
+    if isinstance(form, Fields):
+        return [leaf for field in form.fields for leaf in _leaves(field)]
+    return [form]
 
 
 def _describe(value: Any) -> str:
@@ -123,8 +135,13 @@ def _form(name: str, annotation: Any) -> Form:
     if typing.get_origin(annotation) is tuple:
         return _fields(name, tuple, dict(enumerate(typing.get_args(annotation))))
     if hasattr(annotation, "_fields"):
-        return _fields(name, annotation, typing.get_type_hints(annotation, include_extras=True))
+        return _fields(name, annotation, _annotations(annotation))
     return _array_form(name, annotation)
+
+
+@functools.cache
+def _annotations(named_tuple: type) -> dict[str, Any]:
+    return typing.get_type_hints(named_tuple, include_extras=True)
 
 
 def _fields(name: str, kind: type, annotations: dict[Any, Any]) -> Fields:
@@ -143,11 +160,13 @@ class Signature:
         if not all(isinstance(each, Scalar) for each in self.result_scalars):
             raise TypeError(f"{name} must return None, a scalar or a tuple of scalars.")
 
-        self._argument_words = struct.Struct("=" + self.arguments.codes())
-        self._result_words = struct.Struct("=" + (self.result.codes() if self.result else ""))
+        leaves = _leaves(self.arguments)
+        self._argument_words = struct.Struct("=" + "".join(leaf.code for leaf in leaves))
+        self._result_words = struct.Struct("=" + "".join(leaf.code for leaf in self.result_scalars))
         self.result_buffer = ctypes.c_int64 * len(self.result_scalars)
         # Code that was compiled for other words, as after an upgrade under a running Python, is not found.
-        layout = f"{self._argument_words.format}{self._result_words.format}"
+        dimensions = [leaf.ndim if isinstance(leaf, Array) else 0 for leaf in leaves]
+        layout = f"{self._argument_words.format}{dimensions}{self._result_words.format}"
         self.symbol = f"{name}_{zlib.crc32(layout.encode()):08x}"
 
     @property
