@@ -10,13 +10,12 @@ import pandas as pd
 from pyrpart.analysis.charts import plot_repeats
 from pyrpart.analysis.resampling import Seed, chosen_folds, draw_seeds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
-from pyrpart.arrays import Floats, Ints
 from pyrpart.engine.job import Job
 from pyrpart.engine.scheduling import growing
 from pyrpart.errors import keywords, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
-from pyrpart.model.cp_table import RULES, choose_row
+from pyrpart.model.cp_table import RULES, CpTable, choose_row
 from pyrpart.model.given import forced_part
 from pyrpart.model.growing import folds_of, make_cp_table, make_job
 from pyrpart.model.model import Model
@@ -69,12 +68,11 @@ class CrossValidation(Result):
         return "\n".join(lines), {"Mean errors, and the share of repeats that chose each size": self.cptable}
 
 
-def _repeat(frame: ModelFrame, method: Method, job: Job, n_folds: int, nsplit: Ints, seed: Seed) -> Floats:
-    """``xerror`` and ``xstd`` for the subtrees of these sizes, computed just as ``rpart`` does."""
+def _repeat(frame: ModelFrame, method: Method, job: Job, n_folds: int, seed: Seed) -> CpTable:
+    """The cp table, computed just as ``rpart`` does. Only its errors differ between repeats."""
     folds = folds_of(frame, seed.stream().folds(len(frame.index), n_folds))
     with growing(job, folds, n_jobs=1) as growth:
-        table = make_cp_table(frame, method, job, growth.main_tree().nodes, growth)
-    return np.array(table.errors())[:, table.nsplit.searchsorted(nsplit)]
+        return make_cp_table(frame, method, job, growth.main_tree().nodes, growth)
 
 
 def _fold_count(fit: Model, xval: int | None) -> int:
@@ -104,7 +102,7 @@ def cross_validate(
     Parameters
     ----------
     fit : Rpart
-        The sizes that it had before any pruning are compared, so grow it with a small ``cp``.
+        The sizes that it had before any pruning or snipping are compared, so grow it with a small ``cp``.
     repeats : int, default 20
     xval : int, optional
         The number of folds. By default the fit's own, or 10 if it had none.
@@ -129,19 +127,21 @@ def cross_validate(
     n_folds = _fold_count(fit, xval)
     job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs, forced_part(fit))
     seeds = draw_seeds("repeats", repeats, seed)
-    work = functools.partial(_repeat, frame, fit.splitter, job, n_folds, fit.grown_cp_table.nsplit)
+    work = functools.partial(_repeat, frame, fit.splitter, job, n_folds)
     seconds_each = (n_folds + 1) * job.tree_seconds
-    answers = run_all("cross_validate", work, seeds, seconds_each, usable_jobs(fit, n_jobs), progress)
+    tables = run_all("cross_validate", work, seeds, seconds_each, usable_jobs(fit, n_jobs), progress)
 
-    table = fit.grown_cp_table.to_frame()[["CP", "nsplit", "rel error"]]
+    # Not the fit's own table, which may count on forced splits that have since been snipped.
+    table = tables[0].to_frame()[["CP", "nsplit", "rel error"]]
     index = pd.RangeIndex(1, len(seeds) + 1, name="repeat")
     sizes = pd.Index(table["nsplit"])
-    xerror, xstd = (pd.DataFrame(part, index, sizes) for part in np.stack(answers, axis=1))
+    errors = np.stack([each.errors() for each in tables], axis=1)
+    xerror, xstd = (pd.DataFrame(part, index, sizes) for part in errors)
     with np.errstate(invalid="ignore"):
         table = table.assign(xerror=xerror.mean().array, xstd=xstd.mean().array, spread=xerror.std().array)
     choices = pd.DataFrame({"seed": [each.number for each in seeds]}, index)
     for rule in RULES:
-        rows = [choose_row(errors, standard_errors, rule) for errors, standard_errors in answers]
+        rows = [each.choose_row(rule) for each in tables]
         choices[rule] = sizes[rows]
         table[rule] = np.bincount(rows, minlength=len(sizes)) / len(rows)
     return CrossValidation(table, xerror, xstd, choices, n_folds)

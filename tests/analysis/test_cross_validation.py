@@ -112,3 +112,13 @@ def test_a_pruned_fit_is_judged_on_the_sizes_that_it_was_grown_with():
     grown = sample_fit("anova", sample_data(1))
     expected = cross_validate(grown, 2, 3, seed=1).cptable
     assert cross_validate(grown.prune(nsplit=1), 2, 3, seed=1).cptable.equals(expected)
+
+
+def test_a_forced_split_that_was_snipped_is_not_held():
+    data = datasets.load("ptitanic")
+    snipped = rpart("survived ~ .", data).force_split(1, "age < 18").force_split(3, "parch < 1").snip(3)
+    result = cross_validate(snipped, 2, seed=1)
+    for repeat, seed in result.choices["seed"].items():
+        table = rpart("survived ~ .", data, seed=seed).force_split(1, "age < 18").cptable
+        assert_array_equal(result.cptable["nsplit"], table["nsplit"])
+        assert_allclose(result.xerror.loc[repeat], table["xerror"])
