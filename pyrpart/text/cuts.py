@@ -18,11 +18,15 @@ from pyrpart.arrays import Floats
 from pyrpart.formula.vector import TIMES
 from pyrpart.model.model import Model, Training
 from pyrpart.text.conditions import path_conditions
+from pyrpart.text.wording import whole_cut
 
 #: Enough digits to tell any two doubles apart.
 ALL_DIGITS = 17
 #: The share of a node's rows that a rounded cut may put on the wrong side.
 _TOLERATED_SHARE = 0.1
+#: A forced cut of up to this many digits is shown as typed. A longer one, such as the midpoint that ``<=``
+#: gives, is rounded as far as moves no row.
+_TYPED_DIGITS = 10
 
 #: Given a variable's position, and the digits for each of its cuts, it returns the text of each cut.
 CutWriter = Callable[[int, Mapping[float, int]], dict[float, str]]
@@ -71,6 +75,7 @@ def _measure(fit: Model, training: Training) -> dict[int, CutRange]:
         last_leaf[at] = last_leaf[tree.right[at]]
 
     columns: dict[int, Floats] = {}
+    set_by_hand = {each.node for each in fit.forced if each.fixed}
     ranges = {}
     for at, var, cut in _numeric_splits(fit):
         if math.isinf(cut):
@@ -79,9 +84,15 @@ def _measure(fit: Model, training: Training) -> dict[int, CutRange]:
         if var not in columns:
             columns[var] = np.sort(x)
         in_node = np.sort(x[rows[starts[at] : starts[last_leaf[at] + 1]]])
-        tolerated = int(_TOLERATED_SHARE * len(in_node))
-        ends = (*_farthest_roundings(cut, in_node, tolerated), *_farthest_roundings(cut, columns[var], 0))
-        ranges[tree.number.item(at)] = CutRange(*ends)
+        number = tree.number.item(at)
+        exact = tuple(_farthest_roundings(cut, columns[var], 0))
+        if number not in set_by_hand:
+            near = tuple(_farthest_roundings(cut, in_node, int(_TOLERATED_SHARE * len(in_node))))
+        elif float(f"{cut:.{_TYPED_DIGITS}g}") == cut:
+            near = exact = (cut, whole_cut(cut) if fit.variables[var].whole else cut)
+        else:
+            near = exact
+        ranges[number] = CutRange(*near, *exact)
     return ranges
 
 

@@ -135,3 +135,21 @@ def test_the_case_study_s_labels_are_r_s():
     ]
     for fit in fits:
         assert captions(fit) == captions(fit, digits=2)
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("age < 18.5", "age < 18.5"),
+        ("age < 12.125", "age < 12.125"),
+        ("age <= 18", "age < 18.25"),  # the next age is 18.5
+        ("sibsp < 1.5", "sibsp < 2"),
+    ],
+)
+def test_a_forced_cut_is_not_rounded(typed, shown, tmp_path):
+    fit = rpart("survived ~ .", datasets.load("ptitanic"), xval=0).force_split(1, typed).prune(nsplit=1)
+    fit.save(tmp_path / "fit.json")
+    for each in (fit, load(tmp_path / "fit.json")):
+        assert questions(each) == [shown]
+        assert any(line.endswith(f"when {shown}") for line in lines(rpart_rules(each)))
+        assert leaf_clauses(each)[2] == (shown,)
