@@ -27,8 +27,8 @@ _MOST_POINTS = 80
 
 def _cross_validated(fit: Model, function: str) -> CpTable:
     """The table of the tree as it was grown, since pruning drops the rows that justify the choice."""
-    fit.splitter.require_error(function)
     if not fit.grown_cp_table.cross_validated:
+        fit.splitter.require_error(function)
         raise ValueError(
             f"{function} needs cross-validation results, and this fit's cptable has none. Refit with xval=10."
         )

@@ -91,6 +91,8 @@ def test_a_file_keeps_the_cross_validation_but_not_the_function(tmp_path):
     fit = grow(ScoredMeans())
     fit.save(tmp_path / "fit.json")
     loaded = load(tmp_path / "fit.json")
+    for drawn, expected in zip(loaded.plotcp().lines, fit.plotcp().lines, strict=True):
+        assert_allclose(drawn.get_ydata(), expected.get_ydata())
     assert loaded.prune("1se").frame.index.equals(fit.prune("1se").frame.index)
     with pytest.raises(ValueError, match="A file holds no code"):
         loaded.evaluate(DATA)
