@@ -3,6 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
+from pyrpart.errors import suggestion, warn
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -37,7 +39,15 @@ def font_families(family: str | None, text: str) -> list[str]:
     """The fonts for some text. Matplotlib takes each character from the first that has it."""
     from matplotlib import font_manager, rcParams
 
-    families = [_R_FAMILIES.get(family, family)] if family else list(rcParams["font.family"])
+    families = list(rcParams["font.family"])
+    if family:
+        wanted = [_R_FAMILIES.get(family, family)]
+        try:
+            font_manager.findfont(font_manager.FontProperties(family=wanted), fallback_to_default=False)
+            families = wanted
+        except ValueError:
+            hint = suggestion(family, font_manager.get_font_names())
+            warn(f"The font {family!r} is not installed, so pictures use the default one.{hint}")
     if max(text, default="") >= _FIRST_CJK:
         installed = font_manager.get_font_names()
         families += [name for name in _CJK_FONTS if name in installed]

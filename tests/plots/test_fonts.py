@@ -35,3 +35,11 @@ def test_chinese_has_no_missing_glyphs(name):
         ax = getattr(pyrpart, name)(fit_with("地区", "收入"), main="标题")
         ax.figure.savefig(file := io.BytesIO(), format="png")
     assert file.getvalue().startswith(b"\x89PNG")
+
+
+def test_a_font_that_is_not_installed_gets_a_warning_and_no_flood_of_logs(caplog):
+    with pytest.warns(pyrpart.RpartWarning, match="'DejaVu Sarif' is not installed.*'DejaVu Serif'"):
+        ax = pyrpart.rpart_plot(fit_with("x", "y"), family="DejaVu Sarif")
+    ax.figure.draw_without_rendering()
+    assert {text.get_fontname() for text in ax.texts} == {"DejaVu Sans"}
+    assert not caplog.records
