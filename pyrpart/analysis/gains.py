@@ -72,7 +72,7 @@ class Gains(Result):
             gain = np.interp(shares, [0, *self.table["share"]], [0, *self.table["gain"]])
             [tree] = ax.plot(shares, gain / shares, color=ACCENT, linewidth=1.6)
             chance = ax.axhline(1, color=GREY, linestyle=":", linewidth=1)
-            ax.set_ylim(bottom=0)
+            ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
         else:
             curve = self.lorenz if kind == "lorenz" else 1 - self.lorenz[::-1]
             [tree] = ax.plot(curve["share"], curve["gain"], color=ACCENT, zorder=3, **line_style(len(curve)))
