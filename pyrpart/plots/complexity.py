@@ -29,9 +29,9 @@ def _cross_validated(fit: Model, function: str) -> CpTable:
     """The table of the tree as it was grown, since pruning drops the rows that justify the choice."""
     if not fit.grown_cp_table.cross_validated:
         fit.splitter.require_error(function)
-        raise ValueError(
-            f"{function} needs cross-validation results, and this fit's cptable has none. Refit with xval=10."
-        )
+        is_false = fit.cp_table.cross_validated
+        lack = "R computed this fit's wrongly" if is_false else "this fit's cptable has none"
+        raise ValueError(f"{function} needs cross-validation results, and {lack}. Refit with xval=10.")
     return fit.grown_cp_table
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyrpart import datasets, evaluate, labels, leaf_report, load, read_rds, summary
+from pyrpart import datasets, evaluate, labels, leaf_report, load, read_rds, rpart, summary
 from pyrpart.exchange.rds import parser as rds_parser
 from pyrpart.exchange.storage.files import save
 from tests.exchange.saved_fits import FITS, FIXTURES
@@ -413,3 +413,34 @@ def test_rows_that_do_call_put_in_the_call_are_not_kept(saved):
     assert fit.call_text == (
         "rpart(formula = mpg ~ wt, data = list(...), weights = c(...), control = list(xval = c(...)))"
     )
+
+
+@pytest.mark.parametrize(
+    ("in_r", "here"),
+    [
+        (
+            "I(Price > 15000) ~ ., method = 'class', parms = list(loss = matrix(c(0, 5, 1, 0), 2))",
+            {"formula": "I(Price > 15000) ~ .", "method": "class", "parms": {"loss": [[0, 1], [5, 0]]}},
+        ),
+        (
+            "Price ~ Mileage + Reliability, usesurrogate = 0",
+            {"formula": "Price ~ Mileage + Reliability", "usesurrogate": 0},
+        ),
+        ("Price ~ ., cp = 0.9", {"formula": "Price ~ .", "cp": 0.9}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The tree has no split")
+def test_an_xerror_that_r_got_wrong_judges_nothing(r, saved, tmp_path, in_r, here):
+    fit = read_rds(saved(f"set.seed(1); fit <- rpart({in_r}, data = cu.summary)"))
+    assert_array_equal(fit.cptable, r.value("fit$cptable"))
+    refit = rpart(data=datasets.load("cu.summary"), seed=1, **here)
+    assert (fit.cptable["xerror"] - refit.cptable["xerror"]).abs().max() > 0.2
+    save(fit, tmp_path / "fit.json")
+    for each in (fit, load(tmp_path / "fit.json"), fit.prune(0.1)):
+        text = each.report(tmp_path / "fit.md").read_text("utf-8")
+        assert "Relative error" not in text
+        assert "wrong for such a tree" in text
+        with pytest.raises(ValueError, match="R computed this fit's wrongly"):
+            each.plotcp()
+        with pytest.raises(ValueError, match="Fit again"):
+            each.prune("1se")

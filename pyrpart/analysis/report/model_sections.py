@@ -109,6 +109,8 @@ def _size_words(findings: Findings) -> Iterator[str]:
             "The table was cut short when the tree was pruned, so it cannot say which size has "
             "the least error."
         )
+    elif fit.cp_table.cross_validated and not fit.grown_cp_table.cross_validated:
+        yield "R's cross-validated errors, in the appendix, are wrong for such a tree and are not used."
     else:
         yield "There are no cross-validated errors to say whether that is the right size."
     if fit.forced:

@@ -193,7 +193,7 @@ def _performance(findings: Findings, is_doubted: bool) -> Iterator[str]:
         if cross_validation := _cross_validation(findings):
             yield cross_validation.words
     if findings.own_xerror is None and not findings.is_new:
-        yield "The tree has not been tested on rows that it did not see."
+        yield "In this report, the tree has not been tested on rows that it did not see."
 
 
 def _tiles(findings: Findings) -> Iterator[Tile]:

@@ -121,7 +121,23 @@ def read_fit(fit: RValue, rows: RValue | None = None) -> Model:
         n_omitted=len(fit["na.action"]),
         training=None,
     )
-    return _laid_out_as(checked(model), csplit, table[:, 3])
+    model = _laid_out_as(checked(model), csplit, table[:, 3])
+    if _has_false_xerror(model):
+        # R's printouts keep its numbers. Reports, plots and the choice rules read this table instead.
+        return replace(model, unpruned_cp_table=replace(model.cp_table, xerror=None, xstd=None))
+    return model
+
+
+def _has_false_xerror(model: Model) -> bool:
+    """R's is wrong with an asymmetric loss, with rows that stop short of a leaf, and with no split."""
+    if model.cp_table.xerror is None:
+        return False
+    classes = model.splitter.classes
+    tree = model.tree
+    is_transposed = classes is not None and not np.array_equal(classes.loss, classes.loss.T)
+    strands_rows = model.control.usesurrogate < 2 and tree.n[tree.is_leaf].sum() < tree.n[0]
+    is_skipped = len(tree) == 1 and not model.cp_table.xerror.any()
+    return bool(is_transposed or strands_rows or is_skipped)
 
 
 def _laid_out_as(model: Model, csplit: Floats, index: Floats) -> Model:
