@@ -22,8 +22,6 @@ class PandasColumns:
     def __init__(self, data: pd.DataFrame) -> None:
         self.data = data
         self.labels: list[Any] = as_list(data.columns)
-        self._in_order = enumerate(data.items())
-        self._next_in_order = 0
         self._is_wide = len(self.labels) > _BATCH and len(data) < _SHORT
         self._last = -1
         self._run = 0
@@ -35,15 +33,9 @@ class PandasColumns:
         return array_of(self._series(at))
 
     def _series(self, at: int) -> pd.Series:
-        # Going through the columns in order is quickest. One may be passed over: the response, read before.
-        if self._next_in_order <= at <= self._next_in_order + 1:
-            for position, (_, series) in self._in_order:
-                if position == at:
-                    self._next_in_order = at + 1
-                    return series
         label = self.labels[at]
         # A name is quicker to look up than a position, but it may be that of several columns.
-        found = self.data[label] if type(label) is str else None
+        found = self.data[label] if type(label) in (str, int) else None
         return found if isinstance(found, pd.Series) else self.data.iloc[:, at]
 
     def _from_batch(self, at: int) -> NDArray[Any] | None:

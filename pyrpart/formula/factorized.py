@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.arrays import Bools, Floats, Ints
-from pyrpart.formula.matrix import stretches
+from pyrpart.formula.matrix import look_up, stretches
 from pyrpart.formula.vector import Vector
 
 
@@ -31,7 +31,7 @@ class Column:
         gaps = self.entries.missing
         if self.codes is None:
             return gaps
-        return np.append(gaps, True)[self.codes] if gaps.any() else self.codes < 0
+        return np.append(gaps, True)[self.codes] if np.count_nonzero(gaps) else self.codes < 0
 
     def take(self, rows: Any) -> "Column":
         """These rows, or all for ``None``."""
@@ -64,9 +64,7 @@ class Column:
         table = np.empty(len(results) + 1)
         table[:-1] = results
         table[-1] = np.nan
-        # `take` widens narrow codes to 64 bits, which for a stretch is done within the cache.
-        for stretch in stretches(len(out)):
-            table.take(self.codes[stretch], out=out[stretch], mode="wrap")
+        look_up(table, self.codes, out)
         return out
 
     def vector(self) -> Vector:

@@ -1,23 +1,35 @@
 """Columns into one matrix, with one copy and no large temporaries."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.arrays import Bools, Floats, Ints
+from pyrpart.engine.compiling import readable
+from pyrpart.engine.elementwise import look_up_by_bytes, look_up_floats, look_up_integers
 
 #: Rows handled at a time: few enough for the processor's cache, and enough to repay a call of NumPy.
 _STRETCH = 1 << 14
-#: Rows that settle, for nearly every column, that it has a fault.
-_GLANCE = 32
 
 
 def stretches(n: int) -> Iterator[slice]:
     """Slices that cover ``n`` rows."""
     for start in range(0, n, _STRETCH):
         yield slice(start, start + _STRETCH)
+
+
+def look_up(table: NDArray[Any], places: NDArray[Any], out: Floats) -> None:
+    """``out[:] = table[places]``. The commonest types of column are read as they stand."""
+    if len(places) != len(out) or (len(out) and not len(table)):
+        raise IndexError(f"{len(places)} places among {len(table)} values cannot fill {len(out)} rows.")
+    if places.dtype == np.int8:
+        look_up_by_bytes(readable(table, np.float64), readable(places, np.int8), out)
+    elif table.dtype == np.int64:
+        look_up_integers(readable(table, np.int64), readable(places, np.int64), out)
+    else:
+        look_up_floats(readable(table, np.float64), readable(places, np.int64), out)
 
 
 class Matrix:
@@ -36,19 +48,15 @@ class Matrix:
         elif self._rows is None:
             self.x[at] = values
         else:
-            self._copy([(at, values)])
+            look_up(values, self._rows, self.x[at])
 
     def finish(self) -> Floats:
         """The matrix. The columns of a row-major array share cache lines, so they are copied together."""
-        if self._interleaved:
-            self._copy(self._interleaved)
-        return self.x
-
-    def _copy(self, columns: Sequence[tuple[int, NDArray[Any]]]) -> None:
-        for stretch in stretches(self.x.shape[1]):
+        for stretch in stretches(self.x.shape[1]) if self._interleaved else ():
             source = stretch if self._rows is None else self._rows[stretch]
-            for at, values in columns:
+            for at, values in self._interleaved:
                 self.x[at, stretch] = values[source]
+        return self.x
 
 
 def fractional(values: Floats) -> Bools:
@@ -62,16 +70,3 @@ def beyond_0_1(values: Floats) -> Bools:
 def has_fault(fault: Callable[[Floats], Bools], values: Floats) -> bool:
     """Whether any value has this fault. It stops reading at the first."""
     return any(fault(values[stretch]).any() for stretch in stretches(len(values)))
-
-
-def rows_free_of(fault: Callable[[Floats], Bools], x: Floats, asked: Sequence[bool]) -> list[bool]:
-    """Whether each row of ``x`` has no value with this fault. Rows not ``asked`` about give False."""
-    if not any(asked):
-        return list(asked)
-    glanced = x if x.size <= _STRETCH else x[:, :_GLANCE]
-    is_settled = glanced.shape == x.shape
-    faulty = np.logical_or.reduce(fault(glanced), axis=1).tolist()
-    return [
-        wanted and not faulty[at] and (is_settled or not has_fault(fault, x[at]))
-        for at, wanted in enumerate(asked)
-    ]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats
+from pyrpart.engine.compiling import readable
 from pyrpart.engine.elementwise import redo_log
 from pyrpart.formula import times
 from pyrpart.formula.columns import read_column
@@ -36,7 +37,7 @@ def from_libm(rough: Floats, exact: Callable[..., float], *inputs: Floats) -> Fl
     """
     if exact is math.log:
         # The usual transform of a response, which would otherwise take as long as the tree.
-        redo_log(np.require(inputs[0], np.float64, ["C", "A"]), rough)
+        redo_log(readable(inputs[0], np.float64), rough)
         return rough
     inputs = np.broadcast_arrays(*inputs)
     for start in range(0, len(rough), _CHUNK):

@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from pyrpart.arrays import Bools, Floats, Ints
+from pyrpart.engine.elementwise import rule_out
 from pyrpart.formula import times
 from pyrpart.formula.factorized import Column
 from pyrpart.formula.levels import MAX_LEVELS, as_factor, used_levels
-from pyrpart.formula.matrix import Matrix, beyond_0_1, fractional, rows_free_of
+from pyrpart.formula.matrix import Matrix
 from pyrpart.formula.misreads import check_identifier, check_predictor
 from pyrpart.formula.table import Table
 from pyrpart.formula.variable import Variable
@@ -114,12 +117,12 @@ def encode_predictors(
         del column, term  # Free this column before the next is read.
     x = matrix.finish()
 
-    rounded = rows_free_of(fractional, x, may_be_fractional)
-    whole = [found or not asked for found, asked in zip(rounded, may_be_fractional, strict=True)]
-    counts = [is_whole and term.kind == "number" for is_whole, term in zip(whole, terms, strict=True)]
-    binary = rows_free_of(beyond_0_1, x, counts)
-    variables = (
-        describe(term, predictors[at].label, whole[at], binary[at] or term.kind == "logical")
-        for at, term in enumerate(terms)
-    )
+    rounded = np.array(may_be_fractional, bool)
+    binary = np.array([term.kind == "number" for term in terms], bool)
+    rule_out(x, rounded, binary)
+    variables = []
+    for at, term in enumerate(terms):
+        is_whole = rounded.item(at) or not may_be_fractional[at]
+        is_binary = binary.item(at) or term.kind == "logical"
+        variables.append(describe(term, predictors[at].label, is_whole, is_binary))
     return tuple(variables), x

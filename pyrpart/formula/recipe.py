@@ -18,6 +18,8 @@ from pyrpart.formula.table import Table, as_table
 from pyrpart.formula.variable import Variable
 from pyrpart.formula.vector import TABLES, Vector
 
+_SINGLE_NUMBERS = frozenset([float, np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8])
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -126,11 +128,12 @@ def _encoded(table: Table, variables: Sequence[Variable], unseen: str) -> Floats
         if variable.expression:
             column = Column(variable.read(table, unseen))
         else:
-            raw = table.raw(variable.label)
+            raw = table.raw(variable.label, table.fetch_cell)
             if (ready := _as_it_stands(variable, raw)) is not None:
                 matrix.put(at, ready)
                 continue
-            column = table.column(variable.label, raw)
+            # A cell does not show its column's type.
+            column = table.column(variable.label, None if table.fetch_cell else raw)
         values = variable.conform(column.occurring(), unseen)
         if column.codes is None:
             matrix.put(at, values)
@@ -144,6 +147,9 @@ def _as_it_stands(variable: Variable, raw: Any) -> Any:
     """The encoded column or single value where that takes no work, as for most of them, else ``None``."""
     held = type(raw)
     if variable.kind == "number":
-        plain = held is float or (held is np.ndarray and raw.ndim == 1 and raw.dtype.kind in "fiu")
-        return raw if plain or held is np.float64 or (held is int and abs(raw) < 2**63) else None
+        if held in _SINGLE_NUMBERS or (held is int and abs(raw) < 2**63):
+            return raw
+        return raw if held is np.ndarray and raw.ndim == 1 and raw.dtype.kind in "fiu" else None
+    if variable.kind == "logical":
+        return raw if held is bool or held is np.bool_ else None
     return variable.level_codes.by_text.get(raw) if held is str and variable.is_factor else None

@@ -1,12 +1,15 @@
 """The left-hand side of a formula."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.arrays import Floats, Ints
+from pyrpart.engine.compiling import readable
+from pyrpart.engine.elementwise import count_codes
 from pyrpart.formula.factorized import Column
 from pyrpart.formula.levels import as_factor
 from pyrpart.formula.vector import CODED, Vector
@@ -32,6 +35,13 @@ class Response:
     ordered: bool = False
     #: The type that a number came in, which its class labels keep.
     dtype: np.dtype[Any] = field(default=np.dtype(np.float64), repr=False)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of rows with each level of a factor."""
+        counts = np.zeros(len(self.levels), np.int64)
+        count_codes(readable(self.values, np.float64), counts)
+        return counts
 
     def as_factor(self) -> "Response":
         """R's ``factor`` of a number or logical. A factor stays as it is."""

@@ -48,6 +48,8 @@ class Table:
         self.n_rows = len(index)
         #: One case, given as single values, in which a name left out is a missing value.
         self.is_case = False
+        #: The value in a column of a table of one row, where that is quicker to fetch than the column.
+        self.fetch_cell: Callable[[int], Any] | None = None
 
     def __contains__(self, name: str) -> bool:
         return name in self.positions
@@ -60,8 +62,8 @@ class Table:
         found = "The only column is" if len(shown) == 1 else "The columns are"
         return suggestion(name, self.names) + (f" {found} {first_few(shown, _MOST_NAMES)}." if shown else "")
 
-    def raw(self, name: str) -> Any:
-        """The column as the user holds it."""
+    def raw(self, name: str, fetch: Callable[[int], Any] | None = None) -> Any:
+        """The column as the user holds it, or what another way to ``fetch`` gives for its position."""
         at = self.positions.get(name)
         if at is None:
             if self.is_case:
@@ -71,7 +73,7 @@ class Table:
             raise ValueError(
                 f"The data has duplicate columns named {name!r}. Rename them, or drop all but one."
             )
-        return self.fetch(at)
+        return (fetch or self.fetch)(at)
 
     def missing(self, name: str) -> Bools:
         """Where a column of any type has no value."""
@@ -158,7 +160,11 @@ def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None
     """``data`` as a table. An array is accepted if given ``matrix_names``, which may be empty."""
     if isinstance(data, pd.DataFrame):
         columns = PandasColumns(data)
-        return Table(columns.labels, columns.fetch, data.index)
+        table = Table(columns.labels, columns.fetch, data.index)
+        if table.n_rows == 1:
+            cells = data.iat
+            table.fetch_cell = lambda at: cells[0, at]
+        return table
     if isinstance(data, Table):
         return data
     if isinstance(data, Mapping):

@@ -7,7 +7,8 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints
 from pyrpart.checks import require
-from pyrpart.engine.elementwise import count_below
+from pyrpart.engine.compiling import readable
+from pyrpart.engine.elementwise import count_below, interpolate
 from pyrpart.methods.plain import plain_array, read_floats
 from pyrpart.rbase.sums import r_cumsum, r_group_sums, r_quantiles
 
@@ -27,21 +28,23 @@ class Baseline:
     @classmethod
     def estimate(cls, start: Floats | None, stop: Floats, status: Floats) -> Self:
         """From rows with at least one event. As in R, weights play no part."""
-        breaks = np.concatenate([[0.0], _event_times(stop[status > 0])[:-1], [stop.max()]])
-        person_time = _time_lived(breaks, stop)
+        events = np.flatnonzero(status > 0)
+        breaks = np.concatenate([[0.0], _event_times(stop[events])[:-1], [stop.max()]])
+        last_interval = _interval(breaks, stop)
+        person_time = _time_lived(breaks, stop, last_interval)
         if start is not None:
-            person_time -= _time_lived(breaks, start)
-        events = np.bincount(_interval(breaks, stop), status, len(breaks) - 1)
-        return cls(breaks, events / person_time)
+            person_time -= _time_lived(breaks, start, _interval(breaks, start))
+        return cls(breaks, np.bincount(last_interval[events], minlength=len(person_time)) / person_time)
 
     def cumulative(self, times: Floats) -> Floats:
         """The cumulative hazard at each time."""
         interval = _interval(self.breaks, times)
-        width = np.diff(self.breaks)
-        at_breaks = np.append(0.0, r_cumsum(self.rates * width))
-        elapsed = (times - self.breaks[interval]) / width[interval]
-        interpolated = at_breaks[interval] + np.diff(at_breaks)[interval] * elapsed
-        return np.where(times == self.breaks[interval + 1], at_breaks[interval + 1], interpolated)
+        at_breaks = np.append(0.0, r_cumsum(self.rates * np.diff(self.breaks)))
+        hazard = np.empty(len(times))
+        interpolate(
+            readable(self.breaks, np.float64), at_breaks, readable(times, np.float64), interval, hazard
+        )
+        return hazard
 
     def to_plain(self) -> dict[str, Any]:
         """Only where each rate starts. The last break is one row's follow-up, and no hazard depends on it."""
@@ -79,12 +82,11 @@ def _event_times(times: Floats) -> Floats:
 def _interval(breaks: Floats, times: Floats) -> Ints:
     """The interval, closed on the right, in which each time falls."""
     interval = np.empty(len(times), np.int64)
-    count_below(breaks[1:-1], np.require(times, np.float64, ["C", "A"]), interval)
+    count_below(breaks[1:-1], readable(times, np.float64), interval)
     return interval
 
 
-def _time_lived(breaks: Floats, times: Floats) -> Floats:
-    """The time that rows followed from 0 to ``times`` spend in each interval."""
-    interval = _interval(breaks, times)
+def _time_lived(breaks: Floats, times: Floats, interval: Ints) -> Floats:
+    """The time spent in each interval by rows that are followed from 0 to ``times``, in ``interval``."""
     outliving = len(times) - np.bincount(interval, minlength=len(breaks) - 1).cumsum()
     return np.diff(breaks) * outliving + r_group_sums(times - breaks[interval], interval, len(outliving))

@@ -22,7 +22,7 @@ def as_numbers(name: str, values: Any) -> Floats:
     return numbers
 
 
-def _positions(name: str, keys: Any, response: Response, used: int) -> list[int]:
+def _positions(name: str, keys: Any, response: Response) -> list[int]:
     """The class that each key names, by the user's own label or by R's text for it."""
     assert response.labels is not None
     known = {
@@ -37,7 +37,7 @@ def _positions(name: str, keys: Any, response: Response, used: int) -> list[int]
     places = [known[key] for key in keys]
     if len(set(places)) < len(places):
         raise ValueError(f"{name} names a class twice.")
-    occurring = np.bincount(response.values.astype(np.intp) - 1, minlength=used).nonzero()[0]
+    occurring = response.counts.nonzero()[0]
     if absent := [response.levels[place] for place in occurring if place not in places]:
         raise ValueError(f"{name} has no entry for the class {first_few(absent)}.")
     return places
@@ -56,7 +56,7 @@ def read_prior(given: Any, response: Response, used: int) -> Floats:
     if isinstance(given, Mapping) or (
         isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex)
     ):
-        places = _positions("prior", list(given.keys()), response, used)
+        places = _positions("prior", list(given.keys()), response)
         prior = np.zeros(max(used, max(places) + 1))
         prior[places] = as_numbers("prior", [value for _, value in given.items()])
     else:
@@ -78,7 +78,7 @@ def _loss_by_label(given: Mapping[Any, Any], response: Response, used: int) -> F
         else:
             raise ValueError("loss by label must have the form {truth: {prediction: loss}}.")
     keys = list(dict.fromkeys(key for pair in cells for key in pair))
-    place = dict(zip(keys, _positions("loss", keys, response, used), strict=True))
+    place = dict(zip(keys, _positions("loss", keys, response), strict=True))
     loss = 1.0 - np.eye(max(used, max(place.values()) + 1))
     for (truth, prediction), value in zip(cells, as_numbers("loss", list(cells.values())), strict=True):
         loss[place[truth], place[prediction]] = value

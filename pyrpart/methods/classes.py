@@ -12,7 +12,9 @@ from pyrpart.formula import ModelFrame
 
 def true_classes(frame: ModelFrame) -> Ints:
     """Each row's class, from 0."""
-    return frame.response.values.astype(np.int64) - 1
+    classes = frame.response.values.astype(np.int64)
+    classes -= 1
+    return classes
 
 
 @dataclass(frozen=True, eq=False)

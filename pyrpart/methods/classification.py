@@ -68,7 +68,7 @@ class Classification(Classes, Method):
                 f"The response {response.label} has {len(response.levels):,} classes, and the limit is "
                 f'{MAX_CLASSES:,}. Use method="anova" for a number, or merge classes.'
             )
-        used = int(response.values.max())
+        used = response.counts.nonzero()[0].item(-1) + 1
         prior = read_prior(given["prior"], response, used) if "prior" in given else None
         loss = read_loss(given["loss"], response, used) if "loss" in given else None
         count = max(used, *(0 if each is None else len(each) for each in (prior, loss)))
@@ -110,9 +110,12 @@ class Classification(Classes, Method):
         ]
 
     def target(self, frame: ModelFrame) -> Target:
-        y = frame.response.values - 1
-        weights = np.bincount(y.astype(np.intp), frame.weights, len(self.levels))
-        share = weights / (len(y) if frame.weights is None else plain_sum(frame.weights))
+        count = len(self.levels)
+        if frame.weights is None:
+            share = _shares(frame, count)
+        else:
+            # Here R adds in plain doubles, though it finds the default prior in extended precision.
+            share = np.bincount(true_classes(frame), frame.weights, count) / plain_sum(frame.weights)
         if not self.prior @ share > 0:
             raise ValueError("prior gives no probability to any class that occurs in the data.")
         expected = self.loss * self.prior[:, None]
@@ -124,7 +127,7 @@ class Classification(Classes, Method):
         criterion = GINI if self.split == "gini" else INFORMATION
         return Target(
             criterion,
-            y,
+            frame.response.values - 1,
             engine_weights(frame),
             altered_prior=altered,
             prior_ratio=ratio,
@@ -270,8 +273,7 @@ class Classification(Classes, Method):
 
 
 def _shares(frame: ModelFrame, count: int) -> Floats:
-    classes = true_classes(frame)
     if frame.weights is None:
-        return np.bincount(classes, minlength=count) / len(classes)
-    weights = r_group_sums(frame.weights, classes, count)
+        return frame.response.counts[:count] / len(frame.response.values)
+    weights = r_group_sums(frame.weights, true_classes(frame), count)
     return weights / r_sum(weights)

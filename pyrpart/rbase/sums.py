@@ -8,6 +8,7 @@ import numpy as np
 
 from pyrpart.arrays import Floats
 from pyrpart.engine import extended
+from pyrpart.engine.compiling import readable
 
 #: No sum of doubles overflows once they have been divided by this.
 _HEADROOM = 2.0**64
@@ -15,18 +16,12 @@ _HEADROOM = 2.0**64
 _WORKING_EXPONENT = 400
 
 
-def _doubles(values: np.ndarray) -> Floats:
-    if values.dtype == np.float64 and values.flags.c_contiguous and values.flags.aligned:
-        return values
-    return np.array(values, np.float64, order="C")
-
-
 def _without_overflow(add_up: Callable[[Floats], Floats], values: np.ndarray) -> Floats:
     """R's extended numbers have a wider range too, so its sums can pass the largest double and come back."""
-    values = _doubles(values)
+    values = readable(values, np.float64)
     sums = add_up(values)
     finite = np.isfinite(sums)
-    if finite.all():
+    if np.count_nonzero(finite) == len(sums):
         return sums
     with np.errstate(over="ignore", under="ignore"):
         return np.where(finite, sums, add_up(values / _HEADROOM) * _HEADROOM)
@@ -34,7 +29,7 @@ def _without_overflow(add_up: Callable[[Floats], Floats], values: np.ndarray) ->
 
 def r_sum(values: Floats) -> float:
     """R's ``sum``: left to right in extended precision, rounded once."""
-    high, low = extended.total(_doubles(values))
+    high, low = extended.total(readable(values, np.float64))
     return high + low if math.isfinite(high) else float(r_cumsum(values)[-1])
 
 
@@ -67,7 +62,7 @@ def r_group_sums(values: Floats, groups: np.ndarray, n_groups: int) -> Floats:
 
     def add_up(values: Floats) -> Floats:
         high, low = np.zeros((2, n_groups))
-        extended.add_by_group(values, np.require(groups, np.int64, ["C", "A"]), high, low)
+        extended.add_by_group(values, readable(groups, np.int64), high, low)
         return high + low
 
     return _without_overflow(add_up, values)
@@ -89,7 +84,7 @@ def _to_extended(number: Fraction) -> Fraction:
 def _rescaled(values: Floats) -> tuple[Floats, Fraction]:
     """The values in units of a power of two, which changes no rounding, and that unit."""
     exponent = math.frexp(np.abs(values).max())[1] - _WORKING_EXPONENT
-    return np.ldexp(_doubles(values), -exponent), Fraction(2) ** exponent
+    return np.ldexp(readable(values, np.float64), -exponent), Fraction(2) ** exponent
 
 
 def r_mean(values: Floats, refine: bool = True) -> float:

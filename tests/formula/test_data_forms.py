@@ -85,6 +85,9 @@ def test_every_form_of_a_column(expected, column):
     if isinstance(column, pd.Series):
         in_frame = model_frame("y ~ x", pd.DataFrame({"y": Y, "x": column}), na_action="pass", scope={})
         np.testing.assert_array_equal(in_frame.x, [values])
+        for row, value in enumerate(values):
+            one_row = pd.DataFrame({"x": column}).iloc[[row]]
+            np.testing.assert_array_equal(in_frame.recipe.encode(one_row, [0])[0], [[value]])
 
 
 @pytest.mark.parametrize("hold", [object, "string[python]", "string[pyarrow]", "category"])

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyrpart.engine.compiling import objects
 from pyrpart.engine.compiling.marks import ENTRIES, KERNELS, Function
@@ -84,6 +85,12 @@ def _find(module: str, symbol: str) -> Callable[..., int] | None:
 def packed(value: Value) -> Value:
     """What to pass to entries in place of a tuple that many calls share. It serves for nothing else."""
     return cast(Value, Packed(value))
+
+
+def readable(values: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+    """The values as an entry takes them: of this type, contiguous and aligned. Copied only if need be."""
+    values = np.asarray(values, dtype, order="C")
+    return values if values.flags.aligned else values.copy()
 
 
 def entry(function: Function) -> Function:
