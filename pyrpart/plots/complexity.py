@@ -190,7 +190,7 @@ def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     _curve(left, nsplit, 1 - table.rel_error, color="0.35", label="Apparent")
     _curve(left, nsplit, 1 - xerror, color=ACCENT, linestyle="--", label="X Relative")
     _ring_pruned_tree(left, fit, nsplit, 1 - xerror)
-    left.set_ylim(min(0, np.nanmin(1 - xerror)) - 0.04, 1.04)
+    left.set_ylim(np.min(1 - xerror, initial=0, where=np.isfinite(xerror)) - 0.04, 1.04)
     left.legend(loc="best")
     _curve_with_errors(right, nsplit, xerror, xstd)
     _ring_pruned_tree(right, fit, nsplit, xerror)

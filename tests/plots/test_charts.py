@@ -185,3 +185,13 @@ def test_a_figure_that_a_notebook_has_shown_is_not_left_for_it_to_show_again(mil
     monkeypatch.setattr(plt, "get_backend", lambda: "module://matplotlib_inline.backend_inline")
     figure._repr_mimebundle_(include=None, exclude=None)
     assert plt.get_fignums() == []
+
+
+def test_rsq_rpart_with_an_infinite_xerror():
+    # Held out, the amount at x = 10 lands in a leaf of zeros.
+    amounts = np.where(np.arange(60) >= 40, 50.0, 0) + (np.arange(60) == 10)
+    fit = rpart("y ~ x", {"x": range(60), "y": amounts}, method="tweedie", seed=1)
+    assert np.isinf(fit.cptable["xerror"].iloc[-1])
+    with pytest.warns(RpartWarning, match="R-square"):
+        left, _ = rsq_rpart(fit).axes
+    assert left.get_ylim() == pytest.approx((1 - fit.cptable["xerror"][1] - 0.04, 1.04))
