@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrpart import RpartWarning, load, rpart, rpart_control
+from pyrpart import RpartWarning, caret, load, rpart, rpart_control
 from pyrpart.sklearn import RpartClassifier
 
 #: A word in every text marker, and the first digits of every numeric one.
@@ -126,3 +126,10 @@ def test_reports(data, tmp_path, name, suffix):
     assert "rpart(formula" in text
     # Pictures are full of digits, so only their words are searched.
     assert not leaks({suffix: re.sub(r'\b(d|x|y|id|href|transform|clip-path|src)="[^"]*"', "", text)})
+
+
+def test_a_report_does_not_name_the_dummy_column_of_an_unused_level(data, tmp_path):
+    tuned = caret.train("amount ~ age + region", data, tr_control=caret.train_control("none"), tune_grid=[0])
+    text = contents(tuned.final_model.report(tmp_path / "report.md"))
+    assert "regionsouth" in text
+    assert not leaks({"report": text})

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -66,9 +67,18 @@ def _predictor_columns(findings: Findings, shown: list[int]) -> Iterator[Column]
         yield Column("Missing in new data", [_gaps(new.get(var)) for var in shown])
 
 
+def _is_empty_dummy(fit: Model, var: int) -> bool:
+    """Whether this is the dummy column of a level that no training row had, and so must not be named."""
+    variable = fit.variables[var]
+    if not (fit.training and variable.expression and variable.binary):
+        return False
+    return not (fit.training.frame.x[var] == 1).any()
+
+
 def predictors_section(findings: Findings) -> Iterator[Block]:
     fit = findings.fit
-    shown = [*dict.fromkeys([*fit.importance, *range(len(fit.variables))])][:_MOST_PREDICTORS]
+    ranked = dict.fromkeys([*fit.importance, *range(len(fit.variables))])
+    shown = [*islice((var for var in ranked if not _is_empty_dummy(fit, var)), _MOST_PREDICTORS)]
     is_helped = any(fit.importance.values())
     words = (
         "A predictor's importance is the improvement from its own splits, plus credit where it "
@@ -77,11 +87,12 @@ def predictors_section(findings: Findings) -> Iterator[Block]:
         if is_helped
         else "No predictor improves the fit."
     )
-    if len(shown) < len(fit.variables):
+    if 0 < len(shown) < len(fit.variables):
         words += f" These are the {len(shown)} most important of {len(fit.variables):,} predictors."
     yield Heading("Predictors")
     yield Paragraph(words)
-    yield Table(list(_predictor_columns(findings, shown)))
+    if shown:
+        yield Table(list(_predictor_columns(findings, shown)))
     if is_helped and len(fit.importance) > 1:
         ax = figures.new_axes(6, 0.7 + 0.21 * min(len(fit.importance), _MOST_BARS))
         plot_importance(fit, _MOST_BARS, percent=True, ax=ax)
