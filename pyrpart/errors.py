@@ -1,6 +1,5 @@
 """The package's warning class, and the pieces that its error messages share."""
 
-import difflib
 import functools
 import importlib
 import inspect
@@ -36,6 +35,8 @@ def warn(message: str) -> None:
 
 def suggestion(name: object, known: Iterable[object]) -> str:
     """`` Did you mean 'x'?`` for the known name nearest to ``name``, or nothing."""
+    import difflib
+
     by_folded = {str(each).casefold(): each for each in known}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

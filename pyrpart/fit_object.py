@@ -7,8 +7,6 @@ import pandas as pd
 
 from pyrpart.errors import suggestion
 from pyrpart.model import tables
-from pyrpart.text.display import fit_html
-from pyrpart.text.listing import tree_text
 from pyrpart.verbs import Verbs
 
 
@@ -78,10 +76,16 @@ class Rpart(Verbs):
         """R's model frame: the training rows' response and predictors, with factors as categories."""
         return tables.model_table(self.require_training("model").frame)
 
+    # Like the verbs, the code that writes text is imported only once it is needed.
     def __repr__(self) -> str:
+        from pyrpart.text.listing import tree_text
+
         return tree_text(self)
 
-    _repr_html_ = fit_html
+    def _repr_html_(self) -> str:
+        from pyrpart.text.display import fit_html
+
+        return fit_html(self)
 
     def __getattr__(self, name: str) -> Any:
         # Python also comes here when a property raises AttributeError. Asking again shows that error.

@@ -11,7 +11,6 @@ import pandas as pd
 from pyrpart.arrays import Bools, Floats, Ints
 from pyrpart.errors import first_few
 from pyrpart.formula.factorized import Column
-from pyrpart.formula.misreads import check_response
 from pyrpart.formula.predictors import Predictor, describe, encode_predictors, text_to_factor
 from pyrpart.formula.recipe import Recipe
 from pyrpart.formula.response import Response, response_from
@@ -167,6 +166,5 @@ class EvaluatedTerms:
         label = self.response_label
         column = self.response.take(rows)
         if column.entries.kind == "text":
-            # Text that a term computes, as `ifelse` may, was not read from a file.
-            column = text_to_factor(column, label, None if column.entries.column is None else check_response)
+            column = text_to_factor(column, label, is_response=True)
         return response_from(column, label), describe(column.entries, label)

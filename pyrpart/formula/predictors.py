@@ -1,6 +1,6 @@
 """Evaluated terms to the matrix that a tree is grown on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,6 @@ from pyrpart.formula import times
 from pyrpart.formula.factorized import Column
 from pyrpart.formula.levels import MAX_LEVELS, as_factor, used_levels
 from pyrpart.formula.matrix import Matrix
-from pyrpart.formula.misreads import check_identifier, check_predictor
 from pyrpart.formula.table import Table
 from pyrpart.formula.variable import Variable
 from pyrpart.formula.vector import CODED, Vector
@@ -73,16 +72,23 @@ def _check_level_count(count: int, label: str) -> None:
         )
 
 
-def text_to_factor(text: Column, label: str, check: Callable[[Column, str], None] | None) -> Column:
-    """As in R, text gets its levels from the kept rows alone. ``check`` looks for signs of a misread file."""
+def text_to_factor(text: Column, label: str, is_response: bool = False) -> Column:
+    """As in R, text gets its levels from the kept rows alone. It is checked for signs of a misread file."""
+    # Its patterns take milliseconds to compile, which data without text need not wait for.
+    from pyrpart.formula import misreads
+
     entries = text.occurring()
     if len(entries.levels) > MAX_LEVELS:
         _check_level_count(len(used_levels(entries)), label)
     factor = Column(as_factor(entries), text.codes)
     factor.entries.code = entries.code
     factor.entries.column = entries.column
-    if check is not None:
-        check(factor, label)
+    # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
+    is_from_file = entries.column is not None
+    if not is_response:
+        (misreads.check_predictor if is_from_file else misreads.check_identifier)(factor, label)
+    elif is_from_file:
+        misreads.check_response(factor, label)
     return factor
 
 
@@ -90,10 +96,7 @@ def _factor(column: Column, label: str) -> Column:
     if column.entries.kind != "text":
         _check_level_count(len(column.entries.levels), label)
         return column
-    # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
-    return text_to_factor(
-        column, label, check_identifier if column.entries.column is None else check_predictor
-    )
+    return text_to_factor(column, label)
 
 
 def encode_predictors(

@@ -1,6 +1,7 @@
 """Putting an object file into this process. Only llvmlite is needed: no numba, compiler or linker."""
 
 import ctypes
+import functools
 import sys
 import zlib
 
@@ -17,6 +18,12 @@ _C_LIBRARY = {"win32": "ucrtbase", "linux": "libm.so.6"}.get(sys.platform)
 _X86_64_V2 = ("cx16", "popcnt", "sse3", "sse4.1", "sse4.2", "ssse3")
 
 
+@functools.cache
+def _has_x86_64_v2() -> bool:
+    features = llvm.get_host_cpu_features()
+    return all(features.get(each) for each in _X86_64_V2)
+
+
 def target_machine() -> llvm.TargetMachine:
     """The oldest processor of this kind that is still in use, so that one wheel serves them all."""
     llvm.initialize_native_target()
@@ -24,8 +31,7 @@ def target_machine() -> llvm.TargetMachine:
     target = llvm.Target.from_triple(llvm.get_process_triple())
     if architecture() != "x86_64":
         return target.create_target_machine("generic", opt=3, codemodel="jitdefault", jit=True)
-    features = llvm.get_host_cpu_features()
-    if not all(features.get(each) for each in _X86_64_V2):
+    if not _has_x86_64_v2():
         raise OSError("this processor is older than x86-64-v2")
     return target.create_target_machine("x86-64-v2", opt=3, reloc="static", codemodel="jitdefault", jit=True)
 

@@ -4,6 +4,7 @@ Each module with entries has one object file, named for the platform and for a h
 shapes it. So a stale object is never loaded: it is simply not found.
 """
 
+import functools
 import hashlib
 import os
 import re
@@ -21,10 +22,12 @@ _COMPILER = [_HERE / f"{name}.py" for name in ("signatures", "lowering", "linkin
 _IMPORT = re.compile(rb"\nfrom (pyrpart[\w.]*) import (\([^)]*\)|.*)")
 
 
+@functools.cache
 def _path(module: str) -> Path:
     return ROOT / f"{module.replace('.', '/')}.py"
 
 
+@functools.cache
 def _imports(source: bytes) -> list[tuple[str, list[str]]]:
     """Each of the package's modules that a source imports from at its top level, with the names taken."""
     found = _IMPORT.findall(b"\n" + source)
@@ -51,7 +54,7 @@ def _sources(module: str) -> dict[str, bytes]:
             continue
         sources[name] = _path(name).read_bytes()
         for origin, names in _imports(sources[name]):
-            if _path(origin).is_file():
+            if origin in sources or _path(origin).is_file():
                 waiting.append(origin)
             else:
                 waiting += [f"{origin}.{each}" for each in names if _path(f"{origin}.{each}").is_file()]
