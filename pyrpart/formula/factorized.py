@@ -43,7 +43,7 @@ class Column:
 
     def narrowed(self) -> "Column":
         """With the smallest codes that will do, for a column that is to be kept a while."""
-        if self.codes is None:
+        if self.codes is None or self.codes.itemsize == 1:
             return self
         smallest = np.min_scalar_type(-1 - len(self.entries))
         return Column(self.entries, self.codes.astype(smallest, copy=False), self.all_occur)

@@ -161,9 +161,7 @@ def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None
     if isinstance(data, pd.DataFrame):
         columns = PandasColumns(data)
         table = Table(columns.labels, columns.fetch, data.index)
-        if table.n_rows == 1:
-            cells = data.iat
-            table.fetch_cell = lambda at: cells[0, at]
+        table.fetch_cell = columns.cell_fetcher()
         return table
     if isinstance(data, Table):
         return data

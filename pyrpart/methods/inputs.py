@@ -33,14 +33,14 @@ def read_parms(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
 
 def refuse_rows(frame: ModelFrame, bad: Bools, rule: str) -> None:
     """Raise an error that names the first rows to break a rule."""
-    if bad.any():
+    if np.count_nonzero(bad):
         raise ValueError(f"{rule}, which fails in rows {first_few(frame.index[bad])}. Correct or drop them.")
 
 
 def finite_response(frame: ModelFrame) -> Floats:
     """The response's values, once they and the offset are known to be finite."""
     values = frame.response.values
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:
         bad = np.asarray(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
         refuse_rows(frame, bad, f"The response {frame.response.label} must be finite")
     if frame.offset is not None:

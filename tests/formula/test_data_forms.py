@@ -278,6 +278,19 @@ def test_long_columns_of_shared_objects_read_as_short_ones(values):
     np.testing.assert_array_equal(np.tile(short.x, 100), long.x)
 
 
+@pytest.mark.parametrize("n", [1, 5, 4000])
+@pytest.mark.parametrize("last", [float, "int64", "category"])
+def test_columns_fetched_together_follow_a_change_to_the_data(n, last):
+    x = np.random.default_rng(0).integers(0, 9, (n, 20)).astype(float)
+    data = pd.DataFrame(x.copy()).add_prefix("x")
+    frame = model_frame("x0 ~ .", data, scope={})
+    data = data.astype({"x19": last}) if last is not float else data
+    assert np.array_equal(frame.recipe.encode(data, range(19))[0], x.T[1:])
+    data.loc[0, "x9"] = -1.0
+    assert frame.recipe.encode(data, range(19))[0][8, 0] == -1
+    assert np.array_equal(frame.x, x.T[1:])
+
+
 def test_a_wide_frame_with_a_few_other_types():
     x = np.random.default_rng(0).integers(0, 9, (5, 600)).astype(float)
     data = pd.DataFrame(x).add_prefix("x").astype({"x200": "int64", "x201": "Float64"})
