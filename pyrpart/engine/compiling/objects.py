@@ -23,8 +23,8 @@ _IMPORT = re.compile(rb"\nfrom (pyrpart[\w.]*) import (\([^)]*\)|.*)")
 
 
 @functools.cache
-def _path(module: str) -> Path:
-    return ROOT / f"{module.replace('.', '/')}.py"
+def _path(root: Path, module: str) -> Path:
+    return root / f"{module.replace('.', '/')}.py"
 
 
 @functools.cache
@@ -52,12 +52,13 @@ def _sources(module: str) -> dict[str, bytes]:
         name = waiting.pop()
         if name in sources:
             continue
-        sources[name] = _path(name).read_bytes()
+        sources[name] = _path(ROOT, name).read_bytes()
         for origin, names in _imports(sources[name]):
-            if origin in sources or _path(origin).is_file():
+            if origin in sources or _path(ROOT, origin).is_file():
                 waiting.append(origin)
             else:
-                waiting += [f"{origin}.{each}" for each in names if _path(f"{origin}.{each}").is_file()]
+                inner = [f"{origin}.{each}" for each in names]
+                waiting += [each for each in inner if _path(ROOT, each).is_file()]
     return sources
 
 
