@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import threading
 from typing import Any, NamedTuple
 
@@ -11,11 +12,11 @@ from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.compiling import packed
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.growing.grower import Batch, grow_trees
+from pyrpart.engine.growing.pilot import NO_PILOT, new_pilot
 from pyrpart.engine.growing.plan import Plan
 from pyrpart.engine.growing.store import new_store
 from pyrpart.engine.job import DEEP_CP, Job
 from pyrpart.engine.records import SETTLED, Folds, Nodes, Splits
-from pyrpart.engine.sums.sharing import NOTHING_SHARED, new_shared
 from pyrpart.engine.teamwork import Team
 from pyrpart.engine.worker import Worker
 
@@ -23,7 +24,10 @@ from pyrpart.engine.worker import Worker
 _SUBTREE_SECONDS = 0.001
 #: With this many subtrees for each thread, the last to finish keeps the others waiting only briefly.
 _SUBTREES_A_THREAD = 8
-_NOTHING_SHARED = packed(NOTHING_SHARED)
+_NO_PILOT = packed(NO_PILOT)
+_NO_NODES = np.empty(0, np.int64)
+#: The pilot's least price is lowered by this share, in case its complexities round otherwise than R's.
+_PRICE_MARGIN = 1e-4
 
 
 class Grown(NamedTuple):
@@ -47,6 +51,15 @@ class Grown(NamedTuple):
     approximate: Bools
 
 
+class Forecast(NamedTuple):
+    """What the pilot expects of the main tree. It is checked, and a tree that it misled is grown again."""
+
+    #: The ascending numbers of the nodes that keep their splits.
+    inner_nodes: Ints
+    #: The least price at which the folds will be pruned for the cp table.
+    least_price: float
+
+
 class Grower:
     """Grows any batch of a fit's trees, in any thread or process."""
 
@@ -58,7 +71,9 @@ class Grower:
         self._threads_a_tree = threads_a_tree
         self._inputs = packed(job.inputs)
         self._folds = packed(folds)
-        self._shared = _NOTHING_SHARED
+        self._pilot = _NO_PILOT
+        self._pilot_rows = NO_PILOT.rows
+        self.forecast: Forecast | None = None
         #: A failure in any thread stops every tree, so none of them may be used.
         self._failures: list[BaseException] = []
         #: Left by finished batches for later ones, since fresh memory is slow to touch.
@@ -68,17 +83,44 @@ class Grower:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process starts with memory of its own."""
-        return _unpickled_grower, (self.job, tuple(self.folds), self.needs_exact_values)
+        return _unpickled_grower, (self.job, tuple(self.folds), self.needs_exact_values, self.forecast)
 
     def __call__(self, trees: range, largest: float = 0.0, is_careful: bool = False) -> Grown:
         """``largest`` is the largest improvement in earlier trees. With care, risks are summed as in R."""
+        forecast = None if is_careful else self.forecast
+        if trees.start:
+            plan = self._plan(is_exactness_needed=is_careful or self.needs_exact_values)
+            if forecast:
+                plan = plan._replace(least_price=max(forecast.least_price, plan.alpha))
+            n_ends = self.folds.end[trees.stop - 1] - self.folds.end[trees.start - 1]
+            return self._grow(trees, plan, largest, n_ends)
+        plan = self._plan(is_exactness_needed=True)._replace(
+            least_price=0.0,
+            reports_all=forecast is None,
+            reported=forecast.inner_nodes if forecast else _NO_NODES,
+            fewest_to_offer=self._fewest_to_offer(),
+        )
+        grown = self._grow(trees, plan, largest, self.job.n_rows)
+        if forecast and not np.array_equal(_inner_nodes(grown.nodes), forecast.inner_nodes):
+            return self(trees, largest, is_careful=True)
+        return grown
+
+    def grow_pilot(self, has_cp_table: bool) -> None:
+        """Call this before any other tree is grown. Without a cp table, folds may be pruned at any price."""
+        pilot = new_pilot(self.job.inputs)
+        self._pilot = packed(pilot)
+        self._pilot_rows = pilot.rows
+        plan = self._plan(is_exactness_needed=False)._replace(is_pilot=True)
+        nodes = self._grow(range(1), plan, 0.0, 0).nodes
+        # See ``fold_thresholds``: the last is the geometric mean of alpha and the next complexity up.
+        weakest = nodes["complexity"].min(where=nodes["complexity"] > plan.alpha, initial=math.inf)
+        price = math.sqrt(plan.alpha) * math.sqrt(weakest) * (1 - _PRICE_MARGIN) if has_cp_table else 0.0
+        self.forecast = Forecast(_inner_nodes(nodes), price)
+
+    def _grow(self, trees: range, plan: Plan, largest: float, n_ends: int) -> Grown:
         inputs = self.job.inputs
-        is_main = trees.start == 0
-        n = inputs.data.x.shape[1]
-        plan = self._plan(is_exactness_needed=is_main or is_careful or self.needs_exact_values)
+        is_main = trees.start == 0 and not plan.is_pilot
         batch = Batch(trees.start, trees.stop, plan)
-        n_ends = n if is_main else self.folds.end[trees.stop - 1] - self.folds.end[trees.start - 1]
-        will_share = is_main and len(self.folds.rows) and len(inputs.bins.var_of_column)
         try:
             worker = self._idle.pop()
         except IndexError:
@@ -87,13 +129,12 @@ class Grower:
         scale = 1
         is_complete = False
         while not is_complete:
-            shared = packed(new_shared(inputs.bins, n)) if will_share else self._shared
             store = new_store(inputs, is_main, len(trees), n_ends, scale)
             worker.begin(largest)
             grow = functools.partial(
-                grow_trees, self._inputs, self._folds, batch, worker.packed_work, shared, store
+                grow_trees, self._inputs, self._folds, batch, worker.packed_work, self._pilot, store
             )
-            if plan.fewest_to_offer < n:
+            if plan.fewest_to_offer < self.job.n_rows:
                 with Team(self.job, plan, self._threads_a_tree, self._new_worker) as team:
                     is_complete = team.lead(worker, store, grow)
             else:
@@ -102,8 +143,6 @@ class Grower:
             if self._failures:
                 raise self._failures[0]
             scale *= 4
-        if is_main:
-            self._shared = shared
 
         n_nodes, n_splits, n_sides = store.used.tolist()
         largest, smallest, is_doubtful, _ = worker.work.outcome.item()
@@ -125,29 +164,36 @@ class Grower:
 
     def release(self) -> None:
         self._idle.clear()
-        self._shared = _NOTHING_SHARED
+        self._pilot = _NO_PILOT
+        self._pilot_rows = NO_PILOT.rows
 
     def _new_worker(self) -> Worker:
-        return Worker(self.job, self.progress_flags, self._failures)
+        return Worker(self.job, self._pilot_rows, self.progress_flags, self._failures)
+
+    def _fewest_to_offer(self) -> int:
+        n = self.job.n_rows
+        if self._threads_a_tree == 1:
+            return n
+        share = max(_SUBTREE_SECONDS / self.job.tree_seconds, 1 / (_SUBTREES_A_THREAD * self._threads_a_tree))
+        return int(n * share) + 1 if share < 1 / 2 else n
 
     def _plan(self, is_exactness_needed: bool) -> Plan:
+        """For a tree that reports nothing, and is grown by one thread."""
         root = self.job.root
-        n = self.job.inputs.data.x.shape[1]
-        fewest_to_offer = n
-        if self._threads_a_tree > 1:
-            share = max(
-                _SUBTREE_SECONDS / self.job.tree_seconds, 1 / (_SUBTREES_A_THREAD * self._threads_a_tree)
-            )
-            fewest_to_offer = int(n * share) + 1 if share < 1 / 2 else n
+        alpha = self.job.inputs.settings.cp * root.risk
         from_sums = self._can_use_sums(is_exactness_needed)
         return Plan(
             tree=0,
-            alpha=self.job.inputs.settings.cp * root.risk,
+            is_pilot=False,
+            alpha=alpha,
+            least_price=alpha,
+            reports_all=False,
+            reported=_NO_NODES,
             shrinkage=root.shrinkage,
             risks_from_sums=from_sums,
             tolerance=root.tolerance if from_sums else 0.0,
             is_constant=root.is_constant,
-            fewest_to_offer=fewest_to_offer,
+            fewest_to_offer=self.job.n_rows,
         )
 
     def _can_use_sums(self, is_exactness_needed: bool) -> bool:
@@ -159,5 +205,13 @@ class Grower:
         return not is_exactness_needed and self.job.inputs.settings.cp >= DEEP_CP
 
 
-def _unpickled_grower(job: Job, folds: tuple[Rows, Ints, Floats], needs_exact_values: bool) -> Grower:
-    return Grower(job, Folds(*map(np.array, folds)), needs_exact_values)
+def _inner_nodes(nodes: Nodes) -> Ints:
+    return np.sort(nodes["number"][nodes["right"] > 0])
+
+
+def _unpickled_grower(
+    job: Job, folds: tuple[Rows, Ints, Floats], needs_exact_values: bool, forecast: Forecast | None
+) -> Grower:
+    grower = Grower(job, Folds(*map(np.array, folds)), needs_exact_values)
+    grower.forecast = forecast and forecast._replace(inner_nodes=np.array(forecast.inner_nodes))
+    return grower

@@ -61,9 +61,13 @@ class Job:
         return replace(self, inputs=self.inputs._replace(settings=settings))
 
     @property
+    def n_rows(self) -> int:
+        return self.inputs.data.x.shape[1]
+
+    @property
     def has_rough_figures(self) -> bool:
         """Whether the main tree's improvements and agreements could differ from R's in their last bits."""
-        return len(self.inputs.bins.var_of_column) > 0 and self.inputs.data.x.shape[1] >= SMALL_TABLE
+        return len(self.inputs.bins.var_of_column) > 0 and self.n_rows >= SMALL_TABLE
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A cluster can deliver arrays that are read-only or misaligned."""

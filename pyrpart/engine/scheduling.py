@@ -9,8 +9,8 @@ import numpy as np
 
 from pyrpart.arrays import Floats, Ints, Rows
 from pyrpart.engine.batches import Grower, Grown
-from pyrpart.engine.job import Job
-from pyrpart.engine.parallel import LONG_SECONDS, THREAD_SECONDS, count_jobs, iterate_tasks
+from pyrpart.engine.job import DEEP_CP, Job
+from pyrpart.engine.parallel import LONG_SECONDS, THREAD_SECONDS, count_jobs, iterate_tasks, run_tasks
 from pyrpart.engine.progress import progress_bar
 from pyrpart.engine.pruning_path import find_openings
 from pyrpart.engine.records import SETTLED, STOP, Folds
@@ -18,6 +18,8 @@ from pyrpart.engine.search.primary import could_be_noise
 
 #: Above the complexity of any split that is not forced, even when scaled for a fold.
 _BEYOND_ALL = 1e300
+#: In a smaller table most of the time goes into searching, which a pilot does not spare the other trees.
+_FEWEST_ROWS_TO_PILOT = 2000
 
 
 class HeldOut(NamedTuple):
@@ -27,6 +29,14 @@ class HeldOut(NamedTuple):
     rows: Rows
     #: By node: the first of the descending thresholds that keeps its split.
     opening: Ints
+
+
+def _does_pilot_pay(job: Job, folds: Folds) -> bool:
+    """It serves the folds, and a main tree whose figures would have to be summed again in R's order."""
+    _, bins, _, units, settings, _ = job.inputs
+    is_possible = len(bins.var_of_column) > 0 and settings.cp >= DEEP_CP and settings.maxdepth > 0
+    is_needed = len(folds.rows) > 0 or settings.exact_figures or not units.exact_masses
+    return is_possible and is_needed and job.n_rows >= _FEWEST_ROWS_TO_PILOT
 
 
 class Growth:
@@ -44,7 +54,7 @@ class Growth:
         self._start(Grower(job, folds, exact_values, threads_a_tree), first_tree)
 
     def _start(self, grower: Grower, first_tree: int) -> None:
-        """The trees do not wait for each other. A fold borrows the main tree's sums if that has finished."""
+        """The trees wait for the pilot, if there is one, but not for each other."""
         job = grower.job
         end = len(grower.folds.ratio)
         each = job.tree_seconds
@@ -59,7 +69,12 @@ class Growth:
         tasks = [range(begin, min(begin + size, end)) for begin in range(1, end, size)]
         if first_tree == 0:
             tasks.insert(0, range(1))
-        self._batches = iterate_tasks(grower, tasks, seconds=self._seconds, n_jobs=self._n_jobs)
+        self._batches = self._grow_all(grower, tasks)
+
+    def _grow_all(self, grower: Grower, tasks: list[range]) -> Generator[Grown, None, None]:
+        if _does_pilot_pay(grower.job, grower.folds):
+            run_tasks(grower.grow_pilot, [tasks[0].start == 0], seconds=grower.job.tree_seconds, n_jobs=1)
+        yield from iterate_tasks(grower, tasks, seconds=self._seconds, n_jobs=self._n_jobs)
 
     @property
     def is_quick(self) -> bool:
@@ -72,21 +87,19 @@ class Growth:
         self._grower.release()
 
     def share_done(self) -> float:
-        rows = self._grower.job.inputs.data.x.shape[1] * self._n_trees
+        rows = self._grower.job.n_rows * self._n_trees
         return self._grower.progress_flags[SETTLED:].sum() / rows
 
     def _accept(self, grown: Grown) -> None:
         self._largest = max(self._largest, grown.largest)
         flags = self._grower.progress_flags
-        flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = (
-            self._grower.job.inputs.data.x.shape[1]
-        )
+        flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = self._grower.job.n_rows
 
     def main_tree(self) -> Grown:
         grown = next(self._batches)
         grower = self._grower
-        if len(grown.nodes) == 1 and len(grower.folds.rows):
-            # Only the folds' roots are needed.
+        if len(grown.nodes) == 1 and len(grower.folds.rows) and not grower.forecast:
+            # Only the folds' roots are needed. A pilot would have told them so.
             self.stop()
             self._start(
                 Grower(grower.job.with_settings(maxdepth=0), grower.folds, grower.needs_exact_values), 1
@@ -98,16 +111,18 @@ class Growth:
         """The folds' trees in order, for these descending thresholds in the main tree's units of risk.
 
         R ignores an improvement that is tiny beside the largest one in any earlier tree, which a fold cannot
-        know as it grows. And risks from sums can leave a decision too close to call. Both are rare, and then
-        the batch is grown again with care.
+        know as it grows. Risks from sums can leave a decision too close to call, or mislead the pilot. All
+        are rare, and then the batch is grown again with care.
         """
         folds = self._grower.folds
+        forecast = self._grower.forecast
+        is_misled = forecast is not None and thresholds[-1] < forecast.least_price
         thresholds = np.minimum(thresholds, _BEYOND_ALL)
         for grown in self._batches:
             ratios = folds.ratio[grown.trees.start : grown.trees.stop]
             opening, scaled, is_near = find_openings(grown.nodes, thresholds, ratios, grown.tolerance)
             is_noise = could_be_noise(grown.smallest, self._largest)
-            if is_near or is_noise or grown.is_doubtful:
+            if is_near or is_noise or is_misled or grown.is_doubtful:
                 grown = self._grow_with_care(grown.trees)
                 opening, scaled, _ = find_openings(grown.nodes, thresholds, ratios, 0.0)
             thresholds = scaled

@@ -16,6 +16,7 @@ import numpy as np
 
 from pyrpart.engine.callback import COLLECT, OFFER
 from pyrpart.engine.growing.grower import grow_subtree
+from pyrpart.engine.growing.pilot import NO_PILOT
 from pyrpart.engine.growing.plan import Plan
 from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, new_store
 from pyrpart.engine.job import Job
@@ -23,7 +24,6 @@ from pyrpart.engine.parallel import thread_pool
 from pyrpart.engine.records import STOP, Record
 from pyrpart.engine.rows.lists import RIGHT_CHILD, Place
 from pyrpart.engine.search.primary import could_be_noise
-from pyrpart.engine.sums.sharing import NOTHING_SHARED
 from pyrpart.engine.worker import Worker
 from pyrpart.engine.workspace import Workspace
 
@@ -126,7 +126,7 @@ class Team:
         worker.begin(offered.largest)
         store = new_store(inputs, is_main=True, trees=1, rows=0, scale=1)
         is_complete = self.lead(
-            worker, store, lambda: grow_subtree(inputs, self._plan, place, work, NOTHING_SHARED, store)
+            worker, store, lambda: grow_subtree(inputs, self._plan, place, work, NO_PILOT, store)
         )
         if is_complete and not work.progress_flags[STOP]:
             # The nodes' spans refer to the rows as this thread has arranged them.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pyrpart.arrays import Ints
+from pyrpart.arrays import Ints, Rows
 from pyrpart.engine.callback import ADVISE, SORT, Callback, CallbackServer
 from pyrpart.engine.compiling import packed
 from pyrpart.engine.job import Job
@@ -16,7 +16,9 @@ from pyrpart.engine.workspace import new_workspace
 class Worker:
     """It serves one call of the grower at a time."""
 
-    def __init__(self, job: Job, progress_flags: Ints, failures: list[BaseException]) -> None:
+    def __init__(
+        self, job: Job, pilot_rows: Rows, progress_flags: Ints, failures: list[BaseException]
+    ) -> None:
         # A copy of its own, so that the grower learns of another thread's sort only after taking its lock.
         is_sorted = job.is_sorted.copy()
         size = job.inputs.data.x.shape[1] if job.adviser else 0
@@ -38,7 +40,7 @@ class Worker:
 
         self._server = CallbackServer(respond, progress_flags, failures)
         callback = Callback(self._server.address, is_sorted, rows, answer)
-        self.work = new_workspace(job.inputs, callback, progress_flags)
+        self.work = new_workspace(job.inputs, callback, progress_flags, pilot_rows)
         self.packed_work = packed(self.work)
 
     def begin(self, largest: float) -> None:

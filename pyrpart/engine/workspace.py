@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.callback import Callback
-from pyrpart.engine.compiling import inner_kernel
+from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.criteria.terms import Boxes
-from pyrpart.engine.records import ALL_ROWS, Given, Predictors, Record, Settings, Target
-from pyrpart.engine.rows.lists import Place, RowLists, child_of, new_row_lists, sorted_rows
+from pyrpart.engine.records import ALL_ROWS, ONE, Given, Predictors, Record, Settings, Target
+from pyrpart.engine.rows.lists import ATTACHED, Place, RowLists, child_of, new_row_lists, sorted_rows
 from pyrpart.engine.rows.tally import Tally, new_tally
 from pyrpart.engine.search.bounds import new_boxes
 from pyrpart.engine.search.groups import Groups, new_groups
@@ -20,6 +20,9 @@ from pyrpart.engine.sums.bins import Bins
 from pyrpart.engine.sums.cells import Units
 from pyrpart.engine.sums.histograms import Histograms, new_histograms
 
+#: Enough rows to show that a response varies, unless nearly all share one value.
+_SAMPLE = 64
+
 #: A node whose rows are known: one on the path from the root, or a right child that waits its turn.
 OPEN_NODE = np.dtype(
     [
@@ -28,6 +31,13 @@ OPEN_NODE = np.dtype(
         ("end", np.int64),
         ("held_begin", np.int64),
         ("held_end", np.int64),
+        # While it follows the pilot: its span of the pilot's rows, how many of those are absent, and how many
+        # rows are its own. Those come first in its span, and the rest are listed only if they are asked for.
+        ("pilot_begin", np.int64),
+        ("pilot_end", np.int64),
+        ("n_absent", np.int64),
+        ("n_own", np.int64),
+        ("is_listed", np.int64),
         # How many columns of its histogram are in use. With none, it is searched from sorted rows alone.
         ("columns", np.int64),
         ("weight", np.float64),
@@ -53,6 +63,8 @@ STEP = np.dtype(
         ("sides_before", np.int64),
         # See ``gain_needed``.
         ("gain_needed", np.float64),
+        # Whether it will be shown, and so needs R's competitors, surrogates and figures.
+        ("is_reported", np.int64),
         # Whether its split was given, and so stays whatever its complexity, and whether that was not the
         # best.
         ("is_given", np.int64),
@@ -106,8 +118,6 @@ class Workspace(NamedTuple):
     bin_bounds: Floats
     #: By bin of one predictor, or for the three outcomes of comparing with a cut: the side.
     side_of_bin: Sides
-    #: By row, for ``adapt_shared``.
-    stamps: Rows
     found: Found
     #: By predictor: whether some division of its levels was approximate.
     approximate: Bools
@@ -115,7 +125,7 @@ class Workspace(NamedTuple):
     progress_flags: Ints
 
 
-def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints) -> Workspace:
+def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints, pilot_rows: Rows) -> Workspace:
     data, bins, target, units, settings, _ = inputs
     p, n = data.x.shape
     # The root is at depth 0, and a split that is given can lie below ``maxdepth``.
@@ -128,7 +138,7 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints) -> W
     slots = max(min(n, most_levels), most_bins)
     screen = new_screen(n, p, channels)
     return Workspace(
-        lists=new_row_lists(n, p, depths),
+        lists=new_row_lists(n, p, depths, pilot_rows),
         histograms=new_histograms(bins, units, depths),
         open_nodes=np.empty((depths, 2), OPEN_NODE),
         open_values=np.empty((depths, 2, target.width)),
@@ -140,7 +150,6 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints) -> W
         boxes=new_boxes(max(len(screen.edges), most_bins)),
         bin_bounds=np.empty(bins.start[-1] // units.width),
         side_of_bin=np.empty(most_bins + 3, np.int8),
-        stamps=np.zeros(n if most_bins else 0, np.uint32),
         found=new_found(data.levels, most_levels),
         approximate=np.zeros(p, np.bool_),
         callback=callback,
@@ -154,9 +163,46 @@ def open_node(work: Workspace, place: Place) -> Record:
 
 
 @inner_kernel
-def training_rows(work: Workspace, place: Place) -> Rows:
+def size_of(node: Record) -> int:
+    return node["end"] - node["begin"]
+
+
+@inner_kernel
+def held_out_rows(work: Workspace, place: Place) -> Rows:
     node = open_node(work, place)
-    return work.lists.rows[node["begin"] : node["end"]]
+    return work.lists.rows[node["held_begin"] : node["held_end"]]
+
+
+@kernel
+def training_rows(work: Workspace, place: Place) -> Rows:
+    """A root's are in data order."""
+    lists = work.lists
+    node = open_node(work, place)
+    rows = lists.rows[node["begin"] : node["end"]]
+    if node["is_listed"]:
+        return rows
+    node["is_listed"] = True
+    count = np.uint64(node["n_own"])
+    place_in_pilot = np.uint64(node["pilot_begin"])
+    while count < np.uint64(len(rows)):
+        row = lists.pilot_rows[place_in_pilot] if place.depth else np.uint32(place_in_pilot)
+        rows[count] = row
+        count += np.uint64(lists.detached_at[row] == ATTACHED)
+        place_in_pilot += ONE
+    return rows
+
+
+@kernel
+def some_rows(work: Workspace, place: Place) -> Rows:
+    """A few of the rows that a node has from the pilot, evenly spaced, which spares listing them all."""
+    lists = work.lists
+    begin = open_node(work, place)["pilot_begin"]
+    end = open_node(work, place)["pilot_end"]
+    count = 0
+    for at in range(begin, end, (end - begin) // _SAMPLE + 1):
+        lists.spare[count] = lists.pilot_rows[at]
+        count += lists.detached_at[lists.pilot_rows[at]] == ATTACHED
+    return lists.spare[:count]
 
 
 @inner_kernel

@@ -2,14 +2,14 @@
 
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.growing.complexity import can_survive_pruning, gain_needed, is_near
-from pyrpart.engine.growing.given import find_given, keep_given
+from pyrpart.engine.growing.given import find_given, find_number, keep_given
 from pyrpart.engine.growing.plan import Plan
 from pyrpart.engine.growing.store import SPLITS, Store, forget_displaced, keep_best
 from pyrpart.engine.records import GIVEN_LEAF, STOP, USER, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of
 from pyrpart.engine.rows.tally import varies
 from pyrpart.engine.search.primary import find_splits
-from pyrpart.engine.workspace import Inputs, Workspace, open_node, training_rows
+from pyrpart.engine.workspace import Inputs, Workspace, open_node, some_rows, training_rows
 
 
 @kernel
@@ -18,14 +18,18 @@ def choose_split(
 ) -> bool:
     """Store the newest node's primary split and its competitors. False if it is a leaf."""
     outcome = work.outcome[0]
-    wanted = 1 if plan.tree else 1 + inputs.settings.maxcompete
+    is_reported = plan.reports_all or find_number(plan.reported, place.number) >= 0
+    work.path[place.depth]["is_reported"] = is_reported
+    wanted = 1 + inputs.settings.maxcompete if is_reported else 1
     given = find_given(inputs.given, place.number, plan.tree > 0)
     if given >= 0 and inputs.given.kind[given] == GIVEN_LEAF:
         return False
     if given < 0 and not _is_worth_searching(inputs, work, store, plan, node, place):
         return False
     if _can_improve(inputs, work, place):
-        outcome["largest"] = find_splits(inputs, work, place, wanted, outcome["largest"], plan.tree == 0)
+        # Whether a given split would have won affects its children's caps, so even its twins are ranked.
+        is_ranked = is_reported or given >= 0
+        outcome["largest"] = find_splits(inputs, work, place, wanted, outcome["largest"], is_ranked)
     else:
         for var in range(len(work.found.splits)):
             work.found.splits[var]["improve"] = 0.0
@@ -46,14 +50,16 @@ def choose_split(
 def _can_improve(inputs: Inputs, work: Workspace, place: Place) -> bool:
     if work.progress_flags[STOP]:
         return False
-    return inputs.target.criterion == USER or varies(inputs.target, training_rows(work, place))
+    if inputs.target.criterion == USER or varies(inputs.target, some_rows(work, place)):
+        return True
+    return varies(inputs.target, training_rows(work, place))
 
 
 @kernel
 def _is_worth_searching(
     inputs: Inputs, work: Workspace, store: Store, plan: Plan, node: Record, place: Place
 ) -> bool:
-    """R's rules for stopping, and one of ours: a fold skips a subtree that it would be sure to prune."""
+    """R's rules for stopping, and one of ours: a subtree that is sure to be pruned may be skipped."""
     if node["n"] < inputs.settings.minsplit or place.depth >= inputs.settings.maxdepth:
         return False
     outcome = work.outcome[0]
@@ -63,19 +69,18 @@ def _is_worth_searching(
         outcome["was_capped"] |= node["risk"] > plan.alpha
         return False
 
-    # The main tree reports even the complexity of a node that ends as a leaf, so only folds can give up
-    # early. The argument needs a price, and risks that are never negative, which a user's need not be.
-    if plan.tree == 0 or place.depth == 0 or not plan.alpha > 0 or inputs.target.criterion == USER:
+    # The argument needs a price, and risks that are never negative, which a user's need not be.
+    price = plan.least_price
+    if not price > 0 or inputs.target.criterion == USER:
         return True
-    parent = work.path[place.depth - 1]
-    if parent["is_given"]:
-        return True
-    left = work.open_nodes[place.depth, LEFT_CHILD]
-    right = work.open_nodes[place.depth, RIGHT_CHILD]
-    is_right = child_of(place) == RIGHT_CHILD
-    needed = gain_needed(
-        parent["gain_needed"], store.nodes[parent["node"]]["risk"], left, right, is_right, plan.alpha
-    )
-    work.path[place.depth]["gain_needed"] = needed
-    # Each level above has added the errors of its own risks.
-    return can_survive_pruning(node["risk"], needed, plan.alpha, place.depth * plan.tolerance)
+    step = work.path[place.depth]
+    if place.depth and not work.path[place.depth - 1]["is_given"]:
+        parent = work.path[place.depth - 1]
+        left = work.open_nodes[place.depth, LEFT_CHILD]
+        right = work.open_nodes[place.depth, RIGHT_CHILD]
+        is_right = child_of(place) == RIGHT_CHILD
+        step["gain_needed"] = gain_needed(
+            parent["gain_needed"], store.nodes[parent["node"]]["risk"], left, right, is_right, price
+        )
+    # Each level has added the errors of its own risks.
+    return can_survive_pruning(node["risk"], step["gain_needed"], price, (place.depth + 1) * plan.tolerance)

@@ -74,26 +74,30 @@ def weigh(
 
 @kernel
 def gain_needed(
-    parent_needs: float, parent_risk: float, left: Record, right: Record, is_right: bool, alpha: float
+    parent_needs: float, parent_risk: float, left: Record, right: Record, is_right: bool, price: float
 ) -> float:
     """What a child's subtree must gain, beyond the price of its splits, to change the finished tree.
 
     Its parent needs a gain of its own, and the price of its split. That split gains some. The sibling gains
     what it reported or, if it is still to grow, at most all its risk for one split. With less than the rest,
-    some ancestor becomes a leaf however well every other subtree fits.
+    some ancestor's complexity is at most the price, however well every other subtree fits.
+
+    That holds for a price above ``alpha`` too. A node that is dearer than the price counts such a child as a
+    leaf, whatever its complexity. A left child's report lifts its sibling's cap only if their parent cannot be
+    dearer than the price either.
     """
     if is_right:
-        from_sibling = left["risk"] - left["reported_risk"] - alpha * left["reported_splits"]
+        from_sibling = left["risk"] - left["reported_risk"] - price * left["reported_splits"]
     else:
-        from_sibling = right["risk"] - alpha
+        from_sibling = right["risk"] - price
     from_split = parent_risk - left["risk"] - right["risk"]
-    return max(0.0, parent_needs + alpha - from_split - max(0.0, from_sibling))
+    return max(0.0, parent_needs + price - from_split - max(0.0, from_sibling))
 
 
 @inner_kernel
-def can_survive_pruning(risk: float, needed: float, alpha: float, tolerance: float) -> bool:
+def can_survive_pruning(risk: float, needed: float, price: float, tolerance: float) -> bool:
     """The most that a subtree can gain is all of its risk, for one split."""
-    return risk - alpha >= needed * (1 - _CERTAINTY) - _CERTAINTY * abs(alpha) - 2 * tolerance
+    return risk >= (needed + price) * (1 - _CERTAINTY) - 2 * tolerance
 
 
 @kernel

@@ -1,56 +1,68 @@
 """Opening nodes: their rows and their histograms, and the surrogates that those rows need."""
 
-import numpy as np
-
 from pyrpart.arrays import LEFT, NEITHER, RIGHT, Rows
 from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.engine.growing.following import Followed, absent_rows, follow, hand_down, stop_following
+from pyrpart.engine.growing.pilot import Pilot, keep_division
 from pyrpart.engine.growing.plan import ROOT, Plan
 from pyrpart.engine.growing.sending import join_left, send_by_primary, send_by_surrogates
 from pyrpart.engine.growing.store import Store, forget_displaced, keep_best
-from pyrpart.engine.records import Folds, Record
-from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, new_serial, note_division
+from pyrpart.engine.records import Record
+from pyrpart.engine.rows.lists import (
+    ATTACHED,
+    LEFT_CHILD,
+    RIGHT_CHILD,
+    Place,
+    child_of,
+    mark_sides,
+    new_serial,
+    note_division,
+)
 from pyrpart.engine.search.surrogates import find_surrogates
 from pyrpart.engine.sums.cells import is_precise
 from pyrpart.engine.sums.histograms import add_rows, add_up_total, columns_for, copy_cells, subtract_cells
-from pyrpart.engine.sums.sharing import Shared, adapt_shared, find_shared_child, share_node
-from pyrpart.engine.workspace import Inputs, Workspace, open_node, training_rows
+from pyrpart.engine.workspace import Inputs, Workspace, held_out_rows, open_node, size_of, training_rows
 
 
 @kernel
-def open_root(inputs: Inputs, work: Workspace, shared: Shared, folds: Folds, tree: int) -> None:
-    """Give the root its training rows in data order, its held-out rows, and its histogram."""
+def open_root(inputs: Inputs, work: Workspace, pilot: Pilot, plan: Plan, held_out: Rows) -> None:
+    """Give the root its training rows, its held-out rows, and its histogram."""
     lists = work.lists
     n = len(lists.rows)
-    held_out = folds.rows[folds.end[tree - 1] : folds.end[tree]] if tree else folds.rows[:0]
     n_training = n - len(held_out)
-    side = lists.side[0]
-    side[:] = LEFT
-    for row in held_out:
-        side[row] = RIGHT
-    count = np.uint64(0)
-    for row in range(n):
-        lists.rows[count] = row
-        count += np.uint64(side[row] == LEFT)
-    for i in range(len(held_out)):
-        lists.rows[n_training + i] = held_out[i]
+    lists.side[0, :] = LEFT
+    lists.detached_at[:] = ATTACHED
+    for i, row in enumerate(held_out):
+        lists.side[0, row] = RIGHT
+        lists.detached_at[row] = 0
+        lists.rows[n_training + i] = row
+        lists.absent[i] = row
     lists.division[0] = lists.side_shows[0] = new_serial(lists)
     root = open_node(work, ROOT)
     root["begin"] = 0
-    root["end"] = n_training
-    root["held_begin"] = n_training
+    root["end"] = root["held_begin"] = n_training
     root["held_end"] = n
+    root["pilot_begin"] = 0
+    root["pilot_end"] = n
+    root["n_absent"] = len(held_out)
+    root["n_own"] = 0
+    root["is_listed"] = False
+    has_pilot = len(pilot.rows) > 0 and not plan.is_pilot
+    # A surrogate's cut looks among all of a node's rows for those of no weight, so they must be listed.
+    if not has_pilot or inputs.units.has_weightless_rows:
+        stop_following(work, ROOT)
 
     bins = inputs.bins
     columns = len(bins.var_of_column) if inputs.settings.maxdepth else 0
     histogram = work.histograms.cells[0, child_of(ROOT)]
-    if columns and tree and shared.used[0]:
-        copy_cells(shared.histograms[0], histogram)
+    if has_pilot:
+        copy_cells(pilot.root_histogram, histogram)
         add_rows(inputs.target, inputs.units, bins, columns, held_out, -1, histogram)
     elif columns:
         histogram[:] = 0
         add_rows(inputs.target, inputs.units, bins, columns, training_rows(work, ROOT), 1, histogram)
-    if columns and not tree:
-        share_node(shared, bins, ROOT.number, -1, root, columns, histogram)
+    if plan.is_pilot:
+        copy_cells(histogram, pilot.root_histogram)
     choose_columns(inputs, work, ROOT, columns)
 
 
@@ -63,7 +75,7 @@ def choose_columns(inputs: Inputs, work: Workspace, place: Place, summed: int) -
         total = work.histograms.total[place.depth, child_of(place)]
         add_up_total(inputs.bins, inputs.units, work.histograms.cells[place.depth, child_of(place)], total)
         if is_precise(inputs.target, inputs.units, total, work.tally.total):
-            node["columns"] = columns_for(inputs.bins, node["end"] - node["begin"], summed)
+            node["columns"] = columns_for(inputs.bins, size_of(node), summed)
 
 
 @inner_kernel
@@ -73,7 +85,7 @@ def _heavier(left: float, right: float) -> int:
 
 @kernel
 def divide(
-    inputs: Inputs, work: Workspace, shared: Shared, store: Store, plan: Plan, node: Record, place: Place
+    inputs: Inputs, work: Workspace, pilot: Pilot, store: Store, plan: Plan, node: Record, place: Place
 ) -> None:
     """Open the children of a node whose primary split is in the store."""
     settings = inputs.settings
@@ -81,21 +93,25 @@ def divide(
     parent = open_node(work, place)
     below = place.depth + 1
     primary = store.splits[node["primary"]]
-    rows = training_rows(work, place)
-    held_out = lists.rows[parent["held_begin"] : parent["held_end"]]
+    followed = follow(inputs, work, pilot, place, primary, store.sides)
+    rows = lists.rows[parent["begin"] : parent["begin"] + parent["n_own"]]
+    held_out = held_out_rows(work, place)
     n_left, n_right = send_by_primary(inputs, work, primary, store.sides, rows)
     n_held_left, n_held_right = send_by_primary(inputs, work, primary, store.sides, held_out)
     unplaced = rows[n_left + n_right :]
     held_unplaced = held_out[n_held_left + n_held_right :]
-    note_division(lists, below, parent["begin"], n_left, n_right, parent["end"])
+    if followed.at >= 0:
+        mark_sides(rows, n_left, n_right, lists.side[below])
+    _set_spans(work, pilot, followed, place, n_left, n_right)
     if parent["columns"]:
-        _sum_children(inputs, work, shared, plan, place, primary["var"], n_left, n_right)
+        _sum_children(inputs, work, pilot, followed, place, rows, n_left, n_right)
 
-    # A fold's tree is never shown, so it needs surrogates only where some row must use them.
+    # A node that is not shown needs surrogates only where some row must use them.
+    is_reported = work.path[place.depth]["is_reported"] > 0
     are_needed = len(unplaced) + len(held_unplaced) > 0 and settings.usesurrogate > 0
     n_surrogates = 0
-    if settings.maxsurrogate > 0 and (plan.tree == 0 or are_needed):
-        sent = find_surrogates(inputs, work, place, primary["var"], plan.tree == 0)
+    if settings.maxsurrogate > 0 and (is_reported or are_needed):
+        sent = find_surrogates(inputs, work, place, primary["var"], is_reported)
         forget_displaced(work.found.splits, settings.maxsurrogate)
         n_surrogates = keep_best(work.found, inputs.data.levels, settings.maxsurrogate, store)
         if settings.usesurrogate == 2:
@@ -112,11 +128,14 @@ def divide(
         join_left(rows[n_left:], n_right, more_left)
         n_left += more_left
         n_right += more_right
-        note_division(lists, below, parent["begin"], n_left, n_right, parent["end"])
+        _set_spans(work, pilot, followed, place, n_left, n_right)
+    hand_down(work, pilot, followed, place, (n_left, n_right))
 
     # R sends held-out rows right if the children tie. With maxsurrogate=0, they go to the one with more rows.
+    left = work.open_nodes[below, LEFT_CHILD]
+    right = work.open_nodes[below, RIGHT_CHILD]
     if settings.usesurrogate == 2 and settings.maxsurrogate == 0:
-        node["last_resort"] = _heavier(n_left, n_right)
+        node["last_resort"] = _heavier(size_of(left), size_of(right))
     elif settings.usesurrogate == 2 and node["last_resort"] == NEITHER:
         node["last_resort"] = RIGHT
     if len(held_unplaced):
@@ -128,39 +147,45 @@ def divide(
         n_held_right += more_right
     node["n_surrogate"] = n_surrogates
 
-    left = work.open_nodes[below, LEFT_CHILD]
-    right = work.open_nodes[below, RIGHT_CHILD]
-    left["begin"] = parent["begin"]
-    left["end"] = right["begin"] = left["begin"] + n_left
-    right["end"] = right["begin"] + n_right
     left["held_begin"] = parent["held_begin"]
     left["held_end"] = right["held_begin"] = left["held_begin"] + n_held_left
     right["held_end"] = right["held_begin"] + n_held_right
     for child in (LEFT_CHILD, RIGHT_CHILD):
         choose_columns(inputs, work, Place(2 * place.number + child, below), parent["columns"])
-    if plan.tree == 0 and parent["columns"]:
-        smaller = LEFT_CHILD if n_left <= n_right else RIGHT_CHILD
-        number = 2 * place.number + smaller
-        histogram = work.histograms.cells[below, smaller]
-        share_node(
-            shared,
-            inputs.bins,
-            number,
-            primary["var"],
-            work.open_nodes[below, smaller],
-            parent["columns"],
-            histogram,
-        )
+    if plan.is_pilot:
+        keep_division(inputs, work, pilot, place, primary, store.sides, len(unplaced) > 0)
+
+
+@kernel
+def _set_spans(
+    work: Workspace, pilot: Pilot, followed: Followed, place: Place, n_own_left: int, n_own_right: int
+) -> None:
+    """Give the children spans for the rows that have been sent so far."""
+    parent = open_node(work, place)
+    below = place.depth + 1
+    left = work.open_nodes[below, LEFT_CHILD]
+    right = work.open_nodes[below, RIGHT_CHILD]
+    left["begin"] = parent["begin"]
+    left["end"] = right["begin"] = left["begin"] + n_own_left + followed.n_attached[LEFT_CHILD]
+    right["end"] = right["begin"] + n_own_right + followed.n_attached[RIGHT_CHILD]
+    note_division(work.lists, below, parent["begin"], size_of(left), size_of(right), parent["end"])
+    in_pilot = work.lists.pilot_boundaries[below]
+    in_pilot[:] = 0
+    if followed.at >= 0:
+        division = pilot.divisions[followed.at]
+        in_pilot[0] = division["begin"]
+        in_pilot[1] = division["middle"]
+        in_pilot[2] = division["end"]
 
 
 @kernel
 def _sum_children(
     inputs: Inputs,
     work: Workspace,
-    shared: Shared,
-    plan: Plan,
+    pilot: Pilot,
+    followed: Followed,
     place: Place,
-    var: int,
+    own_rows: Rows,
     n_left: int,
     n_right: int,
 ) -> None:
@@ -170,26 +195,19 @@ def _sum_children(
     bins = inputs.bins
     columns = open_node(work, place)["columns"]
     length = bins.start[columns]
-    rows = training_rows(work, place)
-    rows_of = (rows[:n_left], rows[n_left : n_left + n_right])
     children = work.histograms.cells[place.depth + 1]
-
-    is_adapted = False
-    child = LEFT_CHILD
-    position = find_shared_child(shared, place.number, var, columns) if plan.tree else -1
-    if position >= 0:
-        child = shared.nodes[position]["number"] & 1
-        is_adapted = adapt_shared(
-            target, units, bins, shared, position, columns, rows_of[child],
-            min(n_left, n_right), work.lists, work.stamps, children[child],
-        )  # fmt: skip
-    if not is_adapted:
+    if followed.at >= 0:
+        child = pilot.divisions[followed.at]["child"]
+        copy_cells(pilot.histograms[followed.at, :length], children[child])
+        add_rows(target, units, bins, columns, absent_rows(work, pilot, followed, child), -1, children[child])
+    else:
         child = LEFT_CHILD if n_left <= n_right else RIGHT_CHILD
         children[child, :length] = 0
-        add_rows(target, units, bins, columns, rows_of[child], 1, children[child])
+    rows = own_rows[:n_left] if child == LEFT_CHILD else own_rows[n_left : n_left + n_right]
+    add_rows(target, units, bins, columns, rows, 1, children[child])
     sibling = children[1 - child]
     subtract_cells(work.histograms.cells[place.depth, child_of(place)], children[child, :length], sibling)
-    add_rows(target, units, bins, columns, rows[n_left + n_right :], -1, sibling)
+    add_rows(target, units, bins, columns, own_rows[n_left + n_right :], -1, sibling)
     for each in (LEFT_CHILD, RIGHT_CHILD):
         add_up_total(bins, units, children[each], work.histograms.total[place.depth + 1, each])
 

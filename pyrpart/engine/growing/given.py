@@ -2,7 +2,7 @@
 
 import math
 
-from pyrpart.arrays import LEFT
+from pyrpart.arrays import LEFT, Ints
 from pyrpart.engine.compiling import kernel
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import score, unsplit_score
@@ -21,19 +21,24 @@ _SAME_IMPROVEMENT = 1e-7
 
 
 @kernel
-def find_given(given: Given, number: int, only_forced: bool) -> int:
-    """The position of a node among those given, or -1."""
+def find_number(numbers: Ints, number: int) -> int:
+    """Its position among ascending numbers, or -1."""
     low = 0
-    high = len(given.number)
+    high = len(numbers)
     while low < high:
         middle = (low + high) // 2
-        if given.number[middle] < number:
+        if numbers[middle] < number:
             low = middle + 1
         else:
             high = middle
-    if low == len(given.number) or given.number[low] != number:
-        return -1
-    return low if given.kind[low] == FORCED_SPLIT or not only_forced else -1
+    return low if low < len(numbers) and numbers[low] == number else -1
+
+
+@kernel
+def find_given(given: Given, number: int, only_forced: bool) -> int:
+    """The position of a node among those given, or -1."""
+    at = find_number(given.number, number)
+    return -1 if at >= 0 and only_forced and given.kind[at] != FORCED_SPLIT else at
 
 
 @kernel

@@ -8,43 +8,52 @@ from pyrpart.engine.compiling import entry, kernel
 from pyrpart.engine.growing.choosing import choose_split
 from pyrpart.engine.growing.complexity import Report, cap_complexities, is_near, report_of, right_cap, weigh
 from pyrpart.engine.growing.division import divide, open_root
+from pyrpart.engine.growing.following import stop_following
 from pyrpart.engine.growing.given import keep_forced
+from pyrpart.engine.growing.pilot import Pilot, keep_rows
 from pyrpart.engine.growing.plan import ROOT, Plan, assess, root_shrinkage
 from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, is_full, make_leaf
 from pyrpart.engine.records import SETTLED, Folds, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
-from pyrpart.engine.sums.sharing import Shared, share_rows
-from pyrpart.engine.workspace import Inputs, Workspace, open_node
+from pyrpart.engine.workspace import Inputs, Workspace, open_node, size_of, training_rows
 
 #: The place after the last node.
 _FINISHED = Place(0, -1)
 
 
 class Batch(NamedTuple):
-    """Trees that are grown one after another: the main tree alone, or some folds."""
+    """Trees that are grown one after another: the pilot, the main tree, or some folds."""
 
     first: int
     end: int
-    #: The main tree's plan. Each fold replaces its alpha and its shrinkage.
+    #: As for all the rows. Each fold scales its prices and finds its own shrinkage.
     plan: Plan
 
 
 @entry
 def grow_trees(
-    inputs: Inputs, folds: Folds, batch: Batch, work: Workspace, shared: Shared, store: Store
+    inputs: Inputs, folds: Folds, batch: Batch, work: Workspace, pilot: Pilot, store: Store
 ) -> bool:
-    """The main tree writes to ``shared``, and the folds read it. False if the store is too small."""
+    """The pilot writes to ``pilot``, and the other trees read it. False if the store is too small."""
     main = batch.plan
     alpha = main.alpha
+    least_price = main.least_price
     for earlier in range(1, batch.first):
         alpha *= folds.ratio[earlier]
+        least_price *= folds.ratio[earlier]
     for tree in range(batch.first, batch.end):
         alpha *= folds.ratio[tree]
-        open_root(inputs, work, shared, folds, tree)
+        least_price *= folds.ratio[tree]
+        held_out = folds.rows[folds.end[tree - 1] : folds.end[tree]] if tree else folds.rows[:0]
+        open_root(inputs, work, pilot, main, held_out)
         shrinkage = root_shrinkage(inputs, work, main.risks_from_sums) if tree else main.shrinkage
         plan = Plan(
             tree,
+            main.is_pilot,
             alpha,
+            least_price,
+            main.reports_all,
+            main.reported,
             shrinkage,
             main.risks_from_sums,
             main.tolerance,
@@ -54,13 +63,14 @@ def grow_trees(
         assess(inputs, work, plan, ROOT)
         open_node(work, ROOT)["complexity_cap"] = open_node(work, ROOT)["risk"]
         root = store.used[NODES]
-        if not grow_subtree(inputs, plan, ROOT, work, shared, store):
+        if not grow_subtree(inputs, plan, ROOT, work, pilot, store):
             return False
         keep_forced(inputs.given, store.nodes, root, store.used[NODES])
         cap_complexities(store.nodes, root, store.used[NODES])
-        if tree == 0:
+        if main.is_pilot:
+            keep_rows(pilot, work.lists.rows)
+        elif tree == 0:
             _note_ends(store, root, work.lists.rows, store.ends)
-            share_rows(shared, work.lists.rows)
         else:
             _note_ends(store, root, work.lists.rows, work.lists.spare)
             for place in range(folds.end[tree - 1], folds.end[tree]):
@@ -69,9 +79,7 @@ def grow_trees(
 
 
 @entry
-def grow_subtree(
-    inputs: Inputs, plan: Plan, top: Place, work: Workspace, shared: Shared, store: Store
-) -> bool:
+def grow_subtree(inputs: Inputs, plan: Plan, top: Place, work: Workspace, pilot: Pilot, store: Store) -> bool:
     """Grow an open node and all below it. False if the store is too small."""
     open_node(work, top)["is_offered"] = False
     place = top
@@ -81,10 +89,12 @@ def grow_subtree(
         if not _collect(work, place):
             node = _add_leaf(work, store, plan, place)
             if choose_split(inputs, work, store, plan, node, place):
-                _open_children(inputs, work, shared, store, plan, node, place)
+                _open_children(inputs, work, pilot, store, plan, node, place)
                 place = Place(2 * place.number, place.depth + 1)
                 continue
-            work.progress_flags[SETTLED + plan.tree] += node["n"]
+            if plan.tree == 0:
+                training_rows(work, place)  # Lists them, for ``_note_ends``.
+            work.progress_flags[SETTLED + plan.tree] += 0 if plan.is_pilot else node["n"]
         place = _finish_subtrees(work, store, plan, place, top)
     return True
 
@@ -107,7 +117,7 @@ def _add_leaf(work: Workspace, store: Store, plan: Plan, place: Place) -> Record
     opened = open_node(work, place)
     node["number"] = place.number
     node["parent"] = work.path[place.depth - 1]["node"] if place.depth else -1
-    node["n"] = opened["end"] - opened["begin"]
+    node["n"] = size_of(opened)
     node["weight"] = opened["weight"]
     node["risk"] = 0.0 if plan.is_constant else opened["risk"]
     node["complexity"] = plan.alpha
@@ -131,11 +141,11 @@ def _add_leaf(work: Workspace, store: Store, plan: Plan, place: Place) -> Record
 
 @kernel
 def _open_children(
-    inputs: Inputs, work: Workspace, shared: Shared, store: Store, plan: Plan, node: Record, place: Place
+    inputs: Inputs, work: Workspace, pilot: Pilot, store: Store, plan: Plan, node: Record, place: Place
 ) -> None:
     node["surrogate"] = store.used[SPLITS]
-    divide(inputs, work, shared, store, plan, node, place)
-    if plan.tree:
+    divide(inputs, work, pilot, store, plan, node, place)
+    if plan.tree or plan.is_pilot:
         store.used[SPLITS] = 0
         store.used[SIDES] = 0
     left_place = Place(2 * place.number, place.depth + 1)
@@ -155,10 +165,9 @@ def _open_children(
         right["complexity_cap"] = right["risk"]
 
     left["is_offered"] = False
-    right["is_offered"] = (
-        min(left["end"] - left["begin"], right["end"] - right["begin"]) >= plan.fewest_to_offer
-    )
+    right["is_offered"] = min(size_of(left), size_of(right)) >= plan.fewest_to_offer
     if right["is_offered"]:
+        stop_following(work, right_place)
         # The other thread must not read spans that this one is shuffling.
         for depth in range(right_place.depth + 1):
             sides_at(work.lists, depth)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pyrpart.arrays import Floats
+from pyrpart.arrays import Floats, Ints
 from pyrpart.engine.compiling import kernel
 from pyrpart.engine.criteria import poisson
 from pyrpart.engine.criteria.interface import evaluate, evaluate_sums, shrinkage_toward
@@ -17,10 +17,17 @@ ROOT = Place(1, 0)
 
 
 class Plan(NamedTuple):
-    #: 0 for the main tree, whose every detail is reported, or the number of a fold.
+    #: 0 for a tree on all the rows, which is the main tree or its pilot, or the number of a fold.
     tree: int
+    is_pilot: bool
     #: The price of a split, in units of risk.
     alpha: float
+    #: The tree is used only as pruned at this price or more, so a subtree that cannot pay it is skipped. It is
+    #: 0 for the main tree, which reports even the complexity of a node that ends as a leaf.
+    least_price: float
+    #: The nodes that are reported: all of them, or those with these ascending numbers.
+    reports_all: bool
+    reported: Ints
     shrinkage: Shrinkage
     #: Whether a node's value and risk may come from its sums, and how far that risk can then be from R's.
     risks_from_sums: bool

@@ -1,9 +1,12 @@
 """Sending a node's rows to its children: by the primary split, and then by the surrogates."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from pyrpart.arrays import NEITHER, Floats, Rows, Sides
-from pyrpart.engine.compiling import kernel
+from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.growing.store import Store
 from pyrpart.engine.records import ONE, Record
 from pyrpart.engine.routing import side_of, surrogate_side
@@ -16,39 +19,75 @@ _BELOW = 1
 _AT_OR_ABOVE = 2
 
 
+class _Lookup(NamedTuple):
+    """Looking a side up, rather than choosing it, spares a branch that could not be predicted."""
+
+    #: The table is by bin, whose number is a quarter as much to read as a value, or by how a value lies beside
+    #: the cut, or else by level.
+    by_bin: bool
+    by_cut: bool
+    table: Sides
+    codes: NDArray[np.uint16]
+    column: Floats
+    cut: float
+
+
+@inner_kernel
+def _lookup(inputs: Inputs, work: Workspace, split: Record, sides: Sides, n_rows: int) -> _Lookup:
+    bins = inputs.bins
+    var = split["var"]
+    table = work.side_of_bin
+    by_bin = 0 < bins.n_bins[var] <= n_rows and not bins.is_pooled[var]
+    if by_bin:
+        for each in range(bins.n_bins[var]):
+            table[each] = side_of(split, sides, bins.value[var, each])
+    elif split["low"] != NEITHER:
+        table[_MISSING] = NEITHER
+        table[_BELOW] = split["low"]
+        table[_AT_OR_ABOVE] = -split["low"]
+    else:
+        table = sides[split["start"] :]
+    codes = bins.code[var] if by_bin else bins.code.reshape(-1)
+    return _Lookup(by_bin, split["low"] != NEITHER, table, codes, inputs.data.x[var], split["cut"])
+
+
+@inner_kernel
+def _way(lookup: _Lookup, row: int) -> int:
+    if lookup.by_bin:
+        return lookup.table[lookup.codes[row]]
+    value = lookup.column[row]
+    if lookup.by_cut:
+        return lookup.table[np.uint64(_BELOW * (value < lookup.cut) + _AT_OR_ABOVE * (value >= lookup.cut))]
+    return lookup.table[np.uint64(value - 1)] if value == value else np.int8(NEITHER)  # type: ignore
+
+
+@kernel
+def find_dissenters(
+    inputs: Inputs, work: Workspace, split: Record, sides: Sides, rows: Rows, way: int
+) -> Rows:
+    """The rows that a primary split does not send this way."""
+    lookup = _lookup(inputs, work, split, sides, len(rows))
+    found = work.lists.spare
+    count = np.uint64(0)
+    for row in rows:
+        found[count] = row
+        count += np.uint64(_way(lookup, row) != way)
+    return found[:count]
+
+
 @kernel
 def send_by_primary(
     inputs: Inputs, work: Workspace, split: Record, sides: Sides, rows: Rows
 ) -> tuple[int, int]:
     """Put the rows that go left first, then those that go right, then the rest. Counts the first two."""
-    bins = inputs.bins
-    var = split["var"]
-    column = inputs.data.x[var]
-    # Looking a side up, rather than choosing it, spares a branch that could not be predicted. A bin's number
-    # is a quarter as much to read as a value.
-    by_bin = 0 < bins.n_bins[var] <= len(rows) and not bins.is_pooled[var]
-    by_cut = not by_bin and split["low"] != NEITHER
-    cut = split["cut"]
-    table = work.side_of_bin
-    if by_bin:
-        for each in range(bins.n_bins[var]):
-            table[each] = side_of(split, sides, bins.value[var, each])
-    elif by_cut:
-        table[_MISSING] = NEITHER
-        table[_BELOW] = split["low"]
-        table[_AT_OR_ABOVE] = -split["low"]
+    lookup = _lookup(inputs, work, split, sides, len(rows))
     spare = work.lists.spare
     n_left = np.uint64(0)
     n_right = np.uint64(0)
     last = np.uint64(len(rows))
     for i in range(len(rows)):
         row = rows[i]
-        if by_bin:
-            way = table[bins.code[np.uint64(var), row]]
-        elif by_cut:
-            way = table[np.uint64(_BELOW * (column[row] < cut) + _AT_OR_ABOVE * (column[row] >= cut))]
-        else:
-            way = side_of(split, sides, column[row])
+        way = _way(lookup, row)
         if way == NEITHER:
             spare[last] = row
             last -= ONE

@@ -7,6 +7,7 @@ rows at once. It divides a sorted list only when some node below it asks for tha
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyrpart.arrays import LEFT, NEITHER, RIGHT, Ints, Rows, Sides
 from pyrpart.engine.callback import Callback, request_sort
@@ -16,6 +17,9 @@ from pyrpart.engine.records import ONE, Predictors
 # The two nodes at a depth. The root counts as a right child, since its number is odd.
 LEFT_CHILD = 0
 RIGHT_CHILD = 1
+
+#: Deeper than any node: the ``detached_at`` of a row that has gone wherever it went in the pilot.
+ATTACHED = 255
 
 _BEGIN = 0
 _END = 1
@@ -50,21 +54,33 @@ class RowLists(NamedTuple):
     #: The last serial number that was given out.
     counter: Ints
     spare: Rows
+    #: The rest are for ``following.py``. The pilot's rows, and by depth the two spans of them that a division
+    #: followed, which are empty if it did not.
+    pilot_rows: Rows
+    pilot_boundaries: Annotated[Ints, 2]
+    #: By row: the first depth at which it is absent from the pilot's node.
+    detached_at: NDArray[np.uint8]
+    #: A node's absent rows lie at the front of the span that it has in the pilot.
+    absent: Rows
 
 
-def new_row_lists(n: int, p: int, depths: int) -> RowLists:
+def new_row_lists(n: int, p: int, depths: int, pilot_rows: Rows) -> RowLists:
     """Memory that is never written costs nothing, so there is room for every list at every depth."""
     return RowLists(
-        np.empty(n, np.uint32),
-        np.empty(depths, np.int64),
-        np.empty((depths, 4), np.int64),
-        np.empty((depths, n), np.int8),
-        np.zeros(depths, np.int64),
-        np.empty((p + 1, n + 1), np.uint32),
-        np.zeros((depths, p + 1), np.int64),
-        np.empty((depths, 2, p + 1, 2), np.int64),
-        np.zeros(1, np.int64),
-        np.empty(n + 1, np.uint32),
+        rows=np.empty(n, np.uint32),
+        division=np.empty(depths, np.int64),
+        boundaries=np.empty((depths, 4), np.int64),
+        side=np.empty((depths, n), np.int8),
+        side_shows=np.zeros(depths, np.int64),
+        order=np.empty((p + 1, n + 1), np.uint32),
+        divided_by=np.zeros((depths, p + 1), np.int64),
+        spans=np.empty((depths, 2, p + 1, 2), np.int64),
+        counter=np.zeros(1, np.int64),
+        spare=np.empty(n + 1, np.uint32),
+        pilot_rows=pilot_rows,
+        pilot_boundaries=np.zeros((depths, 3), np.int64),
+        detached_at=np.empty(n, np.uint8),
+        absent=np.empty(n, np.uint32),
     )
 
 
@@ -93,12 +109,30 @@ def note_division(lists: RowLists, depth: int, begin: int, n_left: int, n_right:
 def sides_at(lists: RowLists, depth: int) -> Sides:
     """By row, where the latest division at this depth sent it. Later ones only shuffle a side's span."""
     side = lists.side[depth]
-    if lists.side_shows[depth] != lists.division[depth]:
-        lists.side_shows[depth] = lists.division[depth]
-        for part, way in enumerate((LEFT, RIGHT, NEITHER)):
-            for row in lists.rows[lists.boundaries[depth, part] : lists.boundaries[depth, part + 1]]:
-                side[row] = way
+    if lists.side_shows[depth] == lists.division[depth]:
+        return side
+    lists.side_shows[depth] = lists.division[depth]
+    followed = lists.pilot_boundaries[depth]
+    if followed[0] == followed[-1]:
+        begin, middle, end, last = lists.boundaries[depth]
+        mark_sides(lists.rows[begin:last], middle - begin, end - middle, side)
+        return side
+    # The own rows were marked when they were sent.
+    for part, way in enumerate((LEFT, RIGHT)):
+        for row in lists.pilot_rows[followed[part] : followed[part + 1]]:
+            side[row] += (way - side[row]) * (lists.detached_at[row] > depth)
     return side
+
+
+@kernel
+def mark_sides(rows: Rows, n_left: int, n_right: int, side: Sides) -> None:
+    """For rows that have been divided."""
+    for row in rows[:n_left]:
+        side[row] = LEFT
+    for row in rows[n_left : n_left + n_right]:
+        side[row] = RIGHT
+    for row in rows[n_left + n_right :]:
+        side[row] = NEITHER
 
 
 @kernel

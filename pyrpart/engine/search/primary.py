@@ -27,6 +27,7 @@ from pyrpart.engine.search.ranking import cleared_leaders, cleared_sides, join_l
 from pyrpart.engine.search.reporting import can_report
 from pyrpart.engine.search.row_cuts import best_cut
 from pyrpart.engine.search.screening import FEWEST_ROWS, bound_blocks, encode, lay_blocks
+from pyrpart.engine.search.twins import drop_twins
 from pyrpart.engine.search.user import user_cut, user_levels
 from pyrpart.engine.sums.cells import slack_of, unless_exact
 from pyrpart.engine.sums.histograms import cells_of, spreads_of
@@ -37,6 +38,7 @@ from pyrpart.engine.workspace import (
     open_node,
     rows_by,
     rows_for_risk,
+    size_of,
     training_rows,
 )
 
@@ -103,7 +105,10 @@ def find_splits(
 
     # If the unit is a risk that came from sums, then even exact gains can be ranked otherwise than in R.
     is_unit_rough = node["tolerance"] > 0 and is_unit_the_risk(inputs.target)
-    if mark_close_calls(found, leaders[-1], _DIVIDING if is_unit_rough else 0.0) and is_unit_rough:
+    share = _DIVIDING if is_unit_rough else 0.0
+    if not is_reported:
+        drop_twins(work, inputs.data.x, place, share)
+    if mark_close_calls(found, leaders[-1], share) and is_unit_rough:
         unit, _ = evaluate(
             inputs.target, rows_for_risk(inputs, work, place), Shrinkage(0.0, 0.0), work.tally.low
         )
@@ -127,8 +132,7 @@ def _bound_predictors(inputs: Inputs, work: Workspace, place: Place, slack: Slac
     target = inputs.target
     bound = work.found.bound
     minbucket = inputs.settings.minbucket
-    all_rows = training_rows(work, place)
-    is_screened = len(all_rows) >= FEWEST_ROWS and target.criterion != USER
+    is_screened = size_of(open_node(work, place)) >= FEWEST_ROWS and target.criterion != USER
     any_to_screen = False
     for var in range(len(bound)):
         if is_summed(inputs, work, var, place):
@@ -139,7 +143,7 @@ def _bound_predictors(inputs: Inputs, work: Workspace, place: Place, slack: Slac
     if not any_to_screen:
         return
 
-    scale = encode(target, all_rows, work.tally, work.screen.codes)
+    scale = encode(target, training_rows(work, place), work.tally, work.screen.codes)
     laid_for = 0
     blocks = 0
     for var in range(len(bound)):
@@ -213,7 +217,7 @@ def _best_gain(
         if is_sure and not is_reported:
             return gain, error
         divisor = improvement_unit(inputs, open_node(work, place)["risk"]) * inputs.data.cost[var]
-        rows = len(training_rows(work, place))
+        rows = size_of(open_node(work, place))
         if is_sure and can_report(
             inputs, gain / divisor, error / divisor, rows, not inputs.units.exact_masses
         ):
@@ -276,7 +280,7 @@ def _gain_from_rows(inputs: Inputs, work: Workspace, place: Place, var: int, flo
     edges = work.screen.edges[: blocks + 1]
     bounds = work.screen.bounds[var, :blocks]
     highest = work.found.bound[var]
-    if is_summed(inputs, work, var, place) or len(training_rows(work, place)) < FEWEST_ROWS:
+    if is_summed(inputs, work, var, place) or size_of(open_node(work, place)) < FEWEST_ROWS:
         # Its blocks have no bounds, so all its cuts are scored.
         highest = math.inf
         bounds[:] = math.inf

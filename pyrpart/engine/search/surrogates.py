@@ -26,7 +26,7 @@ from pyrpart.engine.search.reporting import can_report
 from pyrpart.engine.search.row_cuts import midpoint
 from pyrpart.engine.sums.cells import count_and_weight
 from pyrpart.engine.sums.histograms import cells_of
-from pyrpart.engine.workspace import Inputs, Workspace, is_summed, open_node, rows_by, training_rows
+from pyrpart.engine.workspace import Inputs, Workspace, is_summed, open_node, rows_by, size_of, training_rows
 
 #: R keeps a surrogate only if its adjusted agreement exceeds this.
 _LEAST_ADJUSTED = 1e-10
@@ -205,13 +205,13 @@ def _agreement_from_rows(inputs: Inputs, work: Workspace, place: Place, var: int
     side = sides_at(work.lists, place.depth + 1)
     split = work.found.splits[var]
     rows = rows_by(inputs, work, var, place)
-    all_rows = training_rows(work, place)
+    has_all_rows = len(rows) == size_of(open_node(work, place))
     if levels:
         by_level = work.found.by_level[:levels]
         level_sums_by_rows(column, rows, side, weight, by_level)
         imitation = imitate_by_levels(by_level, 0.0, cleared_sides(work.found, var, levels))
     else:
-        has_same_sums = len(weight) == 0 and len(rows) == len(all_rows)
+        has_same_sums = len(weight) == 0 and has_all_rows
         own_sent = sent if has_same_sums else weigh_sides(side, weight, rows, True)
         imitation = imitate_by_rows(column, rows, side, weight, own_sent)
     if imitation.agreement == 0:
@@ -222,8 +222,8 @@ def _agreement_from_rows(inputs: Inputs, work: Workspace, place: Place, var: int
     if not levels:
         lower = column[rows[imitation.last_low]]
         upper = column[rows[imitation.last_low + 1]]
-        if len(weight) and inputs.units.has_weightless_rows and len(rows) < len(all_rows):
-            upper = _nearest_above(column, all_rows, lower, upper)
+        if len(weight) and inputs.units.has_weightless_rows and not has_all_rows:
+            upper = _nearest_above(column, training_rows(work, place), lower, upper)
         split["cut"] = midpoint(lower, upper)
         split["low"] = imitation.low_side
     return agree
