@@ -16,6 +16,7 @@ from pyrpart.engine.search.bounds import new_boxes
 from pyrpart.engine.search.groups import Groups, new_groups
 from pyrpart.engine.search.ranking import Found, new_found
 from pyrpart.engine.search.screening import Screen, new_screen
+from pyrpart.engine.sums.adding import Block, new_block
 from pyrpart.engine.sums.bins import Bins
 from pyrpart.engine.sums.cells import Units
 from pyrpart.engine.sums.histograms import Histograms, new_histograms
@@ -103,6 +104,7 @@ class Workspace(NamedTuple):
 
     lists: RowLists
     histograms: Histograms
+    block: Block
     #: By depth and child.
     open_nodes: Annotated[NDArray[np.void], 2, OPEN_NODE]
     open_values: Annotated[Floats, 3]
@@ -140,6 +142,7 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints, pilo
     return Workspace(
         lists=new_row_lists(n, p, depths, pilot_rows),
         histograms=new_histograms(bins, units, depths),
+        block=new_block(units),
         open_nodes=np.empty((depths, 2), OPEN_NODE),
         open_values=np.empty((depths, 2, target.width)),
         path=np.empty(depths, STEP),

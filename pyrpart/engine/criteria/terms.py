@@ -26,6 +26,8 @@ from pyrpart.engine.records import EPSILON, ZERO
 #: x log x moves by less than this many times δ when x moves by δ, if δ is at least EPSILON of x's range:
 #: its slope there is at most 1 + |log EPSILON|, which is 37.
 LOG_SLOPE = 40.0
+#: Taken from a divisor, so that one too small to keep its digits gives an infinite bound.
+_UNDERFLOW = 1e-300
 
 
 class Slack(NamedTuple):
@@ -114,7 +116,8 @@ def _likelihood_term(deviation: float, expected: float) -> float:
     A box's corner can lie below that, where the bound goes on along its tangent, whose slope is -3.5.
     """
     possible = greater(deviation, -expected)
-    curve = possible / expected * possible * ((3 * expected + possible) / (6 * expected + 4 * possible))
+    divisor = greater(expected * (6 * expected + 4 * possible) - _UNDERFLOW, ZERO)
+    curve = possible / divisor * (3 * expected + possible) * possible
     return curve + 3.5 * (possible - deviation)
 
 

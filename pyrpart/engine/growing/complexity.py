@@ -82,9 +82,9 @@ def gain_needed(
     what it reported or, if it is still to grow, at most all its risk for one split. With less than the rest,
     some ancestor's complexity is at most the price, however well every other subtree fits.
 
-    That holds for a price above ``alpha`` too. A node that is dearer than the price counts such a child as a
-    leaf, whatever its complexity. A left child's report lifts its sibling's cap only if their parent cannot be
-    dearer than the price either.
+    That holds for a price above ``alpha`` too, as nothing that outlasts the price depends on such a node. Its
+    parent, to do so, must count it as a leaf. Its report lifts its sibling's cap only if the rest of their
+    parent's risk is under the price.
     """
     if is_right:
         from_sibling = left["risk"] - left["reported_risk"] - price * left["reported_splits"]

@@ -1,6 +1,6 @@
 """Opening nodes: their rows and their histograms, and the surrogates that those rows need."""
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT, Rows
+from pyrpart.arrays import LEFT, NEITHER, RIGHT, Ints, Rows
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.growing.following import Followed, absent_rows, follow, hand_down, stop_following
 from pyrpart.engine.growing.pilot import Pilot, keep_division
@@ -19,9 +19,15 @@ from pyrpart.engine.rows.lists import (
     note_division,
 )
 from pyrpart.engine.search.surrogates import find_surrogates
+from pyrpart.engine.sums.adding import add_rows
 from pyrpart.engine.sums.cells import is_precise
-from pyrpart.engine.sums.histograms import add_rows, add_up_total, columns_for, copy_cells, subtract_cells
+from pyrpart.engine.sums.histograms import add_up_total, columns_for, copy_cells, subtract_cells
 from pyrpart.engine.workspace import Inputs, Workspace, held_out_rows, open_node, size_of, training_rows
+
+
+@inner_kernel
+def _add(inputs: Inputs, work: Workspace, columns: int, rows: Rows, sign: int, histogram: Ints) -> None:
+    add_rows(inputs.target, inputs.units, inputs.bins, work.block, columns, rows, sign, histogram)
 
 
 @kernel
@@ -57,10 +63,10 @@ def open_root(inputs: Inputs, work: Workspace, pilot: Pilot, plan: Plan, held_ou
     histogram = work.histograms.cells[0, child_of(ROOT)]
     if has_pilot:
         copy_cells(pilot.root_histogram, histogram)
-        add_rows(inputs.target, inputs.units, bins, columns, held_out, -1, histogram)
+        _add(inputs, work, columns, held_out, -1, histogram)
     elif columns:
         histogram[:] = 0
-        add_rows(inputs.target, inputs.units, bins, columns, training_rows(work, ROOT), 1, histogram)
+        _add(inputs, work, columns, training_rows(work, ROOT), 1, histogram)
     if plan.is_pilot:
         copy_cells(histogram, pilot.root_histogram)
     choose_columns(inputs, work, ROOT, columns)
@@ -190,8 +196,6 @@ def _sum_children(
     n_right: int,
 ) -> None:
     """Make the histograms of the rows that the primary split placed: one child's, and the other's from it."""
-    target = inputs.target
-    units = inputs.units
     bins = inputs.bins
     columns = open_node(work, place)["columns"]
     length = bins.start[columns]
@@ -199,17 +203,17 @@ def _sum_children(
     if followed.at >= 0:
         child = pilot.divisions[followed.at]["child"]
         copy_cells(pilot.histograms[followed.at, :length], children[child])
-        add_rows(target, units, bins, columns, absent_rows(work, pilot, followed, child), -1, children[child])
+        _add(inputs, work, columns, absent_rows(work, pilot, followed, child), -1, children[child])
     else:
         child = LEFT_CHILD if n_left <= n_right else RIGHT_CHILD
         children[child, :length] = 0
     rows = own_rows[:n_left] if child == LEFT_CHILD else own_rows[n_left : n_left + n_right]
-    add_rows(target, units, bins, columns, rows, 1, children[child])
+    _add(inputs, work, columns, rows, 1, children[child])
     sibling = children[1 - child]
     subtract_cells(work.histograms.cells[place.depth, child_of(place)], children[child, :length], sibling)
-    add_rows(target, units, bins, columns, own_rows[n_left + n_right :], -1, sibling)
+    _add(inputs, work, columns, own_rows[n_left + n_right :], -1, sibling)
     for each in (LEFT_CHILD, RIGHT_CHILD):
-        add_up_total(bins, units, children[each], work.histograms.total[place.depth + 1, each])
+        add_up_total(bins, inputs.units, children[each], work.histograms.total[place.depth + 1, each])
 
 
 @kernel
@@ -221,15 +225,7 @@ def _sum_joining(
     children = work.histograms.cells[place.depth + 1]
     child = LEFT_CHILD if n_left <= n_right else RIGHT_CHILD
     joining = unplaced[:n_left] if child == LEFT_CHILD else unplaced[n_left : n_left + n_right]
-    add_rows(inputs.target, inputs.units, inputs.bins, columns, joining, 1, children[child])
+    _add(inputs, work, columns, joining, 1, children[child])
     parent = work.histograms.cells[place.depth, child_of(place)]
     subtract_cells(parent, children[child, : inputs.bins.start[columns]], children[1 - child])
-    add_rows(
-        inputs.target,
-        inputs.units,
-        inputs.bins,
-        columns,
-        unplaced[n_left + n_right :],
-        -1,
-        children[1 - child],
-    )
+    _add(inputs, work, columns, unplaced[n_left + n_right :], -1, children[1 - child])

@@ -22,8 +22,8 @@ class Plan(NamedTuple):
     is_pilot: bool
     #: The price of a split, in units of risk.
     alpha: float
-    #: The tree is used only as pruned at this price or more, so a subtree that cannot pay it is skipped. It is
-    #: 0 for the main tree, which reports even the complexity of a node that ends as a leaf.
+    #: The tree is used only as pruned at this price or more, so a subtree that cannot pay it is skipped. It
+    #: is 0 for the main tree, which reports even the complexity of a node that ends as a leaf.
     least_price: float
     #: The nodes that are reported: all of them, or those with these ascending numbers.
     reports_all: bool

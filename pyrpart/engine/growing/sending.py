@@ -22,8 +22,8 @@ _AT_OR_ABOVE = 2
 class _Lookup(NamedTuple):
     """Looking a side up, rather than choosing it, spares a branch that could not be predicted."""
 
-    #: The table is by bin, whose number is a quarter as much to read as a value, or by how a value lies beside
-    #: the cut, or else by level.
+    #: The table is by bin, whose number is a quarter as much to read as a value, or by how a value lies
+    #: beside the cut, or else by level.
     by_bin: bool
     by_cut: bool
     table: Sides

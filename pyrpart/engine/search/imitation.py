@@ -36,6 +36,8 @@ class Imitation(NamedTuple):
     low_side: int
     #: Of the rows where this predictor is present.
     sent: Sent
+    #: For a factor: whether every level goes the same way.
+    is_one_sided: bool
 
 
 @kernel
@@ -86,7 +88,7 @@ def imitate_by_rows(column: Floats, rows: Rows, side: Sides, weight: Floats, sen
                 low_side = RIGHT if if_low_right > best_count else LEFT
                 best_count = agreeing
                 last_low = i
-        return Imitation(ZERO + best_count if last_low >= 0 else ZERO, ZERO, last_low, low_side, sent)
+        return Imitation(ZERO + best_count if last_low >= 0 else ZERO, ZERO, last_low, low_side, sent, False)
 
     low_left = ZERO
     low_right = ZERO
@@ -111,7 +113,7 @@ def imitate_by_rows(column: Floats, rows: Rows, side: Sides, weight: Floats, sen
             low_side = RIGHT if crossed > best else LEFT
             best = crossed if crossed > best else straight
             last_low = i
-    return Imitation(best if last_low >= 0 else ZERO, ZERO, last_low, low_side, sent)
+    return Imitation(best if last_low >= 0 else ZERO, ZERO, last_low, low_side, sent, False)
 
 
 @kernel
@@ -154,7 +156,7 @@ def imitate_by_bins(
             best = agreeing
             last_low = each
     agreement = best * units.weight if last_low >= 0 else ZERO
-    return Imitation(agreement, rival * units.weight, last_low, low_side, sent)
+    return Imitation(agreement, rival * units.weight, last_low, low_side, sent, False)
 
 
 @kernel
@@ -187,6 +189,8 @@ def imitate_by_levels(by_level: Floats, slack: float, sides: Sides) -> Imitation
     n_agreeing = ZERO
     n_disagreeing = ZERO
     is_near_tie = False
+    any_left = False
+    any_right = False
     for level in range(len(sides)):
         left = by_level[level, LEFT + 1]
         right = by_level[level, RIGHT + 1]
@@ -196,10 +200,13 @@ def imitate_by_levels(by_level: Floats, slack: float, sides: Sides) -> Imitation
             left[_WEIGHT] == right[_WEIGHT] and all_left > all_right
         )
         is_near_tie |= abs(left[_WEIGHT] - right[_WEIGHT]) < slack
+        any_left |= goes_left
+        any_right |= not goes_left
         sides[level] = LEFT if goes_left else RIGHT
         agreement += max(left[_WEIGHT], right[_WEIGHT])
         n_agreeing += left[_COUNT] if goes_left else right[_COUNT]
         n_disagreeing += right[_COUNT] if goes_left else left[_COUNT]
     sent = Sent(all_left, all_right, int(n_agreeing + n_disagreeing))
     is_valid = min(n_agreeing, n_disagreeing) >= _FEWEST_ROWS
-    return Imitation(agreement if is_valid else ZERO, agreement if is_near_tie else ZERO, -1, NEITHER, sent)
+    rival = agreement if is_near_tie else ZERO
+    return Imitation(agreement if is_valid else ZERO, rival, -1, NEITHER, sent, any_left != any_right)

@@ -9,7 +9,7 @@ import math
 from pyrpart.arrays import LEFT, RIGHT, Floats, Rows
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.criteria.terms import drift
-from pyrpart.engine.records import STOP, ZERO, Record
+from pyrpart.engine.records import EPSILON, STOP, ZERO, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
 from pyrpart.engine.search.imitation import (
     Imitation,
@@ -134,6 +134,8 @@ def _estimate(
         return _SETTLED
     agree_error = 4 * slack * agree / highest
     is_clear = slack == 0 or imitation.agreement - imitation.rival > 2 * slack
+    if is_clear and imitation.is_one_sided and _can_ignore_one_sided(inputs, sent, minority, is_reported):
+        return _SETTLED
     # A pooled predictor's cut lies between values that only its rows know.
     if inputs.bins.is_pooled[var] or not is_clear or not adjusted - adjusted_error > _LEAST_ADJUSTED:
         return agree + agree_error
@@ -149,6 +151,22 @@ def _estimate(
     if inputs.data.levels[var] == 0:
         _cut_above_bin(inputs, work, place, var, imitation, split)
     return _SETTLED
+
+
+@kernel
+def _can_ignore_one_sided(inputs: Inputs, sent: Sent, minority: float, is_reported: bool) -> bool:
+    """A factor that sends every level one way agrees no more than the majority does, but for R's rounding.
+
+    R adds the same weights in two orders, and each sum errs by at most EPSILON / 2 of the total for each row.
+    The 8 covers turning them into shares. Even if R keeps it, it ranks last, and so does only what the last
+    resort would. But in a list of two it can displace another.
+    """
+    settings = inputs.settings
+    noise = (sent.n_rows + 8) * EPSILON * (sent.left + sent.right) / minority
+    is_last_resort = (
+        settings.usesurrogate == 2 and settings.surrogatestyle == 0 and settings.maxsurrogate != 2
+    )
+    return noise < _LEAST_ADJUSTED or (is_last_resort and not is_reported)
 
 
 @kernel

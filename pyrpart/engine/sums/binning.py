@@ -226,6 +226,7 @@ def lay_out_bins(binning: Binning, width: int, n: int, has_exposures: bool) -> B
 
     start = np.full(len(variables) + 1, FIRST_CELL, np.uint32)
     start[1:] = ends[: len(variables)]
+    is_pooled = binning.is_pooled[variables]
     column_of = np.full(p, p)
     column_of[variables] = np.arange(len(variables))
     return Bins(
@@ -237,5 +238,6 @@ def lay_out_bins(binning: Binning, width: int, n: int, has_exposures: bool) -> B
         column_of,
         start,
         fewest_rows[variables],
-        np.flatnonzero(binning.is_pooled[variables]).astype(np.uint32),
+        variables[is_pooled].astype(np.uint32),
+        (start[:-1] + count[variables] * width)[is_pooled].astype(np.uint32),
     )

@@ -15,8 +15,8 @@ from pyrpart.engine.records import Matrix
 
 Codes = Annotated[NDArray[np.uint16], 2]
 MISSING_BIN = 0
-#: A histogram begins with the sum of its rows' spreads, and then its cells from here, which keeps them
-#: aligned.
+#: A histogram begins with the sum of its rows' spreads. Its cells start a little later, to be aligned.
+SPREAD = 0
 FIRST_CELL = 4
 
 
@@ -38,7 +38,9 @@ class Bins(NamedTuple):
     start: Rows
     #: By column, ascending: the fewest rows that a node needs for it to pay.
     fewest_rows: Ints
-    pooled_columns: Rows
+    #: The pooled ones among them, and where each one's spreads begin.
+    pooled_vars: Rows
+    spread_start: Rows
 
 
 def no_bins(p: int) -> Bins:
@@ -51,5 +53,6 @@ def no_bins(p: int) -> Bins:
         np.full(p, p),
         np.full(1, FIRST_CELL, np.uint32),
         np.empty(0, np.int64),
+        np.empty(0, np.uint32),
         np.empty(0, np.uint32),
     )
