@@ -23,6 +23,8 @@ _MOST_VALUES = 4096
 _FEW_BINS = 32
 #: Handling a row in a sorted list costs about as much as reading this many of a histogram's integers.
 _INTEGERS_A_ROW = 8
+#: Sorting a predictor, and dividing its list on the way to a small node, takes about this many passes over it.
+_PASSES_TO_SORT = 8
 #: The most bins of a pooled predictor, and the fewest rows that each must hold in a node to be worth summing.
 _POOLED_BINS = 128
 _ROWS_A_POOLED_BIN = 5
@@ -209,11 +211,14 @@ def pool(data: Predictors, binning: Binning, variables: Ints) -> None:
         binning.is_pooled[var] = True
 
 
-def lay_out_bins(binning: Binning, width: int, n: int, has_exposures: bool) -> Bins:
+def lay_out_bins(binning: Binning, width: int, n: int, cp: float, has_exposures: bool) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
     count = binning.n_bins
     p = len(count)
-    fewest_rows = np.where(count <= _FEW_BINS, 0, count * max(width, 4) // _INTEGERS_A_ROW)
+    fewest_rows = count * max(width, 4) // _INTEGERS_A_ROW
+    # A tree searches about 1 / cp nodes. Reading the bins in them all can be less work than getting the sorted
+    # list to even one small node.
+    fewest_rows[(count <= _FEW_BINS) | (fewest_rows <= cp * _PASSES_TO_SORT * n)] = 0
     fewest_rows = np.where(binning.is_pooled, count * max(_ROWS_A_POOLED_BIN, width), fewest_rows)
     is_used = (count > 0) & (fewest_rows <= n)
     if has_exposures and np.count_nonzero(binning.is_pooled) > _MOST_POOLED_RATES:
