@@ -48,6 +48,11 @@ NOISE = 1e-10
 _DIVIDING = 2 * EPSILON
 #: A floor is lowered by this share, which is more than any error in the largest improvement or in the unit.
 _FLOOR_MARGIN = 1e-5
+# The turns in which predictors are searched. A pooled predictor's bound is loose, and so often the highest,
+# and its search is slow without a floor.
+_HIGHEST_UNPOOLED = 0
+_HIGHEST = 1
+_THE_REST = 2
 
 
 def could_be_noise(improvement: float, largest: float) -> bool:
@@ -78,20 +83,15 @@ def find_splits(
         slack = slack_of(inputs.target, inputs.units, total, work.tally.total)
     _bound_predictors(inputs, work, place, slack)
 
-    # The predictors with the highest bounds go first, to set a floor that rules out the others.
+    _give_turns(inputs, work, place, wanted)
     leaders = cleared_leaders(found, wanted)
-    for var in range(len(cost)):
-        found.merit[var] = 0.0
-        found.error[var] = 0.0
-        if found.bound[var] < math.inf:
-            join_leaders(leaders, found.bound[var] / cost[var])
-    least_favoured = leaders[-1]
-    leaders[:] = 0.0
     top_gain = largest * unit
-    for is_first_pass in (True, False):
+    for turn in (_HIGHEST_UNPOOLED, _HIGHEST, _THE_REST):
         for var in range(len(cost)):
-            if (found.bound[var] / cost[var] >= least_favoured) != is_first_pass:
+            if found.turn[var] != turn:
                 continue
+            found.merit[var] = 0.0
+            found.error[var] = 0.0
             # A split matters if it could be kept, or be the largest so far, which takes no account of cost.
             floor = max(min(leaders[-1] * cost[var], top_gain), NOISE * largest * unit) * (1 - _FLOOR_MARGIN)
             if found.bound[var] < floor or work.progress_flags[STOP]:
@@ -123,6 +123,27 @@ def find_splits(
         split["improve"] = gain / unit / cost[var] if gain / unit > NOISE * largest else 0.0
         split["adj"] = 0.0
     return largest
+
+
+@kernel
+def _give_turns(inputs: Inputs, work: Workspace, place: Place, wanted: int) -> None:
+    """The predictors with the highest bounds go first, to set a floor that rules out the others."""
+    found = work.found
+    cost = inputs.data.cost
+    found.turn[:] = _THE_REST
+    for turn in (_HIGHEST, _HIGHEST_UNPOOLED):
+        leaders = cleared_leaders(found, wanted)
+        for var in range(len(cost)):
+            is_pooled = inputs.bins.is_pooled[var] and is_summed(inputs, work, var, place)
+            # Until the search fills it in, ``merit`` holds the bound of each predictor that may take the turn.
+            found.merit[var] = (
+                NO_CUT if is_pooled and turn == _HIGHEST_UNPOOLED else found.bound[var] / cost[var]
+            )
+            if found.merit[var] < math.inf:
+                join_leaders(leaders, found.merit[var])
+        for var in range(len(cost)):
+            if found.merit[var] >= leaders[-1]:
+                found.turn[var] = turn
 
 
 @kernel

@@ -19,6 +19,8 @@ class Found(NamedTuple):
     merit: Floats
     error: Floats
     bound: Floats
+    #: When it is searched.
+    turn: Ints
     #: Whether its place in the ranking is too close to call.
     is_close: Bools
     #: The best merits so far, descending, each as low as it could be.
@@ -38,8 +40,9 @@ def new_found(levels: Ints, most_levels: int) -> Found:
     merit, error, bound, leaders = np.empty((4, p))
     sides = np.empty(ends[-1], np.int8)
     by_level = np.empty((most_levels, 3, 2))
+    turn, contenders = np.empty((2, p), np.int64)
     return Found(
-        splits, sides, merit, error, bound, np.empty(p, np.bool_), leaders, np.empty(p, np.int64), by_level
+        splits, sides, merit, error, bound, turn, np.empty(p, np.bool_), leaders, contenders, by_level
     )
 
 
