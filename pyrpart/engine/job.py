@@ -141,7 +141,7 @@ def prepare(
     root, units = run_tasks(lambda task: task(), tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
     bins = (
-        lay_out_bins(binning, units.width, n, settings.cp, len(target.exposure) > 0)
+        lay_out_bins(binning, units.width, n, settings.cp)
         if binning and units is not NO_UNITS
         else no_bins(p)
     )

@@ -30,9 +30,6 @@ _POOLED_BINS = 128
 _ROWS_A_POOLED_BIN = 5
 #: In a smaller table, the nodes that are large enough to pool save less time than pooling takes.
 _FEWEST_ROWS_TO_POOL = 12_000
-#: A pooled bin of rates takes a logarithm. That pays only by sparing the rows a pass that all sorted lists
-#: share.
-_MOST_POOLED_RATES = 4
 #: The most integers in one histogram, 2 MB of them. Each thread keeps two for each depth.
 _MOST_CELLS = 1 << 18
 
@@ -211,7 +208,7 @@ def pool(data: Predictors, binning: Binning, variables: Ints) -> None:
         binning.is_pooled[var] = True
 
 
-def lay_out_bins(binning: Binning, width: int, n: int, cp: float, has_exposures: bool) -> Bins:
+def lay_out_bins(binning: Binning, width: int, n: int, cp: float) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
     count = binning.n_bins
     p = len(count)
@@ -221,8 +218,6 @@ def lay_out_bins(binning: Binning, width: int, n: int, cp: float, has_exposures:
     fewest_rows[(count <= _FEW_BINS) | (fewest_rows <= cp * _PASSES_TO_SORT * n)] = 0
     fewest_rows = np.where(binning.is_pooled, count * max(_ROWS_A_POOLED_BIN, width), fewest_rows)
     is_used = (count > 0) & (fewest_rows <= n)
-    if has_exposures and np.count_nonzero(binning.is_pooled) > _MOST_POOLED_RATES:
-        is_used &= ~binning.is_pooled
     variables = np.flatnonzero(is_used)
     variables = variables[fewest_rows[variables].argsort(kind="stable")]
     lengths = count[variables] * (width + binning.is_pooled[variables])
