@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from pyrpart.arrays import Floats, Ints
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.criteria.interface import gain_error, impurity, score, unsplit_score, wander
@@ -22,6 +24,8 @@ from pyrpart.engine.search.groups import Groups, Taking
 from pyrpart.engine.sums.cells import Units, read_cell
 from pyrpart.engine.sums.histograms import add_cells
 
+#: Inside a mixed bin, bounding this many cuts at once takes about as long as adding up their rows.
+ROWS_A_BOX = 16
 #: Within this share of the mass from either end, a mixed bin's box is too wide beside its side's mass.
 _END_SHARE = 1 / 64
 #: An impurity is a small difference from the spread, whose rounding and truncation are far below this share.
@@ -122,28 +126,35 @@ def bound_cuts(
 def bound_inside(
     target: Target, tally: Tally, taking: Taking, count: int, low_mass: float, slack: Slack, boxes: Boxes
 ) -> Floats:
-    """Bound the gain of the cut after each row that is laid out. They come next after the low side."""
+    """Bound the gain of the cuts after each ``ROWS_A_BOX`` rows that are laid out next to the low side.
+
+    Only a criterion with one channel, or two classes, is pooled. So one deviation tells all.
+    """
+    channel = first_channel(target)
+    rate = _rate(target, tally, taking, channel)
+    widened = deviation_slack(slack, rate)
+    prior = target.altered_prior[channel]
+    amount = tally.low[channel]
     mass = low_mass
-    for i in range(count):
-        mass += tally.mass[i]
-        boxes.last_mass[i] = mass
-        boxes.last_bound[i] = 0.0
-    for channel in range(first_channel(target), len(tally.total)):
-        if _is_absent(tally, channel):
-            continue
-        rate = _rate(target, tally, taking, channel)
-        widened = deviation_slack(slack, rate)
-        prior = target.altered_prior[channel]
-        amount = tally.low[channel]
-        for i in range(count):
+    n_boxes = -(-count // ROWS_A_BOX)
+    for box in range(n_boxes):
+        begin = box * ROWS_A_BOX
+        boxes.first_mass[box] = mass + tally.mass[begin]
+        least = math.inf
+        greatest = -math.inf
+        for i in range(np.uint64(begin), np.uint64(min(begin + ROWS_A_BOX, count))):
             amount += tally.amount[i] * (tally.channel[i] == channel)
-            deviation = prior * amount - rate * boxes.last_mass[i]
-            boxes.least[i] = deviation - widened.amount
-            boxes.greatest[i] = deviation + widened.amount
-        add_channel(target, boxes, count, taking.mass, rate, widened, False)
+            mass += tally.mass[i]
+            least = lesser(least, prior * amount - rate * mass)
+            greatest = greater(greatest, prior * amount - rate * mass)
+        boxes.last_mass[box] = mass
+        boxes.least[box] = least - widened.amount
+        boxes.greatest[box] = greatest + widened.amount
+    clear_bounds(boxes, n_boxes)
+    add_channel(target, boxes, n_boxes, taking.mass, rate, widened, True)
     padding = score_slack(target, slack, _rate(target, tally, taking, 0))
-    for i in range(count):
-        boxes.last_bound[i] = padded(boxes.last_bound[i], padding)
+    for box in range(n_boxes):
+        boxes.last_bound[box] = box_bound(boxes, box, padding)
     return boxes.last_bound
 
 

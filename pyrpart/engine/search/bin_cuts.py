@@ -8,7 +8,7 @@ from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.criteria.terms import Boxes, Slack, greater
 from pyrpart.engine.records import ZERO, Record, Target
 from pyrpart.engine.rows.tally import Tally, lay_out, move_rows, start_high
-from pyrpart.engine.search.bin_bounds import bound_inside, is_mixed
+from pyrpart.engine.search.bin_bounds import ROWS_A_BOX, bound_inside, is_mixed
 from pyrpart.engine.search.bounds import any_between, last_wanted
 from pyrpart.engine.search.contest import Contest, Estimate, enter, new_contest, verdict
 from pyrpart.engine.search.groups import Balance, Groups, Taking, is_allowed, move_group
@@ -80,7 +80,7 @@ def _sweep(search: BinSearch, unsplit: float, bounds: Floats, wanted: float, to_
         if is_wanted and is_mixed(search.values, search.groups, slot):
             end = balance.n_low + search.groups.size[slot]
             while balance.n_low < end:
-                count = min(end - balance.n_low, len(search.boxes.least))
+                count = min(end - balance.n_low, len(search.boxes.least) * ROWS_A_BOX)
                 contest, balance = _score_inside(search, count, to_reach, contest, balance)
             continue
         balance = move_group(tally, search.groups, slot, 1, balance)
@@ -106,13 +106,16 @@ def _score_inside(
     low_mass = before.low_mass
     high_mass = before.high_mass
     moved = 0
-    for i in range(count):
-        n_low = before.n_low + i + 1
-        if bounds[i] < to_reach or min(n_low, search.taking.n_rows - n_low) < search.minbucket:
+    for begin in range(0, count, ROWS_A_BOX):
+        if bounds[begin // ROWS_A_BOX] < to_reach:
             continue
-        if search.column[rows[i]] != search.column[rows[i + 1]]:
-            low_mass, high_mass = move_rows(tally, moved, i + 1, low_mass, high_mass)
-            moved = i + 1
-            contest = enter(contest, search.target, tally, low_mass, high_mass, n_low, search.slack)
+        for i in range(begin, min(begin + ROWS_A_BOX, count)):
+            n_low = before.n_low + i + 1
+            if min(n_low, search.taking.n_rows - n_low) < search.minbucket:
+                continue
+            if search.column[rows[i]] != search.column[rows[i + 1]]:
+                low_mass, high_mass = move_rows(tally, moved, i + 1, low_mass, high_mass)
+                moved = i + 1
+                contest = enter(contest, search.target, tally, low_mass, high_mass, n_low, search.slack)
     low_mass, high_mass = move_rows(tally, moved, count, low_mass, high_mass)
     return contest, Balance(low_mass, high_mass, before.n_low + count, before.n_high - count)
