@@ -14,20 +14,18 @@ def make_folds(label: FoldLabels, weight: Floats) -> Folds:
     count = int(label.max())
     rows = np.empty(len(label), np.uint32)
     end = np.zeros(count + 1, np.int64)
-    training_weight = np.zeros(count + 1)
-    _group(label.astype(np.uint32), np.ascontiguousarray(weight), rows, end, training_weight)
-    if not training_weight.all():
+    ratio = np.empty(count + 1)
+    if not _group(label.astype(np.uint32), np.ascontiguousarray(weight), rows, end, ratio):
         raise ValueError(
             "Cross-validation needs rows of positive weight in at least two folds. Give more data, or xval=0."
         )
-    ratio = np.ones(count + 1)
-    ratio[1:] = training_weight[1:] / training_weight[:-1]
     return Folds(rows, end, ratio)
 
 
 @entry
-def _group(label: Rows, weight: Floats, rows: Rows, end: Ints, training_weight: Floats) -> None:
-    """A counting sort of the rows by fold. Each tree's weight is summed in data order, as R does."""
+def _group(label: Rows, weight: Floats, rows: Rows, end: Ints, ratio: Floats) -> bool:
+    """A counting sort of the rows by fold. False if some tree would have no weight."""
+    training_weight = ratio
     for fold in label:
         end[fold] += 1
     begin = 0
@@ -39,6 +37,13 @@ def _group(label: Rows, weight: Floats, rows: Rows, end: Ints, training_weight: 
     for row in range(len(label)):
         rows[end[label[row]]] = row
         end[label[row]] += 1
+    # Each tree's weight is summed in data order, as R does.
     for row in range(len(weight)):
         for tree in range(len(training_weight)):
             training_weight[tree] += weight[row] if tree != label[row] else 0.0
+    for tree in range(len(ratio) - 1, 0, -1):
+        if not training_weight[tree] > 0:
+            return False
+        ratio[tree] = training_weight[tree] / training_weight[tree - 1]
+    ratio[0] = 1.0
+    return True

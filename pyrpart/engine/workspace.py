@@ -135,7 +135,8 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints, pilo
         settings.maxdepth, int(inputs.given.number[-1]).bit_length() if len(inputs.given.number) else 0
     )
     channels = len(target.altered_prior)
-    most_levels = int(data.levels.max())
+    levels = data.levels.tolist()
+    most_levels = max(levels)
     most_bins = bins.value.shape[1]
     slots = max(min(n, most_levels), most_bins)
     screen = new_screen(n, p, channels)
@@ -153,7 +154,7 @@ def new_workspace(inputs: Inputs, callback: Callback, progress_flags: Ints, pilo
         boxes=new_boxes(max(len(screen.edges), most_bins)),
         bin_bounds=np.empty(bins.start[-1] // units.width),
         side_of_bin=np.empty(most_bins + 3, np.int8),
-        found=new_found(data.levels, most_levels),
+        found=new_found(levels),
         approximate=np.zeros(p, np.bool_),
         callback=callback,
         progress_flags=progress_flags,

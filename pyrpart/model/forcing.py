@@ -123,6 +123,10 @@ def _sides(rule: Rule, values: Floats) -> Sides:
 
 def _checked_rule(fit: Model, training: Training, at: int, rule: Rule, text: str) -> Rule:
     column = training.frame.x[rule.var]
+    if rule.low == NEITHER:
+        # Files and reports do not name a level that no training row has, so no split may depend on one.
+        is_used = np.isin(np.arange(1, len(rule.sides) + 1), column)
+        rule = rule._replace(sides=np.where(is_used, rule.sides, NEITHER).astype(np.int8))
     is_inside = (training.position >= at) & (training.position < fit.tree.subtree_end(at))
     values = column[is_inside & ~np.isnan(column) & (training.frame.weights_or_ones > 0)]
     sides = _sides(rule, values)

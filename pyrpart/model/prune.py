@@ -25,7 +25,7 @@ def _cp_for_size(fit: Model, nsplit: Any) -> float:
     surplus = complexities[int(float(nsplit)) :]
     if math.inf in surplus:
         raise ValueError(
-            f"The forced splits and the path down to them make {np.isposinf(complexities).sum()} splits, "
+            f"The forced splits and the path down to them need nsplit={np.isposinf(complexities).sum()}, "
             f"more than nsplit={nsplit}. Only snip_rpart removes a forced split."
         )
     return float(surplus.max(initial=-math.inf))
@@ -35,11 +35,14 @@ def _cp_for_rule(fit: Model, rule: str) -> float:
     table = fit.grown_cp_table
     if not table.cross_validated:
         fit.splitter.require_error(f"Pruning by {rule!r}")
-        raise ValueError(f"Pruning by {rule!r} needs cross-validation. Fit again with xval of 2 or more.")
+        fault = ", and R computed this fit's wrongly" if fit.cp_table.cross_validated else ""
+        raise ValueError(
+            f"Pruning by {rule!r} needs cross-validation{fault}. Fit again with xval of 2 or more."
+        )
     row = table.choose_row(rule)
     if table.nsplit[row] > fit.cp_table.nsplit[-1]:
         warn(
-            f"The rule {rule!r} chooses {table.nsplit[row]} splits, but this fit was already pruned to "
+            f"The rule {rule!r} chooses nsplit={table.nsplit[row]}, but this fit was already pruned to "
             f"{fit.cp_table.nsplit[-1]}. Prune the fit that rpart() returned to get that tree."
         )
     return float(table.cp[row])

@@ -64,3 +64,23 @@ def test_input_that_would_go_quadratic_is_still_sorted():
     order = order_of(column).order[0]
     assert (np.diff(column[order]) >= 0).all()
     assert len(set(order.tolist())) == len(column)
+
+
+@pytest.mark.parametrize("n", [101, 3999, 50_000])
+@pytest.mark.parametrize("kind", ["normal", "skewed", "seconds", "extreme"])
+def test_distinct_values_are_sorted_without_the_quicksort(kind, n):
+    rng = np.random.default_rng(n)
+    column = {
+        "normal": rng.normal(size=n),
+        "skewed": rng.lognormal(0, 8, n),
+        "seconds": 1.7e9 + rng.permutation(n),
+        "extreme": np.r_[-np.inf, np.inf, 5e-324, -1e308, rng.random(n - 4)],
+    }[kind]
+    data = order_of(column)
+    assert (data.order[0] == column.argsort()).all()
+    assert not data.tied[0]
+
+
+def test_a_gap_ties_with_zero_in_a_column_of_distinct_values():
+    column = np.r_[np.nan, np.arange(-200.0, 200.0)]
+    assert order_of(column).tied[0]

@@ -340,3 +340,14 @@ def test_what_cannot_be_forced(tmp_path):
     fit.save(tmp_path / "fit.json")
     with pytest.raises(ValueError, match="force_split needs the training rows"):
         force_split(load(tmp_path / "fit.json"), 1, "Home")
+
+
+def test_a_level_that_no_row_has_gets_no_side(tmp_path):
+    data = pd.DataFrame({"g": pd.Categorical(list("aabb" * 10), ["a", "b", "secret"]), "x": np.arange(40.0)})
+    data["y"] = data["x"] + 5 * (data["g"] == "a")
+    fit = rpart("y ~ x + g", data).force_split(1, "g != 'a'")
+    fit.save(tmp_path / "fit.json")
+    unused, missing = ({"g": level, "x": 1} for level in ("secret", None))
+    assert fit.predict(unused).item() == fit.predict(missing).item()
+    assert load(tmp_path / "fit.json").predict(missing).item() == fit.predict(missing).item()
+    assert "secret" not in str(fit.rules())

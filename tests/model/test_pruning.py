@@ -57,7 +57,7 @@ def test_a_pruned_fit_remembers_the_grown_table(grown, recorded, tmp_path):
 def test_a_rule_chooses_once(grown):
     pruned = grown.prune("1se")
     assert pruned.prune("1se") is pruned
-    with pytest.warns(RpartWarning, match="chooses 18 splits, but this fit was already pruned to 5"):
+    with pytest.warns(RpartWarning, match="chooses nsplit=18, but this fit was already pruned to 5"):
         assert pruned.prune("min") is pruned
 
 
@@ -86,7 +86,7 @@ def test_pruning_keeps_forced_splits_and_the_path_to_them(grown, tmp_path):
         for cp in (0.5, math.inf):
             assert fit.prune(cp).frame.index.tolist() == [1, 2, 4, 5, 10, 11, 3]
             assert fit.prune(cp).call.endswith('|>\n    force_split(5, "sibsp")')
-        with pytest.raises(ValueError, match="make 3 splits, more than nsplit=2"):
+        with pytest.raises(ValueError, match="need nsplit=3, more than nsplit=2"):
             fit.prune(nsplit=2)
 
 

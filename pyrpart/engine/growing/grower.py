@@ -15,6 +15,7 @@ from pyrpart.engine.growing.plan import ROOT, Plan, assess, root_shrinkage
 from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, is_full, make_leaf
 from pyrpart.engine.records import SETTLED, Folds, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
+from pyrpart.engine.search.ranking import label_splits
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, size_of, training_rows
 
 #: The place after the last node.
@@ -81,6 +82,7 @@ def grow_trees(
 @entry
 def grow_subtree(inputs: Inputs, plan: Plan, top: Place, work: Workspace, pilot: Pilot, store: Store) -> bool:
     """Grow an open node and all below it. False if the store is too small."""
+    label_splits(work.found, inputs.data.levels)
     open_node(work, top)["is_offered"] = False
     place = top
     while place.depth >= 0:

@@ -62,7 +62,8 @@ def _make_items(items: np.ndarray, key_bits: int) -> None:
     least = _ALL_BUT_SIGN
     greatest = -_ALL_BUT_SIGN
     for row in range(len(items)):
-        # A negative double's bits run backward, so all but its sign are flipped. Halving lets two be subtracted.
+        # A negative double's bits run backward, so all but its sign are flipped.
+        # Halving keeps the difference of any two in range.
         items[row] = (items[row] ^ ((items[row] >> 63) & _ALL_BUT_SIGN)) >> 1
         least = min(least, items[row])
         greatest = max(greatest, items[row])

@@ -24,7 +24,7 @@ class Tally(NamedTuple):
 
 
 def new_tally(n: int, channels: int) -> Tally:
-    return Tally(np.empty(n, np.uint32), np.empty(n), np.empty(n), *np.empty((3, channels)))
+    return Tally(np.empty(n, np.uint32), np.empty(n), np.empty(n), *[np.empty(channels) for _ in range(3)])
 
 
 @kernel

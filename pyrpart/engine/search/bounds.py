@@ -21,7 +21,7 @@ _HEADROOM = 1 + 1e-9
 
 
 def new_boxes(count: int) -> Boxes:
-    return Boxes(*np.empty((len(Boxes._fields), count)))
+    return Boxes(*[np.empty(count) for _ in Boxes._fields])
 
 
 @inner_kernel

@@ -56,18 +56,15 @@ class Balance(NamedTuple):
 
 def new_groups(slots: int, levels: int, channels: int) -> Groups:
     """There is a slot to spare, which empty bins are written to."""
-    numbers = np.empty((2, slots + 1), np.int64)
-    reals = np.empty((2, slots + 1))
-    orders = np.empty((3, max(slots, levels) + 1), np.uint32)
     return Groups(
-        bin=numbers[0],
-        size=numbers[1],
-        mass=reals[0],
+        bin=np.empty(slots + 1, np.int64),
+        size=np.empty(slots + 1, np.int64),
+        mass=np.empty(slots + 1),
         amount=np.empty((slots + 1, channels)),
-        slot_of=orders[0],
-        queue=orders[1],
-        key=reals[1],
-        spare=orders[2],
+        slot_of=np.empty(levels + 1, np.uint32),
+        queue=np.empty(slots + 1, np.uint32),
+        key=np.empty(slots + 1),
+        spare=np.empty(slots + 1, np.uint32),
         is_low=np.empty(slots + 1, np.int8),
         leading=np.empty((EXACT_LEVELS + 3, channels + 2)),
     )

@@ -135,7 +135,7 @@ def _give_turns(inputs: Inputs, work: Workspace, place: Place, wanted: int) -> N
         leaders = cleared_leaders(found, wanted)
         for var in range(len(cost)):
             is_pooled = inputs.bins.is_pooled[var] and is_summed(inputs, work, var, place)
-            # Until the search fills it in, ``merit`` holds the bound of each predictor that may take the turn.
+            # For now, ``merit`` holds the bound of each predictor that may take this turn.
             found.merit[var] = (
                 NO_CUT if is_pooled and turn == _HIGHEST_UNPOOLED else found.bound[var] / cost[var]
             )

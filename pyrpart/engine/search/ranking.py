@@ -30,20 +30,31 @@ class Found(NamedTuple):
     by_level: Annotated[Floats, 3]
 
 
-def new_found(levels: Ints, most_levels: int) -> Found:
+def new_found(levels: list[int]) -> Found:
     p = len(levels)
-    splits = np.zeros(p, SPLIT)
-    splits["var"] = np.arange(p)
-    splits["cut"] = math.nan
-    ends = levels.cumsum()
-    splits["start"] = ends - levels
-    merit, error, bound, leaders = np.empty((4, p))
-    sides = np.empty(ends[-1], np.int8)
-    by_level = np.empty((most_levels, 3, 2))
-    turn, contenders = np.empty((2, p), np.int64)
     return Found(
-        splits, sides, merit, error, bound, turn, np.empty(p, np.bool_), leaders, contenders, by_level
+        splits=np.zeros(p, SPLIT),
+        sides=np.empty(sum(levels), np.int8),
+        merit=np.empty(p),
+        error=np.empty(p),
+        bound=np.empty(p),
+        turn=np.empty(p, np.int64),
+        is_close=np.empty(p, np.bool_),
+        leaders=np.empty(p),
+        contenders=np.empty(p, np.int64),
+        by_level=np.empty((max(levels), 3, 2)),
     )
+
+
+@kernel
+def label_splits(found: Found, levels: Ints) -> None:
+    """Give each predictor's split its predictor and its part of ``found.sides``, before any search."""
+    start = 0
+    for var in range(len(levels)):
+        found.splits[var]["var"] = var
+        found.splits[var]["cut"] = math.nan
+        found.splits[var]["start"] = start
+        start += levels[var]
 
 
 @inner_kernel

@@ -23,7 +23,7 @@ _MOST_VALUES = 4096
 _FEW_BINS = 32
 #: Handling a row in a sorted list costs about as much as reading this many of a histogram's integers.
 _INTEGERS_A_ROW = 8
-#: Sorting a predictor, and dividing its list on the way to a small node, takes about this many passes over it.
+#: Sorting a predictor, and dividing its list on the way to a small node, takes about this many passes.
 _PASSES_TO_SORT = 8
 #: The most bins of a pooled predictor, and the fewest rows that each must hold in a node to be worth summing.
 _POOLED_BINS = 128
@@ -213,8 +213,8 @@ def lay_out_bins(binning: Binning, width: int, n: int, cp: float) -> Bins:
     count = binning.n_bins
     p = len(count)
     fewest_rows = count * max(width, 4) // _INTEGERS_A_ROW
-    # A tree searches about 1 / cp nodes. Reading the bins in them all can be less work than getting the sorted
-    # list to even one small node.
+    # A tree searches about 1 / cp nodes. Reading the bins in them all can be less work than getting the
+    # sorted list to even one small node.
     fewest_rows[(count <= _FEW_BINS) | (fewest_rows <= cp * _PASSES_TO_SORT * n)] = 0
     fewest_rows = np.where(binning.is_pooled, count * max(_ROWS_A_POOLED_BIN, width), fewest_rows)
     is_used = (count > 0) & (fewest_rows <= n)

@@ -5,6 +5,7 @@ that holds several values is *mixed*. It only bounds the cuts inside it, which a
 be.
 """
 
+import functools
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ class Bins(NamedTuple):
     spread_start: Rows
 
 
+@functools.lru_cache(maxsize=16)
 def no_bins(p: int) -> Bins:
     return Bins(
         np.empty((0, 0), np.uint16),
