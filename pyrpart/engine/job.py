@@ -141,11 +141,16 @@ def prepare(
     root, units = run_tasks(lambda task: task(), tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
     bins = (
-        lay_out_bins(binning, units.width, n, settings.cp)
+        lay_out_bins(binning, units.width, n, _finest_share(settings))
         if binning and units is not NO_UNITS
         else no_bins(p)
     )
     return Job(Inputs(data, bins, target, units, settings, given), root, adviser, is_sorted)
+
+
+def _finest_share(settings: Settings) -> float:
+    """About one over the number of nodes that a tree will search, as ``cp`` or else ``maxdepth`` limits it."""
+    return max(settings.cp, 0.5**settings.maxdepth)
 
 
 def _arrange(
@@ -158,18 +163,19 @@ def _arrange(
 ) -> None:
     """Bin these predictors, and sort those whose order is sure to be needed."""
     n = data.x.shape[1]
+    is_deep = _finest_share(settings) < DEEP_CP
     to_sort = variables
     if binning:
         bin_by_value(data, binning, variables)
         is_unbinned = binning.n_bins[variables] == 0
-        if n >= FEWEST_ROWS_TO_DEFER and settings.cp >= DEEP_CP:
+        if n >= FEWEST_ROWS_TO_DEFER and not is_deep:
             # Risks are summed in the first predictor's order, unless they come from counts of classes.
             is_first = (variables == 0) & (len(target.weight) > 0 or not has_classes(target))
             to_sort = variables[is_unbinned | is_first]
     if len(to_sort):
         sort_predictors(data, target.weight, to_sort)
         is_sorted[to_sort] = True
-    if binning and can_pool(n, len(target.altered_prior)) and settings.cp >= DEEP_CP:
+    if binning and can_pool(n, len(target.altered_prior)) and not is_deep:
         to_pool = variables[is_unbinned & (data.levels[variables] == 0)]
         if len(to_pool):
             pool(data, binning, to_pool)

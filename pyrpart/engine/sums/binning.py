@@ -208,14 +208,14 @@ def pool(data: Predictors, binning: Binning, variables: Ints) -> None:
         binning.is_pooled[var] = True
 
 
-def lay_out_bins(binning: Binning, width: int, n: int, cp: float) -> Bins:
+def lay_out_bins(binning: Binning, width: int, n: int, finest_share: float) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
     count = binning.n_bins
     p = len(count)
     fewest_rows = count * max(width, 4) // _INTEGERS_A_ROW
-    # A tree searches about 1 / cp nodes. Reading the bins in them all can be less work than getting the
-    # sorted list to even one small node.
-    fewest_rows[(count <= _FEW_BINS) | (fewest_rows <= cp * _PASSES_TO_SORT * n)] = 0
+    # A tree searches about 1 / finest_share nodes. Reading the bins in them all can be less work than getting
+    # the sorted list to even one small node.
+    fewest_rows[(count <= _FEW_BINS) | (fewest_rows <= finest_share * _PASSES_TO_SORT * n)] = 0
     fewest_rows = np.where(binning.is_pooled, count * max(_ROWS_A_POOLED_BIN, width), fewest_rows)
     is_used = (count > 0) & (fewest_rows <= n)
     variables = np.flatnonzero(is_used)
