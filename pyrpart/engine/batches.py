@@ -20,10 +20,11 @@ from pyrpart.engine.records import SETTLED, Folds, Nodes, Splits
 from pyrpart.engine.teamwork import Team
 from pyrpart.engine.worker import Worker
 
-#: Handing a subtree to another thread costs about a tenth of this, so one must be expected to take as long.
-_SUBTREE_SECONDS = 0.001
+#: A subtree goes to another thread if its share of ``Job.tree_seconds`` is this long. The main tree takes
+#: about twice that guess, and handing over costs about a third of it.
+_SUBTREE_SECONDS = 0.0003
 #: With this many subtrees for each thread, the last to finish keeps the others waiting only briefly.
-_SUBTREES_A_THREAD = 8
+_SUBTREES_A_THREAD = 16
 _NO_PILOT = packed(NO_PILOT)
 _NO_NODES = np.empty(0, np.int64)
 #: The pilot's least price is lowered by this share, in case its complexities round otherwise than R's.

@@ -81,8 +81,8 @@ class Job:
         depth = min(settings.maxdepth, max(1, (n // settings.minsplit).bit_length()))
         if settings.cp >= 0.001:
             depth = min(depth, 6)
-        # A summed predictor takes about a fifth of the time of a sorted one.
-        summed = len(bins.var_of_column)
+        # A summed predictor takes about a fifth of the time of a sorted one, except in a deep tree.
+        summed = len(bins.var_of_column) if _finest_share(settings) >= DEEP_CP else 0
         seconds = 2e-9 * (n + 10) * (p - 0.8 * summed + 1) * depth
         channels = len(target.altered_prior)
         if channels > 2:

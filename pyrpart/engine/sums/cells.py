@@ -1,7 +1,7 @@
 """A cell: the sums over some rows, held as whole numbers of a tiny unit.
 
 Integers add up exactly, in any order. So a child's cells are its parent's less its sibling's, a fold's are
-the main tree's less the rows that differ, and no result depends on which way was taken or on the threads.
+the pilot tree's less the rows that differ, and no result depends on which way was taken or on the threads.
 """
 
 import math
