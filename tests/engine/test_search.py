@@ -209,3 +209,17 @@ def test_a_fold_is_grown_again_when_an_earlier_tree_makes_its_gain_noise(r):
     fit = rpart("y ~ x", d, weights="w", xval=folds, cp=0)
     expected = r.value("rpart(y ~ x, d, weights = w, xval = folds, cp = 0)$cptable", d=d, folds=folds)
     np.testing.assert_allclose(fit.cptable.iloc[:, :4], expected[:, :4], rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", [464, 517, 532, 560, 615, 635])
+def test_no_subset_is_passed_over_because_a_class_rounded_below_zero(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"g": pd.Categorical(rng.integers(9, size=60))})
+    data["y"] = np.where(rng.random(60) < rng.choice([0, 0, 0.2, 1], 9)[data["g"].cat.codes], "b", "a")
+    data["y"] = pd.Categorical(data["y"], ["a", "c", "b"])
+    data["w"] = 1.1 * rng.integers(1, 4, 60)
+    settings = {"weights": "w", "parms": {"split": "information"}, "minbucket": 1, "maxdepth": 1, "cp": -1}
+    fit = rpart("y ~ g", data, xval=0, **settings)
+    monkeypatch.setattr(subsets, "_FEWEST_FREE", 99)
+    with interpreted():
+        assert_same(fit, rpart("y ~ g", data, xval=0, **settings))

@@ -7,6 +7,8 @@ levels would if they were all kept apart (Koontz, Narendra and Fukunaga, 1975). 
 that falls short of the best so far.
 """
 
+import math
+
 from pyrpart.arrays import Floats, Ints
 from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.criteria.interface import unsplit_score
@@ -68,15 +70,17 @@ def best_subset(
         for k in range(channels):
             leading[free, k] = leading[slot, k] + groups.amount[slot, k]
         leading[free, _MASS] = leading[slot, _MASS] + groups.mass[slot]
-        # The same search finds the best division of a few levels cheaply. Further levels are each set apart.
+        best = leading[slot, _BEST] + _group_score(target, groups.amount[slot], groups.mass[slot])
+        # That sets this level apart. For a few levels, the same search finds the best division cheaply.
         if 2 <= free <= moving // 2 + 1:
             few = Tally(
                 tally.channel, tally.amount, tally.mass, leading[free, :channels], tally.low, tally.high
             )
             their_rows = Taking(free, count, leading[free, _MASS], 0.0)
-            best = _walk(target, few, groups, their_rows, slot, 1, NO_SLACK, True, progress_flags).best
-        else:
-            best = leading[slot, _BEST] + _group_score(target, groups.amount[slot], groups.mass[slot])
+            contest = _walk(target, few, groups, their_rows, slot, 1, NO_SLACK, True, progress_flags)
+            # If a class rounded below 0, some division's information was NaN, and it may have been the best.
+            if contest.runner_up < math.inf:
+                best = contest.best
         leading[free, _BEST] = best
     return _walk(target, tally, groups, taking, moving, minbucket, slack, can_leap, progress_flags)
 
