@@ -126,32 +126,31 @@ def bound_cuts(
 def bound_inside(
     target: Target, tally: Tally, taking: Taking, count: int, low_mass: float, slack: Slack, boxes: Boxes
 ) -> Floats:
-    """Bound the gain of the cuts after each ``ROWS_A_BOX`` rows that are laid out next to the low side.
-
-    Only a criterion with one channel, or two classes, is pooled. So one deviation tells all.
-    """
-    channel = first_channel(target)
-    rate = _rate(target, tally, taking, channel)
-    widened = deviation_slack(slack, rate)
-    prior = target.altered_prior[channel]
-    amount = tally.low[channel]
-    mass = low_mass
+    """Bound the gain of the cuts after each ``ROWS_A_BOX`` rows that are laid out next to the low side."""
     n_boxes = -(-count // ROWS_A_BOX)
-    for box in range(n_boxes):
-        begin = box * ROWS_A_BOX
-        boxes.first_mass[box] = mass + tally.mass[begin]
-        least = math.inf
-        greatest = -math.inf
-        for i in range(np.uint64(begin), np.uint64(min(begin + ROWS_A_BOX, count))):
-            amount += tally.amount[i] * (tally.channel[i] == channel)
-            mass += tally.mass[i]
-            least = lesser(least, prior * amount - rate * mass)
-            greatest = greater(greatest, prior * amount - rate * mass)
-        boxes.last_mass[box] = mass
-        boxes.least[box] = least - widened.amount
-        boxes.greatest[box] = greatest + widened.amount
     clear_bounds(boxes, n_boxes)
-    add_channel(target, boxes, n_boxes, taking.mass, rate, widened, True)
+    for channel in range(first_channel(target), len(tally.total)):
+        if _is_absent(tally, channel):
+            continue
+        rate = _rate(target, tally, taking, channel)
+        widened = deviation_slack(slack, rate)
+        prior = target.altered_prior[channel]
+        amount = tally.low[channel]
+        mass = low_mass
+        for box in range(n_boxes):
+            begin = box * ROWS_A_BOX
+            boxes.first_mass[box] = mass + tally.mass[begin]
+            least = math.inf
+            greatest = -math.inf
+            for i in range(np.uint64(begin), np.uint64(min(begin + ROWS_A_BOX, count))):
+                amount += tally.amount[i] * (tally.channel[i] == channel)
+                mass += tally.mass[i]
+                least = lesser(least, prior * amount - rate * mass)
+                greatest = greater(greatest, prior * amount - rate * mass)
+            boxes.last_mass[box] = mass
+            boxes.least[box] = least - widened.amount
+            boxes.greatest[box] = greatest + widened.amount
+        add_channel(target, boxes, n_boxes, taking.mass, rate, widened, True)
     padding = score_slack(target, slack, _rate(target, tally, taking, 0))
     for box in range(n_boxes):
         boxes.last_bound[box] = box_bound(boxes, box, padding)
