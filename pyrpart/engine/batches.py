@@ -12,7 +12,7 @@ from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.compiling import packed
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.growing.grower import Batch, grow_trees
-from pyrpart.engine.growing.pilot import NO_PILOT, new_pilot
+from pyrpart.engine.growing.pilot import NO_PILOT, Pilot, new_pilot
 from pyrpart.engine.growing.plan import Plan
 from pyrpart.engine.growing.store import new_store
 from pyrpart.engine.job import DEEP_CP, Job
@@ -83,7 +83,7 @@ class Grower:
         self._turn: Any = threading.Lock() if job.adviser else contextlib.nullcontext()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process starts with memory of its own."""
+        """Another process starts with memory of its own. It gets the forecast, but no pilot to follow."""
         return _unpickled_grower, (self.job, tuple(self.folds), self.needs_exact_values, self.forecast)
 
     def __call__(self, trees: range, largest: float = 0.0, is_careful: bool = False) -> Grown:
@@ -94,14 +94,14 @@ class Grower:
             if forecast:
                 plan = plan._replace(least_price=max(forecast.least_price, plan.alpha))
             n_ends = self.folds.end[trees.stop - 1] - self.folds.end[trees.start - 1]
-            return self._grow(trees, plan, largest, n_ends)
+            return self._grow(trees, plan, self._pilot, largest, n_ends)
         plan = self._plan(is_exactness_needed=True)._replace(
             least_price=0.0,
             reports_all=forecast is None,
             reported=forecast.inner_nodes if forecast else _NO_NODES,
             fewest_to_offer=self._fewest_to_offer(),
         )
-        grown = self._grow(trees, plan, largest, self.job.n_rows)
+        grown = self._grow(trees, plan, self._pilot, largest, self.job.n_rows)
         if forecast and not np.array_equal(_inner_nodes(grown.nodes), forecast.inner_nodes):
             return self(trees, largest, is_careful=True)
         return grown
@@ -109,16 +109,21 @@ class Grower:
     def grow_pilot(self, has_cp_table: bool) -> None:
         """Call this before any other tree is grown. Without a cp table, folds may be pruned at any price."""
         pilot = new_pilot(self.job.inputs)
-        self._pilot = packed(pilot)
         self._pilot_rows = pilot.rows
+        # ``release`` can clear the attribute from another thread, and the pilot must still have its arrays.
+        self._pilot = pilot = packed(pilot)
         plan = self._plan(is_exactness_needed=False)._replace(is_pilot=True)
-        nodes = self._grow(range(1), plan, 0.0, 0).nodes
-        # See ``fold_thresholds``: the last is the geometric mean of alpha and the next complexity up.
-        weakest = nodes["complexity"].min(where=nodes["complexity"] > plan.alpha, initial=math.inf)
-        price = math.sqrt(plan.alpha) * math.sqrt(weakest) * (1 - _PRICE_MARGIN) if has_cp_table else 0.0
+        nodes = self._grow(range(1), plan, pilot, largest=0.0, n_ends=0).nodes
+        price = 0.0
+        # ``gain_needed`` allows a price above alpha only if no split is forced.
+        if has_cp_table and not len(self.job.inputs.given.number):
+            # See ``fold_thresholds``: the last is the geometric mean of alpha and the next complexity up.
+            weakest = nodes["complexity"].min(where=nodes["complexity"] > plan.alpha, initial=math.inf)
+            price = math.sqrt(plan.alpha) * math.sqrt(weakest) * (1 - _PRICE_MARGIN)
         self.forecast = Forecast(_inner_nodes(nodes), price)
 
-    def _grow(self, trees: range, plan: Plan, largest: float, n_ends: int) -> Grown:
+    def _grow(self, trees: range, plan: Plan, pilot: Pilot, largest: float, n_ends: int) -> Grown:
+        """Start again with a larger store for as long as the trees overflow it."""
         inputs = self.job.inputs
         is_main = trees.start == 0 and not plan.is_pilot
         batch = Batch(trees.start, trees.stop, plan)
@@ -133,7 +138,7 @@ class Grower:
             store = new_store(inputs, is_main, len(trees), n_ends, scale)
             worker.begin(largest)
             grow = functools.partial(
-                grow_trees, self._inputs, self._folds, batch, worker.packed_work, self._pilot, store
+                grow_trees, self._inputs, self._folds, batch, worker.packed_work, pilot, store
             )
             if plan.fewest_to_offer < self.job.n_rows:
                 with Team(self.job, plan, self._threads_a_tree, self._new_worker) as team:
@@ -179,7 +184,7 @@ class Grower:
         return int(n * share) + 1 if share < 1 / 2 else n
 
     def _plan(self, is_exactness_needed: bool) -> Plan:
-        """For a tree that reports nothing, and is grown by one thread."""
+        """For a tree with no node to report, which one thread grows."""
         root = self.job.root
         alpha = self.job.inputs.settings.cp * root.risk
         from_sums = self._can_use_sums(is_exactness_needed)

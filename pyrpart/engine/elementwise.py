@@ -88,9 +88,9 @@ def count_codes(codes: Floats, counts: Ints) -> None:
 
 @entry
 def rule_out(x: Annotated[Floats, 2], whole: Bools, binary: Bools) -> None:
-    """Clear ``whole`` for each row of ``x`` with a fraction, and ``binary`` for each with more than 0 and 1.
+    """Clear ``whole`` for each predictor with a fraction, and ``binary`` for each with a value but 0 or 1.
 
-    Missing values do not count. A row is read only for as long as one of its flags is set.
+    Missing values do not count. A predictor is read only for as long as one of its flags is set.
     """
     for var in range(len(x)):
         start = 0

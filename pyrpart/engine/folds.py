@@ -25,6 +25,7 @@ def make_folds(label: FoldLabels, weight: Floats) -> Folds:
 @entry
 def _group(label: Rows, weight: Floats, rows: Rows, end: Ints, ratio: Floats) -> bool:
     """A counting sort of the rows by fold. False if some tree would have no weight."""
+    # A kernel cannot allocate, so the weights borrow the ratios' array until the last loop.
     training_weight = ratio
     for fold in label:
         end[fold] += 1

@@ -149,7 +149,7 @@ def prepare(
 
 
 def _finest_share(settings: Settings) -> float:
-    """About one over the number of nodes that a tree will search, as ``cp`` or else ``maxdepth`` limits it."""
+    """About one over the number of nodes that a tree will search, as ``cp`` or ``maxdepth`` limits it."""
     return max(settings.cp, 0.5**settings.maxdepth)
 
 

@@ -32,7 +32,7 @@ class HeldOut(NamedTuple):
 
 
 def _does_pilot_pay(job: Job, folds: Folds) -> bool:
-    """It serves the folds, and a main tree whose figures would have to be summed again in R's order."""
+    """It saves work for folds, and for a main tree that sums each reported split again in R's order."""
     _, bins, _, units, settings, _ = job.inputs
     is_possible = len(bins.var_of_column) > 0 and settings.cp >= DEEP_CP and settings.maxdepth > 0
     is_needed = len(folds.rows) > 0 or settings.exact_figures or not units.exact_masses

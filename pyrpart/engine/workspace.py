@@ -179,7 +179,7 @@ def held_out_rows(work: Workspace, place: Place) -> Rows:
 
 @kernel
 def training_rows(work: Workspace, place: Place) -> Rows:
-    """A root's are in data order."""
+    """Lists those that the node has from the pilot, if need be. A root's rows are in data order."""
     lists = work.lists
     node = open_node(work, place)
     rows = lists.rows[node["begin"] : node["end"]]
@@ -198,7 +198,7 @@ def training_rows(work: Workspace, place: Place) -> Rows:
 
 @kernel
 def some_rows(work: Workspace, place: Place) -> Rows:
-    """A few of the rows that a node has from the pilot, evenly spaced, which spares listing them all."""
+    """A few evenly spaced rows of those that a node has from the pilot. None if it does not follow."""
     lists = work.lists
     begin = open_node(work, place)["pilot_begin"]
     end = open_node(work, place)["pilot_end"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pyrpart import rpart, xpred_rpart
+from pyrpart import force_split, rpart, xpred_rpart
 from pyrpart.engine import batches, job, scheduling
 from pyrpart.engine.compiling import interpreted
 from pyrpart.engine.growing import division
@@ -127,3 +127,67 @@ def test_a_factor_that_sends_every_level_one_way_is_a_surrogate_only_where_it_is
     fit = rpart("y ~ x + g", data, **settings)
     monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
     assert_same(fit, rpart("y ~ x + g", data, **settings))
+
+
+def spy_on_the_pilot(monkeypatch):
+    """Gives a list of the pilots that the kernel has been handed to write to."""
+    grow_trees = batches.grow_trees
+    pilots = []
+
+    def spied(inputs, folds, batch, work, pilot, store):
+        if batch.plan.is_pilot:
+            pilots.append(pilot.value)
+            assert len(pilot.value.rows), "The kernel would write beyond the pilot's arrays."
+        return grow_trees(inputs, folds, batch, work, pilot, store)
+
+    monkeypatch.setattr(batches, "grow_trees", spied)
+    return pilots
+
+
+def test_a_pilot_keeps_its_arrays_if_ctrl_c_comes_as_it_starts(monkeypatch):
+    new_worker = batches.Grower._new_worker
+
+    def interrupted(grower):
+        worker = new_worker(grower)
+        grower.release()
+        return worker
+
+    monkeypatch.setattr(batches.Grower, "_new_worker", interrupted)
+    pilots = spy_on_the_pilot(monkeypatch)
+    grow(piloted_case(4, 2500))
+    assert pilots
+
+
+def test_a_pilot_that_overflows_its_store_keeps_each_division_once(monkeypatch):
+    case = piloted_case(4, 2500)
+    right = grow(case)
+    new_store = batches.new_store
+
+    def cramped(inputs, is_main, trees, rows, scale):
+        store = new_store(inputs, is_main, trees, rows, scale)
+        return store._replace(nodes=store.nodes[: 3 * scale])
+
+    monkeypatch.setattr(batches, "new_store", cramped)
+    pilots = spy_on_the_pilot(monkeypatch)
+    assert_same(grow(case), right)
+    numbers = pilots[-1].divisions["number"][: pilots[-1].used[0]]
+    assert len(pilots) > 1
+    assert len(set(numbers)) == len(numbers) > 1
+
+
+def test_folds_with_a_forced_split_are_grown_down_to_cp(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(4, size=(2000, 2)), columns=["a", "b"])
+    data["y"] = rng.poisson(1 + data["a"] * data["b"])
+    grow_pilot = batches.Grower.grow_pilot
+    prices = []
+
+    def noted(grower, has_cp_table):
+        grow_pilot(grower, has_cp_table)
+        prices.append(grower.forecast.least_price)
+
+    monkeypatch.setattr(batches.Grower, "grow_pilot", noted)
+    fit = rpart("y ~ .", data, method="poisson", seed=1)
+    assert prices[0] > 0
+    force_split(fit, 1, "a")
+    assert prices[-1] == 0

@@ -48,6 +48,7 @@ def choose_split(
 
 @inner_kernel
 def _can_improve(inputs: Inputs, work: Workspace, place: Place) -> bool:
+    """Whether the response varies. A sample mostly shows that, and spares listing the node's rows."""
     if work.progress_flags[STOP]:
         return False
     if inputs.target.criterion == USER or varies(inputs.target, some_rows(work, place)):
@@ -69,7 +70,7 @@ def _is_worth_searching(
         outcome["was_capped"] |= node["risk"] > plan.alpha
         return False
 
-    # The argument needs a price, and risks that are never negative, which a user's need not be.
+    # ``gain_needed`` assumes a price, and risks that are never negative, which a user's need not be.
     price = plan.least_price
     if not price > 0 or inputs.target.criterion == USER:
         return True

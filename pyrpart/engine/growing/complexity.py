@@ -82,9 +82,10 @@ def gain_needed(
     what it reported or, if it is still to grow, at most all its risk for one split. With less than the rest,
     some ancestor's complexity is at most the price, however well every other subtree fits.
 
-    That holds for a price above ``alpha`` too, as nothing that outlasts the price depends on such a node. Its
-    parent, to do so, must count it as a leaf. Its report lifts its sibling's cap only if the rest of their
-    parent's risk is under the price.
+    The price may exceed ``alpha``, although R keeps a subtree whose complexity lies between the two. A parent
+    that outlasts the price counts that subtree as a leaf anyway. The subtree can also lift its sibling's cap,
+    but only if the parent's risk exceeds its own by less than the price. Then the parent does not outlast the
+    price, unless its split is forced.
     """
     if is_right:
         from_sibling = left["risk"] - left["reported_risk"] - price * left["reported_splits"]

@@ -10,8 +10,11 @@ from pyrpart.engine.growing.store import Store, forget_displaced, keep_best
 from pyrpart.engine.records import Record
 from pyrpart.engine.rows.lists import (
     ATTACHED,
+    LEFT_BEGIN,
     LEFT_CHILD,
+    RIGHT_BEGIN,
     RIGHT_CHILD,
+    RIGHT_END,
     Place,
     child_of,
     mark_sides,
@@ -68,6 +71,8 @@ def open_root(inputs: Inputs, work: Workspace, pilot: Pilot, plan: Plan, held_ou
         histogram[:] = 0
         _add(inputs, work, columns, training_rows(work, ROOT), 1, histogram)
     if plan.is_pilot:
+        # It starts again if it overflows its store.
+        pilot.used[0] = 0
         copy_cells(histogram, pilot.root_histogram)
     choose_columns(inputs, work, ROOT, columns)
 
@@ -107,12 +112,13 @@ def divide(
     unplaced = rows[n_left + n_right :]
     held_unplaced = held_out[n_held_left + n_held_right :]
     if followed.at >= 0:
+        # ``sides_at`` will mark only the rows that come from the pilot.
         mark_sides(rows, n_left, n_right, lists.side[below])
     _set_spans(work, pilot, followed, place, n_left, n_right)
     if parent["columns"]:
         _sum_children(inputs, work, pilot, followed, place, rows, n_left, n_right)
 
-    # A node that is not shown needs surrogates only where some row must use them.
+    # A node that is not reported needs surrogates only where some row must use them.
     is_reported = work.path[place.depth]["is_reported"] > 0
     are_needed = len(unplaced) + len(held_unplaced) > 0 and settings.usesurrogate > 0
     n_surrogates = 0
@@ -179,9 +185,9 @@ def _set_spans(
     in_pilot[:] = 0
     if followed.at >= 0:
         division = pilot.divisions[followed.at]
-        in_pilot[0] = division["begin"]
-        in_pilot[1] = division["middle"]
-        in_pilot[2] = division["end"]
+        in_pilot[LEFT_BEGIN] = division["begin"]
+        in_pilot[RIGHT_BEGIN] = division["middle"]
+        in_pilot[RIGHT_END] = division["end"]
 
 
 @kernel

@@ -22,9 +22,9 @@ _MOST_DIFFERENCES = 0.7
 
 
 class Followed(NamedTuple):
-    """The position of the pilot's division, or -1. By child: the absent rows, and the attached ones."""
-
+    #: The position of the pilot's division, or -1 if the node has stopped following.
     at: int
+    #: By child: how many of the pilot's rows it lacks, and how many it has.
     n_absent: tuple[int, int]
     n_attached: tuple[int, int]
 
@@ -54,6 +54,7 @@ def follow(
 
 @kernel
 def _is_alike(division: Record, split: Record, node: Record) -> bool:
+    """Whether the splits differ only in their cuts or levels, and the pilot summed all the node's columns."""
     is_same_way = division["var"] == split["var"] and division["low"] == split["low"]
     return is_same_way and 0 < node["columns"] <= division["columns"]
 
@@ -108,11 +109,11 @@ def _divide_absent(work: Workspace, pilot: Pilot, at: int, node: Record) -> Foll
         absent[n_left] = row
         spare[i - n_left] = row
         n_left += np.uint64(pilot.place[row] < middle)
-    left = np.int64(n_left)
-    right = node["n_absent"] - left
-    put_back(work.lists.absent[middle : middle + right], spare, 0, right)
-    n_attached = (middle - division["begin"] - left, division["end"] - middle - right)
-    return Followed(at, (left, right), n_attached)  # type: ignore[arg-type]
+    absent_left = np.int64(n_left)
+    absent_right = node["n_absent"] - absent_left
+    put_back(work.lists.absent[middle : middle + absent_right], spare, 0, absent_right)
+    n_attached = (middle - division["begin"] - absent_left, division["end"] - middle - absent_right)
+    return Followed(at, (absent_left, absent_right), n_attached)  # type: ignore[arg-type]
 
 
 @kernel
@@ -151,5 +152,6 @@ def hand_down(
 
 @kernel
 def _move_up(rows: Rows, source: int, destination: int, count: int) -> None:
+    """Last row first, since the two spans can overlap."""
     for i in range(count - 1, -1, -1):
         rows[destination + i] = rows[source + i]

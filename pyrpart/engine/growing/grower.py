@@ -36,9 +36,9 @@ def grow_trees(
     inputs: Inputs, folds: Folds, batch: Batch, work: Workspace, pilot: Pilot, store: Store
 ) -> bool:
     """The pilot writes to ``pilot``, and the other trees read it. False if the store is too small."""
-    main = batch.plan
-    alpha = main.alpha
-    least_price = main.least_price
+    shared = batch.plan
+    alpha = shared.alpha
+    least_price = shared.least_price
     for earlier in range(1, batch.first):
         alpha *= folds.ratio[earlier]
         least_price *= folds.ratio[earlier]
@@ -46,20 +46,20 @@ def grow_trees(
         alpha *= folds.ratio[tree]
         least_price *= folds.ratio[tree]
         held_out = folds.rows[folds.end[tree - 1] : folds.end[tree]] if tree else folds.rows[:0]
-        open_root(inputs, work, pilot, main, held_out)
-        shrinkage = root_shrinkage(inputs, work, main.risks_from_sums) if tree else main.shrinkage
+        open_root(inputs, work, pilot, shared, held_out)
+        shrinkage = root_shrinkage(inputs, work, shared.risks_from_sums) if tree else shared.shrinkage
         plan = Plan(
             tree,
-            main.is_pilot,
+            shared.is_pilot,
             alpha,
             least_price,
-            main.reports_all,
-            main.reported,
+            shared.reports_all,
+            shared.reported,
             shrinkage,
-            main.risks_from_sums,
-            main.tolerance,
-            main.is_constant,
-            main.fewest_to_offer,
+            shared.risks_from_sums,
+            shared.tolerance,
+            shared.is_constant,
+            shared.fewest_to_offer,
         )
         assess(inputs, work, plan, ROOT)
         open_node(work, ROOT)["complexity_cap"] = open_node(work, ROOT)["risk"]
@@ -68,7 +68,7 @@ def grow_trees(
             return False
         keep_forced(inputs.given, store.nodes, root, store.used[NODES])
         cap_complexities(store.nodes, root, store.used[NODES])
-        if main.is_pilot:
+        if shared.is_pilot:
             keep_rows(pilot, work.lists.rows)
         elif tree == 0:
             _note_ends(store, root, work.lists.rows, store.ends)
@@ -148,6 +148,7 @@ def _open_children(
     node["surrogate"] = store.used[SPLITS]
     divide(inputs, work, pilot, store, plan, node, place)
     if plan.tree or plan.is_pilot:
+        # Only the main tree keeps its splits once they have been applied.
         store.used[SPLITS] = 0
         store.used[SIDES] = 0
     left_place = Place(2 * place.number, place.depth + 1)
@@ -216,7 +217,10 @@ def _finish_subtrees(work: Workspace, store: Store, plan: Plan, finished: Place,
 
 @kernel
 def _note_ends(store: Store, root: int, rows: Rows, ends: Rows) -> None:
-    """Note the node where each reported row ended: a leaf, or an inner node that could not place it."""
+    """Note the node where each row ended: a leaf, or an inner node that could not place it.
+
+    These are the main tree's training rows, or a fold's held-out rows.
+    """
     for at in range(root, store.used[NODES]):
         node = store.nodes[at]
         first_staying = store.nodes[node["right"]]["end"] if node["right"] else node["begin"]

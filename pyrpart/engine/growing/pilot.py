@@ -1,8 +1,8 @@
 """The pilot tree: a quick first tree on all the rows, whose divisions the other trees follow.
 
-R searches many nodes that it then prunes. The pilot finds out which, so that the main tree need not describe
-them and the folds need not grow to a lower price than they will be pruned at. It also keeps its rows and its
-histograms, since a fold mostly makes the same splits, or nearly so: see ``following.py``.
+R searches many nodes that it then prunes. The pilot finds out which, so that the main tree can skip their
+competitors and surrogates. It learns the least price at which the folds will be pruned, so that they can stop
+early. It also keeps its rows and histograms, since a fold makes much the same splits: see ``following.py``.
 """
 
 from typing import Annotated, NamedTuple
@@ -85,7 +85,8 @@ def keep_division(
     right = work.open_nodes[place.depth + 1, RIGHT_CHILD]
     length = inputs.bins.start[node["columns"]]
     at = pilot.used[0]
-    if at == len(pilot.divisions) or right["end"] < node["end"]:
+    some_stayed = right["end"] < node["end"]
+    if at == len(pilot.divisions) or some_stayed:
         return
     # A tree has about twice as many nodes of some size as that size goes into the rows. Smaller ones would
     # take the room of large ones that come later. And summing must be more work than copying the sums.

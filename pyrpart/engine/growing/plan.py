@@ -25,7 +25,8 @@ class Plan(NamedTuple):
     #: The tree is used only as pruned at this price or more, so a subtree that cannot pay it is skipped. It
     #: is 0 for the main tree, which reports even the complexity of a node that ends as a leaf.
     least_price: float
-    #: The nodes that are reported: all of them, or those with these ascending numbers.
+    #: The nodes that are *reported*, with competitors and surrogates, to the user: all of them, or those with
+    #: these ascending numbers.
     reports_all: bool
     reported: Ints
     shrinkage: Shrinkage

@@ -47,6 +47,7 @@ def _lookup(inputs: Inputs, work: Workspace, split: Record, sides: Sides, n_rows
         table[_AT_OR_ABOVE] = -split["low"]
     else:
         table = sides[split["start"] :]
+    # Unless the table is by bin, any array of the right type will do.
     codes = bins.code[var] if by_bin else bins.code.reshape(-1)
     return _Lookup(by_bin, split["low"] != NEITHER, table, codes, inputs.data.x[var], split["cut"])
 
@@ -103,7 +104,7 @@ def send_by_primary(
 def send_by_surrogates(
     x: Floats, store: Store, node: Record, rows: Rows, is_training: bool, side: Sides, spare: Rows
 ) -> tuple[int, int]:
-    """The same for rows that the primary split could not place. ``side`` and ``spare`` are scratch."""
+    """The same for rows that the primary split could not place. Their sides are marked in ``side``."""
     column = x[store.splits[node["primary"]]["var"]]
     for row in rows:
         # A level without a side counts as missing, except in a training row, which stays.

@@ -21,6 +21,13 @@ RIGHT_CHILD = 1
 #: Deeper than any node: the ``detached_at`` of a row that has gone wherever it went in the pilot.
 ATTACHED = 255
 
+# Places in a division's boundaries. The rows that stayed lie between the last two.
+LEFT_BEGIN = 0
+RIGHT_BEGIN = 1
+RIGHT_END = 2
+_PARENT_END = 3
+
+# Places in a span.
 _BEGIN = 0
 _END = 1
 
@@ -37,8 +44,7 @@ class RowLists(NamedTuple):
     rows: Rows
     #: By depth: a serial number for the division that made its two nodes.
     division: Ints
-    #: By depth: where the rows that went left begin, then those that went right, those that stayed, and the
-    #: end.
+    #: By depth: the boundaries in ``rows`` of that division.
     boundaries: Annotated[Ints, 2]
     #: By depth and row: where it went, once ``sides_at`` has been asked. At depth 0, training rows are
     #: ``LEFT``.
@@ -54,8 +60,8 @@ class RowLists(NamedTuple):
     #: The last serial number that was given out.
     counter: Ints
     spare: Rows
-    #: The rest are for ``following.py``. The pilot's rows, and by depth the two spans of them that a division
-    #: followed, which are empty if it did not.
+    #: The rest are for ``following.py``. The pilot's rows, and by depth the boundaries in them of the
+    #: division that was followed, or zeros if none was.
     pilot_rows: Rows
     pilot_boundaries: Annotated[Ints, 2]
     #: By row: the first depth at which it is absent from the pilot's node.
@@ -99,10 +105,10 @@ def new_serial(lists: RowLists) -> int:
 def note_division(lists: RowLists, depth: int, begin: int, n_left: int, n_right: int, end: int) -> None:
     """Say how a span of the rows has been divided to make the nodes at this depth."""
     lists.division[depth] = new_serial(lists)
-    lists.boundaries[depth, 0] = begin
-    lists.boundaries[depth, 1] = begin + n_left
-    lists.boundaries[depth, 2] = begin + n_left + n_right
-    lists.boundaries[depth, 3] = end
+    lists.boundaries[depth, LEFT_BEGIN] = begin
+    lists.boundaries[depth, RIGHT_BEGIN] = begin + n_left
+    lists.boundaries[depth, RIGHT_END] = begin + n_left + n_right
+    lists.boundaries[depth, _PARENT_END] = end
 
 
 @kernel
@@ -113,11 +119,11 @@ def sides_at(lists: RowLists, depth: int) -> Sides:
         return side
     lists.side_shows[depth] = lists.division[depth]
     followed = lists.pilot_boundaries[depth]
-    if followed[0] == followed[-1]:
+    if followed[LEFT_BEGIN] == followed[RIGHT_END]:
         begin, middle, end, last = lists.boundaries[depth]
         mark_sides(lists.rows[begin:last], middle - begin, end - middle, side)
         return side
-    # The own rows were marked when they were sent.
+    # Detached rows were marked when they were sent. Arithmetic passes over them without a branch.
     for part, way in enumerate((LEFT, RIGHT)):
         for row in lists.pilot_rows[followed[part] : followed[part + 1]]:
             side[row] += (way - side[row]) * (lists.detached_at[row] > depth)
@@ -126,7 +132,7 @@ def sides_at(lists: RowLists, depth: int) -> Sides:
 
 @kernel
 def mark_sides(rows: Rows, n_left: int, n_right: int, side: Sides) -> None:
-    """For rows that have been divided."""
+    """For rows in the order that ``partition`` leaves."""
     for row in rows[:n_left]:
         side[row] = LEFT
     for row in rows[n_left : n_left + n_right]:
@@ -147,7 +153,7 @@ def keep_left(source: Rows, side: Sides, kept: Rows) -> int:
 
 @kernel
 def partition(rows: Rows, side: Sides, spare: Rows, some_stay: bool) -> tuple[int, int]:
-    """Put the rows that go left first, then those that go right, then those that stay. Each keep their order.
+    """Put the rows that go left first, then those that go right, then those that stay. The order is stable.
 
     Gives the numbers that go left and right. A row is written to both sides and counted in one, which spares
     a branch that could not be predicted.
@@ -202,7 +208,7 @@ def _catch_up(data: Predictors, callback: Callback, lists: RowLists, var: int, p
         parent_number = place.number >> (place.depth - depth + 1)
         parent = lists.spans[depth - 1, parent_number & 1, var]
         rows = lists.order[var, parent[_BEGIN] : parent[_END]]
-        some_stayed = lists.boundaries[depth, 2] < lists.boundaries[depth, 3]
+        some_stayed = lists.boundaries[depth, RIGHT_END] < lists.boundaries[depth, _PARENT_END]
         n_left, n_right = partition(rows, sides_at(lists, depth), lists.spare, some_stayed)
         middle = parent[_BEGIN] + n_left
         lists.spans[depth, LEFT_CHILD, var, _BEGIN] = parent[_BEGIN]

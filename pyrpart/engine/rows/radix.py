@@ -32,6 +32,7 @@ def radix_sort(column: Floats, values: Floats, rows: Rows, scratch: Rows, counts
     n = len(values)
     bits = _SHORT_DIGIT_BITS if n < _SHORT_COLUMN else _LONG_DIGIT_BITS
     items = values.view(np.int64)
+    # An item is a row with its key. Each pass moves the items between these two arrays.
     spare = scratch.reshape(-1).view(np.int64)[:n]
     _make_items(items, _DIGITS * bits)
     counts[:, : 1 << bits] = 0
@@ -76,6 +77,7 @@ def _make_items(items: np.ndarray, key_bits: int) -> None:
 
 @kernel
 def _read_rows(items: np.ndarray, column: Floats, rows: Rows) -> bool:
+    """Take the rows from the sorted items, and order by value each run of them that shares a key."""
     for i in range(len(items)):
         rows[i] = items[i] & _ROW_MASK
     run = 0

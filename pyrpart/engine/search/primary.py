@@ -71,7 +71,8 @@ def find_splits(
 ) -> float:
     """Fill ``work.found`` so that its ``wanted`` best splits are R's. The rest may be understated.
 
-    ``largest`` is the largest improvement so far in the fit, and the result is its new value.
+    ``largest`` is the largest improvement so far in the fit, and the result is its new value. Unless the
+    node ``is_reported``, the best split may be any that divides its rows as R's does.
     """
     found = work.found
     cost = inputs.data.cost
@@ -131,6 +132,7 @@ def _give_turns(inputs: Inputs, work: Workspace, place: Place, wanted: int) -> N
     found = work.found
     cost = inputs.data.cost
     found.turn[:] = _THE_REST
+    # The earlier turn is given last, so that a predictor that earns both takes that one.
     for turn in (_HIGHEST, _HIGHEST_UNPOOLED):
         leaders = cleared_leaders(found, wanted)
         for var in range(len(cost)):

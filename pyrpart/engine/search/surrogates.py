@@ -80,7 +80,7 @@ def find_surrogates(inputs: Inputs, work: Workspace, place: Place, primary: int,
 @kernel
 def _weigh_primary_by_rows(inputs: Inputs, work: Workspace, place: Place, primary: int) -> Sent:
     if not len(inputs.target.weight):
-        begin, middle, end = work.lists.boundaries[place.depth + 1, :3]
+        begin, middle, end, _ = work.lists.boundaries[place.depth + 1]
         return Sent(ZERO + (middle - begin), ZERO + (end - middle), end - begin)
     rows = rows_by(inputs, work, primary, place)
     return weigh_sides(sides_at(work.lists, place.depth + 1), inputs.target.weight, rows, False)

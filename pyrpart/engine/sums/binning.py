@@ -212,6 +212,7 @@ def lay_out_bins(binning: Binning, width: int, n: int, finest_share: float) -> B
     """Place the predictors' cells, each ``width`` long, in a histogram."""
     count = binning.n_bins
     p = len(count)
+    # However narrow a cell is, bounding its cut costs as much as reading four integers.
     fewest_rows = count * max(width, 4) // _INTEGERS_A_ROW
     # A tree searches about 1 / finest_share nodes. Reading the bins in them all can be less work than getting
     # the sorted list to even one small node.
@@ -221,6 +222,7 @@ def lay_out_bins(binning: Binning, width: int, n: int, finest_share: float) -> B
     variables = np.flatnonzero(is_used)
     variables = variables[fewest_rows[variables].argsort(kind="stable")]
     lengths = count[variables] * (width + binning.is_pooled[variables])
+    # Each column is padded to be aligned as the first is.
     ends = FIRST_CELL + (lengths + -lengths % FIRST_CELL).cumsum()
     variables = variables[ends <= _MOST_CELLS]
 

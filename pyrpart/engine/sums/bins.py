@@ -1,6 +1,6 @@
 """Each predictor's values as small integers: a bin for each level or distinct value, and bin 0 for gaps.
 
-A predictor with too many distinct values is *pooled*: it has a few hundred bins of about equal size. A bin
+A predictor with too many distinct values is *pooled*: it has about a hundred bins of about equal size. A bin
 that holds several values is *mixed*. It only bounds the cuts inside it, which are scored row by row if need
 be.
 """
