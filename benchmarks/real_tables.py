@@ -49,6 +49,8 @@ TUNING = [
         "year age occrecode prestg10 childs wrkstat gender educcat maritalcat",
     ),
     Table("causaldata", "mortgages", "home_ownership", "bpl qob nonwhite vet_wwko qob_minus_kw"),
+    Table("stevedata", "wvs_justifbribe", "f117", "s002 country s020"),
+    Table("AER", "Fertility", "morekids", "gender1 gender2 age afam hispanic other work", "class"),
     Table("openintro", "military", "grade", "branch gender race hisp rank", "class"),
     Table(
         "DAAG",
@@ -87,6 +89,8 @@ TUNING = [
         "poisson",
     ),
     Table("survival", "nafld1", "Surv(futime, status)", "age male weight height bmi", "exp"),
+    # Times are whole months from 0, which R refuses.
+    Table("asaur", "prostateSurvival", "Surv(survTime + 0.5, status > 0)", "grade stage ageGroup", "exp"),
 ]
 
 HELD_BACK = [
@@ -105,7 +109,7 @@ HELD_BACK = [
         "lead_time stays_in_weekend_nights stays_in_week_nights adults children meal country market_segment "
         "reserved_room_type agent customer_type total_of_special_requests arrival_date_num historical_adr",
     ),
-    Table("stevedata", "wvs_justifbribe", "f117", "s002 country s020"),
+    Table("lme4", "InstEval", "y", "d studage lectage service dept"),
     Table(
         "Ecdat",
         "HI",
@@ -121,7 +125,13 @@ HELD_BACK = [
         "year month day hour lat long wind pressure tropicalstorm_force_diameter",
         "class",
     ),
-    Table("AER", "Fertility", "morekids", "gender1 gender2 age afam hispanic other work", "class"),
+    Table(
+        "openintro",
+        "yrbss",
+        "gender",
+        "age grade hispanic race height weight helmet_12m physically_active_7d strength_training_7d",
+        "class",
+    ),
     Table(
         "Ecdat",
         "VietNamI",
@@ -136,6 +146,12 @@ HELD_BACK = [
         "plan site coins year black income xage female educdec num mhi disea physlm ghindx",
         "poisson",
     ),
-    # Times are whole months from 0, which R refuses.
-    Table("asaur", "prostateSurvival", "Surv(survTime + 0.5, status > 0)", "grade stage ageGroup", "exp"),
+    # The hours from a swab to its arrival at the laboratory, followed up to 6. R refuses a time of 0.
+    Table(
+        "medicaldata",
+        "covid_testing",
+        "Surv(pmin(col_rec_tat, 6) + 0.1, col_rec_tat < 6)",
+        "gender pan_day clinic_name demo_group age drive_thru_ind orderset payor_group patient_class",
+        "exp",
+    ),
 ]
