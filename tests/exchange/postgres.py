@@ -14,7 +14,9 @@ import pytest
 
 def _programs():
     """The folder of the server's programs, which Debian keeps off the PATH."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    # Wine sees that folder too, but cannot run what is in it.
+    debians = Path("/usr/lib/postgresql").glob("*/bin/initdb") if os.name == "posix" else ()
+    found = shutil.which("initdb") or max(debians, default=None)
     if found is None or find_spec("psycopg") is None:
         give_up = pytest.fail if os.environ.get("PYRPART_REQUIRE_POSTGRES") else pytest.skip
         give_up("PostgreSQL or psycopg is not installed")
