@@ -78,6 +78,10 @@ def test_nothing_in_a_file_on_record_is_lost(path, file):
     save(load(file), path)
     old, new = (json.loads(each.read_text("utf-8")) for each in (file, path))
     assert new["version"] == storage.VERSION
+    labels = old["model"]["method"].get("labels", {})
+    if labels.get("dtype") == "str":
+        # pandas 2 calls its type for text "object".
+        labels["dtype"] = str(pd.Index(["text"]).dtype)
     assert is_part_of(old["model"], new["model"])
     assert str(summary(load(path))) == str(summary(load(file)))
 
