@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyrpart.arrays import Floats, FoldLabels, Ints, Rows
-from pyrpart.engine.compiling import entry
+from pyrpart.engine.compiling import entry, readable
 from pyrpart.engine.records import Folds
 
 NO_FOLDS = Folds(np.empty(0, np.uint32), np.zeros(1, np.int64), np.ones(1))
@@ -15,7 +15,7 @@ def make_folds(label: FoldLabels, weight: Floats) -> Folds:
     rows = np.empty(len(label), np.uint32)
     end = np.zeros(count + 1, np.int64)
     ratio = np.empty(count + 1)
-    if not _group(label.astype(np.uint32), np.ascontiguousarray(weight), rows, end, ratio):
+    if not _group(readable(label, np.uint32), readable(weight, np.float64), rows, end, ratio):
         raise ValueError(
             "Cross-validation needs rows of positive weight in at least two folds. Give more data, or xval=0."
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from pyrpart.arrays import Bools, Floats, Ints
 from pyrpart.engine.callback import EVALUATE, Adviser
+from pyrpart.engine.compiling import readable
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import CRITERIA
 from pyrpart.engine.criteria.terms import Shrinkage
@@ -98,12 +99,6 @@ def _own(value: Any) -> Any:
     return type(value)(*map(_own, value)) if isinstance(value, tuple) else value
 
 
-def _plain(value: Any) -> Any:
-    """An input as kernels can read it."""
-    is_array = type(value) is np.ndarray
-    return value.copy() if is_array and not (value.flags.c_contiguous and value.flags.aligned) else value
-
-
 def prepare(
     x: Floats,
     levels: Ints,
@@ -117,14 +112,15 @@ def prepare(
     """Survey the response, and bin or sort each predictor."""
     if target.criterion not in CRITERIA:
         raise ValueError(f"The engine has no criterion {target.criterion!r}.")
-    target = Target(*map(_plain, target))
+    fields: list[Any] = [readable(each, np.float64) if type(each) is np.ndarray else each for each in target]
+    target = Target(*fields)
+    x = readable(x, np.float64)
+    cost = readable(cost, np.float64)
     if target.criterion == TWEEDIE:
         target = without_offsets(target)
     p, n = x.shape
     orders = np.empty((p + 1, n), np.uint32)
-    data = Predictors(
-        _plain(x), levels, _plain(cost), orders, np.empty(p + 1, np.int64), np.zeros(p, np.bool_)
-    )
+    data = Predictors(x, levels, cost, orders, np.empty(p + 1, np.int64), np.zeros(p, np.bool_))
     is_sorted = np.zeros(p, np.bool_)
     binning = new_binning(data) if n >= FEWEST_ROWS_TO_SUM and target.criterion != USER else None
 
