@@ -7,7 +7,7 @@ from pyrpart.errors import first_few, suggestion, warn
 from pyrpart.formula import times
 from pyrpart.formula.columns import read_column
 from pyrpart.formula.levels import LevelCodes, as_text
-from pyrpart.formula.matrix import beyond_0_1, fractional
+from pyrpart.formula.matrix import whole_and_binary
 from pyrpart.formula.vector import CODED, DESCRIPTIONS, FACTORS, NUMERIC, Vector
 
 TREAT_AS_MISSING = 'Pass unseen="missing" to treat such values as missing.'
@@ -53,7 +53,8 @@ def conform(vector: Vector, kind: str, unit: str, name: str) -> Vector:
 
 
 def _only_0_1(values: Floats) -> bool:
-    return not (fractional(values) | beyond_0_1(values)).any()
+    _, is_binary = whole_and_binary(values)
+    return is_binary
 
 
 def training_codes(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pyrpart.arrays import Bools, Floats, Ints
 from pyrpart.engine.compiling import readable
-from pyrpart.engine.elementwise import look_up_by_bytes, look_up_floats, look_up_integers
+from pyrpart.engine.elementwise import look_up_by_bytes, look_up_floats, look_up_integers, rule_out
 
 #: Rows handled at a time: few enough for the processor's cache, and enough to repay a call of NumPy.
 _STRETCH = 1 << 14
@@ -59,12 +59,12 @@ class Matrix:
         return self.x
 
 
-def fractional(values: Floats) -> Bools:
-    return np.floor(values) < values
-
-
-def beyond_0_1(values: Floats) -> Bools:
-    return (values < 0) | (values > 1)
+def whole_and_binary(values: Floats) -> tuple[bool, bool]:
+    """Whether the values that are present are all whole, and whether they are all 0 or 1."""
+    whole = np.ones(1, bool)
+    binary = np.ones(1, bool)
+    rule_out(readable(values, np.float64).reshape(1, -1), whole, binary)
+    return whole.item(), binary.item()
 
 
 def has_fault(fault: Callable[[Floats], Bools], values: Floats) -> bool:

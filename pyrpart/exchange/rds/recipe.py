@@ -11,7 +11,7 @@ from pyrpart.exchange.rds.objects import RValue
 from pyrpart.formula import Recipe, Variable
 from pyrpart.formula.frozen import column_code, literal
 from pyrpart.formula.functions.polynomials import MAX_DEGREE
-from pyrpart.formula.matrix import beyond_0_1, fractional
+from pyrpart.formula.matrix import whole_and_binary
 from pyrpart.formula.storage import variable_from_term
 from pyrpart.formula.times import UNITS
 from pyrpart.formula.vector import NUMERIC, numbers
@@ -70,9 +70,8 @@ def _refined(variable: Variable, column: RValue, cuts: list[float], values: Floa
     values = column.floats() if column else values
     if values is None:
         return variable
-    whole = not fractional(values).any()
-    binary = whole and variable.kind in NUMERIC and not beyond_0_1(values).any()
-    return replace(variable, whole=whole, binary=binary)
+    whole, binary = whole_and_binary(values)
+    return replace(variable, whole=whole, binary=binary and variable.kind in NUMERIC)
 
 
 def _poly_columns(label: str, frozen: RValue) -> tuple[Variable, ...]:
