@@ -11,14 +11,14 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from packaging.tags import platform_tags
 
-_OBJECTS = "pyrpart/engine/compiling/objects"
+_OBJECTS = "pyrpart/kernels/compiling/objects"
 
 
 class CompileKernels(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._scratch = Path(tempfile.mkdtemp())
         done = subprocess.run(
-            [sys.executable, "-X", "utf8", "-m", "pyrpart.engine.compiling"],
+            [sys.executable, "-X", "utf8", "-m", "pyrpart.kernels.compiling"],
             cwd=self.root,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -7,22 +7,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.checks import whole_number
-from pyrpart.control import DEFAULT, NAMES, make_control
-from pyrpart.errors import first_few, import_extra, match_choice
-from pyrpart.fit_object import Rpart
+from pyrpart.api.echoed_call import echo_call
+from pyrpart.api.fit import Rpart
+from pyrpart.api.rpart import read_cost
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import first_few, import_extra, match_choice
 from pyrpart.formula import ModelFrame, Variable, array_frame
-from pyrpart.formula.table import Table, as_table
-from pyrpart.formula.vector import TIMES
+from pyrpart.formula.columns.data_table import Table, as_table
+from pyrpart.formula.columns.vector import TIMES
 from pyrpart.methods.base import Method
-from pyrpart.methods.class_parms import as_numbers
+from pyrpart.methods.priors_and_losses import as_numbers
 from pyrpart.methods.registry import choose_method, named_methods
+from pyrpart.model.control import DEFAULT, NAMES, make_control
 from pyrpart.model.cp_table import RULES
-from pyrpart.model.echo import echo_call
 from pyrpart.model.growing import grow_model
 from pyrpart.rbase.calls import Code
-from pyrpart.rpart_function import read_cost
 
 import_extra("sklearn", "sklearn", "pyrpart.sklearn")
 
@@ -195,7 +195,7 @@ class _RpartEstimator(BaseEstimator):
     def feature_importances_(self) -> Floats:
         """R's variable importance, which credits surrogates too, by column of ``X`` and summing to 1."""
         credit = np.zeros(len(self._fitted().variables))
-        credit[list(self.fit_.importance)] = list(self.fit_.importance.values())
+        credit[list(self.fit_.importance_by_var)] = list(self.fit_.importance_by_var.values())
         return credit / (credit.sum() or 1.0)
 
 

@@ -9,11 +9,10 @@ import jedi
 import pytest
 
 import pyrpart
-from pyrpart.deferred import Deferred, deferred_imports
-from pyrpart.verbs import Verbs
+from pyrpart.api.fit import Verbs
 
 ROOT = Path(__file__).parents[1]
-METHODS = sorted(name for name, value in vars(Verbs).items() if isinstance(value, Deferred))
+METHODS = sorted(name for name in vars(Verbs) if not name.startswith("_"))
 HEAVY = {"formulaic", "jinja2", "joblib", "matplotlib", "numba", "scipy", "sklearn", "sqlglot", "tqdm"}
 
 
@@ -26,7 +25,7 @@ def modules_imported_by(code):
 
 def test_importing_the_package_imports_nothing_else():
     modules = modules_imported_by("import pyrpart")
-    assert {name for name in modules if name.startswith("pyrpart")} == {"pyrpart", "pyrpart.deferred"}
+    assert {name for name in modules if name.startswith("pyrpart")} == {"pyrpart"}
     assert "numpy" not in modules
 
 
@@ -44,19 +43,18 @@ def test_the_first_fits_import_nothing_heavy():
 
 def test_the_kernels_can_be_compiled_without_the_other_dependencies():
     modules = modules_imported_by(
-        "from pyrpart.engine.compiling.objects import modules_with_entries\n"
+        "from pyrpart.kernels.compiling.objects import modules_with_entries\n"
         "for name in modules_with_entries(): __import__(name)"
     )
-    assert "pyrpart.engine.twister" in modules
+    assert "pyrpart.kernels.mersenne_twister" in modules
     assert not modules & {"pandas", *HEAVY}
 
 
 def test_every_public_name_is_listed_and_loads():
-    assert sorted(deferred_imports(pyrpart.__file__)) == sorted(pyrpart.__all__)
     for name in pyrpart.__all__:
         assert name in dir(pyrpart)
         assert getattr(pyrpart, name).__name__.removeprefix("pyrpart.") == name
-    with pytest.raises(AttributeError, match="no attribute 'rpatr'"):
+    with pytest.raises(AttributeError, match="attribute rpatr"):
         pyrpart.rpatr  # noqa: B018
 
 
@@ -76,3 +74,12 @@ def test_editors_see_the_names_and_signatures():
     parameters = list(inspect.signature(pyrpart.prune).parameters)
     assert [each.name for each in script("pyrpart.prune(").get_signatures()[0].params] == parameters
     assert [each.name for each in script("fit.prune(").get_signatures()[0].params] == parameters[1:]
+
+
+def test_a_fit_shows_only_what_the_manual_documents():
+    fit = pyrpart.rpart("Kyphosis ~ .", pyrpart.datasets.load("kyphosis"))
+    assert not {"router", "recipe", "splitter", "tree", "training", "grown_table_is_lost"} & set(dir(fit))
+    assert all(hasattr(fit, name) for name in dir(fit))
+    for guess, field in ("cp_table", "cptable"), ("importance", "variable_importance"):
+        with pytest.raises(AttributeError, match=f"Did you mean '{field}'"):
+            getattr(fit, guess)

@@ -9,17 +9,21 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "pyrpart"
 #: From the bottom up. A module may import from its own layer and those below.
 LAYERS = [
-    ("arrays", "errors", "checks", "caller", "writing", "deferred"),
+    ("common",),
+    ("kernels",),
     ("engine",),
-    ("rbase", "datasets", "confusion"),
-    ("formula",),
-    ("control", "methods"),
+    ("rbase", "datasets", "inference"),
+    ("formula.columns",),
+    ("formula.expressions",),
+    ("formula.frame", "formula"),
+    ("methods",),
     ("model",),
     ("text",),
     ("plots",),
     ("analysis", "exchange"),
-    ("verbs", "fit_object", "rpart_function", "loading", "sklearn", "splitting", "caret"),
-    ("",),
+    ("plots.tree.plot_party",),
+    ("reports",),
+    ("api", "sklearn", "caret", ""),
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 FILES = {
@@ -29,7 +33,8 @@ FILES = {
 
 
 def part_of(module):
-    return module.removeprefix("pyrpart").removeprefix(".").partition(".")[0]
+    inner = module.removeprefix("pyrpart").removeprefix(".")
+    return max((part for part in RANK if f"{inner}.".startswith(f"{part}.")), key=len)
 
 
 def imported_by(source):
@@ -51,8 +56,8 @@ def imports():
 
 
 def test_every_form_of_import_is_seen():
-    source = "import os, pyrpart.verbs\nfrom pyrpart import rpart\ndef f():\n from pyrpart.text import markup"
-    assert imported_by(source) == {"pyrpart.verbs", "pyrpart", "pyrpart.text.markup"}
+    source = "import os, pyrpart.api\nfrom pyrpart import rpart\ndef f():\n from pyrpart.text import summary"
+    assert imported_by(source) == {"pyrpart.api", "pyrpart", "pyrpart.text.summary"}
 
 
 def test_every_part_has_a_layer():

@@ -7,7 +7,7 @@ import stat
 import pytest
 from matplotlib.figure import Figure
 
-from pyrpart.writing import write_figure, write_file, write_with_folder
+from pyrpart.common.writing import write_figure, write_file, write_with_folder
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
 

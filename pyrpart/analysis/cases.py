@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.errors import first_few, warn
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.rows import checked_weights, read_weights
-from pyrpart.formula.sources import Sources
-from pyrpart.formula.table import as_table
-from pyrpart.methods.records import Cases
+from pyrpart.formula.columns.data_table import as_table
+from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.frame.rows import checked_groups, checked_weights, read_groups, read_weights
+from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate
 from pyrpart.model.tree import Tree
@@ -49,6 +49,9 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
             "The tree was grown with weights, and newdata has none, so each row counts once. "
             "Pass weights= as a column's name or an array, or weights=1 if that is what you want."
         )
+    groups = None
+    if fit.groups is not None and fit.groups in table:
+        groups = checked_groups(read_groups(fit.groups, Sources(table, {}), table.index), kept, index)
     return ModelFrame(
         recipe,
         np.empty((0, len(kept))),
@@ -59,6 +62,7 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
         np.flatnonzero(missing),
         table.index,
         False,
+        groups,
     )
 
 

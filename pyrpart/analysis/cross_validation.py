@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.charts import plot_repeats
-from pyrpart.analysis.resampling import Seed, chosen_folds, draw_seeds, run_all, usable_jobs
+from pyrpart.analysis.refitting import Seed, chosen_folds, draw_seeds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
+from pyrpart.common.errors import keywords, match_choice
 from pyrpart.engine.job import Job
 from pyrpart.engine.scheduling import growing
-from pyrpart.errors import keywords, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
 from pyrpart.model.cp_table import RULES, CpTable, choose_row
-from pyrpart.model.given import forced_part
+from pyrpart.model.given_splits import forced_part
 from pyrpart.model.growing import folds_of, make_cp_table, make_job
 from pyrpart.model.model import Model
+from pyrpart.plots.charts.analysis_charts import plot_repeats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

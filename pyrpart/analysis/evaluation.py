@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.charts import plot_calibration, plot_roc
-from pyrpart.analysis.concordance import concordance
-from pyrpart.analysis.leaves import outcome_table, totals_of
+from pyrpart.analysis.leaf_report import outcome_table, totals_of
 from pyrpart.analysis.results import Result, number_texts
-from pyrpart.errors import first_few, keywords, suggestion
+from pyrpart.analysis.survival.concordance import concordance
+from pyrpart.common.errors import first_few, keywords, suggestion
+from pyrpart.methods.base import Cases
 from pyrpart.methods.class_scores import ClassScores
 from pyrpart.methods.inputs import times_offset
-from pyrpart.methods.records import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
+from pyrpart.plots.charts.analysis_charts import plot_calibration, plot_roc
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.charts import GREY, PALE, finish_axes, line_style, literal_legend
 from pyrpart.analysis.results import Result
-from pyrpart.arrays import Floats, Ints
-from pyrpart.confusion import share
-from pyrpart.errors import keywords, match_choice
-from pyrpart.methods.records import Cases
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.errors import keywords, match_choice
+from pyrpart.inference.confusion import share
+from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.canvas import ACCENT, axes_or_new
+from pyrpart.plots.charts.analysis_charts import GREY, PALE, finish_axes, line_style, literal_legend
 from pyrpart.plots.lettering import shortened
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.errors import first_few
-from pyrpart.text import markup
-from pyrpart.text.frames import Table
+from pyrpart.common.errors import first_few
+from pyrpart.text import notebook as markup
+from pyrpart.text.result_table import Table
 
 #: The rows and columns of a table that are shown. Its field has them all.
 _MOST_ROWS = 50

@@ -1,11 +1,11 @@
 """The parts of R's caret that scripts use around a tree: splits, confusion matrices and tuning."""
 
-from pyrpart.caret.control import train_control
-from pyrpart.caret.importance import var_imp
-from pyrpart.caret.matrices import confusion_matrix
+from pyrpart.caret.confusion_matrices import confusion_matrix
 from pyrpart.caret.partitions import create_data_partition, create_folds, create_multi_folds, create_resample
 from pyrpart.caret.scores import default_summary, post_resample, two_class_summary
 from pyrpart.caret.training import train
+from pyrpart.caret.training_control import train_control
+from pyrpart.caret.variable_importance import var_imp
 
 __all__ = [
     "confusion_matrix",

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.charts import GREY, finish_axes, line_style, literal_legend
-from pyrpart.caret.control import TrainControl
-from pyrpart.caret.design import Design
-from pyrpart.caret.layout import with_nan
-from pyrpart.caret.scaling import describe_steps
-from pyrpart.checks import require
-from pyrpart.errors import keywords, match_choice
-from pyrpart.fit_object import Rpart
+from pyrpart.api.fit import Rpart
+from pyrpart.caret.console import with_nan
+from pyrpart.caret.design import Design, describe_steps
+from pyrpart.caret.training_control import TrainControl
+from pyrpart.common.checks import require
+from pyrpart.common.errors import keywords, match_choice
 from pyrpart.model.predict import Unseen, locate, prediction_type, predictions_at
 from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new
+from pyrpart.plots.charts.analysis_charts import GREY, finish_axes, line_style, literal_legend
 from pyrpart.rbase.numbers import format_number, format_vector
 from pyrpart.rbase.printing import WIDTH, format_strings
 

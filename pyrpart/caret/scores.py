@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import require
-from pyrpart.confusion import Confusion, roc_area
-from pyrpart.errors import first_few, keywords
-from pyrpart.formula.columns import read_column
-from pyrpart.formula.levels import as_factor, used_levels
-from pyrpart.formula.table import check_alignment
-from pyrpart.formula.vector import FACTORS, NUMERIC, Vector
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import require
+from pyrpart.common.errors import first_few, keywords
+from pyrpart.formula.columns.data_table import check_alignment
+from pyrpart.formula.columns.dtypes import read_column
+from pyrpart.formula.columns.levels import as_factor, used_levels
+from pyrpart.formula.columns.vector import FACTORS, NUMERIC, Vector
+from pyrpart.inference.confusion import Confusion, roc_area
 from pyrpart.rbase.collation import sort_text
 
 Scores = Mapping[str, float]

@@ -8,29 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats
-from pyrpart.caller import Caller
-from pyrpart.caret.control import TrainControl, train_control
-from pyrpart.caret.design import Design, array_design, formula_design
-from pyrpart.caret.resampling import Grower, held_out_predictions
+from pyrpart.api.echoed_call import Caller, echo_call
+from pyrpart.api.fit import Rpart
+from pyrpart.api.rpart import read_cost
+from pyrpart.caret.design import Design, array_design, formula_design, read_steps
+from pyrpart.caret.resampling import Grower, Tally, choose_row, held_out_predictions
 from pyrpart.caret.result import Train
-from pyrpart.caret.scaling import read_steps
-from pyrpart.caret.selection import Tally, choose_row
-from pyrpart.checks import positive_count, require
-from pyrpart.control import DEFAULT, NAMES, Control, make_control
-from pyrpart.engine.parallel import check_jobs
-from pyrpart.errors import first_few, keywords
-from pyrpart.fit_object import Rpart
+from pyrpart.caret.training_control import TrainControl, train_control
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import positive_count, require
+from pyrpart.common.errors import first_few, keywords
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.functions.summaries import evenly_spaced
-from pyrpart.formula.vector import Vector
+from pyrpart.formula.columns.vector import Vector
+from pyrpart.formula.expressions.functions.summaries import evenly_spaced
+from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.registry import choose_method
-from pyrpart.model.echo import echo_call
-from pyrpart.model.prune import prune
+from pyrpart.model.control import DEFAULT, NAMES, Control, make_control
+from pyrpart.model.pruning import prune
 from pyrpart.rbase.calls import Code
 from pyrpart.rbase.printing import quote_text
 from pyrpart.rbase.random import set_seed, stream_for
-from pyrpart.rpart_function import read_cost
 
 #: caret draws the seed of its resamples from the first range, and one for each fit from the second.
 _RESAMPLING_SEEDS = 2**31 - 1
@@ -199,7 +196,7 @@ def _read_grid(tune_grid: Any) -> Floats:
 
 
 def _default_grid(full_tree: Rpart, length: int) -> Floats:
-    cp = full_tree.cp_table.cp
+    cp = full_tree.subtrees.cp
     return np.unique(cp[:length] if length <= len(cp) else evenly_spaced(cp.min(), cp.max(), length))
 
 

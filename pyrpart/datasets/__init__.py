@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pyrpart.errors import keywords, suggestion
+from pyrpart.common.errors import keywords, suggestion
 
 __all__ = ["load", "names"]
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
-from pyrpart.engine.compiling import packed
+from pyrpart.common.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.growing.grower import Batch, grow_trees
 from pyrpart.engine.growing.pilot import NO_PILOT, Pilot, new_pilot
@@ -19,6 +18,7 @@ from pyrpart.engine.job import DEEP_CP, Job
 from pyrpart.engine.records import SETTLED, Folds, Nodes, Splits
 from pyrpart.engine.teamwork import Team
 from pyrpart.engine.worker import Worker
+from pyrpart.kernels.compiling import packed
 
 #: A subtree goes to another thread if its share of ``Job.tree_seconds`` is this long. The main tree takes
 #: about twice that guess, and handing over costs about a third of it.

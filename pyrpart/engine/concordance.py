@@ -1,7 +1,7 @@
 """Counting concordant pairs in n log n time, with a Fenwick tree of the weight at risk by rank."""
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.engine.compiling import entry, kernel
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.kernels.compiling import entry, kernel
 
 
 @kernel

@@ -5,10 +5,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import LEFT, NEITHER, Floats, Ints, Rows, Sides
-from pyrpart.engine.compiling import entry, kernel
+from pyrpart.common.arrays import LEFT, NEITHER, Floats, Ints, Rows, Sides
 from pyrpart.engine.records import Matrix
 from pyrpart.engine.routing import side_of, surrogate_side
+from pyrpart.kernels.compiling import entry, kernel
 
 #: Rows descend in blocks of this many, a level at a time, so that their memory reads overlap.
 BLOCK = 256

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.engine.compiling import entry, inner_kernel, kernel
+from pyrpart.common.arrays import Floats
 from pyrpart.engine.criteria.terms import log
+from pyrpart.kernels.compiling import entry, inner_kernel, kernel
 
 
 @inner_kernel

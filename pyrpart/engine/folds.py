@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pyrpart.arrays import Floats, FoldLabels, Ints, Rows
-from pyrpart.engine.compiling import entry, readable
+from pyrpart.common.arrays import Floats, FoldLabels, Ints, Rows
 from pyrpart.engine.records import Folds
+from pyrpart.kernels.compiling import entry, readable
 
 NO_FOLDS = Folds(np.empty(0, np.uint32), np.zeros(1, np.int64), np.ones(1))
 

@@ -8,14 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from pyrpart.arrays import Bools, Floats, Ints
+from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.engine.callback import EVALUATE, Adviser
-from pyrpart.engine.compiling import readable
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import CRITERIA
 from pyrpart.engine.criteria.terms import Shrinkage
 from pyrpart.engine.criteria.tweedie import without_offsets
-from pyrpart.engine.parallel import run_tasks
 from pyrpart.engine.records import NOTHING_GIVEN, TWEEDIE, USER, Given, Predictors, Settings, Target
 from pyrpart.engine.rows.ordering import sort_predictors
 from pyrpart.engine.search.groups import EXACT_LEVELS
@@ -24,6 +22,8 @@ from pyrpart.engine.sums.binning import Binning, bin_by_value, can_pool, lay_out
 from pyrpart.engine.sums.bins import no_bins
 from pyrpart.engine.sums.survey import NO_UNITS, Root, survey
 from pyrpart.engine.workspace import Inputs
+from pyrpart.kernels.compiling import readable
+from pyrpart.kernels.threads import run_tasks
 
 # These settle only how fast a tree grows, never which tree, unless two Tweedie splits tie but for rounding.
 #: With fewer rows, sorted lists alone are as quick as sums.

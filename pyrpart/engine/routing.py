@@ -1,8 +1,8 @@
 """Which way a split sends a row."""
 
-from pyrpart.arrays import NEITHER, Floats, Sides
-from pyrpart.engine.compiling import inner_kernel
+from pyrpart.common.arrays import NEITHER, Floats, Sides
 from pyrpart.engine.records import Record, Splits
+from pyrpart.kernels.compiling import inner_kernel
 
 
 @inner_kernel

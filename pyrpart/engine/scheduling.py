@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints, Rows
+from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.batches import Grower, Grown
 from pyrpart.engine.job import DEEP_CP, Job
-from pyrpart.engine.parallel import LONG_SECONDS, THREAD_SECONDS, count_jobs, iterate_tasks, run_tasks
-from pyrpart.engine.progress import progress_bar
 from pyrpart.engine.pruning_path import find_openings
 from pyrpart.engine.records import SETTLED, STOP, Folds
 from pyrpart.engine.search.primary import could_be_noise
+from pyrpart.kernels.progress import progress_bar
+from pyrpart.kernels.threads import LONG_SECONDS, THREAD_SECONDS, count_jobs, iterate_tasks, run_tasks
 
 #: Above the complexity of any split that is not forced, even when scaled for a fold.
 _BEYOND_ALL = 1e300

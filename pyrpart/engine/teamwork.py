@@ -20,12 +20,12 @@ from pyrpart.engine.growing.pilot import NO_PILOT
 from pyrpart.engine.growing.plan import Plan
 from pyrpart.engine.growing.store import NODES, SIDES, SPLITS, Store, new_store
 from pyrpart.engine.job import Job
-from pyrpart.engine.parallel import thread_pool
 from pyrpart.engine.records import STOP, Record
 from pyrpart.engine.rows.lists import RIGHT_CHILD, Place
 from pyrpart.engine.search.primary import could_be_noise
 from pyrpart.engine.worker import Worker
 from pyrpart.engine.workspace import Workspace
+from pyrpart.kernels.threads import thread_pool
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pyrpart.arrays import Ints, Rows
+from pyrpart.common.arrays import Ints, Rows
 from pyrpart.engine.callback import ADVISE, SORT, Callback, CallbackServer
-from pyrpart.engine.compiling import packed
 from pyrpart.engine.job import Job
 from pyrpart.engine.rows.lists import Place
 from pyrpart.engine.workspace import new_workspace
+from pyrpart.kernels.compiling import packed
 
 
 class Worker:

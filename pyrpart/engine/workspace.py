@@ -5,9 +5,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Bools, Floats, Ints, Rows, Sides
+from pyrpart.common.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.callback import Callback
-from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.criteria.terms import Boxes
 from pyrpart.engine.records import ALL_ROWS, ONE, Given, Predictors, Record, Settings, Target
 from pyrpart.engine.rows.lists import ATTACHED, Place, RowLists, child_of, new_row_lists, sorted_rows
@@ -20,6 +19,7 @@ from pyrpart.engine.sums.adding import Block, new_block
 from pyrpart.engine.sums.bins import Bins
 from pyrpart.engine.sums.cells import Units
 from pyrpart.engine.sums.histograms import Histograms, new_histograms
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: Enough rows to show that a response varies, unless nearly all share one value.
 _SAMPLE = 64

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from pyrpart.errors import keywords
+from pyrpart.common.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
 from pyrpart.plots.palettes import WHITE, is_dark, node_colours
-from pyrpart.text.captions import captions
+from pyrpart.text.picture_labels import captions
 
 # Graphviz reads backslash sequences and HTML entities even in a plain string.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})

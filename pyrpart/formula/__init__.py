@@ -1,12 +1,11 @@
 """A formula and a data frame to encoded columns, and the frozen recipe that encodes new data."""
 
-from pyrpart.formula.build import array_frame, model_frame, product_frame
-from pyrpart.formula.frame import ModelFrame
-from pyrpart.formula.parser import deparse
-from pyrpart.formula.recipe import Recipe
-from pyrpart.formula.response import Response
-from pyrpart.formula.syntax import FormulaError
-from pyrpart.formula.variable import Variable
+from pyrpart.formula.expressions.parser import deparse
+from pyrpart.formula.expressions.syntax import FormulaError
+from pyrpart.formula.frame.model_frame import ModelFrame, array_frame, model_frame, product_frame
+from pyrpart.formula.frame.recipe import Recipe
+from pyrpart.formula.frame.response import Response
+from pyrpart.formula.frame.variable import Variable
 from pyrpart.rbase.calls import quote_name
 
 __all__ = [

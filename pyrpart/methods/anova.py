@@ -6,14 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pyrpart.arrays import Floats
+from pyrpart.common.arrays import Floats
+from pyrpart.common.errors import warn
 from pyrpart.engine.records import ANOVA, Target
-from pyrpart.errors import warn
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method
+from pyrpart.inference.intervals import mean_limits
+from pyrpart.methods.base import Cases, Method, Metric, Nodes, Totals
 from pyrpart.methods.inputs import engine_weights, read_parms, single_response
-from pyrpart.methods.intervals import mean_limits
-from pyrpart.methods.records import Cases, Metric, Nodes, Totals
 
 
 @dataclass(frozen=True)

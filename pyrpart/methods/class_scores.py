@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.confusion import Confusion, cross_sums, roc_points, share
-from pyrpart.methods.classes import Classes, true_classes
-from pyrpart.methods.intervals import share_limits
-from pyrpart.methods.records import Cases, Metric, Totals
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.inference.confusion import Confusion, cross_sums, roc_points, share
+from pyrpart.inference.intervals import share_limits
+from pyrpart.methods.base import Cases, Metric, Totals
+from pyrpart.methods.priors_and_losses import Classes, true_classes
 
 METRIC_LABELS = {
     "accuracy": Metric("Accuracy", "share"),

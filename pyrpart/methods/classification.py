@@ -7,19 +7,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import field, list_field, require
-from pyrpart.confusion import cross_sums
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import field, list_field, require
+from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.engine.records import GINI, INFORMATION, Target
-from pyrpart.errors import first_few, match_choice, suggestion
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method
-from pyrpart.methods.class_parms import read_loss, read_prior
+from pyrpart.inference.confusion import cross_sums
+from pyrpart.methods.base import Cases, Method, Metric, Nodes, RFit, Totals
 from pyrpart.methods.class_scores import METRIC_LABELS, ClassScores, observed_shares
-from pyrpart.methods.classes import Classes, true_classes
 from pyrpart.methods.inputs import engine_weights, read_parms
-from pyrpart.methods.plain import plain_array, plain_classes, read_classes, read_floats
-from pyrpart.methods.records import Cases, Metric, Nodes, RFit, Totals
+from pyrpart.methods.plain_values import plain_array, plain_classes, read_classes, read_floats
+from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes
 from pyrpart.rbase.sums import plain_sum, r_group_sums, r_row_sums, r_sum
 
 #: The loss matrix, and each node's search for the best class, grow with the square of this.

@@ -5,12 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.confusion import share
+from pyrpart.common.arrays import Floats
 from pyrpart.engine.deviance import deviances
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method
-from pyrpart.methods.records import Cases, Metric
+from pyrpart.inference.confusion import share
+from pyrpart.methods.base import Cases, Method, Metric
 
 
 class DevianceMethod(Method):

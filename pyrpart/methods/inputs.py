@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Bools, Floats
-from pyrpart.errors import first_few, match_choice
+from pyrpart.common.arrays import Bools, Floats
+from pyrpart.common.errors import first_few, match_choice
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.operators import from_libm
+from pyrpart.formula.expressions.operators import from_libm
 
 _UNWEIGHTED = np.empty(0)
 

@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import field, require
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import field, require
+from pyrpart.common.errors import match_choice
 from pyrpart.engine.records import POISSON, Target
-from pyrpart.errors import match_choice
 from pyrpart.formula import ModelFrame
+from pyrpart.inference.intervals import rate_limits
+from pyrpart.methods.base import Cases, Metric, Nodes, RFit, Totals
 from pyrpart.methods.deviance import DevianceMethod
 from pyrpart.methods.inputs import engine_weights, finite_response, read_parms, refuse_rows, times_offset
-from pyrpart.methods.intervals import rate_limits
-from pyrpart.methods.records import Cases, Metric, Nodes, RFit, Totals
 
 _ERRORS = ("deviance", "sqrt")
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pyrpart.checks import field
-from pyrpart.errors import first_few, match_choice
+from pyrpart.common.checks import field
+from pyrpart.common.errors import first_few, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import REGISTERED, Method

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import field
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import field
 from pyrpart.engine.records import TWEEDIE, Target
 from pyrpart.formula import ModelFrame
+from pyrpart.inference.intervals import positive_mean_limits
+from pyrpart.methods.base import Cases, Metric, Nodes, Totals
 from pyrpart.methods.deviance import DevianceMethod
 from pyrpart.methods.inputs import engine_weights, read_parms, refuse_rows, single_response, times_offset
-from pyrpart.methods.intervals import positive_mean_limits
-from pyrpart.methods.records import Cases, Metric, Nodes, Totals
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyrpart.arrays import Floats, Ints, Rows
-from pyrpart.checks import list_field, require
+from pyrpart.common.arrays import Floats, Ints, Rows
+from pyrpart.common.checks import list_field, require
+from pyrpart.common.errors import suggestion, warn
 from pyrpart.engine.callback import EVALUATE, Adviser
 from pyrpart.engine.records import USER, Target
-from pyrpart.errors import suggestion, warn
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method
+from pyrpart.methods.base import Method, Nodes, RFit
 from pyrpart.methods.inputs import engine_weights, refuse_rows
-from pyrpart.methods.records import Nodes, RFit
 from pyrpart.rbase.sums import plain_sum
 
 #: The functions that ``init`` may also return.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.checks import require
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.checks import require
 
 #: R's names for the columns.
 CP_COLUMNS = ("CP", "nsplit", "rel error", "xerror", "xstd")

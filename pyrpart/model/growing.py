@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats, FoldLabels, Ints
-from pyrpart.control import Control
+from pyrpart.common.arrays import Floats, FoldLabels, Ints
+from pyrpart.common.errors import first_few, warn
 from pyrpart.engine.batches import Grown
 from pyrpart.engine.folds import NO_FOLDS, make_folds
 from pyrpart.engine.job import Job, prepare
-from pyrpart.engine.parallel import check_jobs
 from pyrpart.engine.records import NOTHING_GIVEN, Folds, Given, Nodes, Settings
 from pyrpart.engine.scheduling import Growth, growing
 from pyrpart.engine.search.groups import EXACT_LEVELS
@@ -23,10 +22,11 @@ from pyrpart.engine.validation import (
     nested_subtrees,
     standard_errors,
 )
-from pyrpart.errors import first_few, warn
 from pyrpart.formula import ModelFrame, Variable
+from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.base import Method
 from pyrpart.methods.inputs import engine_weights
+from pyrpart.model.control import Control
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.importance import Importance
 from pyrpart.model.model import AnyModel, Training
@@ -103,13 +103,16 @@ def grow_model(
     *,
     call_text: str = "",
     seed: int | None = None,
-    weights_are_counts: bool = False,
     given: Given = NOTHING_GIVEN,
     fold_labels: FoldLabels | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    **fields: Any,
 ) -> AnyModel:
-    """Grow and cross-validate a tree, as an instance of ``kind``. Folds are drawn unless labels are given."""
+    """Grow and cross-validate a tree, as an instance of ``kind`` with these further fields.
+
+    Folds are drawn unless labels are given.
+    """
     job = make_job(frame, method, control, cost, n_jobs, given)
     variables = frame.recipe.variables
     if fold_labels is None:
@@ -144,8 +147,8 @@ def grow_model(
         call_text,
         len(frame.omitted),
         Training(frame, grown.ends.astype(np.int64), fold_labels),
-        weights_are_counts=weights_are_counts,
         seed=seed,
+        **fields,
     )
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.formula import Variable
 from pyrpart.methods.base import Method
 from pyrpart.model.router import runs

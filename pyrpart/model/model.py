@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from pyrpart.arrays import Floats, FoldLabels, Ints
-from pyrpart.control import Control
+import numpy as np
+
+from pyrpart.common.arrays import Floats, FoldLabels, Ints
 from pyrpart.formula import ModelFrame, Recipe, Variable
-from pyrpart.methods.base import Method
+from pyrpart.methods.base import Cases, Method
+from pyrpart.model.control import Control
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.router import Router
 from pyrpart.model.tree import Tree
@@ -45,9 +47,9 @@ class Model:
 
     tree: Tree
     #: R's table, which pruning cuts short.
-    cp_table: CpTable
+    subtrees: CpTable
     #: Importance by position in ``variables``, largest first.
-    importance: Mapping[int, float]
+    importance_by_var: Mapping[int, float]
     recipe: Recipe
     splitter: Method
     control: Control
@@ -71,6 +73,11 @@ class Model:
     #: By node number, the sums of ``Method.moments`` that a file holds in place of the training rows.
     saved_moments: Mapping[int, Floats] | None = None
 
+    #: The name of the column that says which rows belong together. None if the rows are independent.
+    groups: str | None = None
+    #: The client's words for the response and the predictors, by their names.
+    variable_labels: Mapping[str, str] = field(default_factory=dict)
+
     def __post_init__(self) -> None:
         # A seed may arrive as a NumPy integer or a whole float, and a model file takes neither.
         if self.seed is not None:
@@ -92,7 +99,7 @@ class Model:
     @property
     def grown_cp_table(self) -> CpTable:
         """The cp table of the tree as it was grown, which is the one to choose a size from."""
-        return self.unpruned_cp_table or self.cp_table
+        return self.unpruned_cp_table or self.subtrees
 
     @property
     def grown_table_is_lost(self) -> bool:
@@ -103,12 +110,16 @@ class Model:
     @property
     def pruning_cp(self) -> float:
         """The complexity at which it was pruned, or minus infinity if it was not."""
-        last = self.cp_table.cp.item(-1)
+        last = self.subtrees.cp.item(-1)
         return last if last > self.control.cp and not math.isclose(last, self.control.cp) else -math.inf
 
     @property
     def variables(self) -> tuple[Variable, ...]:
         return self.recipe.variables
+
+    def words_for(self, name: str) -> str:
+        """What our own pictures, tables and reports call a variable. Copies of R's output keep its name."""
+        return self.variable_labels.get(name, name)
 
     @property
     def method(self) -> str:
@@ -130,3 +141,17 @@ class Model:
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+
+
+def node_moments(fit: Model) -> Floats | None:
+    """The weighted sums of ``Method.moments`` over each node's training rows, or None if they are lost."""
+    tree = fit.tree
+    if fit.training is None:
+        saved = fit.saved_moments
+        return None if saved is None else np.array([saved[number] for number in tree.number.tolist()])
+    cases = Cases(fit.training.frame, fit.training.position, is_new=False)
+    sums = cases.totals(fit.splitter.moments(cases.frame), len(tree))
+    for depth in range(tree.depth.max() - 1, -1, -1):
+        parents = np.flatnonzero((tree.depth == depth) & ~tree.is_leaf)
+        sums[parents] += sums[parents + 1] + sums[tree.right[parents]]
+    return sums

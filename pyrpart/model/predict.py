@@ -5,10 +5,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Ints
-from pyrpart.errors import first_few, keywords, match_choice
+from pyrpart.common.arrays import Ints
+from pyrpart.common.errors import first_few, keywords, match_choice
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.rows import na_choice
+from pyrpart.formula.frame.rows import na_choice
 from pyrpart.model.model import Model
 
 Unseen = Literal["error", "missing"]

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Bools, Floats, Ints, Sides
-from pyrpart.checks import whole_number
-from pyrpart.errors import first_few
+from pyrpart.common.arrays import Bools, Floats, Ints, Sides
+from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import first_few
 
 
 @dataclass(frozen=True, eq=False)

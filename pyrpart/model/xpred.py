@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.arrays import Floats
-from pyrpart.control import read_folds
+from pyrpart.common.arrays import Floats
+from pyrpart.common.errors import keywords
 from pyrpart.engine.scheduling import growing
 from pyrpart.engine.validation import held_out_values
-from pyrpart.errors import keywords
-from pyrpart.model.given import forced_part
+from pyrpart.model.control import read_folds
+from pyrpart.model.given_splits import forced_part
 from pyrpart.model.growing import draw_labels, folds_of, make_job
 from pyrpart.model.model import Model
 
@@ -21,7 +21,7 @@ MAX_CELLS = 10**9
 
 def _complexities(fit: Model, cp: ArrayLike | None) -> Floats:
     if cp is None:
-        table = fit.cp_table.cp
+        table = fit.subtrees.cp
         with np.errstate(invalid="ignore"):
             return np.append((1 + table[0]) / 2, np.sqrt(table[:-1] * table[1:]))
     values = np.ravel(cp)

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from pyrpart.errors import suggestion, warn
+from pyrpart.common.errors import suggestion, warn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Bools, Floats, Ints
-from pyrpart.errors import suggestion
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.errors import suggestion
 from pyrpart.model.model import Model
 from pyrpart.rbase.colours import is_rgb, to_hex
 from pyrpart.rbase.sums import r_quantiles
-from pyrpart.text.outcomes import Classes, classes
+from pyrpart.text.extra_figures import Classes, classes
 
 WHITE = "#FFFFFF"
 

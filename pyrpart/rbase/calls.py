@@ -1,4 +1,4 @@
-"""The echo of a call: Python values in R's syntax, and R's line breaks."""
+"""R code as text: its operators' precedence, Python values in its syntax, and its line breaks."""
 
 import math
 import re
@@ -9,8 +9,28 @@ from typing import Any
 import numpy as np
 
 from pyrpart.rbase.numbers import as_character
-from pyrpart.rbase.precedence import UNARY_PRECEDENCE, binary_precedence
 from pyrpart.rbase.printing import quote_text
+
+#: ``%%`` stands for any ``%op%``.
+BINARY_PRECEDENCE = {
+    "~": 1,
+    **dict.fromkeys(("|", "||"), 2),
+    **dict.fromkeys(("&", "&&"), 3),
+    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), 5),
+    **dict.fromkeys(("+", "-"), 6),
+    **dict.fromkeys(("*", "/"), 7),
+    "%%": 8,
+    ":": 9,
+    "^": 11,
+}
+UNARY_PRECEDENCE = {"~": 1, "!": 4, "+": 10, "-": 10}
+
+
+def binary_precedence(sign: str) -> int:
+    """How tightly a binary operator binds, or 0 if ``sign`` is not one."""
+    is_special = len(sign) > 1 and sign[0] == sign[-1] == "%"
+    return BINARY_PRECEDENCE.get("%%" if is_special else sign, 0)
+
 
 #: A longer vector is named instead of written out. The loss matrix of 20 classes still fits.
 _MOST_WRITTEN = 400

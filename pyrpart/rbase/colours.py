@@ -4,7 +4,7 @@ from functools import cache
 from numbers import Real
 from typing import Any
 
-from pyrpart.errors import suggestion
+from pyrpart.common.errors import suggestion
 
 #: What the numbers 1 to 8 mean.
 _NUMBERED = ("#000000", "#DF536B", "#61D04F", "#2297E6", "#28E2E5", "#CD0BBC", "#F5C710", "#9E9E9E")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import whole_number
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import whole_number
 
 #: The most significant digits that R prints.
 MAX_DIGITS = 22

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.engine import extended
-from pyrpart.engine.compiling import readable
+from pyrpart.common.arrays import Floats
+from pyrpart.kernels import long_double as extended
+from pyrpart.kernels.compiling import readable
 
 #: No sum of doubles overflows once they have been divided by this.
 _HEADROOM = 2.0**64

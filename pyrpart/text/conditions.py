@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyrpart.arrays import LEFT, RIGHT
+from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.model.model import Model
 
 

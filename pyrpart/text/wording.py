@@ -8,8 +8,8 @@ from string import ascii_letters
 
 import numpy as np
 
-from pyrpart.arrays import Ints
-from pyrpart.checks import whole_number
+from pyrpart.common.arrays import Ints
+from pyrpart.common.checks import whole_number
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate

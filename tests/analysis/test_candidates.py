@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import xlogy
 
 from pyrpart import candidate_splits, datasets, impurity, rpart
-from pyrpart.engine.compiling import interpreted
+from pyrpart.kernels.compiling import interpreted
 from tests.analysis.samples import CALLS, SWEEP, sample_data, sample_fit
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pyrpart import datasets, rpart
-from pyrpart.analysis.hazards import compare_survival
+from pyrpart.analysis.survival.compare_survival import compare_survival
 from tests.analysis.samples import SWEEP, sample_data, sample_fit
 
 # survdiff takes neither weights nor start times. Counts are rows repeated, and with start times its test is

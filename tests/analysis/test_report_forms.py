@@ -9,10 +9,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from pyrpart import datasets, report, rpart
-from pyrpart.analysis.report.as_html import as_html
-from pyrpart.analysis.report.as_markdown import as_markdown
-from pyrpart.analysis.report.as_word import as_word
-from pyrpart.analysis.report.document import Code, Column, Document, Paragraph, Picture, Strong, Table
+from pyrpart.reports.as_html import as_html
+from pyrpart.reports.as_markdown import as_markdown
+from pyrpart.reports.as_word import as_word
+from pyrpart.reports.document import Code, Column, Document, Paragraph, Picture, Strong, Table
 from tests.analysis.reading_reports import Page, WordFile, read, squeezed, through_pandoc
 from tests.analysis.samples import sample_data, sample_fit
 

@@ -12,8 +12,8 @@ import pytest
 
 import pyrpart as rp
 from pyrpart import datasets, report, rpart
-from pyrpart.analysis.hazards import compare_survival
-from pyrpart.analysis.report import as_html, figures
+from pyrpart.analysis.survival.compare_survival import compare_survival
+from pyrpart.reports import as_html, figures
 from tests.analysis.reading_reports import Page, read, squeezed
 from tests.analysis.samples import sample_data, sample_fit
 

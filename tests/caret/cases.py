@@ -9,7 +9,7 @@ import pytest
 
 import pyrpart as rp
 from pyrpart import caret
-from pyrpart.splitting import sample_split
+from pyrpart.api.data_splits import sample_split
 
 ATTACH = "suppressMessages({library(caret); library(caTools)}); "
 #: Their order differs between code points, R's collation, and the order given.

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import pyrpart as rp
 from pyrpart import caret
-from pyrpart.splitting import sample_split
+from pyrpart.api.data_splits import sample_split
 from tests.caret.cases import ask
 
 PREDICTED = [0, 1, 1, 0, 1, 1]

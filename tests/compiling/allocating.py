@@ -1,7 +1,7 @@
 """A kernel that the compiler must refuse."""
 
-from pyrpart.arrays import Floats
-from pyrpart.engine.compiling import entry
+from pyrpart.common.arrays import Floats
+from pyrpart.kernels.compiling import entry
 
 
 @entry

@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Bools, Floats, Ints
-from pyrpart.engine.compiling import entry, inner_kernel, kernel, native
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.kernels.compiling import entry, inner_kernel, kernel, native
 
 PAIR = np.dtype([("count", np.int32), ("value", np.float64)], align=True)
 Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)

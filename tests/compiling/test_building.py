@@ -8,19 +8,19 @@ import zipfile
 
 import pytest
 
-from pyrpart.engine.compiling import objects
-from pyrpart.engine.compiling.building import BuildError, build
+from pyrpart.kernels.compiling import objects
+from pyrpart.kernels.compiling.building import BuildError, build
 
 #: It prints R's ``set.seed(1); sample(rep(1:3, length=6))`` and ``sum(rep(0.1, 10))``, from two objects.
 PROGRAM = """
 import numpy, warnings
-from pyrpart.rbase.stream import Stream
+from pyrpart.rbase.random import Stream
 from pyrpart.rbase.sums import r_sum
 warnings.simplefilter("always")
 print(Stream(1).folds(6, 3).tolist(), r_sum(numpy.full(10, 0.1)))
 """
 ANSWER = "[1, 1, 3, 3, 2, 2] 1.0\n"
-TWISTER = "pyrpart.engine.twister"
+TWISTER = "pyrpart.kernels.mersenne_twister"
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from pyrpart.engine.compiling import entry, interpreted, packed
+from pyrpart.kernels.compiling import entry, interpreted, packed
 from tests.compiling import samples
 
 VALUES = np.arange(12, dtype=np.uint16).reshape(4, 3)

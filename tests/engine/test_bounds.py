@@ -7,13 +7,13 @@ import pytest
 
 from pyrpart import rpart
 from pyrpart.engine import job as jobs
-from pyrpart.engine.compiling import interpreted
 from pyrpart.engine.criteria.interface import score, unsplit_score
 from pyrpart.engine.criteria.terms import _likelihood_term
 from pyrpart.engine.rows.tally import gather, move_rows, new_tally, start_high
 from pyrpart.engine.search import primary, reporting
 from pyrpart.engine.sums import binning
 from pyrpart.engine.workspace import is_summed, rows_by
+from pyrpart.kernels.compiling import interpreted
 
 pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
 

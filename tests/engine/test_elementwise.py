@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from pyrpart.engine.elementwise import count_below, count_codes, interpolate, redo_log, rule_out
-from pyrpart.formula.matrix import look_up
+from pyrpart.formula.columns.matrix import look_up
+from pyrpart.kernels.elementwise import count_below, count_codes, interpolate, redo_log, rule_out
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 3, 7, 8, 37])

@@ -8,9 +8,9 @@ import pytest
 
 from pyrpart import force_split, rpart, xpred_rpart
 from pyrpart.engine import batches, job, scheduling
-from pyrpart.engine.compiling import interpreted
 from pyrpart.engine.growing import division
 from pyrpart.engine.search import primary
+from pyrpart.kernels.compiling import interpreted
 from tests.engine.test_search import assert_same, grow
 from tests.parity.cases import random_case, tied_case
 

@@ -15,7 +15,8 @@ import pytest
 
 from benchmarks.data import make
 from pyrpart import rpart
-from pyrpart.engine import job, progress
+from pyrpart.engine import job
+from pyrpart.kernels import progress
 
 
 def results(data, **arguments):

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from pyrpart import rpart
-from pyrpart.engine import batches, job, parallel, teamwork
-from pyrpart.engine.compiling import interpreted
+from pyrpart.engine import batches, job, teamwork
 from pyrpart.engine.growing import choosing
 from pyrpart.engine.records import Settings, Target
 from pyrpart.engine.search import primary, subsets
+from pyrpart.kernels import threads as parallel
+from pyrpart.kernels.compiling import interpreted
 from tests.parity.cases import random_case, tied_case
 
 pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrpart import RpartWarning, datasets, evaluate, load, read_rds, to_sql
-from pyrpart.exchange.rds import parser
+from pyrpart.exchange.rds import unserialize as parser
 from pyrpart.exchange.rds.preparation import make_name
 from tests.exchange.saved_fits import FIXTURES
 from tests.exchange.wrapped_fits import WRAPPED

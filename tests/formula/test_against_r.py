@@ -7,7 +7,7 @@ import pytest
 
 from pyrpart import rpart
 from pyrpart.formula import deparse, model_frame, product_frame, quote_name
-from pyrpart.formula.terms import has_intercept
+from pyrpart.formula.frame.terms import has_intercept
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT

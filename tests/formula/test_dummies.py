@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrpart.formula import Recipe, Variable
-from pyrpart.formula.dummies import model_matrix_variables, polynomial_contrasts
+from pyrpart.formula.frame.dummies import model_matrix_variables, polynomial_contrasts
 
 VARIABLES = {
     "x": Variable("x", "number"),

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from pyrpart.formula import FormulaError, model_frame
-from pyrpart.formula.functions import FUNCTIONS
+from pyrpart.formula.expressions.functions import FUNCTIONS
 from tests.formula.cases import DOUBTFUL_TEXT, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT

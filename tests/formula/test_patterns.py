@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 
 from pyrpart import FormulaError, load, rpart
-from pyrpart.formula.functions.patterns import matches
+from pyrpart.formula.expressions.functions.text import matches
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))
 SUBJECTS = ["".join(chars) for size in range(1, 5) for chars in product("aB -", repeat=size)]

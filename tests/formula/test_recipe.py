@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from pyrpart.formula import Recipe, model_frame
-from pyrpart.formula.storage import variable_from_term
+from pyrpart.formula.frame.recipe import variable_from_term
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pyrpart import RpartWarning, datasets, load, rpart
-from pyrpart.methods.baseline import Baseline
+from pyrpart.methods.survival import Baseline
 from tests.analysis.samples import sample_data, sample_fit
 
 STAGEC = datasets.load("stagec")

@@ -15,11 +15,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pyrpart as rp
+from pyrpart.api.fit import Verbs
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import REGISTERED
 from pyrpart.methods.registry import BUILT_IN
 from pyrpart.sklearn import RpartRegressor
-from pyrpart.verbs import Verbs
 from tests.analysis.samples import sample_data
 
 PACKAGE = Path(rp.__file__).parent

@@ -6,8 +6,8 @@ import pytest
 from matplotlib.colors import to_hex
 
 from pyrpart import datasets, prp, rpart, rpart_plot
-from pyrpart.plots.highlight import route_of
 from pyrpart.plots.options import settled
+from pyrpart.plots.tree.highlight import route_of
 from tests.plots.rendered import boxes, drawn_faults, texts
 
 MARKED = "#d55e00"

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from pyrpart import datasets, load, plot_party, rpart
-from pyrpart.analysis.party import tukey_box
+from pyrpart.plots.tree.plot_party import tukey_box
 from tests.plots.rendered import boxes, drawn_faults, texts
 from tests.plots.test_layout import long_labelled
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyrpart.engine.compiling import interpreted
+from pyrpart.kernels.compiling import interpreted
 from pyrpart.rbase.random import Stream, rnorm, runif, sample, set_seed, stream_for
 
 KINDS = ["Rejection", "Rounding"]

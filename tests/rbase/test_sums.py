@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyrpart.engine.compiling import interpreted
+from pyrpart.kernels.compiling import interpreted
 from pyrpart.rbase.sums import r_cumsum, r_group_sums, r_mean, r_row_sums, r_sum, r_variance
 
 needs_x87 = pytest.mark.skipif(np.finfo(np.longdouble).nmant != 63, reason="long double is not the x87's")

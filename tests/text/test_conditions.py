@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pyrpart import datasets, rpart
-from pyrpart.arrays import LEFT, RIGHT
+from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.text.conditions import Condition, condition, path_conditions
 from tests.text.label_cases import random_data, satisfies
 

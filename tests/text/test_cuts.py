@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from pyrpart import datasets, labels, load, rnorm, rpart, rpart_predict, rpart_rules, set_seed
-from pyrpart.arrays import LEFT
-from pyrpart.text.captions import captions, condition_text
+from pyrpart.common.arrays import LEFT
 from pyrpart.text.conditions import condition
-from pyrpart.text.cuts import cut_ranges
+from pyrpart.text.cut_digits import cut_ranges
+from pyrpart.text.picture_labels import captions, condition_text
 from pyrpart.text.rules.exact import leaf_clauses
 from tests.text.label_cases import EXAMPLES
 

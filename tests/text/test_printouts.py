@@ -9,7 +9,7 @@ import pytest
 
 import pyrpart
 from pyrpart import RpartWarning, datasets, labels, path_rpart, print_rpart, printcp, rpart, summary
-from pyrpart.text.nodes import plain_labels
+from pyrpart.text.node_text import plain_labels
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
 PRINTOUTS = "print(fit); summary(fit); printcp(fit)"
@@ -134,7 +134,7 @@ def test_random_data_and_options(r, from_r, printed, capsys, seed):
     assert printed(fit) == r.text(PRINTOUTS)
 
     k, length, spaces, nsmall = (int(rng.integers(*span)) for span in [(1, 13), (0, 6), (0, 5), (0, 9)])
-    cp = float(rng.choice(fit.cp_table.cp))
+    cp = float(rng.choice(fit.subtrees.cp))
     print_rpart(fit, length, spaces, cp, k, nsmall)
     print(summary(fit, cp, k))
     printcp(fit, k)

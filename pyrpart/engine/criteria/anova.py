@@ -2,10 +2,10 @@
 
 import math
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.terms import Boxes, Shrinkage, Slack, least_masses, squares_bound, weight_of
 from pyrpart.engine.records import ZERO, Target
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 @kernel

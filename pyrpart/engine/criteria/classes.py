@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.terms import (
     LOG_SLOPE,
     Boxes,
@@ -21,6 +20,7 @@ from pyrpart.engine.criteria.terms import (
     weight_of,
 )
 from pyrpart.engine.records import GINI, INFORMATION, ZERO, Target
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 @inner_kernel

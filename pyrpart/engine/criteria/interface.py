@@ -8,12 +8,12 @@ settles ties, so the functions under "R's arithmetic" are bracketed and ordered 
 import math
 from typing import Any, cast
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import inner_kernel
-from pyrpart.engine.compiling.marks import Function
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria import anova, classes, poisson, tweedie
 from pyrpart.engine.criteria.terms import Boxes, Shrinkage, Slack
 from pyrpart.engine.records import ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER, Target
+from pyrpart.kernels.compiling import inner_kernel
+from pyrpart.kernels.compiling.marks import Function
 
 _MODULES = (anova, classes, poisson, tweedie)
 CRITERIA = (ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER)

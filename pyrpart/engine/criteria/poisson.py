@@ -5,8 +5,7 @@ A node's value is its shrunken rate, then its events.
 
 import math
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.terms import (
     LOG_SLOPE,
     Boxes,
@@ -19,6 +18,7 @@ from pyrpart.engine.criteria.terms import (
 )
 from pyrpart.engine.deviance import deviance, poisson_log_term
 from pyrpart.engine.records import ZERO, Target
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 @inner_kernel

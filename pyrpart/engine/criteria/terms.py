@@ -19,9 +19,9 @@ giving each row a leaf of its own.
 import math
 from typing import NamedTuple
 
-from pyrpart.arrays import Floats
-from pyrpart.engine.compiling import inner_kernel
+from pyrpart.common.arrays import Floats
 from pyrpart.engine.records import EPSILON, ZERO
+from pyrpart.kernels.compiling import inner_kernel
 
 #: x log x moves by less than this many times δ when x moves by δ, if δ is at least EPSILON of x's range:
 #: its slope there is at most 1 + |log EPSILON|, which is 37.

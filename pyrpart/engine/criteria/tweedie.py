@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import entry, inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria import poisson
 from pyrpart.engine.criteria.terms import (
     LOG_SLOPE,
@@ -23,6 +22,7 @@ from pyrpart.engine.criteria.terms import (
 )
 from pyrpart.engine.deviance import deviance
 from pyrpart.engine.records import ZERO, Target
+from pyrpart.kernels.compiling import entry, inner_kernel, kernel
 
 #: A side's amount is the total less the other side's, so under this share of the total it is rounding
 #: residue. That matters here, since the deviance is infinitely steep at 0.

@@ -1,6 +1,5 @@
 """Whether a node is split, and by what."""
 
-from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.growing.complexity import can_survive_pruning, gain_needed, is_near
 from pyrpart.engine.growing.given import find_given, find_number, keep_given
 from pyrpart.engine.growing.plan import Plan
@@ -10,6 +9,7 @@ from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of
 from pyrpart.engine.rows.tally import varies
 from pyrpart.engine.search.primary import find_splits
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, some_rows, training_rows
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 @kernel

@@ -6,8 +6,8 @@ number of splits. R's rule only approximates optimal pruning, and is followed st
 
 from typing import NamedTuple
 
-from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.records import Nodes, Record
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: A subtree is given up only if it falls short by this share, far more than the rounding of a sum of risks.
 _CERTAINTY = 1e-6

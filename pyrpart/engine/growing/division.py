@@ -1,7 +1,6 @@
 """Opening nodes: their rows and their histograms, and the surrogates that those rows need."""
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT, Ints, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Ints, Rows
 from pyrpart.engine.growing.following import Followed, absent_rows, follow, hand_down, stop_following
 from pyrpart.engine.growing.pilot import Pilot, keep_division
 from pyrpart.engine.growing.plan import ROOT, Plan
@@ -26,6 +25,7 @@ from pyrpart.engine.sums.adding import add_rows
 from pyrpart.engine.sums.cells import is_precise
 from pyrpart.engine.sums.histograms import add_up_total, columns_for, copy_cells, subtract_cells
 from pyrpart.engine.workspace import Inputs, Workspace, held_out_rows, open_node, size_of, training_rows
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 @inner_kernel

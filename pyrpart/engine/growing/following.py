@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT, Rows, Sides
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Rows, Sides
 from pyrpart.engine.growing.pilot import Pilot, find_division
 from pyrpart.engine.growing.sending import find_dissenters
 from pyrpart.engine.records import Record
 from pyrpart.engine.rows.lists import ATTACHED, LEFT_CHILD, RIGHT_CHILD, Place, put_back
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, size_of, training_rows
+from pyrpart.kernels.compiling import kernel
 
 #: With its two lists at this share of a node's rows, following is as much work as dividing them all.
 _MOST_DIFFERENCES = 0.7

@@ -2,8 +2,7 @@
 
 import math
 
-from pyrpart.arrays import LEFT, Ints
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import LEFT, Ints
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import score, unsplit_score
 from pyrpart.engine.growing.store import SPLITS, Store, append_split, best_found, forget_displaced, keep_best
@@ -14,6 +13,7 @@ from pyrpart.engine.rows.tally import gather, move_rows, start_high
 from pyrpart.engine.search.primary import improvement_unit
 from pyrpart.engine.search.user import user_goodness
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, rows_by
+from pyrpart.kernels.compiling import kernel
 
 #: A given split is the one that the search found if it is on the same predictor and improves the same to this
 #: share, which allows for summing in another order.

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from pyrpart.arrays import Rows
+from pyrpart.common.arrays import Rows
 from pyrpart.engine.callback import COLLECT, OFFER, call_python
-from pyrpart.engine.compiling import entry, kernel
 from pyrpart.engine.growing.choosing import choose_split
 from pyrpart.engine.growing.complexity import Report, cap_complexities, is_near, report_of, right_cap, weigh
 from pyrpart.engine.growing.division import divide, open_root
@@ -17,6 +16,7 @@ from pyrpart.engine.records import SETTLED, Folds, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
 from pyrpart.engine.search.ranking import label_splits
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, size_of, training_rows
+from pyrpart.kernels.compiling import entry, kernel
 
 #: The place after the last node.
 _FINISHED = Place(0, -1)

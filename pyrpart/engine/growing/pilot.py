@@ -10,12 +10,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Ints, Rows, Sides
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import Ints, Rows, Sides
 from pyrpart.engine.records import Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place
 from pyrpart.engine.sums.histograms import copy_cells
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, size_of
+from pyrpart.kernels.compiling import kernel
 
 #: The most divisions that are kept. The default ``cp`` searches about 60 nodes.
 _MOST_DIVISIONS = 256

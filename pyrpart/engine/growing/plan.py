@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.engine.criteria import poisson
 from pyrpart.engine.criteria.interface import evaluate, evaluate_sums, shrinkage_toward
 from pyrpart.engine.criteria.terms import Shrinkage
@@ -12,6 +11,7 @@ from pyrpart.engine.rows.lists import Place, child_of
 from pyrpart.engine.search.user import user_evaluate
 from pyrpart.engine.sums.cells import count_and_weight, read_cell, spread_of
 from pyrpart.engine.workspace import Inputs, Workspace, open_node, rows_for_risk, training_rows
+from pyrpart.kernels.compiling import kernel
 
 ROOT = Place(1, 0)
 

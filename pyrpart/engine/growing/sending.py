@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import NEITHER, Floats, Rows, Sides
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import NEITHER, Floats, Rows, Sides
 from pyrpart.engine.growing.store import Store
 from pyrpart.engine.records import ONE, Record
 from pyrpart.engine.routing import side_of, surrogate_side
 from pyrpart.engine.rows.lists import partition, put_back
 from pyrpart.engine.workspace import Inputs, Workspace
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 # The three things that a value can be beside a cut.
 _MISSING = 0

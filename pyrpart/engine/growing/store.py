@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import NEITHER, Ints, Rows, Sides
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import NEITHER, Ints, Rows, Sides
 from pyrpart.engine.records import NODE, SPLIT, Matrix, Nodes, Record, Splits
 from pyrpart.engine.search.ranking import Found
 from pyrpart.engine.workspace import Inputs
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 # Places in ``Store.used``.
 NODES = 0

@@ -9,10 +9,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT, Ints, Rows, Sides
+from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Ints, Rows, Sides
 from pyrpart.engine.callback import Callback, request_sort
-from pyrpart.engine.compiling import inner_kernel, kernel
 from pyrpart.engine.records import ONE, Predictors
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 # The two nodes at a depth. The root counts as a right child, since its number is odd.
 LEFT_CHILD = 0

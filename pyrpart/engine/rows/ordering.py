@@ -9,11 +9,11 @@ from typing import Annotated
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints, Rows
-from pyrpart.engine.compiling import entry, kernel
+from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.records import ALL_ROWS, Predictors
 from pyrpart.engine.rows.quicksort import MOST_WAITING, quicksort, stable_order
 from pyrpart.engine.rows.radix import COUNTS_SHAPE, FEWEST_VALUES, radix_sort
+from pyrpart.kernels.compiling import entry, kernel
 
 
 def sort_predictors(data: Predictors, weight: Floats, variables: Ints) -> None:

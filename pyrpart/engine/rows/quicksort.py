@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints, Rows
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.records import ONE
+from pyrpart.kernels.compiling import kernel
 
 #: Ranges up to this long are sorted stably.
 SHORT = 11

@@ -5,8 +5,8 @@ NumPy's sort is as quick on some processors, but five times as slow on AMD's Zen
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Rows
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: With fewer values, clearing the counts takes longer than a quicksort does.
 FEWEST_VALUES = 100

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.anova import weighted_mean
 from pyrpart.engine.criteria.interface import is_centred, row_terms
 from pyrpart.engine.criteria.terms import weight_of
 from pyrpart.engine.records import ZERO, Target
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 class Tally(NamedTuple):

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.engine.criteria.interface import gain_error, impurity, score, unsplit_score, wander
 from pyrpart.engine.criteria.terms import Boxes, Slack, greater, lesser
 from pyrpart.engine.records import ZERO, Target
@@ -23,6 +22,7 @@ from pyrpart.engine.search.bounds import (
 from pyrpart.engine.search.groups import Groups, Taking
 from pyrpart.engine.sums.cells import Units, read_cell
 from pyrpart.engine.sums.histograms import add_cells
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: Inside a mixed bin, bounding this many cuts at once takes about as long as adding up their rows.
 ROWS_A_BOX = 16

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.criteria.terms import Boxes, Slack, greater
 from pyrpart.engine.records import ZERO, Record, Target
@@ -13,6 +12,7 @@ from pyrpart.engine.search.bounds import any_between, last_wanted
 from pyrpart.engine.search.contest import Contest, Estimate, enter, new_contest, verdict
 from pyrpart.engine.search.groups import Balance, Groups, Taking, is_allowed, move_group
 from pyrpart.engine.search.row_cuts import midpoint
+from pyrpart.kernels.compiling import kernel
 
 
 class BinSearch(NamedTuple):

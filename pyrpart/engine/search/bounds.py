@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.engine.compiling import inner_kernel
+from pyrpart.common.arrays import Floats
 from pyrpart.engine.criteria.interface import add_gain_bounds, gain_error
 from pyrpart.engine.criteria.terms import Boxes, Slack, greater
 from pyrpart.engine.records import Target
+from pyrpart.kernels.compiling import inner_kernel
 
 #: The bound of a box without an allowed cut. No search wants so little.
 NO_CUT = -1.0

@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from pyrpart.arrays import LEFT, RIGHT
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.engine.criteria.interface import gain_error, group_mean, is_fragile, score
 from pyrpart.engine.criteria.terms import Slack, greater, lesser
 from pyrpart.engine.records import Target
 from pyrpart.engine.rows.tally import Tally
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 class Contest(NamedTuple):

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints, Rows, Sides
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria.interface import is_centred
 from pyrpart.engine.records import ZERO, Matrix, Target
 from pyrpart.engine.rows.tally import Tally, gather
 from pyrpart.engine.sums.bins import MISSING_BIN
 from pyrpart.engine.sums.cells import Units, read_cell
 from pyrpart.engine.sums.histograms import subtract_cells
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: With three or more classes, every subset is weighed if a node has at most this many levels.
 EXACT_LEVELS = 26

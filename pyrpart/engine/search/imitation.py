@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria.terms import weight_of
 from pyrpart.engine.records import ZERO
 from pyrpart.engine.sums.bins import MISSING_BIN
 from pyrpart.engine.sums.cells import Units, count_and_weight
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: R wants this many rows on each side of a surrogate's cut, and agreeing and disagreeing with a factor's.
 _FEWEST_ROWS = 2

@@ -2,8 +2,7 @@
 
 import math
 
-from pyrpart.arrays import Ints, Sides
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Ints, Sides
 from pyrpart.engine.criteria.interface import is_centred, level_key, score, unsplit_score
 from pyrpart.engine.criteria.terms import Slack, lesser
 from pyrpart.engine.records import EPSILON, ZERO, Target
@@ -21,6 +20,7 @@ from pyrpart.engine.search.contest import (
 from pyrpart.engine.search.groups import EXACT_LEVELS, Balance, Groups, Taking, is_allowed, move_group
 from pyrpart.engine.search.many_levels import key_by_first_component, polish
 from pyrpart.engine.search.subsets import best_subset
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 @inner_kernel

@@ -4,8 +4,7 @@ A table has a row for each candidate: its score, then each side's *own score*. A
 its rows' scores in leaves of their own, less its own score.
 """
 
-from pyrpart.arrays import Floats, Ints, Rows, Sides
-from pyrpart.engine.compiling import entry, kernel
+from pyrpart.common.arrays import Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria.anova import weighted_mean
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import (
@@ -22,6 +21,7 @@ from pyrpart.engine.rows.tally import Tally, gather, move_rows, start_high
 from pyrpart.engine.search.groups import Groups, group_rows
 from pyrpart.engine.search.levels import divide_levels
 from pyrpart.engine.search.row_cuts import midpoint
+from pyrpart.kernels.compiling import entry, kernel
 
 SCORE_COLUMNS = 3
 

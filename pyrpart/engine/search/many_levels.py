@@ -2,13 +2,13 @@
 
 import math
 
-from pyrpart.arrays import Ints
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import Ints
 from pyrpart.engine.criteria.interface import score
 from pyrpart.engine.records import STOP, ZERO, Target
 from pyrpart.engine.rows.tally import Tally, start_high
 from pyrpart.engine.search.contest import Contest, low_side_of
 from pyrpart.engine.search.groups import Balance, Groups, Taking, is_allowed, move_group, toggle
+from pyrpart.kernels.compiling import kernel
 
 #: Enough for an order of the levels, which needs the component only roughly.
 _POWER_ITERATIONS = 40

@@ -11,8 +11,7 @@ import math
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats
 from pyrpart.engine.criteria.interface import evaluate, gain_unit, is_unit_the_risk
 from pyrpart.engine.criteria.terms import NO_SLACK, Shrinkage, Slack
 from pyrpart.engine.records import EPSILON, STOP, USER
@@ -41,6 +40,7 @@ from pyrpart.engine.workspace import (
     size_of,
     training_rows,
 )
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: In R, an improvement counts only if it exceeds this share of the largest one so far in the whole fit.
 NOISE = 1e-10

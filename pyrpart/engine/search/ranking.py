@@ -5,9 +5,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import NEITHER, Bools, Floats, Ints, Sides
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import NEITHER, Bools, Floats, Ints, Sides
 from pyrpart.engine.records import SPLIT, Splits
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 class Found(NamedTuple):

@@ -2,8 +2,8 @@
 
 import math
 
-from pyrpart.engine.compiling import kernel
 from pyrpart.engine.workspace import Inputs
+from pyrpart.kernels.compiling import kernel
 
 #: In a smaller table, summing the shown splits in R's order costs little, and gives its very bits.
 SMALL_TABLE = 1000

@@ -2,14 +2,14 @@
 
 import math
 
-from pyrpart.arrays import Floats, Ints, Rows
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.criteria.terms import NO_SLACK
 from pyrpart.engine.records import ZERO, Record, Target
 from pyrpart.engine.rows.tally import Tally, gather, move_rows, start_high
 from pyrpart.engine.search.bounds import any_between, last_wanted
 from pyrpart.engine.search.contest import Contest, enter, new_contest
+from pyrpart.kernels.compiling import kernel
 
 
 @kernel

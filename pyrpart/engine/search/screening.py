@@ -10,8 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Floats, Ints, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import is_centred
 from pyrpart.engine.criteria.terms import Boxes, Slack, drift, greater, lesser, weight_of
@@ -25,6 +24,7 @@ from pyrpart.engine.search.bounds import (
     deviation_slack,
     score_slack,
 )
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: In smaller nodes, scoring every cut is quicker than bounding them.
 FEWEST_ROWS = 24

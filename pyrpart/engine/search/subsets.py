@@ -9,14 +9,14 @@ that falls short of the best so far.
 
 import math
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.criteria.terms import NO_SLACK, Slack
 from pyrpart.engine.records import STOP, ZERO, Target
 from pyrpart.engine.rows.tally import Tally, start_high
 from pyrpart.engine.search.contest import Contest, enter, new_contest
 from pyrpart.engine.search.groups import Balance, Groups, Taking, is_allowed, toggle
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: A bound costs about two scores, so smaller blocks are not worth one.
 _FEWEST_FREE = 3

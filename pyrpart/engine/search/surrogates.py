@@ -6,8 +6,7 @@ rows' sides, and the children's histograms, hold only what the primary split its
 
 import math
 
-from pyrpart.arrays import LEFT, RIGHT, Floats, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import LEFT, RIGHT, Floats, Rows
 from pyrpart.engine.criteria.terms import drift
 from pyrpart.engine.records import EPSILON, STOP, ZERO, Record
 from pyrpart.engine.rows.lists import LEFT_CHILD, RIGHT_CHILD, Place, child_of, sides_at
@@ -27,6 +26,7 @@ from pyrpart.engine.search.row_cuts import midpoint
 from pyrpart.engine.sums.cells import count_and_weight
 from pyrpart.engine.sums.histograms import cells_of
 from pyrpart.engine.workspace import Inputs, Workspace, is_summed, open_node, rows_by, size_of, training_rows
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: R keeps a surrogate only if its adjusted agreement exceeds this.
 _LEAST_ADJUSTED = 1e-10

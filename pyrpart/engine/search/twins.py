@@ -4,12 +4,12 @@ Only R's rounding ranks such twins, and summing in its order is slow. In a node 
 not matter which of them wins.
 """
 
-from pyrpart.arrays import NEITHER, Floats, Rows
-from pyrpart.engine.compiling import kernel
+from pyrpart.common.arrays import NEITHER, Floats, Rows
 from pyrpart.engine.routing import side_of
 from pyrpart.engine.rows.lists import Place
 from pyrpart.engine.search.ranking import Found
 from pyrpart.engine.workspace import Workspace, held_out_rows, training_rows
+from pyrpart.kernels.compiling import kernel
 
 
 @kernel

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pyrpart.arrays import LEFT, RIGHT, Floats, Rows, Sides
+from pyrpart.common.arrays import LEFT, RIGHT, Floats, Rows, Sides
 from pyrpart.engine.callback import EVALUATE, Callback, request_advice
-from pyrpart.engine.compiling import kernel
 from pyrpart.engine.records import Record
 from pyrpart.engine.routing import side_of
 from pyrpart.engine.search.row_cuts import midpoint
+from pyrpart.kernels.compiling import kernel
 
 
 @kernel

@@ -7,14 +7,14 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Ints, Rows
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Ints, Rows
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import row_spread, row_terms
 from pyrpart.engine.criteria.terms import weight_of
 from pyrpart.engine.records import Target
 from pyrpart.engine.sums.bins import SPREAD, Bins, Codes
 from pyrpart.engine.sums.cells import AMOUNT, COUNT, MASS, WEIGHT, Units
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: A block's cells stay in the processor's nearest cache.
 _BLOCK_ROWS = 512

@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Bools, Floats, Ints, Rows
-from pyrpart.engine.compiling import entry, inner_kernel, kernel
+from pyrpart.common.arrays import Bools, Floats, Ints, Rows
 from pyrpart.engine.records import ONE, Matrix, Predictors
 from pyrpart.engine.rows.quicksort import MOST_WAITING, quicksort
 from pyrpart.engine.sums.bins import FIRST_CELL, MISSING_BIN, Bins, Codes
+from pyrpart.kernels.compiling import entry, inner_kernel, kernel
 
 Column = NDArray[np.uint16]
 

@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.arrays import Bools, Ints, Rows
+from pyrpart.common.arrays import Bools, Ints, Rows
 from pyrpart.engine.records import Matrix
 
 Codes = Annotated[NDArray[np.uint16], 2]

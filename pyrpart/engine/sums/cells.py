@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Ints
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import is_centred
 from pyrpart.engine.criteria.terms import Slack, drift
 from pyrpart.engine.records import ZERO, Target
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 # The places in a cell. Only rows of positive weight count. A cell holds no more than it must, since adding to
 # cells is most of a fit's work. Without weights or exposures it is just the first two, as the rest equal the

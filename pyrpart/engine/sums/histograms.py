@@ -4,10 +4,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Ints
-from pyrpart.engine.compiling import inner_kernel, kernel
+from pyrpart.common.arrays import Ints
 from pyrpart.engine.sums.bins import SPREAD, Bins
 from pyrpart.engine.sums.cells import Units
+from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
 class Histograms(NamedTuple):

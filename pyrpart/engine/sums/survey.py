@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.arrays import Floats, Rows
-from pyrpart.engine.compiling import entry, inner_kernel
+from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria import poisson
 from pyrpart.engine.criteria.classes import has_classes
 from pyrpart.engine.criteria.interface import (
@@ -21,6 +20,7 @@ from pyrpart.engine.criteria.terms import NO_SLACK, Shrinkage, Slack, drift, les
 from pyrpart.engine.records import ZERO, Target
 from pyrpart.engine.rows.tally import varies
 from pyrpart.engine.sums.cells import COUNT, MASS, WEIGHT, Units
+from pyrpart.kernels.compiling import entry, inner_kernel
 
 #: Multiples of 1 / _GRID, such as whole numbers and halves, add up exactly in doubles until they reach this.
 _GRID = 1024.0

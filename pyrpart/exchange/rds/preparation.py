@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import require
-from pyrpart.errors import first_few
-from pyrpart.exchange.rds.objects import RValue
-from pyrpart.exchange.rds.recipe import as_time, term_variables, time_kind, with_levels
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import require
+from pyrpart.common.errors import first_few
+from pyrpart.exchange.rds.r_objects import RValue
+from pyrpart.exchange.rds.r_terms import as_time, term_variables, time_kind, with_levels
 from pyrpart.formula import Recipe, Variable
-from pyrpart.formula.dummies import (
+from pyrpart.formula.columns.vector import numbers
+from pyrpart.formula.expressions.frozen import literal
+from pyrpart.formula.expressions.parser import MAX_LENGTH, parse
+from pyrpart.formula.frame.dummies import (
     Contrasts,
     levels_of,
     model_matrix_variables,
@@ -20,9 +23,6 @@ from pyrpart.formula.dummies import (
     polynomial_contrasts,
     r_name,
 )
-from pyrpart.formula.frozen import literal
-from pyrpart.formula.parser import MAX_LENGTH, parse
-from pyrpart.formula.vector import numbers
 from pyrpart.model.model import Model
 from pyrpart.rbase.calls import quote_name
 

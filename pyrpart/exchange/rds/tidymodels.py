@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pyrpart.exchange.rds.calls import code_text
-from pyrpart.exchange.rds.finding import tree_in
-from pyrpart.exchange.rds.fits import read_fit
-from pyrpart.exchange.rds.objects import RValue
+from pyrpart.exchange.rds.language import code_text
 from pyrpart.exchange.rds.preparation import Preparation, make_name, raw_variable, saved_polynomials
-from pyrpart.exchange.rds.recipe import with_levels
+from pyrpart.exchange.rds.r_objects import RValue
+from pyrpart.exchange.rds.r_terms import with_levels
+from pyrpart.exchange.rds.rpart_object import read_fit, tree_in
 from pyrpart.formula import Variable
-from pyrpart.formula.dummies import contrast_columns, factor_code, indicators
-from pyrpart.formula.frozen import column_code, text_code
-from pyrpart.formula.storage import variable_from_term
+from pyrpart.formula.expressions.frozen import column_code, text_code
+from pyrpart.formula.frame.dummies import contrast_columns, factor_code, indicators
+from pyrpart.formula.frame.recipe import variable_from_term
 from pyrpart.model.model import Model
 
 #: Steps that leave every value as it is: they drop rows or columns, reorder levels, or add new columns.

@@ -8,7 +8,7 @@ import math
 import re
 from fractions import Fraction
 
-from pyrpart.errors import import_extra, match_choice
+from pyrpart.common.errors import import_extra, match_choice
 
 #: ``$0``, ``$1`` and so on stand for the arguments. Dates are days since 1970, and times are seconds.
 _SNIPPETS = {

@@ -9,10 +9,10 @@ from functools import lru_cache
 import numpy as np
 
 from pyrpart.exchange.sql.dialects import Dialect
-from pyrpart.formula import times
-from pyrpart.formula.levels import TRUTHS, is_plain, text_list, text_number
-from pyrpart.formula.operators import on_scale_of
-from pyrpart.formula.vector import CODED, TIMES, Vector, texts
+from pyrpart.formula.columns import times
+from pyrpart.formula.columns.levels import TRUTHS, is_plain, text_list, text_number
+from pyrpart.formula.columns.vector import CODED, TIMES, Vector, texts
+from pyrpart.formula.expressions.operators import on_scale_of
 from pyrpart.rbase.numbers import as_character
 
 UNKNOWN = "(NULL = 0)"

@@ -6,12 +6,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pyrpart.errors import keywords
-from pyrpart.exchange.storage.checks import MAX_BYTES
-from pyrpart.exchange.storage.format import from_plain, to_plain
-from pyrpart.exchange.storage.migration import VERSION, migrated
+from pyrpart.common.errors import keywords
+from pyrpart.common.writing import write_file
+from pyrpart.exchange.storage.consistency import MAX_BYTES
+from pyrpart.exchange.storage.format import VERSION, from_plain, migrated, to_plain
 from pyrpart.model.model import Model
-from pyrpart.writing import write_file
 
 FORMAT = "pyrpart model"
 

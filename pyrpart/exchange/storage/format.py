@@ -1,4 +1,4 @@
-"""A model as plain values, in the layout that docs/model-files.md describes, and back."""
+"""A model as plain values, in the layout that docs/model-files.md describes or an older one, and back."""
 
 from dataclasses import asdict
 from types import NoneType
@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.arrays import Floats
-from pyrpart.checks import field, list_field, require
-from pyrpart.control import NAMES, Control, make_control
-from pyrpart.exchange.storage.checks import checked
+from pyrpart.common.arrays import Floats
+from pyrpart.common.checks import field, list_field, require
+from pyrpart.exchange.storage.consistency import checked
 from pyrpart.formula import Recipe
-from pyrpart.methods.plain import plain_array, plain_number, read_floats, read_ints, read_number
+from pyrpart.methods.plain_values import plain_array, plain_number, read_floats, read_ints, read_number
 from pyrpart.methods.registry import plain_method, read_method
+from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.cp_table import CpTable
-from pyrpart.model.model import ForcedSplit, Model
-from pyrpart.model.moments import node_moments
+from pyrpart.model.model import ForcedSplit, Model, node_moments
 from pyrpart.model.tree import Splits, Tree
-from pyrpart.text.cuts import cut_ranges
+from pyrpart.text.cut_digits import cut_ranges
 
 _NODE_INTS = ("number", "n", "ncompete", "nsurrogate")
 _NODE_FLOATS = ("wt", "dev", "complexity")
@@ -104,10 +103,10 @@ def to_plain(fit: Model) -> dict[str, Any]:
         "cost": plain_array(fit.cost),
         "n_omitted": int(fit.n_omitted),
         "importance": {
-            "var": list(map(int, fit.importance)),
-            "value": [plain_number(float(value)) for value in fit.importance.values()],
+            "var": list(map(int, fit.importance_by_var)),
+            "value": [plain_number(float(value)) for value in fit.importance_by_var.values()],
         },
-        "cptable": _plain_cp_table(fit.cp_table),
+        "cptable": _plain_cp_table(fit.subtrees),
         "unpruned_cptable": fit.unpruned_cp_table and _plain_cp_table(fit.unpruned_cp_table),
         "nodes": columns(fit.tree, *_NODE_INTS, *_NODE_FLOATS, "value") | {"snipped": fit.tree.snipped},
         "splits": columns(fit.tree.splits, *_SPLIT_INTS, *_SPLIT_FLOATS, "sides"),
@@ -122,8 +121,8 @@ def from_plain(saved: Any) -> Model:
     unpruned = field(saved, "unpruned_cptable", dict, NoneType)
     model = Model(
         tree=tree,
-        cp_table=_read_cp_table(field(saved, "cptable", dict)),
-        importance=_read_importance(field(saved, "importance", dict)),
+        subtrees=_read_cp_table(field(saved, "cptable", dict)),
+        importance_by_var=_read_importance(field(saved, "importance", dict)),
         recipe=Recipe.from_dict(field(saved, "recipe", dict)),
         splitter=read_method(field(saved, "method", dict), tree.value.shape[1]),
         control=_read_control(field(saved, "control", dict)),
@@ -139,3 +138,31 @@ def from_plain(saved: Any) -> Model:
         saved_moments=_read_moments(saved, tree),
     )
     return checked(model)
+
+
+VERSION = 2
+
+
+def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 only added to it. The method and the recipe do without their own new entries."""
+    return model | {
+        "seed": None,
+        "weights_are_counts": False,
+        "forced": [],
+        "unpruned_cptable": None,
+        "cut_ranges": {"node": [], "values": []},
+        "moments": None,
+    }
+
+
+#: By version, the step to the next.
+_STEPS = {1: _from_version_1}
+
+
+def migrated(model: Any, version: int) -> dict[str, Any]:
+    """The plain form of a model that was saved in this version, as the current version has it."""
+    require(isinstance(model, dict), "It holds no model.")
+    require(version >= 1, f"There is no version {version} of the format.")
+    for old in range(version, VERSION):
+        model = _STEPS[old](model)
+    return model

@@ -7,11 +7,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from pyrpart.errors import suggestion
-from pyrpart.plots.options import look, wording
+from pyrpart.common.errors import suggestion
+from pyrpart.plots.options import look
+from pyrpart.plots.options import look as wording
 from pyrpart.plots.options.declaring import declared
 from pyrpart.rbase.colours import is_rgb
-from pyrpart.text.captions import captions
+from pyrpart.text.picture_labels import captions
 
 #: R's line types by number.
 _LINE_TYPES: dict[str, Any] = {

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple, get_args
 
-from pyrpart.errors import Function, keywords
+from pyrpart.common.errors import Function, keywords
 
 #: One of R's names or numbers, or anything that matplotlib knows. 0 is no colour.
 Colour = str | int | tuple[float, ...]

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.arrays import Floats, Ints
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.formula import Variable
-from pyrpart.formula.times import UNITS
-from pyrpart.formula.vector import TIMES
+from pyrpart.formula.columns.times import UNITS
+from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.model.predict import predictions_at
 from pyrpart.rbase.numbers import check_digits, format_number
 from pyrpart.text.conditions import Condition, by_variable, path_conditions
-from pyrpart.text.cuts import ALL_DIGITS, exact_ranges
-from pyrpart.text.frames import Table
+from pyrpart.text.cut_digits import ALL_DIGITS, exact_ranges
+from pyrpart.text.result_table import Table
 from pyrpart.text.wording import is_flag, whole_cut
 
 

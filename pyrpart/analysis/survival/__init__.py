@@ -1,0 +1,1 @@
+"""Survival in the leaves: curves, tests and concordance."""

@@ -1,0 +1,165 @@
+"""Whether a survival tree's leaves differ, and by how much."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.analysis.leaf_report import rules_at
+from pyrpart.analysis.results import Result
+from pyrpart.analysis.survival.cox import RiskSets, log_hazard_ratios, log_rank
+from pyrpart.analysis.survival.curves import survival_cases
+from pyrpart.analysis.survival.kaplan_meier import FollowUp, needs_robust_variance, rows_in
+from pyrpart.common.errors import first_few, keywords
+from pyrpart.inference.intervals import normal_quantile
+from pyrpart.methods.base import Cases
+from pyrpart.model.model import Model
+from pyrpart.model.predict import Unseen
+
+#: The work needs tables of leaves by leaves, and of event times by leaves. These keep it to a few gigabytes.
+_MOST_LEAVES = 500
+_MOST_CELLS = 40_000_000
+FLATTERS = (
+    "The leaves were chosen to differ on these very rows, so the p-values are too small and the hazard "
+    "ratios too far from 1. Only new data can test them."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SurvivalComparison(Result):
+    """What ``compare_survival`` returns.
+
+    Examples
+    --------
+    >>> from pyrpart import compare_survival, datasets, rpart
+    >>> fit = rpart("Surv(pgtime, pgstat) ~ grade", datasets.load("stagec"), maxdepth=1)
+    >>> compare_survival(fit).df
+    1
+    """
+
+    #: By node: ``rule``, ``n``, the ``events`` and those ``expected`` if the leaves were alike, and the
+    #: ``hazard_ratio`` with its ``lower`` and ``upper`` limits and Wald's ``p_value``.
+    table: pd.DataFrame
+    #: The log-rank test. Its p-value is NaN if there is nothing to compare.
+    chisq: float
+    df: int
+    p_value: float
+    #: The node whose hazard ratio is 1.
+    reference: int
+    #: Which rows were compared.
+    data: str
+    #: Whether they were new data, and not the training rows.
+    is_new: bool
+
+    @property
+    def test(self) -> str:
+        """The log-rank test in words."""
+        if not self.df:
+            return "There is no log-rank test: it needs two leaves at risk at the time of some event."
+        p_value = "< 0.001" if self.p_value < 0.001 else f"= {self.p_value:.3f}"
+        freedom = f"{self.df} degree{'s' * (self.df > 1)} of freedom"
+        return f"The log-rank test gives a chi-squared of {self.chisq:,.1f} on {freedom}, p {p_value}."
+
+    def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
+        lines = [f"Leaves compared on {self.data}", self.test, *([] if self.is_new else [FLATTERS])]
+        return "\n".join(lines), {f"Hazard ratios to node {self.reference}": self.table}
+
+
+def can_compare(fit: Model, cases: Cases) -> bool:
+    """Whether the job is within the limits."""
+    response = cases.frame.response.values
+    n_times = len(np.unique(response[response[:, -1] > 0, -2]))
+    n_leaves = int(fit.tree.is_leaf.sum())
+    return n_leaves <= _MOST_LEAVES and n_leaves * n_times <= _MOST_CELLS
+
+
+def _reference(table: pd.DataFrame, node: Any) -> int:
+    """The row of the table that holds the reference leaf."""
+    if node is None:
+        return int(np.argmax(table["n"] + table["n"].max() * (table["events"] > 0)))
+    reached = table.index[table["n"] > 0]
+    if not np.isscalar(node) or node not in reached:
+        raise ValueError(
+            f"reference must be a leaf that some row reaches ({first_few(reached)}), not {node!r}."
+        )
+    return table.index.tolist().index(node)
+
+
+def compare_leaves(fit: Model, cases: Cases, level: float = 0.95, node: Any = None) -> SurvivalComparison:
+    from scipy.special import chdtrc, ndtr
+
+    z = normal_quantile(level)
+    leaves = np.flatnonzero(fit.tree.is_leaf)
+    by_leaf = list(rows_in(cases, zip(leaves, leaves + 1, strict=True)))
+    sizes = [len(rows.stop) for rows in by_leaf]
+    sets = RiskSets(FollowUp(*np.hstack(by_leaf)), np.arange(len(leaves)).repeat(sizes), len(leaves))
+    table = rules_at(fit, leaves).to_frame().assign(n=sizes, events=sets.events.sum(axis=0))
+    reference = _reference(table, node)
+
+    robust = needs_robust_variance(cases)
+    test = log_rank(sets, robust)
+    estimates, errors = log_hazard_ratios(sets, reference, robust)
+    # An infinite estimate has an infinite standard error, and so limits of 0 and infinity.
+    is_infinite = np.isinf(estimates)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        table["expected"] = test.expected
+        table["hazard_ratio"] = np.exp(estimates)
+        table["lower"] = np.where(is_infinite, 0.0, np.exp(estimates - z * errors))
+        table["upper"] = np.where(is_infinite, np.inf, np.exp(estimates + z * errors))
+        table["p_value"] = 2 * ndtr(-np.abs(estimates / errors))
+
+    data = cases.description
+    if stopped := np.count_nonzero(~fit.tree.is_leaf[cases.position]):
+        data += f", less {stopped:,} that no split could place"
+    p_value = float(chdtrc(test.df, test.chisq)) if test.df else np.nan
+    node = int(table.index[reference])
+    return SurvivalComparison(table, test.chisq, test.df, p_value, node, data, cases.is_new)
+
+
+@keywords()
+def compare_survival(
+    fit: Model,
+    newdata: Any = None,
+    *,
+    reference: int | None = None,
+    weights: Any = None,
+    level: float = 0.95,
+    unseen: Unseen = "error",
+) -> SurvivalComparison:
+    """The log-rank test between a survival tree's leaves, and each leaf's hazard ratio.
+
+    They are those of R's ``survdiff`` and ``coxph``, with the leaf as the one factor. The leaves were chosen
+    to differ on the training rows, so on those rows both flatter the tree.
+
+    Parameters
+    ----------
+    fit : Rpart
+        With ``Surv(time, status)`` or ``Surv(start, stop, status)`` as its response.
+    newdata : DataFrame, optional
+        With the response. Rows that lack it are left out. By default, the training rows.
+    reference : int, optional
+        The number of the leaf to compare the others with. By default, the largest that has an event.
+    weights, unseen
+        For ``newdata``, as in ``evaluate``. Weights that are not counts give the robust test and intervals.
+    level : float, default 0.95
+
+    Returns
+    -------
+    SurvivalComparison
+        With the ``table`` of hazard ratios, and the test's ``chisq``, ``df`` and ``p_value``.
+
+    Examples
+    --------
+    >>> from pyrpart import compare_survival, datasets, rpart
+    >>> fit = rpart("Surv(pgtime, pgstat) ~ grade", datasets.load("stagec"), maxdepth=1)
+    >>> compare_survival(fit, reference=2).table["hazard_ratio"].round(1).tolist()
+    [1.0, 4.9]
+    """
+    cases = survival_cases(fit, newdata, weights, unseen, "compare_survival without newdata")
+    if not can_compare(fit, cases):
+        raise ValueError(
+            f"The limit is {_MOST_LEAVES} leaves, and {_MOST_CELLS:,} for the leaves times the distinct "
+            "event times. Prune the tree, or round the times."
+        )
+    return compare_leaves(fit, cases, level, reference)

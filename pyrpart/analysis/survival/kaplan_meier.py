@@ -1,0 +1,145 @@
+"""The Kaplan-Meier estimate, with the standard errors, limits and medians of R's ``survfit``."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pyrpart.analysis.cases import sums_by
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.inference.intervals import normal_quantile
+from pyrpart.methods.base import Cases
+
+CONF_TYPES = ("log", "log-log", "plain")
+MEDIANS = ("median", "median lower", "median upper")
+#: R's survival package takes times, or heights of a curve, that are this close as equal.
+_TOLERANCE = float(np.finfo(float).eps) ** 0.5
+
+
+class FollowUp(NamedTuple):
+    """Rows that are at risk after ``start`` and up to ``stop``."""
+
+    start: Floats
+    stop: Floats
+    status: Floats
+    weight: Floats
+
+    def take(self, rows: Ints | Bools | slice) -> "FollowUp":
+        return FollowUp(*(column[rows] for column in self))
+
+
+class Curve(NamedTuple):
+    """An entry for each time at which a row stops."""
+
+    time: Floats
+    n_risk: Floats
+    n_event: Floats
+    n_censor: Floats
+    survival: Floats
+    std_err: Floats
+    lower: Floats
+    upper: Floats
+
+    def medians(self) -> list[float]:
+        """The median time and its limits, each NaN if its curve never falls to a half."""
+        return [_half_time(self.time, each) for each in (self.survival, self.lower, self.upper)]
+
+
+def _half_time(time: Floats, curve: Floats) -> float:
+    """Where a curve rests at exactly a half before falling further, the middle of that stretch."""
+    reached = np.flatnonzero(curve <= 0.5 + _TOLERANCE)
+    passed = np.flatnonzero(curve < 0.5 - _TOLERANCE)
+    if not len(reached):
+        return np.nan
+    return float(time[reached[0]] + time[passed[0] if len(passed) else reached[0]]) / 2
+
+
+def follow_up(response: Floats) -> tuple[Floats, Floats, Floats]:
+    """Start, stop and status. As in R's survival package, times that differ by rounding alone are tied."""
+    times = response[:, :-1]
+    distinct = np.unique(times)
+    scale = max(1.0, np.abs(distinct[np.isfinite(distinct)]).sum() / len(distinct))
+    distinct = distinct[np.append(True, np.diff(distinct) > _TOLERANCE * scale)]
+    tied = distinct[distinct.searchsorted(times, side="right") - 1]
+    if times.shape[1] == 1:
+        return np.full(len(times), -np.inf), tied[:, 0], response[:, -1]
+    start, stop = (tied if (tied[:, 0] < tied[:, 1]).all() else times).T
+    return start, stop, response[:, -1]
+
+
+def needs_robust_variance(cases: Cases) -> bool:
+    """Whether there are sampling weights. Those that are all equal, in whatever unit, are as good as none."""
+    weights = cases.weights[cases.weights > 0]
+    return not cases.weights_are_counts and bool((weights != weights[:1]).any())
+
+
+def rows_in(cases: Cases, spans: Iterable[tuple[int, int]]) -> Iterator[FollowUp]:
+    """The rows that have some weight and that end in each span of positions in the tree."""
+    kept = np.flatnonzero(cases.weights > 0)
+    kept = kept[np.argsort(cases.position[kept], kind="stable")]
+    is_weighted = cases.weights_are_counts or needs_robust_variance(cases)
+    weight = cases.weights if is_weighted else np.ones(len(cases.position))
+    rows = FollowUp(*follow_up(cases.frame.response.values), weight).take(kept)
+    position = cases.position[kept]
+    for span in spans:
+        yield rows.take(slice(*position.searchsorted(span)))
+
+
+def curves_for(cases: Cases, spans: Iterable[tuple[int, int]], level: float, kind: str) -> Iterator[Curve]:
+    """A curve for the rows that end in each span of positions in the tree."""
+    robust = needs_robust_variance(cases)
+    z = normal_quantile(level)
+    for rows in rows_in(cases, spans):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            curve = _estimate(rows, robust, z, kind)
+        yield curve
+
+
+def _after(place: Ints, values: Floats, count: int) -> Floats:
+    """For each of ``count`` times, the sum of the values whose ``place`` is later."""
+    return sums_by(place, values, count + 1)[:0:-1].cumsum()[::-1]
+
+
+def _estimate(rows: FollowUp, robust: bool, z: float, kind: str) -> Curve:
+    start, stop, status, weight = rows
+    time, last = np.unique(stop, return_inverse=True)
+    first = time.searchsorted(start, side="right")
+    count = len(time)
+
+    def carrying_on(values: Floats) -> Floats:
+        """At each time, the sum over the rows that are at risk then and at the next one."""
+        return _after(last, values, count) - _after(first, values, count)
+
+    events = sums_by(last, weight * status, count)
+    censored = sums_by(last, weight * (1 - status), count)
+    survivors = censored + np.where(carrying_on(np.ones(len(stop))) > 0, carrying_on(weight), 0.0)
+    at_risk = survivors + events
+    survival = np.cumprod(survivors / at_risk, dtype=np.float64)
+
+    variance = np.cumsum(events / (at_risk * survivors))  # Greenwood's, of the log of the survival.
+    if robust:
+        # The infinitesimal jackknife: the sum of each row's squared influence on the log of the survival.
+        greenwood = np.where(survival > 0, variance, 0.0)
+        square = weight * weight
+        at_entry = np.append(0.0, greenwood)[first]
+        final = greenwood[last] - at_entry - np.where(survival[last] > 0, status / survivors[last], 0.0)
+        variance = sums_by(last, square * final**2, count).cumsum()
+        for power, factor in enumerate((greenwood**2, -2 * greenwood, np.ones(count))):
+            variance += factor * carrying_on(square * at_entry**power)
+        variance = np.where((survival > 0) & (survival < 1), np.maximum(variance, 0.0), 0.0)
+    error = np.sqrt(variance)
+    limits = _limits(survival, z * error, kind)
+    return Curve(time, at_risk, events, censored, survival, survival * error, *limits)
+
+
+def _limits(survival: Floats, margin: Floats, kind: str) -> tuple[Floats, Floats]:
+    """``margin`` is the half-width of an interval for the log of the survival."""
+    signed = np.where(np.isinf(margin), np.nan, margin) * np.array([[-1], [1]])
+    if kind == "log":
+        limits = survival * np.exp(signed)
+    elif kind == "plain":
+        limits = survival * (1 + signed)
+    else:
+        limits = np.where(margin == 0, survival, survival ** np.exp(signed / np.log(survival)))
+    lower, upper = limits.clip(0, 1)
+    return lower, upper

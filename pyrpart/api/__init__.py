@@ -1,0 +1,1 @@
+"""What users call first: ``rpart``, the fit that it returns, and the opening of saved fits."""

@@ -1,0 +1,84 @@
+"""Opening saved fits: pyrpart's own, and R's."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+
+from pyrpart.api.fit import Rpart
+from pyrpart.common.errors import keywords
+from pyrpart.exchange.rds.read_rds import read_rds_model
+from pyrpart.exchange.storage.files import read_model
+from pyrpart.model.model import Model
+
+
+def _as_fit(model: Model) -> Rpart:
+    return Rpart(**{each.name: getattr(model, each.name) for each in fields(model)})
+
+
+@keywords()
+def load(path: str | os.PathLike[str]) -> Rpart:
+    """Read a fit that ``fit.save`` wrote.
+
+    It runs no code from the file, and refuses one that has been cut short or edited.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Rpart
+        It predicts, prints, prunes and plots as the saved fit did, but holds no training rows.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pyrpart import datasets, load, rpart
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rpart("Kyphosis ~ .", datasets.load("kyphosis")).save(f"{folder}/fit.json")
+    ...     fit = load(f"{folder}/fit.json")
+    >>> fit.predict({"Start": 5}, type="class").tolist()
+    ['present']
+    """
+    return _as_fit(read_model(path))
+
+
+@keywords()
+def read_rds(
+    path: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    times: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> Rpart:
+    """Read a fit that R saved with ``saveRDS`` or ``save``.
+
+    It may be a result of ``rpart`` or of caret's ``train``, or a fit or workflow of tidymodels. ``predict``
+    takes the raw data, and rebuilds dummy columns. It needs the ``rds`` extra but not R, and runs no code
+    from the file.
+
+    Parameters
+    ----------
+    path : str or path
+    name : str, optional
+        Which fit to take if the file holds several: an object's name, or a path such as ``"models$tree"``.
+    times : dict, optional
+        By predictor: ``"date"``, ``"datetime"``, or a duration's unit (``"secs"``, ``"mins"``, ``"hours"``,
+        ``"days"`` or ``"weeks"``). R records these only with ``model = TRUE``. Dates and date-times are told
+        apart by their cuts, so only a duration needs to be named.
+    encoding : str, optional
+        The encoding of the R that saved the file, such as ``"cp1252"``. Files from R 3.6 on record it.
+
+    Returns
+    -------
+    Rpart
+        It predicts, prints, prunes and plots as R's fit does, but holds no training rows.
+
+    Examples
+    --------
+    >>> from pyrpart import read_rds
+    >>> fit = read_rds("kyphosis.rds")  # doctest: +SKIP
+    >>> fit.predict({"Start": 5}, type="class").tolist()  # doctest: +SKIP
+    ['present']
+    """
+    return _as_fit(read_rds_model(path, name=name, times=times, encoding=encoding))

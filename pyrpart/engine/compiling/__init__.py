@@ -1,6 +1,0 @@
-"""Kernels: plain Python that is compiled when the package is built. See docs/building.md."""
-
-from pyrpart.engine.compiling.calling import entry, interpreted, packed, readable
-from pyrpart.engine.compiling.marks import inner_kernel, kernel, native
-
-__all__ = ["entry", "inner_kernel", "interpreted", "kernel", "native", "packed", "readable"]

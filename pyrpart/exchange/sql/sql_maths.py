@@ -1,0 +1,340 @@
+"""R's operators and numeric functions in SQL: never an error or a NULL where R gives a number."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from pyrpart.common.errors import match_choice
+from pyrpart.exchange.sql.values import UNKNOWN, Value, Writer, case, no_sql
+from pyrpart.formula.columns import times
+from pyrpart.formula.columns.levels import text_list
+from pyrpart.formula.columns.vector import CODED, TIMES, Vector
+from pyrpart.formula.expressions import operators
+from pyrpart.formula.expressions.functions.argument_matching import option
+from pyrpart.formula.expressions.functions.maths import FALSE_TEXTS, TRUE_TEXTS
+
+_SIGNS = {"==": "=", "!=": "<>"}
+
+
+def single(value: Value) -> float | None:
+    """The number, if the value is a constant."""
+    return None if value.constant is None else float(value.constant.floats[0])
+
+
+def nearest_whole(x: str) -> str:
+    """Rounds half to even, as adding 1.5 * 2**52 does. That holds up to 2**51, or a little over 2e15."""
+    return case((f"ABS({x}) < 2e15", f"{x} + 6755399441055744 - 6755399441055744"), otherwise=x)
+
+
+def _divide(writer: Writer, x: str, y: str, divisor: float | None) -> str:
+    return (
+        f"({x} / {y})" if divisor else case((f"{y} = 0", f"{x} * {writer.infinity}"), otherwise=f"{x} / {y}")
+    )
+
+
+def _modulo(writer: Writer, x: str, y: str, divisor: float | None) -> str:
+    if writer.dialect.name == "postgres" and divisor and divisor * 1024 % 1:
+        raise no_sql(f"In PostgreSQL, the remainder after dividing by {divisor}")
+    rest = writer.dialect("remainder", x, y if divisor else f"NULLIF({y}, 0)")
+    return case((f"{rest} * {y} < 0", f"{rest} + {y}"), otherwise=rest)
+
+
+def _quotient(writer: Writer, x: str, y: str, divisor: float | None) -> str:
+    whole = writer.dialect("floor", f"(({x} - {_modulo(writer, x, y, divisor)}) / {y} + 5e-1)")
+    return case((f"{y} = 0 OR ABS({x}) = {writer.infinity}", _divide(writer, x, y, divisor)), otherwise=whole)
+
+
+def _power(writer: Writer, x: str, y: str, exponent: float | None) -> str:
+    if exponent == 2:
+        return f"({x} * {x})"
+    return case(
+        (f"{y} = 0 OR {x} = 1", writer.literal(1)),
+        (f"{x} = 0 AND {y} < 0", writer.infinity),
+        (
+            f"{x} >= 0 OR ({y} = {writer.dialect('floor', y)} AND ABS({y}) < {writer.infinity})",
+            f"POWER({x}, {y})",
+        ),
+    )
+
+
+_GUARDED = {"/": _divide, "%%": _modulo, "%/%": _quotient, "^": _power}
+
+
+def common_scale(writer: Writer, left: Value, right: Value) -> tuple[str, str]:
+    """Both operands as numbers, on one scale if they are times."""
+    if left.kind not in TIMES and right.kind not in TIMES:
+        return writer.number(left), writer.number(right)
+    scale = operators.common_scale(left.sample, right.sample)[0]
+    return writer.on_scale(left, scale), writer.on_scale(right, scale)
+
+
+def _arithmetic(writer: Writer, sign: str, left: Value, right: Value) -> Value:
+    result = operators.binary(sign, left.sample, right.sample)
+    if result.kind in ("date", "datetime"):
+        instant, shift = (left, right) if left.kind == result.kind else (right, left)
+        step = writer.on_scale(
+            shift, Vector("duration", np.ones(1), unit="days" if result.kind == "date" else "secs")
+        )
+        x = instant.sql
+        y = nearest_whole(step) if (result.kind, shift.kind) == ("date", "duration") else step
+    elif sign in _GUARDED or left.kind in TIMES or right.kind in TIMES:
+        x, y = common_scale(writer, left, right)
+    else:
+        x = writer.raw_number(left)
+        y = writer.raw_number(right)
+    if sign in _GUARDED:
+        return Value(result.kind, _GUARDED[sign](writer, x, y, single(right)), result.unit, may_be_nan=True)
+    # A long sum is written flat, as parsers limit the depth of brackets.
+    flat = x[1:-1] if left.last_sign and (left.last_sign == "*" or sign != "*") and x == left.sql else x
+    return Value(result.kind, f"({flat} {sign} {y})", result.unit, may_be_nan=True, last_sign=sign)
+
+
+def _by_levels(writer: Writer, subject: Value, chosen: list[str]) -> str:
+    missing = f"{writer.nullable(subject)} IS NULL"
+    return case((writer.among(subject, chosen, subject.levels), "TRUE"), (f"NOT {missing}", "FALSE"))
+
+
+def _compare(writer: Writer, sign: str, left: Value, right: Value) -> str:
+    kinds = {left.kind, right.kind}
+    equality = sign in _SIGNS
+    if kinds & {*TIMES} or not (left.is_text or right.is_text or (equality and kinds == {"column"})):
+        x, y = common_scale(writer, left, right)
+        return f"({x} {_SIGNS.get(sign, sign)} {y})"
+    subject, other = (right, left) if left.constant is not None else (left, right)
+    if equality and other.constant is not None and (text := text_list(other.constant)[0]) is not None:
+        test = _by_levels(writer, subject, [text])
+        return test if sign == "==" else f"(NOT {test})"
+    if equality:
+        return f"({writer.text(left)} {_SIGNS[sign]} {writer.text(right)})"
+    if subject.kind != "ordered" or not subject.levels or other.constant is None:
+        raise no_sql("The alphabetical order of text")
+    each = Vector("ordered", np.arange(1, len(subject.levels) + 1), subject.levels, by_row=True)
+    holds = operators.binary(sign, *((each, other.constant) if subject is left else (other.constant, each)))
+    if holds.missing.any():
+        return UNKNOWN
+    return _by_levels(writer, subject, [subject.levels[at] for at in np.flatnonzero(holds.values)])
+
+
+def _is_in(writer: Writer, left: Value, wanted: Vector) -> str:
+    present = wanted.take(~wanted.missing)
+    if left.kind in TIMES or not {left.kind, wanted.kind} & {*CODED, "column"}:
+        values = operators.on_scale_of(left.sample, present) if left.kind in TIMES else present.floats
+        test = writer.one_of(writer.number(left), map(writer.literal, values.tolist()))
+    else:
+        test = writer.among(left, [text for text in text_list(present) if text is not None], left.levels)
+    return (
+        f"COALESCE({test}, FALSE)"
+        if len(present) == len(wanted)
+        else (f"(COALESCE({test}, FALSE) OR {writer.nullable(left)} IS NULL)")
+    )
+
+
+def binary(writer: Writer, sign: str, left: Value, right: Value) -> Value:
+    if sign == "%in%" and right.constant is not None:
+        return Value("logical", _is_in(writer, left, right.constant))
+    if not (left.sql and right.sql):
+        raise no_sql("A constant of several values")
+    if sign in operators.COMPARISONS:
+        return Value("logical", _compare(writer, sign, left, right))
+    if sign in ("&", "|"):
+        return Value(
+            "logical", f"({writer.truth(left)} {'AND' if sign == '&' else 'OR'} {writer.truth(right)})"
+        )
+    if sign not in ("+", "-", "*", *_GUARDED):
+        raise no_sql(f"The operator {sign}")
+    return _arithmetic(writer, sign, left, right)
+
+
+def unary(writer: Writer, sign: str, operand: Value) -> Value:
+    if sign == "!":
+        return Value("logical", f"(NOT {writer.truth(operand)})")
+    kind = "duration" if operand.kind == "duration" else "number"
+    return Value(kind, f"({sign}{writer.raw_number(operand)})", operand.unit, may_be_nan=True)
+
+
+def _ln(writer: Writer, x: str) -> str:
+    return case((f"{x} > 0", f"LN({x})"), (f"{x} = 0", f"-{writer.infinity}"))
+
+
+def _log_to(base: float, writer: Writer, x: str) -> str:
+    """Exact at whole powers of 2 and 10, as R is."""
+    if not 0 < base < math.inf or base == 1:
+        raise no_sql(f"A logarithm to base {base}")
+    ratio = f"({_ln(writer, x)} / {writer.literal(math.log(base))})"
+    if base not in (2, 10):
+        return ratio
+    whole = writer.dialect("floor", f"({ratio} + 5e-1)")
+    exact = case((f"{x} = POWER({writer.literal(base)}, {whole})", whole), otherwise=ratio)
+    return case((f"{x} > 1e-300 AND {x} < 1e300", exact), otherwise=ratio)
+
+
+def _exp(writer: Writer, x: str) -> str:
+    return case(
+        (f"{x} > 709.782712893384e0", writer.infinity),
+        (f"{x} < -745", writer.literal(0)),
+        otherwise=f"EXP({x})",
+    )
+
+
+def _trunc(writer: Writer, x: str) -> str:
+    return case((f"{x} < 0", "-" + writer.dialect("floor", f"(-{x})")), otherwise=writer.dialect("floor", x))
+
+
+def _within(name: str, domain: str) -> Callable[[Writer, str], str]:
+    return lambda writer, x: case((domain.format(x=x, infinity=writer.infinity), f"{name.upper()}({x})"))
+
+
+_OF_A_NUMBER: dict[str, Callable[[Writer, str], str]] = {
+    "log2": partial(_log_to, 2),
+    "log10": partial(_log_to, 10),
+    "log1p": lambda writer, x: case(
+        (f"ABS({x}) < 1e-8", f"{x} - {x} * {x} / 2"), otherwise=_ln(writer, f"(1 + {x})")
+    ),
+    "exp": _exp,
+    "expm1": lambda writer, x: case(
+        (f"ABS({x}) < 1e-8", f"{x} + {x} * {x} / 2"), otherwise=f"{_exp(writer, x)} - 1"
+    ),
+    "sqrt": _within("sqrt", "{x} >= 0"),
+    "abs": lambda writer, x: f"ABS({x})",
+    "sign": lambda writer, x: writer.dialect("double", f"SIGN({x})"),
+    "floor": lambda writer, x: writer.dialect("floor", x),
+    "ceiling": lambda writer, x: "(-" + writer.dialect("floor", f"(-{x})") + ")",
+    "trunc": _trunc,
+    **{name: _within(name, "ABS({x}) < {infinity}") for name in ("sin", "cos", "tan")},
+    **{name: _within(name, "ABS({x}) <= 1") for name in ("asin", "acos")},
+    **{name: _within(name, "{x} IS NOT NULL") for name in ("atan", "sinh", "cosh", "tanh", "asinh")},
+    "acosh": _within("acosh", "{x} >= 1"),
+    "atanh": lambda writer, x: case(
+        (f"ABS({x}) < 1", f"ATANH({x})"), (f"ABS({x}) = 1", f"{x} * {writer.infinity}")
+    ),
+}
+
+
+def _like(x: Value, sql: str) -> Value:
+    return Value("duration", sql, x.unit) if x.kind == "duration" else Value("number", sql)
+
+
+def _of_a_number(name: str, writer: Writer, x: Value) -> Value:
+    return _like(x, _OF_A_NUMBER[name](writer, writer.number(x)))
+
+
+def _log(writer: Writer, x: Value, base: Vector | None = None) -> Value:
+    return Value(
+        "number",
+        _ln(writer, writer.number(x))
+        if base is None
+        else _log_to(option(base, 0.0), writer, writer.number(x)),
+    )
+
+
+def _round(writer: Writer, x: Value, digits: Vector | None = None) -> Value:
+    """R takes the nearer of the two candidates as doubles, and the even one on a tie."""
+    places = option(digits, 0)
+    value = writer.number(x)
+    if not places:
+        return _like(x, nearest_whole(value))
+    if abs(places) > 15:
+        raise no_sql("Rounding to more than 15 places")
+    size = f"ABS({value})"
+    scale = writer.literal(10.0**places if places > 0 else 1 / 10.0**-places)
+    steps = writer.dialect("floor", f"({size} * {scale})")
+    down = f"{steps} / {scale}"
+    up = f"({steps} + 1) / {scale}"
+    even = f"{steps} = 2 * " + writer.dialect("floor", f"({steps} / 2)")
+    below = f"{size} - {down}"
+    above = f"{up} - {size}"
+    nearer = case((f"{below} < {above} OR ({below} = {above} AND {even})", down), otherwise=up)
+    too_large = writer.literal(2.0 ** math.floor((15 - places) / math.log10(2) + 0.5))
+    return _like(x, case((f"{size} < {too_large}", f"SIGN({value}) * {nearer}"), otherwise=value))
+
+
+def _as_numeric(writer: Writer, x: Value, units: Vector | None = None) -> Value:
+    x = writer.codes(x)
+    if x.kind in (*CODED, "column"):
+        return Value("number", writer.dialect("parse_double", x.sql), may_be_nan=True)
+    sql = writer.number(x)
+    if x.kind == "duration" and (unit := match_choice("units", option(units, x.unit), times.UNITS)) != x.unit:
+        sql = f"({sql} * {writer.literal(times.UNITS[x.unit] / times.UNITS[unit])})"
+    return Value("number", sql)
+
+
+def _as_integer(writer: Writer, x: Value) -> Value:
+    value = writer.number(_as_numeric(writer, x))
+    return Value("number", case((f"ABS({value}) < 2147483648", _trunc(writer, value))))
+
+
+def _as_logical(writer: Writer, x: Value) -> Value:
+    if x.kind not in (*CODED, "column"):
+        return Value("logical", writer.truth(x))
+    true, false = (
+        writer.one_of(writer.text(x), map(writer.dialect.text, each)) for each in (TRUE_TEXTS, FALSE_TEXTS)
+    )
+    return Value("logical", case((true, "TRUE"), (false, "FALSE")))
+
+
+def _scale(writer: Writer, x: Value, center: Vector, scale: Vector) -> Value:
+    return binary(writer, "/", binary(writer, "-", x, writer.constant(center)), writer.constant(scale))
+
+
+def _ifelse(writer: Writer, test: Value, yes: Value, no: Value) -> Value:
+    options = [writer.codes(yes), writer.codes(no)]
+    kinds = {each.kind for each in options}
+    if any(each.is_text for each in options):
+        kind = "text"
+        results = [writer.text(Value("number", e.sql) if e.kind in TIMES else e) for e in options]
+    elif kinds == {"logical"}:
+        kind = "logical"
+        results = [each.sql for each in options]
+    else:
+        kind = "number"
+        results = [writer.number(each) for each in options]
+    return Value(
+        kind, f"CASE {writer.truth(test)} WHEN TRUE THEN {results[0]} WHEN FALSE THEN {results[1]} END"
+    )
+
+
+def _extreme(snippet: str, writer: Writer, *values: Value, na_rm: Vector | None = None) -> Value:
+    first = values[0]
+    numbers = [
+        writer.on_scale(each, first.sample) if first.kind in TIMES else writer.number(each) for each in values
+    ]
+    present = [f"{each} IS NOT NULL" for each in numbers]
+    skip = option(na_rm, False)
+    never = writer.literal(math.inf if snippet == "least" else -math.inf)
+    best = reduce(
+        partial(writer.dialect, snippet), [f"COALESCE({x}, {never})" if skip else x for x in numbers]
+    )
+    sql = case(((" OR " if skip else " AND ").join(present), best))
+    return Value(first.kind if first.kind in TIMES else "number", sql, first.unit)
+
+
+def _finite(sign: str, writer: Writer, x: Value) -> Value:
+    return Value("logical", f"COALESCE(ABS({writer.number(x)}) {sign} {writer.infinity}, FALSE)")
+
+
+MATHS: dict[str, Callable[..., Value]] = {
+    **{name: partial(_of_a_number, name) for name in _OF_A_NUMBER},
+    "I": lambda writer, x: x,
+    "log": _log,
+    "round": _round,
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": _as_integer,
+    "as.logical": _as_logical,
+    "scale": _scale,
+    "ifelse": _ifelse,
+    "pmin": partial(_extreme, "least"),
+    "pmax": partial(_extreme, "greatest"),
+    "xor": lambda writer, x, y: Value("logical", f"({writer.truth(x)} <> {writer.truth(y)})"),
+    "is.na": lambda writer, x: Value("logical", f"({writer.nullable(x)} IS NULL)"),
+    "is.finite": partial(_finite, "<"),
+    "is.infinite": partial(_finite, "="),
+    "complete.cases": lambda writer, *values: Value(
+        "logical", "(" + " AND ".join(f"{writer.nullable(each)} IS NOT NULL" for each in values) + ")"
+    ),
+    "cbind": lambda writer, x: (
+        x if x.kind in ("text", "column") else Value("number", writer.number(writer.codes(x)))
+    ),
+}

@@ -1,0 +1,1 @@
+"""Reading the user's data, in whatever form, as R's vectors."""

@@ -1,0 +1,238 @@
+"""Factor levels: finding them, their text, their order, and matching new values to them."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.formula.columns.matrix import look_up, stretches
+from pyrpart.formula.columns.times import time_text
+from pyrpart.formula.columns.vector import CODED, FACTORS, TABLES, Vector, texts
+from pyrpart.rbase.collation import collation_key
+from pyrpart.rbase.numbers import as_character
+
+
+@dataclass(slots=True, eq=False)
+class Column:
+    """Row ``i`` holds ``entries[codes[i]]``, or is missing if its code is -1.
+
+    Text and categories come with codes. Other columns have none, and then an entry for each row.
+    """
+
+    entries: Vector
+    codes: NDArray[Any] | None = None
+    #: Whether some row is known to hold each entry.
+    all_occur: bool = False
+
+    def __len__(self) -> int:
+        return len(self.entries.values if self.codes is None else self.codes)
+
+    @property
+    def missing(self) -> Bools:
+        gaps = self.entries.missing
+        if self.codes is None:
+            return gaps
+        return np.append(gaps, True)[self.codes] if np.count_nonzero(gaps) else self.codes < 0
+
+    def take(self, rows: Any) -> "Column":
+        """These rows, or all for ``None``."""
+        if rows is None:
+            return self
+        if self.codes is None:
+            return Column(self.entries.take(rows))
+        return Column(self.entries, self.codes[rows])
+
+    def narrowed(self) -> "Column":
+        """With the smallest codes that will do, for a column that is to be kept a while."""
+        if self.codes is None or self.codes.itemsize == 1:
+            return self
+        smallest = np.min_scalar_type(-1 - len(self.entries))
+        return Column(self.entries, self.codes.astype(smallest, copy=False), self.all_occur)
+
+    def occurring(self) -> Vector:
+        """The entries, of which any that no row holds is made missing."""
+        if self.codes is None or self.all_occur:
+            return self.entries
+        occurs = occurrences(self.codes, len(self.entries))
+        return replace(self.entries, values=np.where(occurs, self.entries.values, np.nan))
+
+    def spread(self, results: NDArray[Any], out: Floats | None = None) -> Floats:
+        """For each row, the result for its entry: in ``out``, or else in a new array."""
+        out = np.empty(len(self)) if out is None else out
+        if self.codes is None:
+            out[:] = results
+            return out
+        table = np.empty(len(results) + 1)
+        table[:-1] = results
+        table[-1] = np.nan
+        look_up(table, self.codes, out)
+        return out
+
+    def vector(self) -> Vector:
+        """With a value for each row."""
+        return self.entries if self.codes is None else self.entries.like(self.spread(self.entries.values))
+
+
+def occurrences(codes: Ints, count: int) -> Bools:
+    """Whether each code from 0 to ``count - 1`` occurs. It stops reading once they all have."""
+    occurs = np.zeros(count + 1, bool)  # The spare place is for -1.
+    for stretch in stretches(len(codes)):
+        occurs[codes[stretch]] = True
+        if occurs[:-1].all():
+            break
+    return occurs[:-1]
+
+
+MAX_LEVELS = 100_000
+
+TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
+is_number = re.compile(
+    r"\s*[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)\s*"
+).fullmatch
+
+
+def text_number(text: str) -> float:
+    """The number that text spells, or NaN."""
+    return float(text) if is_number(text) else math.nan
+
+
+def value_text(value: Any) -> str:
+    """R's text for one Python value."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating):
+        return as_character(float(value))
+    if isinstance(value, date):
+        return (value.isoformat(" ") if isinstance(value, datetime) else str(value)).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def relabel(vector: Vector, names: Sequence[str | None], kind: str, labels: Any = None) -> Vector:
+    """Coded values with a new name for each level. Equal names merge, and ``None`` is missing."""
+    if None not in names and len(set(names)) == len(names):
+        return Vector(kind, vector.values, tuple(names), labels)  # type: ignore[arg-type]
+    merged = texts(names)
+    if labels is not None:
+        labels = labels[np.unique(merged.values, return_index=True)[1][: len(merged.levels)]]
+    return Vector(kind, vector.per_level(merged.values), merged.levels, labels)
+
+
+def reorder(vector: Vector, order: Sequence[int], kind: str) -> Vector:
+    """Coded values with only the levels at these positions, in this order."""
+    codes = np.full(len(vector.levels), np.nan)
+    codes[order] = np.arange(1, len(order) + 1)
+    labels = None if vector.labels is None else vector.labels[order]
+    return Vector(kind, vector.per_level(codes), tuple(vector.levels[at] for at in order), labels)
+
+
+def used_levels(vector: Vector) -> list[int]:
+    """Positions of the levels that occur."""
+    return np.bincount(vector.slots(), minlength=1)[1:].nonzero()[0].tolist()
+
+
+def _number_texts(distinct: Any) -> list[str]:
+    items = distinct.tolist()
+    if distinct.dtype.kind != "f":
+        return list(map(str, items))
+    # Only a whole number that ends in five zeros can be shorter in scientific notation.
+    return [str(int(x)) if x.is_integer() and x % 1e5 and abs(x) < 1e15 else as_character(x) for x in items]
+
+
+def as_coded(vector: Vector) -> Vector:
+    """Any values as codes into their text. Levels that this makes are in ascending order of value."""
+    if vector.kind in CODED:
+        return vector
+    if vector.kind in TABLES:
+        raise ValueError("One column is needed here, not several.")
+    codes, distinct = pd.factorize(vector.values, sort=True)
+    labels: Any = distinct
+    if vector.kind == "logical":
+        labels = distinct.astype(bool)
+        names = [value_text(value) for value in labels]
+    elif vector.kind in ("date", "datetime"):
+        names = [time_text(value, vector.kind, vector.unit) for value in distinct]
+        labels = None
+    else:
+        names = _number_texts(distinct)
+    return relabel(Vector("factor", np.where(codes < 0, np.nan, codes + 1.0)), names, "factor", labels)
+
+
+def as_factor(vector: Vector) -> Vector:
+    """R's ``as.factor``: a factor stays as it is, and text gets the levels that occur, collated."""
+    if vector.kind in FACTORS:
+        return vector
+    if vector.kind != "text":
+        return as_coded(vector)
+    order = sorted(used_levels(vector), key=lambda at: collation_key(vector.levels[at]))
+    return reorder(vector, order, "factor")
+
+
+def as_text(vector: Vector) -> Vector:
+    """R's ``as.character``."""
+    coded = as_coded(vector)
+    return Vector("text", coded.values, coded.levels)
+
+
+def text_list(vector: Vector) -> list[str | None]:
+    """The text of each value."""
+    coded = as_coded(vector)
+    names = (None, *coded.levels)
+    return [names[slot] for slot in coded.slots().tolist()]
+
+
+def _meaning(text: str) -> float:
+    return TRUTHS[text] if text in TRUTHS else text_number(text)
+
+
+def is_plain(text: str) -> bool:
+    """Whether text is just what R or Python would write for the number or truth that it spells."""
+    number = _meaning(text)
+    return text in TRUTHS or text in (repr(number), repr(number).removesuffix(".0"), as_character(number))
+
+
+class LevelCodes:
+    """Finds values among levels by their text or, when the column's type has drifted, by their meaning.
+
+    So 1, 1.0, "1" and "1.0" find the same level, as do True, "True" and "TRUE". But "01" is not "1".
+    """
+
+    def __init__(self, levels: Sequence[str], is_complete: bool = True) -> None:
+        self.levels = levels
+        #: False if the names of some levels, which no training row had, were left out of a saved model.
+        self.is_complete = is_complete
+        self.by_text = {level: code for code, level in enumerate(levels, 1)}
+        self._by_meaning: dict[float, float] | None = None
+
+    @property
+    def by_meaning(self) -> dict[float, float]:
+        """The code for each number that a level spells: NaN where several spell it."""
+        if self._by_meaning is None:
+            found: dict[float, float] = {}
+            for level, code in self.by_text.items():
+                if (meaning := _meaning(level)) == meaning:
+                    found[meaning] = math.nan if meaning in found else code
+            self._by_meaning = found
+        return self._by_meaning
+
+    def _drifted(self, text: str, was_text: bool) -> float:
+        meaning = _meaning(text)
+        code = self.by_meaning.get(meaning, math.nan)
+        if code != code or abs(meaning) >= 2**53:
+            return math.nan
+        return code if not was_text or (is_plain(text) and is_plain(self.levels[int(code) - 1])) else math.nan
+
+    def find(self, vector: Vector) -> tuple[Floats, list[str]]:
+        """The code of each value, and the values that are not among the levels, which become NaN."""
+        coded = as_coded(vector)
+        was_text = coded.labels is None or coded.labels.dtype.kind not in "biuf"
+        codes = [self.by_text.get(text) or self._drifted(text, was_text) for text in coded.levels]
+        absent = any(code != code for code in codes)
+        unseen = [coded.levels[at] for at in used_levels(coded) if math.isnan(codes[at])] if absent else []
+        return coded.per_level(codes), unseen

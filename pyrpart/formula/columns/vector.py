@@ -1,0 +1,128 @@
+"""R's vectors: what a column becomes when it is read, and what an expression evaluates to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyrpart.common.arrays import Bools, Floats
+
+#: Kinds whose values are codes from 1 into ``levels``.
+CODED = ("text", "factor", "ordered")
+FACTORS = ("factor", "ordered")
+NUMERIC = ("number", "logical")
+TIMES = ("date", "datetime", "duration")
+#: Kinds that are several columns, held in ``parts``.
+TABLES = ("matrix", "surv")
+
+DESCRIPTIONS = {
+    "number": "numbers",
+    "logical": "true/false values",
+    "text": "text",
+    "factor": "categories",
+    "ordered": "ordered categories",
+    "date": "dates",
+    "datetime": "date-times",
+    "duration": "durations",
+    "matrix": "several columns",
+    "surv": "survival times",
+}
+
+
+@dataclass(slots=True, eq=False)
+class Vector:
+    """Values of any kind, as numbers with NaN for missing. They may be the user's own: never write to them.
+
+    Dates are days since 1970, and date-times are seconds.
+    """
+
+    kind: str
+    #: Integers and booleans stay as they came, so that reading a column copies nothing.
+    values: NDArray[Any]
+    #: Those of text are in no particular order.
+    levels: tuple[str, ...] = ()
+    #: The user's own value for each level, where it is not that text.
+    labels: Any = None
+    #: A duration's unit, or a date-time's zone (none for clock time without one).
+    unit: str = ""
+    parts: dict[str, "Vector"] | None = None
+    #: An expression that gives these values, row by row, with all that was learnt from the data spelt out.
+    code: str = ""
+    #: Whether there is a value for each row, rather than a constant.
+    by_row: bool = False
+    #: Whether the levels are the same whatever the rows.
+    pinned: bool = False
+    #: The name of the column, if this is one as it stands.
+    column: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def floats(self) -> Floats:
+        return self.values.astype(np.float64, copy=False)
+
+    @property
+    def missing(self) -> Bools:
+        if self.parts:
+            return np.logical_or.reduce([part.missing for part in self.parts.values()])
+        return np.isnan(self.values) if self.values.dtype.kind == "f" else np.zeros(len(self.values), bool)
+
+    @property
+    def description(self) -> str:
+        return DESCRIPTIONS[self.kind]
+
+    def take(self, rows: NDArray[Any] | None) -> "Vector":
+        """These rows, or all for ``None``."""
+        if rows is None:
+            return self
+        parts = self.parts and {name: part.take(rows) for name, part in self.parts.items()}
+        return replace(self, values=self.values[rows], parts=parts)
+
+    def like(self, values: Any) -> "Vector":
+        """Other values of the same kind."""
+        return Vector(self.kind, values, self.levels, self.labels, self.unit, pinned=self.pinned)
+
+    def slots(self) -> NDArray[np.intp]:
+        """The codes as integers, with 0 for missing."""
+        values = np.fmax(self.values, 0) if self.values.dtype.kind == "f" else self.values
+        return values.astype(np.intp, copy=False)
+
+    def per_level(self, results: Sequence[float] | NDArray[Any], missing: float = np.nan) -> Floats:
+        """For each row, the result for its level."""
+        return np.array([missing, *results], np.float64)[self.slots()]
+
+
+def numbers(values: Any) -> Vector:
+    return Vector("number", np.array(values, np.float64, ndmin=1, copy=None))
+
+
+def logicals(truth: Any, missing: Any = False) -> Vector:
+    return Vector("logical", np.atleast_1d(np.where(missing, np.nan, truth)))
+
+
+def texts(items: Sequence[str | None]) -> Vector:
+    """A short list of text."""
+    codes: dict[str, int] = {}
+    values = [np.nan if item is None else codes.setdefault(item, len(codes) + 1) for item in items]
+    return Vector("text", np.array(values, np.float64), tuple(codes))
+
+
+def side_by_side(kind: str, parts: dict[str, Vector]) -> Vector:
+    """Columns of equal length as one vector."""
+    return Vector(kind, next(iter(parts.values())).values, parts=parts)
+
+
+def numeric(vector: Vector) -> Floats:
+    """The values of an argument that must be numbers."""
+    if vector.kind not in NUMERIC:
+        raise ValueError(f"Numbers are needed here, not {vector.description}. Convert with as.numeric().")
+    return vector.floats
+
+
+def single_column(vector: Vector) -> Vector:
+    if vector.parts:
+        raise ValueError("One column is needed here, not several.")
+    return vector

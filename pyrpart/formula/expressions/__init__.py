@@ -1,0 +1,1 @@
+"""R's expressions: parsed, evaluated over a fixed list of functions, and frozen for new data."""

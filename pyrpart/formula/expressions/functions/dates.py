@@ -1,0 +1,104 @@
+"""Functions of dates and times. Names of days and months are English."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.common.errors import match_choice
+from pyrpart.formula.columns import times
+from pyrpart.formula.columns.levels import relabel
+from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, texts
+from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
+from pyrpart.formula.expressions.operators import common_scale, read_times
+
+_NUMERIC_FIELDS = "YymdHIMSjuwUWV%"
+
+
+def _instants(x: Vector) -> Vector:
+    if x.kind not in ("date", "datetime"):
+        raise ValueError(f"Dates or date-times are needed here, not {x.description}. Convert with as.Date().")
+    return x
+
+
+@function("as.Date")
+def as_date(x: Vector, format: Vector | None = None, *, origin: Vector | None = None) -> Vector:
+    """A date-time gives the date in its own time zone."""
+    if x.kind in NUMERIC:
+        return Vector("date", x.floats + (0 if origin is None else as_date(origin).floats[:1]))
+    stamps = read_times(x, option(format, "")) if x.kind in CODED else _instants(x)
+    return Vector("date", times.convert(stamps, "date", ""))
+
+
+@function("as.POSIXct")
+def as_posixct(x: Vector, tz: Vector | None = None, format: Vector | None = None) -> Vector:
+    zone = option(tz, "")
+    times.check_unit("datetime", zone)
+    if x.kind in CODED:
+        x = read_times(x, option(format, ""))
+        return x if x.unit else Vector("datetime", times.in_zone(x.floats, zone), unit=zone)
+    seconds = x.floats if x.kind in NUMERIC else _instants(x).floats * (times.DAY if x.kind == "date" else 1)
+    return Vector("datetime", seconds, unit=zone or x.unit)
+
+
+def _seconds_between(time1: Vector, time2: Vector) -> Vector:
+    time1, time2 = (as_posixct(each) if each.kind in CODED else _instants(each) for each in (time1, time2))
+    scale, x, y = common_scale(time1, time2)
+    return Vector("duration", (x - y) * (times.DAY if scale.kind == "date" else 1), unit="secs")
+
+
+def _unit_from_size(arguments: Arguments) -> Arguments:
+    """R takes the largest unit, up to days, of which every difference is at least one."""
+    if option(arguments.get("units"), "auto") != "auto":
+        return {}
+    seconds = _seconds_between(arguments["time1"], arguments["time2"]).floats
+    least = np.fmin.reduce(np.abs(seconds), initial=np.inf)
+    fitting = [unit for unit in ("mins", "hours", "days") if times.UNITS[unit] <= least < np.inf]
+    return {"units": texts(fitting[-1:] or ["secs"])}
+
+
+@function("difftime", rows="time1 time2", learn=_unit_from_size)
+def difftime(time1: Vector, time2: Vector, tz: Vector | None = None, units: Vector | None = None) -> Vector:
+    unit = match_choice("units", option(units, "secs"), times.UNITS)
+    return Vector("duration", times.convert(_seconds_between(time1, time2), "duration", unit), unit=unit)
+
+
+def _field(stamp: pd.Timestamp, letter: str) -> str:
+    if letter in "AaBb":
+        name = stamp.day_name() if letter in "Aa" else stamp.month_name()
+        return name if letter.isupper() else name[:3]
+    return f"Q{stamp.quarter}" if letter == "Q" else stamp.strftime("%" + letter)
+
+
+def formatted(x: Vector, form: str) -> Vector:
+    clock = times.clock_seconds(_instants(x))
+    step = 1 if "%S" in form else 60 if "%M" in form else 3600 if re.search("%[HI]", form) else times.DAY
+    codes, distinct = pd.factorize(np.floor(clock / step) * step)
+    names = [
+        re.sub("%(.)", lambda found, stamp=stamp: _field(stamp, found[1]), form)  # type: ignore[misc]
+        for stamp in times.stamps(distinct)
+    ]
+    return relabel(Vector("text", np.where(codes < 0, np.nan, codes + 1.0)), names, "text")
+
+
+@function("format strftime")
+def format_(x: Vector, format: Vector) -> Vector:
+    form = option(format, "")
+    if odd := set(re.findall("%(.?)", form, re.DOTALL)) - {*_NUMERIC_FIELDS, *"AaBb"}:
+        raise ValueError(f"%{min(odd)} is not available. Use %{' %'.join(_NUMERIC_FIELDS[:-1] + 'AaBb')}.")
+    return formatted(x, form)
+
+
+@function("weekdays")
+def weekdays(x: Vector, abbreviate: Vector | None = None) -> Vector:
+    return formatted(x, "%a" if option(abbreviate, False) else "%A")
+
+
+@function("months")
+def months(x: Vector, abbreviate: Vector | None = None) -> Vector:
+    return formatted(x, "%b" if option(abbreviate, False) else "%B")
+
+
+@function("quarters")
+def quarters(x: Vector) -> Vector:
+    return formatted(x, "%Q")

@@ -1,0 +1,367 @@
+"""R's model frame, and how it is built from a formula and its data or from arrays."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.errors import first_few
+from pyrpart.formula.columns.data_table import as_table, default_index
+from pyrpart.formula.columns.dtypes import read_factorized
+from pyrpart.formula.columns.levels import Column
+from pyrpart.formula.columns.vector import Vector
+from pyrpart.formula.expressions.evaluator import TrainingEvaluator
+from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.expressions.parser import parse
+from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name
+from pyrpart.formula.frame.misreads import refuse_row_counter, refuse_total_row, unnamed_columns
+from pyrpart.formula.frame.predictors import (
+    Predictor,
+    describe,
+    encode_predictors,
+    plain_column,
+    text_to_factor,
+)
+from pyrpart.formula.frame.recipe import Recipe
+from pyrpart.formula.frame.response import Response, response_from
+from pyrpart.formula.frame.rows import (
+    checked_groups,
+    checked_weights,
+    group_name,
+    na_choice,
+    read_groups,
+    read_subset,
+    read_weights,
+    rows_to_drop,
+)
+from pyrpart.formula.frame.terms import Term, Terms, expand
+from pyrpart.formula.frame.variable import Variable
+from pyrpart.rbase.calls import quote_name
+
+_NO_ROWS = np.empty(0, np.int64)
+_NO_ROWS.flags.writeable = False
+
+Labelled = tuple[str, Vector]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    """The rows that a tree is grown on. It shares no values with the user's data.
+
+    Examples
+    --------
+    >>> from pyrpart.formula import model_frame
+    >>> frame = model_frame("y ~ sqrt(x)", {"y": [1, None, 3], "x": [4, 9, 16]}, scope={})
+    >>> frame.x.tolist(), frame.omitted.tolist()
+    ([[2.0, 4.0]], [1])
+    """
+
+    recipe: Recipe
+    #: A row for each variable and a column for each case. NaN is missing, and levels are codes from 1.
+    x: Floats
+    response: Response
+    weights: Floats | None
+    offset: Floats | None
+    #: Labels of the rows that were kept.
+    index: pd.Index
+    #: Positions in ``full_index`` of the rows dropped for missing values.
+    omitted: Ints
+    #: Labels of the rows that ``subset`` chose.
+    full_index: pd.Index
+    #: Whether results for the training rows are padded to ``full_index``.
+    excluded: bool
+    #: Which rows belong together, as a number for each group. None if the rows are independent.
+    groups: Ints | None = None
+
+    @property
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self.index)) if self.weights is None else self.weights
+
+    def take(self, rows: Ints) -> "ModelFrame":
+        """These rows, which may repeat, with the same recipe."""
+        index = self.index[rows]
+        return ModelFrame(
+            self.recipe,
+            self.x.take(rows, axis=1),
+            self.response.take(rows),
+            None if self.weights is None else self.weights[rows],
+            None if self.offset is None else self.offset[rows],
+            index,
+            omitted=_NO_ROWS,
+            full_index=index,
+            excluded=False,
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+    def recipe_to_share(self) -> Recipe:
+        """The recipe without the names of unordered levels that no row has.
+
+        A ``category`` column keeps its levels when rows are filtered out, and they may be people's names.
+        """
+        variables = map(Variable.hiding_unused, self.recipe.variables, self.x)
+        return replace(self.recipe, variables=tuple(variables))
+
+
+@dataclass
+class EvaluatedTerms:
+    """Everything evaluated on all the rows, before any is dropped."""
+
+    index: pd.Index
+    response_label: str
+    response: Column
+    predictors: list[Predictor]
+    weights: Vector | None = None
+    offsets: Iterable[Labelled] = ()
+    #: The gaps in the terms that the formula removed.
+    removed: Iterable[tuple[str, Bools]] = ()
+    groups: Floats | None = None
+
+    def _required_gaps(self) -> Iterator[tuple[str, Bools]]:
+        yield self.response_label, self.response.missing
+        for label, vector in self.offsets:
+            yield label, vector.missing
+
+    def _other_gaps(self) -> Iterator[tuple[str, Bools]]:
+        """Found one at a time, as usually the first settles that no row lacks them all."""
+        if self.weights is not None:
+            yield "weights", self.weights.missing
+        for label, vector in self.offsets:
+            yield label, vector.missing
+        for predictor in self.predictors:
+            yield predictor.label, predictor.missing
+        yield from self.removed
+
+    def dropped(self, action: str, chosen: Ints | None, unknown: Bools | None, index: pd.Index) -> Bools:
+        def among_chosen(found: Iterable[tuple[str, Bools]]) -> Iterable[tuple[str, Bools]]:
+            return found if chosen is None else ((label, missing[chosen]) for label, missing in found)
+
+        required = among_chosen(self._required_gaps())
+        if unknown is not None:
+            required = chain([("subset", unknown)], required)
+        return rows_to_drop(action, required, among_chosen(self._other_gaps()), index)
+
+    def no_rows(self, n_chosen: int) -> ValueError:
+        if not n_chosen:
+            return ValueError(
+                f"There are no rows to fit: {'subset chose' if len(self.index) else 'data has'} none."
+            )
+        terms = [Predictor(self.response_label, self.response), *self.predictors]
+        empty = [term.label for term in terms if term.missing.all()]
+        cause = f"nothing is present in {first_few(empty)}" if empty else "each has missing values"
+        return ValueError(
+            f"There are no usable rows among the {n_chosen}: {cause}. A row needs its response and at least "
+            'one predictor, or every predictor if na_action is "omit" or "exclude".'
+        )
+
+    def frame(
+        self, action: str, chosen: Ints | None = None, unknown: Bools | None = None, **recipe: Any
+    ) -> ModelFrame:
+        index = full_index = self.index if chosen is None else self.index[chosen]
+        dropped = self.dropped(action, chosen, unknown, full_index)
+        rows = chosen
+        omitted = _NO_ROWS
+        if np.count_nonzero(dropped):
+            omitted = np.flatnonzero(dropped)
+            kept = np.flatnonzero(~dropped)
+            rows = kept if chosen is None else chosen[kept]
+            index = full_index[kept]
+        if not len(index):
+            raise self.no_rows(len(full_index))
+        weights = None if self.weights is None else checked_weights(self.weights.take(rows), index)
+        offsets = [vector.take(rows).floats for _, vector in self.offsets]
+        response, described = self._response(rows)
+        variables, x = encode_predictors(self.predictors, len(self.index), rows)
+        refuse_total_row(response, variables, x, index)
+        offset_terms = tuple(describe(vector, name) for name, vector in self.offsets)
+        return ModelFrame(
+            Recipe(variables, described, offsets=offset_terms, **recipe),
+            x,
+            response,
+            weights,
+            sum(offsets[1:], offsets[0].copy()) if offsets else None,
+            index,
+            omitted,
+            full_index,
+            action == "exclude",
+            None if self.groups is None else checked_groups(self.groups, rows, index),
+        )
+
+    def _response(self, rows: Ints | None) -> tuple[Response, Variable]:
+        label = self.response_label
+        column = self.response.take(rows)
+        if column.entries.kind == "text":
+            column = text_to_factor(column, label, is_response=True)
+        return response_from(column, label), describe(column.entries, label)
+
+
+class _TermReader:
+    """Evaluates a formula's terms, and sees that each has a value for every row."""
+
+    def __init__(self, formula: str, sources: Sources) -> None:
+        self.formula = formula
+        self.sources = sources
+        self.table = sources.table
+        self.n = None if self.table is None else self.table.n_rows
+
+    def read(self, term: Term) -> Column:
+        if isinstance(term, str):
+            if self.table is not None and term in self.table.positions:
+                return plain_column(self.table.column(term), term)
+            term = next(
+                node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
+            )
+        evaluator = TrainingEvaluator(self.formula, self.sources)
+        vector = evaluator.value(term)
+        self.n = len(vector) if self.n is None else self.n
+        if not vector.by_row:
+            fault = "does not come from a column, row by row"
+        elif len(vector) != self.n:
+            fault = f"has length {len(vector)}, and the data has {self.n} rows"
+        else:
+            return Column(vector)
+        raise evaluator.explain(
+            term, ValueError(f"{term.label} {fault}. Put its values in a column of data.")
+        )
+
+    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> tuple[list[Predictor], list[int]]:
+        """The predictors, and how many each term gave."""
+        found = []
+        widths = []
+        for term, label in zip(terms, labels, strict=True):
+            if self.table is not None and term in self.table.positions:
+                found.append(Predictor(label, self.table))
+                widths.append(1)
+                continue
+            vector = self.read(term).entries
+            if vector.kind == "surv":
+                raise ValueError(f"{label} is a response: put it before the ~.")
+            if not all(part.by_row for part in (vector.parts or {}).values()):
+                raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
+            parts = vector.parts or {"": vector}
+            found += [Predictor(label + suffix, Column(part)) for suffix, part in parts.items()]
+            widths.append(len(parts))
+        names = [each.label for each in found]
+        if len(set(names)) < len(names):
+            twice = Counter(names).most_common(1)[0][0]
+            raise ValueError(f"Two predictors have the label {twice!r}. Rename the column.")
+        return found, widths
+
+    def gaps(self, term: Term) -> tuple[str, Bools]:
+        """Where a removed term is missing. A removed column may hold anything."""
+        if isinstance(term, str) and self.table is not None and term in self.table:
+            return term, self.table.missing(term)
+        return str(term), self.read(term).missing
+
+
+def model_frame(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = "rpart",
+    groups: Any = None,
+    scope: Mapping[str, object],
+) -> ModelFrame:
+    """Evaluate a formula on data, as R's ``model.frame`` does for ``rpart``.
+
+    Names are looked for in ``data``, which may be ``None``, and then in ``scope``.
+
+    Examples
+    --------
+    >>> frame = model_frame("y ~ .", {"y": [1, 2], "g": ["b", "a"]}, scope={})
+    >>> frame.recipe.variables[0].levels
+    ('a', 'b')
+    """
+    return _frame_and_terms(formula, data, scope, weights, subset, na_action, groups)[0]
+
+
+def product_frame(formula: str, data: Any, **options: Any) -> tuple[ModelFrame, list[tuple[int, ...]]]:
+    """As `model_frame`, for a formula that may have interactions, as those of R's ``model.matrix`` may.
+
+    The frame holds each variable once. With it come R's terms, in R's order, each as the positions of the
+    variables that it multiplies. A term of several columns, such as ``poly(x, 2)``, gives one for each.
+
+    Examples
+    --------
+    >>> product_frame("y ~ a * b", {"y": [1, 2], "a": [3, 4], "b": [5, 6]}, scope={})[1]
+    [(0,), (1,), (0, 1)]
+    """
+    frame, terms, widths = _frame_and_terms(formula, data, interactions=True, **options)
+    spans = [range(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+    # The first variable of a term varies fastest, as in R.
+    by_column = (product(*(spans[at] for at in reversed(term))) for term in terms.products)
+    return frame, [columns[::-1] for columns in chain.from_iterable(by_column)]
+
+
+def _frame_and_terms(
+    formula: str,
+    data: Any,
+    scope: Mapping[str, object],
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = "rpart",
+    groups: Any = None,
+    interactions: bool = False,
+) -> tuple[ModelFrame, Terms, list[int]]:
+    """The frame, the formula's terms, and how many of the frame's variables each predictor gave."""
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
+    action = na_choice(na_action)
+    table = None if data is None else as_table(data, "data")
+    names = () if table is None else table.names
+    sources = Sources(table, scope)
+    reader = _TermReader(formula, sources)
+    try:
+        dot = tuple(name for name in names if name != group_name(groups)) if groups is not None else names
+        terms = expand(formula, dot, interactions)
+        response = reader.read(terms.response.name if terms.response.form == "name" else terms.response)
+        predictors, widths = reader.predictors(terms.predictors, terms.labels)
+        offsets = [(str(node), reader.read(node).vector()) for node in terms.offsets]
+        gaps = [*map(reader.gaps, terms.removed)]
+    except FormulaError as error:
+        raise blame_odd_name(error, formula, names) from None
+    for name in terms.unnamed:
+        refuse_row_counter(sources.read(name), name)
+    index = sources.index
+    if index is None or len(index) != len(response):
+        index = default_index(len(response))
+    columns = EvaluatedTerms(index, terms.response_label, response, predictors, None, offsets, gaps)
+    if weights is not None:
+        columns.weights = read_weights(weights, sources, index)
+    if groups is not None:
+        columns.groups = read_groups(groups, sources, index)
+    chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
+    return columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names), terms, widths
+
+
+def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart") -> ModelFrame:
+    """The frame in which every column of ``x`` predicts ``y``. All are matched by position.
+
+    The columns of an array are named ``x0``, ``x1`` and so on.
+
+    Examples
+    --------
+    >>> array_frame([[1, "a"], [2, "b"]], [0.5, 1.5]).x.tolist()
+    [[1.0, 2.0], [1.0, 2.0]]
+    """
+    table = as_table(x, "X", ())
+    if not table.names:
+        raise ValueError("X has no columns. A tree needs at least one predictor.")
+    label = getattr(y, "name", None)
+    label = label if isinstance(label, str) and label else "y"
+    response = plain_column(read_factorized(y, label), label)
+    if len(response) != table.n_rows:
+        raise ValueError(f"X has {table.n_rows} rows, and y has {len(response)} values.")
+    for name in unnamed_columns(table.names):
+        refuse_row_counter(table.read(name), name)
+    columns = EvaluatedTerms(table.index, label, response, [Predictor(name, table) for name in table.names])
+    if weights is not None:
+        columns.weights = read_weights(getattr(weights, "array", weights), Sources(table, {}), table.index)
+    text = f"{quote_name(label)} ~ ."
+    return columns.frame(na_choice(na_action), formula_text=text, data_columns=table.names, positional=True)

@@ -1,0 +1,130 @@
+"""Evaluated terms to the matrix that a tree is grown on."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.formula.columns import times
+from pyrpart.formula.columns.data_table import Table
+from pyrpart.formula.columns.levels import MAX_LEVELS, Column, as_factor, used_levels
+from pyrpart.formula.columns.matrix import Matrix
+from pyrpart.formula.columns.vector import CODED, Vector
+from pyrpart.formula.frame.variable import Variable
+from pyrpart.kernels.elementwise import rule_out
+from pyrpart.rbase.calls import quote_name
+
+
+def plain_column(column: Column, name: str) -> Column:
+    """A column of the data as a term."""
+    column.entries = times.natural(column.entries)
+    column.entries.column = name
+    return column
+
+
+class Predictor:
+    """A term's values, or the table that has it as a column.
+
+    Reading a column can make a copy, so each is read only when its turn comes, and then let go.
+    """
+
+    __slots__ = ("_source", "label")
+
+    def __init__(self, label: str, source: Column | Table) -> None:
+        self.label = label
+        self._source = source
+
+    def read(self) -> Column:
+        if isinstance(self._source, Column):
+            return self._source
+        return plain_column(self._source.column(self.label), self.label)
+
+    @property
+    def missing(self) -> Bools:
+        self._source = self.read().narrowed()
+        return self._source.missing
+
+
+@lru_cache(maxsize=1 << 15)
+def _plain(label: str, kind: Any, whole: bool, binary: bool) -> Variable:
+    return Variable(label, kind, whole=whole, binary=binary)
+
+
+def describe(vector: Vector, label: str, whole: bool = False, binary: bool = False) -> Variable:
+    """The variable for an evaluated term, whose text has already become a factor."""
+    expression = "" if vector.column == label else vector.code
+    if vector.column is not None and expression and vector.kind in CODED:
+        expression = quote_name(vector.column)
+    kind: Any = "number" if vector.parts else vector.kind
+    if vector.levels or vector.unit or expression:
+        return Variable(label, kind, vector.levels, whole, vector.unit, expression, binary)
+    return _plain(label, kind, whole, binary)
+
+
+def _check_level_count(count: int, label: str) -> None:
+    if count > MAX_LEVELS:
+        raise ValueError(
+            f"{label!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
+            "Leave it out if it is an identifier, or else group its levels."
+        )
+
+
+def text_to_factor(text: Column, label: str, is_response: bool = False) -> Column:
+    """As in R, text gets its levels from the kept rows alone. It is checked for signs of a misread file."""
+    # Its patterns take milliseconds to compile, which data without text need not wait for.
+    from pyrpart.formula.frame import misreads
+
+    entries = text.occurring()
+    if len(entries.levels) > MAX_LEVELS:
+        _check_level_count(len(used_levels(entries)), label)
+    factor = Column(as_factor(entries), text.codes)
+    factor.entries.code = entries.code
+    factor.entries.column = entries.column
+    # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
+    is_from_file = entries.column is not None
+    if not is_response:
+        (misreads.check_predictor if is_from_file else misreads.check_identifier)(factor, label)
+    elif is_from_file:
+        misreads.check_response(factor, label)
+    return factor
+
+
+def _factor(column: Column, label: str) -> Column:
+    if column.entries.kind != "text":
+        _check_level_count(len(column.entries.levels), label)
+        return column
+    return text_to_factor(column, label)
+
+
+def encode_predictors(
+    predictors: Sequence[Predictor], n: int, rows: Ints | None
+) -> tuple[tuple[Variable, ...], Floats]:
+    """The variables, and their values in the kept ``rows`` of ``n``."""
+    matrix = Matrix(len(predictors), n, rows)
+    terms: list[Vector] = []
+    may_be_fractional: list[bool] = []
+    for at, predictor in enumerate(predictors):
+        column = predictor.read()
+        if column.entries.kind in CODED:
+            column = _factor(column.take(rows), predictor.label)
+            column.spread(column.entries.values, out=matrix.x[at])
+        else:
+            matrix.put(at, column.entries.values)
+        term = column.entries
+        may_be_fractional.append(term.values.dtype.kind == "f" and term.kind not in (*CODED, "logical"))
+        terms.append(Vector(term.kind, matrix.x[at], term.levels, None, term.unit, None, term.code))
+        terms[-1].column = term.column
+        del column, term  # Free this column before the next is read.
+    x = matrix.finish()
+
+    rounded = np.array(may_be_fractional, bool)
+    binary = np.array([term.kind == "number" for term in terms], bool)
+    rule_out(x, rounded, binary)
+    variables = []
+    for at, term in enumerate(terms):
+        is_whole = rounded.item(at) or not may_be_fractional[at]
+        is_binary = binary.item(at) or term.kind == "logical"
+        variables.append(describe(term, predictors[at].label, is_whole, is_binary))
+    return tuple(variables), x

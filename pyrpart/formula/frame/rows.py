@@ -1,0 +1,162 @@
+"""Which rows a fit uses, and how they count: ``subset``, ``na_action``, ``weights`` and ``groups``."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.errors import first_few, match_choice
+from pyrpart.formula.columns.data_table import check_alignment
+from pyrpart.formula.columns.dtypes import read_column
+from pyrpart.formula.columns.vector import NUMERIC, Vector
+from pyrpart.formula.expressions.evaluator import TrainingEvaluator
+from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.expressions.parser import parse
+from pyrpart.formula.expressions.syntax import FormulaError
+
+NA_ACTIONS = ("rpart", "omit", "exclude", "fail", "pass")
+
+
+def na_choice(na_action: Any) -> str:
+    """One of ``NA_ACTIONS``, which may be spelt as in R: ``"na.omit"``."""
+    if isinstance(na_action, str):
+        na_action = na_action.removeprefix("na.").removeprefix("na_")
+    return "rpart" if na_action is None else match_choice("na_action", na_action, NA_ACTIONS)
+
+
+def _argument(value: Any, name: str, sources: Sources, index: pd.Index) -> Vector:
+    """An argument that is an array, a column's name or an R expression."""
+    if not isinstance(value, str):
+        check_alignment(value, index, name)
+        return read_column(value, name)
+    try:
+        if sources.in_data(value):
+            return sources.read(value)
+        return TrainingEvaluator(value, sources).value(parse(value))
+    except FormulaError as error:
+        raise FormulaError(f"In {name}: {error}") from None
+
+
+def read_weights(weights: Any, sources: Sources, index: pd.Index) -> Vector:
+    vector = _argument(weights, "weights", sources, index)
+    if vector.kind not in NUMERIC:
+        raise ValueError(f"weights must be numbers, not {vector.description}.")
+    if len(vector) != len(index):
+        raise ValueError(
+            f"weights has length {len(vector)}. It needs one value for each of {len(index)} rows."
+        )
+    return vector
+
+
+def checked_weights(weights: Vector, index: pd.Index) -> Floats:
+    """A copy of the weights of the rows that are kept."""
+    values = weights.values.astype(np.float64)
+    total = values.sum() if values.min() >= 0 and values.max() < 1e300 else np.nan
+    if not total > 0:
+        for fault, rows in (
+            ("missing", np.isnan(values)),
+            ("negative", values < 0),
+            ("infinite", values > 1e300),
+        ):
+            if rows.any():
+                raise ValueError(
+                    f"weights are {fault} in rows {first_few(index[rows])}. Each must be a finite number, "
+                    "0 or more: correct them, or leave those rows out."
+                )
+        raise ValueError("weights are all zero. At least one row needs a positive weight.")
+    return values
+
+
+def group_name(groups: Any) -> str:
+    """The column that ``groups`` names or is, which new data may have too."""
+    name = groups if isinstance(groups, str) else getattr(groups, "name", None)
+    return name if isinstance(name, str) and name else "groups"
+
+
+def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Floats:
+    """A number for each row's group, or NaN. Only which rows share one matters, and not their labels."""
+    vector = _argument(groups, "groups", sources, index)
+    if len(vector) != len(index):
+        raise ValueError(
+            f"groups has length {len(vector)}. It needs one value for each of {len(index)} rows."
+        )
+    return np.where(vector.missing, np.nan, pd.factorize(vector.values)[0])
+
+
+def checked_groups(groups: Floats, rows: Ints | None, index: pd.Index) -> Ints:
+    """The groups of the rows that are kept, numbered from 0 in order of first appearance."""
+    codes, distinct = pd.factorize(groups if rows is None else groups[rows])
+    if (codes < 0).any():
+        raise ValueError(
+            f"groups are missing in rows {first_few(index[codes < 0])}. Give each of those rows its group, "
+            "or a group of its own, or leave them out."
+        )
+    if len(distinct) < 2 <= len(codes):
+        raise ValueError(
+            "All the rows are in one group. groups names the unit that was sampled, such as a person."
+        )
+    return codes.astype(np.int64)
+
+
+def read_subset(subset: Any, sources: Sources, index: pd.Index) -> tuple[Ints, Bools | None]:
+    """The chosen rows' positions, and which of them had a missing condition. R counts those as omitted."""
+    n = len(index)
+    if isinstance(subset, slice):
+        return np.arange(n)[subset], None
+    if isinstance(subset, pd.Index) and subset.dtype != bool:
+        if len(absent := subset[~subset.isin(index)]):
+            raise ValueError(f"subset is an Index, and the data has no rows labelled {first_few(absent)}.")
+        return index.get_indexer_for(subset if index.is_unique else subset.unique()).astype(np.int64), None
+    is_positions = isinstance(subset, pd.Series) and subset.dtype.kind in "iu"
+    vector = _argument(subset.array if is_positions else subset, "subset", sources, index)
+    if vector.kind == "logical" and len(vector):
+        if len(vector) != n:
+            raise ValueError(f"subset has {len(vector)} true/false values, and the data has {n} rows.")
+        rows = np.flatnonzero(vector.values != 0)
+        return rows, vector.missing[rows]
+    if isinstance(subset, str):
+        raise ValueError(
+            f"subset={subset!r} gives {vector.description}. As text it must be a condition, such as "
+            "'age > 30'. Pass positions, which start at 0, as a list or a range."
+        )
+    return _positions(vector, n), None
+
+
+def _positions(vector: Vector, n: int) -> Ints:
+    if vector.kind not in NUMERIC:
+        raise ValueError(f"subset must be true/false values or positions, not {vector.description}.")
+    values = vector.floats
+    if (wrong := ~((values >= 0) & (values < n) & (values == np.floor(values)))).any():
+        raise ValueError(
+            f"subset has {first_few([f'{value:.15g}' for value in values[wrong]])}, but positions are whole "
+            f"numbers from 0 to {n - 1}. To leave rows out, pass true/false values."
+        )
+    if len(values) == n > 2 and values.max() <= 1:
+        raise ValueError("subset holds only 0 and 1, which are positions. For a mask use .astype(bool).")
+    return values.astype(np.int64)
+
+
+def rows_to_drop(
+    action: str, required: Iterable[tuple[str, Bools]], others: Iterable[tuple[str, Bools]], index: pd.Index
+) -> Bools:
+    """Rows that lack something ``required``, or all the ``others`` (any, under omit and exclude)."""
+    dropped = np.zeros(len(index), bool)
+    strict = action in ("omit", "exclude", "fail")
+    for name, missing in chain(required, others if strict else ()):
+        if action == "fail" and missing.any():
+            raise ValueError(
+                f'{name} has missing values, in rows {first_few(index[missing])}, and na_action is "fail". '
+                "Fill them in, or use the default na_action."
+            )
+        dropped |= missing
+    if action == "rpart":
+        empty = ~dropped
+        for _, missing in others:
+            empty &= missing
+            if not np.count_nonzero(empty):
+                return dropped
+        dropped |= empty
+    return dropped

@@ -1,0 +1,117 @@
+"""One predictor: what it is called, what it holds, and how new data gives its values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyrpart.common.arrays import Floats
+from pyrpart.formula.columns import times
+from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
+from pyrpart.formula.columns.data_table import Table
+from pyrpart.formula.columns.levels import LevelCodes, occurrences
+from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector
+from pyrpart.formula.expressions.evaluator import NewDataEvaluator
+from pyrpart.formula.expressions.parser import parse
+from pyrpart.formula.expressions.syntax import FormulaError
+from pyrpart.rbase.numbers import as_character
+
+Kind = Literal["number", "logical", "factor", "ordered", "date", "datetime", "duration"]
+
+
+def placeholder(position: int) -> str:
+    """What stands for the name of a hidden level."""
+    return f"<unused level {position + 1}>"
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A predictor. Dates are days since 1970, date-times are seconds, and levels are codes from 1.
+
+    Examples
+    --------
+    >>> Variable("hired", "date").cut_text(18281.5)
+    '2020-01-21'
+    """
+
+    #: R's text for the term. A column's name has no backticks.
+    label: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    #: Whether every training value is a whole number.
+    whole: bool = False
+    #: A duration's unit, or a date-time's zone (empty for clock times without one).
+    unit: str = ""
+    #: The frozen expression that computes it. Empty if it is the column that ``label`` names.
+    expression: str = ""
+    #: Whether every training value is 0 or 1.
+    binary: bool = False
+    #: Positions of the levels that no training row had, if their names have given way to placeholders.
+    hidden: tuple[int, ...] = ()
+
+    @property
+    def is_factor(self) -> bool:
+        return self.kind in FACTORS
+
+    @cached_property
+    def level_codes(self) -> LevelCodes:
+        return LevelCodes(self.levels, is_complete=not self.hidden)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of new data that it is computed from."""
+        if not self.expression:
+            return (self.label,)
+        try:
+            nodes = list(parse(self.expression, True).walk())
+        except FormulaError:
+            return ()
+        holders = {node.args[0] for node in nodes if node.form == "index"}
+        return tuple(
+            dict.fromkeys(node.name for node in nodes if node.form == "name" and node not in holders)
+        )
+
+    def hiding_unused(self, codes: Floats) -> "Variable":
+        """With a placeholder for each level that is not among the training ``codes``.
+
+        An unordered level that no row had is sent down the tree as a missing value is, so its name is not
+        needed. Levels that the term itself spells out are kept.
+        """
+        if self.kind != "factor" or self._spells_levels:
+            return self
+        occurs = occurrences(Vector(self.kind, codes).slots() - 1, len(self.levels))
+        levels = [
+            name if used else placeholder(at)
+            for at, (name, used) in enumerate(zip(self.levels, occurs, strict=True))
+        ]
+        return replace(self, levels=tuple(levels), hidden=tuple(np.flatnonzero(~occurs).tolist()))
+
+    @property
+    def _spells_levels(self) -> bool:
+        nodes = parse(self.expression, True).walk() if self.expression else ()
+        return any(node.function == "cut" or "levels" in node.tags for node in nodes)
+
+    def cut_text(self, cut: float) -> str:
+        """A cut as text such that ``x < text`` and ``x >= text`` are true to the split."""
+        if self.kind not in TIMES or abs(cut) == float("inf"):
+            return as_character(cut)
+        return times.cut_text(float(cut), self.kind, self.unit, self.whole)
+
+    def read(self, table: Table, unseen: str) -> Vector:
+        """The term on new data. A column named after it stands in, where it cannot be computed."""
+        supplied = self.label in table
+        if self.expression and (not supplied or all(name in table for name in self.columns)):
+            try:
+                return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
+            except ValueError:
+                if not supplied:
+                    raise
+        return table.read(self.label)
+
+    def conform(self, vector: Vector, unseen: str, remedy: str = TREAT_AS_MISSING) -> NDArray[Any]:
+        """Values that ``read`` gave, on the training scale."""
+        if self.is_factor:
+            return training_codes(vector, self.level_codes, self.label, unseen, remedy)
+        return conform(vector, self.kind, self.unit, self.label).values

@@ -1,0 +1,1 @@
+"""Statistics that know nothing of trees: intervals, confusion tables and ROC curves."""

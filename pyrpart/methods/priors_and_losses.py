@@ -1,0 +1,167 @@
+"""The classes of a classification tree, with their priors and losses, given by position or by label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.errors import first_few, suggestion
+from pyrpart.formula import ModelFrame, Response
+
+
+def true_classes(frame: ModelFrame) -> Ints:
+    """Each row's class, from 0."""
+    classes = frame.response.values.astype(np.int64)
+    classes -= 1
+    return classes
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """What ``Method.classes`` gives."""
+
+    #: R's text for the classes that the tree has columns for. As in R, unused ones at the end have none.
+    levels: tuple[str, ...]
+    #: The user's own value for every class, those unused ones too.
+    labels: pd.Index
+    prior: Floats
+    #: Truth by prediction.
+    loss: Floats
+    split: str = "gini"
+    ordered: bool = False
+    #: Whether the prior is just the classes' shares of the training weight.
+    prior_from_data: bool = False
+
+    @property
+    def has_loss_matrix(self) -> bool:
+        """Whether any error costs other than 1."""
+        return bool((self.loss != 1 - np.eye(len(self.loss))).any())
+
+    @cached_property
+    def dtype(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(self.labels, self.ordered)
+
+    def counts(self, value: Floats) -> Floats:
+        """The class weights among the columns of ``tree.value``."""
+        return value[:, 1 : len(self.levels) + 1]
+
+    def probabilities(self, value: Floats) -> Floats:
+        """The class probabilities among the columns of ``tree.value``."""
+        return value[:, len(self.levels) + 1 : -1]
+
+    def all_probabilities(self, value: Floats) -> Floats:
+        """``probabilities`` with a column for each of ``labels``."""
+        return self.with_unused(self.probabilities(value))
+
+    def with_unused(self, table: Floats) -> Floats:
+        """A table by ``levels``, with a column of zeros for each further label."""
+        widened = np.zeros((len(table), len(self.labels)))
+        widened[:, : len(self.levels)] = table
+        return widened
+
+    def prior_factors(self, class_totals: Floats) -> Floats:
+        """What multiplies each class's weight so that its share is its prior: 1 unless priors were given."""
+        if self.prior_from_data:
+            return np.ones(len(class_totals))
+        prior = np.pad(self.prior, (0, len(class_totals) - len(self.prior)))
+        return prior * class_totals.sum() / np.where(class_totals > 0, class_totals, np.inf)
+
+
+def as_numbers(name: str, values: Any) -> Floats:
+    """A fresh array of finite numbers that are 0 or more."""
+    try:
+        numbers = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must hold numbers, in rows of equal length if it has rows.") from None
+    if not (np.isfinite(numbers) & (numbers >= 0)).all():
+        raise ValueError(f"{name} must hold finite numbers that are 0 or more.")
+    return numbers
+
+
+def _positions(name: str, keys: Any, response: Response) -> list[int]:
+    """The class that each key names, by the user's own label or by R's text for it."""
+    assert response.labels is not None
+    known = {
+        label: place for labels in (response.levels, response.labels) for place, label in enumerate(labels)
+    }
+    for key in keys:
+        if key not in known:
+            raise ValueError(
+                f"{name} names {key!r}, which is not among the classes of {response.label}: "
+                f"{first_few(response.levels)}.{suggestion(key, response.levels)}"
+            )
+    places = [known[key] for key in keys]
+    if len(set(places)) < len(places):
+        raise ValueError(f"{name} names a class twice.")
+    occurring = response.counts.nonzero()[0]
+    if absent := [response.levels[place] for place in occurring if place not in places]:
+        raise ValueError(f"{name} has no entry for the class {first_few(absent)}.")
+    return places
+
+
+def _check_length(name: str, length: int, response: Response, used: int) -> None:
+    if length not in (used, len(response.levels)):
+        raise ValueError(
+            f"{name} is for {length} classes, and {response.label} has {len(response.levels)}: "
+            f"{first_few(response.levels)}."
+        )
+
+
+def read_prior(given: Any, response: Response, used: int) -> Floats:
+    """A probability for each class, at least up to the last one that occurs, which is number ``used``."""
+    if isinstance(given, Mapping) or (
+        isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex)
+    ):
+        places = _positions("prior", list(given.keys()), response)
+        prior = np.zeros(max(used, max(places) + 1))
+        prior[places] = as_numbers("prior", [value for _, value in given.items()])
+    else:
+        prior = as_numbers("prior", given).reshape(-1)
+        _check_length("prior", len(prior), response, used)
+    if abs(prior.sum() - 1) > 1e-6:
+        raise ValueError(f"Priors must sum to 1, and these sum to {prior.sum():.7g}.")
+    return prior
+
+
+def _loss_by_label(given: Mapping[Any, Any], response: Response, used: int) -> Floats:
+    """From ``{truth: {prediction: loss}}`` or ``{(truth, prediction): loss}``. An error left out costs 1."""
+    cells = {}
+    for key, row in given.items():
+        if isinstance(row, Mapping | pd.Series):
+            cells.update({(key, prediction): value for prediction, value in row.items()})
+        elif isinstance(key, tuple) and len(key) == 2:
+            cells[key] = row
+        else:
+            raise ValueError("loss by label must have the form {truth: {prediction: loss}}.")
+    keys = list(dict.fromkeys(key for pair in cells for key in pair))
+    place = dict(zip(keys, _positions("loss", keys, response), strict=True))
+    loss = 1.0 - np.eye(max(used, max(place.values()) + 1))
+    for (truth, prediction), value in zip(cells, as_numbers("loss", list(cells.values())), strict=True):
+        loss[place[truth], place[prediction]] = value
+    return loss
+
+
+def read_loss(given: Any, response: Response, used: int) -> Floats:
+    """The loss of each truth (rows) and prediction (columns), for at least ``used`` classes."""
+    if isinstance(given, pd.DataFrame) and not all(isinstance(axis, pd.RangeIndex) for axis in given.axes):
+        rows = given.columns if isinstance(given.index, pd.RangeIndex) else given.index
+        given = given.set_axis(rows, axis=0).to_dict("index")
+    if isinstance(given, Mapping):
+        loss = _loss_by_label(given, response, used)
+    else:
+        loss = as_numbers("loss", given)
+        if loss.ndim != 2 or loss.shape[0] != loss.shape[1]:
+            raise ValueError(
+                "loss must be a square matrix of nested rows, the truth by the prediction, such as "
+                "[[0, 1], [5, 0]]. A flat list is ambiguous, as R fills a matrix by column."
+            )
+        _check_length("loss", len(loss), response, used)
+    if loss.diagonal().any():
+        raise ValueError("The loss matrix must have zeros on its diagonal.")
+    if len(loss) > 1 and not loss.any(axis=1).all():
+        raise ValueError("The loss matrix has a row of zeros: every class needs some error that costs.")
+    return loss

@@ -1,0 +1,1 @@
+"""Charts about a tree: its cp table, its regions, its predictors and its analyses."""

@@ -1,0 +1,314 @@
+"""The leaves as regions of the predictors' space, under the data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product, zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pyrpart.common.arrays import Floats
+from pyrpart.common.errors import first_few, keywords, suggestion
+from pyrpart.formula import Variable
+from pyrpart.model.model import Model
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
+from pyrpart.plots.lettering import shortened
+from pyrpart.plots.options import per_node
+from pyrpart.plots.options.declaring import Colours
+from pyrpart.plots.palettes import distinct_colours
+from pyrpart.rbase.colours import to_hex
+from pyrpart.text.conditions import Condition, path_conditions
+
+#: The most levels that are named on an axis or in a legend.
+MOST_NAMED = 30
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An axis's range, and where the rows stand on it."""
+
+    variable: Variable
+    #: Each row's place. The rows of one level are scattered around its code.
+    places: Floats
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, variable: Variable, values: Floats, marks: Sequence[float], seed: int) -> "Scale":
+        """A scale that takes in the values and the ``marks``."""
+        if variable.is_factor or variable.kind == "logical":
+            low, high = (1, len(variable.levels)) if variable.is_factor else (0, 1)
+            jitter = np.random.default_rng(seed).uniform(-0.3, 0.3, len(values))
+            return cls(variable, values + jitter, low - 0.5, high + 0.5)
+        known = np.concatenate([values, marks])
+        known = known[np.isfinite(known)]
+        low, high = (known.min(), known.max()) if len(known) else (0, 1)
+        margin = (0.05 if len(values) else 0.3) * ((high - low) or abs(high) or 1)
+        return cls(variable, values, low - margin, high + margin)
+
+    def spans(self, condition: Condition | None) -> list[tuple[float, float]]:
+        """The stretches of the axis where a condition holds."""
+        if condition is None:
+            return [(self.low, self.high)]
+        if condition.levels is not None:
+            levels = np.array(condition.levels)
+            runs = np.split(levels, np.flatnonzero(np.diff(levels) > 1) + 1)
+            return [(run[0] + 0.5, run[-1] + 1.5) for run in runs if len(run)]
+        low = self.low if condition.low is None else condition.low
+        high = self.high if condition.high is None else condition.high
+        return [(min(max(low, self.low), self.high), min(max(high, self.low), self.high))]
+
+    def mark(self, axis: Any) -> None:
+        """Name the axis and its ticks."""
+        from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+        variable = self.variable
+        unit = f" ({variable.unit})" if variable.kind == "duration" else ""
+        axis.set_label_text(shortened(variable.label, 60) + unit, **LITERAL)
+        slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}
+        if variable.is_factor:
+            step = math.ceil(len(variable.levels) / MOST_NAMED) or 1
+            names = [shortened(level, 24) for level in variable.levels[::step]]
+            crowded = len(names) * max(map(len, names), default=0) > 50
+            axis.set_ticks(
+                range(1, len(variable.levels) + 1, step), names, **LITERAL, **(slanted if crowded else {})
+            )
+        elif variable.kind == "logical":
+            axis.set_ticks([0, 1], ["FALSE", "TRUE"])
+        elif variable.kind in ("date", "datetime"):
+            axis.set_major_locator(MaxNLocator(4, integer=True))
+            axis.set_major_formatter(
+                FuncFormatter(lambda value, _: variable.cut_text(value).replace(" ", "\n"))
+            )
+
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
+
+MAX_POINTS = 20_000
+_GREY = "0.35"
+
+Path = dict[int, Condition]
+
+
+def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
+    """The one or two variables to draw, by position."""
+    tree = fit.tree
+    names = [variable.label for variable in fit.variables]
+    used = np.unique(tree.splits.var[tree.primary[~tree.is_leaf]]).tolist()
+    for argument, name in (("x", x), ("y", y)):
+        if name is not None and str(name) not in names:
+            raise ValueError(f"{argument}={name!r} is not one of the predictors.{suggestion(name, names)}")
+    if x is not None and x == y:
+        raise ValueError(f"x and y are both {x!r}. Name two predictors, or leave out y.")
+    asked = [names.index(str(name)) for name in (x, y) if name is not None]
+    offered = range(len(names)) if len(names) <= 2 and not asked else used
+    others = [var for var in offered if var not in asked]
+    chosen = (others + asked if x is None else asked + others) or [0]
+    if len(chosen) > 2:
+        raise ValueError(
+            f"plot_partition draws two predictors at most, and this takes {len(chosen)}: "
+            f"{first_few([names[var] for var in chosen])}. Prune the tree, or refit it on two."
+        )
+    return chosen
+
+
+def _rows(fit: Model, data: Any, chosen: list[int]) -> tuple[Floats, Floats]:
+    """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order."""
+    if data is not None:
+        x = fit.recipe.encode(data, chosen, "missing")[0]
+        response, offset = fit.recipe.outcome(data)
+    elif fit.training is not None:
+        x = fit.training.frame.x[chosen]
+        response = fit.training.frame.response
+        offset = fit.training.frame.offset
+    else:
+        return np.empty((len(chosen), 0)), np.empty(0)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(x).any(axis=0)))[:MAX_POINTS]
+    return x[:, rows].astype(np.float64), _on_fitted_scale(fit, response.values, offset)[rows]
+
+
+def _on_fitted_scale(fit: Model, response: Floats, offset: Floats | None) -> Floats:
+    """Each row's response as a leaf predicts it, or NaN: a count or a survival time is not a rate."""
+    method = fit.splitter
+    if response.ndim > 1 or method.axis_label:
+        return np.full(len(response), np.nan)
+    if offset is None or method.offset_role is None:
+        return response
+    return response - offset if method.offset_role == "added" else response / np.exp(offset)
+
+
+def _outcome(fit: Model) -> Variable:
+    if fit.splitter.has_classes:
+        return Variable(fit.recipe.response_label, "factor", fit.recipe.response.levels)
+    return Variable(fit.splitter.axis_label or fit.recipe.response_label, "number")
+
+
+def _regions(leaves: list[Path], scales: list[Scale], chosen: list[int]) -> tuple[Floats, list[int]]:
+    """The four corners of each rectangle, and which leaf it belongs to."""
+    corners = []
+    owners = []
+    for leaf, path in enumerate(leaves):
+        spans = [scale.spans(path.get(var)) for scale, var in zip_longest(scales, chosen)]
+        for (left, right), (bottom, top) in product(*spans):
+            corners.append([(left, bottom), (right, bottom), (right, top), (left, top)])
+            owners.append(leaf)
+    return np.reshape(corners, (-1, 4, 2)), owners
+
+
+def _cuts(leaves: list[Path], var: int) -> list[float]:
+    return [path[var].low or 0 for path in leaves if var in path and path[var].low is not None]
+
+
+def _legend(ax: "Axes", title: str, levels: list[str], colours: list[str]) -> None:
+    from matplotlib.lines import Line2D
+
+    if len(levels) <= MOST_NAMED:
+        handles = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
+        names = [shortened(level, 24) for level in levels]
+        place: dict[str, Any] = {
+            "loc": "upper left",
+            "bbox_to_anchor": (1, 1),
+            "ncols": math.ceil(len(names) / 15),
+        }
+        legend = ax.legend(handles, [""] * len(names), title=shortened(title, 24), frameon=False, **place)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, **LITERAL)
+        legend.get_title().set(**LITERAL)
+
+
+def _class_colours(ax: "Axes", outcome: Variable, codes: Floats, col: Any) -> Floats:
+    """The colour of each class code, with a legend."""
+    from matplotlib.colors import to_rgba_array
+
+    count = len(outcome.levels)
+    given = map(per_node(distinct_colours(count) if col is None else col), range(count))
+    colours = [to_hex(colour, "col") or "none" for colour in given]
+    _legend(ax, outcome.label, list(outcome.levels), colours)
+    return to_rgba_array([_GREY, *colours])[np.nan_to_num(codes).astype(int)]
+
+
+def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any, family: str | None) -> Floats:
+    """The colour of each value, with a colour bar."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize, to_rgba_array
+
+    known = np.isfinite(values)
+    shades = ScalarMappable(Normalize(values[known].min(), values[known].max()), cmap)
+    bar = ax.figure.colorbar(shades, ax=ax, fraction=0.05)
+    label_axes(bar.ax, None, shortened(outcome.label, 60), family=family)
+    return np.where(known[:, None], shades.to_rgba(values), to_rgba_array(_GREY))
+
+
+@keywords()
+def plot_partition(
+    fit: Model,
+    data: Any = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    flip: bool = False,
+    points: bool = True,
+    alpha: float | None = None,
+    col: Colours = None,
+    cmap: "str | Colormap" = "viridis",
+    main: str | None = None,
+    family: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Shade the leaves' rectangles under the data, for a tree that splits on one or two predictors.
+
+    With one predictor the other axis is the response, and a regression tree is a line of steps.
+
+    Parameters
+    ----------
+    fit : Rpart
+    data : data frame, optional
+        The rows to draw, by default the training rows. Of more than 20,000, a random 20,000 are drawn.
+    x, y : str, optional
+        The predictors on the axes. By default those of the formula or, if it has more than two, of the tree.
+    flip : bool
+        Swap the axes.
+    points : bool
+        Draw the rows.
+    alpha : float, optional
+        The opacity of the shading. By default 0.6 beside a colour bar, and else 0.2.
+    col : list of colours, optional
+        One for each class.
+    cmap : str or Colormap
+        Colours for a response that is not a class.
+    main : str, optional
+        The title.
+    family : str, optional
+        The name of an installed font.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, plot_partition, rpart
+    >>> fit = rpart("Kyphosis ~ Age + Start", datasets.load("kyphosis"))
+    >>> ax = plot_partition(fit)
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('Age', 'Start')
+    """
+    from matplotlib.collections import LineCollection, PolyCollection
+    from matplotlib.colors import to_rgba_array
+
+    chosen = _predictors(fit, x, y)
+    outcome = _outcome(fit)
+    columns, observed = _rows(fit, data, chosen)
+    leaves = [path for path, is_leaf in zip(path_conditions(fit), fit.tree.is_leaf, strict=True) if is_leaf]
+    fitted = fit.tree.value[fit.tree.is_leaf, 0]
+    scales = [
+        Scale.of(fit.variables[var], column, _cuts(leaves, var), seed=var)
+        for var, column in zip(chosen, columns, strict=True)
+    ]
+    if len(chosen) == 1:
+        scales.append(Scale.of(outcome, observed, fitted.tolist(), seed=len(fit.variables)))
+    rectangles, owners = _regions(leaves, scales, chosen)
+    order = slice(None, None, -1 if flip else 1)
+
+    ax = axes_or_new(ax, (6.8, 5))
+    values = np.concatenate([fitted, observed])
+    if outcome.is_factor:
+        colours = _class_colours(ax, outcome, values, col)
+    elif len(chosen) == 2:
+        colours = _value_colours(ax, outcome, values, cmap, family)
+    else:
+        colours = to_rgba_array(["#9ECAE1", _GREY]).repeat([len(fitted), len(observed)], axis=0)
+        steps = rectangles[:, :2].copy()
+        steps[:, :, 1] = fitted[owners, None]
+        line: dict[str, Any] = {"color": ACCENT, "linewidth": 2.5, "zorder": 3, "label": "_fitted"}
+        ax.add_collection(LineCollection(list(steps[:, :, order]), **line))
+
+    # Shading must be stronger where it is read against a colour bar.
+    graded = len(chosen) == 2 and not outcome.is_factor
+    alpha = (0.6 if graded else 0.2) if alpha is None else alpha
+    fills = colours[owners] * [1, 1, 1, alpha]
+    edge: dict[str, Any] = {
+        "edgecolor": "0.2",
+        "linewidth": 0.8 if len(leaves) < 100 else 0.2,
+        "label": "_leaves",
+    }
+    ax.add_collection(PolyCollection(list(rectangles[:, :, order]), facecolor=fills, **edge))
+    across, up = scales[order]
+    if points and len(observed):
+        size = float(np.clip(500 / math.sqrt(len(observed)), 3, 30))
+        dots: dict[str, Any] = {
+            "linewidths": 0.4 * graded,
+            "edgecolors": "white",
+            "rasterized": len(observed) > 2000,
+            "label": "_rows",
+        }
+        ax.scatter(across.places, up.places, size, colours[len(fitted) :], **dots)
+    ax.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
+    across.mark(ax.xaxis)
+    up.mark(ax.yaxis)
+    label_axes(ax, None, None, main, family)
+    return ax

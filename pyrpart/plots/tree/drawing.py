@@ -1,0 +1,201 @@
+"""The one routine that draws a tree: it measures, arranges, sizes the figure or the text, and paints."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pyrpart.common.errors import warn
+from pyrpart.model.model import Model
+from pyrpart.plots.canvas import axes_or_new, figure_of
+from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
+from pyrpart.plots.options import Options, shoulder
+from pyrpart.plots.palettes import ink
+from pyrpart.plots.tree.artists import Scene
+from pyrpart.plots.tree.boxes import Labels, ends, skeleton
+from pyrpart.plots.tree.layout import arrange
+from pyrpart.plots.tree.margins import Legend, with_axis, with_legend, with_subtitle
+from pyrpart.rbase.colours import to_hex
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from pyrpart.plots.tree.artists import Branches
+
+MAX_LEAVES = 500
+#: The longest side and the area that a figure grows to, in inches.
+MAX_SIDE = 200
+MAX_AREA = 4000
+
+#: A tree of at most this many leaves is given long lines of text and broad shoulders, if they fit.
+_ROOMY_LEAVES = 12
+#: Text sizes in points: for ``cex=1``, for a crowded tree, and the least that is legible.
+_FULL_SIZE = 11.0
+_SMALL_SIZE = 8.0
+_LEGIBLE_SIZE = 3.0
+#: In points: the width beyond which a growing figure uses smaller text, and the least room that it has.
+_PAGE_WIDTH = 900.0
+_LEAST_ROOM = (400.0, 260.0)
+#: A wide tree is loosened to a quarter of its width, but to no more than this height in layout units.
+_TALL = 800.0
+#: Blank space around the tree in layout units, and around the axes in points.
+_MARGIN = 5.0
+_FRAME = 6.0
+
+Size = tuple[float, float]
+
+
+def check_size(fit: Model, options: Options) -> None:
+    """Refuse a tree with too many leaves, before any work is done on it."""
+    count = ends(fit, options["max_depth"]).sum()
+    if count > MAX_LEAVES:
+        depth = max(each for each in range(63) if ends(fit, each).sum() <= 64)
+        raise ValueError(
+            f"This picture would have {count:,} leaves, and the most that can be drawn is {MAX_LEAVES}. "
+            f"Draw the top of the tree with max_depth={depth}, or prune it."
+        )
+
+
+def _size(scene: Scene) -> Size:
+    left, top, right, bottom = scene.bounds
+    return right - left + 2 * _MARGIN, bottom - top + 2 * _MARGIN
+
+
+def _scale_within(scene: Scene, room: Size) -> float:
+    """The points for each layout unit at which a scene just fits."""
+    width, height = _size(scene)
+    return min(room[0] / width, room[1] / height)
+
+
+class _Composer:
+    """Arranges a tree as tightly as it goes, or more loosely where there is room."""
+
+    def __init__(
+        self, fit: Model, labels: Labels, options: Options, legend: Legend, ruler: Ruler, roomy: bool
+    ) -> None:
+        self.tree = skeleton(fit, labels, options, ruler, roomy)
+        self.options = options
+        self.legend = legend
+        self.axis = labels.axis
+        self.ruler = ruler
+        self.gap = (10 if roomy else 5) if options["gap"] is None else 1 + 5 * options["gap"]
+        self.row_gap = (18 if roomy else 10) + 10 * (1 - shoulder(options))
+        self.row_gap += max(stack.pen.width for stack in self.tree.stacks)
+        self.tight = self._arranged(0, 1)
+
+    def _arranged(self, taller: float, spread: float) -> Scene:
+        scene = arrange(self.tree, self.options, self.gap, self.row_gap + taller, spread)
+        scene = with_axis(scene, self.axis)
+        scene = with_legend(scene, self.legend, self.options, self.ruler)
+        return with_subtitle(scene, self.options, self.ruler)
+
+    def filling(self, width: float, height: float) -> Scene:
+        """The tree, loosened towards this size in layout units for as long as it looks right."""
+        tight_width, tight_height = _size(self.tight)
+        bare = not any(stack.pieces for stack in self.tree.stacks)
+        spread = min(width / tight_width, math.inf if bare else 1.8)
+        taller = (height - tight_height) / max(1, *self.tree.depth) / (1 if self.options["uniform"] else 1.5)
+        taller = min(taller, math.inf if bare else max(30, tight_width / 40))
+        if spread < 1.01 and taller < 1:
+            return self.tight
+        return self._arranged(max(0, taller), max(1, spread))
+
+
+def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
+    """The scene, its scale and the room that it needs, for a figure of any size."""
+    width, height = _size(composer.tight)
+    automatic = float(np.clip(_PAGE_WIDTH / width * EM, _SMALL_SIZE, _FULL_SIZE))
+    scale = (automatic if options["cex"] is None else _FULL_SIZE * options["cex"]) * options["tweak"] / EM
+    least = [each / scale for each in _LEAST_ROOM]
+    scene = composer.filling(max(width, least[0]), max(height, least[1], min(width / 4, _TALL)))
+    width, height = _size(scene)
+    scale = min(scale, 72 * MAX_SIDE / max(width, height), 72 * math.sqrt(MAX_AREA / (width * height)))
+    return scene, scale, (max(width * scale, _LEAST_ROOM[0] / 2), max(height * scale, _LEAST_ROOM[1] / 2))
+
+
+def _fitted(composer: _Composer, options: Options, room: Size) -> tuple[Scene, float]:
+    """The scene and its scale, for axes of a given size."""
+    largest = _FULL_SIZE / EM * (options["cex"] or 1) * options["tweak"]
+    scale = min(largest, _scale_within(composer.tight, room) * min(1, options["tweak"]))
+    scene = composer.filling(room[0] / scale, room[1] / scale)
+    return scene, min(scale, _scale_within(scene, room))
+
+
+def _room(ax: "Axes") -> Size:
+    """The size of the axes in points, as laid out."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
+
+
+def _title(ax: "Axes", options: Options, ruler: Ruler, scale: float, width: float) -> Size:
+    """Set the title, wrapped to about ``width`` points, and give the size of whatever title there now is."""
+    if options["main"] is not None:
+        font = Font(options["cex_main"] * max(_FULL_SIZE, EM * scale), 2, options["family"])
+        text = wrapped(str(options["main"]).rstrip(), max(24, int(width / font.size / 0.7) * 2 // 3), "")
+        colour = ink() if options["col_main"] is None else to_hex(options["col_main"], "col_main")
+        ax.set_title(text, color=colour or "none", pad=_FRAME, **font.keywords(text))
+    if not ax.get_title():
+        return 0, 0
+    size = ruler.size(ax.get_title(), Font(float(ax.title.get_fontsize()), 2, options["family"]))
+    return size[0] * 1.05, size[1] + _FRAME
+
+
+def _resize(figure: "Figure", room: Size, title: Size) -> None:
+    """Make the figure just hold axes of this size, with their title."""
+    width = room[0] + 2 * _FRAME
+    height = room[1] + title[1] + 2 * _FRAME
+    figure.set_size_inches(width / 72, height / 72)
+    figure.set_layout_engine("tight", pad=_FRAME / 10)
+    across = _FRAME / width
+    up = _FRAME / height
+    figure.subplots_adjust(across, up, 1 - across, up + room[1] / height)
+
+
+def _show(ax: "Axes", scene: Scene, scale: float, room: Size) -> None:
+    """Centre the scene in the axes. Their shape is then fixed, so that resizing scales everything alike."""
+    left, top, right, bottom = scene.bounds
+    x = (left + right) / 2
+    y = (top + bottom) / 2
+    across, down = (each / scale / 2 for each in room)
+    ax.set(xlim=(x - across, x + across), ylim=(y + down, y - down))
+    ax.set_axis_off()
+    ax.set_aspect("equal", adjustable="box")
+    ax.apply_aspect()
+
+
+def draw(
+    fit: Model, labels: Labels, options: Options, ax: "Axes | None", legend: Legend = ()
+) -> tuple["Axes", "Branches"]:
+    """Draw a tree on ``ax``, or on a new figure."""
+    from pyrpart.plots.tree.artists import paint
+
+    ruler = Ruler()
+    # Charts are easier to compare close together, so long lines must not push them apart.
+    roomy = bool(ends(fit, options["max_depth"]).sum() <= _ROOMY_LEAVES) and not labels.charts
+    composer = _Composer(fit, labels, options, legend, ruler, roomy)
+    grow = ax is None and options["figsize"] is None if options["grow"] is None else options["grow"]
+    fresh = ax is None
+    ax = axes_or_new(ax, options["figsize"] or (6.4, 4.8))
+    figure = figure_of(ax)
+    if grow:
+        if len(figure.axes) > 1:
+            raise ValueError("grow=True resizes the whole figure, so the tree must be its only axes.")
+        scene, scale, room = _grown(composer, options)
+        title = _title(ax, options, ruler, scale, max(room[0], 500))
+        room = (max(room[0], title[0]), room[1])
+        _resize(figure, room, title)
+    else:
+        title = _title(ax, options, ruler, 1, _room(ax)[0])
+        if fresh:
+            width, height = figure.get_size_inches() * 72 - 2 * _FRAME
+            _resize(figure, (width, max(height - title[1], 1)), title)
+        room = _room(ax)
+        if roomy and _scale_within(composer.tight, room) * EM < _SMALL_SIZE:
+            composer = _Composer(fit, labels, options, legend, ruler, roomy=False)
+        scene, scale = _fitted(composer, options, room)
+    if scale * EM < _LEGIBLE_SIZE and any(piece.text for piece in scene.pieces):
+        remedy = "Prune the tree" if grow else "Leave out ax= and figsize="
+        warn(f"The text is {scale * EM:.1f} points high, too small to read. {remedy}, or use max_depth=.")
+    _show(ax, scene, scale, room)
+    return ax, paint(ax, scene)

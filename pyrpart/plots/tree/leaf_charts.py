@@ -1,0 +1,286 @@
+"""The small charts in the leaves of ``plot_party``, their frames, and the axis that they share."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyrpart.common.arrays import Floats
+from pyrpart.plots.canvas import ACCENT
+from pyrpart.plots.lettering import EM, Font, Ruler, shortened
+from pyrpart.plots.palettes import WHITE, ink, is_dark, tint
+from pyrpart.plots.tree.artists import Mark, Pen, Piece
+
+#: In layout units: the height of a panel, the space above it, and that inside its top and bottom edges.
+_HEIGHT = 120.0
+_CLEARANCE = 2.0
+_INSET = 6.0
+_BACKGROUND = "#F3F5F7"
+GRID = Pen("#D9DEE3", width=0.5)
+#: The colour of outlines and figures inside a panel, whose background is always pale.
+SLATE = "#33404D"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The scale that every leaf's chart shares."""
+
+    title: str
+    low: float = 0
+    high: float = 1
+    log: bool = False
+    percent: bool = False
+
+    def share(self, values: ArrayLike) -> Floats:
+        """How far along the axis each value lies. One beyond an end stands at that end."""
+        values = np.clip(np.asarray(values, np.float64), self.low, self.high)
+        if self.log:
+            return np.log(values / self.low) / np.log(self.high / self.low)
+        return (values - self.low) / (self.high - self.low)
+
+    def ticks(self, most: int = 5) -> dict[float, str]:
+        """Round values, at most ``most`` steps apart from end to end, with their text."""
+        from matplotlib.ticker import LogLocator, MaxNLocator
+
+        if self.percent:
+            return {each: f"{each:.0%}" for each in np.linspace(0, self.high, 5).tolist()}
+        locator: Any = MaxNLocator(most, steps=[1, 2, 2.5, 5, 10])
+        # Under a factor of ten, a logarithmic axis may hold only one of 1, 2 and 5.
+        if self.log and self.high > 10 * self.low:
+            locator = LogLocator(subs=(1, 2, 5) if self.high < 300 * self.low else (1,), numticks=most + 2)
+        values = locator.tick_values(self.low, self.high).tolist()
+        slack = 1e-9 * (self.high - self.low) * (not self.log)
+        return {
+            each: f"{each + 0.0:,.12g}" for each in values if self.low - slack <= each <= self.high + slack
+        }
+
+
+class Sheet:
+    """What the panels of one picture share."""
+
+    def __init__(self, axis: Axis, width: float, family: str | None) -> None:
+        self.axis = axis
+        self.ticks = axis.ticks()
+        self.width = width
+        self._family = family
+        self._ruler = Ruler()
+
+    def x(self, across: ArrayLike) -> Floats:
+        """The place of a share of the way across a panel, from its middle."""
+        return (np.asarray(across, np.float64) - 0.5) * self.width
+
+    def y(self, values: ArrayLike) -> Floats:
+        """The place of a value, from the top of a panel."""
+        return _CLEARANCE + _INSET + (1 - self.axis.share(values)) * (_HEIGHT - 2 * _INSET)
+
+    def text(self, role: str, text: str, colour: str, size: float = 0.75) -> Piece:
+        font = Font(size * EM, 1, self._family)
+        width, height = self._ruler.size(text, font)
+        return Piece(role, width + 1, height + 1, text=text, font=font, colour=colour)
+
+    def axis_labels(self) -> tuple[Piece, ...]:
+        """The ticks and the title, placed from the top left corner of the first panel."""
+        labels = []
+        for value, text in self.ticks.items():
+            label = self.text("tick", text, ink())
+            labels.append(label.at(-3 - label.width / 2, float(self.y(value))))
+        edge = min((label.bounds[0] for label in labels), default=0)
+        title = self.text("axis", textwrap.fill(shortened(self.axis.title, 66), 22), ink(), 0.85)
+        title = replace(title, width=title.height, height=title.width, turned=True)
+        # A title too long for the axis hangs down from its top, where nothing else stands.
+        return (*labels, title.at(edge - 3 - title.width / 2, max(_HEIGHT, title.height) / 2 + _CLEARANCE))
+
+
+class Panel:
+    """One leaf's chart. ``across`` is a share of its width, and ``values`` are on the common axis."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self._marks: list[Mark] = []
+        self._parts: list[Piece] = []
+        heights = np.array([0, 0, _HEIGHT, _HEIGHT]) + _CLEARANCE
+        self._marks.append(Mark("panel", np.column_stack([sheet.x([0, 1, 1, 0]), heights]), fill=_BACKGROUND))
+        for value in sheet.ticks:
+            self.draw("grid", [0, 1], [value, value], GRID)
+
+    def draw(
+        self, role: str, across: ArrayLike, values: ArrayLike, pen: Pen, fill: str | None = None
+    ) -> None:
+        self._marks.append(
+            Mark(role, np.column_stack([self.sheet.x(across), self.sheet.y(values)]), pen, fill)
+        )
+
+    def box(
+        self, role: str, across: tuple[float, float], low: float, high: float, pen: Pen, fill: str
+    ) -> None:
+        left, right = across
+        self.draw(role, [left, right, right, left, left], [low, low, high, high, low], pen, fill)
+
+    def symbol(
+        self, role: str, across: float, value: float, outline: Floats, pen: Pen, fill: str | None
+    ) -> None:
+        """Draw a shape, given in layout units, round a point."""
+        centre = np.array([self.sheet.x(across), self.sheet.y(value)])
+        self._marks.append(Mark(role, centre + outline, pen, fill))
+
+    def write(self, label: Piece, across: float, y: float) -> None:
+        """Place text as near to ``across`` as keeps it inside the panel's width."""
+        reach = (self.sheet.width - label.width) / 2
+        self._parts.append(label.at(float(self.sheet.x(across).clip(-reach, reach)), y))
+
+    def write_under(self, label: Piece, across: float) -> None:
+        self.write(label, across, _CLEARANCE + _HEIGHT + 2 + label.height / 2)
+
+    def piece(self) -> Piece:
+        height = max([_CLEARANCE + _HEIGHT, *(part.bounds[3] for part in self._parts)])
+        return Piece("chart", self.sheet.width, height, marks=tuple(self._marks), parts=tuple(self._parts))
+
+
+#: A panel is an inch or two high, so a finer grid than this would only make a vector picture heavy.
+_RESOLUTION = 300
+
+_TURNS = np.linspace(0, 2 * np.pi, 17)
+_CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
+_ARROW_UP = np.array([[-3, 0], [0, -5], [3, 0]], np.float64)
+
+
+class Box(NamedTuple):
+    """Tukey's box plot."""
+
+    low_whisker: float
+    low_hinge: float
+    median: float
+    high_hinge: float
+    high_whisker: float
+    outliers: Floats
+    #: All the values.
+    values: Floats
+
+
+class Steps(NamedTuple):
+    """A survival curve with its limits, and whether a row is censored at each time."""
+
+    time: Floats
+    survival: Floats
+    lower: Floats
+    upper: Floats
+    censored: Floats
+
+
+def _percentage(share: float) -> str:
+    """A share that rounds to none or all, and is not, says so."""
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def draw_stacked_bar(panel: Panel, share: float, colour: str, other_colour: str) -> None:
+    """The share of one of two classes, under that of the other."""
+    panel.box("bar", (0.16, 0.84), 0, share, Pen(), colour)
+    panel.box("bar", (0.16, 0.84), share, 1, Pen(), other_colour)
+    inside = share >= 0.5
+    label = panel.sheet.text(
+        "share", _percentage(share), _ink_on_bar(colour if inside else other_colour), 0.85
+    )
+    panel.write(label, 0.5, float(panel.sheet.y(share)) + (label.height / 2 + 1.5) * (1 if inside else -1))
+
+
+def _ink_on_bar(fill: str) -> str:
+    return WHITE if is_dark(fill, 130) else "#000000"
+
+
+def draw_bars(panel: Panel, shares: Floats, colours: Sequence[str]) -> None:
+    """A bar for each class."""
+    edges = np.linspace(0.06, 0.94, len(shares) + 1)
+    gap = 0.08 * (edges[1] - edges[0])
+    for at in np.flatnonzero(shares).tolist():
+        panel.box("bar", (edges[at] + gap, edges[at + 1] - gap), 0, shares[at], Pen(), colours[at])
+
+
+def _mark_overflow(panel: Panel, values: Floats, colour: str, counted: bool) -> None:
+    """An arrow at each end of the axis that some values lie beyond."""
+    axis = panel.sheet.axis
+    for beyond, edge, direction in ((values > axis.high, axis.high, 1), (values < axis.low, axis.low, -1)):
+        if beyond.any():
+            panel.symbol("beyond", 0.5, edge, _ARROW_UP * direction, Pen(), colour)
+            if counted:
+                label = panel.sheet.text("beyond", f"{beyond.sum():,}", SLATE, 0.65)
+                across = 0.5 + (4 + label.width / 2) / panel.sheet.width
+                panel.write(label, across, float(panel.sheet.y(edge)) - direction)
+
+
+def draw_box(panel: Panel, box: Box) -> None:
+    axis = panel.sheet.axis
+    outline = Pen(SLATE, width=0.7)
+    for hinge, whisker in ((box.low_hinge, box.low_whisker), (box.high_hinge, box.high_whisker)):
+        panel.draw("whisker", [0.5, 0.5], [hinge, whisker], outline)
+        if axis.low <= whisker <= axis.high:
+            panel.draw("whisker", [0.42, 0.58], [whisker, whisker], outline)
+    panel.box("box", (0.27, 0.73), box.low_hinge, box.high_hinge, outline, tint(ACCENT, 0.4))
+    if axis.low <= box.median <= axis.high:
+        panel.draw("median", [0.27, 0.73], [box.median, box.median], Pen(SLATE, width=1.6))
+    inside = box.outliers[(box.outliers >= axis.low) & (box.outliers <= axis.high)]
+    _, distinct = np.unique((axis.share(inside) * _RESOLUTION).round(), return_index=True)
+    for value in inside[distinct].tolist():
+        panel.symbol("outlier", 0.5, value, 1.3 * _CIRCLE, Pen(), SLATE + "99")
+    _mark_overflow(panel, box.values, SLATE, counted=True)
+
+
+def draw_interval(panel: Panel, estimate: float, lower: float, upper: float) -> None:
+    """An estimate with its confidence interval, if it has one."""
+    axis = panel.sheet.axis
+    if not np.isnan(lower + upper):
+        panel.draw("interval", [0.5, 0.5], [lower, upper], Pen(ACCENT, width=1.6))
+        for limit in (lower, upper):
+            if axis.low <= limit <= axis.high:
+                panel.draw("limit", [0.42, 0.58], [limit, limit], Pen(ACCENT, width=1.2))
+    _mark_overflow(panel, np.array([lower, estimate, upper]), ACCENT, counted=False)
+    if axis.low <= estimate <= axis.high:
+        panel.symbol("estimate", 0.5, estimate, 3.4 * _CIRCLE, Pen(WHITE, width=0.7), ACCENT)
+
+
+def draw_prediction(panel: Panel, value: float) -> None:
+    """A dashed line at what the tree predicts."""
+    if panel.sheet.axis.low <= value <= panel.sheet.axis.high:
+        panel.draw("prediction", [0.04, 0.96], [value, value], Pen(SLATE, (0, (3, 2.5)), 0.6))
+
+
+def draw_curve(panel: Panel, curve: Steps, times: Axis, mark_time: bool) -> None:
+    """A survival curve in the band of its limits."""
+    # Of the times that fall on one point of the panel, the last stands for all.
+    places = _across(times, curve.time)
+    shown = np.append(np.diff((places * _RESOLUTION).round()) > 0, True)
+    across = np.append(_across(times, times.low), places[shown].repeat(2))
+
+    def steps(values: Floats) -> Floats:
+        return np.append(1.0, values[shown]).repeat(2)[:-1]
+
+    # A limit is undefined only where the curve has reached 0.
+    lower, upper = (steps(np.nan_to_num(each)) for each in (curve.lower, curve.upper))
+    panel.draw("band", np.append(across, across[::-1]), np.append(lower, upper[::-1]), Pen(), ACCENT + "33")
+    panel.draw("curve", across, steps(curve.survival), Pen(ACCENT, width=1.3))
+    if mark_time:
+        tick = np.array([[0, -2.0], [0, 2.0]])
+        censored = np.flatnonzero(curve.censored)
+        _, distinct = np.unique((places[censored] * _RESOLUTION / 3).round(), return_index=True)
+        for at in censored[distinct].tolist():
+            panel.symbol("censored", places[at], curve.survival[at], tick, Pen(ACCENT, width=0.45), None)
+
+
+def _across(times: Axis, values: Floats | float) -> Floats:
+    return 0.05 + 0.9 * times.share(values)
+
+
+def draw_time_axis(panel: Panel, times: Axis, colour: str) -> None:
+    """Ticks under a panel, as many as have room."""
+    sheet = panel.sheet
+    for most in (4, 3, 2, 1):
+        labels = {value: sheet.text("tick", text, colour) for value, text in times.ticks(most).items()}
+        room = np.diff(sheet.x(_across(times, np.array(list(labels))))).min(initial=np.inf)
+        if room > 1.5 * max((label.width for label in labels.values()), default=0) + 2:
+            break
+    for value, label in labels.items():
+        across = float(_across(times, value))
+        panel.draw("grid", [across, across], [0, 1], GRID)
+        panel.write_under(label, across)

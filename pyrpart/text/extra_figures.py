@@ -1,0 +1,110 @@
+"""The figures that R's ``extra`` argument selects for each node."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.checks import whole_number
+from pyrpart.model.model import Model
+
+#: Added to ``extra`` to ask for each node's share of the observations as well.
+PERCENT = 100
+#: Values of ``extra`` that show a probability for every class.
+EVERY_CLASS = (4, 5, 9)
+_EXTRA_COUNT = 12
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A classification tree's figures, with a row for each node and a column for each class."""
+
+    names: list[str]
+    #: Position in ``names`` of each node's fitted class.
+    fitted: Ints
+    counts: Floats
+    probabilities: Floats
+    weights: Floats
+    #: Position in ``names`` of the class of interest. In R that is always the second.
+    event: int = 1
+
+    def of_fitted(self, table: Floats) -> Floats:
+        """Each node's entry for its fitted class."""
+        return table[np.arange(len(table)), self.fitted]
+
+    def table(self, extra: int) -> Floats:
+        """Probabilities within the node or, for ``extra`` 9 to 11, relative to all observations."""
+        if extra < 9:
+            return self.probabilities
+        return self.probabilities * self.weights[:, None] / self.weights[0]
+
+    def second(self, extra: int) -> Floats:
+        """The column of ``table`` for the class of interest."""
+        table = self.table(extra)
+        return table[:, self.event] if self.event < len(self.names) else np.zeros(len(table))
+
+    def single(self, extra: int) -> Floats:
+        """The one probability that ``extra`` 6, 7, 8, 10 and 11 show."""
+        return self.of_fitted(self.probabilities) if extra == 8 else self.second(extra)
+
+
+def percentages(fit: Model) -> Floats:
+    """Each node's percentage of the total weight."""
+    return 100 * fit.tree.wt / fit.tree.wt[0]
+
+
+def classes(fit: Model, event: Any = None) -> Classes:
+    """The figures of a classification tree."""
+    known = fit.splitter.classes
+    assert known is not None
+    value = fit.tree.value
+    position = fit.splitter.event_position(event)
+    if position is not None and position >= len(known.levels):
+        raise ValueError(f"No training row is of the class {event!r}, so there is nothing to show for it.")
+    return Classes(
+        names=list(known.levels),
+        fitted=value[:, 0].astype(np.int64) - 1,
+        counts=known.counts(value),
+        probabilities=known.probabilities(value),
+        weights=fit.tree.wt,
+        event=1 if position is None else position,
+    )
+
+
+def automatic_extra(fit: Model, event: Any = None) -> int:
+    """What ``extra="auto"`` stands for."""
+    method = fit.splitter
+    has_event = method.event_position(event) is not None
+    if method.has_classes:
+        return PERCENT + (6 if has_event else 4)
+    return PERCENT + method.has_events
+
+
+def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bool]:
+    """``extra`` as a number from 0 to 11, and whether the percentage was asked for."""
+    if isinstance(extra, str):
+        if not extra or not "auto".startswith(extra.lower()):
+            raise ValueError(f'extra must be "auto" or a number, not {extra!r}.')
+        extra = automatic_extra(fit, event)
+    percent, kind = divmod(whole_number("extra", extra), PERCENT)
+    if percent not in (0, 1) or kind >= _EXTRA_COUNT:
+        raise ValueError(f'extra must be "auto", 0 to 11, or 100 to 111, not {extra}.')
+    method = fit.splitter
+    largest = 2 if method.has_events else 1
+    if kind > largest and not (method.has_classes or method.labels_pictures):
+        legal = '"class", "poisson" and "exp"' if kind == 2 else '"class"'
+        raise ValueError(
+            f'extra={extra} is legal only for {legal} models, and this one is "{fit.method}". '
+            f"Use 0 to {largest}, or add 100 for the percentage."
+        )
+    return kind, bool(percent)
+
+
+def decimals_text(probability: float, decimals: int) -> str:
+    """A probability without its leading zero.
+
+    >>> decimals_text(0.25, 2), decimals_text(1, 2)
+    ('.25', '1.00')
+    """
+    return f"{probability:.{decimals}f}".removeprefix("0")

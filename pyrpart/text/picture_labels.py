@@ -1,0 +1,325 @@
+"""The labels of a tree's picture, as rpart.plot writes them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pyrpart.common.arrays import Ints
+from pyrpart.common.checks import whole_number
+from pyrpart.formula.columns.vector import TIMES
+from pyrpart.methods.base import Method
+from pyrpart.model.model import Model
+from pyrpart.rbase.numbers import as_character
+from pyrpart.text.conditions import Condition, branch_conditions
+from pyrpart.text.cut_digits import cut_texts
+from pyrpart.text.extra_figures import (
+    EVERY_CLASS,
+    Classes,
+    classes,
+    decimals_text,
+    percentages,
+    read_extra,
+)
+from pyrpart.text.wording import (
+    CONSOLE_DIGITS,
+    MOST_DIGITS,
+    Phrasing,
+    is_flag,
+    label_cut,
+    label_digits,
+    label_number,
+    level_lister,
+    long_cut,
+    shorten,
+    variable_names,
+)
+
+#: Values of ``extra`` that leave out the fitted class.
+_NO_CLASS = (5, 7, 11)
+
+
+def node_labels(
+    fit: Model,
+    extra: int | str,
+    event: Any,
+    under: bool,
+    digits: int,
+    varlen: int,
+    xsep: str | None,
+    under_percent: int,
+) -> list[str]:
+    """Each node's fitted value and extras. Whatever follows a blank line belongs under the box."""
+    kind, percent = read_extra(fit, extra, event)
+    if under_percent not in (0, 1, 2):
+        raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
+    gap = "\n\n" if under else "\n"
+    method = fit.splitter
+    if method.labels_pictures:
+        own = method.own_text("text", fit.tree, np.arange(len(fit.tree)), abs(digits), bool(kind or percent))
+        return [label.replace("\n", gap, 1) for label in own or ()]
+
+    if method.has_classes:
+        figures = classes(fit, event)
+        fitted = shorten([figures.names[each] for each in figures.fitted.tolist()], varlen)
+        parts = [] if kind in _NO_CLASS else [fitted]
+        parts += [_class_extras(figures, kind, digits, xsep)] if kind else []
+    else:
+        parts = [[label_number(each, digits) for each in fit.tree.value[:, 0].tolist()]]
+        parts += [_count_extras(fit, kind, digits, xsep)] if kind else []
+    labels = [gap.join(row) for row in zip(*parts, strict=True)]
+    if not percent:
+        return labels
+    gap = _percent_gap(method, kind, under, under_percent)
+    decimals = max(abs(digits) - 2, 0)
+    shares = percentages(fit).tolist()
+    return [f"{label}{gap}{share:.{decimals}f}%" for label, share in zip(labels, shares, strict=True)]
+
+
+def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[str]:
+    """The number of rows, of events, or of both."""
+    sizes = [str(n) if digits < 0 else label_number(n, digits) for n in fit.tree.n.tolist()]
+    if not fit.splitter.has_events:
+        return [f"n={size}" for size in sizes]
+    events = [label_number(each, digits) for each in fit.tree.value[:, 1].tolist()]
+    if kind == 2:
+        return events
+    return [(" / " if xsep is None else xsep).join(pair) for pair in zip(events, sizes, strict=True)]
+
+
+def _class_extras(figures: Classes, kind: int, digits: int, xsep: str | None) -> list[str]:
+    """Counts, rates or probabilities."""
+    if xsep is None:
+        xsep = " / " if kind in (2, 3) else "  "
+    if kind == 1:
+        return [
+            _wrapped([label_number(each, digits) for each in row], xsep) for row in figures.counts.tolist()
+        ]
+    if kind in (2, 3):
+        totals = figures.counts.sum(axis=1)
+        correct = figures.of_fitted(figures.counts)
+        pairs = zip((correct if kind == 2 else totals - correct).tolist(), totals.tolist(), strict=True)
+        return [xsep.join(_count_text(each, digits) for each in pair) for pair in pairs]
+    if kind in EVERY_CLASS:
+        rows = figures.table(kind).tolist()
+        return [_wrapped([decimals_text(each, abs(digits)) for each in row], xsep) for row in rows]
+    return [f"{each:.{abs(digits)}f}" for each in figures.single(kind).tolist()]
+
+
+def _wrapped(items: list[str], xsep: str) -> str:
+    """A figure for each class, on lines of four to seven if there are more than six."""
+    count = len(items)
+    if count <= 12:
+        per_line = count if count <= 6 else (count + 1) // 2
+    else:
+        uneven = 6 if count % 2 == 0 or count % 3 == 0 else 5
+        per_line = next((each for each in (7, 6, 5, 4) if count % each == 0), uneven)
+    return "\n".join(xsep.join(items[at : at + per_line]) for at in range(0, count, per_line))
+
+
+def _count_text(count: float, digits: int) -> str:
+    """A whole count in full, and a weighted one rounded."""
+    return as_character(count) if count.is_integer() else label_number(count, digits)
+
+
+def _percent_gap(method: Method, kind: int, under: bool, under_percent: int) -> str:
+    """What separates the percentage from the text before it."""
+    if under_percent == 2:
+        short = under and kind in (6, 8, 10) if method.has_classes else kind and not method.has_events
+        under_percent = 0 if short else 1
+    if under_percent == 0:
+        return "  "
+    already_under = method.has_classes and kind not in (0, *_NO_CLASS)
+    return "\n\n" if under and not already_under else "\n"
+
+
+#: Called as ``node_fun(fit, labs, digits, varlen)``. Returns a label for each node.
+NodeFun = Callable[[Any, list[str], int, int], Iterable[object]]
+#: Called as ``split_fun(fit, labs, digits, varlen, faclen)``, with the label of the branch into each node.
+SplitFun = Callable[[Any, list[str], int, int, int], Iterable[object]]
+
+
+@dataclass(frozen=True)
+class Captions:
+    """Text for each node, in the order of ``frame``. It is empty where nothing is drawn."""
+
+    #: The text in the box and, after a blank line, the text under it.
+    node: list[str]
+    #: For types 0 to 2 the question, whose "yes" is on the left of the picture unless ``left=False``.
+    #: For types 3 to 5 the label of the branch to child 2n, which ``xflip`` draws on the right.
+    left: list[str]
+    #: For types 3 to 5 the label of the branch to child 2n + 1.
+    right: list[str]
+
+
+def captions(
+    fit: Model,
+    *,
+    type: int = 2,
+    extra: int | str = "auto",
+    under: bool = False,
+    event: Any = None,
+    digits: int | None = None,
+    varlen: int = 0,
+    faclen: int = 0,
+    roundint: bool = True,
+    clip_right_labs: bool | Sequence[bool] = True,
+    clip_left_labs: bool | Sequence[bool] | None = None,
+    clip_facs: bool = False,
+    facsep: str = ",",
+    eq: str = " = ",
+    lt: str = " < ",
+    ge: str = " >= ",
+    xflip: bool = False,
+    left: bool = True,
+    prefix: str | Sequence[str] = "",
+    suffix: str | Sequence[str] = "",
+    split_prefix: str = "",
+    split_suffix: str = "",
+    right_split_prefix: str | None = None,
+    right_split_suffix: str | None = None,
+    xsep: str | None = None,
+    under_percent: int = 2,
+    node_fun: NodeFun | None = None,
+    split_fun: SplitFun | None = None,
+) -> Captions:
+    """The node and split labels for the arguments of R's ``prp``, with ``rpart.plot``'s defaults.
+
+    ``clip_left_labs=None`` clips for type 5 alone, where the box already names the variable.
+    ``digits=None`` is R's 2, and more for a cut that would mislead. ``event`` is the class whose
+    probability stands in for that of the second class.
+    """
+    if whole_number("type", type) not in range(6):
+        raise ValueError(f"type must be 0, 1, 2, 3, 4 or 5, not {type!r}.")
+    both_branches = type >= 3
+    if both_branches and not left:
+        raise ValueError(f"left=False needs type 0, 1 or 2, as type={type} labels both branches.")
+    phrasing = Phrasing(
+        label_digits(digits), digits is None, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge
+    )
+    digits = phrasing.digits
+    tree = fit.tree
+    used = tree.splits.var[tree.primary[~tree.is_leaf]]
+    names = variable_names(fit, used, varlen)
+
+    nodes = node_labels(fit, extra, event, under, digits, int(varlen), xsep, under_percent)
+    if node_fun is not None:
+        nodes = _one_per_node("node_fun", node_fun(fit, nodes, digits, varlen), len(tree))
+    before, after = (np.resize(np.array(each, object), len(tree)) for each in (prefix, suffix))
+    nodes = [f"{start}{label}{end}" for start, label, end in zip(before, nodes, after, strict=True)]
+
+    clips = [type == 5 if clip_left_labs is None else clip_left_labs, clip_right_labs]
+    clipped = (
+        _clipped(fit, *(clips[::-1] if xflip else clips)) if both_branches else [False] * (len(tree) - 1)
+    )
+    texts = map(_ConditionWriter(fit, used, phrasing).text, branch_conditions(fit), clipped)
+    starts = split_prefix, split_prefix if right_split_prefix is None else right_split_prefix
+    ends = split_suffix, split_suffix if right_split_suffix is None else right_split_suffix
+    sides = (tree.number[1:] & 1).tolist()
+    branches = ["root", *(starts[side] + text + ends[side] for side, text in zip(sides, texts, strict=True))]
+    if split_fun is not None:
+        branches = _one_per_node("split_fun", split_fun(fit, branches, digits, varlen, faclen), len(tree))
+
+    lefts = [""] * len(tree)
+    rights = [""] * len(tree)
+    for node in np.flatnonzero(~tree.is_leaf).tolist():
+        first = branches[node + 1]
+        second = branches[tree.right[node]]
+        if both_branches:
+            lefts[node] = first
+            rights[node] = second
+        else:
+            lefts[node] = first if bool(left) != bool(xflip) else second
+        if type in (0, 3, 5):
+            nodes[node] = names[tree.splits.var[tree.primary[node]]] if type == 5 else ""
+    return Captions(nodes, lefts, rights)
+
+
+def _one_per_node(argument: str, labels: Iterable[object], count: int) -> list[str]:
+    """What a user's function returned, as text. None and NaN draw nothing."""
+    items = list(labels) if isinstance(labels, Iterable) and not isinstance(labels, str) else None
+    if items is None or len(items) != count:
+        got = f"a {type(labels).__name__}" if items is None else len(items)
+        raise ValueError(f"{argument} must return {count} labels, one for each node, but returned {got}.")
+    return ["" if each is None or (isinstance(each, float) and each != each) else str(each) for each in items]
+
+
+def _clipped(fit: Model, left: bool | Sequence[bool], right: bool | Sequence[bool]) -> list[bool]:
+    """Whether the branch into each node but the root drops the variable's name.
+
+    A sequence has an entry for each split, and is repeated if it is short.
+    """
+    tree = fit.tree
+    split = (np.cumsum(~tree.is_leaf) - 1)[tree.parent[1:]]
+    on_left, on_right = (np.resize(np.array(each, bool), len(tree))[split] for each in (left, right))
+    return np.where(tree.number[1:] & 1, on_right, on_left).tolist()
+
+
+class _ConditionWriter:
+    """Writes conditions on these variables as a picture has them."""
+
+    def __init__(self, fit: Model, used: Ints, phrasing: Phrasing) -> None:
+        self.fit = fit
+        self.phrasing = phrasing
+        # A name that is never written need not be told apart from the others.
+        written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
+        self.names = variable_names(fit, used[np.array(written, bool)], phrasing.varlen)
+        self.lister = cache(lambda var: level_lister(fit.variables[var], phrasing))
+        self.numbers = cut_texts(fit, self._number_texts, phrasing.digits, phrasing.add_digits)
+
+    def _number_texts(self, var: int, needed: Mapping[float, int]) -> dict[float, str]:
+        variable = self.fit.variables[var]
+        roundint = self.phrasing.roundint
+        return {
+            cut: long_cut(variable, cut, roundint, digits)
+            if digits > MOST_DIGITS
+            else label_number(label_cut(variable, cut, roundint), digits)
+            for cut, digits in needed.items()
+        }
+
+    def _cut_text(self, var: int, cut: float) -> str:
+        variable = self.fit.variables[var]
+        if variable.kind in TIMES:
+            return variable.cut_text(cut)
+        if text := self.numbers.get(var, {}).get(cut):
+            return text
+        # Nothing is known of the rows around a surrogate's cut, so it is shown as `summary` shows it.
+        digits = -CONSOLE_DIGITS if self.phrasing.add_digits else self.phrasing.digits
+        return self._number_texts(var, {cut: digits})[cut]
+
+    def text(self, step: Condition, clip: bool = False) -> str:
+        """One side of a split, without the variable's name if ``clip``."""
+        phrasing = self.phrasing
+        name = "" if clip else self.names.get(step.var, "")
+        if step.levels is not None:
+            start = "" if clip or phrasing.clip_facs else name + phrasing.eq
+            return start + self.lister(step.var)(step.levels)
+        if is_flag(self.fit, step.var, phrasing.roundint):
+            return name + phrasing.eq + ("0" if step.low is None else "1")
+        if step.low is not None:
+            return name + phrasing.ge + self._cut_text(step.var, step.low)
+        assert step.high is not None
+        return name + phrasing.lt + self._cut_text(step.var, step.high)
+
+
+def condition_text(
+    fit: Model,
+    condition: Condition,
+    *,
+    digits: int | None = None,
+    varlen: int = 0,
+    faclen: int = 0,
+    roundint: bool = True,
+    facsep: str = ",",
+    eq: str = " = ",
+    lt: str = " < ",
+    ge: str = " >= ",
+) -> str:
+    """One side of any split, such as a surrogate, in the words of `captions`."""
+    phrasing = Phrasing(
+        label_digits(digits), digits is None, varlen, faclen, roundint, False, facsep, eq, lt, ge
+    )
+    used = fit.tree.splits.var[fit.tree.primary[~fit.tree.is_leaf]]
+    return _ConditionWriter(fit, np.append(used, condition.var), phrasing).text(condition)

@@ -1,0 +1,260 @@
+"""A tree as a set of rules, as R's ``rpart.rules`` prints them."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pyrpart.common.arrays import Ints
+from pyrpart.common.errors import keywords, match_choice
+from pyrpart.model.model import Model
+from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predictions_at
+from pyrpart.text.conditions import Condition, path_conditions
+from pyrpart.text.extra_figures import percentages
+from pyrpart.text.rules.clauses import clause_columns, leaf_outcomes, response_heading, select, variable_order
+from pyrpart.text.rules.exact import rule_frame
+from pyrpart.text.rules.styles import COVER_HEADING, RuleTable, aligned_rows
+from pyrpart.text.wording import Phrasing, label_digits
+
+_STYLES = ("wide", "tall", "tallw")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rules:
+    """The result of `rpart_rules`. Its ``str`` is R's printout."""
+
+    fit: Model
+    #: Position in the tree of each rule's node.
+    positions: Ints
+    paths: list[dict[int, Condition]]
+    #: The variables, from left to right.
+    order: list[int]
+    phrasing: Phrasing
+    table: RuleTable
+    style: str
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __repr__(self) -> str:
+        table = self.table
+        return "\n".join(
+            table.wide_lines() if self.style == "wide" else table.tall_lines(self.style == "tallw")
+        )
+
+    def _repr_html_(self) -> str:
+        return self.table.html()
+
+    def to_latex(self, buf: Any = None, **options: Any) -> Any:
+        r"""The rules as a LaTeX table, with ``&``, ``_``, ``%`` and the like escaped. It needs booktabs.
+
+        Parameters
+        ----------
+        buf, **options
+            As in ``pandas.DataFrame.to_latex``, such as ``caption`` and ``longtable``.
+
+        Examples
+        --------
+        >>> from pyrpart import datasets, rpart
+        >>> fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"), maxdepth=1)
+        >>> print(fit.rules(cover=True).to_latex().splitlines()[4])
+        0.10 & Start \textgreater{}= 9 & 77\% \\
+        """
+        return self.table.latex(buf, options)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The rules with nothing rounded, a row for each, indexed by node number.
+
+        Returns
+        -------
+        DataFrame
+            ``prediction``, a probability ``P(class)`` for each class, ``n`` and ``cover``. Then a number or
+            date ``x`` has the bounds ``x >=`` and ``x <``, and a factor has a tuple of levels in ``x in``.
+            They are missing where the rule sets no such limit.
+
+        Examples
+        --------
+        >>> from pyrpart import datasets, rpart
+        >>> fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"), maxdepth=1)
+        >>> fit.rules().to_frame()["Start <"].to_dict()
+        {2: nan, 3: 8.5}
+        """
+        return rule_frame(self.fit, self.positions, self.paths, self.order)
+
+
+@keywords()
+def rpart_rules(
+    fit: Model,
+    style: str = "wide",
+    cover: bool = False,
+    nn: bool = False,
+    roundint: bool = True,
+    clip_facs: bool = False,
+    varorder: str | Sequence[str] | None = None,
+    *,
+    extra: int | str = "auto",
+    digits: int | None = None,
+    varlen: int = 0,
+    faclen: int = 0,
+    facsep: str = " or ",
+    eq: str = " is ",
+    lt: str = " < ",
+    ge: str = " >= ",
+    and_: str = " & ",
+    when: str = " when ",
+    null_model: str = "null model",
+    response_name: str | None = None,
+) -> Rules:
+    """A rule for each leaf, sorted by fitted value.
+
+    ``x is 1 to 2`` means ``1 <= x < 2``. Cuts are rounded; ``.to_frame()`` has them exactly.
+
+    Parameters
+    ----------
+    fit : Rpart
+    style : {"wide", "tall", "tallw"}
+        A line for each rule, a line for each condition, or that with a deeper indent.
+    cover, nn : bool
+        Show each rule's percentage of the observations, and its node number.
+    roundint : bool
+        Round cuts up to whole numbers where all the training values were whole.
+    clip_facs : bool
+        Write ``female`` in place of ``sex is female``.
+    varorder : str or list of str, optional
+        Variables to put first. The start of a name is enough.
+    extra : int or "auto"
+        For classes: 4 shows the class and every probability, 6 the probability of the second class, and 8
+        that of the fitted class. 9 and 10 are 4 and 6 relative to all observations.
+    digits : int, optional
+        Significant digits of cuts and fitted values, at most 8. 0 means 7. By default 2, as in R, and more
+        for a cut that would then misplace over a tenth of its node's rows or read as another on its path.
+    varlen, faclen : int
+        Length of variable and level names: 0 for all of it, above 0 to abbreviate, below 0 to truncate.
+        ``faclen=1`` writes levels as letters.
+    facsep, eq, lt, ge, and_, when, null_model : str
+        The words that rules are made of. ``null_model`` is the rule of a tree with no split.
+    response_name : str, optional
+        The heading of the fitted values.
+
+    Returns
+    -------
+    Rules
+        Prints as in R, shows as a table in a notebook, and has ``.to_frame()`` and ``.to_latex()``.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, rpart, rpart_rules
+    >>> fit = rpart("survived ~ .", datasets.load("ptitanic"), cp=0.02)
+    >>> print(rpart_rules(fit, cover=True))
+     survived                                                cover
+         0.05 when sex is   male & age <  9.5 & sibsp >= 3      2%
+         0.17 when sex is   male & age >= 9.5                  61%
+         0.73 when sex is female                               36%
+         0.89 when sex is   male & age <  9.5 & sibsp <  3      2%
+    """
+    style = match_choice("style", style, _STYLES)
+    phrasing = Phrasing(
+        abs(label_digits(digits)), digits is None, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge
+    )
+    if response_name == "":
+        raise ValueError("response_name is empty. Give a name, or None for that of the response.")
+    positions, fitted, heading, probabilities = leaf_outcomes(fit, extra, phrasing.digits)
+    every_path = path_conditions(fit)
+    paths = [every_path[at] for at in positions.tolist()]
+    order = variable_order(fit, paths, varorder)
+    shares = percentages(fit)[positions].round(8).tolist()
+    table = RuleTable(
+        numbers=[str(each) for each in fit.tree.number[positions].tolist()] if nn else [],
+        response=response_name or response_heading(fit),
+        fitted=fitted,
+        classes=heading,
+        probabilities=probabilities,
+        cover=[f"{each:.0f}%" for each in shares] if cover else [],
+        columns=select(clause_columns(fit, paths, order, phrasing), range(len(paths))),
+        eq=eq.strip(),
+        and_=and_.strip(),
+        when=when.strip(),
+        null_model=null_model,
+    )
+    return Rules(fit, positions, paths, order, phrasing, table, style)
+
+
+@keywords(*inspect.signature(rpart_rules).parameters)
+def rpart_predict(
+    fit: Model,
+    newdata: Any = None,
+    type: str | None = None,
+    unseen: Unseen = "error",
+    *,
+    na_action: str = "pass",
+    nn: bool = False,
+    rules: bool = False,
+    because: str = " because ",
+    **options: Any,
+) -> Any:
+    """`predict`, with the node and the rule behind each prediction.
+
+    A row that lacks a value may reach a node through a surrogate, and then gets that node's rule too.
+
+    Parameters
+    ----------
+    fit, newdata, type, unseen, na_action
+        As in `predict`.
+    nn, rules : bool
+        Add the column ``nn`` of node numbers, and the column ``rule``.
+    because : str
+        The word that starts each rule.
+    **options
+        Arguments of `rpart_rules`, such as ``digits`` and ``clip_facs``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Or what `predict` returns, if neither ``nn`` nor ``rules`` is set.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, rpart, rpart_predict
+    >>> fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"), maxdepth=1)
+    >>> rpart_predict(fit, {"Start": 12}, type="class", nn=True, rules=True)
+        class  nn                rule
+    0  absent   2  because Start >= 9
+    """
+    kind = prediction_type(fit, type)
+    described = rpart_rules(fit, **options) if rules or options else None
+    if described is not None and described.style != "wide":
+        raise ValueError(f'rpart_predict puts each rule on one line. Leave out style="{described.style}".')
+    positions, index = locate(fit, newdata, unseen, na_action)
+    result = predictions_at(fit, positions, index, kind)
+    if (nn or rules) and isinstance(result, pd.Series):
+        heading = options.get("response_name") or response_heading(fit)
+        result = result.to_frame(heading if kind == "vector" else kind)
+    if nn:
+        result.insert(result.shape[1], "nn", fit.tree.number[positions], allow_duplicates=True)
+    if rules and described is not None:
+        reasons = _reasons(described, np.unique(positions), f"{because.strip()} ".lstrip())
+        result.insert(result.shape[1], "rule", reasons[positions], allow_duplicates=True)
+    return padded(result, fit.training.frame) if newdata is None and fit.training else result
+
+
+def _reasons(rules: Rules, reached: Ints, start: str) -> NDArray[np.object_]:
+    """By position, the rule of each node ``reached``. Those of leaves line up with each other."""
+    fit = rules.fit
+    table = rules.table
+    reasons = np.empty(len(fit.tree), object)
+    used = np.flatnonzero(np.isin(rules.positions, reached)).tolist()
+    columns = select(clause_columns(fit, rules.paths, rules.order, rules.phrasing), used)
+    cover = [[table.cover[rule].rjust(len(COVER_HEADING)) for rule in used]] if table.cover else []
+    lines = aligned_rows(table.clause_cells(columns, len(used)) + cover)
+    reasons[rules.positions[used]] = [start + line for line in lines]
+    stranded = reached[~fit.tree.is_leaf[reached]].tolist()
+    if stranded:
+        every_path = path_conditions(fit)
+        paths = [every_path[at] for at in stranded]
+        columns = clause_columns(fit, paths, rules.order, rules.phrasing)
+        reasons[stranded] = [start + each for each in table.one_liners(columns, len(stranded))]
+    return reasons
