@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from pyrpart.api.data_splits import rows_by_code
-from pyrpart.caret import partitions as draws
 from pyrpart.common.arrays import Ints
 from pyrpart.common.checks import positive_count, require
 from pyrpart.common.errors import keywords
@@ -140,12 +139,8 @@ def create_data_partition(
     [0, 1, 3, 4]
     """
     outcome = _read_outcome(y)
-    n_breaks = positive_count(
-        "groups", min(draws.QUARTILE_BREAKS, len(outcome)) if groups is None else groups
-    )
-    drawn = draws.partitions(
-        stream_for(None), outcome, positive_count("times", times), check_share(p), n_breaks
-    )
+    n_breaks = positive_count("groups", min(QUARTILE_BREAKS, len(outcome)) if groups is None else groups)
+    drawn = partitions(stream_for(None), outcome, positive_count("times", times), check_share(p), n_breaks)
     if len(drawn) == 1:
         return drawn["Resample1"]
     return drawn if list else _side_by_side(drawn)
@@ -181,11 +176,11 @@ def create_folds(y: Any, k: int = 10, list: bool = True, return_train: bool = Fa
     outcome = _read_outcome(y)
     k = positive_count("k", k)
     if not list:
-        return draws.fold_numbers(stream_for(None), outcome, k)
-    folds = draws.folds(stream_for(None), outcome, k)
+        return fold_numbers(stream_for(None), outcome, k)
+    drawn = folds(stream_for(None), outcome, k)
     if return_train:
-        return {name: draws.other_rows(rows, len(outcome)) for name, rows in folds.items()}
-    return folds
+        return {name: other_rows(rows, len(outcome)) for name, rows in drawn.items()}
+    return drawn
 
 
 @keywords()
@@ -211,10 +206,8 @@ def create_multi_folds(y: Any, k: int = 10, times: int = 5) -> dict[str, Ints]:
     [0, 2]
     """
     outcome = _read_outcome(y)
-    folds = draws.repeated_folds(
-        stream_for(None), outcome, positive_count("k", k), positive_count("times", times)
-    )
-    return {name: draws.other_rows(rows, len(outcome)) for name, rows in folds}
+    folds = repeated_folds(stream_for(None), outcome, positive_count("k", k), positive_count("times", times))
+    return {name: other_rows(rows, len(outcome)) for name, rows in folds}
 
 
 @keywords()
@@ -242,5 +235,5 @@ def create_resample(y: Any, times: int = 10, list: bool = True) -> Any:
     >>> create_resample(range(5), times=1)["Resample1"].tolist()
     [0, 0, 1, 3, 4]
     """
-    drawn = draws.bootstrap_samples(stream_for(None), len(_read_outcome(y)), positive_count("times", times))
+    drawn = bootstrap_samples(stream_for(None), len(_read_outcome(y)), positive_count("times", times))
     return drawn if list else _side_by_side(drawn)
