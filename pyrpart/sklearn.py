@@ -14,7 +14,7 @@ from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.checks import whole_number
 from pyrpart.common.errors import first_few, import_extra, match_choice
 from pyrpart.formula import ModelFrame, Variable, array_frame
-from pyrpart.formula.columns.data_table import Table, as_table
+from pyrpart.formula.columns.data_table import DataTable, as_table
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.methods.base import Method
 from pyrpart.methods.priors_and_losses import as_numbers
@@ -46,7 +46,7 @@ def _seed(random_state: Any) -> int | None:
     return seed if seed <= _MAX_SEED else seed & _MAX_SEED
 
 
-def _check_some_seen(variable: Variable, codes: Floats, table: Table) -> None:
+def _check_some_seen(variable: Variable, codes: Floats, table: DataTable) -> None:
     """A column of nothing but unseen levels is more likely recoded, or the wrong column, than all new."""
     if variable.is_factor and np.isnan(codes).all() and not table.missing(variable.label).all():
         raise ValueError(
@@ -176,7 +176,7 @@ class _RpartEstimator(BaseEstimator):
             and tuple(X.columns.tolist()) == names
         )
         table = as_table(X if is_known else self._checked(X, reset=False), "X", names)
-        table = Table(names, table.fetch, table.index)
+        table = DataTable(names, table.fetch, table.index)
         unseen = match_choice("unseen", self.unseen, _UNSEEN)
         router = self.fit_.router
         x, _ = self.fit_.recipe.encode(table, router.needed, "error" if unseen == "error" else "missing")

@@ -29,7 +29,7 @@ from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.frame.rows import checked_weights, read_weights
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
-from pyrpart.text.result_table import Table
+from pyrpart.text.result_table import ResultTable
 
 
 @keywords()
@@ -283,4 +283,4 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     table["variable"] = np.array([each.label for each in fit.variables], object)[table["variable"]]
     if not any(fit.variables[var].kind in TIMES for var in chosen):
         del table["when"]
-    return Table(table, copy=False)
+    return ResultTable(table, copy=False)

@@ -13,7 +13,7 @@ from pyrpart.inference.confusion import share
 from pyrpart.methods.base import Cases, Totals
 from pyrpart.model.model import Model, node_moments
 from pyrpart.model.predict import Unseen
-from pyrpart.text.result_table import Table
+from pyrpart.text.result_table import ResultTable
 from pyrpart.text.rules.exact import leaf_rules
 
 #: Follows the rule of an inner node at which rows stop.
@@ -82,7 +82,7 @@ def leaf_table(fit: Model, cases: Cases | None, level: float, event: Any) -> pd.
     if cases is not None and cases.frame.response.kind == "surv":
         curves = curves_for(cases, zip(shown, shown + 1, strict=True), level, "log")
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
-    return Table(table)
+    return ResultTable(table)
 
 
 def cases_if_any(fit: Model, newdata: Any, weights: Any, unseen: Unseen) -> Cases | None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pyrpart.common.errors import first_few
 from pyrpart.text import notebook as markup
-from pyrpart.text.result_table import Table
+from pyrpart.text.result_table import ResultTable
 
 #: The rows and columns of a table that are shown. Its field has them all.
 _MOST_ROWS = 50
@@ -61,7 +61,7 @@ class Result(ABC):
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, pd.DataFrame):
-                object.__setattr__(self, name, Table(value))
+                object.__setattr__(self, name, ResultTable(value))
 
     @abstractmethod
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:

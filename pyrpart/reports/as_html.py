@@ -10,13 +10,13 @@ from pyrpart.reports.document import (
     Block,
     Code,
     Document,
+    DocumentTable,
     Foldout,
     Heading,
     Joint,
     Paragraph,
     Picture,
     Strong,
-    Table,
     Text,
     Tiles,
     plain,
@@ -72,7 +72,7 @@ def _svg(figure: "Figure", name: str, description: Text) -> str:
     return f'<div role="img" aria-label="{escape(plain(description))}">{svg}</div>'
 
 
-def _table(table: Table) -> str:
+def _table(table: DocumentTable) -> str:
     classes = [' class="text"' if column.is_text else "" for column in table.columns]
 
     def line(tag: str, cells: tuple[Text, ...]) -> str:
@@ -101,7 +101,7 @@ def _block(block: Block) -> str:
         case Tiles(tiles):
             each = '<div class="panel"><b>{}</b> {} <small>{}</small></div>\n'
             return f'<div class="tiles">{"".join(each.format(*map(_text, tile)) for tile in tiles)}</div>'
-        case Table():
+        case DocumentTable():
             return _table(block)
         case Picture(name, figure, caption):
             return f"<figure>{_svg(figure, name, caption)}<figcaption>{_text(caption)}</figcaption></figure>"

@@ -9,13 +9,13 @@ from pyrpart.reports.document import (
     Block,
     Code,
     Document,
+    DocumentTable,
     Foldout,
     Heading,
     Joint,
     Paragraph,
     Picture,
     Strong,
-    Table,
     Text,
     Tiles,
     plain,
@@ -55,7 +55,7 @@ def _paragraph(text: Text) -> str:
     return "\\\n".join(_LINE_START.sub(r"\1\\", line, count=1) for line in lines if line)
 
 
-def _table(table: Table) -> str:
+def _table(table: DocumentTable) -> str:
     # pandoc takes the columns' widths from the lengths of these rules.
     dashes = ["-" * max(2, round(120 * width)) for width in table.widths()]
     rules = [
@@ -90,7 +90,7 @@ def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
             return "\n".join(
                 f"- {_inline([Strong(value), f' {label}, {detail}'])}" for value, label, detail in tiles
             )
-        case Table():
+        case DocumentTable():
             return _table(block)
         case Picture(name, _, caption):
             files[f"{name}.png"], width = block.png()

@@ -10,12 +10,12 @@ from pyrpart.reports.document import (
     Block,
     Code,
     Document,
+    DocumentTable,
     Heading,
     Joint,
     Paragraph,
     Picture,
     Strong,
-    Table,
     Text,
     Tile,
     Tiles,
@@ -93,7 +93,7 @@ def _grid(word: Any, widths: list[float], style: str) -> Any:
     return grid
 
 
-def _add_table(word: Any, table: Table, has_note: bool) -> None:
+def _add_table(word: Any, table: DocumentTable, has_note: bool) -> None:
     grid = _grid(word, table.widths(), "Report Table")
     styles = [
         word.styles["Table Text" if column.is_text else "Table Number"].style_id for column in table.columns
@@ -138,16 +138,16 @@ def _add(word: Any, block: Block, previous: Block | None, following: Block | Non
             word.add_heading(plain(text), level)
         case Paragraph(text, style):
             paragraph = _write(word.add_paragraph(style=_PARAGRAPH_STYLES[style]), text)
-            if style != "note" and isinstance(following, Table | Code):
+            if style != "note" and isinstance(following, DocumentTable | Code):
                 paragraph.paragraph_format.keep_with_next = True
-            if isinstance(previous, Table):  # A table has no space of its own below it.
+            if isinstance(previous, DocumentTable):  # A table has no space of its own below it.
                 paragraph.paragraph_format.space_before = _INCH // 10
         case Code(text):
             for part in text.split("\n\n"):
                 _write(word.add_paragraph(style="Code"), part)
         case Tiles(tiles):
             _add_tiles(word, list(tiles))
-        case Table():
+        case DocumentTable():
             _add_table(word, block, isinstance(following, Paragraph) and following.style == "note")
         case Picture():
             _add_picture(word, block)

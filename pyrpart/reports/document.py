@@ -88,7 +88,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class DocumentTable:
     columns: Sequence[Column]
 
     @property
@@ -146,7 +146,7 @@ class Foldout:
     draw: Callable[[], "Figure"]
 
 
-Block = Heading | Paragraph | Code | Tiles | Table | Picture | Foldout
+Block = Heading | Paragraph | Code | Tiles | DocumentTable | Picture | Foldout
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from pyrpart.reports import figures
 from pyrpart.reports.document import (
     Block,
     Column,
+    DocumentTable,
     Foldout,
     Heading,
     Paragraph,
     Picture,
     Strong,
-    Table,
     plain,
 )
 from pyrpart.reports.findings import Findings
@@ -163,12 +163,12 @@ def leaves_section(findings: Findings) -> Iterator[Block]:
         yield Paragraph(f"These are the {len(leaves)} largest of {len(findings.leaves):,} leaves.")
     if max(len(plain(rule)) for rule in rules.cells) > _LONGEST_RULE_BESIDE:
         predicted = next(column for column in outcomes if column.heading.startswith("Predicted"))
-        yield Table([nodes, rules, predicted])
+        yield DocumentTable([nodes, rules, predicted])
         yield Paragraph(words + ".")
-        yield Table([nodes, *outcomes])
+        yield DocumentTable([nodes, *outcomes])
     else:
         yield Paragraph(words + ".")
-        yield Table([nodes, rules, *outcomes])
+        yield DocumentTable([nodes, rules, *outcomes])
     yield Paragraph(" ".join(_leaf_notes(findings)), "note")
     if "observed" in leaves and 1 < len(leaves) <= MOST_CHARTED:
         label = _estimate_name(findings)
@@ -243,5 +243,5 @@ def survival_section(findings: Findings) -> Iterator[Block]:
         if not cases.is_new:
             yield Paragraph(FLATTERS, "caution")
         yield Paragraph(comparison.test)
-    yield Table(columns)
+    yield DocumentTable(columns)
     yield Paragraph(" ".join(_survival_notes(findings)), "note")

@@ -17,7 +17,7 @@ from pyrpart.plots.canvas import figure_of
 from pyrpart.plots.charts.importance_and_meanvar import plot_importance
 from pyrpart.plots.charts.plotcp import plotcp
 from pyrpart.reports import figures
-from pyrpart.reports.document import Block, Code, Column, Heading, Paragraph, Picture, Strong, Table
+from pyrpart.reports.document import Block, Code, Column, DocumentTable, Heading, Paragraph, Picture, Strong
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import counted, counts, decimals, listed, numbers, percent, quoted
 from pyrpart.reports.quality_sections import MOST_CLASSES
@@ -92,7 +92,7 @@ def predictors_section(findings: Findings) -> Iterator[Block]:
     yield Heading("Predictors")
     yield Paragraph(words)
     if shown:
-        yield Table(list(_predictor_columns(findings, shown)))
+        yield DocumentTable(list(_predictor_columns(findings, shown)))
     if is_helped and len(fit.importance_by_var) > 1:
         ax = figures.new_axes(6, 0.7 + 0.21 * min(len(fit.importance_by_var), _MOST_BARS))
         plot_importance(fit, _MOST_BARS, percent=True, ax=ax)
@@ -136,7 +136,7 @@ def _size_words(findings: Findings) -> Iterator[str]:
         )
 
 
-def _size_table(findings: Findings) -> Table:
+def _size_table(findings: Findings) -> DocumentTable:
     """A long table is thinned, most of all among the large trees, but keeps its marked rows."""
     table = findings.fit.grown_cp_table
     marks = (
@@ -161,7 +161,7 @@ def _size_table(findings: Findings) -> Table:
             texts[heading] = [*map(decimals, errors[rows])]
     texts[""] = [", ".join(_MARKS[name] for name, marked in marks.items() if marked == row) for row in rows]
     looks = [Strong if row == findings.own_row else str for row in rows]
-    return Table(
+    return DocumentTable(
         [
             Column(
                 heading, [look(cell) for look, cell in zip(looks, cells, strict=True)], is_text=not heading
@@ -234,7 +234,7 @@ def model_section(findings: Findings) -> Iterator[Block]:
     yield Paragraph(" ".join(_data_words(fit)))
     if (classes := fit.splitter.classes) and classes.has_loss_matrix and len(classes.levels) <= MOST_CLASSES:
         by_prediction = zip(classes.levels, classes.loss.T, strict=True)
-        yield Table(
+        yield DocumentTable(
             [
                 Column("Loss", [f"Observed {level}" for level in classes.levels], is_text=True),
                 *(

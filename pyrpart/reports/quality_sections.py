@@ -9,7 +9,7 @@ from pyrpart.analysis.evaluation import Evaluation
 from pyrpart.inference.confusion import share
 from pyrpart.plots.canvas import figure_of
 from pyrpart.reports import figures
-from pyrpart.reports.document import Block, Column, Heading, Paragraph, Picture, Strong, Table
+from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.leaf_sections import MOST_CHARTED
 from pyrpart.reports.phrases import counts, decimals, listed, metric_texts, numbers, percent, quoted
@@ -35,14 +35,14 @@ def _unmeasured(findings: Findings) -> Paragraph:
     return Paragraph(f"{words}{reason}, so nothing more can be measured.")
 
 
-def _metric_table(findings: Findings, evaluation: Evaluation) -> Table:
+def _metric_table(findings: Findings, evaluation: Evaluation) -> DocumentTable:
     method = findings.fit.splitter
     evaluations = [each for each in (findings.training_evaluation, evaluation) if each is not None]
     names = [*dict.fromkeys([*evaluation.headline, *evaluation.metrics.index])]
     *training, scored, baseline = zip(
         *(metric_texts(method, name, evaluations) for name in names), strict=True
     )
-    return Table(
+    return DocumentTable(
         [
             Column("Measure", [method.metric_labels[name].label for name in names], is_text=True),
             *(Column("Training data", texts) for texts in training),
@@ -93,7 +93,7 @@ def _confusion(confusion: pd.DataFrame, by_class: pd.DataFrame) -> Iterator[Bloc
         columns.append(Column(f"Predicted {name}", [*cells, percent(by_class["precision"].iloc[kept[at]])]))
     columns.append(Column("Recall", [*map(percent, by_class["recall"].iloc[kept]), ""]))
     yield Heading("Observed and predicted classes", 2)
-    yield Table(columns)
+    yield DocumentTable(columns)
     if len(kept) < n_seen:
         yield Paragraph(f"These are the {len(kept)} commonest of {n_seen:,} classes.", "note")
 
@@ -150,7 +150,7 @@ def gains_section(findings: Findings) -> Iterator[Block]:
         "better than chance."
     )
     write = (lambda values: [*map(percent, values)]) if is_class else numbers
-    yield Table(
+    yield DocumentTable(
         [
             Column("Nodes", [listed([*map(str, nodes)], most=4) for nodes in table["nodes"]], is_text=True),
             Column("Predicted", write(table["score"])),

@@ -32,18 +32,18 @@ def _for_latex(value: Any) -> Any:
     return value.translate(_LATEX) if isinstance(value, str) else value
 
 
-class Table(pd.DataFrame):
+class ResultTable(pd.DataFrame):
     r"""A DataFrame whose cells are not cut short on display, and whose ``to_latex`` escapes its text.
 
     Examples
     --------
-    >>> print(Table({"rule": ["R&D_share < 5%"]}).to_latex().splitlines()[4])
+    >>> print(ResultTable({"rule": ["R&D_share < 5%"]}).to_latex().splitlines()[4])
     0 & R\&D\_share \textless{} 5\% \\
     """
 
     @property
-    def _constructor(self) -> type["Table"]:
-        return Table
+    def _constructor(self) -> type["ResultTable"]:
+        return ResultTable
 
     def __repr__(self) -> str:
         with pd.option_context(*_WHOLE_CELLS):

@@ -12,7 +12,7 @@ from pyrpart import datasets, report, rpart
 from pyrpart.reports.as_html import as_html
 from pyrpart.reports.as_markdown import as_markdown
 from pyrpart.reports.as_word import as_word
-from pyrpart.reports.document import Code, Column, Document, Paragraph, Picture, Strong, Table
+from pyrpart.reports.document import Code, Column, Document, DocumentTable, Paragraph, Picture, Strong
 from tests.analysis.reading_reports import Page, WordFile, read, squeezed, through_pandoc
 from tests.analysis.samples import sample_data, sample_fit
 
@@ -84,7 +84,7 @@ def awkward():
     blocks = [
         *map(Paragraph, AWKWARD),
         Paragraph("\n".join(AWKWARD), "caution"),
-        Table([Column(AWKWARD[2], AWKWARD, is_text=True), Column("bold", [*map(Strong, AWKWARD)])]),
+        DocumentTable([Column(AWKWARD[2], AWKWARD, is_text=True), Column("bold", [*map(Strong, AWKWARD)])]),
         Picture("empty", Figure((1, 1)), " ".join(AWKWARD)),
         Code("\n".join(AWKWARD)),
         Paragraph("bell\a and half a pair \ud800"),

@@ -18,7 +18,7 @@ from pyrpart.formula.columns.dtypes import (
     is_polars,
     read_factorized,
 )
-from pyrpart.formula.columns.levels import Column
+from pyrpart.formula.columns.levels import DataColumn
 from pyrpart.formula.columns.vector import Vector
 
 _REPEATED = -1
@@ -42,7 +42,7 @@ def default_index(n: int) -> pd.Index:
     return _row_numbers(n).view()
 
 
-class Table:
+class DataTable:
     """Columns are fetched only when asked for, so unused ones cost nothing and may hold anything."""
 
     def __init__(self, labels: Collection[Any], fetch: Callable[[int], Any], index: pd.Index) -> None:
@@ -91,7 +91,7 @@ class Table:
             raw = np.fromiter(raw, object, len(raw))
         return np.broadcast_to(np.ravel(pd.isna(raw)), self.n_rows)
 
-    def column(self, name: str, raw: Any = None) -> Column:
+    def column(self, name: str, raw: Any = None) -> DataColumn:
         """The column, with text and categories as codes. ``raw`` saves fetching it again."""
         column = read_factorized(self.raw(name) if raw is None else raw, name)
         if (length := len(column)) == self.n_rows:
@@ -129,7 +129,7 @@ def _split_matrices(data: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
             yield key, value
 
 
-def _from_mapping(data: Mapping[Any, Any]) -> Table:
+def _from_mapping(data: Mapping[Any, Any]) -> DataTable:
     if any(type(value) is np.ndarray and value.ndim == 2 for value in data.values()):
         data = dict(_split_matrices(data))
     values = list(data.values())
@@ -146,42 +146,42 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
     index = next(iter(series.values())).index if series else default_index(max(lengths.values(), default=1))
     for key, column in series.items():
         check_alignment(column, index, f"Column {key!r}")
-    table = Table(data, values.__getitem__, index)
+    table = DataTable(data, values.__getitem__, index)
     table.is_case = not columns
     return table
 
 
-def _from_matrix(data: Any, names: Sequence[str]) -> Table:
+def _from_matrix(data: Any, names: Sequence[str]) -> DataTable:
     matrix = np.asarray(data) if hasattr(data, "__array__") else np.array(data, object)
     if matrix.ndim != 2:
         raise ValueError(f"The data must have rows and columns, but its shape is {matrix.shape}.")
     if names and len(names) != matrix.shape[1]:
         raise ValueError(f"The data has {matrix.shape[1]} columns, and the model was fitted on {len(names)}.")
     names = names or [f"x{at}" for at in range(matrix.shape[1])]
-    return Table(names, matrix.T.__getitem__, default_index(len(matrix)))
+    return DataTable(names, matrix.T.__getitem__, default_index(len(matrix)))
 
 
-def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None) -> Table:
+def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None) -> DataTable:
     """``data`` as a table. An array is accepted if given ``matrix_names``, which may be empty."""
     if isinstance(data, pd.DataFrame):
         columns = PandasColumns(data)
-        table = Table(columns.labels, columns.fetch, data.index)
+        table = DataTable(columns.labels, columns.fetch, data.index)
         table.fetch_cell = columns.cell_fetcher()
         return table
-    if isinstance(data, Table):
+    if isinstance(data, DataTable):
         return data
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):
-        table = Table(
+        table = DataTable(
             data.index, data.tolist().__getitem__, pd.Index([0 if data.name is None else data.name])
         )
         table.is_case = True
         return table
     if is_polars(data, "DataFrame"):
-        return Table(data.columns, data.to_series, default_index(data.height))
+        return DataTable(data.columns, data.to_series, default_index(data.height))
     if is_arrow_table(data):
-        return Table(*arrow_columns(data))
+        return DataTable(*arrow_columns(data))
     if hasattr(data, "to_pandas") and not isinstance(data, type):
         return as_table(data.to_pandas(), argument)
     records = isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data)

@@ -14,7 +14,7 @@ from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype, is_scalar
 
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import Column, relabel, value_text
+from pyrpart.formula.columns.levels import DataColumn, relabel, value_text
 from pyrpart.formula.columns.vector import Vector, texts
 
 #: Below this many rows a Python loop beats the set-up cost of ``pandas.factorize``.
@@ -32,7 +32,7 @@ def read_column(values: Any, name: str) -> Vector:
     return read_factorized(values, name).vector()
 
 
-def read_factorized(values: Any, name: str) -> Column:
+def read_factorized(values: Any, name: str) -> DataColumn:
     """As `read_column`, but text and categories stay as their distinct values and a code for each row."""
     try:
         found = _read(values)
@@ -41,10 +41,10 @@ def read_factorized(values: Any, name: str) -> Column:
             f"{name!r} cannot be used: {str(error).rstrip('.')}. Convert it to numbers, text, categories, "
             "true/false values, dates or durations."
         ) from None
-    return found if isinstance(found, Column) else Column(found)
+    return found if isinstance(found, DataColumn) else DataColumn(found)
 
 
-def _read(values: Any) -> Vector | Column:
+def _read(values: Any) -> Vector | DataColumn:
     if type(values) is np.ndarray:
         return _from_numpy(values)
     if isinstance(values, ExtensionArray):
@@ -73,7 +73,7 @@ def array_of(series: Any) -> Any:
     return series.values if isinstance(series.dtype, np.dtype) else series.array
 
 
-def _from_numpy(values: NDArray[Any]) -> Vector | Column:
+def _from_numpy(values: NDArray[Any]) -> Vector | DataColumn:
     if values.ndim != 1:
         if values.size != len(np.atleast_1d(values)):
             raise TypeError(f"it has shape {values.shape}, where one column is needed")
@@ -91,10 +91,12 @@ def _from_numpy(values: NDArray[Any]) -> Vector | Column:
     raise TypeError(f"its type is {values.dtype}")
 
 
-def _from_extension(values: Any) -> Vector | Column:
+def _from_extension(values: Any) -> Vector | DataColumn:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return Column(_categories(dtype.categories, "ordered" if dtype.ordered else "factor"), values.codes)
+        return DataColumn(
+            _categories(dtype.categories, "ordered" if dtype.ordered else "factor"), values.codes
+        )
     if isinstance(dtype, pd.SparseDtype):
         return _from_numpy(np.asarray(values))
     if dtype.type is str:
@@ -113,15 +115,15 @@ def _from_extension(values: Any) -> Vector | Column:
     return _from_numpy(np.asarray(values))
 
 
-def _from_polars(values: Any) -> Vector | Column:
+def _from_polars(values: Any) -> Vector | DataColumn:
     polars = sys.modules["polars"]
     dtype = values.dtype
     if dtype in (polars.String, polars.Categorical):
         distinct = values.unique().drop_nulls().cast(polars.String)
         codes = _polars_codes(values.cast(polars.Enum(distinct)))
-        return Column(_one_of_each("text", distinct.to_list()), codes, all_occur=True)
+        return DataColumn(_one_of_each("text", distinct.to_list()), codes, all_occur=True)
     if dtype == polars.Enum:
-        return Column(_one_of_each("factor", dtype.categories.to_list()), _polars_codes(values))
+        return DataColumn(_one_of_each("factor", dtype.categories.to_list()), _polars_codes(values))
     if dtype == polars.Boolean:
         return Vector("logical", (values.cast(polars.Float32) if values.null_count() else values).to_numpy())
     if dtype.is_decimal() or dtype == polars.Time or dtype.is_nested():
@@ -154,19 +156,19 @@ def _categories(categories: pd.Index, kind: str) -> Vector:
     return relabel(_one_of_each(kind, names), names, kind, categories)
 
 
-def _from_text(values: Any) -> Vector | Column:
+def _from_text(values: Any) -> Vector | DataColumn:
     if len(values) < _FEW:
         return texts([str.__str__(item) if isinstance(item, str) else None for item in as_list(values)])
     codes, distinct = pd.factorize(values, size_hint=_EXPECTED_VALUES)
-    return Column(_one_of_each("text", [*map(str.__str__, as_list(distinct))]), codes, all_occur=True)
+    return DataColumn(_one_of_each("text", [*map(str.__str__, as_list(distinct))]), codes, all_occur=True)
 
 
-def _from_long_strings(values: Any) -> Vector | Column:
+def _from_long_strings(values: Any) -> Vector | DataColumn:
     """A column of pandas' string type that holds Python objects."""
     objects = np.asarray(values)
     found = _from_shared_objects(objects) if _are_shared(objects) else None
     # With nothing present there is no string to show that the column is text.
-    return found if isinstance(found, Column) else _from_text(objects)
+    return found if isinstance(found, DataColumn) else _from_text(objects)
 
 
 def _identities(objects: NDArray[Any]) -> NDArray[np.intp]:
@@ -180,17 +182,17 @@ def _are_shared(objects: NDArray[Any]) -> bool:
     return len(sample) >= _FEW and 2 * len(pd.unique(_identities(sample))) < len(sample)
 
 
-def _from_shared_objects(objects: NDArray[Any]) -> Vector | Column:
+def _from_shared_objects(objects: NDArray[Any]) -> Vector | DataColumn:
     """Read each object once. Telling them apart by identity is several times faster than by their text."""
     codes, identities = pd.factorize(_identities(objects), size_hint=_EXPECTED_VALUES)
     # Codes are given in order of first appearance, so their running maximum rises at each new object.
     first_rows = np.maximum.accumulate(codes).searchsorted(np.arange(len(identities)))
     found = _from_objects(objects[first_rows])
-    entries = found.vector() if isinstance(found, Column) else found
-    return Column(entries, codes, all_occur=True) if entries.kind == "text" else entries.take(codes)
+    entries = found.vector() if isinstance(found, DataColumn) else found
+    return DataColumn(entries, codes, all_occur=True) if entries.kind == "text" else entries.take(codes)
 
 
-def _from_objects(values: NDArray[Any]) -> Vector | Column:
+def _from_objects(values: NDArray[Any]) -> Vector | DataColumn:
     held = infer_dtype(values, skipna=True)
     if held == "string":
         return _from_text(values)

@@ -20,7 +20,7 @@ from pyrpart.rbase.numbers import as_character
 
 
 @dataclass(slots=True, eq=False)
-class Column:
+class DataColumn:
     """Row ``i`` holds ``entries[codes[i]]``, or is missing if its code is -1.
 
     Text and categories come with codes. Other columns have none, and then an entry for each row.
@@ -41,20 +41,20 @@ class Column:
             return gaps
         return np.append(gaps, True)[self.codes] if np.count_nonzero(gaps) else self.codes < 0
 
-    def take(self, rows: Any) -> "Column":
+    def take(self, rows: Any) -> "DataColumn":
         """These rows, or all for ``None``."""
         if rows is None:
             return self
         if self.codes is None:
-            return Column(self.entries.take(rows))
-        return Column(self.entries, self.codes[rows])
+            return DataColumn(self.entries.take(rows))
+        return DataColumn(self.entries, self.codes[rows])
 
-    def narrowed(self) -> "Column":
+    def narrowed(self) -> "DataColumn":
         """With the smallest codes that will do, for a column that is to be kept a while."""
         if self.codes is None or self.codes.itemsize == 1:
             return self
         smallest = np.min_scalar_type(-1 - len(self.entries))
-        return Column(self.entries, self.codes.astype(smallest, copy=False), self.all_occur)
+        return DataColumn(self.entries, self.codes.astype(smallest, copy=False), self.all_occur)
 
     def occurring(self) -> Vector:
         """The entries, of which any that no row holds is made missing."""

@@ -12,7 +12,7 @@ import numpy as np
 from pyrpart.common.errors import suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import conform, training_codes
-from pyrpart.formula.columns.data_table import Table
+from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import LevelCodes, text_list
 from pyrpart.formula.columns.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numeric, texts
 from pyrpart.formula.expressions import operators
@@ -198,7 +198,7 @@ class TrainingEvaluator(_Evaluator):
 class NewDataEvaluator(_Evaluator):
     """Evaluates frozen expressions, and those terms of an imported model that need no freezing."""
 
-    def __init__(self, table: Table, unseen: str) -> None:
+    def __init__(self, table: DataTable, unseen: str) -> None:
         self.table = table
         self.unseen = unseen
 

@@ -12,7 +12,7 @@ from pandas.api.types import is_scalar
 
 from pyrpart.common.errors import suggestion
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.data_table import Table, as_table, check_alignment
+from pyrpart.formula.columns.data_table import DataTable, as_table, check_alignment
 from pyrpart.formula.columns.dtypes import is_polars, read_column
 from pyrpart.formula.columns.vector import Vector, side_by_side
 from pyrpart.formula.expressions.frozen import column_code
@@ -30,7 +30,7 @@ BUILT_IN = {
 class Sources:
     """Reads training values, and notes the column of new data that will stand for each."""
 
-    def __init__(self, table: Table | None, scope: Mapping[str, object]) -> None:
+    def __init__(self, table: DataTable | None, scope: Mapping[str, object]) -> None:
         self.table = table
         self.scope = scope
         #: The rows' labels. Without data, the first labelled variable gives them.

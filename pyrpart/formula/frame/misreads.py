@@ -15,7 +15,7 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, warn
-from pyrpart.formula.columns.levels import Column, is_number
+from pyrpart.formula.columns.levels import DataColumn, is_number
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.frame.response import Response
 from pyrpart.formula.frame.variable import Variable
@@ -118,7 +118,7 @@ def _census(levels: Sequence[str]) -> _Census | None:
     return census
 
 
-def _is_mostly_quantities(census: _Census, factor: Column) -> bool:
+def _is_mostly_quantities(census: _Census, factor: DataColumn) -> bool:
     """Whether numbers or dates were kept from being read as such by their format, or by a few entries."""
     if census.n_quantities < 2 or len(census.plain) == len(factor.entries.levels):
         return False
@@ -161,7 +161,7 @@ def _twins_message(subject: str, label: str, twins: list[str]) -> str:
     )
 
 
-def check_response(factor: Column, label: str) -> None:
+def check_response(factor: DataColumn, label: str) -> None:
     """Refuse a column of text whose classes were probably not meant. ``factor`` has its levels."""
     levels = factor.entries.levels
     census = _census(levels)
@@ -179,7 +179,7 @@ def check_response(factor: Column, label: str) -> None:
         )
 
 
-def check_predictor(factor: Column, label: str) -> None:
+def check_predictor(factor: DataColumn, label: str) -> None:
     """Refuse a column of formatted numbers or dates, and warn of doubtful text. ``factor`` has its levels."""
     levels = factor.entries.levels
     census = _census(levels)
@@ -195,7 +195,7 @@ def check_predictor(factor: Column, label: str) -> None:
         check_identifier(factor, label)
 
 
-def check_identifier(factor: Column, label: str) -> None:
+def check_identifier(factor: DataColumn, label: str) -> None:
     """Warn of text with nearly one level a row."""
     count = len(factor.entries.levels)
     if count < _MANY_VALUES:

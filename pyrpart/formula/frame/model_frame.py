@@ -13,7 +13,7 @@ from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import first_few
 from pyrpart.formula.columns.data_table import as_table, default_index
 from pyrpart.formula.columns.dtypes import read_factorized
-from pyrpart.formula.columns.levels import Column
+from pyrpart.formula.columns.levels import DataColumn
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.expressions.evaluator import TrainingEvaluator
 from pyrpart.formula.expressions.name_lookup import Sources
@@ -113,7 +113,7 @@ class EvaluatedTerms:
 
     index: pd.Index
     response_label: str
-    response: Column
+    response: DataColumn
     predictors: list[Predictor]
     weights: Vector | None = None
     offsets: Iterable[Labelled] = ()
@@ -208,7 +208,7 @@ class _TermReader:
         self.table = sources.table
         self.n = None if self.table is None else self.table.n_rows
 
-    def read(self, term: Term) -> Column:
+    def read(self, term: Term) -> DataColumn:
         if isinstance(term, str):
             if self.table is not None and term in self.table.positions:
                 return plain_column(self.table.column(term), term)
@@ -223,7 +223,7 @@ class _TermReader:
         elif len(vector) != self.n:
             fault = f"has length {len(vector)}, and the data has {self.n} rows"
         else:
-            return Column(vector)
+            return DataColumn(vector)
         raise evaluator.explain(
             term, ValueError(f"{term.label} {fault}. Put its values in a column of data.")
         )
@@ -243,7 +243,7 @@ class _TermReader:
             if not all(part.by_row for part in (vector.parts or {}).values()):
                 raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
             parts = vector.parts or {"": vector}
-            found += [Predictor(label + suffix, Column(part)) for suffix, part in parts.items()]
+            found += [Predictor(label + suffix, DataColumn(part)) for suffix, part in parts.items()]
             widths.append(len(parts))
         names = [each.label for each in found]
         if len(set(names)) < len(names):

@@ -8,8 +8,8 @@ import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.data_table import Table
-from pyrpart.formula.columns.levels import MAX_LEVELS, Column, as_factor, used_levels
+from pyrpart.formula.columns.data_table import DataTable
+from pyrpart.formula.columns.levels import MAX_LEVELS, DataColumn, as_factor, used_levels
 from pyrpart.formula.columns.matrix import Matrix
 from pyrpart.formula.columns.vector import CODED, Vector
 from pyrpart.formula.frame.variable import Variable
@@ -17,7 +17,7 @@ from pyrpart.kernels.elementwise import rule_out
 from pyrpart.rbase.calls import quote_name
 
 
-def plain_column(column: Column, name: str) -> Column:
+def plain_column(column: DataColumn, name: str) -> DataColumn:
     """A column of the data as a term."""
     column.entries = times.natural(column.entries)
     column.entries.column = name
@@ -32,12 +32,12 @@ class Predictor:
 
     __slots__ = ("_source", "label")
 
-    def __init__(self, label: str, source: Column | Table) -> None:
+    def __init__(self, label: str, source: DataColumn | DataTable) -> None:
         self.label = label
         self._source = source
 
-    def read(self) -> Column:
-        if isinstance(self._source, Column):
+    def read(self) -> DataColumn:
+        if isinstance(self._source, DataColumn):
             return self._source
         return plain_column(self._source.column(self.label), self.label)
 
@@ -71,7 +71,7 @@ def _check_level_count(count: int, label: str) -> None:
         )
 
 
-def text_to_factor(text: Column, label: str, is_response: bool = False) -> Column:
+def text_to_factor(text: DataColumn, label: str, is_response: bool = False) -> DataColumn:
     """As in R, text gets its levels from the kept rows alone. It is checked for signs of a misread file."""
     # Its patterns take milliseconds to compile, which data without text need not wait for.
     from pyrpart.formula.frame import misreads
@@ -79,7 +79,7 @@ def text_to_factor(text: Column, label: str, is_response: bool = False) -> Colum
     entries = text.occurring()
     if len(entries.levels) > MAX_LEVELS:
         _check_level_count(len(used_levels(entries)), label)
-    factor = Column(as_factor(entries), text.codes)
+    factor = DataColumn(as_factor(entries), text.codes)
     factor.entries.code = entries.code
     factor.entries.column = entries.column
     # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
@@ -91,7 +91,7 @@ def text_to_factor(text: Column, label: str, is_response: bool = False) -> Colum
     return factor
 
 
-def _factor(column: Column, label: str) -> Column:
+def _factor(column: DataColumn, label: str) -> DataColumn:
     if column.entries.kind != "text":
         _check_level_count(len(column.entries.levels), label)
         return column

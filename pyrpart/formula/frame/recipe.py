@@ -12,8 +12,8 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import field, list_field
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.data_table import Table, as_table
-from pyrpart.formula.columns.levels import Column
+from pyrpart.formula.columns.data_table import DataTable, as_table
+from pyrpart.formula.columns.levels import DataColumn
 from pyrpart.formula.columns.matrix import Matrix
 from pyrpart.formula.columns.vector import TABLES, Vector
 from pyrpart.formula.expressions.parser import parse
@@ -57,13 +57,13 @@ class Recipe:
         used = (name for each in (*self.variables, self.response, *self.offsets) for name in each.columns)
         return frozenset((*self.data_columns, *used, *(each.label for each in self.variables)))
 
-    def _table(self, newdata: Any, needed: Iterable[Variable]) -> Table:
+    def _table(self, newdata: Any, needed: Iterable[Variable]) -> DataTable:
         table = as_table(newdata, "newdata", self.data_columns if self.positional else None)
         if table.is_case and not self._known.issuperset(table.names):
             self._refuse_unknown_keys(table, needed)
         return table
 
-    def _refuse_unknown_keys(self, case: Table, needed: Iterable[Variable]) -> None:
+    def _refuse_unknown_keys(self, case: DataTable, needed: Iterable[Variable]) -> None:
         """A key left out of a case is a missing value, so one under a wrong name would go unnoticed."""
 
         def left_out(variables: Iterable[Variable]) -> list[str]:
@@ -98,13 +98,13 @@ class Recipe:
         if vector.kind not in TABLES:
             values = variable.conform(vector, "error", "Drop those rows, or refit with them.")
             vector = Vector(variable.kind, values, variable.levels)
-        return response_from(Column(vector), variable.label), self._offset(table)
+        return response_from(DataColumn(vector), variable.label), self._offset(table)
 
     def offset(self, newdata: Any) -> Floats | None:
         """The sum of the offsets on new data, if the formula has any."""
         return self._offset(self._table(newdata, self.offsets))
 
-    def _offset(self, table: Table) -> Floats | None:
+    def _offset(self, table: DataTable) -> Floats | None:
         if not self.offsets:
             return None
         first, *others = _encoded(table, self.offsets, "error")
@@ -126,11 +126,11 @@ class Recipe:
         return cls(**storage.recipe_fields(saved))
 
 
-def _encoded(table: Table, variables: Sequence[Variable], unseen: str) -> Floats:
+def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Floats:
     matrix = Matrix(len(variables), table.n_rows)
     for at, variable in enumerate(variables):
         if variable.expression:
-            column = Column(variable.read(table, unseen))
+            column = DataColumn(variable.read(table, unseen))
         else:
             raw = table.raw(variable.label, table.fetch_cell)
             if (ready := _as_it_stands(variable, raw)) is not None:

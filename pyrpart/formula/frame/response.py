@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.formula.columns.levels import Column, as_factor
+from pyrpart.formula.columns.levels import DataColumn, as_factor
 from pyrpart.formula.columns.vector import CODED, Vector
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import count_codes
@@ -51,13 +51,13 @@ class Response:
         codes, distinct = pd.factorize(self.values, size_hint=1024)
         if self.dtype.kind in "iu" and (np.abs(distinct) <= 2**53).all():
             distinct = distinct.astype(self.dtype)
-        return response_from(Column(as_factor(Vector(self.kind, distinct)), codes), self.label)
+        return response_from(DataColumn(as_factor(Vector(self.kind, distinct)), codes), self.label)
 
     def take(self, rows: Ints) -> "Response":
         return replace(self, values=self.values[rows])
 
 
-def response_from(column: Column, label: str) -> Response:
+def response_from(column: DataColumn, label: str) -> Response:
     """A response that owns its values. Text has already become a factor."""
     vector = column.entries
     if vector.parts:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
-from pyrpart.formula.columns.data_table import Table
+from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import LevelCodes, occurrences
 from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector
 from pyrpart.formula.expressions.evaluator import NewDataEvaluator
@@ -99,7 +99,7 @@ class Variable:
             return as_character(cut)
         return times.cut_text(float(cut), self.kind, self.unit, self.whole)
 
-    def read(self, table: Table, unseen: str) -> Vector:
+    def read(self, table: DataTable, unseen: str) -> Vector:
         """The term on new data. A column named after it stands in, where it cannot be computed."""
         supplied = self.label in table
         if self.expression and (not supplied or all(name in table for name in self.columns)):

@@ -17,7 +17,7 @@ from pyrpart.model.predict import predictions_at
 from pyrpart.rbase.numbers import check_digits, format_number
 from pyrpart.text.conditions import Condition, by_variable, path_conditions
 from pyrpart.text.cut_digits import ALL_DIGITS, exact_ranges
-from pyrpart.text.result_table import Table
+from pyrpart.text.result_table import ResultTable
 from pyrpart.text.wording import is_flag, whole_cut
 
 
@@ -37,7 +37,7 @@ def rule_frame(
     for var, conditions in by_variable(paths, order).items():
         for name, values in _limits(fit.variables[var], list(conditions.values())).items():
             columns[name] = pd.Series(values, index[list(conditions)])
-    return Table(columns, index)
+    return ResultTable(columns, index)
 
 
 def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyrpart.rbase.printing import display_width, escape, pad
 from pyrpart.text import notebook as markup
-from pyrpart.text.result_table import Table
+from pyrpart.text.result_table import ResultTable
 from pyrpart.text.rules.clauses import Column, sentences
 
 COVER_HEADING = "  cover"
@@ -114,7 +114,7 @@ class RuleTable:
         headings, columns = zip(*self._compact(), strict=True)
         rows = [[" ".join(cell.split()) for cell in row] for row in zip(*columns, strict=True)]
         alignment = "r" * (len(headings) - 1 - bool(self.cover)) + "l" + "r" * bool(self.cover)
-        table = Table(rows, columns=[heading.strip() for heading in headings])
+        table = ResultTable(rows, columns=[heading.strip() for heading in headings])
         usual: dict[str, Any] = {"index": False, "column_format": alignment}
         return table.to_latex(buf, **usual | options)
 
