@@ -98,7 +98,20 @@ _DOCUMENTED_IN_MODEL = (
     "variable_labels",
     "weights_are_counts",
 )
-_NATURAL_GUESSES = {"cp_table": "cptable", "importance": "variable_importance"}
+#: What to write in place of a natural guess, or of what R does with a fit.
+_INSTEAD = {
+    "cp_table": "Did you mean 'cptable'?",
+    "importance": "Did you mean 'variable_importance'?",
+    "update": "Call rpart() again with the changed arguments. To raise cp alone, use fit.prune(cp).",
+    "as_party": 'Draw it with fit.plot_party(). For each row\'s leaf, use fit.predict(data, type="node").',
+    "var_imp": "Use pyrpart.caret.var_imp(fit).",
+    "text": "fit.text_rpart() draws the tree with its labels, as plot(fit); text(fit) does in R.",
+    **dict.fromkeys(("fitted", "fitted_values"), "fit.predict() gives the training rows' predictions."),
+    **dict.fromkeys(("formula", "terms"), "fit.call has the formula, and fit.model the columns it makes."),
+    **dict.fromkeys(("xlevels", "ylevels", "ordered"), "The factors in fit.model have the levels."),
+    "na_action": "The rows that were dropped are data.index.difference(fit.where.index).",
+    "final_model": "That is a field of a result of caret.train(). This is already the tree.",
+}
 
 
 class Rpart(Verbs):
@@ -187,7 +200,7 @@ class Rpart(Verbs):
         # Python also comes here when a property raises AttributeError. Asking again shows that error.
         if hasattr(type(self), name):
             return object.__getattribute__(self, name)
-        if name in _NATURAL_GUESSES:
-            raise AttributeError(f"A fit has no field {name!r}. Did you mean {_NATURAL_GUESSES[name]!r}?")
         public = [] if name.startswith("_") else dir(self)
-        raise AttributeError(f"A fit has no field or method {name!r}.{suggestion(name, public)}")
+        hint = f" {_INSTEAD[name]}" if name in _INSTEAD else suggestion(name, public)
+        # With no name of its own, Python would add its guess from the spelling to the traceback.
+        raise AttributeError(f"A fit has no field or method {name!r}.{hint}", name="")

@@ -3,8 +3,9 @@
 import functools
 import importlib
 import inspect
+import re
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
@@ -58,22 +59,38 @@ def match_choice(argument: str, value: object, choices: Collection[str]) -> str:
     raise ValueError(f"{argument} must be one of {listed}, not {value!r}.{suggestion(value, choices)}")
 
 
-def keywords(*more: str) -> Callable[[Function], Function]:
+#: What R's functions call the fit, as in ``rpart.plot(x = fit)`` and ``prune(tree = fit)``.
+_R_NAMES_FOR_FIT = ("x", "object", "tree", "model", "obj")
+
+
+def keywords(
+    *more: str, ignored: Collection[str] = (), instead: Mapping[str, str] | None = None
+) -> Callable[[Function], Function]:
     """Make a function reject any keyword but its named parameters and ``more``, suggesting the nearest.
 
-    If its first parameter is ``fit``, it also says so when given something else there.
+    ``ignored`` are arguments of R's that change no result, and are dropped. ``instead`` has, for each of
+    R's that we lack, a sentence that says what to write. If the first parameter is ``fit``, it may go by
+    any of R's names for it, and anything else there is refused.
     """
 
     def decorate(function: Function) -> Function:
         parameters = inspect.signature(function).parameters.values()
         takes_fit = [each.name for each in parameters][:1] == ["fit"]
         known = {*more, *(each.name for each in parameters if each.kind is not each.VAR_KEYWORD)}
+        advice = instead or {}
 
         @functools.wraps(function)
         def checked(*args: Any, **given: Any) -> Any:
-            for name in given:
-                if name not in known:
-                    hint = suggestion(name.replace(".", "_"), sorted(known))
+            for name in [name for name in given if name not in known]:
+                value = given.pop(name)
+                if takes_fit and name in _R_NAMES_FOR_FIT and not args and "fit" not in given:
+                    args = (value,)
+                elif name not in ignored:
+                    # R's dots and capitals, as in clip.facs and tuneGrid, are underscores here.
+                    ours = re.sub(r"\.|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+                    hint = (
+                        f" {advice[ours]}" if ours in advice else suggestion(ours, [*sorted(known), *ignored])
+                    )
                     raise TypeError(f"{function.__name__}() has no argument {name!r}.{hint}")
             if takes_fit and args and not hasattr(type(args[0]), "require_training"):
                 raise TypeError(
