@@ -13,16 +13,16 @@ from pyrpart.common.writing import output_path, write_file, write_with_folder
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.options import Options
-from pyrpart.reports.as_html import as_html
-from pyrpart.reports.as_markdown import as_markdown
-from pyrpart.reports.as_word import as_word, require_word
 from pyrpart.reports.document import Document, Paragraph, plain
 from pyrpart.reports.figures import house_style
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.leaf_sections import leaves_section, survival_section, tree_section
-from pyrpart.reports.model_sections import appendix, model_section, predictors_section, size_section
-from pyrpart.reports.opening import opening
-from pyrpart.reports.quality_sections import gains_section, quality_section
+from pyrpart.reports.forms.as_html import as_html
+from pyrpart.reports.forms.as_markdown import as_markdown
+from pyrpart.reports.forms.as_word import as_word, require_word
+from pyrpart.reports.sections.leaves import leaves_section, survival_section, tree_section
+from pyrpart.reports.sections.making import appendix, model_section, predictors_section, size_section
+from pyrpart.reports.sections.opening import opening
+from pyrpart.reports.sections.quality import gains_section, quality_section
 
 _SUFFIXES = (".html", ".htm", ".docx", ".md")
 

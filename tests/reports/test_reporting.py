@@ -13,9 +13,10 @@ import pytest
 import pyrpart as rp
 from pyrpart import datasets, report, rpart
 from pyrpart.analysis.survival.compare_survival import compare_survival
-from pyrpart.reports import as_html, figures
-from tests.analysis.reading_reports import Page, read, squeezed
+from pyrpart.reports import figures
+from pyrpart.reports.forms import as_html
 from tests.analysis.samples import sample_data, sample_fit
+from tests.reports.reading_reports import Page, read, squeezed
 
 
 @pytest.fixture
@@ -173,9 +174,10 @@ def test_names_like_tags_stay_text(whole_page):
         assert not {"script", "img", "u", "video", "audio", "em", "iframe", "object"} & each.tags.keys()
 
 
-def test_a_saved_model(page, reloaded):
+def test_a_saved_model(page, tmp_path):
     stagec = datasets.load("stagec")
-    fit = reloaded(rpart("Surv(pgtime, pgstat) ~ .", stagec, maxdepth=2))
+    rpart("Surv(pgtime, pgstat) ~ .", stagec, maxdepth=2).save(tmp_path / "fit.json")
+    fit = rp.load(tmp_path / "fit.json")
     assert "nothing more can be measured" in page(fit).text
     made = page(fit, stagec)
     assert ["Measure", "New data", "With no split"] in made.rows and "Kaplan-Meier curves" in made.text

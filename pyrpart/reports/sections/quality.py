@@ -11,8 +11,8 @@ from pyrpart.plots.canvas import figure_of
 from pyrpart.reports import figures
 from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.leaf_sections import MOST_CHARTED
 from pyrpart.reports.phrases import counts, decimals, listed, metric_texts, numbers, percent, quoted
+from pyrpart.reports.sections.leaves import MOST_CHARTED
 
 #: A table of classes by classes is no wider than this.
 MOST_CLASSES = 10

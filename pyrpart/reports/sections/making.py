@@ -20,7 +20,7 @@ from pyrpart.reports import figures
 from pyrpart.reports.document import Block, Code, Column, DocumentTable, Heading, Paragraph, Picture, Strong
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import counted, counts, decimals, listed, numbers, percent, quoted
-from pyrpart.reports.quality_sections import MOST_CLASSES
+from pyrpart.reports.sections.quality import MOST_CLASSES
 from pyrpart.text.notebook import MAX_NODES
 from pyrpart.text.summary import summary
 
