@@ -5,9 +5,9 @@ from .analysis.candidate_splits import candidate_splits as candidate_splits
 from .analysis.candidate_splits import impurity as impurity
 from .analysis.cross_validation import cross_validate as cross_validate
 from .analysis.depth_curve import depth_curve as depth_curve
-from .analysis.evaluation import evaluate as evaluate
-from .analysis.gains import gains as gains
 from .analysis.leaf_report import leaf_report as leaf_report
+from .analysis.quality.evaluation import evaluate as evaluate
+from .analysis.quality.gains import gains as gains
 from .analysis.stability import stability as stability
 from .analysis.survival.compare_survival import compare_survival as compare_survival
 from .analysis.survival.curves import plot_survival as plot_survival

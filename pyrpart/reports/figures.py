@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.gains import Gains
+from pyrpart.analysis.quality.gains import Gains
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, figure_of, font_families
 from pyrpart.plots.charts.analysis_charts import PALE, WARM, finish_axes, literal_legend

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.evaluation import Evaluation, evaluate_cases
-from pyrpart.analysis.gains import Gains, gains_in
 from pyrpart.analysis.leaf_report import leaf_table
+from pyrpart.analysis.quality.evaluation import Evaluation, evaluate_cases
+from pyrpart.analysis.quality.gains import Gains, gains_in
 from pyrpart.analysis.survival.compare_survival import SurvivalComparison, can_compare, compare_leaves
 from pyrpart.methods.base import Cases
 from pyrpart.model.cp_table import RULES

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.analysis.evaluation import Evaluation
+from pyrpart.analysis.quality.evaluation import Evaluation
 from pyrpart.analysis.results import MISSING, number_texts
 from pyrpart.methods.base import Method
 

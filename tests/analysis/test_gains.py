@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pyrpart import datasets, rpart
-from pyrpart.analysis.gains import gains
+from pyrpart.analysis.quality.gains import gains
 from tests.analysis.samples import sample_data, sample_fit
 
 ROCR = """

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.evaluation import Evaluation
+from pyrpart.analysis.quality.evaluation import Evaluation
 from pyrpart.inference.confusion import share
 from pyrpart.plots.canvas import figure_of
 from pyrpart.reports import figures

@@ -1,0 +1,1 @@
+"""How well a tree predicts: its training rows, held-out rows or new data."""
