@@ -16,7 +16,7 @@ from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
 from pyrpart.model.cp_table import RULES, CpTable, choose_row
 from pyrpart.model.given_splits import forced_part
-from pyrpart.model.growing import folds_of, make_cp_table, make_job
+from pyrpart.model.growing import folds_of, make_cp_table, make_job, random_labels
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_repeats
 
@@ -47,6 +47,10 @@ class CrossValidation(Result):
     choices: pd.DataFrame
     folds: int
 
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.cptable
+
     def nsplit(self, rule: str = "1se") -> int:
         """The number of splits that ``"min"`` or ``"1se"`` chooses from the mean errors, for ``prune``."""
         xerror, xstd = self.cptable[["xerror", "xstd"]].to_numpy().T
@@ -70,7 +74,7 @@ class CrossValidation(Result):
 
 def _repeat(frame: ModelFrame, method: Method, job: Job, n_folds: int, seed: Seed) -> CpTable:
     """The cp table, computed just as ``rpart`` does. Only its errors differ between repeats."""
-    folds = folds_of(frame, seed.stream().folds(len(frame.index), n_folds))
+    folds = folds_of(frame, random_labels(frame, n_folds, seed.stream()))
     with growing(job, folds, n_jobs=1) as growth:
         return make_cp_table(frame, method, job, growth.main_tree().nodes, growth)
 
@@ -79,12 +83,14 @@ def _fold_count(fit: Model, xval: int | None) -> int:
     folds = chosen_folds(fit, xval)
     if not isinstance(folds, int):
         raise ValueError(
-            "Fold labels give the same folds in every repeat. Pass a number, such as xval=10, to draw "
-            "random folds of rows instead."
+            "Fold labels give the same folds in every repeat. If they keep rows together, such as those of "
+            "one person, fit again with groups= naming that column. If not, pass a number of folds as xval."
         )
-    if min(folds, fit.tree.n[0]) < 2:
+    groups = fit.require_training("cross_validate").frame.groups
+    folds = min(folds, fit.tree.n.item(0) if groups is None else int(groups.max()) + 1)
+    if folds < 2:
         raise ValueError("Cross-validation needs at least two rows, and xval of 2 or more.")
-    return min(folds, fit.tree.n.item(0))
+    return folds
 
 
 @keywords()
@@ -112,7 +118,18 @@ def cross_validate(
     Returns
     -------
     CrossValidation
-        With the tables ``cptable``, ``xerror``, ``xstd`` and ``choices``, ``nsplit(rule)`` and ``plot()``.
+        With the tables ``table`` (also called ``cptable``), ``xerror``, ``xstd`` and ``choices``,
+        ``nsplit(rule)`` and ``plot()``. Here ``xstd`` is free of the weights' unit, unless they are counts.
+
+    Raises
+    ------
+    ValueError
+        If the fit has no training rows, or if its folds were given as labels and ``xval`` is not a number.
+
+    See Also
+    --------
+    prune : Cut the tree to the chosen size.
+    evaluate : Cross-validate every metric of one tree.
 
     Examples
     --------

@@ -5,14 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
-from pyrpart.common.arrays import Floats
+import numpy as np
+import pandas as pd
+
+from pyrpart.common.arrays import Bools, Floats, FoldLabels, Ints
 from pyrpart.common.checks import whole_number
-from pyrpart.engine.records import Given
+from pyrpart.engine.records import FORCED_SPLIT, NOTHING_GIVEN, Given
 from pyrpart.formula import ModelFrame
 from pyrpart.kernels.progress import progress_bar
 from pyrpart.kernels.threads import check_jobs, iterate_tasks
 from pyrpart.methods.base import Method
 from pyrpart.model.control import DEFAULT, Control, read_folds
+from pyrpart.model.cp_table import RULES
+from pyrpart.model.edits import ForcedSplit, Pruning
 from pyrpart.model.given_splits import forced_part
 from pyrpart.model.growing import grow_model
 from pyrpart.model.model import Model
@@ -24,6 +29,9 @@ Answer = TypeVar("Answer")
 
 MAX_REPEATS = 100_000
 _LARGEST_SEED = 2**31 - 1
+#: For the draws behind default results, which must be the same every time and leave R's stream alone. Any
+#: number would do that users are unlikely to give ``rpart``, whose folds would then be reused.
+OWN_SEED = 19_840_101
 
 
 class Seed(NamedTuple):
@@ -74,6 +82,29 @@ def run_all(
     return answers
 
 
+def draw_repeats(frame: ModelFrame, weights_are_counts: bool, seed: Seed) -> Floats:
+    """A bootstrap sample, as the number that multiplies each row's weight. Groups are drawn whole."""
+    if frame.groups is None and weights_are_counts and frame.weights is not None:
+        # Each row stands for several, and it is those that are drawn. There may be too many to list.
+        total = frame.weights.sum()
+        drawn = np.random.default_rng(seed.number).multinomial(int(total), frame.weights / total)
+        return drawn / np.maximum(frame.weights, 1)
+    n_units = len(frame.index) if frame.groups is None else int(frame.groups.max()) + 1
+    counts = np.bincount(seed.stream().positions(n_units, n_units, replace=True), minlength=n_units)
+    return (counts if frame.groups is None else counts[frame.groups]).astype(np.float64)
+
+
+class Outline(NamedTuple):
+    """A refit's shape, and nothing else. Nodes are in the order of ``Tree``."""
+
+    #: The position of each node's parent, and -1 for the root.
+    parent: Ints
+    #: Whether the split that made each node was fixed in advance.
+    is_given: Bools
+    #: The position where each of the original rows ends, whether it was drawn or not.
+    ends: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Procedure:
     """How a fit was made, to be followed on other rows or to another depth."""
@@ -82,14 +113,34 @@ class Procedure:
     method: Method
     control: Control
     cost: Floats
+    #: The least complexity that its pruning left.
     pruned_at: float
     given: Given
+    weights_are_counts: bool
+    #: How its size was chosen. A snip cannot be repeated on another tree, so it counts as a limit on size.
+    prunings: tuple[Pruning, ...]
+    #: The fit's own, on which a rule such as ``"1se"`` chooses again.
+    folds: FoldLabels | None
 
     @classmethod
     def of(cls, fit: Model, feature: str) -> Self:
-        frame = fit.require_training(feature).frame
+        training = fit.require_training(feature)
+        prunings = tuple(
+            edit if isinstance(edit, Pruning) else fit.as_pruned("nsplit", -math.inf)
+            for edit in fit.edits
+            if not isinstance(edit, ForcedSplit)
+        )
+        control = replace(fit.control, xval=0)
         return cls(
-            frame, fit.splitter, replace(fit.control, xval=0), fit.cost, fit.pruning_cp, forced_part(fit)
+            training.frame,
+            fit.splitter,
+            control,
+            fit.cost,
+            fit.pruning_cp,
+            forced_part(fit),
+            fit.weights_are_counts,
+            prunings,
+            training.folds,
         )
 
     @property
@@ -97,15 +148,100 @@ class Procedure:
         """A rough guess at the time that ``grow`` takes."""
         return 3e-4 + 5e-8 * self.frame.x.size
 
-    def grow(self) -> Model:
-        fit = grow_model(
+    def _grown(self, folds: FoldLabels | None = None) -> Model:
+        return grow_model(
             Model,
             self.frame,
             self.method,
             self.control,
             self.cost,
             given=self.given,
+            fold_labels=folds,
             n_jobs=1,
             progress=False,
+            weights_are_counts=self.weights_are_counts,
         )
+
+    def grow(self) -> Model:
+        """The tree, pruned at the fit's complexity."""
+        fit = self._grown()
         return prune(fit, self.pruned_at) if self.pruned_at > -math.inf else fit
+
+    def refit(self, rows: Ints) -> Model:
+        """The tree of these rows, grown and pruned by the fit's rules. ``"1se"`` chooses its size anew."""
+        frame = self.frame.take(rows)
+        folds = None
+        if self.folds is not None and any(each.rule in RULES for each in self.prunings):
+            codes, distinct = pd.factorize(self.folds[rows])
+            folds = codes.astype(np.int64) + 1 if len(distinct) > 1 else None
+        fit = replace(self, frame=frame, method=self.method.for_rows(frame))._grown(folds)
+        for each in self.prunings:
+            if each.rule == "cp":
+                fit = prune(fit, each.cp)
+            elif each.rule in RULES and folds is not None:
+                table = fit.grown_cp_table
+                fit = prune(fit, float(table.cp[table.choose_row(each.rule)]))
+            else:
+                fit = _no_larger(fit, each.nsplit)
+        return fit
+
+    def resampled(self, repeats: Floats) -> Self:
+        """The procedure on the bootstrap sample that ``draw_repeats`` gave."""
+        if self.frame.groups is None and self.weights_are_counts:
+            drawn = np.flatnonzero(repeats)
+            counts = np.round(self.frame.weights_or_ones * repeats)[drawn]
+            return replace(self, frame=replace(self.frame.take(drawn), weights=counts))
+        return replace(self, frame=self.frame.take(np.arange(len(repeats)).repeat(repeats.astype(np.int64))))
+
+    @property
+    def has_something_to_fit(self) -> bool:
+        """A resample may have missed every event, or every row that has any weight."""
+        response = self.frame.response
+        weights = self.frame.weights_or_ones
+        if classes := self.method.classes:
+            return bool((weights * classes.prior[response.values.astype(np.intp) - 1]).any())
+        return bool(weights.any() and (response.kind != "surv" or response.values[:, -1].any()))
+
+    def outline(self, repeats: Floats, most_splits: int) -> Outline:
+        """The tree of a bootstrap sample, pruned to at most this many splits.
+
+        The method keeps its priors and its baseline hazard.
+        """
+        control = replace(self.control, cp=max(self.control.cp, self.pruned_at), maxcompete=0)
+        resampled = replace(self.resampled(repeats), control=control)
+        if not resampled.has_something_to_fit:
+            return Outline(np.array([-1]), np.array([False]), np.zeros(len(repeats), np.int64))
+        fit = _no_larger(resampled._grown(), most_splits)
+        tree = fit.tree
+        is_given = np.isin(tree.number // 2, fixed_nodes(self.given))
+        return Outline(tree.parent, is_given, fit.router.positions(self.frame.x[fit.router.needed]))
+
+    def gains(self, donors: Ints, with_weights: bool, depth: int) -> Floats:
+        """The share of the risk that 1, 2, ... splits remove, when each row has its donor's outcome.
+
+        The tree is at most this deep, has no forced split, and does not stop for ``cp``.
+        """
+        frame = self.frame
+        shuffled = replace(
+            frame,
+            response=frame.response.take(donors),
+            offset=None if frame.offset is None else frame.offset[donors],
+            weights=frame.weights[donors] if with_weights and frame.weights is not None else frame.weights,
+        )
+        control = replace(self.control, cp=0.0, maxdepth=depth, maxcompete=0)
+        procedure = replace(self, frame=shuffled, control=control, given=NOTHING_GIVEN)
+        sizes = np.arange(1, 2**depth)
+        if not procedure.has_something_to_fit:
+            return np.zeros(len(sizes))
+        table = procedure._grown().subtrees
+        return np.nan_to_num(np.interp(sizes, table.nsplit, 1 - table.rel_error))
+
+
+def fixed_nodes(given: Given) -> Ints:
+    """The numbers of the nodes whose very split every refit keeps."""
+    return given.number[given.kind == FORCED_SPLIT]
+
+
+def _no_larger(fit: Model, most_splits: int) -> Model:
+    """Forced splits stay, even if they are more."""
+    return prune(fit, nsplit=max(most_splits, fit.subtrees.nsplit.item(0)))

@@ -1,6 +1,6 @@
 """The cp table, and the rules that choose one of its rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,8 @@ class CpTable:
     #: The cross-validated error and its standard error. Both are None without cross-validation.
     xerror: Floats | None = None
     xstd: Floats | None = None
+    #: Where ``xstd`` is R's and takes sampling weights as counts, one that is free of their unit. Else None.
+    unit_free_xstd: Floats | None = None
 
     @classmethod
     def from_matrix(cls, matrix: Floats) -> "CpTable":
@@ -61,10 +63,10 @@ class CpTable:
         return self.xerror is not None
 
     def errors(self) -> tuple[Floats, Floats]:
-        """``xerror`` and ``xstd`` of a table that has them."""
+        """``xerror``, and the standard error by which to choose a size."""
         if self.xerror is None or self.xstd is None:
             raise ValueError("This cp table was not cross-validated.")
-        return self.xerror, self.xstd
+        return self.xerror, self.xstd if self.unit_free_xstd is None else self.unit_free_xstd
 
     def one_se_threshold(self) -> float:
         return one_se_threshold(*self.errors())
@@ -88,5 +90,5 @@ class CpTable:
         """The table of the subtree at ``cp``. As in R, its last row shows that ``cp``."""
         rows = np.arange(len(self))[: np.count_nonzero(self.cp > cp) + 1]
         rows = rows[np.append(True, self.cp[rows[1:]] != self.cp[rows[:-1]])]
-        table = CpTable(*(column[rows] for column in self.columns().values()))
-        return replace(table, cp=np.append(table.cp[:-1], cp))
+        kept = {name: column[rows] for name, column in vars(self).items() if column is not None}
+        return CpTable(**kept | {"cp": np.append(self.cp[rows[:-1]], cp)})

@@ -20,9 +20,10 @@ from pyrpart.formula.expressions.name_lookup import BUILT_IN
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import Node
 from pyrpart.model.control import MAX_DEPTH
+from pyrpart.model.edits import ForcedSplit
 from pyrpart.model.given_splits import GivenNode, Rule, as_given, rule_at
 from pyrpart.model.growing import grow_model
-from pyrpart.model.model import AnyModel, ForcedSplit, Model, Training
+from pyrpart.model.model import AnyModel, Model, Training
 from pyrpart.model.pruning import cut_below, prune
 
 #: Each comparison's negation, and its meaning with the two sides exchanged.
@@ -256,7 +257,7 @@ def force_split(
     )
     if fit.pruning_cp > -math.inf:
         new = prune(new, fit.pruning_cp)
-    return _with_old_leaves(new, fit, stays)
+    return replace(_with_old_leaves(new, fit, stays), recorded_edits=(*fit.edits, forced[-1]))
 
 
 def _check_node(fit: Model, at: int) -> None:

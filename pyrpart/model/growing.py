@@ -31,7 +31,7 @@ from pyrpart.model.cp_table import CpTable
 from pyrpart.model.importance import Importance
 from pyrpart.model.model import AnyModel, Training
 from pyrpart.model.tree import Splits, Tree
-from pyrpart.rbase.random import stream_for
+from pyrpart.rbase.random import Stream, stream_for
 
 #: Row positions are held in 32 bits.
 MAX_ROWS = 2**31 - 1
@@ -73,20 +73,33 @@ def make_job(
     )
 
 
+def random_labels(frame: ModelFrame, count: int, stream: Stream) -> FoldLabels | None:
+    """Each row's fold from 1. A group is drawn as one row would be. None unless there are two folds."""
+    if not count:
+        return None
+    # The groups of a part of the rows are numbered afresh, so that no fold is empty.
+    unit = None if frame.groups is None else pd.factorize(frame.groups)[0]
+    n_units = len(frame.index) if unit is None else int(unit.max()) + 1
+    # R makes the draw even for one fold.
+    label = stream.folds(n_units, count)
+    if min(count, n_units) < 2:
+        return None
+    return label if unit is None else label[unit]
+
+
 def draw_labels(frame: ModelFrame, xval: int | Sequence[Any], seed: int | None) -> FoldLabels | None:
     """Each row's fold from 1, drawn as R draws it or read from labels. None unless there are two folds."""
     n = len(frame.index)
     if isinstance(xval, int):
-        stream = stream_for(seed)
-        # R makes the draw even for one fold.
-        label = stream.folds(n, xval) if xval else None
-        return label if min(xval, n) > 1 else None
+        return random_labels(frame, xval, stream_for(seed))
     if len(xval) not in (n, len(frame.full_index)):
         raise ValueError(f"xval has {len(xval)} fold labels, and there are {len(frame.full_index)} rows.")
     labels = pd.Series(xval)
     codes, distinct = pd.factorize(labels if len(xval) == n else labels.drop(frame.omitted), sort=True)
     if (codes < 0).any():
         raise ValueError(f"xval has no fold label for rows {first_few(frame.index[codes < 0])}.")
+    if frame.groups is not None and pd.Series(codes).groupby(frame.groups).nunique().max() > 1:
+        raise ValueError("xval puts rows of one group in different folds. Give a number of folds instead.")
     return codes.astype(np.int64) + 1 if len(distinct) > 1 else None
 
 

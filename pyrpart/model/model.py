@@ -13,10 +13,10 @@ from pyrpart.formula import ModelFrame, Recipe, Variable
 from pyrpart.methods.base import Cases, Method
 from pyrpart.model.control import Control
 from pyrpart.model.cp_table import CpTable
+from pyrpart.model.edits import Edit, ForcedSplit, Pruning, edits_as_code, pruning_in_words
 from pyrpart.model.router import Router
 from pyrpart.model.tree import Tree
 from pyrpart.rbase.calls import wrap_call
-from pyrpart.rbase.printing import quote_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +28,6 @@ class Training:
     position: Ints
     #: Each row's cross-validation fold, from 1. None if the fit was not cross-validated.
     folds: FoldLabels | None = None
-
-
-@dataclass(frozen=True)
-class ForcedSplit:
-    """A split that the analyst set by hand."""
-
-    node: int
-    #: The condition or the predictor, as it was typed.
-    text: str
-    #: False if only the predictor was named, which leaves its cut to the data.
-    fixed: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,8 +55,10 @@ class Model:
     weights_are_counts: bool = False
     #: The seed that the folds were drawn with, if one was given.
     seed: int | None = None
-    #: In the order in which they were set.
+    #: Those that are still in the tree, in the order in which they were set.
     forced: tuple[ForcedSplit, ...] = ()
+    #: Read them through ``edits``.
+    recorded_edits: tuple[Edit, ...] = ()
     #: By node number, how far each cut may be rounded. Empty while the training rows can tell.
     cut_ranges: Mapping[int, tuple[float, float, float, float]] = field(default_factory=dict)
     #: By node number, the sums of ``Method.moments`` that a file holds in place of the training rows.
@@ -86,15 +77,29 @@ class Model:
     @property
     def printed_call(self) -> str:
         """The call as R prints it, then any forced splits."""
-        steps = [f"force_split({each.node}, {quote_text(each.text)})" for each in self.forced]
-        return " |>\n    ".join([wrap_call(self.call_text), *steps])
+        return " |>\n    ".join([wrap_call(self.call_text), *edits_as_code(self.forced)])
 
     @property
     def call(self) -> str:
-        """The R code that grows this tree and its folds: any seed, the call, and any forced splits."""
-        if self.seed is None:
-            return self.printed_call
-        return f"set.seed({self.seed})\n{self.printed_call}"
+        """The R code that gives this tree: any seed, the call, then any pruning, snipping and forcing."""
+        code = " |>\n    ".join([wrap_call(self.call_text), *edits_as_code(self.edits)])
+        return code if self.seed is None else f"set.seed({self.seed})\n{code}"
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """What was done after growing, in order. Where a file did not record that, what the tree shows."""
+        if self.recorded_edits or self.pruning_cp == -math.inf:
+            return self.recorded_edits or self.forced
+        return (*self.forced, self.as_pruned("cp", self.pruning_cp))
+
+    def as_pruned(self, rule: str, cp: float) -> Pruning:
+        """The pruning at ``cp`` that left this tree."""
+        kept = self.tree.complexity[~self.tree.is_leaf]
+        return Pruning(rule, len(kept), cp, float(kept.min(initial=math.inf)))
+
+    @property
+    def pruning_text(self) -> str:
+        return pruning_in_words(self.edits)
 
     @property
     def grown_cp_table(self) -> CpTable:

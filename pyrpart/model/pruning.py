@@ -12,8 +12,9 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.common.errors import first_few, keywords, match_choice, warn
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.cp_table import RULES
+from pyrpart.model.edits import ForcedSplit, Snipping
 from pyrpart.model.importance import Importance
-from pyrpart.model.model import AnyModel, ForcedSplit, Model
+from pyrpart.model.model import AnyModel, Model
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Splits, Tree
 
@@ -126,18 +127,20 @@ def _cp_for_rule(fit: Model, rule: str) -> float:
     return float(table.cp[row])
 
 
-def _chosen_cp(fit: Model, cp: Any, nsplit: int | None) -> float:
+def _chosen_cp(fit: Model, cp: Any, nsplit: int | None) -> tuple[str, float]:
+    """The rule that the arguments name, and the cp that it chooses."""
     if np.ndim(cp) and np.size(cp) == 1:
         cp = np.ravel(cp).item()
     if (cp is None) == (nsplit is None):
         raise TypeError('prune needs either cp, which is a number, "min" or "1se", or nsplit.')
     if nsplit is not None:
-        return _cp_for_size(fit, nsplit)
+        return "nsplit", _cp_for_size(fit, nsplit)
     if isinstance(cp, str):
-        return _cp_for_rule(fit, match_choice("cp, unless it is a number,", cp.lower(), RULES))
+        rule = match_choice("cp, unless it is a number,", cp.lower(), RULES)
+        return rule, _cp_for_rule(fit, rule)
     if not isinstance(cp, Real) or (math.isnan(cp) and len(fit.subtrees) > 1):
         raise ValueError(f'cp must be one number, "min" or "1se", not {cp!r}.')
-    return float(cp)
+    return "cp", float(cp)
 
 
 @keywords()
@@ -154,9 +157,29 @@ def prune(
     fit : Rpart
     cp : float, "min" or "1se"
         ``"min"`` takes the row of the cp table with the least cross-validated error, and ``"1se"`` the
-        smallest tree within one standard error of that.
+        smallest tree within one standard error of that. With weights that are not counts, this standard
+        error is free of their unit, unlike R's ``xstd``.
     nsplit : int, optional
         Instead of ``cp``: the largest tree in the cp table that has at most this many splits.
+
+    Returns
+    -------
+    Rpart
+        A new fit. It remembers the rule, so that ``evaluate(fit, xval=10)`` prunes each fold in that way.
+
+    Raises
+    ------
+    ValueError
+        If a rule is asked of a fit that was not cross-validated.
+
+    See Also
+    --------
+    snip_rpart : Remove the splits below chosen nodes.
+    cross_validate : See how much the choice of size owes to chance.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984). Classification and Regression Trees, chapter 3.
 
     Examples
     --------
@@ -165,14 +188,22 @@ def prune(
     >>> prune(fit, 0.1).frame.index.tolist()
     [1, 2, 3]
     """
-    cp = _chosen_cp(fit, cp, nsplit)
+    rule, cp = _chosen_cp(fit, cp, nsplit)
     # Forced splits, and those above them, have an infinite complexity, and outlast even an infinite cp.
     toss = (fit.tree.complexity <= cp) & (fit.tree.complexity < math.inf) & ~fit.tree.is_leaf
-    if not toss.any():
+    if toss.any():
+        pruned = replace(
+            cut_below(fit, toss), subtrees=fit.subtrees.pruned(cp), unpruned_cp_table=fit.grown_cp_table
+        )
+    elif rule in RULES and len(fit.tree) > 1 and not fit.pruning_text:
+        # The rule kept every split here, but might not on other rows.
+        pruned = fit
+    else:
         return fit
-    return replace(
-        cut_below(fit, toss), subtrees=fit.subtrees.pruned(cp), unpruned_cp_table=fit.grown_cp_table
-    )
+    pruning = pruned.as_pruned(rule, cp)
+    if nsplit is not None:
+        pruning = replace(pruning, nsplit=int(nsplit))
+    return replace(pruned, recorded_edits=(*fit.edits, pruning))
 
 
 @keywords()
@@ -187,6 +218,19 @@ def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
     fit : Rpart
     toss : int or sequence of int
         The numbers of inner nodes.
+
+    Returns
+    -------
+    Rpart
+
+    Raises
+    ------
+    ValueError
+        If every node in ``toss`` is already a leaf.
+
+    See Also
+    --------
+    prune : Remove splits by their complexity.
 
     Examples
     --------
@@ -209,7 +253,8 @@ def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
         return fit
     if fit.tree.is_leaf[chosen].all():
         raise ValueError(_only_leaves(fit.tree.number[chosen].tolist()))
-    return cut_below(fit, chosen)
+    snipping = Snipping(tuple(fit.tree.number[chosen & ~fit.tree.is_leaf].tolist()))
+    return replace(cut_below(fit, chosen), recorded_edits=(*fit.edits, snipping))
 
 
 def _only_leaves(leaves: list[int]) -> str:

@@ -1,6 +1,7 @@
 """What a fit that was cut back remembers, forgets and refuses."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -85,7 +86,7 @@ def test_pruning_keeps_forced_splits_and_the_path_to_them(grown, tmp_path):
     for fit in (holding(grown, 5), load(tmp_path / "fit.json")):
         for cp in (0.5, math.inf):
             assert fit.prune(cp).frame.index.tolist() == [1, 2, 4, 5, 10, 11, 3]
-            assert fit.prune(cp).call.endswith('|>\n    force_split(5, "sibsp")')
+            assert fit.prune(cp).printed_call.endswith('|>\n    force_split(5, "sibsp")')
         with pytest.raises(ValueError, match="need nsplit=3, more than nsplit=2"):
             fit.prune(nsplit=2)
 
@@ -93,7 +94,7 @@ def test_pruning_keeps_forced_splits_and_the_path_to_them(grown, tmp_path):
 def test_snipping_a_forced_split_frees_the_path_to_it(grown):
     fit = holding(grown, 5).snip(5)
     assert not fit.forced
-    assert "force_split" not in fit.call
+    assert "force_split" not in fit.printed_call
     # The root's split saves more than any below it, so its complexity is its own saving.
     risk = grown.frame["dev"]
     assert fit.frame.loc[1, "complexity"] == pytest.approx(1 - (risk[2] + risk[3]) / risk[1])
@@ -111,3 +112,36 @@ def test_a_user_method_without_error_is_told_to_add_one():
     }
     with pytest.raises(ValueError, match=r"adding to the method a function error\(y, prediction, parms\)"):
         rpart("Mileage ~ Weight", datasets.load("car.test.frame"), method=method).prune("1se")
+
+
+def follow(call, grown):
+    """Take the steps of a call's pipe, reading only its text."""
+    for step in call.split(" |>\n    ")[1:]:
+        if nodes := re.fullmatch(r"snip.rpart\(toss = c\((.*)\)\)", step):
+            grown = grown.snip([int(node) for node in nodes[1].split(",")])
+        else:
+            grown = eval(f"grown.{step}")
+    return grown
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_call_gives_the_very_tree(seed):
+    rng = np.random.default_rng(seed)
+    data = {"x": rng.normal(size=600), "z": rng.normal(size=600)}
+    data["y"] = data["x"] + rng.normal(size=600)
+    grown = rpart("y ~ x + z", data, cp=0.001, seed=1)
+    for nsplit in grown.cptable["nsplit"]:
+        fit = grown.prune(nsplit=nsplit)
+        assert follow(fit.call, grown).frame.equals(fit.frame)
+        assert len(fit.pruning_text) < len("pruned at cp 0.00123456")
+    edited = grown.prune(nsplit=12).force_split(2, "z < 0").snip(3).prune("min")
+    assert follow(edited.call, grown).frame.equals(edited.frame)
+
+
+def test_r_runs_the_call_of_a_pruned_fit(r):
+    ptitanic = datasets.load("ptitanic")
+    fit = rpart("survived ~ .", ptitanic, cp=0.001, seed=1).prune("min").snip(3)
+    nodes = r.value(f"data(ptitanic); as.numeric(row.names({{{fit.call}}}$frame))")
+    assert list(nodes) == fit.frame.index.tolist()
+    words = r"pruned by the least cross-validated error, at cp [\d.]+, then snipped at node 3"
+    assert re.fullmatch(words, fit.pruning_text)

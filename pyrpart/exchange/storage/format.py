@@ -14,7 +14,8 @@ from pyrpart.methods.plain_values import plain_array, plain_number, read_floats,
 from pyrpart.methods.registry import plain_method, read_method
 from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.cp_table import CpTable
-from pyrpart.model.model import ForcedSplit, Model, node_moments
+from pyrpart.model.edits import ForcedSplit
+from pyrpart.model.model import Model, node_moments
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.text.cut_digits import cut_ranges
 

@@ -18,7 +18,6 @@ from pyrpart.formula.columns.matrix import Matrix
 from pyrpart.formula.columns.vector import TABLES, Vector
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
-from pyrpart.formula.frame import recipe as storage
 from pyrpart.formula.frame.response import Response, response_from
 from pyrpart.formula.frame.variable import Kind, Variable, placeholder
 
@@ -118,12 +117,12 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        return storage.recipe_to_dict(self)
+        return recipe_to_dict(self)
 
     @classmethod
     def from_dict(cls, saved: Any) -> "Recipe":
         """The inverse of ``to_dict``. It checks its input, and runs no code."""
-        return cls(**storage.recipe_fields(saved))
+        return cls(**recipe_fields(saved))
 
 
 def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Floats:
