@@ -64,34 +64,40 @@ class DepthCurve(Result):
         return headline, {"By the depth allowed": self.table}
 
 
+def _scored_values(fit: Model) -> Floats:
+    """The nodes' values, or only the first of them if a row's error needs no more."""
+    value = fit.tree.value
+    return value if fit.splitter.predictions(value).ndim > 1 else value[:, :1]
+
+
 def _on_new_data(newdata: Any, outcomes: ModelFrame, unseen: Unseen, fit: Model) -> Floats:
-    return fit.splitter.predictions(fit.tree.value)[place(fit, newdata, outcomes, unseen).position]
+    return _scored_values(fit)[place(fit, newdata, outcomes, unseen).position]
 
 
 def _held_out(job: Job, folds: Folds, pruned_at: float, fit: Model) -> Floats:
-    """Each row's prediction by the tree of the other folds."""
+    """Each row's node values in the tree of the other folds."""
     threshold = np.array([pruned_at * (fit.tree.dev[0] or 1.0)])
-    columns = 1 if fit.splitter.is_compiled else job.inputs.target.width
+    columns = min(job.inputs.target.width, _scored_values(fit).shape[1])
     with growing(
         job.with_settings(maxdepth=fit.control.maxdepth), folds, with_main_tree=False, n_jobs=1
     ) as growth:
         values = held_out_values(growth, len(folds.rows), threshold, columns)[:, 0]
-    values[:, 0] = fit.splitter.yval(values[:, 0])
-    return fit.splitter.predictions(values)
+    return fit.splitter.fold_values(values, job.inputs.target)
 
 
-def _accuracy(frame: ModelFrame, prediction: Floats) -> float:
-    return float(np.average(frame.response.values == prediction, weights=frame.weights))
+def _accuracy(frame: ModelFrame, values: Floats) -> float:
+    return float(np.average(frame.response.values == values[:, 0], weights=frame.weights))
 
 
 def _row(
     procedure: Procedure, held: ModelFrame, predict: Callable[[Model], Floats], depth: int
 ) -> dict[str, float]:
     fit = replace(procedure, control=replace(procedure.control, maxdepth=depth)).grow()
-    fitted = fit.splitter.predictions(fit.tree.value)[fit.require_training("depth_curve").position]
+    fitted = _scored_values(fit)[fit.require_training("depth_curve").position]
     parts = {"training": (procedure.frame, fitted), "validation": (held, predict(fit))}
     row = {"leaves": fit.tree.is_leaf.sum()}
-    row |= {f"{name} error": fit.splitter.mean_error(*part) for name, part in parts.items()}
+    for name, (frame, values) in parts.items():
+        row[f"{name} error"] = fit.splitter.mean_error(frame, fit.splitter.predictions(values))
     if fit.splitter.has_classes:
         row |= {f"{name} accuracy": _accuracy(*part) for name, part in parts.items()}
     return row

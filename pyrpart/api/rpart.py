@@ -73,9 +73,10 @@ def rpart(
         A mask, positions from 0 (which may repeat), or an R expression such as ``"Age > 20"``.
     na_action : {"rpart", "omit", "exclude", "fail"}, default "rpart"
         ``"rpart"`` drops a row only if its response, or every predictor, is missing.
-    method : {"anova", "class", "poisson", "exp", "gamma", "tweedie"} or UserMethod, optional
+    method : {"anova", "class", "poisson", "exp", "gamma", "tweedie", "probability"} or UserMethod, optional
         By default ``"class"`` for text or categories, ``"exp"`` for ``Surv()``, ``"poisson"`` for
-        ``cbind()``, and otherwise ``"anova"``, even for a 0/1 or boolean response.
+        ``cbind()``, and otherwise ``"anova"``, even for a 0/1 or boolean response. ``"probability"`` is
+        for classes too. It prunes by the Brier score, and so finds the splits that matter for a rare event.
     model, x, y : bool, optional
         Accepted so that R's calls carry over. A fit always has the fields ``model``, ``x`` and ``y``.
     parms : dict, optional

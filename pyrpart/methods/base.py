@@ -151,6 +151,8 @@ class Method(ABC):
 
     #: Whether nodes predict a class. ``classes`` then has the details.
     has_classes: ClassVar[bool] = False
+    #: Whether it is judged by the classes' probabilities, so that every leaf may well have the same class.
+    predicts_probabilities: ClassVar[bool] = False
     #: Whether nodes predict a rate, with their weighted events in the second column of ``tree.value``.
     has_events: ClassVar[bool] = False
     #: Whether the response is a censored time.
@@ -236,9 +238,12 @@ class Method(ABC):
         """``tree.value`` from the engine's values, of which the first row is the root's."""
         return grown
 
-    def yval(self, first_values: Floats) -> Floats:
-        """R's ``yval`` from the first of the engine's values."""
-        return first_values
+    def fold_values(self, grown: Floats, target: Target) -> Floats:
+        """What ``xpred_rpart`` shows of the engine's values: the first, or all, along the last axis.
+
+        It may change ``grown``. Given all, ``predictions`` can read the result.
+        """
+        return grown
 
     def importance(self, improve: Floats, risk: Floats) -> Floats:
         """What primary splits earn their predictors, from their ``improve`` and their nodes' risks."""

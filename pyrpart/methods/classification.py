@@ -12,7 +12,7 @@ from pyrpart.common.checks import field, list_field, require
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.confusion import cross_sums
+from pyrpart.inference.confusion import cross_sums, share
 from pyrpart.methods.base import Cases, Method, Metric, Nodes, RFit, Totals
 from pyrpart.methods.class_scores import METRIC_LABELS, ClassScores, observed_shares
 from pyrpart.methods.inputs import engine_weights, read_parms
@@ -141,14 +141,15 @@ class Classification(Classes, Method):
             r_group_sums(target.weight, target.y.astype(np.intp), count) if len(target.weight) else weights[0]
         )
         joint = weights * (self.prior / np.where(totals > 0, totals, 1.0))
-        value[:, 0] = self.yval(grown[:, 0])
+        value[:, 0] = grown[:, 0] + 1
         value[:, 1 : count + 1] = weights
         value[:, count + 1 : -1] = joint / r_row_sums(joint)[:, None]
         value[:, -1] = grown[:, -1] / r_sum(totals)
         return value
 
-    def yval(self, first_values: Floats) -> Floats:
-        return first_values + 1
+    def fold_values(self, grown: Floats, target: Target) -> Floats:
+        grown[..., 0] += 1
+        return grown
 
     def response(self, frame: ModelFrame) -> Floats:
         return frame.response.values
@@ -169,9 +170,13 @@ class Classification(Classes, Method):
             + suggestion(event, self.levels)
         )
 
-    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+    def row_losses(self, frame: ModelFrame, predicted: Floats) -> Floats:
+        """The loss of predicting each row to be of this class, from 1."""
         loss = np.pad(self.loss, (0, len(self.labels) - len(self.loss)), constant_values=1.0)
-        return loss[true_classes(frame), prediction.astype(np.intp) - 1]
+        return loss[true_classes(frame), predicted.astype(np.intp) - 1]
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        return self.row_losses(frame, prediction)
 
     def error_weights(self, frame: ModelFrame) -> Floats:
         truth = true_classes(frame)
@@ -182,13 +187,15 @@ class Classification(Classes, Method):
 
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
         if kind == "usual":
-            return self.row_errors(frame, value[:, 0])
+            return self.row_errors(frame, self.predictions(value))
         fitted = self.probabilities(value)[np.arange(len(value)), true_classes(frame)]
         with np.errstate(divide="ignore"):
             return (1 - fitted) / fitted if kind == "pearson" else -2 * np.log(fitted) + 0.0
 
     def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
-        mean_loss = self.mean_error(cases.frame, value[cases.position, 0])
+        weights = self.error_weights(cases.frame)
+        losses = self.row_losses(cases.frame, value[cases.position, 0])
+        mean_loss = float(share(weights @ losses, weights.sum()))
         return ClassScores(self, cases, value).metrics(mean_loss, event)
 
     @property

@@ -10,12 +10,13 @@ from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import REGISTERED, Method
 from pyrpart.methods.classification import Classification
 from pyrpart.methods.poisson import Poisson
+from pyrpart.methods.probability import Probability
 from pyrpart.methods.survival import Survival
 from pyrpart.methods.tweedie import Gamma, Tweedie
 from pyrpart.methods.user import UserWritten
 
 #: Defining a class registers it. This is the order in which messages list them.
-BUILT_IN: tuple[type[Method], ...] = (Anova, Classification, Poisson, Survival, Gamma, Tweedie)
+BUILT_IN: tuple[type[Method], ...] = (Anova, Classification, Poisson, Survival, Gamma, Tweedie, Probability)
 #: The method for each kind of response, if none is named. Any other kind gets ``Anova``.
 _DEFAULTS: dict[str, type[Method]] = {"factor": Classification, "surv": Survival, "matrix": Poisson}
 
@@ -31,7 +32,8 @@ def choose_method(frame: ModelFrame, method: Any, parms: Any) -> tuple[Method, M
     if method is None:
         chosen = _DEFAULTS.get(frame.response.kind, Anova)
     elif isinstance(method, str):
-        chosen = REGISTERED[match_choice("method", method, named_methods())]
+        # R reads "p" as "poisson", since it has no other method that starts so.
+        chosen = Poisson if method == "p" else REGISTERED[match_choice("method", method, named_methods())]
     else:
         return UserWritten.from_functions(frame, parms, method), frame
     frame = chosen.read_response(frame)

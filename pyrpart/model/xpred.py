@@ -53,7 +53,8 @@ def xpred_rpart(
         are grown with the fit's own settings, so a value below the fit's ``cp`` adds no splits.
     return_all : bool, default False
         Give every value of the node, not just the first. For classes these are the class's number, the
-        class weights, and their sum adjusted by the priors.
+        class weights, and their sum adjusted by the priors. A probability tree has the classes'
+        probabilities before that sum.
     seed, n_jobs, progress
         As in ``rpart``.
 
@@ -90,5 +91,5 @@ def xpred_rpart(
         job, folds, with_main_tree=False, exact_values=True, n_jobs=n_jobs, progress=progress
     ) as growth:
         values = held_out_values(growth, len(labels), thresholds, columns)
-    values[:, :, 0] = fit.splitter.yval(values[:, :, 0])
+    values = fit.splitter.fold_values(values, job.inputs.target)
     return values if columns > 1 else pd.DataFrame(values[:, :, 0], frame.index, cps, copy=False)

@@ -50,8 +50,9 @@ def _class_summaries(fit: Model, rows: Ints, digits: int) -> list[str]:
     names, counts, probabilities, shares = _class_parts(fit, rows)
     losses = _ratio(fit.tree.dev[rows], fit.tree.wt[0] * shares)
     k = counts.shape[1]
+    risk_name = fit.splitter.error_name if fit.splitter.predicts_probabilities else "expected loss"
     pattern = (
-        "  predicted class=%s  expected loss=%s  P(node) =%s\n"
+        f"  predicted class=%s  {risk_name}=%s  P(node) =%s\n"
         f"    class counts:{' %5g' * k}\n   probabilities:{' %5.3f' * k}"
     )
     heads = zip(format_strings(names), _each_g(losses, digits), _each_g(shares, digits), strict=True)

@@ -61,14 +61,15 @@ def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) ->
 
 
 @inner_kernel
-def held_out_error(target: Target, row: int, prediction: float) -> float:
-    residual = target.y[row] - prediction
+def held_out_error(target: Target, row: int, value: Floats) -> float:
+    residual = target.y[row] - value[0]
     return residual * residual
 
 
 @inner_kernel
 def row_spread(target: Target, row: int, centre: float) -> float:
-    return held_out_error(target, row, centre) * weight_of(target.weight, row)
+    residual = target.y[row] - centre
+    return residual * residual * weight_of(target.weight, row)
 
 
 @inner_kernel

@@ -1,6 +1,8 @@
 """The Gini index and information. A score is minus the impurity. See ``interface.py`` for each function.
 
-A node's value is its class, then each class's weight, then its weight adjusted by the priors.
+A node's value is its class, then each class's weight, then its weight adjusted by the priors. Its risk is
+the loss of that class or, in a probability tree, the Brier score. Either is a function of the classes'
+weights alone, so exact sums of weights give the very risk that the rows give.
 """
 
 import math
@@ -89,6 +91,32 @@ def _predict(target: Target, value: Floats) -> tuple[float, float]:
     return least, next_least - least
 
 
+@inner_kernel
+def _adjusted_weight(target: Target, counts: Floats) -> float:
+    """Summed by class, since the last of a node's values rounds by the order of its rows."""
+    total = ZERO
+    for k in range(len(counts)):
+        total += counts[k] * target.prior_ratio[k]
+    return total
+
+
+@kernel
+def _risk(target: Target, value: Floats) -> tuple[float, float]:
+    """Choose the node's class. Gives its risk, and how far the class is from changing a held-out error."""
+    loss, lead = _predict(target, value)
+    if not target.brier_scale:
+        return loss, lead
+    # The squared errors of a class's indicator add up to own × (1 - own / total).
+    counts = value[1:-1]
+    total = _adjusted_weight(target, counts)
+    squares = ZERO
+    for k in range(len(counts)):
+        own = counts[k] * target.prior_ratio[k]
+        if own > 0:
+            squares += own * ((total - own) / total)
+    return target.brier_scale * squares, math.inf
+
+
 @kernel
 def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
     value[:] = 0.0
@@ -101,14 +129,24 @@ def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) ->
         weight += weight_of(target.weight, row)
         adjusted += weight_of(target.weight, row) * target.prior_ratio[truth]
     value[-1] = adjusted
-    risk, _ = _predict(target, value)
+    risk, _ = _risk(target, value)
     return risk, weight
 
 
 @inner_kernel
-def held_out_error(target: Target, row: int, prediction: float) -> float:
+def held_out_error(target: Target, row: int, value: Floats) -> float:
     truth = np.uint32(target.y[row])
-    return target.prior_ratio[truth] * target.loss[truth, np.uint32(prediction)]
+    if not target.brier_scale:
+        return target.prior_ratio[truth] * target.loss[truth, np.uint32(value[0])]
+    counts = value[1:-1]
+    total = _adjusted_weight(target, counts)
+    squares = ZERO
+    for k in range(len(counts)):
+        # A forced split can leave a node only rows whose prior is 0.
+        probability = counts[k] * target.prior_ratio[k] / total if total > 0 else 0.0
+        miss = probability - (1.0 if k == truth else 0.0)
+        squares += miss * miss
+    return target.prior_ratio[truth] * target.brier_scale * squares
 
 
 @inner_kernel
@@ -135,11 +173,14 @@ def evaluate_sums(
     for k in range(len(amounts)):
         value[1 + k] = amounts[k]
         value[-1] += amounts[k] * target.prior_ratio[k]
-    return _predict(target, value)
+    return _risk(target, value)
 
 
 @kernel
 def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+    if target.brier_scale:
+        # A row's squared errors are at most 2, and so is the risk's slope in any class's adjusted weight.
+        return 2 * target.brier_scale * _adjusted_weight(target, amounts)
     size = ZERO
     for truth in range(len(amounts)):
         worst = ZERO

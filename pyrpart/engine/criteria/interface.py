@@ -108,8 +108,8 @@ def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) ->
 
 
 @_required
-def held_out_error(target: Target, row: int, prediction: float) -> float:
-    """A row's unweighted error."""
+def held_out_error(target: Target, row: int, value: Floats) -> float:
+    """A row's unweighted error in a node with this value."""
 
 
 # Growing from sums

@@ -99,8 +99,8 @@ def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) ->
 
 
 @inner_kernel
-def held_out_error(target: Target, row: int, prediction: float) -> float:
-    expected = prediction * target.exposure[row]
+def held_out_error(target: Target, row: int, value: Floats) -> float:
+    expected = value[0] * target.exposure[row]
     if target.root_error:
         difference = math.sqrt(target.y[row]) - math.sqrt(expected)
         return difference * difference

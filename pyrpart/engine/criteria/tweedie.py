@@ -94,13 +94,14 @@ def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) ->
 
 
 @inner_kernel
-def held_out_error(target: Target, row: int, prediction: float) -> float:
-    return _group_deviance(target, target.y[row], target.exposure[row], prediction)
+def held_out_error(target: Target, row: int, value: Floats) -> float:
+    return _group_deviance(target, target.y[row], target.exposure[row], value[0])
 
 
 @inner_kernel
 def row_spread(target: Target, row: int, centre: float) -> float:
-    return held_out_error(target, row, centre) * weight_of(target.weight, row)
+    deviance = _group_deviance(target, target.y[row], target.exposure[row], centre)
+    return deviance * weight_of(target.weight, row)
 
 
 @inner_kernel
