@@ -35,11 +35,8 @@ def test_text_is_utf8_with_its_own_line_ends(tmp_path):
     assert held(tmp_path) == {"a.txt": b"\xc3\xa9\n\xe6\xa0\x91\n", "b": b"\x00\r\xff"}
 
 
-@pytest.mark.parametrize("hard_link", [False, True])
-def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch, hard_link):
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
     path = write_file(tmp_path / "report.html", "old")
-    if hard_link:
-        os.link(path, tmp_path / "twin")
     before = held(tmp_path)
     fill_disk(monkeypatch)
     with pytest.raises(OSError, match="No space") as caught:
@@ -55,13 +52,6 @@ def test_a_read_only_file_is_not_replaced(tmp_path):
     with pytest.raises(PermissionError, match=r"model\.json is read-only"):
         write_file(path, "new")
     assert held(tmp_path) == {"model.json": b"old"}
-
-
-@pytest.mark.parametrize("content", ["x", "longer than before"])
-def test_hard_links_stay_linked(tmp_path, content):
-    os.link(write_file(tmp_path / "a", "old"), tmp_path / "b")
-    write_file(tmp_path / "a", content)
-    assert held(tmp_path) == {"a": content.encode(), "b": content.encode()}
 
 
 @posix
@@ -81,11 +71,11 @@ def test_a_new_file_has_the_usual_permissions(tmp_path):
 
 
 @posix
-def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with pytest.raises(OSError, match="a device or a pipe"):
         write_file(tmp_path / "pipe", "text")
-        assert reader.read() == b"text"
+    assert (tmp_path / "pipe").is_fifo()
 
 
 def test_mistaken_paths_are_refused(tmp_path):

@@ -1,12 +1,10 @@
-"""The one writer of files. An old file is replaced only once all that replaces it is on the disk."""
+"""The one writer of files. Each is written beside its place and then renamed, so none is left half done."""
 
-import errno
 import io
 import os
-import secrets
-import stat
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+import shutil
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +24,8 @@ def output_path(path: FilePath, suffixes: Collection[str] | None = None) -> Path
     file = Path(path).expanduser()
     if file.is_dir():
         raise IsADirectoryError(f"{file} is a folder. Give the name of a file to write.")
+    if file.exists() and not file.is_file():
+        raise OSError(f"{file} is a device or a pipe. Give the name of a file to write.")
     if not file.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {file}: the folder {file.parent} does not exist.")
     if suffixes is not None and file.suffix.lower() not in suffixes:
@@ -53,14 +53,17 @@ def write_with_folder(
     """
     document = output_path(path)
     directory = document.parent / folder
-    with ExitStack() as undo:
-        if files and not directory.is_dir():
-            with _errors_naming(directory):
-                directory.mkdir()
-            undo.callback(_remove_if_empty, directory)
+    is_new = bool(files) and not directory.is_dir()
+    if is_new:
+        directory.mkdir()
+    try:
         contents = {output_path(directory / name): each for name, each in files.items()}
         _write_together(contents | {document: content})
-        undo.pop_all()
+    except OSError:
+        if is_new:
+            with suppress(OSError):
+                directory.rmdir()
+        raise
     return document
 
 
@@ -72,109 +75,24 @@ def write_figure(path: FilePath, figure: "Figure", **options: Any) -> Path:
     return write_file(file, picture.getvalue())
 
 
-def _remove_if_empty(directory: Path) -> None:
-    with suppress(OSError):
-        directory.rmdir()
-
-
-@contextmanager
-def _errors_naming(path: Path) -> Iterator[None]:
-    """Make the system's errors name the user's path, rather than a draft's or none."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno or errno.EIO, error.strerror or str(error), str(path)) from None
-
-
 def _write_together(contents: Mapping[Path, str | bytes]) -> None:
-    """Find room for every file before changing any."""
-    with ExitStack() as cleanup:
-        pending = {}
-        for path, content in contents.items():
-            with _errors_naming(path):
-                pending[path] = _prepare(path, content.encode() if isinstance(content, str) else content)
-            cleanup.callback(pending[path].discard)
-        for path, change in pending.items():
-            with _errors_naming(path):
-                change.commit()
-
-
-def _prepare(path: Path, content: bytes) -> "_Draft | _InPlace":
-    if not path.exists():
-        return _Draft(path, content, None)
-    old = path.stat()
-    if not stat.S_ISREG(old.st_mode) or old.st_nlink > 1:
-        return _InPlace(path, content)
-    # Windows refuses this for a file that is open in Word, as it would later refuse the renaming.
-    path.open("ab").close()
+    """Write a draft of every file before any takes its place, as a full disk shows only in the writing."""
+    # A symbolic link stays, and its target changes.
+    drafts = {path: path.resolve().with_name(f".{os.urandom(8).hex()}.tmp") for path in contents}
     try:
-        return _Draft(path, content, old)
-    except PermissionError:
-        return _InPlace(path, content)
-
-
-class _Draft:
-    """A complete copy beside the file, to be renamed over it."""
-
-    def __init__(self, path: Path, content: bytes, old: os.stat_result | None) -> None:
-        self.target = Path(os.path.realpath(path))  # A symbolic link stays, and its target changes.
-        self.draft = self.target.with_name(f".{secrets.token_hex(8)}.tmp")
-        # The draft of a private file is private from its first moment.
-        mode = 0o666 if old is None else 0o600
-        with ExitStack() as undo:
-            undo.callback(self.discard)
-            with open(self.draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                if old is not None:
-                    self._take_permissions(old)
-                file.write(content)
+        for path, content in contents.items():
+            with drafts[path].open("xb") as file:
+                if path.exists():
+                    shutil.copymode(path, drafts[path])
+                file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            undo.pop_all()
-
-    def _take_permissions(self, old: os.stat_result) -> None:
-        new = self.draft.stat()
-        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):  # Never on Windows, where all are 0.
-            os.chown(self.draft, old.st_uid, old.st_gid)
-        self.draft.chmod(stat.S_IMODE(old.st_mode))
-
-    def commit(self) -> None:
-        self.draft.replace(self.target)
-
-    def discard(self) -> None:
-        with suppress(OSError):
-            self.draft.unlink()
-
-
-class _InPlace:
-    """A file that cannot be renamed over: a device, a hard link, another user's, or one in a closed folder.
-
-    It is first grown to its new size, so that a full disk is met while the old content is whole.
-    """
-
-    def __init__(self, path: Path, content: bytes) -> None:
-        self.path = path
-        self.content = content
-        self.old_size = path.stat().st_size if path.is_file() else None
-        if self.old_size is None:
-            return
-        with ExitStack() as undo:
-            undo.callback(self.discard)
-            with path.open("ab") as file:
-                file.write(content[self.old_size :])
-                file.flush()
-                os.fsync(file.fileno())
-            undo.pop_all()
-
-    def commit(self) -> None:
-        if self.old_size is None:
-            self.path.write_bytes(self.content)
-            return
-        with self.path.open("r+b") as file:
-            file.write(self.content)
-            file.truncate()
-        self.old_size = None
-
-    def discard(self) -> None:
-        if self.old_size is not None:
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
+    except OSError as error:
+        # The system's error names the draft, or no file at all.
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        for draft in drafts.values():
             with suppress(OSError):
-                os.truncate(self.path, self.old_size)
+                draft.unlink()
