@@ -13,7 +13,7 @@ from pyrpart.api.fit import Verbs
 
 ROOT = Path(__file__).parents[1]
 METHODS = sorted(name for name in vars(Verbs) if not name.startswith("_"))
-HEAVY = {"formulaic", "jinja2", "joblib", "matplotlib", "numba", "scipy", "sklearn", "sqlglot", "tqdm"}
+HEAVY = {"jinja2", "joblib", "matplotlib", "numba", "scipy", "sklearn", "sqlglot", "tqdm"}
 
 
 def modules_imported_by(code):

@@ -164,7 +164,7 @@ def test_every_term(database, term):
         check_term(database, recipe)
 
 
-@pytest.mark.filterwarnings("ignore:'digits' is split as")
+@pytest.mark.filterwarnings("ignore:'digits' is taken as")
 @pytest.mark.parametrize("usesurrogate", [0, 1, 2])
 @pytest.mark.parametrize(
     "formula",

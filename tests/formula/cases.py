@@ -8,8 +8,8 @@ import pytest
 DOUBTFUL_TEXT = [
     pytest.mark.filterwarnings(f"ignore:{message}:pyrpart.RpartWarning")
     for message in (
-        ".*g' has values that differ only in case",
-        ".*digits' is split as",
+        ".*g' is taken as .* differ only in case",
+        ".*digits' is taken as",
         ".* If it is an identifier",
     )
 ]

@@ -7,7 +7,7 @@ import pytest
 
 from pyrpart import rpart
 from pyrpart.formula import deparse, model_frame, product_frame, quote_name
-from pyrpart.formula.frame.terms import has_intercept
+from pyrpart.formula.frame.terms import expand, has_intercept
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT
@@ -124,21 +124,35 @@ def test_interactions_for_a_model_matrix(recorded, side):
     assert labels == np.ravel(theirs).tolist()
 
 
-def test_random_sums_and_removals_give_r_s_terms(r):
+def test_random_algebra_gives_r_s_terms(recorded):
     rng = random.Random(0)
 
-    def side(depth):
+    def side(depth, signs):
         pieces = [rng.choice(["x", "k", "g", "z", "log(z)", ".", "1"]) for _ in range(rng.randint(1, 4))]
-        pieces[-1] = f"({side(depth - 1)})" if depth and rng.random() < 0.4 else pieces[-1]
-        return "".join(rng.choice([" + ", " + ", " - "]) + piece for piece in pieces).removeprefix(" + ")
+        if depth and rng.random() < 0.5:
+            power = rng.choice(["", "^2"]) if ":" in signs else ""
+            pieces[rng.randrange(len(pieces))] = f"({side(depth - 1, signs)}){power}"
+        return (
+            rng.choice(["", "", "-"]) + pieces[0] + "".join(rng.choice(signs) + each for each in pieces[1:])
+        )
 
-    data = DATA[["y", "x", "k", "g", "z"]]
-    formulas = [f"y ~ {side(2)} + I(k)" for _ in range(200)]
-    code = 'sapply(f, function(s) toString(attr(terms(as.formula(s), data = d), "term.labels")))'
-    for formula, theirs in zip(formulas, r.value(code, f=formulas, d=data), strict=True):
-        assert ", ".join(each.label for each in ours(formula, data).recipe.variables) == theirs, formula
-    code = 'sapply(f, function(s) attr(terms(as.formula(s), data = d), "intercept"))'
-    assert list(map(has_intercept, formulas)) == r.value(code, f=formulas, d=data).tolist()
+    data = DATA[["y", "x", "k", "g", "z"]].head(0)
+    kinds = (["+", "+", "-"], ["+", "+", "-", "*", ":", "/", " %in% "])
+    formulas = [f"y ~ {side(2, signs)} + I(k)" for signs in kinds for _ in range(60)]
+    labels, intercepts = recorded.value(
+        "tt <- lapply(f, function(s) terms(as.formula(s), data = d));"
+        "list(sapply(tt, function(t) toString(labels(t))), sapply(tt, attr, 'intercept'))",
+        f=formulas,
+        d=data,
+    )
+    for formula, theirs in zip(formulas, labels, strict=True):
+        terms = expand(formula, tuple(data), interactions=True)
+        assert ", ".join(":".join(terms.labels[at] for at in each) for each in terms.products) == theirs, (
+            formula
+        )
+        if ":" not in theirs:
+            assert ", ".join(expand(formula, tuple(data)).labels) == theirs, formula
+    assert list(map(has_intercept, formulas)) == intercepts.tolist()
 
 
 def test_deparse(recorded):

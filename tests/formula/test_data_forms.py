@@ -74,7 +74,7 @@ def frame_of(column, formula="y ~ x"):
     return model_frame(formula, {"y": Y, "x": column}, na_action="pass", scope={})
 
 
-@pytest.mark.filterwarnings("ignore:'x' has values that differ only in case:pyrpart.RpartWarning")
+@pytest.mark.filterwarnings("ignore:'x' is taken as .* differ only in case:pyrpart.RpartWarning")
 @pytest.mark.parametrize(("expected", "column"), [(want, each) for want, held in KINDS for each in held])
 def test_every_form_of_a_column(expected, column):
     kind, levels, values = expected

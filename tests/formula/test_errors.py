@@ -141,11 +141,10 @@ def test_bad_data(data, message):
         ("d" + "$x" * 10_000, "nested more than 50 deep"),
         ("x + " * 300_000 + "x", "limit is 1,000,000"),
         ("*".join(f"log(x + {at})" for at in range(40)), "interaction"),
-        (". - " + " - ".join(f"I({at})" for at in range(2001)), "2,000 of them at most"),
         ("I(x %in% 1:1e12)", "10,000,000"),
         ("cut(z, 1e9)", "100,000"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_limits(side, message):
     with pytest.raises(FormulaError, match=message):
@@ -156,6 +155,8 @@ def test_long_and_deep_formulas_within_the_limits():
     data = pd.DataFrame(np.ones((2, 5000))).add_prefix("x")
     total = " + ".join(data.columns[1:])
     assert model_frame(f"x0 ~ {total} - 1", data, scope={}).x.shape == (4999, 2)
+    removed = " - ".join(data.columns[2:])
+    assert model_frame(f"x0 ~ . - {removed}", data, scope={}).x.shape == (1, 2)
     for term, value in ((f"I({total})", 4999), ("as.numeric(factor(" * 24 + "x1" + "))" * 24, 1)):
         assert model_frame(f"x0 ~ {term}", data, scope={}).recipe.encode(data, [0])[0].tolist() == [
             [value] * 2

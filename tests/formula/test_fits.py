@@ -91,6 +91,6 @@ def test_reading_a_plain_formula_imports_no_heavy_library():
         import sys
         from pyrpart.formula import model_frame
         model_frame("y ~ . - (id + z) + log(x)", dict.fromkeys(["y", "x", "z", "id"], [1, 2]), scope={})
-        print([name for name in ("formulaic", "scipy", "pydantic_core") if name in sys.modules])
+        print([name for name in ("scipy", "pydantic_core") if name in sys.modules])
     """
     assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").strip() == "[]"

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyreadstat
 import pytest
 
 from pyrpart import RpartWarning, datasets, rpart
@@ -13,7 +14,7 @@ from pyrpart.formula import Recipe, array_frame, model_frame
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-N = 30
+N = 120
 DAYS = pd.date_range("2020-01-05 13:45", periods=N, freq="35D")
 NUMBER_FORMATS = [
     "{:,}".format,
@@ -26,7 +27,7 @@ NUMBER_FORMATS = [
     ),
 ]
 DATE_FORMATS = [
-    *("%m/%d/%Y", "%d.%m.%Y", "%d/%m/%y", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m"),
+    *("%m/%d/%Y", "%d.%m.%Y", "%d/%m/%y", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ"),
     *("%d-%b-%y", "%B %d, %Y", "%m/%d/%Y %I:%M %p"),
 ]
 FORMATTED = [
@@ -42,23 +43,25 @@ def frame_of(column, formula):
 @pytest.mark.parametrize("column", FORMATTED, ids=lambda column: column[-1])
 @pytest.mark.parametrize("formula", ["other ~ it", "it ~ other"])
 def test_formatted_numbers_and_dates_are_refused(column, formula):
-    for held in (column, [*column, "n/a", "pending"], column * 10):
+    for held in (column[:30], [*column[:30], "n/a", "pending"], column * 10):
         with pytest.raises(ValueError, match=r"'it' would be .* such as .*pandas.to_.*factor\(it\)"):
             frame_of(held, formula)
+    # Values that the rows repeat may be levels.
+    with pytest.warns(RpartWarning, match=r"'it' is taken as 24 .* such as") as caught:
+        frame_of(column[:24] * 10, formula)
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ([*map(str, range(18)), "?"], r"19 classes.*numbers but for '\?'"),
-        (["0", "1", "#N/A"] * 10, "numbers but for '#N/A'"),
-        (["0", "1"] * 20 + ["x"], "numbers but for 'x'"),
-        ([1.5, 2.5, "-"] * 100, "numbers but for '-'"),
-        (["yes", "no", "Yes"], "only in case, spaces or the like: 'yes', 'Yes'"),
-        (["yes", "no", "no "] * 100, "only in case, spaces or the like: 'no', 'no '"),
-        (["<=50K", ">50K", ">50K."], "only in case"),
-        (["yes", "no", "\ufeffno"], "only in case"),
-        (["caf\u00e9", "cafe\u0301", "tea"], "only in case, spaces or the like"),
+        ([*map(str, range(25)), "?"], r"26 classes.*numbers, but for '\?'"),
+        (pd.Categorical([*np.arange(18.0, 57), "Refused"] * 9), "40 classes.*numbers, but for 'Refused'"),
+        (["yes", "no"] * 20 + ["Yes"], r"only in case.*replace\({'Yes': 'yes'}\)"),
+        (["yes", "no"] * 200 + ["no "] * 3, "'no ': 'no'"),
+        (["<=50K", ">50K"] * 20 + [">50K."], "only in case"),
+        (["\ufeffno"] + ["yes", "no"] * 20, "only in case"),
+        (["caf\u00e9", "tea"] * 20 + ["cafe\u0301"], "only in case, spaces or the like"),
     ],
 )
 def test_a_misread_response_is_refused(column, message):
@@ -69,23 +72,57 @@ def test_a_misread_response_is_refused(column, message):
 
 
 @pytest.mark.parametrize(
+    ("levels", "message"),
+    [
+        (["0", "1", "unknown"], "numbers, but for 'unknown'"),
+        (["0", "1"] * 20 + ["x"], "numbers, but for 'x'"),
+        ([1.5, 2.5, "-"], "numbers, but for '-'"),
+        (["0,5", "1,5"], "formatted numbers, such as '0,5'"),
+        ([*map(str, range(30)), "30+"], r"but for '30\+'. To convert it, replace each of those by its value"),
+        ([f"{hour:02}:00" for hour in range(24)], "dates or times, such as '00:00'"),
+        (list(DAYS.strftime("%Y-%m")), "dates or times"),
+        (list(DAYS[:24].strftime("%b-%y")), "dates or times"),
+        (["male", "Male", "female"], "only in case, spaces or the like"),
+    ],
+)
+@pytest.mark.parametrize("formula", ["other ~ it", "it ~ other"])
+def test_doubtful_levels_are_all_kept_with_one_warning(levels, message, formula):
+    with pytest.warns(RpartWarning, match=message) as caught:
+        recipe = frame_of(levels * 5, formula).recipe
+    assert len(caught) == 1
+    assert {*recipe.response.levels, *recipe.variables[0].levels} == set(map(str, levels))
+
+
+@pytest.mark.parametrize(
     ("column", "message"),
     [
         ([f"id{at}" for at in range(30)], "30 different values in 30 rows"),
         ([None] * 500 + [f"id{at}" for at in range(30)], "30 different values in 30 rows"),
-        ([str(at % 12) for at in range(29)] + ["?"], r"holds numbers but for '\?'"),
-        ([*range(29), "n/a"], "holds numbers but for 'n/a'"),
-        ([f"{at:05}" for at in range(15)] * 2, "holds numbers. Convert"),
-        ([f"{at},5" for at in range(8)] * 2, "formatted numbers, such as '0,5'"),
-        ([*(f"${at}" for at in range(20)), *"abcdefg"] * 2, "formatted numbers but for 'a'"),
-        (["0,5", "1,5"] * 9, "formatted numbers, such as '0,5'"),
-        (["male", "Male", "female"] * 100, "only in case, spaces or the like: 'male', 'Male'"),
+        ([*range(29), "n/a"], "holds numbers, but for 'n/a'"),
+        ([f"{at:05}" for at in range(15)] * 2, "holds numbers. To convert"),
+        ([*(f"${at}" for at in range(20)), *"abcdefg"] * 2, "formatted numbers, such as .* but for 'a'"),
+        (["male", "female"] * 100 + ["Male"], "'Male': 'male'"),
     ],
 )
 def test_a_doubtful_predictor_warns_once(column, message):
     with pytest.warns(RpartWarning, match=message) as caught:
         frame_of(column, "other ~ it")
     assert len(caught) == 1
+
+
+def test_numbers_with_a_labelled_code_from_spss_are_treated_as_the_same_text_is(tmp_path):
+    ages = np.array([*range(18, 57), 99] * 5, float)
+    labels = {"age": {99: "Refused"}}
+    pyreadstat.write_sav(pd.DataFrame({"age": ages}), tmp_path / "a.sav", variable_value_labels=labels)
+    column = pd.read_spss(tmp_path / "a.sav")["age"]
+    messages = []
+    for held in (column, column.astype(object)):
+        with pytest.warns(RpartWarning, match="40 levels, but it holds numbers, but for 'Refused'") as caught:
+            frame_of(held, "other ~ it")
+        messages += [str(each.message) for each in caught]
+    assert messages == [messages[0]] * 2
+    frame_of(column, "other ~ factor(it)")
+    frame_of(column.astype("string").astype("category"), "other ~ it")
 
 
 @pytest.mark.parametrize("column", [FORMATTED[0], FORMATTED[-1], ["a", "A"], ["1", "2", "?"]])
@@ -100,6 +137,13 @@ def test_a_category_or_a_factor_is_taken_as_meant(column):
     [
         ["0", "1", "2", "3+"],
         ["0", "1"],
+        ["AA"] * 81 + ["Aa"] * 18 + ["aa"],
+        ["AABB", "AaBb", "aabb"],
+        ["<5", *"56789", "10+"],
+        [*"K12345"],
+        ["$9.99", "$19.99", "$49.99", "$999.00", "$1,299.00"],
+        ["08:00", "10:00", "12:00", "14:00", "16:00"],
+        [f"{a}.{b}.{c}" for a in (1, 2, 3) for b in range(1, 6) for c in range(10, 20)],
         ["5%", "10%", "20%"],
         ["yes", "no", "?", "unknown"],
         ["1st", "2nd", "3rd"],
@@ -147,6 +191,17 @@ def test_a_row_of_totals_is_refused(formula):
 def test_one_column_that_ends_in_its_sum_is_no_row_of_totals():
     for data in ({"y": [1] * 9 + [9], "x": range(10)}, {"y": [0] * 8 + [1, 1], "x": [0] * 8 + [1, 1]}):
         assert len(model_frame("y ~ x", data, scope={}).index) == 10
+
+
+@pytest.mark.parametrize("series", [2.0 ** np.arange(20), [1, *2 ** np.arange(11)]])
+def test_a_series_that_doubles_has_no_row_of_totals(series):
+    assert len(model_frame("y ~ x", {"y": series, "x": np.multiply(series, 3)}, scope={}).index) == len(
+        series
+    )
+
+
+def test_an_unnamed_column_that_counts_nothing_is_a_predictor():
+    assert len(model_frame("y ~ .", {"y": range(9), "Unnamed: 0": [3, 1, 3] * 3}, scope={}).x) == 1
 
 
 def test_a_missing_column_shows_the_wrong_separator():

@@ -93,9 +93,8 @@ def occurrences(codes: Ints, count: int) -> Bools:
 MAX_LEVELS = 100_000
 
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
-is_number = re.compile(
-    r"\s*[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)\s*"
-).fullmatch
+NUMBER = r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)"
+is_number = re.compile(rf"\s*{NUMBER}\s*").fullmatch
 
 
 def text_number(text: str) -> float:

@@ -36,10 +36,8 @@ def polynomial_contrasts(count: int) -> Contrasts:
     """R's ``contr.poly``, by a Householder QR decomposition of the powers of the levels' scores.
 
     Levels that mirror each other have contrasts that are equal but for rounding, and a tree may split
-    between them. So the rounding must be R's, which that of formulaic's matrix is not.
+    between them. So the rounding must be R's.
     """
-    from formulaic.transforms.contrasts import PolyContrasts
-
     if count > _MAX_ORDERED_LEVELS:
         raise ValueError(f"Polynomial contrasts take at most {_MAX_ORDERED_LEVELS} levels, not {count}.")
     scores = np.arange(count) - (count - 1) / 2
@@ -58,7 +56,8 @@ def polynomial_contrasts(count: int) -> Contrasts:
         for at in reversed(range(count - 1)):
             _reflect(normals[at], column[at:])
         column /= math.sqrt(r_sum(column**2))
-    return PolyContrasts().get_coding_column_names(range(count)), columns[1:].T
+    suffixes = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, count))]
+    return suffixes[: count - 1], columns[1:].T
 
 
 def levels_of(variable: Variable) -> tuple[str, ...]:
@@ -102,11 +101,9 @@ def indicators(variable: Variable, levels: Sequence[str]) -> list[Variable]:
 
 def contrast_columns(variable: Variable, contrasts: Contrasts | None = None) -> list[Variable]:
     """A factor's columns. By default, R's: polynomials if it is ordered, else all levels but the first."""
-    from formulaic.transforms.contrasts import TreatmentContrasts
-
     levels = levels_of(variable)
     if contrasts is None and variable.kind != "ordered":
-        return indicators(variable, TreatmentContrasts().get_coding_column_names(levels))
+        return indicators(variable, levels[1:])
     suffixes, matrix = contrasts or polynomial_contrasts(len(levels))
     # Formulas cannot index a vector, so each level is relabelled with all the digits of its number.
     relabel = f"factor({factor_code(variable)}, levels = {text_code(levels)}, labels = "

@@ -14,18 +14,18 @@ from pyrpart.common.errors import first_few
 from pyrpart.formula.columns.data_table import as_table, default_index
 from pyrpart.formula.columns.dtypes import read_factorized
 from pyrpart.formula.columns.levels import DataColumn
-from pyrpart.formula.columns.vector import Vector
+from pyrpart.formula.columns.vector import CODED, Vector
 from pyrpart.formula.expressions.evaluator import TrainingEvaluator
 from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name
-from pyrpart.formula.frame.misreads import refuse_row_counter, refuse_total_row, unnamed_columns
+from pyrpart.formula.frame.misreads import is_unnamed, refuse_row_counter, refuse_total_row
 from pyrpart.formula.frame.predictors import (
     Predictor,
+    checked_factor,
     describe,
     encode_predictors,
     plain_column,
-    text_to_factor,
 )
 from pyrpart.formula.frame.recipe import Recipe
 from pyrpart.formula.frame.response import Response, response_from
@@ -38,6 +38,7 @@ from pyrpart.formula.frame.rows import (
     read_subset,
     read_weights,
     rows_to_drop,
+    warn_of_weights_as_predictor,
 )
 from pyrpart.formula.frame.terms import Term, Terms, expand
 from pyrpart.formula.frame.variable import Variable
@@ -194,8 +195,8 @@ class EvaluatedTerms:
     def _response(self, rows: Ints | None) -> tuple[Response, Variable]:
         label = self.response_label
         column = self.response.take(rows)
-        if column.entries.kind == "text":
-            column = text_to_factor(column, label, is_response=True)
+        if column.entries.kind in CODED:
+            column = checked_factor(column, label, is_response=True)
         return response_from(column, label), describe(column.entries, label)
 
 
@@ -326,18 +327,21 @@ def _frame_and_terms(
         gaps = [*map(reader.gaps, terms.removed)]
     except FormulaError as error:
         raise blame_odd_name(error, formula, names) from None
-    for name in terms.unnamed:
+    for name in filter(is_unnamed, terms.unwritten):
         refuse_row_counter(sources.read(name), name)
     index = sources.index
     if index is None or len(index) != len(response):
         index = default_index(len(response))
-    columns = EvaluatedTerms(index, terms.response_label, response, predictors, None, offsets, gaps)
+    columns = EvaluatedTerms(index, terms.response.label, response, predictors, None, offsets, gaps)
     if weights is not None:
         columns.weights = read_weights(weights, sources, index)
     if groups is not None:
         columns.groups = read_groups(groups, sources, index)
     chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
-    return columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names), terms, widths
+    frame = columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names)
+    if frame.weights is not None:
+        warn_of_weights_as_predictor(frame.weights, frame.recipe.variables, frame.x, terms.unwritten)
+    return frame, terms, widths
 
 
 def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart") -> ModelFrame:
@@ -358,7 +362,7 @@ def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart"
     response = plain_column(read_factorized(y, label), label)
     if len(response) != table.n_rows:
         raise ValueError(f"X has {table.n_rows} rows, and y has {len(response)} values.")
-    for name in unnamed_columns(table.names):
+    for name in filter(is_unnamed, table.names):
         refuse_row_counter(table.read(name), name)
     columns = EvaluatedTerms(table.index, label, response, [Predictor(name, table) for name in table.names])
     if weights is not None:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from pandas.api.types import infer_dtype
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.formula.columns import times
@@ -12,6 +13,7 @@ from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import MAX_LEVELS, DataColumn, as_factor, used_levels
 from pyrpart.formula.columns.matrix import Matrix
 from pyrpart.formula.columns.vector import CODED, Vector
+from pyrpart.formula.frame.misreads import check_identifier, check_levels
 from pyrpart.formula.frame.variable import Variable
 from pyrpart.kernels.elementwise import rule_out
 from pyrpart.rbase.calls import quote_name
@@ -71,31 +73,32 @@ def _check_level_count(count: int, label: str) -> None:
         )
 
 
-def text_to_factor(text: DataColumn, label: str, is_response: bool = False) -> DataColumn:
-    """As in R, text gets its levels from the kept rows alone. It is checked for signs of a misread file."""
-    # Its patterns take milliseconds to compile, which data without text need not wait for.
-    from pyrpart.formula.frame import misreads
+def _has_numbers_among_words(categories: Any) -> bool:
+    """Whether they are as ``read_spss`` and ``read_stata`` leave numbers of which only some have a label."""
+    return categories is not None and categories.dtype == object and "mixed" in infer_dtype(categories)
 
-    entries = text.occurring()
-    if len(entries.levels) > MAX_LEVELS:
-        _check_level_count(len(used_levels(entries)), label)
-    factor = DataColumn(as_factor(entries), text.codes)
-    factor.entries.code = entries.code
-    factor.entries.column = entries.column
+
+def checked_factor(column: DataColumn, label: str, is_response: bool = False) -> DataColumn:
+    """Text or categories as a factor. As in R, text gets its levels from the kept rows alone."""
+    entries = column.entries
     # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
     is_from_file = entries.column is not None
-    if not is_response:
-        (misreads.check_predictor if is_from_file else misreads.check_identifier)(factor, label)
-    elif is_from_file:
-        misreads.check_response(factor, label)
-    return factor
-
-
-def _factor(column: DataColumn, label: str) -> DataColumn:
-    if column.entries.kind != "text":
-        _check_level_count(len(column.entries.levels), label)
+    if entries.kind != "text":
+        _check_level_count(len(entries.levels), label)
+        if is_from_file and _has_numbers_among_words(entries.labels):
+            check_levels(column, label, is_response)
         return column
-    return text_to_factor(column, label)
+    occurring = column.occurring()
+    if len(entries.levels) > MAX_LEVELS:
+        _check_level_count(len(used_levels(occurring)), label)
+    factor = DataColumn(as_factor(occurring), column.codes)
+    factor.entries.code = entries.code
+    factor.entries.column = entries.column
+    if is_from_file:
+        check_levels(factor, label, is_response)
+    elif not is_response:
+        check_identifier(factor, label)
+    return factor
 
 
 def encode_predictors(
@@ -108,7 +111,7 @@ def encode_predictors(
     for at, predictor in enumerate(predictors):
         column = predictor.read()
         if column.entries.kind in CODED:
-            column = _factor(column.take(rows), predictor.label)
+            column = checked_factor(column.take(rows), predictor.label)
             column.spread(column.entries.values, out=matrix.x[at])
         else:
             matrix.put(at, column.entries.values)

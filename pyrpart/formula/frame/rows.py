@@ -1,6 +1,7 @@
 """Which rows a fit uses, and how they count: ``subset``, ``na_action``, ``weights`` and ``groups``."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.common.errors import first_few, match_choice
+from pyrpart.common.errors import first_few, match_choice, warn
 from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
@@ -16,6 +17,8 @@ from pyrpart.formula.expressions.evaluator import TrainingEvaluator
 from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
+from pyrpart.formula.frame.variable import Variable
+from pyrpart.rbase.calls import quote_name
 
 NA_ACTIONS = ("rpart", "omit", "exclude", "fail", "pass")
 
@@ -68,6 +71,27 @@ def checked_weights(weights: Vector, index: pd.Index) -> Floats:
                 )
         raise ValueError("weights are all zero. At least one row needs a positive weight.")
     return values
+
+
+def warn_of_weights_as_predictor(
+    weights: Floats, variables: Sequence[Variable], x: Floats, unwritten: Collection[str]
+) -> None:
+    """Warn if ``.`` brought in the weights' column. It is known by its values, which may be rescaled."""
+    light, heavy = weights.argmin(), weights.argmax()
+    ratio = weights[light] / weights[heavy]
+    if ratio == 1:
+        return
+    # Weights in single precision keep about seven digits when they are rescaled.
+    is_near = partial(np.isclose, rtol=1e-6, atol=0)
+    with np.errstate(all="ignore"):
+        for at in np.flatnonzero(is_near(x[:, light] / x[:, heavy], ratio)):
+            name = variables[at].label
+            is_suspect = name in unwritten and not variables[at].is_factor
+            if is_suspect and is_near(x[at] / x[at, heavy], weights / weights[heavy]).all():
+                warn(
+                    f"{name!r} holds the weights, and . also makes it a predictor, as in R. To leave it out, "
+                    f"write . - {quote_name(name)}. If it is meant, write . + {quote_name(name)}."
+                )
 
 
 def group_name(groups: Any) -> str:
