@@ -1,5 +1,6 @@
 """What every picture shares: its axes, and text that stays text."""
 
+import re
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -17,6 +18,9 @@ ACCENT = "#2171B5"
 #: The colour of what is picked out. Colour-blind readers can tell it from the other.
 WARM = "#D55E00"
 
+#: What to write for ``data=``, which in every verb means only the rows to fit on.
+NEW_ROWS = {"data": "Rows to send down the tree are newdata=."}
+
 #: Fonts for Chinese, Japanese and Korean that come with Windows, macOS and Linux. Matplotlib's has none.
 _CJK_FONTS = (
     "Microsoft YaHei",
@@ -33,6 +37,10 @@ _CJK_FONTS = (
 #: Where those scripts begin in Unicode.
 _FIRST_CJK = "\u2e80"
 _R_FAMILIES = {"sans": "sans-serif", "mono": "monospace"}
+#: Hebrew, Arabic and the other scripts that run from right to left.
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+#: A negative number, an exponent or a date, whose parts would change places among such letters.
+_SIGNED = re.compile(r"(?<![\w\u202a])-\.?\d[\d.]*(e[-+]\d+)?|(?<![\w.\u202a-])\d[\d.]*(e[-+]\d+|-\d\d-\d\d)")
 
 
 def font_families(family: str | None, text: str) -> list[str]:
@@ -44,7 +52,7 @@ def font_families(family: str | None, text: str) -> list[str]:
         wanted = [_R_FAMILIES.get(family, family)]
         try:
             font_manager.findfont(font_manager.FontProperties(family=wanted), fallback_to_default=False)
-            families = wanted
+            families = wanted + [name for name in families if name not in wanted]
         except ValueError:
             hint = suggestion(family, font_manager.get_font_names())
             warn(f"The font {family!r} is not installed, so pictures use the default one.{hint}")
@@ -54,6 +62,11 @@ def font_families(family: str | None, text: str) -> list[str]:
     return families
 
 
+def in_reading_order(text: str) -> str:
+    """Text in which -5 stays -5 beside Hebrew or Arabic, by Unicode's invisible marks for left to right."""
+    return _SIGNED.sub("\u202a\\g<0>\u202c", text) if _RIGHT_TO_LEFT.search(text) else text
+
+
 def set_font(ax: "Axes", family: str | None) -> None:
     """Set all the text of a finished chart in this font, or in the default one. Trees take ``family=``."""
     from matplotlib.text import Text
@@ -61,6 +74,7 @@ def set_font(ax: "Axes", family: str | None) -> None:
     for text in ax.findobj(Text):
         if family or not text.get_text().isascii():
             text.set_fontfamily(font_families(family, text.get_text()))
+            text.set_text(in_reading_order(text.get_text()))
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":

@@ -4,6 +4,7 @@ import math
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pyrpart.plots.canvas import LITERAL, font_families
@@ -24,6 +25,8 @@ class Font:
     #: As in R: 1 plain, 2 bold, 3 italic, 4 both.
     face: int = 1
     family: str | None = None
+    #: How the lines of one label line up: ``"left"``, ``"center"`` or ``"right"``.
+    align: str = "center"
 
     def __post_init__(self) -> None:
         if self.face not in (1, 2, 3, 4):
@@ -36,7 +39,7 @@ class Font:
             "fontweight": "bold" if self.face in (2, 4) else "normal",
             "fontstyle": "italic" if self.face in (3, 4) else "normal",
             "fontfamily": font_families(self.family, text),
-            "multialignment": "center",
+            "multialignment": self.align,
             **LITERAL,
         }
 
@@ -53,8 +56,9 @@ class Ruler:
         self._figure = Figure(figsize=(0.01, 0.01), dpi=72 * self._ZOOM)
         self._renderer = FigureCanvasAgg(self._figure).get_renderer()
         self._text = self._figure.text(0, 0, "")
+        self.size = cache(self._size)
 
-    def size(self, text: str, font: Font) -> tuple[float, float]:
+    def _size(self, text: str, font: Font) -> tuple[float, float]:
         """Width and height in layout units."""
         self._text.set_text(text)
         self._text.update(font.keywords(text))

@@ -10,11 +10,14 @@ import numpy as np
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import suggestion
 from pyrpart.model.model import Model
+from pyrpart.plots.canvas import ACCENT
 from pyrpart.rbase.colours import is_rgb, to_hex
 from pyrpart.rbase.sums import r_quantiles
 from pyrpart.text.extra_figures import Classes, classes
 
 WHITE = "#FFFFFF"
+#: The colour of the classes that are not singled out.
+NEUTRAL = "#C9CFD6"
 
 # Greens, Blues, Oranges and Reds interpolate the light end of Cynthia Brewer's ColorBrewer schemes.
 _RAMPS = {
@@ -190,6 +193,34 @@ def distinct_colours(count: int) -> list[str]:
     if count > len(_CLASS_RAMPS):
         return _hues(count, 0.38, 0.2)
     return [_STRONG[name] for name in ("Rd Bu" if count == 2 else _CLASS_RAMPS[count - 1]).split()]
+
+
+def bar_colours(count: int, event: int) -> list[str]:
+    """The colour of the bar of each of ``count`` classes. Of two, the event is dark and the other pale."""
+    return [ACCENT if at == event else NEUTRAL for at in range(2)] if count == 2 else distinct_colours(count)
+
+
+def class_colours(fit: Model, event: Any = None) -> list[str]:
+    """`bar_colours` for a tree's classes."""
+    table = classes(fit, event)
+    return bar_colours(len(table.names), table.event)
+
+
+def round_ceiling(share: float) -> float:
+    """The least end for an axis of shares that holds ``share``, and divides into four round steps.
+
+    >>> round_ceiling(0.15), round_ceiling(0.031), round_ceiling(0.7)
+    (0.2, 0.04, 1)
+    """
+    return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.2, 0.4, 0.6) if share <= each), 1)
+
+
+def probability_range(fit: Model, event: Any = None) -> tuple[float, float]:
+    """The axis for the event's probability. A probability tree's ends just above its highest node."""
+    if not getattr(fit.splitter, "predicts_probabilities", False):
+        return 0, 1
+    table = classes(fit, event)
+    return 0, round_ceiling(np.nanmax(table.probabilities[:, table.event]))
 
 
 def _automatic_ramps(count: int) -> list[tuple[str, ...]]:

@@ -65,9 +65,7 @@ def faults(ax, passable=("split",)):
         box = Bbox.from_extents(shapes[j])
         # A branch may start or end in a box, drop through a passable one's middle, or carry a yes or no.
         role = patches[j].get_label()
-        drops_through = role in (*passable, "surrogate") and np.allclose(
-            lines[i][-2:, 0], (box.x0 + box.x1) / 2
-        )
+        drops_through = role in (*passable, "remark") and np.allclose(lines[i][-2:, 0], (box.x0 + box.x1) / 2)
         its_own = drops_through or role == "answer" or box.padded(SLACK).count_contains(lines[i][[0, -1]])
         if not its_own and Path(lines[i]).intersects_bbox(box.padded(-SLACK), filled=False):
             found.append(f"branch {i} runs behind box {j}")

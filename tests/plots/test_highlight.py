@@ -19,36 +19,38 @@ def marked_nodes(fit, ax):
 
 
 def remarks(ax):
-    return [" ".join(text.split()) for text in texts(ax, "surrogate")]
+    return [" ".join(text.split()) for text in texts(ax, "remark")]
 
 
-def test_a_complete_case_takes_no_surrogate(titanic):
+def test_a_complete_case_shows_its_own_values(titanic):
     ax = rpart_plot(titanic, highlight={"sex": "male", "age": 4, "sibsp": 1})
     assert marked_nodes(titanic, ax) == [1, 2, 5, 11]
     assert [to_hex(colour) for colour in ax.collections[0].get_color()].count(MARKED) == 3
-    assert remarks(ax) == []
+    assert remarks(ax) == ["this case: male", "this case: 4", "this case: 1"]
 
 
 def test_a_surrogate_is_named(titanic):
     # R's summary of node 2 lists the surrogate "sibsp < 3.5 to the left".
     ax = rpart_plot(titanic, highlight={"sex": "male", "sibsp": 5})
     assert marked_nodes(titanic, ax) == [1, 2, 5, 10]
-    assert remarks(ax) == ["age is missing: surrogate sibsp >= 4"]
+    assert remarks(ax)[1] == "age is missing: surrogate sibsp >= 4 this case: 5"
 
 
 def test_the_majority_and_a_case_that_stops(titanic):
-    assert remarks(rpart_plot(titanic, highlight={"sex": "male"})) == ["age is missing: with the majority"]
+    assert remarks(rpart_plot(titanic, highlight={"sex": "male"}))[1:] == [
+        "age is missing: with the majority"
+    ]
     strict = rpart("survived ~ .", datasets.load("ptitanic"), cp=0.02, usesurrogate=0, xval=0)
     ax = rpart_plot(strict, highlight={"sex": "male", "sibsp": 5})
     assert marked_nodes(strict, ax) == [1, 2]
-    assert remarks(ax) == ["age is missing: stops here"]
+    assert remarks(ax) == ["this case: male", "age is missing: stops here"]
 
 
 def test_a_level_that_the_node_never_saw():
     data = pd.DataFrame({"x": [0] * 50 + [1] * 20, "g": ["a"] * 30 + ["b"] * 20 + ["c", "a"] * 10})
     data["y"] = 100 * data["x"] + 10 * (data["g"] == "b")
     ax = rpart_plot(rpart("y ~ .", data, cp=0.001, xval=0), highlight={"x": 0, "g": "c"})
-    assert remarks(ax) == ["g = c is new here: with the majority"]
+    assert remarks(ax) == ["this case: 0", "g = c is new here: with the majority"]
 
 
 @pytest.mark.parametrize("usesurrogate", [0, 1, 2])
@@ -61,7 +63,7 @@ def test_the_route_ends_where_predict_does_and_explains_each_gap(usesurrogate):
         path = fit.frame.iloc[list(route.nodes)]
         assert path.index.tolist() == [node >> up for up in reversed(range(int(node).bit_length()))]
         for variable, child in zip(path["var"], route.nodes[1:], strict=False):
-            told = route.detours.get(child, "").startswith(f"{variable} is missing")
+            told = route.reasons[child].startswith(f"{variable} is missing")
             assert told == pd.isna(rows.loc[label, variable])
 
 

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from pyrpart import datasets, load, plot_party, rpart
-from pyrpart.plots.tree.plot_party import tukey_box
+from pyrpart.plots.tree.leaf_charts import tukey_box
 from tests.plots.rendered import boxes, drawn_faults, texts
 from tests.plots.test_layout import long_labelled
 
@@ -212,7 +212,7 @@ def test_a_saved_model(titanic, price, tmp_path):
     assert texts(plot_party(reopened(titanic)), "share") == texts(plot_party(titanic), "share")
     means = spans(plot_party(reopened(price), chart="interval"), "interval")
     assert means == pytest.approx(spans(plot_party(price, chart="interval"), "interval"))
-    with pytest.raises(ValueError, match="plot_party without data= needs the training rows"):
+    with pytest.raises(ValueError, match="plot_party without newdata= needs the training rows"):
         plot_party(reopened(price))
     again = plot_party(reopened(price), datasets.load("cu.summary"))
     assert spans(again, "box") == pytest.approx(spans(plot_party(price), "box"))

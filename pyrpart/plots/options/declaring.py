@@ -6,7 +6,7 @@ annotation carries an `Option`, from which come the defaults, the checks, and wh
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple, get_args
 
@@ -64,7 +64,10 @@ def _type_name(hint: Any) -> str:
 
 
 def takes(
-    group: type, preset: Mapping[str, Any] | None = None, unlisted: Iterable[str] = ()
+    group: type,
+    preset: Mapping[str, Any] | None = None,
+    ignored: Collection[str] = (),
+    instead: Mapping[str, str] | None = None,
 ) -> Callable[[Function], Function]:
     """Spell out a function's ``**options`` in its signature and docstring, and refuse any other keyword.
 
@@ -74,8 +77,8 @@ def takes(
         The ``TypedDict`` of its options.
     preset
         The defaults that it changes.
-    unlisted
-        Keywords that it accepts without showing them.
+    ignored, instead
+        As in `keywords`.
     """
 
     def decorate(function: Function) -> Function:
@@ -93,6 +96,6 @@ def takes(
         function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         parts = [inspect.cleandoc(function.__doc__ or ""), "\n".join(lines), inspect.cleandoc(_CONVENTIONS)]
         function.__doc__ = "\n\n".join(parts)
-        return keywords(*unlisted)(function)
+        return keywords(*ignored, instead=instead)(function)
 
     return decorate

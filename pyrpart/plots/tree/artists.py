@@ -20,10 +20,13 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 from pyrpart.common.arrays import Floats
+from pyrpart.plots.canvas import in_reading_order
 from pyrpart.plots.lettering import Font
 
 #: The least length of branch that shows on either side of a label that it passes behind.
 SHOULDER = 5.0
+#: The blank space around a tree.
+MARGIN = 5.0
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,12 @@ class Scene:
         lefts, tops, rights, bottoms = zip(*self.obstacles(), strict=True)
         return min(lefts), min(tops), max(rights), max(bottoms)
 
+    @property
+    def size(self) -> tuple[float, float]:
+        """Width and height, with a margin."""
+        left, top, right, bottom = self.bounds
+        return right - left + 2 * MARGIN, bottom - top + 2 * MARGIN
+
 
 #: Below this many points matplotlib cannot set text at its true size.
 _SMALLEST_FONT = 1.0
@@ -180,7 +189,7 @@ class Label(Text):
         super().__init__(
             piece.x,
             piece.y,
-            piece.text,
+            in_reading_order(piece.text),
             color=piece.colour or "none",
             horizontalalignment="center",
             verticalalignment="center",

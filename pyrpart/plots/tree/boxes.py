@@ -101,7 +101,7 @@ class LabelMaker:
         yspace = options["space"] if options["yspace"] is None else options["yspace"]
         return self._text(
             "node",
-            self._wrap(text, 32),
+            self._wrap(text, 18 if self.labels.charts else 32),
             Font(EM, self.setting("font", node), options["family"]),
             (1 + 3.5 * options["space"], 1 + 2.5 * yspace) if fill else (2, 2),
             colour=self.colour("col", node, ink_on(fill)),
@@ -166,11 +166,11 @@ class LabelMaker:
         return [self.tag("number", " ".join(parts), node)] if parts else []
 
     def remark(self, node: int, text: str) -> Piece:
-        """What became of the highlighted case at a split that could not place it."""
+        """Why the highlighted case takes a branch, or stops."""
         colour = self.colour("highlight_col", node)
         font = Font(0.8 * EM, 3, self.options["family"])
         look = {"colour": colour, "fill": WHITE, "border": Pen(colour), "radius": 3}
-        return self._text("surrogate", self._wrap(text, 28), font, (4, 3), **look)
+        return self._text("remark", self._wrap(text, 28), font, (4, 2), **look)
 
     def cut_mark(self, hidden: int) -> list[Piece]:
         """What stands for the leaves below ``max_depth``."""
@@ -278,8 +278,8 @@ def _reached(maker: LabelMaker, stack: Stack, node: int, leaves: int, widths: Fl
     if node and maker.options["type"] >= 3:
         side = text.right if tree.number[node] & 1 else text.left
         heads.append(maker.split(node, side[tree.parent[node]], leaves))
-    if node in route.detours:
-        heads.append(maker.remark(node, route.detours[node]))
+    if node in route.reasons:
+        heads.append(maker.remark(node, route.reasons[node]))
     if route.stopped and node == route.nodes[-1]:
         heads.append(maker.remark(node, route.stopped))
     return replace(stack, pen=pen, heads=tuple(filter(None, heads)), highlighted=node in route.nodes)

@@ -7,11 +7,11 @@ import numpy as np
 
 from pyrpart.common.errors import warn
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import axes_or_new, figure_of
+from pyrpart.plots.canvas import axes_or_new, figure_of, in_reading_order
 from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
 from pyrpart.plots.options import Options, shoulder
 from pyrpart.plots.palettes import ink
-from pyrpart.plots.tree.artists import Scene
+from pyrpart.plots.tree.artists import Branches, Scene, paint
 from pyrpart.plots.tree.boxes import Labels, ends, skeleton
 from pyrpart.plots.tree.layout import arrange
 from pyrpart.plots.tree.margins import Legend, with_axis, with_legend, with_subtitle
@@ -20,8 +20,6 @@ from pyrpart.rbase.colours import to_hex
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from pyrpart.plots.tree.artists import Branches
 
 MAX_LEAVES = 500
 #: The longest side and the area that a figure grows to, in inches.
@@ -39,8 +37,7 @@ _PAGE_WIDTH = 900.0
 _LEAST_ROOM = (400.0, 260.0)
 #: A wide tree is loosened to a quarter of its width, but to no more than this height in layout units.
 _TALL = 800.0
-#: Blank space around the tree in layout units, and around the axes in points.
-_MARGIN = 5.0
+#: Blank space around the axes, in points.
 _FRAME = 6.0
 
 Size = tuple[float, float]
@@ -57,14 +54,9 @@ def check_size(fit: Model, options: Options) -> None:
         )
 
 
-def _size(scene: Scene) -> Size:
-    left, top, right, bottom = scene.bounds
-    return right - left + 2 * _MARGIN, bottom - top + 2 * _MARGIN
-
-
 def _scale_within(scene: Scene, room: Size) -> float:
     """The points for each layout unit at which a scene just fits."""
-    width, height = _size(scene)
+    width, height = scene.size
     return min(room[0] / width, room[1] / height)
 
 
@@ -92,7 +84,7 @@ class _Composer:
 
     def filling(self, width: float, height: float) -> Scene:
         """The tree, loosened towards this size in layout units for as long as it looks right."""
-        tight_width, tight_height = _size(self.tight)
+        tight_width, tight_height = self.tight.size
         bare = not any(stack.pieces for stack in self.tree.stacks)
         spread = min(width / tight_width, math.inf if bare else 1.8)
         taller = (height - tight_height) / max(1, *self.tree.depth) / (1 if self.options["uniform"] else 1.5)
@@ -104,12 +96,12 @@ class _Composer:
 
 def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
     """The scene, its scale and the room that it needs, for a figure of any size."""
-    width, height = _size(composer.tight)
+    width, height = composer.tight.size
     automatic = float(np.clip(_PAGE_WIDTH / width * EM, _SMALL_SIZE, _FULL_SIZE))
     scale = (automatic if options["cex"] is None else _FULL_SIZE * options["cex"]) * options["tweak"] / EM
     least = [each / scale for each in _LEAST_ROOM]
     scene = composer.filling(max(width, least[0]), max(height, least[1], min(width / 4, _TALL)))
-    width, height = _size(scene)
+    width, height = scene.size
     scale = min(scale, 72 * MAX_SIDE / max(width, height), 72 * math.sqrt(MAX_AREA / (width * height)))
     return scene, scale, (max(width * scale, _LEAST_ROOM[0] / 2), max(height * scale, _LEAST_ROOM[1] / 2))
 
@@ -134,7 +126,7 @@ def _title(ax: "Axes", options: Options, ruler: Ruler, scale: float, width: floa
         font = Font(options["cex_main"] * max(_FULL_SIZE, EM * scale), 2, options["family"])
         text = wrapped(str(options["main"]).rstrip(), max(24, int(width / font.size / 0.7) * 2 // 3), "")
         colour = ink() if options["col_main"] is None else to_hex(options["col_main"], "col_main")
-        ax.set_title(text, color=colour or "none", pad=_FRAME, **font.keywords(text))
+        ax.set_title(in_reading_order(text), color=colour or "none", pad=_FRAME, **font.keywords(text))
     if not ax.get_title():
         return 0, 0
     size = ruler.size(ax.get_title(), Font(float(ax.title.get_fontsize()), 2, options["family"]))
@@ -164,12 +156,21 @@ def _show(ax: "Axes", scene: Scene, scale: float, room: Size) -> None:
     ax.apply_aspect()
 
 
+def figure_of_scene(scene: Scene, scale: float) -> "Figure":
+    """A figure that just holds a scene, at ``scale`` points for each layout unit. Pyplot never sees it."""
+    from matplotlib.figure import Figure
+
+    width, height = (each * scale for each in scene.size)
+    ax = Figure((width / 72, height / 72), layout="none").add_axes((0, 0, 1, 1))
+    _show(ax, scene, scale, (width, height))
+    paint(ax, scene)
+    return figure_of(ax)
+
+
 def draw(
     fit: Model, labels: Labels, options: Options, ax: "Axes | None", legend: Legend = ()
-) -> tuple["Axes", "Branches"]:
+) -> tuple["Axes", Branches]:
     """Draw a tree on ``ax``, or on a new figure."""
-    from pyrpart.plots.tree.artists import paint
-
     ruler = Ruler()
     # Charts are easier to compare close together, so long lines must not push them apart.
     roomy = bool(ends(fit, options["max_depth"]).sum() <= _ROOMY_LEAVES) and not labels.charts

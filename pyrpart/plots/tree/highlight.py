@@ -5,19 +5,25 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from pyrpart.common.arrays import LEFT, RIGHT
+from pyrpart.formula import Variable
+from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.plots.options import Options, wording_of
 from pyrpart.plots.options.look import Conditions
+from pyrpart.plots.tree.client_words import mentioned
 from pyrpart.text.conditions import Condition, condition
 from pyrpart.text.picture_labels import condition_text
+
+#: Enough for a value as anyone types it, without the noise of one that was computed.
+_VALUE_DIGITS = 10
 
 
 @dataclass(frozen=True)
 class Route:
     #: The positions of the nodes that the case passes through, from the root down.
     nodes: tuple[int, ...] = ()
-    #: By position: how the case reached a node, if the split above could not place it.
-    detours: dict[int, str] = field(default_factory=dict)
+    #: By position: the case's value that took it there or, if the split could not place it, what did.
+    reasons: dict[int, str] = field(default_factory=dict)
     #: Why it stops at an inner node, if it does.
     stopped: str = ""
 
@@ -30,17 +36,16 @@ def _meets(value: float, test: Condition) -> bool:
     return (test.low is None or value >= test.low) and (test.high is None or value < test.high)
 
 
-def _obstacle(fit: Model, node: int, values: dict[int, float]) -> str:
-    """Why a node's own split cannot place the case."""
-    var = fit.tree.splits.var.item(fit.tree.primary[node])
-    variable = fit.variables[var]
-    if math.isnan(values[var]):
-        return f"{variable.label} is missing"
-    return f"{variable.label} = {variable.levels[int(values[var]) - 1]} is new here"
+def _value_text(variable: Variable, value: float) -> str:
+    if variable.is_factor:
+        return variable.levels[int(value) - 1]
+    if variable.kind == "logical":
+        return str(bool(value))
+    return variable.cut_text(value) if variable.kind in TIMES else f"{value:.{_VALUE_DIGITS}g}"
 
 
-def route_of(fit: Model, options: Options) -> Route:
-    """The route that `predict` gives the case to ``highlight``."""
+def route_of(fit: Model, options: Options, own_words: bool = False) -> Route:
+    """The route that `predict` gives the case to ``highlight``. ``own_words`` are the client's labels."""
     case = options["highlight"]
     if case is None:
         return Route()
@@ -55,16 +60,32 @@ def route_of(fit: Model, options: Options) -> Route:
     while nodes[0]:
         nodes.insert(0, tree.parent.item(nodes[0]))
 
+    def name(var: int) -> str:
+        label = fit.variables[var].label
+        return mentioned(fit, label) if own_words else label
+
+    def own_value(var: int) -> str:
+        return f"this case: {_value_text(fit.variables[var], values[var])}"
+
+    def obstacle(node: int) -> str:
+        """Why a node's own split cannot place the case."""
+        var = tree.splits.var.item(tree.primary[node])
+        if math.isnan(values[var]):
+            return f"{name(var)} is missing"
+        return f"{name(var)} = {_value_text(fit.variables[var], values[var])} is new here"
+
     wording = wording_of(options, Conditions.__annotations__)
-    detours = {}
+    reasons = {}
     for parent, child in pairwise(nodes):
         side = LEFT if child == parent + 1 else RIGHT
         primary, *surrogates = (condition(fit, split, side) for split in fit.router.consulted(parent)[0])
-        if not _meets(values[primary.var], primary):
-            taken = next((each for each in surrogates if _meets(values[each.var], each)), None)
-            remedy = (
-                "with the majority" if taken is None else f"surrogate {condition_text(fit, taken, **wording)}"
-            )
-            detours[child] = f"{_obstacle(fit, parent, values)}:\n{remedy}"
-    stopped = "" if tree.is_leaf[nodes[-1]] else f"{_obstacle(fit, nodes[-1], values)}:\nstops here"
-    return Route(tuple(nodes), detours, stopped)
+        taken = next((each for each in (primary, *surrogates) if _meets(values[each.var], each)), None)
+        if taken is primary:
+            reasons[child] = own_value(primary.var)
+        elif taken is None:
+            reasons[child] = f"{obstacle(parent)}:\nwith the majority"
+        else:
+            test = condition_text(fit, taken, **wording)
+            reasons[child] = f"{obstacle(parent)}:\nsurrogate {test}\n{own_value(taken.var)}"
+    stopped = "" if tree.is_leaf[nodes[-1]] else f"{obstacle(nodes[-1])}:\nstops here"
+    return Route(tuple(nodes), reasons, stopped)

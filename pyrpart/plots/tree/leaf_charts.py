@@ -1,5 +1,6 @@
 """The small charts in the leaves of ``plot_party``, their frames, and the axis that they share."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,12 @@ from numpy.typing import ArrayLike
 from pyrpart.common.arrays import Floats
 from pyrpart.plots.canvas import ACCENT
 from pyrpart.plots.lettering import EM, Font, Ruler, shortened
-from pyrpart.plots.palettes import WHITE, ink, is_dark, tint
+from pyrpart.plots.options import per_node
+from pyrpart.plots.options.declaring import Colours
+from pyrpart.plots.palettes import NEUTRAL, WHITE, bar_colours, ink, is_dark, tint
 from pyrpart.plots.tree.artists import Mark, Pen, Piece
+from pyrpart.rbase.colours import to_hex
+from pyrpart.text.extra_figures import Classes
 
 #: In layout units: the height of a panel, the space above it, and that inside its top and bottom edges.
 _HEIGHT = 120.0
@@ -22,6 +27,16 @@ _BACKGROUND = "#F3F5F7"
 GRID = Pen("#D9DEE3", width=0.5)
 #: The colour of outlines and figures inside a panel, whose background is always pale.
 SLATE = "#33404D"
+#: The colour of branches and borders in our own pictures of a tree.
+LINE_COLOUR = "#8A949E"
+#: More classes than this cannot be told apart, so the rarest of those that no node predicts share a bar.
+_MOST_BARS = 30
+#: A panel is an inch or two high, so a finer grid than this would only make a vector picture heavy.
+_RESOLUTION = 300
+
+_TURNS = np.linspace(0, 2 * np.pi, 17)
+_CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
+_ARROW_UP = np.array([[-3, 0], [0, -5], [3, 0]], np.float64)
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,7 @@ class Axis:
         from matplotlib.ticker import LogLocator, MaxNLocator
 
         if self.percent:
-            return {each: f"{each:.0%}" for each in np.linspace(0, self.high, 5).tolist()}
+            return {each: f"{100 * each:.3g}%" for each in np.linspace(0, self.high, 5).tolist()}
         locator: Any = MaxNLocator(most, steps=[1, 2, 2.5, 5, 10])
         # Under a factor of ten, a logarithmic axis may hold only one of 1, 2 and 5.
         if self.log and self.high > 10 * self.low:
@@ -56,6 +71,31 @@ class Axis:
         return {
             each: f"{each + 0.0:,.12g}" for each in values if self.low - slack <= each <= self.high + slack
         }
+
+
+def value_axis(title: str, core: Floats, tails: Floats, log: bool, ylim: tuple[float, float] | None) -> Axis:
+    """An axis that holds the ``core`` values, and the ``tails`` as far as they leave the core half of it."""
+    if ylim is not None:
+        if np.shape(ylim) != (2,) or not (0 if log else -np.inf) < ylim[0] < ylim[1] < np.inf:
+            kind = "positive " * log
+            raise ValueError(f"ylim must be two {kind}numbers, the lower first, not {ylim!r}.")
+        return Axis(title, ylim[0], ylim[1], log)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        core, tails = (np.log(each) if log else each for each in (core, np.append(tails, core)))
+    core, tails = (each[np.isfinite(each)] for each in (core, tails))
+    if not len(tails):
+        raise ValueError("log=True needs positive values, and there are none to draw.")
+    if reach := np.ptp(core) if len(core) else 0:
+        tails = tails.clip(core.min() - reach, core.max() + reach)
+    low = tails.min()
+    high = tails.max()
+    if low == high:
+        low, high = low + np.array([-1, 1]) * (abs(low) / 2 or 1)
+    if log:
+        # A hair outside, so that rounding in exp() does not push the extreme values off the axis.
+        return Axis(title, np.exp(low - 1e-9), np.exp(high + 1e-9), log)
+    # Values that come near 0 are easier to compare from it.
+    return Axis(title, 0 if 0 < low < high / 4 else low, high)
 
 
 class Sheet:
@@ -88,7 +128,7 @@ class Sheet:
             label = self.text("tick", text, ink())
             labels.append(label.at(-3 - label.width / 2, float(self.y(value))))
         edge = min((label.bounds[0] for label in labels), default=0)
-        title = self.text("axis", textwrap.fill(shortened(self.axis.title, 66), 22), ink(), 0.85)
+        title = self.text("axis", textwrap.fill(shortened(self.axis.title, 96), 24), ink(), 0.85)
         title = replace(title, width=title.height, height=title.width, turned=True)
         # A title too long for the axis hangs down from its top, where nothing else stands.
         return (*labels, title.at(edge - 3 - title.width / 2, max(_HEIGHT, title.height) / 2 + _CLEARANCE))
@@ -139,14 +179,6 @@ class Panel:
         return Piece("chart", self.sheet.width, height, marks=tuple(self._marks), parts=tuple(self._parts))
 
 
-#: A panel is an inch or two high, so a finer grid than this would only make a vector picture heavy.
-_RESOLUTION = 300
-
-_TURNS = np.linspace(0, 2 * np.pi, 17)
-_CIRCLE = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
-_ARROW_UP = np.array([[-3, 0], [0, -5], [3, 0]], np.float64)
-
-
 class Box(NamedTuple):
     """Tukey's box plot."""
 
@@ -160,6 +192,23 @@ class Box(NamedTuple):
     values: Floats
 
 
+def tukey_box(values: Floats, weights: Floats) -> Box:
+    """R's ``boxplot.stats``, in which each value counts as ``weights`` rows."""
+    order = np.argsort(values, kind="stable")
+    values = values[order]
+    rows_so_far = weights[order].cumsum()
+    n = round(rows_so_far[-1])
+    hinge_depth = math.floor((n + 3) / 2) / 2
+    depths = np.array([hinge_depth, (n + 1) / 2, n + 1 - hinge_depth])
+    # The row of rank r fills the span from r - 1 to r, so it is looked up at the middle of that.
+    below, above = (values[rows_so_far.searchsorted(rank(depths) - 0.5)] for rank in (np.floor, np.ceil))
+    low_hinge, median, high_hinge = (below + above) / 2
+    reach = 1.5 * (high_hinge - low_hinge)
+    is_near = (values >= low_hinge - reach) & (values <= high_hinge + reach)
+    near = values[is_near]
+    return Box(near[0], low_hinge, median, high_hinge, near[-1], values[~is_near], values)
+
+
 class Steps(NamedTuple):
     """A survival curve with its limits, and whether a row is censored at each time."""
 
@@ -170,24 +219,69 @@ class Steps(NamedTuple):
     censored: Floats
 
 
-def _percentage(share: float) -> str:
-    """A share that rounds to none or all, and is not, says so."""
-    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+@dataclass(frozen=True)
+class ClassBars:
+    """Which classes have a bar of their own, and in what colours."""
+
+    table: Classes
+    #: Their positions. Any others share one more bar.
+    kept: list[int]
+    #: The name and the colour of each bar.
+    legend: list[tuple[str, str]]
+    #: The colour of each node's box: a tint of the class that it predicts.
+    fill: list[str]
+
+    @classmethod
+    def of(cls, table: Classes, class_col: Colours = None) -> "ClassBars":
+        count = len(table.names)
+        kept = list(range(count))
+        if count > _MOST_BARS:
+            is_predicted = np.isin(np.arange(table.counts.shape[1]), table.fitted)
+            kept = sorted(np.lexsort((-table.counts[0], ~is_predicted))[: _MOST_BARS - 1].tolist())
+        if class_col is None:
+            colours = dict(zip(kept, bar_colours(len(kept), table.event), strict=True))
+        else:
+            colours = {at: to_hex(per_node(class_col)(at), "class_col") or WHITE for at in kept}
+        legend = [(table.names[at], colours[at]) for at in kept]
+        if len(kept) < count:
+            legend.append((f"{count - len(kept):,} others", NEUTRAL))
+        return cls(
+            table, kept, legend, [tint(colours.get(at, NEUTRAL), 0.35) for at in table.fitted.tolist()]
+        )
+
+    def pooled(self, shares: Floats) -> Floats:
+        """A column for each bar, from a column for each class."""
+        rest = np.delete(shares, self.kept, axis=1).sum(axis=1)
+        return np.column_stack([shares[:, self.kept], rest])[:, : len(self.legend)]
+
+
+def percentage(share: float, high: float = 1) -> str:
+    """A share on an axis that ends at ``high``. One that rounds to none or all, and is not, says so.
+
+    >>> percentage(0.003), percentage(0.0312, high=0.08)
+    ('<1%', '3.1%')
+    """
+    decimals = (high <= 0.2) + (high <= 0.02)
+    step = 10.0 ** -(2 + decimals)
+    if 0 < share <= step / 2:
+        return f"<{step:.{decimals}%}"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.{decimals}%}"
+
+
+def ink_on_bar(fill: str) -> str:
+    return WHITE if is_dark(fill, 130) else "#000000"
 
 
 def draw_stacked_bar(panel: Panel, share: float, colour: str, other_colour: str) -> None:
     """The share of one of two classes, under that of the other."""
+    high = panel.sheet.axis.high
     panel.box("bar", (0.16, 0.84), 0, share, Pen(), colour)
-    panel.box("bar", (0.16, 0.84), share, 1, Pen(), other_colour)
-    inside = share >= 0.5
+    panel.box("bar", (0.16, 0.84), share, high, Pen(), other_colour)
+    inside = share >= high / 2
     label = panel.sheet.text(
-        "share", _percentage(share), _ink_on_bar(colour if inside else other_colour), 0.85
+        "share", percentage(share, high), ink_on_bar(colour if inside else other_colour), 0.85
     )
     panel.write(label, 0.5, float(panel.sheet.y(share)) + (label.height / 2 + 1.5) * (1 if inside else -1))
-
-
-def _ink_on_bar(fill: str) -> str:
-    return WHITE if is_dark(fill, 130) else "#000000"
 
 
 def draw_bars(panel: Panel, shares: Floats, colours: Sequence[str]) -> None:
