@@ -19,7 +19,7 @@ from pyrpart.methods.registry import choose_method
 from pyrpart.methods.user import UserMethod
 from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.growing import grow_model
-from pyrpart.model.model import Model
+from pyrpart.model.no_split import why_no_split
 
 _ARGUMENTS = (
     "data",
@@ -160,7 +160,7 @@ def rpart(
         progress=progress,
     )
     if len(fit.tree) == 1:
-        warn(f"The tree has no split: {_why_no_split(fit)}.")
+        warn(f"The tree has no split: {why_no_split(fit, n_jobs)}.")
     return fit
 
 
@@ -227,18 +227,3 @@ def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
     if not costs.all():
         raise ValueError("Every cost must be positive.")
     return costs
-
-
-def _why_no_split(fit: Model) -> str:
-    control = fit.control
-    n = int(fit.tree.n[0])
-    complexity = float(fit.tree.complexity[0])
-    if fit.tree.dev[0] == 0:
-        return "the response does not vary, or the root already predicts it at no loss"
-    if n < 2 * control.minbucket:
-        return f"there are {n} rows, too few for two leaves of minbucket={control.minbucket}"
-    if n < control.minsplit:
-        return f"there are {n} rows, fewer than minsplit={control.minsplit}"
-    if control.cp < 1 and np.isclose(complexity, control.cp, rtol=1e-12, atol=0) and control.cp:
-        return f"no predictor gives an improvement with minbucket={control.minbucket} rows on each side"
-    return f"nothing improves the fit by more than cp={control.cp:g}"

@@ -4,7 +4,7 @@ They split as classification trees do, and are pruned by the Brier score and not
 counts when it separates a chance of 2% from one of 15%, although both sides predict the same class.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share
 from pyrpart.methods.classification import Classification
-from pyrpart.methods.priors_and_losses import true_classes
+from pyrpart.methods.priors_and_losses import Classes, true_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,11 @@ class Probability(Classification):
                 'Leave split out, or use method="class".'
             )
         return method
+
+    @classmethod
+    def of(cls, classes: Classes) -> Self:
+        """With the classes, priors and losses of a classification tree."""
+        return cls(**{each.name: getattr(classes, each.name) for each in fields(Classes)} | {"split": "gini"})
 
     @property
     def _brier_scale(self) -> float:

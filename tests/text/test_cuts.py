@@ -114,7 +114,7 @@ def test_a_level_with_an_ampersand_is_one_clause():
     data = pd.DataFrame({"unit": ["Research & Development", "Sales"] * 20, "y": [0, 1] * 20})
     assert leaf_clauses(rpart("y ~ unit", data), inner=True).to_dict() == {
         1: (),
-        2: ("unit is Research & Development",),
+        2: ("unit is “Research & Development”",),
         3: ("unit is Sales",),
     }
 

@@ -1,119 +1,165 @@
-"""Rules that rounding does not bend: as a data frame, and as text for reports."""
+"""Conditions and rules for all that is not a copy of R's text. Each selects exactly the rows that it means.
 
-from collections.abc import Sequence
+They use the client's labels, and set a label or a level in quotation marks where it could be misread.
+"""
+
+import re
 from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pyrpart.common.arrays import Floats, Ints
-from pyrpart.formula import Variable
-from pyrpart.formula.columns.times import UNITS
+from pyrpart.common.arrays import Floats
+from pyrpart.formula.columns import times
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
-from pyrpart.model.predict import predictions_at
 from pyrpart.rbase.numbers import check_digits, format_number
-from pyrpart.text.conditions import Condition, by_variable, path_conditions
+from pyrpart.text.conditions import Condition, path_conditions
 from pyrpart.text.cut_digits import ALL_DIGITS, exact_ranges
-from pyrpart.text.result_table import ResultTable
 from pyrpart.text.wording import is_flag, whole_cut
 
-
-def rule_frame(
-    fit: Model, positions: Ints, paths: Sequence[dict[int, Condition]], order: Sequence[int]
-) -> pd.DataFrame:
-    """A row for the node at each position, with what it predicts and the limits on its path."""
-    tree = fit.tree
-    index = pd.Index(tree.number[positions], name="node")
-    is_class = fit.splitter.has_classes
-    columns = {"prediction": predictions_at(fit, positions, index, "class" if is_class else "vector")}
-    if is_class:
-        columns |= {
-            f"P({name})": each for name, each in predictions_at(fit, positions, index, "prob").items()
-        }
-    columns |= {"n": tree.n[positions], "cover": tree.wt[positions] / tree.wt[0]}
-    for var, conditions in by_variable(paths, order).items():
-        for name, values in _limits(fit.variables[var], list(conditions.values())).items():
-            columns[name] = pd.Series(values, index[list(conditions)])
-    return ResultTable(columns, index)
+#: What could be taken for the end of a sentence, a break in a list, or a word that rules are made of.
+_MISREADABLE = re.compile(r"[?!,;]|[:.]$|^\s|\s$|^$| (or|and|is|&|[<>]=?|=|≥) ")
+#: The comma of an interval such as (0,10], or of a number such as 1,000, does not read as a list's.
+_HARMLESS_COMMAS = re.compile(r"^[(\[][^ ,]+,[^ ,]+[)\]]$|(?<=\d),(?=\d{3}(?!\d))")
 
 
-def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:
-    """One variable's columns, for the rules that test it."""
-    label = variable.label
-    if variable.is_factor:
-        return {
-            f"{label} in": [tuple(variable.levels[at] for at in each.levels or ()) for each in conditions]
-        }
-    if variable.kind == "logical":
-        return {f"{label} in": [(each.low is not None,) for each in conditions]}
-    lows, highs = (np.array(cuts, float) for cuts in zip(*((c.low, c.high) for c in conditions), strict=True))
-    return {f"{label} >=": _in_own_units(variable, lows), f"{label} <": _in_own_units(variable, highs)}
+def quoted(text: str) -> str:
+    """A label or a level as it can stand within a sentence or a list.
+
+    >>> [quoted(each) for each in ("Age", "Own a car?", "Yes, often", "(0,10]")]
+    ['Age', '“Own a car?”', '“Yes, often”', '(0,10]']
+    """
+    return f"“{text}”" if _MISREADABLE.search(_HARMLESS_COMMAS.sub("_", text)) else text
 
 
-def _in_own_units(variable: Variable, cuts: Floats) -> Any:
-    """Cuts as values that compare with the user's column."""
-    if variable.kind == "duration":
-        return pd.to_timedelta(cuts * UNITS[variable.unit], "s")
-    if variable.kind not in TIMES:
-        return cuts
-    texts = [None if cut != cut else variable.cut_text(cut) for cut in cuts.tolist()]
-    stamps = pd.to_datetime(texts, format="ISO8601", utc=bool(variable.unit))
-    return stamps.tz_convert(variable.unit) if variable.unit else stamps
+class Statement(NamedTuple):
+    """One limit on a variable, in parts and without quotation marks."""
+
+    name: str
+    relation: Literal["is", ">=", "<"]
+    #: One cut, or the values that the variable may have.
+    values: tuple[str, ...]
 
 
-def leaf_clauses(fit: Model, digits: int = 4, inner: bool = False) -> pd.Series:
+class ExactWords:
+    """Writes the conditions of any of a fit's splits, be it a primary, a competitor or a surrogate.
+
+    A cut has ``digits`` digits, or as many more as it takes to divide the training rows as the split does,
+    and the rows of ``newdata`` too. Where nothing is known of the training rows, it is given in full.
+
+    >>> from pyrpart import rpart
+    >>> fit = rpart("y ~ x", {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, minsplit=2)
+    >>> above = Condition(0, low=2.5)
+    >>> ExactWords(fit).branch(above), ExactWords(fit, {"x": [2.7]}).clauses(above)
+    ('≥ 3', ['x >= 2.5'])
+    """
+
+    def __init__(self, fit: Model, newdata: Any = None, digits: int = 4) -> None:
+        self._fit = fit
+        self._newdata = newdata
+        self._digits = check_digits(digits)
+        self._ranges = exact_ranges(fit)
+        self._new_values = cache(self._sorted_new_values)
+        self._training_values = cache(self._sorted_training_values)
+        #: The text of a cut, given the variable's position and the cut.
+        self.cut = cache(self._cut)
+
+    def name(self, var: int) -> str:
+        """The variable as it can stand within a sentence."""
+        variable = self._fit.variables[var]
+        words = self._fit.words_for(variable.label)
+        # The commas and signs of a term such as cut(x, 3) are within its own brackets.
+        return (
+            words
+            if variable.expression and words.endswith(")") and words == variable.label
+            else quoted(words)
+        )
+
+    def statements(self, condition: Condition) -> list[Statement]:
+        """The condition's parts: one, or two if it has both bounds."""
+        var = condition.var
+        variable = self._fit.variables[var]
+        name = self._fit.words_for(variable.label)
+        if condition.levels is not None:
+            return [Statement(name, "is", tuple(variable.levels[at] for at in condition.levels))]
+        if is_flag(self._fit, var, roundint=True) and np.isin(self._new_values(var), (0, 1)).all():
+            holds = condition.low is not None
+            return [Statement(name, "is", (str(holds if variable.kind == "logical" else int(holds)),))]
+        lower = [] if condition.low is None else [Statement(name, ">=", (self.cut(var, condition.low),))]
+        upper = [] if condition.high is None else [Statement(name, "<", (self.cut(var, condition.high),))]
+        return lower + upper
+
+    def clauses(self, condition: Condition) -> list[str]:
+        """For a rule, such as ``["age >= 9.5", "age < 18"]`` or ``["class is 1st or 2nd"]``."""
+        return [
+            f"{self.name(condition.var)} {relation} {' or '.join(map(quoted, values))}"
+            for _, relation, values in self.statements(condition)
+        ]
+
+    def branch(self, condition: Condition) -> str:
+        """For a branch below the variable's name, such as ``"≥ 9.5"`` or ``"1st, 2nd"``."""
+        signs = {"is": "", ">=": "≥ ", "<": "< "}
+        return " and ".join(
+            signs[relation] + (values[0] if len(values) == 1 else ", ".join(map(quoted, values)))
+            for _, relation, values in self.statements(condition)
+        )
+
+    def _sorted_new_values(self, var: int) -> Floats:
+        """Empty for a variable that routes no row, which new data need not have."""
+        if self._newdata is None or var not in self._fit.router.needed:
+            return np.empty(0)
+        [values], _ = self._fit.recipe.encode(self._newdata, [var], "missing")
+        return np.unique(values[~np.isnan(values)])
+
+    def _sorted_training_values(self, var: int) -> Floats:
+        return np.sort(self._fit.require_training("Rounding a cut").frame.x[var])
+
+    def _cut(self, var: int, cut: float) -> str:
+        variable = self._fit.variables[var]
+        if variable.kind in TIMES and np.isfinite(cut):
+            is_whole = variable.whole and _none_between(self._new_values(var), cut, whole_cut(cut))
+            return times.cut_text(cut, variable.kind, variable.unit, is_whole)
+        roundings = (float(format_number(cut, digits)) for digits in range(self._digits, ALL_DIGITS))
+        candidates = chain([whole_cut(cut)] if variable.whole else [], roundings)
+        shown = next((each for each in candidates if self._divides_alike(var, cut, each)), cut)
+        return repr(shown).removesuffix(".0")
+
+    def _divides_alike(self, var: int, cut: float, shown: float) -> bool:
+        if not _none_between(self._new_values(var), cut, shown):
+            return False
+        if self._fit.variables[var].whole:
+            return whole_cut(shown) == whole_cut(cut)
+        # A saved model has the ranges of its primary splits, and must word them as the fresh one does.
+        if (var, cut) not in self._ranges and self._fit.training:
+            return _none_between(self._training_values(var), cut, shown)
+        low, high = self._ranges.get((var, cut), (cut, cut))
+        return low <= shown <= high
+
+
+def _none_between(ordered: Floats, cut: float, shown: float) -> bool:
+    return bool(ordered.searchsorted(cut) == ordered.searchsorted(shown))
+
+
+def leaf_clauses(fit: Model, digits: int = 4, inner: bool = False, newdata: Any = None) -> pd.Series:
     """Each leaf's rule as a tuple of clauses, by node number, and those of ``inner`` nodes if asked.
 
-    A cut has ``digits`` digits, or as many more as it takes to divide the training values as the tree does.
-    A model that does not know how many that is gives cuts in full. The root has no clause.
+    The root has no clause. Give ``newdata`` wherever the rules stand beside figures of its rows.
 
     >>> from pyrpart import rpart
     >>> fit = rpart("Volume ~ .", {"Girth": [1.5, 2.5, 3.1], "Volume": [1, 4, 9]}, minsplit=2)
     >>> leaf_clauses(fit).tolist()
     [('Girth < 2',), ('Girth >= 2', 'Girth < 2.8'), ('Girth >= 2.8',)]
     """
-    digits = check_digits(digits)
-    ranges = exact_ranges(fit)
-
-    @cache
-    def cut_text(var: int, cut: float) -> str:
-        variable = fit.variables[var]
-        if variable.kind in TIMES:
-            return variable.cut_text(cut)
-        if variable.whole:
-            return _in_full(whole_cut(cut))
-        low, high = ranges[var, cut]
-        texts = (format_number(cut, each) for each in range(digits, ALL_DIGITS))
-        return next((text for text in texts if low <= float(text) <= high), _in_full(cut))
-
-    @cache
-    def clauses(condition: Condition) -> list[str]:
-        variable = fit.variables[condition.var]
-        if condition.levels is not None:
-            return [f"{variable.label} is " + " or ".join(variable.levels[at] for at in condition.levels)]
-        if is_flag(fit, condition.var, roundint=True):
-            holds = condition.low is not None
-            return [f"{variable.label} is {holds if variable.kind == 'logical' else int(holds)}"]
-        bounds = {">=": condition.low, "<": condition.high}
-        return [
-            f"{variable.label} {sign} {cut_text(condition.var, cut)}"
-            for sign, cut in bounds.items()
-            if cut is not None
-        ]
-
+    clauses = cache(ExactWords(fit, newdata, digits).clauses)
     paths = path_conditions(fit)
     positions = np.flatnonzero(fit.tree.is_leaf | inner)
     rules = [tuple(chain.from_iterable(map(clauses, paths[at].values()))) for at in positions.tolist()]
     return pd.Series(rules, pd.Index(fit.tree.number[positions], name="node"), object, name="rule")
 
 
-def leaf_rules(fit: Model, digits: int = 4, inner: bool = False) -> pd.Series:
+def leaf_rules(fit: Model, digits: int = 4, inner: bool = False, newdata: Any = None) -> pd.Series:
     """The rules of `leaf_clauses`, each on one line."""
-    return leaf_clauses(fit, digits, inner).map(lambda clauses: " & ".join(clauses) or "all rows")
-
-
-def _in_full(cut: float) -> str:
-    return repr(cut).removesuffix(".0")
+    return leaf_clauses(fit, digits, inner, newdata).map(lambda clauses: " & ".join(clauses) or "all rows")

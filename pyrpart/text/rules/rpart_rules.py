@@ -9,14 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyrpart.common.arrays import Ints
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import keywords, match_choice
+from pyrpart.formula import Variable
+from pyrpart.formula.columns.times import UNITS
+from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predictions_at
-from pyrpart.text.conditions import Condition, path_conditions
+from pyrpart.text.conditions import Condition, by_variable, path_conditions
 from pyrpart.text.extra_figures import percentages
+from pyrpart.text.result_table import ResultTable
 from pyrpart.text.rules.clauses import clause_columns, leaf_outcomes, response_heading, select, variable_order
-from pyrpart.text.rules.exact import rule_frame
 from pyrpart.text.rules.styles import COVER_HEADING, RuleTable, aligned_rows
 from pyrpart.text.wording import Phrasing, label_digits
 
@@ -83,7 +86,43 @@ class Rules:
         >>> fit.rules().to_frame()["Start <"].to_dict()
         {2: nan, 3: 8.5}
         """
-        return rule_frame(self.fit, self.positions, self.paths, self.order)
+        fit = self.fit
+        positions = self.positions
+        index = pd.Index(fit.tree.number[positions], name="node")
+        is_class = fit.splitter.has_classes
+        columns = {"prediction": predictions_at(fit, positions, index, "class" if is_class else "vector")}
+        if is_class:
+            probabilities = predictions_at(fit, positions, index, "prob")
+            columns |= {f"P({name})": each for name, each in probabilities.items()}
+        columns |= {"n": fit.tree.n[positions], "cover": fit.tree.wt[positions] / fit.tree.wt[0]}
+        for var, conditions in by_variable(self.paths, self.order).items():
+            for name, values in _limits(fit.variables[var], list(conditions.values())).items():
+                columns[name] = pd.Series(values, index[list(conditions)])
+        return ResultTable(columns, index)
+
+
+def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:
+    """One variable's columns, for the rules that test it."""
+    label = variable.label
+    if variable.is_factor:
+        return {
+            f"{label} in": [tuple(variable.levels[at] for at in each.levels or ()) for each in conditions]
+        }
+    if variable.kind == "logical":
+        return {f"{label} in": [(each.low is not None,) for each in conditions]}
+    lows, highs = (np.array(cuts, float) for cuts in zip(*((c.low, c.high) for c in conditions), strict=True))
+    return {f"{label} >=": _in_own_units(variable, lows), f"{label} <": _in_own_units(variable, highs)}
+
+
+def _in_own_units(variable: Variable, cuts: Floats) -> Any:
+    """Cuts as values that compare with the user's column."""
+    if variable.kind == "duration":
+        return pd.to_timedelta(cuts * UNITS[variable.unit], "s")
+    if variable.kind not in TIMES:
+        return cuts
+    texts = [None if cut != cut else variable.cut_text(cut) for cut in cuts.tolist()]
+    stamps = pd.to_datetime(texts, format="ISO8601", utc=bool(variable.unit))
+    return stamps.tz_convert(variable.unit) if variable.unit else stamps
 
 
 @keywords()
@@ -238,6 +277,7 @@ def rpart_predict(
     if rules and described is not None:
         reasons = _reasons(described, np.unique(positions), f"{because.strip()} ".lstrip())
         result.insert(result.shape[1], "rule", reasons[positions], allow_duplicates=True)
+        result = ResultTable(result)
     return padded(result, fit.training.frame) if newdata is None and fit.training else result
 
 
