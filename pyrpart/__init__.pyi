@@ -12,6 +12,7 @@ from .analysis.stability import stability as stability
 from .analysis.survival.compare_survival import compare_survival as compare_survival
 from .analysis.survival.curves import plot_survival as plot_survival
 from .analysis.survival.curves import survival_curves as survival_curves
+from .api.data_splits import initial_split as initial_split
 from .api.data_splits import sample_split as sample_split
 from .api.fit import Rpart as Rpart
 from .api.loading import load as load

@@ -1,7 +1,14 @@
 """The parts of R's caret that scripts use around a tree: splits, confusion matrices and tuning."""
 
 from pyrpart.caret.confusion_matrices import confusion_matrix
-from pyrpart.caret.partitions import create_data_partition, create_folds, create_multi_folds, create_resample
+from pyrpart.caret.partitions import (
+    create_data_partition,
+    create_folds,
+    create_multi_folds,
+    create_resample,
+    down_sample,
+    up_sample,
+)
 from pyrpart.caret.scores import default_summary, post_resample, two_class_summary
 from pyrpart.caret.training import train
 from pyrpart.caret.training_control import train_control
@@ -14,9 +21,11 @@ __all__ = [
     "create_multi_folds",
     "create_resample",
     "default_summary",
+    "down_sample",
     "post_resample",
     "train",
     "train_control",
     "two_class_summary",
+    "up_sample",
     "var_imp",
 ]

@@ -26,6 +26,12 @@ _ALWAYS = ("Prevalence", "Detection Rate", "Detection Prevalence", "Balanced Acc
 _MODES = {"sens_spec": _SENS_SPEC, "prec_recall": _PREC_RECALL, "everything": _SENS_SPEC + _PREC_RECALL}
 #: R prints these as NaN if what they are made of is known, and any other gap as NA.
 _MADE_OF = {"Pos Pred Value": _SENS_SPEC[:2], "Neg Pred Value": _SENS_SPEC[:2], "F1": _PREC_RECALL[:2]}
+#: R's words for each ``norm``.
+_NORMS = {
+    "overall": "percentual average cell counts across resamples",
+    "average": "average cell counts across resamples",
+    "none": "un-normalized aggregated counts",
+}
 _DIGITS = 4
 _BLANK = ("", "")
 
@@ -80,15 +86,16 @@ class ConfusionMatrix:
 class ResampledConfusion:
     """The held-out predictions of ``train`` at its chosen cp."""
 
-    #: Percentages of them all, by predicted class (rows) and observed class (columns).
+    #: Percentages, mean counts or counts, by predicted class (rows) and observed class (columns).
     table: pd.DataFrame
+    norm: str
     resampling: str
 
     def __repr__(self) -> str:
-        accuracy = format(np.trace(self.table) / 100, f".{_DIGITS}g")
-        rounded = self.table.map(lambda percent: r_round(percent, 1))
+        accuracy = format(np.trace(self.table) / self.table.to_numpy().sum(), f".{_DIGITS}g")
+        rounded = self.table.map(lambda entry: r_round(entry, 1))
         heading = f"{self.resampling} Confusion Matrix \n\n"
-        heading += "(entries are percentual average cell counts across resamples)\n "
+        heading += f"(entries are {_NORMS[self.norm]})\n "
         return "\n".join(
             [heading, *table_lines(rounded), *labelled_lines([("Accuracy (average)", accuracy)]), ""]
         )
@@ -183,6 +190,15 @@ def _by_class(confusion: Confusion, prevalence: Floats, classes: Sequence[str]) 
     return pd.DataFrame(measures, [f"Class: {name}" for name in classes])
 
 
+def _resampled(tuned: Train, norm: str, dnn: Sequence[str]) -> ResampledConfusion:
+    counts, classes, n_resamples = tuned.held_out_counts()
+    entries = counts if norm == "none" else counts / n_resamples
+    if norm == "overall":
+        # In R's order, which decides how a percentage such as 13.75 rounds.
+        entries = entries / r_sum(entries.ravel()) * 100
+    return ResampledConfusion(_labelled(entries.T, classes, dnn), norm, tuned.resampling)
+
+
 @keywords()
 def confusion_matrix(
     data: Any,
@@ -191,6 +207,8 @@ def confusion_matrix(
     dnn: Sequence[str] = ("Prediction", "Reference"),
     prevalence: Any = None,
     mode: str = "sens_spec",
+    *,
+    norm: str | None = None,
 ) -> Any:
     """Cross predicted with observed classes, as caret's ``confusionMatrix`` does.
 
@@ -209,11 +227,24 @@ def confusion_matrix(
         For the predictive values: the positive class's share of the population, or each class's.
     mode : {"sens_spec", "prec_recall", "everything"}, default "sens_spec"
         Which measures are printed.
+    norm : {"overall", "average", "none"}, default "overall"
+        For a result of ``train``: percentages of all the held-out predictions, a resample's mean counts, or
+        the counts of them all. As in R, it may be the second argument.
 
     Returns
     -------
     ConfusionMatrix
-        With the fields ``table``, ``overall``, ``by_class`` and ``positive``.
+        With the fields ``table``, ``overall``, ``by_class`` and ``positive``. For a result of ``train``, with
+        ``table`` and ``norm``.
+
+    Raises
+    ------
+    ValueError
+        If the two columns differ in their length, their labels or their classes.
+
+    See Also
+    --------
+    post_resample, pyrpart.evaluate
 
     Examples
     --------
@@ -223,10 +254,12 @@ def confusion_matrix(
     """
     mode = match_choice("mode", mode, _MODES)
     if isinstance(data, Train):
-        counts, levels = data.held_out_counts()
-        # In R's order, which decides how a percentage such as 13.75 rounds.
-        percentages = counts.T / r_sum(counts.ravel()) * 100
-        return ResampledConfusion(_labelled(percentages, levels, dnn), data.resampling)
+        require(
+            reference is None or isinstance(reference, str),
+            "To score new rows, give tuned.predict(newdata) in place of the result of train().",
+        )
+        return _resampled(data, match_choice("norm", norm or reference or "overall", _NORMS), dnn)
+    require(norm is None, "norm goes with a result of train(), not with predictions.")
     if reference is None:
         table = _read_table(data)
     else:

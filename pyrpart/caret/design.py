@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrpart.caret.partitions import balanced_rows
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame, product_frame
 from pyrpart.formula.columns.data_table import as_table
-from pyrpart.formula.columns.vector import numbers
+from pyrpart.formula.columns.vector import Vector, numbers
 from pyrpart.formula.expressions.frozen import literal
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, number_code
 from pyrpart.formula.frame.rows import na_choice
 from pyrpart.formula.frame.terms import has_intercept
 from pyrpart.methods.classification import Classification
+from pyrpart.rbase.random import Stream
 from pyrpart.rbase.sums import r_mean, r_variance
 
 #: The steps, with R's word for a column that has been through each.
@@ -100,6 +102,16 @@ class Design:
         """Some of the frame's rows after the steps, which are learnt from the first of these."""
         frames = [training, *others]
         return list(map(Scaling.learn(training, self.steps).apply, frames)) if self.steps else frames
+
+
+def outcome_of(frame: ModelFrame) -> Vector:
+    response = frame.response
+    return Vector("factor" if response.levels else "number", response.values, response.levels)
+
+
+def balanced(frame: ModelFrame, sampling: str | None, stream: Stream) -> ModelFrame:
+    """The frame with its classes sampled ``"up"`` or ``"down"``, or as it is."""
+    return frame.take(balanced_rows(stream, outcome_of(frame), sampling)) if sampling else frame
 
 
 def _checked_response(frame: ModelFrame) -> ModelFrame:

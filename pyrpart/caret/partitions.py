@@ -1,4 +1,4 @@
-"""The partitions, folds and bootstrap samples of caret, from R's random numbers. Rows count from 0."""
+"""caret's partitions, folds, bootstrap samples and balanced samples. Rows count from 0."""
 
 import math
 from collections.abc import Iterator
@@ -6,19 +6,19 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pyrpart.api.data_splits import rows_by_code
+from pyrpart.api.data_splits import other_rows, quantile_groups, rows_by_code
 from pyrpart.common.arrays import Ints
 from pyrpart.common.checks import positive_count, require
 from pyrpart.common.errors import keywords
+from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor
-from pyrpart.formula.columns.vector import TIMES, Vector, logicals, numbers
-from pyrpart.formula.expressions.functions.factors import cut
+from pyrpart.formula.columns.vector import TIMES, Vector
 from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.random import Stream, stream_for
-from pyrpart.rbase.sums import r_quantiles
 
 #: caret cuts a number into at most four groups, at its quartiles, unless told otherwise.
 QUARTILE_BREAKS = 5
@@ -29,17 +29,11 @@ def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
-def other_rows(rows: Ints, n: int) -> Ints:
-    return np.flatnonzero(np.bincount(rows, minlength=n) == 0)
-
-
 def _strata(y: Vector, n_breaks: int) -> dict[str | None, Ints]:
     """The rows of each class, or of each group between quantiles, by its label. Gaps come last."""
     if y.kind == "number":
         require(np.isfinite(y.values).all(), "y has missing or infinite numbers. Drop those rows first.")
-        breaks = np.unique(r_quantiles(y.floats, evenly_spaced(0, 1, max(n_breaks, 2))))
-        if len(breaks) > 1:
-            y = cut(y, numbers(breaks), include_lowest=logicals(True))
+        y = quantile_groups(y, evenly_spaced(0, 1, max(n_breaks, 2)))
     factor = as_factor(y)
     gaps, *groups = rows_by_code(factor.slots().astype(np.int64), len(factor.levels) + 1)
     labelled = zip((*factor.levels, None), (*groups, gaps), strict=True)
@@ -89,6 +83,16 @@ def repeated_folds(stream: Stream, y: Vector, k: int, times: int) -> Iterator[tu
 
 def bootstrap_samples(stream: Stream, n: int, times: int) -> dict[str, Ints]:
     return {name: np.sort(stream.positions(n, n, replace=True)) for name in numbered("Resample", times)}
+
+
+def balanced_rows(stream: Stream, y: Vector, sampling: str) -> Ints:
+    """Each class in turn, sampled ``"up"`` to the largest one's size or ``"down"`` to the smallest's."""
+    classes = _strata(as_factor(y), 0).values()
+    sizes = list(map(len, classes))
+    if sampling == "down":
+        return np.concatenate([rows[stream.positions(len(rows), min(sizes))] for rows in classes])
+    extras = [rows[stream.positions(len(rows), max(sizes) - len(rows), replace=True)] for rows in classes]
+    return np.concatenate([part for pair in zip(classes, extras, strict=True) for part in pair])
 
 
 def check_share(p: Any) -> float:
@@ -237,3 +241,92 @@ def create_resample(y: Any, times: int = 10, list: bool = True) -> Any:
     """
     drawn = bootstrap_samples(stream_for(None), len(_read_outcome(y)), positive_count("times", times))
     return drawn if list else _side_by_side(drawn)
+
+
+def _balanced(sampling: str, x: Any, y: Any, as_pair: bool, yname: str) -> Any:
+    table = pd.DataFrame(x)
+    outcome = _read_outcome(y)
+    require(len(table) == len(outcome), f"x has {len(table)} rows, and y has {len(outcome)} values.")
+    if isinstance(x, pd.DataFrame | pd.Series):
+        check_alignment(y, x.index, "y")
+    require(not outcome.missing.any(), "y has missing values. Drop those rows first.")
+    require(outcome.kind != "number" or not (outcome.floats % 1).any(), "y must hold classes, not fractions.")
+    require(as_pair or yname not in table, f"x already has a column {yname!r}. Drop it, or change yname.")
+    rows = balanced_rows(stream_for(None), outcome, sampling)
+    table = table.take(rows).reset_index(drop=True)
+    classes = pd.Series(y, name=yname).take(rows).astype("category").reset_index(drop=True)
+    return {"x": table, "y": classes} if as_pair else table.join(classes)
+
+
+@keywords()
+def down_sample(x: Any, y: Any, list: bool = False, yname: str = "Class") -> Any:
+    """Draw as many rows from each class as the smallest has, as caret's ``downSample`` does.
+
+    A tree of such rows overstates the chances of the rare classes, so judge it on rows that were not sampled.
+
+    Parameters
+    ----------
+    x : DataFrame or array-like
+        The predictors.
+    y : array-like
+        The classes. One that has no rows does not count.
+    list : bool, default False
+        Whether to return a dict of ``"x"`` and ``"y"`` instead of one table.
+    yname : str, default "Class"
+        The name of the column of classes.
+
+    Returns
+    -------
+    DataFrame or dict
+        The rows of each class in turn, labelled anew from 0, with the classes in a last column.
+
+    Raises
+    ------
+    ValueError
+        If ``y`` has gaps or fractions, or ``x`` already has a column ``yname``.
+
+    See Also
+    --------
+    up_sample
+    train_control : Its ``sampling`` balances each resample apart.
+
+    Examples
+    --------
+    >>> down_sample({"age": [31, 45, 52, 60]}, ["no", "no", "no", "yes"])["Class"].tolist()
+    ['no', 'yes']
+    """
+    return _balanced("down", x, y, list, yname)
+
+
+@keywords()
+def up_sample(x: Any, y: Any, list: bool = False, yname: str = "Class") -> Any:
+    """Repeat rows at random until each class is as large as the largest, as caret's ``upSample`` does.
+
+    The copies of a row fall into different folds, so cross-validation on the result flatters a tree. To tune
+    one, use ``train_control(sampling="up")``.
+
+    Parameters
+    ----------
+    x, y, list, yname
+        As for `down_sample`.
+
+    Returns
+    -------
+    DataFrame or dict
+        As for `down_sample`. Each class has all its rows, and then the copies.
+
+    Raises
+    ------
+    ValueError
+        If ``y`` has gaps or fractions, or ``x`` already has a column ``yname``.
+
+    See Also
+    --------
+    down_sample, train_control
+
+    Examples
+    --------
+    >>> up_sample({"age": [31, 45, 52, 60]}, ["no", "no", "no", "yes"])["age"].tolist()
+    [31, 45, 52, 60, 60, 60]
+    """
+    return _balanced("up", x, y, list, yname)

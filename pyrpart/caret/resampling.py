@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.api.fit import Rpart
-from pyrpart.caret.design import Design
+from pyrpart.caret.design import Design, balanced
 from pyrpart.caret.scores import Predictions, Scores, scorer
 from pyrpart.caret.training_control import Resample, TrainControl
 from pyrpart.common.arrays import Floats, Ints
@@ -21,6 +21,7 @@ from pyrpart.methods.registry import choose_method
 from pyrpart.model.control import Control
 from pyrpart.model.growing import grow_model
 from pyrpart.model.tree import Tree
+from pyrpart.rbase.random import stream_for
 from pyrpart.rbase.sums import r_mean, r_variance
 
 #: A rough time to grow a tree, for each of its rows and predictors. It decides only whether to use threads.
@@ -99,26 +100,29 @@ def held_out_predictions(
     grower: Grower,
     grid: Floats,
     resamples: Sequence[Resample],
-    class_probs: bool,
+    seeds: Sequence[int],
+    plan: TrainControl,
     n_jobs: int | None,
 ) -> Iterator[HeldOut]:
-    """Each resample's predictions, in order. ``grid`` ascends."""
+    """Each resample's predictions, in order. ``grid`` ascends, and ``seeds`` has one for each resample."""
     frame = design.frame
     lean = grower.for_scoring(frame)
 
-    def predict(resample: Resample) -> HeldOut:
-        training, rows = resample.rows()
-        grown_on, scored = design.prepared(frame.take(training), frame.take(rows))
+    def predict(at: int) -> HeldOut:
+        training, rows = resamples[at].rows()
+        sampled = balanced(frame.take(training), plan.sampling, stream_for(seeds[at]))
+        grown_on, scored = design.prepared(sampled, frame.take(rows))
         fit = lean.grow(grown_on, float(grid[0]), n_jobs=1)
         ends = fit.router.positions(scored.x[fit.router.needed])
         observed = scored.response.values
         by_cp = [
-            _predictions(fit, observed, stop[ends], class_probs) for stop in _stopping_nodes(fit.tree, grid)
+            _predictions(fit, observed, stop[ends], plan.class_probs)
+            for stop in _stopping_nodes(fit.tree, grid)
         ]
-        return HeldOut(resample.name, len(training), rows, by_cp)
+        return HeldOut(resamples[at].name, len(training), rows, by_cp)
 
     seconds = _SECONDS_PER_VALUE * frame.x.size * len(resamples)
-    return iterate_tasks(predict, resamples, seconds=seconds, n_jobs=n_jobs, shared_memory=True)
+    return iterate_tasks(predict, range(len(resamples)), seconds=seconds, n_jobs=n_jobs, shared_memory=True)
 
 
 #: caret's default for how far, in percent, the rule "tolerance" lets a score fall short of the best.
@@ -156,6 +160,8 @@ class Tally:
         self.counts: Any = 0
         scores: list[Scores] = []
         for resample in resamples:
+            if control.verbose_iter:
+                print(f"Scored {resample.name}")
             self.names.append(resample.name)
             self.sizes.append(resample.n_training)
             if resample.by_cp[0].classes is not None:

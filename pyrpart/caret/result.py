@@ -56,6 +56,7 @@ class Train:
     metric: str
     maximize: bool
     control: TrainControl
+    #: Its frame has all the rows, centred and scaled as the final model's were.
     _design: Design
     #: Each resample's scores, by default at the chosen cp.
     resample: pd.DataFrame | None = None
@@ -68,11 +69,11 @@ class Train:
     def resampling(self) -> str:
         return self.control.describe(len(self._sizes))
 
-    def held_out_counts(self) -> tuple[np.ndarray, tuple[str, ...]]:
-        """A resample's mean counts at the chosen cp, by observed and predicted class; and the classes."""
+    def held_out_counts(self) -> tuple[np.ndarray, tuple[str, ...], int]:
+        """The chosen cp's counts by observed and predicted class, the classes, and how many resamples."""
         if self._counts is None:
             raise ValueError("A confusion matrix needs a response of classes, and resampling.")
-        return self._counts / len(self._sizes), self._design.frame.response.levels
+        return self._counts, self._design.frame.response.levels, len(self._sizes)
 
     @keywords()
     def predict(
@@ -99,7 +100,7 @@ class Train:
         is_raw = match_choice("type", type, ("raw", "prob")) == "raw"
         kind = prediction_type(fit, "prob" if not is_raw else "class" if fit.splitter.classes else "vector")
         if newdata is None:
-            (frame,) = self._design.prepared(self._design.frame)
+            frame = self._design.frame
             return predictions_at(fit, fit.router.positions(frame.x[fit.router.needed]), frame.index, kind)
         action = na_action or ("pass" if fit.recipe.positional else "omit")
         positions, index = locate(fit, newdata, unseen, action)
@@ -189,5 +190,9 @@ class Train:
         lines = ["CART ", "", *self._data_lines(), "", steps, f"Resampling: {self.resampling} "]
         if self._sizes:
             sizes = [*map(str, self._sizes[:_SIZES_SHOWN]), *["..."] * (len(self._sizes) >= _SIZES_SHOWN)]
-            lines += [f"Summary of sample sizes: {', '.join(sizes)} ", *self._results_lines()]
-        return "\n".join(lines)
+            lines.append(f"Summary of sample sizes: {', '.join(sizes)} ")
+        if self.control.sampling:
+            # The misspelling is R's.
+            when = " prior to pre-processing" if self._design.steps else ""
+            lines += [f"Addtional sampling using {self.control.sampling}-sampling{when}", ""]
+        return "\n".join(lines + self._results_lines() if self._sizes else lines)

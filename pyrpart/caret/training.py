@@ -11,7 +11,7 @@ import pandas as pd
 from pyrpart.api.echoed_call import Caller, echo_call
 from pyrpart.api.fit import Rpart
 from pyrpart.api.rpart import read_cost
-from pyrpart.caret.design import Design, array_design, formula_design, read_steps
+from pyrpart.caret.design import Design, array_design, balanced, formula_design, outcome_of, read_steps
 from pyrpart.caret.resampling import Grower, Tally, choose_row, held_out_predictions
 from pyrpart.caret.result import Train
 from pyrpart.caret.training_control import TrainControl, train_control
@@ -19,7 +19,6 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import positive_count, require
 from pyrpart.common.errors import first_few, keywords
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.registry import choose_method
@@ -36,7 +35,16 @@ _MINIMISED = ("RMSE", "MAE", "logLoss")
 _METRICS = {"classes": ("Accuracy", "Kappa", "ROC"), "numbers": ("RMSE", "Rsquared", "MAE")}
 
 
-@keywords(*NAMES)
+#: caret passes ``model`` on to rpart, where it only chooses what the fit keeps.
+_IGNORED = ("model",)
+_INSTEAD = {
+    "form": "Write formula=, or give the formula first.",
+    "contrasts": "Make those columns yourself, or keep factors whole with x= and y=.",
+    **dict.fromkeys(("verbose", "verbose_iter", "trace"), "Use train_control(verbose_iter=True)."),
+}
+
+
+@keywords(*NAMES, ignored=_IGNORED, instead=_INSTEAD)
 def train(
     formula: Any = None,
     data: Any = None,
@@ -95,6 +103,23 @@ def train(
     Train
         With ``results``, ``best_tune``, ``resample``, ``final_model``, ``predict`` and ``plot``.
 
+    Raises
+    ------
+    ValueError
+        If there are gaps that ``na_action`` does not allow, or the response is a rate or a survival time.
+    TypeError
+        For ``minsplit=`` and the like outside ``control=``, which caret ignores without a word.
+
+    See Also
+    --------
+    train_control, confusion_matrix, var_imp
+    pyrpart.prune : Chooses cp from rpart's own cross-validation.
+
+    References
+    ----------
+    Kuhn, M. (2008). Building predictive models in R using the caret package. *Journal of Statistical
+    Software*, 28(5).
+
     Examples
     --------
     >>> from pyrpart import datasets, set_seed
@@ -139,7 +164,7 @@ def train(
         'With method="none" there is nothing to choose by, so give one value of cp.',
     )
 
-    tuned = _tune(design, grower, plan, grid, length, metric, maximize, n_jobs)
+    tuned = _tune(design, grower, plan, grid, length, metric, maximize, n_jobs if plan.allow_parallel else 1)
     shown |= {"method": "rpart", "weights": weights, "subset": subset, "na_action": na_action}
     shown |= {"parms": parms, "control": control, "cost": cost}
     if design.steps:
@@ -150,9 +175,10 @@ def train(
 def _echo(tuned: Train, arguments: Mapping[str, Any], caller: Caller) -> str:
     """The call to caret that grows the final model, without the tuning."""
     fit = tuned.final_model
+    sampling = f', sampling = "{tuned.control.sampling}"' if tuned.control.sampling else ""
     choice = {
         "tuneGrid": Code(f"data.frame(cp = {tuned.best_tune['cp'].item()!r})"),
-        "trControl": Code('trainControl("none")'),
+        "trControl": Code(f'trainControl("none"{sampling})'),
     }
     as_rpart = echo_call(".", {**arguments, **choice}, fit.splitter, fit.cost, caller.name_of)
     return as_rpart.replace("rpart(formula = ., ", "train(", 1)
@@ -177,6 +203,7 @@ def _check_metric(metric: str | None, frame: ModelFrame, plan: TrainControl) -> 
         metric not in _METRICS[other],
         f"{metric} is a metric for {other}, and the response {frame.response.label} holds {kind}.",
     )
+    require(kind == "classes" or not plan.sampling, f"sampling needs classes, and the response holds {kind}.")
     require(
         metric != "ROC" or plan.class_probs,
         "ROC needs train_control(class_probs=True, summary_function=two_class_summary).",
@@ -195,8 +222,14 @@ def _read_grid(tune_grid: Any) -> Floats:
     return np.unique(grid.astype(np.float64))
 
 
-def _default_grid(full_tree: Rpart, length: int) -> Floats:
-    cp = full_tree.subtrees.cp
+def _default_grid(plain: Rpart, length: int, search: str) -> Floats:
+    """Values from the cp table of a full tree."""
+    stream = stream_for(None)
+    # caret cross-validates that tree, and uses nothing of it but the random numbers.
+    stream.folds(int(plain.tree.n[0]), 10)
+    cp = plain.subtrees.cp
+    if search == "random":
+        return np.unique(cp[stream.positions(len(cp), length, replace=True)])
     return np.unique(cp[:length] if length <= len(cp) else evenly_spaced(cp.min(), cp.max(), length))
 
 
@@ -227,34 +260,44 @@ def _tune(
 ) -> Train:
     """Resample, choose and fit, drawing from the shared stream just what caret draws, in its order."""
     (frame,) = design.prepared(design.frame)
-    response = frame.response
+    has_classes = bool(frame.response.levels)
     stream = stream_for(None)
     resampling_seed = 1 + int(stream.positions(_RESAMPLING_SEEDS, 1)[0])
-    outcome = Vector("factor" if response.levels else "number", response.values, response.levels)
-    resamples = plan.resamples(stream_for(resampling_seed), outcome)
+    resamples = plan.resamples(stream_for(resampling_seed), outcome_of(frame))
 
-    full_tree = grower.grow(frame, 0.0, n_jobs)
+    full_tree = None
     if grid is None:
-        # The grid comes from a tree with no weights and rpart's defaults: usually the one just grown.
-        plain = full_tree
-        if grower.control != DEFAULT or grower.parms or (grower.cost != 1).any() or frame.weights is not None:
+        # The grid comes from a tree with no weights and rpart's defaults. Usually it is also the final one.
+        is_plain = grower.control == DEFAULT and not grower.parms and (grower.cost == 1).all()
+        if is_plain and frame.weights is None and not plan.sampling:
+            plain = full_tree = grower.grow(frame, 0.0, n_jobs)
+        else:
             defaults = Grower(DEFAULT, None, np.ones(len(frame.x))).for_scoring(frame)
             plain = defaults.grow(replace(frame, weights=None), 0.0, n_jobs)
-        grid = _default_grid(plain, length)
-        # caret cross-validates that tree, and uses nothing of it but the random numbers.
-        stream.folds(int(plain.tree.n[0]), 10)
+        grid = _default_grid(plain, length, plan.search)
+
+    if resamples:
+        *seeds, final_seed = (1 + stream.positions(_FITTING_SEEDS, len(resamples) + 1)).tolist()
+        set_seed(final_seed)
+    else:
+        _draw_as_without_resampling(frame, plan.class_probs)
+    if plan.sampling:
+        sampled = balanced(design.frame, plan.sampling, stream_for(None))
+        grown_on, frame = design.prepared(sampled, design.frame)
+        full_tree = grower.grow(grown_on, 0.0, n_jobs)
+    full_tree = full_tree or grower.grow(frame, 0.0, n_jobs)
+    prepared = replace(design, frame=frame)
 
     if not resamples:
-        _draw_as_without_resampling(frame, plan.class_probs)
-        scores = _METRICS["classes"][:2] if response.levels else _METRICS["numbers"]
+        scores = _METRICS["classes"][:2] if has_classes else _METRICS["numbers"]
         metric = metric or scores[0]
         results = pd.DataFrame(columns=["cp", *scores], dtype=np.float64)
         only = pd.DataFrame({"cp": grid}, [1])
-        return Train(prune(full_tree, grid[0]), results, only, metric, metric not in _MINIMISED, plan, design)
+        return Train(
+            prune(full_tree, grid[0]), results, only, metric, metric not in _MINIMISED, plan, prepared
+        )
 
-    # The stream is left at the seed of the final fit, which draws nothing from it.
-    set_seed(1 + int(stream.positions(_FITTING_SEEDS, len(resamples) + 1)[-1]))
-    tally = Tally(held_out_predictions(design, grower, grid, resamples, plan.class_probs, n_jobs), grid, plan)
+    tally = Tally(held_out_predictions(design, grower, grid, resamples, seeds, plan, n_jobs), grid, plan)
     results = tally.results()
     metric = tally.available_metric(metric)
     maximize = metric not in _MINIMISED if maximize is None else bool(maximize)
@@ -266,9 +309,9 @@ def _tune(
         metric,
         maximize,
         plan,
-        design,
+        prepared,
         tally.resample_table(plan.return_resamp, best),
         tally.prediction_table(plan.save_predictions, best),
         tuple(tally.sizes),
-        tally.counts[best] if response.levels else None,
+        tally.counts[best] if has_classes else None,
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.api.data_splits import other_rows
 from pyrpart.caret import partitions as draws
 from pyrpart.caret.partitions import check_share
 from pyrpart.caret.scores import default_summary, two_class_summary
@@ -26,6 +27,15 @@ _METHODS = {
     "none": "None",
 }
 _KEEP = ("all", "final", "none")
+#: caret's arguments that change no result, or that matter only beside one that is refused.
+_IGNORED = ("return_data", "trim", "timing_samps", "adaptive", "pre_proc_options")
+_TIME_SLICES = "List the rows of each time slice in index= and index_out=."
+_INSTEAD = {
+    **dict.fromkeys(("initial_window", "horizon", "fixed_window", "skip"), _TIME_SLICES),
+    "seeds": "Call set_seed() before train(). The results do not depend on the number of threads.",
+    "index_final": "Fit those rows with rpart(), and prune at best_tune.",
+    "prediction_bounds": "Clip the predictions, as in tuned.predict(newdata).clip(0, 100).",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +52,8 @@ class Resample:
         held_out = self.listed_held_out
         if training is None:
             assert held_out is not None
-            return draws.other_rows(held_out, self.n_rows), held_out
-        return training, draws.other_rows(training, self.n_rows) if held_out is None else held_out
+            return other_rows(held_out, self.n_rows), held_out
+        return training, other_rows(training, self.n_rows) if held_out is None else held_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +71,10 @@ class TrainControl:
     selection_function: str
     index: Mapping[str, Any] | None
     index_out: Mapping[str, Any] | None
+    sampling: str | None
+    search: str
+    verbose_iter: bool
+    allow_parallel: bool
 
     def describe(self, n_resamples: int) -> str:
         return _METHODS[self.method].format(
@@ -111,7 +125,7 @@ def _by_name(samples: Any) -> dict[str, Any] | None:
     return dict(zip(draws.numbered("Resample", len(samples)), samples, strict=True))
 
 
-@keywords()
+@keywords(ignored=_IGNORED, instead=_INSTEAD)
 def train_control(
     method: str = "boot",
     number: int | None = None,
@@ -125,6 +139,10 @@ def train_control(
     selection_function: str = "best",
     index: Any = None,
     index_out: Any = None,
+    sampling: str | None = None,
+    search: str = "grid",
+    verbose_iter: bool = False,
+    allow_parallel: bool = True,
 ) -> TrainControl:
     """Say how ``train`` resamples, scores and chooses, as caret's ``trainControl`` does.
 
@@ -151,6 +169,34 @@ def train_control(
         The largest cp that has the best score, is within one standard error of it, or is within 1.5% of it.
     index, index_out : dict or list of arrays, optional
         Your own resamples: the positions to grow on, and those to score, which by default are the rest.
+    sampling : {"up", "down"}, optional
+        Balance the classes of each resample's training rows, and those of the final model, with `up_sample`
+        or `down_sample`. The held-out rows stay as they are.
+    search : {"grid", "random"}, default "grid"
+        Without a ``tune_grid``: whether the values of cp come from the top of the cp table, or at random.
+    verbose_iter : bool, default False
+        Whether to print each resample's name once it has been scored.
+    allow_parallel : bool, default True
+        False keeps ``train`` to one thread.
+
+    Returns
+    -------
+    TrainControl
+        For ``train``'s ``tr_control``.
+
+    Raises
+    ------
+    ValueError
+        If the settings do not go together, as ``"oneSE"`` and ``"LOOCV"`` do not.
+
+    See Also
+    --------
+    train
+
+    Notes
+    -----
+    R's ``return_data``, ``trim``, ``timing_samps``, ``adaptive`` and ``pre_proc_options`` are accepted, and
+    have no effect.
 
     Examples
     --------
@@ -193,4 +239,8 @@ def train_control(
         selection,
         index,
         index_out,
+        None if sampling in (None, "none") else match_choice("sampling", sampling, ("up", "down")),
+        match_choice("search", search, ("grid", "random")),
+        bool(verbose_iter),
+        bool(allow_parallel),
     )

@@ -81,7 +81,8 @@ def _summed_improvements(fit: Model, competes: bool, surrogates: bool) -> pd.Ser
     return totals[list(dict.fromkeys([*appearing, *labels]))]
 
 
-@keywords()
+# nonpara chooses a filter for a model that has no importance of its own, and a tree has.
+@keywords(ignored=("nonpara",), instead={"use_model": "The importance is always the tree's own."})
 def var_imp(object: Any, *, scale: bool = True, competes: bool = True, surrogates: bool = False) -> Any:
     """Variable importance as caret's ``varImp`` defines it: the sum of ``improve`` over a variable's splits.
 
@@ -103,6 +104,15 @@ def var_imp(object: Any, *, scale: bool = True, competes: bool = True, surrogate
     pandas.DataFrame or VarImp
         For a fit, the column ``Overall`` by variable. For a result of ``train``, an object that holds that
         table as ``importance``, prints it ranked, and has ``plot``.
+
+    Raises
+    ------
+    TypeError
+        If ``object`` is neither.
+
+    See Also
+    --------
+    pyrpart.Rpart.variable_importance, pyrpart.stability
 
     Examples
     --------

@@ -96,6 +96,34 @@ def check_sample_split(oracle, seed):
     assert rp.runif(1).item() == after
 
 
+def check_initial_split(oracle, seed):
+    rng = np.random.default_rng(seed)
+    n = pick(rng, 13, 39, 40, 59, 70, 80, 101, 200)
+    y = outcome(rng, n) if seed % 3 else pd.Series(rng.integers(pick(rng, 4, 5, 6, 12), size=n) * 4.0)
+    if rng.random() < 0.5:
+        y = y.astype("boolean" if y.dtype == bool else y.dtype).mask(rng.random(n) < pick(rng, 0.05, 0.3))
+    options = {"prop": pick(rng, 0.5, 0.7, 0.75, 0.8, 0.9)}
+    if seed % 8:
+        options |= {"strata": "y", "breaks": pick(rng, 4, 4, 2, 7), "pool": pick(rng, 0.1, 0.1, 0.02, 0.3)}
+    data = pd.DataFrame({"row": np.arange(n), "y": y})
+    code = f"""s <- suppressWarnings(rsample::initial_split(d{r_arguments(options)}))
+        list(rsample::training(s)$row, rsample::testing(s)$row)"""
+    theirs, after = ask(oracle, seed, code, d=data)
+    assert [part.row.tolist() for part in rp.initial_split(data, **options)] == [x.tolist() for x in theirs]
+    assert rp.runif(1).item() == after
+
+
+def check_balancing(oracle, seed):
+    rng = np.random.default_rng(seed)
+    n = pick(rng, 6, 13, 40)
+    y = classes(rng, n, pick(rng, "text", "factor", "ordered"), rng.integers(2, 5))
+    x = pd.DataFrame({"row": np.arange(n)})
+    name, function = [("upSample", caret.up_sample), ("downSample", caret.down_sample)][seed % 2]
+    theirs, after = ask(oracle, seed, f"{name}(x, as.factor(y))", x=x, y=y)
+    assert function(x, y).to_dict("list") == {name: list(column) for name, column in theirs.items()}
+    assert rp.runif(1).item() == after
+
+
 def check_confusion(oracle, seed):
     rng = np.random.default_rng(seed)
     n = pick(rng, 7, 12, 40, 150, 600)
@@ -160,18 +188,22 @@ def r_arguments(arguments):
     return "".join(f", {spelt(name)} = {value(each)}" for name, each in arguments.items())
 
 
-def train_case(seed):
+def train_case(seed, sampled=False):
     """The data, and the call as R code and as a function."""
     rng = np.random.default_rng(seed)
     method = ["cv", "boot", "repeatedcv", "LGOCV", "cv", "LOOCV", "boot", "none"][seed % 8]
     n = 36 if method == "LOOCV" else pick(rng, 60, 99, 200)
-    kind = pick(rng, "text", "factor", "ordered", "numbers", "numbers")
+    kind = pick(rng, "text", "factor", "ordered", *["numbers"] * 2 * (not sampled))
     count = pick(rng, 2, 2, 3, 4)
     data = training_data(rng, n, kind, count)
     smallest_class = data.y.value_counts().min()
     if kind != "numbers" and count == 2 and smallest_class < 8:
         # R cannot grow a tree on a resample that has one class.
         data.loc[:7, "y"] = data.y.value_counts().idxmin()
+
+    if sampled:
+        # R cannot sample down a resample that lacks a class.
+        data.loc[: 8 * count - 1, "y"] = np.repeat(data.y.unique(), 8)
 
     plan = {"method": method, "number": pick(rng, 3, 5, 6, 10)}
     plan |= {"repeatedcv": {"number": 3, "repeats": 2}, "LGOCV": {"p": 0.6}}.get(method, {})
@@ -184,6 +216,8 @@ def train_case(seed):
         options["metric"] = "ROC"
     if method != "none":
         options["tune_length"] = pick(rng, 1, 3, 3, 5, 12)
+    if sampled:
+        plan |= {"sampling": pick(rng, "up", "down"), "search": pick(rng, "grid", "grid", "random")}
     in_r = r_arguments(options) + f", trControl = trainControl({r_arguments(plan)[2:]}"
     in_r += ", summaryFunction = twoClassSummary)" if uses_roc else ")"
     summary = caret.two_class_summary if uses_roc else caret.default_summary
@@ -197,7 +231,8 @@ def train_case(seed):
         ('parms = list(split = "information")', {"parms": {"split": "information"}}),
     ]
     for code, keywords in extras[: 3 if kind == "numbers" else 4]:
-        if rng.random() < 0.25:
+        # R fails with both weights and sampling.
+        if rng.random() < 0.25 and not (sampled and "weights" in keywords):
             in_r += ", " + code
             options |= keywords
 
@@ -235,8 +270,8 @@ TRAIN_ANSWERS = """
             capture.output(varImp(m)))"""
 
 
-def check_train(oracle, seed):
-    data, code, call = train_case(seed)
+def check_train(oracle, seed, sampled=False):
+    data, code, call = train_case(seed, sampled)
     theirs, after = ask(oracle, seed, f"m <- {code}; {TRAIN_ANSWERS}", d=data)
     ours = call()
     if "weights" in code and "~" not in code:
@@ -274,3 +309,13 @@ def check_train(oracle, seed):
     if theirs["ranked"]:
         assert str(caret.var_imp(ours)).split("\n") == theirs["ranked"]
     assert rp.runif(1).item() == after
+    return ours
+
+
+def check_sampled_train(oracle, seed):
+    tuned = check_train(oracle, seed, sampled=True)
+    if tuned.resample is not None:
+        for norm in "none", "average":
+            assert f"{caret.confusion_matrix(tuned, norm)}\n" == oracle.text(f'confusionMatrix(m, "{norm}")')
+    fitted = tuned.predict()
+    assert fitted.tolist() == oracle.value("predict(m, d, na.action = na.pass)[rows + 1]", rows=fitted.index)

@@ -101,3 +101,42 @@ def test_folds_cover_each_row_once_and_spread_each_class(seed):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d: rp.initial_split(d, 75), "prop must be a share"),
+        (lambda d: rp.initial_split(d, strata="kyphosis"), "Did you mean 'Kyphosis'"),
+        (lambda d: rp.initial_split(d, strata=d.Kyphosis), "name of a column, not its values"),
+        (lambda d: rp.initial_split(d, 0.001), "leaves none of the 81 rows"),
+        (lambda d: caret.up_sample(d, d.Kyphosis[:9]), "x has 81 rows, and y has 9"),
+        (lambda d: caret.up_sample(d, d.Age / 7), "must hold classes"),
+        (lambda d: caret.down_sample(d, d.Kyphosis, yname="Age"), "already has a column 'Age'"),
+        (lambda d: caret.train_control(sampling="smote"), "must be one of 'up', 'down'"),
+        (lambda d: caret.train_control(initialWindow=5), "each time slice in index="),
+        (lambda d: caret.train_control(allowParallel=False), "Did you mean 'allow_parallel'"),
+        (lambda d: caret.train("Age ~ .", d, tr_control=caret.train_control(sampling="up")), "needs classes"),
+        (lambda d: caret.confusion_matrix(d.Kyphosis, d.Kyphosis, norm="none"), "norm goes with a result"),
+    ],
+)
+def test_splits_and_samples_say_what_is_wrong(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call(rp.datasets.load("kyphosis"))
+
+
+def test_arguments_that_only_steer_r_change_no_result(capsys):
+    def tuned(**options):
+        rp.set_seed(1)
+        plan = caret.train_control("cv", 2, sampling="up", **options)
+        return str(caret.train("Kyphosis ~ .", rp.datasets.load("kyphosis"), tr_control=plan))
+
+    assert tuned(allow_parallel=False, verbose_iter=True, return_data=False, trim=True) == tuned()
+    assert capsys.readouterr().out == "Scored Fold1\nScored Fold2\n"
+
+
+def test_weights_stay_with_their_sampled_rows():
+    data = rp.datasets.load("kyphosis")
+    plan = caret.train_control("none", sampling="up")
+    fit = caret.train("Kyphosis ~ .", data, weights=data.Number, tr_control=plan).final_model
+    assert fit.frame.loc[1, ["n", "wt"]].tolist() == [2 * 64, fit.model.Number.sum()]
