@@ -105,7 +105,8 @@ class _RpartEstimator(BaseEstimator):
             X = np.array(X, object)  # NumPy would turn the numbers in rows with text into text.
         is_plain = isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biufO"
         if not is_plain and not hasattr(X, "columns"):
-            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
+            checked = check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
+            X = X if np.ma.isMaskedArray(X) else checked
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _call_text(self, frame: ModelFrame, method: Method, cost: Floats, settings: dict[str, Any]) -> str:
@@ -144,7 +145,8 @@ class _RpartEstimator(BaseEstimator):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if len(getattr(y, "shape", ())) > 1:
-            y = column_or_1d(y, warn=True)
+            flat = column_or_1d(y, warn=True)
+            y = y.ravel() if np.ma.isMaskedArray(y) else flat
         frame = array_frame(self._checked(X, reset=True), y, weights=sample_weight)
         asked = self._method_for(frame)
         method, frame = choose_method(self._weighted(frame), asked, self.parms)
@@ -163,7 +165,10 @@ class _RpartEstimator(BaseEstimator):
         if rule and len(fit.tree) > 1:
             fit = fit.prune(rule)
         self._describe(frame)
-        self.fit_ = fit if self.keep_rows else replace(fit, training=None, recipe=frame.recipe_to_share())
+        if not self.keep_rows:
+            every = range(len(fit.variables))  # Plain columns have no constants to leave out.
+            fit = replace(fit, training=None, recipe=frame.recipe.to_share(every, every, frame.x))
+        self.fit_ = fit
         return self
 
     def _positions(self, X: Any) -> Ints:
@@ -201,7 +206,7 @@ class _RpartEstimator(BaseEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RpartClassifier(ClassifierMixin, _RpartEstimator):
-    """A classification tree, as ``rpart(method="class")`` grows it.
+    """A classification tree or a probability tree, as ``rpart`` grows them.
 
     Parameters
     ----------
@@ -209,7 +214,8 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
         As in `rpart_control`. ``xval`` is used only with ``prune``.
     prune : {"min", "1se"}, optional
         Cross-validate, and cut back to the least error or to within one standard error of it.
-    method : "class", optional
+    method : {"class", "probability"}, default "class"
+        ``"probability"`` prunes by the Brier score, and so keeps the splits that find a rare event.
     parms, cost, n_jobs
         As in `rpart`.
     class_weight : dict or "balanced", optional

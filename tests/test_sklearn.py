@@ -230,3 +230,46 @@ def test_importing_without_scikit_learn_names_the_extra():
         '"sklearn" extra'
         in subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8").stderr
     )
+
+
+@pytest.mark.parametrize("dtype", [float, int, "U5", "M8[ns]"])
+def test_a_mask_marks_missing_values(dtype):
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 4, (120, 2))
+    y = np.ma.array(values.sum(axis=1) // 3, mask=rng.random(120) < 0.1)
+    X = np.ma.array(values.astype(dtype) if dtype != "U5" else np.array(list("abcd"))[values])
+    X[rng.random(X.shape) < 0.2] = np.ma.masked
+    gappy = pd.DataFrame(X.data).mask(X.mask)
+    for kind in (RpartClassifier, RpartRegressor):
+        expected = kind(cp=0).fit(gappy, y.astype(float).filled(np.nan))
+        model = kind(cp=0).fit(X, y)
+        assert_array_equal(model.fit_.frame["n"], expected.fit_.frame["n"])
+        assert_array_equal(model.predict(X), expected.predict(gappy))
+    with pytest.warns(UserWarning, match="column-vector"):
+        assert kind().fit(X, y[:, None]).fit_.n_omitted == model.fit_.n_omitted > 0
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8", "U1"])
+def test_byte_order_does_not_matter(dtype):
+    X = np.random.default_rng(0).integers(1, 9, (60, 3)).astype(float)
+    y = (X[:, 0] // 3).astype(int)
+    expected = RpartClassifier().fit(X, y.astype(dtype), X[:, 1])
+    swapped = X.astype(">f8")
+    for held in (swapped, pd.DataFrame(swapped)):
+        model = RpartClassifier().fit(held, y.astype(f">{dtype}"), swapped[:, 1])
+        assert_array_equal(model.predict(held), expected.predict(X))
+        assert_array_equal(model.predict_proba(held), expected.predict_proba(X))
+
+
+def test_a_probability_tree_finds_a_rare_event():
+    x = np.arange(400)
+    y = np.where((x >= 300) & (x % 4 == 0), "yes", "no")
+    X = x[:, None] // 100
+    assert len(RpartClassifier().fit(X, y).fit_.frame) == 1
+    for settings in ({}, {"prune": "1se", "random_state": 1}, {"keep_rows": False}):
+        model = RpartClassifier(method="probability", **settings).fit(X, y)
+        assert_allclose(model.predict_proba([[0], [3]]), [[1, 0], [0.75, 0.25]])
+        assert model.predict([[0], [3]]).tolist() == ["no", "no"]
+    costly = RpartClassifier(method="probability", parms={"loss": {"yes": {"no": 5}}}).fit(X, y)
+    assert costly.predict([[0], [3]]).tolist() == ["no", "yes"]
+    assert 'method = "probability"' in costly.fit_.call_text

@@ -154,7 +154,7 @@ def rpart(
         call_text=echo_call(frame.recipe.formula_text, arguments, splitter, costs, caller.name_of),
         seed=seed,
         weights_are_counts=bool(weights_are_counts),
-        groups=None if groups is None else group_name(groups),
+        groups=None if groups is None else group_name(groups, data),
         variable_labels=_variable_labels(variable_labels, data, frame),
         n_jobs=n_jobs,
         progress=progress,

@@ -213,7 +213,7 @@ def test_subset(subset, labels):
 
 def test_exclude_and_take():
     data = pd.DataFrame({"y": Y, "x": [1, None, 3, 4], "z": Y}, index=list("pqrs"))
-    frame = model_frame("y ~ .", data, subset=[1, 2, 3], weights="z", na_action="na.exclude", scope={})
+    frame = model_frame("y ~ x + z", data, subset=[1, 2, 3], weights="z", na_action="na.exclude", scope={})
     assert (frame.excluded, frame.omitted.tolist(), frame.full_index.tolist()) == (True, [0], list("qrs"))
     again = frame.take(np.array([1, 1, 0]))
     assert (again.x[0].tolist(), again.weights.tolist(), again.index.tolist()) == (
@@ -312,3 +312,17 @@ def test_memory_beyond_the_matrix_does_not_grow_with_the_columns(dtype):
     finally:
         tracemalloc.stop()
     assert peak - frame.x.nbytes < 4 * 8 * n
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u2", "f4", "U1", "M8[s]", "m8[s]"])
+def test_byte_order_and_masks_in_any_container(dtype):
+    values = np.array([3, 1, 2, 9]).astype(dtype)
+    swapped = values.astype(values.dtype.newbyteorder())
+    masked = np.ma.array(swapped, mask=[0, 0, 0, 1])
+    records = np.ma.array(np.rec.fromarrays([Y, swapped], names="y,x"), mask=[(0, 0)] * 3 + [(0, 1)])
+    for formula in ("y ~ x", "y ~ factor(x)", "factor(x) ~ y"):
+        for data, n in (({"y": Y, "x": swapped}, 4), ({"y": Y, "x": masked}, 3), (records, 3)):
+            expected = model_frame(formula, {"y": Y[:n], "x": values[:n]}, scope={})
+            frame = model_frame(formula, data, scope={})
+            assert (frame.recipe, frame.x.tolist()) == (expected.recipe, expected.x.tolist())
+            assert frame.response.values.tolist() == expected.response.values.tolist()

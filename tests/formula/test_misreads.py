@@ -227,7 +227,7 @@ def test_levels_that_no_training_row_had_are_not_shared(term):
     data = pd.DataFrame({"y": [1, 2, 3], "who": pd.Categorical(["al", "SECRET", "bo"])})
     frame = model_frame(f"y ~ {term}", data, subset=[0, 2], scope={})
     assert "SECRET" in frame.recipe.variables[0].levels
-    saved = json.dumps(frame.recipe_to_share().to_dict())
+    saved = json.dumps(frame.recipe.to_share([0], [0], frame.x).to_dict())
     assert "SECRET" not in saved
     loaded = Recipe.from_dict(json.loads(saved))
     assert json.dumps(loaded.to_dict()) == saved
@@ -239,4 +239,4 @@ def test_levels_that_no_training_row_had_are_not_shared(term):
 def test_levels_that_predictions_need_are_shared():
     grade = pd.Categorical(["low", "top"], ["low", "mid", "top"], ordered=True)
     frame = model_frame("y ~ grade + cut(y, 3)", {"y": [1, 2], "grade": grade}, scope={})
-    assert frame.recipe_to_share() == frame.recipe
+    assert frame.recipe.to_share([0, 1], [0, 1], frame.x) == frame.recipe

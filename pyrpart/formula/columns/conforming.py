@@ -73,7 +73,7 @@ def training_codes(
         if known.is_complete:
             raise ValueError(f"{fault} {remedy}")
         warn(
-            f"{fault} A saved model does not name the declared levels that no training row had, so it takes "
-            'such a value for one of those, which count as missing. unseen="missing" silences this.'
+            f"{fault} A saved model does not name the levels of its data that no training row had, so it "
+            'takes such a value for one of those, which count as missing. unseen="missing" silences this.'
         )
     return codes

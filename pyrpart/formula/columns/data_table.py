@@ -22,6 +22,7 @@ from pyrpart.formula.columns.levels import DataColumn
 from pyrpart.formula.columns.vector import Vector
 
 _REPEATED = -1
+_ARRAYS = (np.ndarray, np.ma.MaskedArray)
 #: How many columns an error lists, and how many characters of each name.
 _MOST_NAMES = 12
 _LONGEST_NAME = 60
@@ -87,6 +88,8 @@ class DataTable:
             return (raw.fill_nan(None) if raw.dtype.is_float() else raw).is_null().to_numpy()
         if hasattr(raw, "is_null"):
             return np.asarray(raw.is_null(nan_is_null=True))
+        if isinstance(raw, np.ma.MaskedArray):
+            return np.ravel(np.ma.getmaskarray(raw) | pd.isna(raw.data))
         if isinstance(raw, list | tuple):
             raw = np.fromiter(raw, object, len(raw))
         return np.broadcast_to(np.ravel(pd.isna(raw)), self.n_rows)
@@ -123,14 +126,14 @@ def check_alignment(values: Any, index: pd.Index, name: str) -> None:
 def _split_matrices(data: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
     """As in R, the columns of a matrix ``X`` are ``X1``, ``X2`` and so on."""
     for key, value in data.items():
-        if type(value) is np.ndarray and value.ndim == 2 and value.shape[1] > 1:
+        if type(value) in _ARRAYS and value.ndim == 2 and value.shape[1] > 1:
             yield from ((f"{key}{at}", column) for at, column in enumerate(value.T, 1))
         else:
             yield key, value
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> DataTable:
-    if any(type(value) is np.ndarray and value.ndim == 2 for value in data.values()):
+    if any(type(value) in _ARRAYS and value.ndim == 2 for value in data.values()):
         data = dict(_split_matrices(data))
     values = list(data.values())
     columns = {key: v for key, v in data.items() if not is_scalar(v) and getattr(v, "shape", None) != ()}
@@ -152,7 +155,9 @@ def _from_mapping(data: Mapping[Any, Any]) -> DataTable:
 
 
 def _from_matrix(data: Any, names: Sequence[str]) -> DataTable:
-    matrix = np.asarray(data) if hasattr(data, "__array__") else np.array(data, object)
+    matrix = (
+        data if type(data) in _ARRAYS else np.asarray(data, None if hasattr(data, "__array__") else object)
+    )
     if matrix.ndim != 2:
         raise ValueError(f"The data must have rows and columns, but its shape is {matrix.shape}.")
     if names and len(names) != matrix.shape[1]:
@@ -184,8 +189,9 @@ def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None
         return DataTable(*arrow_columns(data))
     if hasattr(data, "to_pandas") and not isinstance(data, type):
         return as_table(data.to_pandas(), argument)
-    records = isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data)
-    if records or (isinstance(data, np.ndarray) and data.dtype.names):
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _from_mapping({name: data[name] for name in data.dtype.names})
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
         return as_table(pd.DataFrame(data), argument)
     if matrix_names is not None:
         return _from_matrix(data, matrix_names)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray
 from pandas.api.types import infer_dtype, is_scalar
 
+from pyrpart.common.arrays import Bools
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import DataColumn, relabel, value_text
 from pyrpart.formula.columns.vector import Vector, texts
@@ -56,7 +57,7 @@ def _read(values: Any) -> Vector | DataColumn:
     if is_polars(values, "Series"):
         return _from_polars(values)
     if isinstance(values, np.ma.MaskedArray):
-        return _from_objects(np.where(np.ma.getmaskarray(values), None, values.data))  # type: ignore[call-overload]
+        return _from_masked(values)
     if is_scalar(values):
         values = [values]
     if isinstance(values, list | tuple | range | Set):
@@ -78,6 +79,8 @@ def _from_numpy(values: NDArray[Any]) -> Vector | DataColumn:
         if values.size != len(np.atleast_1d(values)):
             raise TypeError(f"it has shape {values.shape}, where one column is needed")
         values = values.reshape(-1)
+    if not values.dtype.isnative:  # As FITS and NetCDF files give them.
+        values = values.astype(values.dtype.newbyteorder("="))
     kind = values.dtype.kind
     if kind in "fiu":
         return Vector("number", values)
@@ -89,6 +92,21 @@ def _from_numpy(values: NDArray[Any]) -> Vector | DataColumn:
         objects = values.astype(object, copy=False)
         return _from_shared_objects(objects) if _are_shared(objects) else _from_objects(objects)
     raise TypeError(f"its type is {values.dtype}")
+
+
+def _from_masked(values: Any) -> Vector | DataColumn:
+    """What lies under a mask may be anything, so only the other values are read."""
+    present = ~np.ma.getmaskarray(values).ravel()
+    if present.all() or values.size != len(np.atleast_1d(values)):
+        return _from_numpy(np.asarray(values))
+    found = _from_numpy(np.asarray(values).ravel()[present])
+    return _with_gaps(found.vector() if isinstance(found, DataColumn) else found, present)
+
+
+def _with_gaps(vector: Vector, present: Bools) -> Vector:
+    padded = np.full(len(present), np.nan)
+    padded[present] = vector.values
+    return vector.like(padded)
 
 
 def _from_extension(values: Any) -> Vector | DataColumn:
@@ -196,14 +214,10 @@ def _from_objects(values: NDArray[Any]) -> Vector | DataColumn:
     held = infer_dtype(values, skipna=True)
     if held == "string":
         return _from_text(values)
-    absent = pd.isna(values)
-    present = values[~absent]
-    vector = _from_present(present, infer_dtype(present))
-    if len(present) < len(values):
-        padded = np.full(len(values), np.nan)
-        padded[~absent] = vector.values
-        vector.values = padded
-    return vector
+    present = ~pd.isna(values)
+    kept = values[present]
+    vector = _from_present(kept, infer_dtype(kept))
+    return vector if len(kept) == len(values) else _with_gaps(vector, present)
 
 
 def _from_present(values: NDArray[Any], held: str) -> Vector:

@@ -202,10 +202,12 @@ class LevelCodes:
     So 1, 1.0, "1" and "1.0" find the same level, as do True, "True" and "TRUE". But "01" is not "1".
     """
 
-    def __init__(self, levels: Sequence[str], is_complete: bool = True) -> None:
+    def __init__(self, levels: Sequence[str], is_complete: bool = True, dropped: Sequence[str] = ()) -> None:
         self.levels = levels
         #: False if the names of some levels, which no training row had, were left out of a saved model.
         self.is_complete = is_complete
+        #: Values that the data had only in rows that were left out of the fit. They count as missing.
+        self.dropped = frozenset(dropped)
         self.by_text = {level: code for code, level in enumerate(levels, 1)}
         self._by_meaning: dict[float, float] | None = None
 
@@ -234,4 +236,4 @@ class LevelCodes:
         codes = [self.by_text.get(text) or self._drifted(text, was_text) for text in coded.levels]
         absent = any(code != code for code in codes)
         unseen = [coded.levels[at] for at in used_levels(coded) if math.isnan(codes[at])] if absent else []
-        return coded.per_level(codes), unseen
+        return coded.per_level(codes), [text for text in unseen if text not in self.dropped]

@@ -232,6 +232,11 @@ class NewDataEvaluator(_Evaluator):
         )
 
     def call(self, node: Node) -> Vector:
+        if node.name == ".withheld":
+            raise ValueError(
+                "The tree does not use it, so the saved model left out the values that it took from the data "
+                "or from your variables. Use the default na_action, or the fit that rpart() returned."
+            )
         if node.name not in (".column", ".any", ".levels", ".time") or len(node.args) != 3:
             return super().call(node)
         subject = node.args[0]

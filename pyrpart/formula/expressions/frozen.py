@@ -1,7 +1,7 @@
 """The vocabulary of frozen expressions.
 
 A frozen expression is R code in which everything that came from the training data or the caller's
-variables is a constant, so that it gives each row's value from that row alone. It has four
+variables is a constant, so that it gives each row's value from that row alone. It has five
 functions of its own:
 
 ``.column(name, kind, unit)``
@@ -12,6 +12,8 @@ functions of its own:
     ``x`` as a factor with the training levels.
 ``.time(numbers, kind, unit)``
     Constant dates, date-times or durations.
+``.withheld(name, ...)``
+    A term of these columns that a saved model cannot compute, as it left out the term's constants.
 """
 
 import math
@@ -21,6 +23,8 @@ import numpy as np
 
 from pyrpart.formula.columns.levels import text_list
 from pyrpart.formula.columns.vector import CODED, TABLES, TIMES, Vector
+from pyrpart.formula.expressions.parser import parse
+from pyrpart.formula.expressions.syntax import FormulaError
 from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.printing import quote_text
 
@@ -74,6 +78,20 @@ def any_type(column: Vector) -> str:
     """Code for a column whose type may change in new data. Integers too long for a double count as text."""
     long = column.values.dtype.kind in "iu" and np.abs(column.floats).max(initial=0) >= 2**53
     return column_code(str(column.column), "text" if long else column.kind, reader=".any")
+
+
+def withheld_code(columns: Sequence[str]) -> str:
+    return f".withheld({', '.join(map(quote_name, columns))})"
+
+
+def constants(code: str) -> set[float | str | None]:
+    """The numbers and text in an expression, but for the kinds and units of its columns."""
+    try:
+        nodes = list(parse(code, True).walk())
+    except FormulaError:  # The label of a term's column, such as poly(x, 2)1.
+        return set()
+    kinds = {arg for node in nodes if node.function in (".column", ".any") for arg in node.args}
+    return {node.value for node in nodes if node.form == "constant" and node not in kinds}
 
 
 def with_levels(vector: Vector, levels: Sequence[str]) -> str:

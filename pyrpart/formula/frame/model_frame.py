@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise, product
 from typing import Any
 
@@ -100,12 +100,8 @@ class ModelFrame:
         )
 
     def recipe_to_share(self) -> Recipe:
-        """The recipe without the names of unordered levels that no row has.
-
-        A ``category`` column keeps its levels when rows are filtered out, and they may be people's names.
-        """
-        variables = map(Variable.hiding_unused, self.recipe.variables, self.x)
-        return replace(self.recipe, variables=tuple(variables))
+        every = range(len(self.x))
+        return self.recipe.to_share(every, every, self.x)
 
 
 @dataclass
@@ -142,6 +138,8 @@ class EvaluatedTerms:
             return found if chosen is None else ((label, missing[chosen]) for label, missing in found)
 
         required = among_chosen(self._required_gaps())
+        if self.groups is not None and action in ("omit", "exclude", "fail"):
+            required = chain(required, among_chosen([("groups", np.isnan(self.groups))]))
         if unknown is not None:
             required = chain([("subset", unknown)], required)
         return rows_to_drop(action, required, among_chosen(self._other_gaps()), index)
@@ -318,8 +316,9 @@ def _frame_and_terms(
     names = () if table is None else table.names
     sources = Sources(table, scope)
     reader = _TermReader(formula, sources)
+    grouping = None if groups is None else group_name(groups, table)
+    dot = tuple(name for name in names if name != grouping) if grouping in names else names
     try:
-        dot = tuple(name for name in names if name != group_name(groups)) if groups is not None else names
         terms = expand(formula, dot, interactions)
         response = reader.read(terms.response.name if terms.response.form == "name" else terms.response)
         predictors, widths = reader.predictors(terms.predictors, terms.labels)

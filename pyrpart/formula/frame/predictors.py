@@ -54,14 +54,16 @@ def _plain(label: str, kind: Any, whole: bool, binary: bool) -> Variable:
     return Variable(label, kind, whole=whole, binary=binary)
 
 
-def describe(vector: Vector, label: str, whole: bool = False, binary: bool = False) -> Variable:
+def describe(
+    vector: Vector, label: str, whole: bool = False, binary: bool = False, dropped: tuple[str, ...] = ()
+) -> Variable:
     """The variable for an evaluated term, whose text has already become a factor."""
     expression = "" if vector.column == label else vector.code
     if vector.column is not None and expression and vector.kind in CODED:
         expression = quote_name(vector.column)
     kind: Any = "number" if vector.parts else vector.kind
-    if vector.levels or vector.unit or expression:
-        return Variable(label, kind, vector.levels, whole, vector.unit, expression, binary)
+    if vector.kind in CODED or vector.unit or expression:
+        return Variable(label, kind, vector.levels, whole, vector.unit, expression, binary, (), dropped)
     return _plain(label, kind, whole, binary)
 
 
@@ -101,33 +103,47 @@ def checked_factor(column: DataColumn, label: str, is_response: bool = False) ->
     return factor
 
 
+def _dropped_levels(column: DataColumn, kept: Sequence[str]) -> tuple[str, ...]:
+    """The text that some row of the whole column has, and none of the rows that were kept."""
+    levels = column.entries.levels
+    if len(levels) == len(kept):
+        return ()
+    return tuple(sorted({levels[at] for at in used_levels(column.occurring())}.difference(kept)))
+
+
 def encode_predictors(
     predictors: Sequence[Predictor], n: int, rows: Ints | None
 ) -> tuple[tuple[Variable, ...], Floats]:
     """The variables, and their values in the kept ``rows`` of ``n``."""
     matrix = Matrix(len(predictors), n, rows)
-    terms: list[Vector] = []
+    terms: list[tuple[Vector, tuple[str, ...]]] = []
     may_be_fractional: list[bool] = []
     for at, predictor in enumerate(predictors):
         column = predictor.read()
+        dropped: tuple[str, ...] = ()
         if column.entries.kind in CODED:
+            whole_column = column
             column = checked_factor(column.take(rows), predictor.label)
             column.spread(column.entries.values, out=matrix.x[at])
+            dropped = () if rows is None else _dropped_levels(whole_column, column.entries.levels)
+            del whole_column
         else:
             matrix.put(at, column.entries.values)
         term = column.entries
         may_be_fractional.append(term.values.dtype.kind == "f" and term.kind not in (*CODED, "logical"))
-        terms.append(Vector(term.kind, matrix.x[at], term.levels, None, term.unit, None, term.code))
-        terms[-1].column = term.column
+        stored = Vector(
+            term.kind, matrix.x[at], term.levels, unit=term.unit, code=term.code, column=term.column
+        )
+        terms.append((stored, dropped))
         del column, term  # Free this column before the next is read.
     x = matrix.finish()
 
     rounded = np.array(may_be_fractional, bool)
-    binary = np.array([term.kind == "number" for term in terms], bool)
+    binary = np.array([term.kind == "number" for term, _ in terms], bool)
     rule_out(x, rounded, binary)
     variables = []
-    for at, term in enumerate(terms):
+    for at, (term, dropped) in enumerate(terms):
         is_whole = rounded.item(at) or not may_be_fractional[at]
         is_binary = binary.item(at) or term.kind == "logical"
-        variables.append(describe(term, predictors[at].label, is_whole, is_binary))
+        variables.append(describe(term, predictors[at].label, is_whole, is_binary, dropped))
     return tuple(variables), x

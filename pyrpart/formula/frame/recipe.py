@@ -1,7 +1,7 @@
 """The frozen recipe that turns new data into a tree's numbers, and its form as plain values."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import field, list_field
+from pyrpart.common.checks import field, list_field, require
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table
@@ -115,14 +115,44 @@ class Recipe:
             return self
         return replace(self, response=replace(self.response, kind="factor", levels=tuple(levels), unit=""))
 
+    def to_share(self, needed: Collection[int], printed: Collection[int], x: Floats | None) -> "Recipe":
+        """The recipe without values from the data that the tree can do without, as they may be private.
+
+        The tree consults the variables that are ``needed``, and has some split, if only a competitor, on
+        those that are ``printed``. The training values ``x`` show which levels no row had: a ``category``
+        column keeps its levels when rows are filtered out.
+        """
+        variables = [
+            each if at in needed else each.without_constants(keep_levels=at in printed)
+            for at, each in enumerate(self.variables)
+        ]
+        if x is not None:
+            variables = list(map(Variable.hiding_unused, variables, x))
+        return replace(self, variables=tuple(variables))
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values, ready for JSON."""
-        return recipe_to_dict(self)
+        return {
+            "variables": [_variable_to_dict(each) for each in self.variables],
+            "response": _variable_to_dict(self.response),
+            "formula_text": self.formula_text,
+            "offsets": [_variable_to_dict(each) for each in self.offsets],
+            "data_columns": list(self.data_columns),
+            "positional": self.positional,
+        }
 
     @classmethod
     def from_dict(cls, saved: Any) -> "Recipe":
-        """The inverse of ``to_dict``. It checks its input, and runs no code."""
-        return cls(**recipe_fields(saved))
+        """The inverse of ``to_dict``. It checks its input. Expressions stay text until they are needed."""
+        require(field(saved, "variables", list), "The recipe has no variables.")
+        return cls(
+            tuple(map(_variable_from_dict, saved["variables"])),
+            _variable_from_dict(field(saved, "response", dict)),
+            field(saved, "formula_text", str),
+            tuple(map(_variable_from_dict, field(saved, "offsets", list))),
+            tuple(list_field(saved, "data_columns", str)),
+            field(saved, "positional", bool),
+        )
 
 
 def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Floats:
@@ -167,22 +197,12 @@ def _variable_to_dict(variable: Variable) -> dict[str, Any]:
     levels: list[str | None] = list(variable.levels)
     for at in variable.hidden:
         levels[at] = None
-    saved = {each.name: getattr(variable, each.name) for each in fields(variable) if each.name != "hidden"}
-    return saved | {"levels": levels}
+    names = ("label", "kind", "whole", "unit", "expression", "binary")
+    saved = {name: getattr(variable, name) for name in names} | {"levels": levels}
+    return saved if variable.dropped_levels == () else saved | {"has_dropped_levels": True}
 
 
-def recipe_to_dict(recipe: Any) -> dict[str, Any]:
-    return {
-        "variables": [_variable_to_dict(each) for each in recipe.variables],
-        "response": _variable_to_dict(recipe.response),
-        "formula_text": recipe.formula_text,
-        "offsets": [_variable_to_dict(each) for each in recipe.offsets],
-        "data_columns": list(recipe.data_columns),
-        "positional": recipe.positional,
-    }
-
-
-def _variable(saved: Any) -> Variable:
+def _variable_from_dict(saved: Any) -> Variable:
     label, kind, unit, expression = (
         field(saved, key, str) for key in ("label", "kind", "unit", "expression")
     )
@@ -198,6 +218,7 @@ def _variable(saved: Any) -> Variable:
         expression,
         field(saved, "binary", bool),
         hidden=tuple(at for at, name in enumerate(names) if name is None),
+        dropped_levels=None if saved.get("has_dropped_levels") else (),
     )
     if kind not in get_args(Kind):
         raise ValueError(f"The recipe gives {label!r} the unknown kind {kind!r}.")
@@ -205,20 +226,6 @@ def _variable(saved: Any) -> Variable:
         raise ValueError(f"The recipe's levels for {label!r} repeat, or it is not a factor.")
     times.check_unit(kind, unit)
     return variable
-
-
-def recipe_fields(saved: Any) -> dict[str, Any]:
-    """The checked fields of a recipe. Expressions are only text here: they are read when they are needed."""
-    if not field(saved, "variables", list):
-        raise ValueError("The recipe has no variables.")
-    return {
-        "variables": tuple(map(_variable, saved["variables"])),
-        "response": _variable(field(saved, "response", dict)),
-        "formula_text": field(saved, "formula_text", str),
-        "offsets": tuple(map(_variable, field(saved, "offsets", list))),
-        "data_columns": tuple(list_field(saved, "data_columns", str)),
-        "positional": field(saved, "positional", bool),
-    }
 
 
 def variable_from_term(term: str, r_class: str, levels: Mapping[str, Sequence[str]], whole: bool) -> Variable:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import first_few, match_choice, warn
-from pyrpart.formula.columns.data_table import check_alignment
-from pyrpart.formula.columns.dtypes import read_column
+from pyrpart.formula.columns.data_table import as_table, check_alignment
+from pyrpart.formula.columns.dtypes import array_of, read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
 from pyrpart.formula.expressions.evaluator import TrainingEvaluator
 from pyrpart.formula.expressions.name_lookup import Sources
@@ -21,6 +22,8 @@ from pyrpart.formula.frame.variable import Variable
 from pyrpart.rbase.calls import quote_name
 
 NA_ACTIONS = ("rpart", "omit", "exclude", "fail", "pass")
+#: What a report calls groups that were given as values.
+_UNNAMED_GROUPS = "group label"
 
 
 def na_choice(na_action: Any) -> str:
@@ -94,20 +97,60 @@ def warn_of_weights_as_predictor(
                 )
 
 
-def group_name(groups: Any) -> str:
-    """The column that ``groups`` names or is, which new data may have too."""
-    name = groups if isinstance(groups, str) else getattr(groups, "name", None)
-    return name if isinstance(name, str) and name else "groups"
+def _group_codes(labels: Any) -> Floats:
+    """Labels are only compared, so they may be of any type, and long whole numbers lose no digit."""
+    if isinstance(labels, pd.DataFrame):
+        raise TypeError("it is a table")
+    if isinstance(labels, pd.Series | pd.Index):
+        labels = array_of(labels)
+    is_plain = type(labels) is np.ndarray and labels.ndim == 1 and labels.dtype.isnative
+    if not is_plain and not isinstance(labels, ExtensionArray):
+        # Arrow, polars and NumPy, in turn. Each gives None for a gap.
+        listers = (getattr(labels, name, None) for name in ("to_pylist", "to_list", "tolist"))
+        labels = np.fromiter(next((lister() for lister in listers if lister), labels), object)
+    codes = pd.factorize(labels)[0]
+    return np.where(codes < 0, np.nan, codes)
 
 
 def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Floats:
-    """A number for each row's group, or NaN. Only which rows share one matters, and not their labels."""
-    vector = _argument(groups, "groups", sources, index)
-    if len(vector) != len(index):
+    """A number for each row's group, in order of first appearance, or NaN."""
+    one_column = 'To join two columns, write groups="paste(school, class)".'
+    if not isinstance(groups, str):
+        check_alignment(groups, index, "groups")
+    elif sources.table is not None and groups in sources.table:
+        groups = sources.table.raw(groups)
+    else:
+        vector = _argument(groups, "groups", sources, index)
+        if vector.parts:
+            raise ValueError(f"groups gives several columns. {one_column}")
+        groups = vector.values
+    try:
+        codes = _group_codes(groups)
+    except TypeError as error:
+        raise ValueError(f"groups must be one column of labels, but {error}. {one_column}") from None
+    if len(codes) != len(index):
         raise ValueError(
-            f"groups has length {len(vector)}. It needs one value for each of {len(index)} rows."
+            f"groups has length {len(codes)}. It needs one value for each of {len(index)} rows. {one_column}"
         )
-    return np.where(vector.missing, np.nan, pd.factorize(vector.values)[0])
+    return codes
+
+
+def group_name(groups: Any, data: Any) -> str:
+    """The column that ``groups`` names or is, which new data may have too, or else words for it.
+
+    A Series keeps its name through arithmetic, so ``data.age // 10`` is called age, and is not that column.
+    """
+    if isinstance(groups, str):
+        return groups
+    name = getattr(groups, "name", None)
+    if name is None or name == "":
+        return _UNNAMED_GROUPS
+    table = None if data is None else as_table(data, "data")
+    if table is not None and str(name) in table:
+        codes = _group_codes(table.raw(str(name)))
+        if not np.array_equal(codes, _group_codes(groups), equal_nan=True):
+            return _UNNAMED_GROUPS
+    return str(name)
 
 
 def checked_groups(groups: Floats, rows: Ints | None, index: pd.Index) -> Ints:

@@ -7,13 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.common.arrays import Floats
+from pyrpart.common.arrays import Bools, Floats
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import LevelCodes, occurrences
 from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector
 from pyrpart.formula.expressions.evaluator import NewDataEvaluator
+from pyrpart.formula.expressions.frozen import constants, withheld_code
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
 from pyrpart.rbase.numbers import as_character
@@ -50,6 +51,8 @@ class Variable:
     binary: bool = False
     #: Positions of the levels that no training row had, if their names have given way to placeholders.
     hidden: tuple[int, ...] = ()
+    #: Text that only the rows left out of the fit had. None if there was some, and its names are not shared.
+    dropped_levels: tuple[str, ...] | None = ()
 
     @property
     def is_factor(self) -> bool:
@@ -57,7 +60,8 @@ class Variable:
 
     @cached_property
     def level_codes(self) -> LevelCodes:
-        return LevelCodes(self.levels, is_complete=not self.hidden)
+        is_complete = not self.hidden and self.dropped_levels is not None
+        return LevelCodes(self.levels, is_complete, self.dropped_levels or ())
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -79,14 +83,28 @@ class Variable:
         An unordered level that no row had is sent down the tree as a missing value is, so its name is not
         needed. Levels that the term itself spells out are kept.
         """
-        if self.kind != "factor" or self._spells_levels:
+        if self.kind != "factor" or self.hidden or self._spells_levels:
             return self
-        occurs = occurrences(Vector(self.kind, codes).slots() - 1, len(self.levels))
-        levels = [
-            name if used else placeholder(at)
-            for at, (name, used) in enumerate(zip(self.levels, occurs, strict=True))
-        ]
-        return replace(self, levels=tuple(levels), hidden=tuple(np.flatnonzero(~occurs).tolist()))
+        return self._hiding(~occurrences(Vector(self.kind, codes).slots() - 1, len(self.levels)))
+
+    def _hiding(self, is_hidden: Bools) -> "Variable":
+        levels = tuple(placeholder(at) if is_hidden[at] else name for at, name in enumerate(self.levels))
+        return replace(
+            self,
+            levels=levels,
+            hidden=tuple(np.flatnonzero(is_hidden).tolist()),
+            dropped_levels=() if self.dropped_levels == () else None,
+        )
+
+    def without_constants(self, keep_levels: bool) -> "Variable":
+        """Without what its term took from the data or the caller's variables, such as a list of names.
+
+        It can then no longer be computed. Its levels may repeat those constants, so they can go too.
+        """
+        if not self.expression or constants(self.expression) <= constants(self.label):
+            return self
+        variable = replace(self, expression=withheld_code(self.columns))
+        return variable if keep_levels else variable._hiding(np.ones(len(self.levels), bool))
 
     @property
     def _spells_levels(self) -> bool:
