@@ -1,10 +1,12 @@
 """Rows whose outcome is known, with the node where each ends: the training rows, or new data."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from pyrpart.analysis.honest.seen_rows import count_training_rows
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
@@ -69,7 +71,7 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
 def place(fit: Model, newdata: Any, outcomes: ModelFrame, unseen: Unseen) -> Cases:
     """The rows that ``new_outcomes`` kept, sent down a tree."""
     position = np.delete(locate(fit, newdata, unseen)[0], outcomes.omitted)
-    return Cases(outcomes, position, is_new=True, weights_are_counts=fit.weights_are_counts)
+    return Cases(outcomes, position, is_new=True, weights_are_counts=fit.weights_are_counts, newdata=newdata)
 
 
 def refuse_lone_weights(newdata: Any, weights: Any) -> None:
@@ -85,4 +87,14 @@ def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str
         return Cases(
             training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts
         )
-    return place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)
+    cases = place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)
+    n_seen = count_training_rows(fit, newdata, cases)
+    # Training dropped the rows that have no predictor, which new data keep.
+    if n_seen == fit.tree.n[0] and len(cases.position) <= n_seen + fit.n_omitted:
+        return replace(cases, is_new=False)
+    if n_seen:
+        warn(
+            f"The tree was grown on {n_seen:,} of the {len(cases.position):,} rows of newdata, so the "
+            "figures flatter the tree. Pass only rows that it has not seen, or leave newdata out."
+        )
+    return replace(cases, n_seen=n_seen)

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import is_weighted, observe
-from pyrpart.analysis.survival.kaplan_meier import MEDIANS, curves_for
-from pyrpart.common.arrays import Floats, Ints
+from pyrpart.analysis.cases import observe
+from pyrpart.analysis.honest.corrections import corrected_margins
+from pyrpart.analysis.node_totals import subtree_totals, totals_of
+from pyrpart.analysis.survival.kaplan_meier import MEDIANS, node_curves
+from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import keywords
-from pyrpart.inference.confusion import share
+from pyrpart.inference.intervals import Margins, plain_margins
 from pyrpart.methods.base import Cases, Totals
-from pyrpart.model.model import Model, node_moments
+from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.text.result_table import ResultTable
 from pyrpart.text.rules.exact import leaf_rules
@@ -20,69 +22,74 @@ from pyrpart.text.rules.exact import leaf_rules
 _STOPPED = " & no split could place the row"
 
 
-def _unit_weight(moments: Floats) -> Floats:
-    """Kish's weight of one independent row, in each node."""
-    return share(moments[:, 1], moments[:, 0])
+def _is_corrected(cases: Cases | None, correct: bool) -> bool:
+    return correct and (cases is None or not cases.is_new)
 
 
-def totals_of(fit: Model, cases: Cases) -> Totals:
-    """Sums over the cases that end at each position of the tree."""
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _outcomes(
+    fit: Model, totals: Totals, shown: Ints, parts: Ints, level: float, event: Any, corrected: bool
+) -> pd.DataFrame:
+    """For the nodes at the positions ``shown``. Those at ``parts`` hold each row once."""
     method = fit.splitter
-    n_nodes = len(fit.tree)
-    if cases.weights_are_counts or cases.frame.weights is None:
-        unit = np.ones(n_nodes)
-    else:
-        unit = _unit_weight(cases.totals(method.moments(cases.frame), n_nodes))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        sums = method.outcome_sums(cases, n_nodes)
-    return Totals(np.bincount(cases.position, minlength=n_nodes), cases.total(1.0, n_nodes), unit, sums)
-
-
-def recorded_totals(fit: Model) -> Totals:
-    """What a model without its training rows remembers of those in its leaves."""
-    tree = fit.tree
-    moments = node_moments(fit)
-    if fit.weights_are_counts or not is_weighted(tree):
-        unit = np.ones(len(tree))
-    else:
-        unit = np.full(len(tree), np.nan) if moments is None else _unit_weight(moments)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        sums = fit.splitter.recorded_sums(tree, moments)
-    return Totals(tree.n * tree.is_leaf, tree.wt * tree.is_leaf, unit, sums)
-
-
-def outcome_table(fit: Model, totals: Totals, level: float = 0.95, event: Any = None) -> pd.DataFrame:
-    """A row for each leaf, and for each inner node at which some row stops."""
-    shown = np.flatnonzero(fit.tree.is_leaf | (totals.n > 0))
-    totals = Totals(*(column[shown] for column in totals))  # type: ignore[arg-type]
+    event_position = method.event_position(event)
+    margins: Margins = plain_margins(level)
+    whole = totals.take(parts)
+    if corrected and method.interval:
+        margins = {name: z[shown] for name, z in corrected_margins(fit, level, event_position).items()}
+        totals = totals.with_some_spread(fit.tree.is_leaf)
+    totals = totals.take(shown)
     sizes: dict[str, Any] = {"n": totals.n}
     if (totals.weight != totals.n).any():
         sizes["weight"] = totals.weight
-    sizes["share"] = totals.weight / totals.weight.sum()
-    method = fit.splitter
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        outcomes = method.leaf_columns(fit.tree.value[shown], totals, level, method.event_position(event))
+    sizes["share"] = totals.weight / whole.weight.sum()
+    outcomes = method.leaf_columns(
+        fit.tree.value[shown], totals, margins, event_position, whole.sums.sum(axis=0)
+    )
     return pd.DataFrame(sizes | outcomes, pd.Index(fit.tree.number[shown], name="node"))
 
 
-def rules_at(fit: Model, positions: Ints) -> pd.Series:
+def outcome_table(
+    fit: Model, cases: Cases | None, level: float = 0.95, event: Any = None, correct: bool = True
+) -> pd.DataFrame:
+    """A row for each leaf, and for each inner node at which some row stops."""
+    totals = totals_of(fit, cases)
+    shown = np.flatnonzero(fit.tree.is_leaf | (totals.n > 0))
+    return _outcomes(fit, totals, shown, shown, level, event, _is_corrected(cases, correct))
+
+
+def rules_at(fit: Model, positions: Ints, cases: Cases | None) -> pd.Series:
     """The rule of the node at each position, by its number."""
     tree = fit.tree
-    return leaf_rules(fit, inner=not tree.is_leaf[positions].all()).loc[tree.number[positions]]
+    rules = leaf_rules(fit, inner=not tree.is_leaf[positions].all(), newdata=cases and cases.newdata)
+    return rules.loc[tree.number[positions]]
 
 
-def leaf_table(fit: Model, cases: Cases | None, level: float, event: Any) -> pd.DataFrame:
+def leaf_table(
+    fit: Model, cases: Cases | None, level: float, event: Any, correct: bool = True
+) -> pd.DataFrame:
     """``leaf_report`` for these cases or, given none, from the tree alone."""
-    totals = recorded_totals(fit) if cases is None else totals_of(fit, cases)
-    table = outcome_table(fit, totals, level, event)
+    table = outcome_table(fit, cases, level, event, correct)
     shown = fit.tree.position(table.index.to_numpy())
     table.insert(
-        0, "rule", rules_at(fit, shown) + np.where(fit.tree.is_leaf[shown], "", _STOPPED).astype(object)
+        0,
+        "rule",
+        rules_at(fit, shown, cases) + np.where(fit.tree.is_leaf[shown], "", _STOPPED).astype(object),
     )
     if cases is not None and cases.frame.response.kind == "surv":
-        curves = curves_for(cases, zip(shown, shown + 1, strict=True), level, "log")
+        curves = node_curves(fit, cases, shown, level, correct=correct, with_descendants=False)
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
     return ResultTable(table)
+
+
+def node_table(fit: Model, cases: Cases | None, level: float, event: Any) -> pd.DataFrame:
+    """Like ``leaf_table`` without its rules, for the rows that pass through each node of the tree."""
+    nodes = np.arange(len(fit.tree))
+    totals = subtree_totals(fit, cases)
+    table = _outcomes(fit, totals, nodes, nodes[:1], level, event, _is_corrected(cases, True))
+    if cases is not None and cases.frame.response.kind == "surv":
+        table[list(MEDIANS)] = np.array([curve.medians() for curve in node_curves(fit, cases, nodes, level)])
+    return table
 
 
 def cases_if_any(fit: Model, newdata: Any, weights: Any, unseen: Unseen) -> Cases | None:
@@ -100,11 +107,13 @@ def leaf_report(
     weights: Any = None,
     level: float = 0.95,
     event: Any = None,
+    correct: bool = True,
     unseen: Unseen = "error",
 ) -> pd.DataFrame:
     """Each leaf's rule, size and prediction, and the outcome observed there with a confidence interval.
 
-    The leaves were chosen to fit the training rows, so on those rows the intervals flatter them.
+    The leaves were chosen to fit the training rows. So on those rows the limits are corrected for that
+    choice, and ``corrected`` is a fairer estimate than ``observed``. With groups they are cluster-robust.
 
     Parameters
     ----------
@@ -116,6 +125,8 @@ def leaf_report(
     level : float, default 0.95
     event : class label, optional
         The class whose share is reported. By default the second of two, or else each leaf's prediction.
+    correct : bool, default True
+        False gives the plain limits on training rows, which cover the truth far less often than ``level``.
 
     Returns
     -------
@@ -126,17 +137,36 @@ def leaf_report(
         (Wilson interval), to compare with the tree's ``probability``. Given priors, the share and its
         limits are under those priors, as the probability is, and ``unadjusted`` is the share in the rows.
         Survival trees add the ``median`` time and its limits. An inner node has a row if some rows stop
-        there.
+        there. On training rows ``corrected`` follows ``observed``, which may lie outside the limits. The
+        three are NaN for a model from R, or from a file of format 1 or 2, unless ``correct`` is False.
+
+    Raises
+    ------
+    ValueError
+        If ``newdata`` lacks the response or a predictor that the tree needs, or ``event`` is no class.
+
+    See Also
+    --------
+    plot_party : The same as a picture.
+    evaluate : How well the whole tree predicts.
+
+    References
+    ----------
+    Efron (1983). Estimating the error rate of a prediction rule. JASA 78, 316-331.
+
+    Loh (1987). Calibrating confidence coefficients. JASA 82, 155-162.
 
     Examples
     --------
     >>> from pyrpart import datasets, leaf_report, rpart
     >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"), cp=0.05)
-    >>> table = leaf_report(fit).round(2)
+    >>> table = leaf_report(fit, correct=False).round(2)
     >>> table[["rule", "n", "observed", "lower", "upper"]]  # doctest: +NORMALIZE_WHITESPACE
                 rule   n  observed  lower  upper
     node
     2     Start >= 9  62      0.10   0.05   0.20
     3      Start < 9  19      0.58   0.36   0.77
+    >>> bool(leaf_report(fit).loc[3, "corrected"] < 0.58)
+    True
     """
-    return leaf_table(fit, cases_if_any(fit, newdata, weights, unseen), level, event)
+    return leaf_table(fit, cases_if_any(fit, newdata, weights, unseen), level, event, correct)

@@ -148,6 +148,11 @@ class Procedure:
         """A rough guess at the time that ``grow`` takes."""
         return 3e-4 + 5e-8 * self.frame.x.size
 
+    @property
+    def n_fixed(self) -> int:
+        """How many splits every refit keeps just as they are."""
+        return len(fixed_nodes(self.given))
+
     def _grown(self, folds: FoldLabels | None = None) -> Model:
         return grow_model(
             Model,

@@ -1,10 +1,14 @@
 """Confidence intervals for a share, a mean and a rate. Each is NaN where there is too little data."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Real
+from typing import ClassVar, Self
 
 import numpy as np
 
-from pyrpart.common.arrays import Floats
+from pyrpart.common.arrays import Floats, Ints
 
 
 def upper_tail(level: float) -> float:
@@ -20,39 +24,167 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf(upper_tail(level))
 
 
-def share_limits(share: Floats, size: Floats, level: float) -> tuple[Floats, Floats]:
-    """Wilson's interval, as R's ``prop.test(correct = FALSE)`` gives."""
+#: By the name of a column, how many standard errors below the observed value it lies.
+Margins = Mapping[str, Floats | float]
+
+
+def plain_margins(level: float) -> dict[str, float]:
     z = normal_quantile(level)
-    centre = share + z**2 / (2 * size)
-    margin = z * np.sqrt(share * (1 - share) / size + z**2 / (4 * size**2))
-    lower = (centre - margin) / (1 + z**2 / size)
-    upper = (centre + margin) / (1 + z**2 / size)
-    return lower.clip(0, share), upper.clip(share, 1)
+    return {"lower": z, "upper": -z}
 
 
-def mean_limits(mean: Floats, mean_square: Floats, size: Floats, level: float) -> tuple[Floats, Floats]:
-    """The interval of R's ``t.test``. ``mean_square`` is that of the deviations from the mean."""
-    from scipy.special import stdtrit
+def as_student(z: Floats | float, freedom: Floats | float) -> Floats | float:
+    """The quantile of t that has the tail of the normal quantile ``z``."""
+    if np.isinf(freedom).all():
+        return z
+    from scipy.special import ndtr, stdtrit
 
-    # One weighted row can round to a size just above 1.
-    freedom = np.where(size > 1 + 1e-9, size - 1, np.nan)
-    margin = stdtrit(freedom, upper_tail(level)) * np.sqrt(mean_square / freedom)
-    return mean - margin, mean + margin
+    return -np.sign(z) * stdtrit(freedom, ndtr(-np.abs(z)))
 
 
-def positive_mean_limits(
-    mean: Floats, mean_square: Floats, size: Floats, level: float
-) -> tuple[Floats, Floats]:
+def as_normal(t: Floats, freedom: Floats | float) -> Floats:
+    """The reverse of ``as_student``."""
+    if np.isinf(freedom).all():
+        return t
+    from scipy.special import ndtri, stdtr
+
+    return -np.sign(t) * ndtri(stdtr(freedom, -np.abs(t)))
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate(ABC):
+    """Some observed values, each with a family of intervals that is indexed by a normal quantile."""
+
+    value: Floats
+    #: The number of rows or, for a rate, their exposure. With sampling weights, Kish's effective size.
+    size: Floats | float
+    #: For a mean: that of the squared deviations from it.
+    mean_square: Floats | float = np.nan
+    #: The variance over that for independent rows.
+    design_effect: Floats | float = 1.0
+    #: The degrees of freedom with which the design effect is known.
+    freedom: Floats | float = np.inf
+
+    #: Whether ``mean_square`` is needed.
+    has_spread: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def independent_variance(self) -> Floats:
+        """The variance of ``value`` if the rows were independent."""
+
+    @abstractmethod
+    def limit(self, z: Floats | float) -> Floats:
+        """The value that lies ``z`` standard errors below the one observed: 1.96 gives a lower 95% limit."""
+
+    @abstractmethod
+    def distance(self, other: Floats) -> Floats:
+        """The ``z`` at which ``limit`` just reaches ``other``."""
+
+    def chosen(self, column: Ints) -> Self:
+        """From a table of estimates, the one in this column of each row."""
+        rows = np.arange(len(column))
+        tables = np.broadcast_arrays(*vars(self).values())
+        return type(self)(*(table[rows, column] for table in tables))
+
+    def columns(self, margins: Margins) -> dict[str, Floats]:
+        return {"observed": self.value} | {name: self.limit(z) for name, z in margins.items()}
+
+
+class Share(Estimate):
+    """Wilson's interval, as R's ``prop.test(correct = FALSE)`` gives."""
+
+    @property
+    def independent_variance(self) -> Floats:
+        return self.value * (1 - self.value) / self.size
+
+    def limit(self, z: Floats | float) -> Floats:
+        share = self.value
+        size = self.size / self.design_effect
+        t = as_student(z, self.freedom)
+        centre = share + t**2 / (2 * size)
+        margin = t * np.sqrt(share * (1 - share) / size + t**2 / (4 * size**2))
+        limit = (centre - margin) / (1 + t**2 / size)
+        # Rounding must not carry the limit of a share of 0 or 1 past it.
+        return np.where(t > 0, limit.clip(0, share), limit.clip(share, 1))
+
+    def distance(self, other: Floats) -> Floats:
+        error = np.sqrt(other * (1 - other) * self.design_effect / self.size)
+        return as_normal(np.where(other == self.value, 0.0, (self.value - other) / error), self.freedom)
+
+
+class Mean(Estimate):
+    """The interval of R's ``t.test``."""
+
+    has_spread = True
+
+    @property
+    def _row_freedom(self) -> Floats:
+        # One weighted row can round to a size just above 1.
+        return np.where(self.size > 1 + 1e-9, self.size - 1, np.nan)
+
+    @property
+    def independent_variance(self) -> Floats:
+        return self.mean_square / self._row_freedom
+
+    @property
+    def _error(self) -> Floats:
+        return np.sqrt(self.independent_variance * self.design_effect)
+
+    def _margin(self, z: Floats | float) -> Floats:
+        t = as_student(z, np.minimum(self.freedom, self._row_freedom))
+        return np.where(z == 0, 0.0, t * self._error)
+
+    def _as_z(self, margin: Floats) -> Floats:
+        t = np.where(margin == 0, 0.0, margin / self._error)
+        return as_normal(t, np.minimum(self.freedom, self._row_freedom))
+
+    def limit(self, z: Floats | float) -> Floats:
+        return self.value - self._margin(z)
+
+    def distance(self, other: Floats) -> Floats:
+        return self._as_z(self.value - other)
+
+
+class PositiveMean(Mean):
     """The t interval on the log scale, as a GLM with a log link and Pearson's dispersion gives."""
-    lower, upper = mean_limits(np.zeros(len(mean)), mean_square / mean**2, size, level)
-    return mean * np.exp(lower), mean * np.exp(upper)
+
+    def limit(self, z: Floats | float) -> Floats:
+        return self.value * np.exp(-self._margin(z) / self.value)
+
+    def distance(self, other: Floats) -> Floats:
+        return self._as_z(self.value * np.log(self.value / other))
 
 
-def rate_limits(events: Floats, exposure: Floats, level: float) -> tuple[Floats, Floats]:
+class Rate(Estimate):
     """The exact interval of R's ``poisson.test``."""
-    from scipy.special import gammaincinv
 
-    tail = upper_tail(level)
-    exposure = np.where(exposure > 0, exposure, np.nan)
-    lower = np.where(events > 0, gammaincinv(events, 1 - tail), 0.0)
-    return lower / exposure, gammaincinv(events + 1, tail) / exposure
+    @property
+    def independent_variance(self) -> Floats:
+        return self.value / self.size
+
+    @property
+    def _exposure(self) -> Floats:
+        return np.where(np.greater(self.size, 0), self.size, np.nan) / self.design_effect
+
+    def limit(self, z: Floats | float) -> Floats:
+        from scipy.special import gammainccinv, gammaincinv, ndtr
+
+        events = self.value * self._exposure
+        tail = ndtr(-np.abs(as_student(z, self.freedom)))
+        below = np.where(events > 0, gammaincinv(events, tail), 0.0)
+        above = gammainccinv(events + 1, tail)
+        return (
+            np.select([np.greater(z, 0), np.less(z, 0), np.equal(z, 0)], [below, above, events], np.nan)
+            / self._exposure
+        )
+
+    def distance(self, other: Floats) -> Floats:
+        from scipy.special import gammainc, gammaincc, ndtri
+
+        events = self.value * self._exposure
+        expected = other * self._exposure
+        # Each is a one-sided p-value, and at most one of them is under a half.
+        as_many = np.where(events > 0, gammainc(events, expected), 1.0)
+        as_few = gammaincc(events + 1, expected)
+        return as_normal(ndtri(np.minimum(as_few, 0.5)) - ndtri(np.minimum(as_many, 0.5)), self.freedom)

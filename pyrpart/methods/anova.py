@@ -10,8 +10,8 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import warn
 from pyrpart.engine.records import ANOVA, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.intervals import mean_limits
-from pyrpart.methods.base import Cases, Method, Metric, Nodes, Totals
+from pyrpart.inference.intervals import Mean
+from pyrpart.methods.base import Cases, Method, Metric, Nodes
 from pyrpart.methods.inputs import engine_weights, read_parms, single_response
 
 
@@ -26,6 +26,7 @@ class Anova(Method):
     estimate_phrase = "the mean"
     summary_pattern = "  mean={yval}, MSE={risk}"
     error_name = "mean squared error"
+    interval = Mean
     interval_name = "t"
     metric_labels: ClassVar[Mapping[str, Metric]] = {
         "rmse": Metric("Root mean squared error"),
@@ -73,16 +74,5 @@ class Anova(Method):
     def headline_metrics(self) -> tuple[str, ...]:
         return ("rmse", "r2")
 
-    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
-        """The mean, and the sum of squares about it."""
-        y = self.response(cases.frame)
-        mean = cases.total(y, n_nodes) / cases.total(1.0, n_nodes)
-        return np.column_stack([mean, cases.total((y - mean[cases.position]) ** 2, n_nodes)])
-
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
-        return np.column_stack([tree.value[:, 0], tree.dev])
-
-    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
-        mean, squares = totals.sums.T
-        lower, upper = mean_limits(mean, squares / totals.weight, totals.weight / totals.unit, level)
-        return {"prediction": value[:, 0], "observed": mean, "lower": lower, "upper": upper}
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
+        return np.column_stack([tree.value[:, 0] * tree.wt, tree.wt]), tree.dev

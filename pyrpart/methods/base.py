@@ -19,7 +19,11 @@ from pyrpart.engine.callback import Adviser
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share
+from pyrpart.inference.intervals import Estimate, Margins
 from pyrpart.methods.priors_and_losses import Classes
+
+#: A sum of squares under this share of a typical row's is only rounding.
+_NO_SPREAD = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,10 @@ class Cases:
     is_new: bool
     #: Whether a weight is a number of identical rows. If not, only the weights' ratios mean anything.
     weights_are_counts: bool = False
+    #: How many rows of new data are known to be training rows.
+    n_seen: int = 0
+    #: As the user gave it, so that a rule beside these rows can be written to select just them.
+    newdata: Any = None
 
     @cached_property
     def weights(self) -> Floats:
@@ -51,6 +59,10 @@ class Cases:
         """Such as ``"new data (80 rows; 3 without an outcome left out)"``."""
         n = len(self.position)
         size = f"{n:,} {'' if self.frame.weights is None else 'weighted '}row{'s' * (n != 1)}"
+        if self.frame.groups is not None:
+            size += f" in {len(np.unique(self.frame.groups)):,} groups"
+        if self.is_new and self.n_seen:
+            size += f", {self.n_seen:,} of them from the training data"
         if self.is_new and len(self.frame.omitted):
             size += f"; {len(self.frame.omitted):,} without an outcome left out"
         return f"{'new data' if self.is_new else 'the training data'} ({size})"
@@ -86,10 +98,33 @@ class Totals(NamedTuple):
 
     n: Ints
     weight: Floats
+    #: The weight of each class, or else the weighted amount and precision, whose ratio is the estimate.
+    sums: Floats
+    #: For a mean: the squared deviations from it, weighted by weight and precision.
+    squares: Floats
     #: The weight that is worth one independent row: 1 for counts, and otherwise Kish's. NaN if unknown.
     unit: Floats
-    #: What ``Method.outcome_sums`` gives.
-    sums: Floats
+    #: With groups: the variance over that for independent rows, and its degrees of freedom.
+    design_effect: Floats
+    freedom: Floats
+
+    @classmethod
+    def of_independent_rows(cls, n: Ints, weight: Floats, sums: Floats) -> Self:
+        squares, unit, effect, freedom = np.array([[np.nan], [1.0], [1.0], [np.inf]]).repeat(len(n), axis=1)
+        return cls(n, weight, sums, squares, unit, effect, freedom)
+
+    def take(self, nodes: Ints) -> "Totals":
+        return Totals._make(column[nodes] for column in self)
+
+    def with_some_spread(self, is_leaf: Bools) -> Self:
+        """A node whose outcomes are all alike gets one row's worth of the leaves' spread.
+
+        A tree seeks out such nodes, and an interval of no width would be sure to miss.
+        """
+        pooled = np.nansum(self.squares[is_leaf]) / self.weight[is_leaf].sum()
+        return self._replace(
+            squares=np.where(self.squares <= _NO_SPREAD * pooled, pooled * self.unit, self.squares)
+        )
 
 
 class Metric(NamedTuple):
@@ -316,9 +351,24 @@ class Method(ABC):
 
     # What was observed in the leaves
 
-    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
-        """For each node, what ``leaf_columns`` needs to know of the rows that end there."""
-        return np.empty((n_nodes, 0))
+    #: The family of intervals for what a node estimates. None if no outcome is observed there.
+    interval: ClassVar[type[Estimate] | None] = None
+
+    def precisions(self, exposure: Floats) -> Floats:
+        """How much each row's amount per unit of exposure counts toward its node's value, before weights."""
+        return exposure
+
+    def amount_and_precision(self, sums: Floats) -> tuple[Floats, Floats]:
+        """The two parts of ``Totals.sums``. The amount has a column for each class, or else one."""
+        return (sums, sums.sum(axis=1)) if self.has_classes else (sums[:, :1], sums[:, 1])
+
+    def estimate(self, totals: Totals) -> Estimate:
+        """What was observed, with a row for each node and a column for each class, or else one."""
+        assert self.interval is not None
+        amount, precision = self.amount_and_precision(totals.sums)
+        size = (totals.weight if self.interval.has_spread else precision) / totals.unit
+        by_node = size, totals.squares / precision, totals.design_effect, totals.freedom
+        return self.interval(amount / precision[:, None], *(column[:, None] for column in by_node))
 
     #: How many columns ``moments`` has.
     n_moments: ClassVar[int] = 2
@@ -331,13 +381,21 @@ class Method(ABC):
         """
         return np.column_stack([np.ones(len(frame.index)), frame.weights_or_ones])
 
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
-        """``outcome_sums`` of each node's training rows, without those rows. R's files have no moments."""
-        return np.empty((len(tree.n), 0))
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
+        """``Totals.sums`` and ``squares`` of each node's training rows. R's files have no moments."""
+        return np.full((len(tree.n), 2), np.nan), np.full(len(tree.n), np.nan)
 
-    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
-        """Some nodes' ``prediction``, then what was ``observed`` with its ``lower`` and ``upper`` limits."""
-        return {"prediction": value[:, 0]}
+    def leaf_columns(
+        self, value: Floats, totals: Totals, margins: Margins, event: int | None, whole: Floats
+    ) -> dict[str, Any]:
+        """Some nodes' ``prediction``, then what was ``observed``, and a limit for each of the margins.
+
+        ``whole`` is ``Totals.sums`` for all the rows together.
+        """
+        columns = {"prediction": value[:, 0]}
+        if self.interval:
+            columns |= self.estimate(totals).chosen(np.zeros(len(value), np.int64)).columns(margins)
+        return columns
 
     # Files
 

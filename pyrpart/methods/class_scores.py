@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.arrays import Floats
 from pyrpart.inference.confusion import Confusion, cross_sums, roc_points, share
-from pyrpart.inference.intervals import share_limits
-from pyrpart.methods.base import Cases, Metric, Totals
+from pyrpart.methods.base import Cases, Metric
 from pyrpart.methods.priors_and_losses import Classes, true_classes
 
 METRIC_LABELS = {
@@ -84,28 +83,3 @@ class ClassScores:
 def _mean_of_known(values: Floats) -> float:
     """A class that does not occur has no recall and no AUC."""
     return float(share(np.nansum(values), np.isfinite(values).sum()))
-
-
-def observed_shares(classes: Classes, totals: Totals, chosen: Ints, level: float) -> dict[str, Floats]:
-    """The share of each node's ``chosen`` class, with Wilson's interval, on the scale of its probability."""
-    nodes = np.arange(len(chosen))
-    observed = totals.sums[nodes, chosen] / totals.sums.sum(axis=1)
-    lower, upper = share_limits(observed, totals.weight / totals.unit, level)
-    columns = {"observed": observed, "lower": lower, "upper": upper}
-    if classes.prior_from_data:
-        return columns
-
-    # Priors multiply a class's odds against the rest by a constant, which carries the limits along.
-    class_totals = totals.sums.sum(axis=0)
-    factors = classes.prior_factors(class_totals)
-    own_factor = np.where(class_totals > 0, factors, np.nan)[chosen]
-    is_other = np.arange(len(factors)) != chosen[:, None]
-    others = totals.sums * is_other
-    # A pure node has no mix of other classes to average their factors over, and borrows that of all the rows.
-    others = np.where(others.any(axis=1, keepdims=True), others, class_totals * is_other)
-    other_factor = others @ factors / others.sum(axis=1)
-    adjusted = {
-        name: own_factor * part / (own_factor * part + other_factor * (1 - part))
-        for name, part in columns.items()
-    }
-    return adjusted | {"unadjusted": observed}

@@ -12,9 +12,10 @@ from pyrpart.common.checks import field, list_field, require
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.confusion import cross_sums, share
+from pyrpart.inference.confusion import share
+from pyrpart.inference.intervals import Margins, Share
 from pyrpart.methods.base import Cases, Method, Metric, Nodes, RFit, Totals
-from pyrpart.methods.class_scores import METRIC_LABELS, ClassScores, observed_shares
+from pyrpart.methods.class_scores import METRIC_LABELS, ClassScores
 from pyrpart.methods.inputs import engine_weights, read_parms
 from pyrpart.methods.plain_values import plain_array, plain_classes, read_classes, read_floats
 from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes
@@ -35,6 +36,7 @@ class Classification(Classes, Method):
     estimate_phrase = "the predicted class"
     printed_columns = ("loss", "yval, (yprob)")
     error_name = "mean loss"
+    interval = Share
     interval_name = "Wilson"
     metric_labels: ClassVar[Mapping[str, Metric]] = METRIC_LABELS
 
@@ -204,22 +206,24 @@ class Classification(Classes, Method):
         aims_at_accuracy = self.prior_from_data and not self.has_loss_matrix
         return ("accuracy" if aims_at_accuracy else "loss", "auc")
 
-    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
-        """The weight of each class."""
-        shape = (n_nodes, len(self.labels))
-        return cross_sums(cases.position, true_classes(cases.frame), cases.frame.weights, shape)
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
+        return self.with_unused(self.counts(tree.value)), np.full(len(tree.n), np.nan)
 
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
-        return self.with_unused(self.counts(tree.value))
-
-    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
+    def leaf_columns(
+        self, value: Floats, totals: Totals, margins: Margins, event: int | None, whole: Floats
+    ) -> dict[str, Any]:
         predicted = value[:, 0].astype(np.int64) - 1
         chosen = predicted if event is None else np.full(len(value), event)
+        shares = self.estimate(totals).chosen(chosen).columns(margins)
+        if not self.prior_from_data:
+            shares = self.under_priors(shares, totals.sums, chosen, whole) | {
+                "unadjusted": shares["observed"]
+            }
         return {
             "prediction": pd.Categorical.from_codes(predicted, dtype=self.dtype),
             "class": pd.Categorical.from_codes(chosen, dtype=self.dtype),
             "probability": self.all_probabilities(value)[np.arange(len(value)), chosen],
-            **observed_shares(self, totals, chosen, level),
+            **shares,
         }
 
     def to_plain(self) -> dict[str, Any]:

@@ -29,7 +29,6 @@ class DevianceMethod(Method):
         return 1.0
 
     def precisions(self, exposure: Floats) -> Floats:
-        """How much each row's amount per unit of exposure counts toward its node's value, before weights."""
         return exposure ** (2 - self.variance_power)
 
     def outcomes(self, frame: ModelFrame, event: int | None = None) -> tuple[Floats, Floats]:

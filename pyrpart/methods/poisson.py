@@ -12,7 +12,7 @@ from pyrpart.common.checks import field, require
 from pyrpart.common.errors import match_choice
 from pyrpart.engine.records import POISSON, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.intervals import rate_limits
+from pyrpart.inference.intervals import Margins, Rate
 from pyrpart.methods.base import Cases, Metric, Nodes, RFit, Totals
 from pyrpart.methods.deviance import DevianceMethod
 from pyrpart.methods.inputs import engine_weights, finite_response, read_parms, refuse_rows, times_offset
@@ -31,6 +31,7 @@ class Poisson(DevianceMethod):
     estimate_phrase = "the event rate"
     axis_label = "event rate"
     summary_pattern = "  events={events},  estimated rate={yval} , mean deviance={risk}"
+    interval = Rate
     interval_name = "exact Poisson"
     metric_labels: ClassVar[Mapping[str, Metric]] = {
         "concordance": Metric("Concordance", "fraction"),
@@ -105,13 +106,9 @@ class Poisson(DevianceMethod):
         metrics["expected"] = float(cases.weights @ (rate * exposure))
         return metrics
 
-    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
-        """The events and the exposure."""
-        return np.column_stack([cases.total(column, n_nodes) for column in self.outcomes(cases.frame)])
-
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
         exposure = self._exposure_from_rates(tree) if moments is None else moments[:, 0]
-        return np.column_stack([tree.value[:, 1], exposure])
+        return np.column_stack([tree.value[:, 1], exposure]), np.full(len(exposure), np.nan)
 
     def _exposure_from_rates(self, tree: Nodes) -> Floats:
         rate, events = tree.value.T
@@ -128,14 +125,11 @@ class Poisson(DevianceMethod):
             exposure[child[unknown]] = exposure[parent[unknown]] - exposure[sibling[unknown]]
         return exposure
 
-    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
+    def leaf_columns(
+        self, value: Floats, totals: Totals, margins: Margins, event: int | None, whole: Floats
+    ) -> dict[str, Any]:
         events, exposure = totals.sums.T
-        lower, upper = rate_limits(events / totals.unit, exposure / totals.unit, level)
-        return {
-            "prediction": value[:, 0],
-            "observed": events / exposure,
-            "lower": lower,
-            "upper": upper,
+        return super().leaf_columns(value, totals, margins, event, whole) | {
             "events": events,
             "exposure": exposure,
         }

@@ -70,6 +70,25 @@ class Classes:
         prior = np.pad(self.prior, (0, len(class_totals) - len(self.prior)))
         return prior * class_totals.sum() / np.where(class_totals > 0, class_totals, np.inf)
 
+    def under_priors(
+        self, shares: Mapping[str, Floats], counts: Floats, chosen: Ints, class_totals: Floats
+    ) -> dict[str, Floats]:
+        """Shares of each node's ``chosen`` class, on the scale of its probability.
+
+        Priors multiply a class's odds against the rest by a constant, which carries limits along.
+        """
+        factors = self.prior_factors(class_totals)
+        own_factor = np.where(class_totals > 0, factors, np.nan)[chosen]
+        is_other = np.arange(len(factors)) != chosen[:, None]
+        others = counts * is_other
+        # A pure node has no mix of other classes to average their factors over, and borrows the whole's.
+        others = np.where(others.any(axis=1, keepdims=True), others, class_totals * is_other)
+        other_factor = (others * factors).sum(axis=1) / others.sum(axis=1)
+        return {
+            name: own_factor * part / (own_factor * part + other_factor * (1 - part))
+            for name, part in shares.items()
+        }
+
 
 def as_numbers(name: str, values: Any) -> Floats:
     """A fresh array of finite numbers that are 0 or more."""

@@ -11,8 +11,8 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import field
 from pyrpart.engine.records import TWEEDIE, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.intervals import positive_mean_limits
-from pyrpart.methods.base import Cases, Metric, Nodes, Totals
+from pyrpart.inference.intervals import PositiveMean
+from pyrpart.methods.base import Cases, Metric, Nodes
 from pyrpart.methods.deviance import DevianceMethod
 from pyrpart.methods.inputs import engine_weights, read_parms, refuse_rows, single_response, times_offset
 
@@ -27,6 +27,7 @@ class Tweedie(DevianceMethod):
     estimate_name = "mean"
     estimate_phrase = "the mean"
     summary_pattern = "  mean={yval}, mean deviance={risk}"
+    interval = PositiveMean
     interval_name = "log-scale t"
     metric_labels: ClassVar[Mapping[str, Metric]] = {
         **DevianceMethod.metric_labels,
@@ -75,30 +76,17 @@ class Tweedie(DevianceMethod):
         metrics["expected"] = float(cases.weights @ (value[cases.position, 0] * exposure))
         return metrics
 
-    def outcome_sums(self, cases: Cases, n_nodes: int) -> Floats:
-        """The mean per unit of exposure, and the mean square about it, both weighted by precision."""
-        amount, exposure = self.outcomes(cases.frame)
-        per_unit = amount / exposure
-        precision = self.precisions(exposure)
-        total_precision = cases.total(precision, n_nodes)
-        mean = cases.total(precision * per_unit, n_nodes) / total_precision
-        squares = cases.total(precision * (per_unit - mean[cases.position]) ** 2, n_nodes)
-        return np.column_stack([mean, squares / total_precision])
-
     def moments(self, frame: ModelFrame) -> Floats:
         """The deviance does not give the variance, so squares are kept too."""
         amount, exposure = self.outcomes(frame)
         return np.column_stack([super().moments(frame), self.precisions(exposure) * (amount / exposure) ** 2])
 
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> Floats:
+    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
         mean = tree.value[:, 0]
-        raw_square = np.nan if moments is None else moments[:, 2] / moments[:, 0]
-        return np.column_stack([mean, np.maximum(raw_square - mean**2, 0)])
-
-    def leaf_columns(self, value: Floats, totals: Totals, level: float, event: int | None) -> dict[str, Any]:
-        mean, mean_square = totals.sums.T
-        lower, upper = positive_mean_limits(mean, mean_square, totals.weight / totals.unit, level)
-        return {"prediction": value[:, 0], "observed": mean, "lower": lower, "upper": upper}
+        precision, raw_squares = (tree.wt, np.nan) if moments is None else moments[:, [0, 2]].T
+        return np.column_stack([mean * precision, precision]), np.maximum(
+            raw_squares - precision * mean**2, 0
+        )
 
     def to_plain(self) -> dict[str, Any]:
         return {"power": self.power}

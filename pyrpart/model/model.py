@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,18 @@ class Training:
     position: Ints
     #: Each row's cross-validation fold, from 1. None if the fit was not cross-validated.
     folds: FoldLabels | None = None
+
+
+class Corrections(NamedTuple):
+    """What the bootstrap found about the leaves' errors, which are measured in their standard errors.
+
+    Classes have an entry each, and a last one for each leaf's own class. Other methods have one entry.
+    """
+
+    #: A leaf's expected error for each unit of its push.
+    slope: Floats
+    #: The standard deviation of its error about that.
+    spread: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +76,11 @@ class Model:
     #: By node number, the sums of ``Method.moments`` that a file holds in place of the training rows.
     saved_moments: Mapping[int, Floats] | None = None
 
+    #: By node number, the design effect and its degrees of freedom that a file holds for a fit with groups.
+    saved_design: Mapping[int, Floats] | None = None
+    #: What a file holds of the refits that need the training rows.
+    saved_corrections: Corrections | None = None
+    saved_p_value: float = math.nan
     #: The name of the column that says which rows belong together. None if the rows are independent.
     groups: str | None = None
     #: The client's words for the response and the predictors, by their names.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.leaf_report import outcome_table, totals_of
+from pyrpart.analysis.leaf_report import outcome_table
 from pyrpart.analysis.results import Result, number_texts
 from pyrpart.analysis.survival.concordance import concordance
 from pyrpart.common.errors import first_few, keywords, suggestion
@@ -111,7 +111,7 @@ def evaluate_cases(fit: Model, cases: Cases, event: Any = None) -> Evaluation:
     return Evaluation(
         metrics=_metrics(fit, cases, event_position),
         baseline=_metrics(fit, at_root, event_position),
-        leaves=outcome_table(fit, totals_of(fit, cases), event=event),
+        leaves=outcome_table(fit, cases, event=event),
         data=cases.description,
         n=len(cases.position),
         headline=method.headline_metrics,

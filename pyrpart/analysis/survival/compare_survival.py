@@ -1,29 +1,32 @@
 """Whether a survival tree's leaves differ, and by how much."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from pyrpart.analysis.honest.corrections import shifts_and_spreads
+from pyrpart.analysis.honest.verdict import N_SHUFFLES, shuffled_p_value
 from pyrpart.analysis.leaf_report import rules_at
 from pyrpart.analysis.results import Result
 from pyrpart.analysis.survival.cox import RiskSets, log_hazard_ratios, log_rank
 from pyrpart.analysis.survival.curves import survival_cases
 from pyrpart.analysis.survival.kaplan_meier import FollowUp, needs_robust_variance, rows_in
+from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords
 from pyrpart.inference.intervals import normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
+from pyrpart.plots.charts.survival_chart import plot_hazard_ratios
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: The work needs tables of leaves by leaves, and of event times by leaves. These keep it to a few gigabytes.
 _MOST_LEAVES = 500
 _MOST_CELLS = 40_000_000
-FLATTERS = (
-    "The leaves were chosen to differ on these very rows, so the p-values are too small and the hazard "
-    "ratios too far from 1. Only new data can test them."
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +42,8 @@ class SurvivalComparison(Result):
     """
 
     #: By node: ``rule``, ``n``, the ``events`` and those ``expected`` if the leaves were alike, and the
-    #: ``hazard_ratio`` with its ``lower`` and ``upper`` limits and Wald's ``p_value``.
+    #: ``hazard_ratio`` with its ``lower`` and ``upper`` limits and Wald's ``p_value``. On training rows there
+    #: is a ``corrected`` ratio too, on which the limits and the p-value rest.
     table: pd.DataFrame
     #: The log-rank test. Its p-value is NaN if there is nothing to compare.
     chisq: float
@@ -51,18 +55,30 @@ class SurvivalComparison(Result):
     data: str
     #: Whether they were new data, and not the training rows.
     is_new: bool
+    #: Whether the p-value comes from trees grown on shuffled outcomes, and the limits are corrected.
+    is_corrected: bool
 
     @property
     def test(self) -> str:
         """The log-rank test in words."""
         if not self.df:
             return "There is no log-rank test: it needs two leaves at risk at the time of some event."
+        if self.is_corrected:
+            return f"Against trees grown on {N_SHUFFLES} shuffles of the outcomes, p = {self.p_value:.3f}" + (
+                ", which is the least that this test can give." if self.p_value < 1 / N_SHUFFLES else "."
+            )
         p_value = "< 0.001" if self.p_value < 0.001 else f"= {self.p_value:.3f}"
         freedom = f"{self.df} degree{'s' * (self.df > 1)} of freedom"
         return f"The log-rank test gives a chi-squared of {self.chisq:,.1f} on {freedom}, p {p_value}."
 
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each leaf's hazard ratio with its limits, on a log scale."""
+        return plot_hazard_ratios(self.table, self.reference, ax)
+
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
-        lines = [f"Leaves compared on {self.data}", self.test, *([] if self.is_new else [FLATTERS])]
+        lines = [f"Leaves compared on {self.data}", self.test]
+        if not (self.is_new or self.is_corrected):
+            lines.append("The leaves were chosen to differ on these rows, so the p-values are too small.")
         return "\n".join(lines), {f"Hazard ratios to node {self.reference}": self.table}
 
 
@@ -86,7 +102,20 @@ def _reference(table: pd.DataFrame, node: Any) -> int:
     return table.index.tolist().index(node)
 
 
-def compare_leaves(fit: Model, cases: Cases, level: float = 0.95, node: Any = None) -> SurvivalComparison:
+def _bias_and_spread(fit: Model, events: Floats, reference: int) -> tuple[Floats, Floats]:
+    """Of each leaf's log hazard ratio, in its standard errors, from the corrections of the two leaves.
+
+    A leaf's log hazard has a variance of about one over its events, and the ratio's is the sum of two.
+    """
+    shift, spread = (each[fit.tree.is_leaf] for each in shifts_and_spreads(fit))
+    variance = 1 / events
+    bias = shift * np.sqrt(variance)
+    return (bias - bias[reference]) / np.sqrt(variance + variance[reference]), spread
+
+
+def compare_leaves(
+    fit: Model, cases: Cases, level: float = 0.95, node: Any = None, correct: bool = True
+) -> SurvivalComparison:
     from scipy.special import chdtrc, ndtr
 
     z = normal_quantile(level)
@@ -94,10 +123,11 @@ def compare_leaves(fit: Model, cases: Cases, level: float = 0.95, node: Any = No
     by_leaf = list(rows_in(cases, zip(leaves, leaves + 1, strict=True)))
     sizes = [len(rows.stop) for rows in by_leaf]
     sets = RiskSets(FollowUp(*np.hstack(by_leaf)), np.arange(len(leaves)).repeat(sizes), len(leaves))
-    table = rules_at(fit, leaves).to_frame().assign(n=sizes, events=sets.events.sum(axis=0))
+    table = rules_at(fit, leaves, cases).to_frame().assign(n=sizes, events=sets.events.sum(axis=0))
     reference = _reference(table, node)
 
-    robust = needs_robust_variance(cases)
+    is_corrected = correct and not cases.is_new
+    robust = needs_robust_variance(cases) or cases.frame.groups is not None
     test = log_rank(sets, robust)
     estimates, errors = log_hazard_ratios(sets, reference, robust)
     # An infinite estimate has an infinite standard error, and so limits of 0 and infinity.
@@ -105,6 +135,14 @@ def compare_leaves(fit: Model, cases: Cases, level: float = 0.95, node: Any = No
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         table["expected"] = test.expected
         table["hazard_ratio"] = np.exp(estimates)
+        if is_corrected:
+            n_events = np.array([rows.status.sum() for rows in by_leaf])
+            bias, spread = _bias_and_spread(
+                fit, table["events"].to_numpy() if cases.weights_are_counts else n_events, reference
+            )
+            estimates = np.where(np.isnan(errors), estimates, estimates - bias * errors)
+            errors = errors * spread
+            table["corrected"] = np.exp(estimates)
         table["lower"] = np.where(is_infinite, 0.0, np.exp(estimates - z * errors))
         table["upper"] = np.where(is_infinite, np.inf, np.exp(estimates + z * errors))
         table["p_value"] = 2 * ndtr(-np.abs(estimates / errors))
@@ -112,9 +150,11 @@ def compare_leaves(fit: Model, cases: Cases, level: float = 0.95, node: Any = No
     data = cases.description
     if stopped := np.count_nonzero(~fit.tree.is_leaf[cases.position]):
         data += f", less {stopped:,} that no split could place"
-    p_value = float(chdtrc(test.df, test.chisq)) if test.df else np.nan
+    p_value = np.nan
+    if test.df:
+        p_value = shuffled_p_value(fit) if is_corrected else float(chdtrc(test.df, test.chisq))
     node = int(table.index[reference])
-    return SurvivalComparison(table, test.chisq, test.df, p_value, node, data, cases.is_new)
+    return SurvivalComparison(table, test.chisq, test.df, p_value, node, data, cases.is_new, is_corrected)
 
 
 @keywords()
@@ -125,12 +165,14 @@ def compare_survival(
     reference: int | None = None,
     weights: Any = None,
     level: float = 0.95,
+    correct: bool = True,
     unseen: Unseen = "error",
 ) -> SurvivalComparison:
     """The log-rank test between a survival tree's leaves, and each leaf's hazard ratio.
 
-    They are those of R's ``survdiff`` and ``coxph``, with the leaf as the one factor. The leaves were chosen
-    to differ on the training rows, so on those rows both flatter the tree.
+    On new data they are those of R's ``survdiff`` and ``coxph``, with the leaf as the one factor. The leaves
+    were chosen to differ on the training rows. So on those rows the p-value comes from growing trees on
+    shuffled outcomes, and the ratios' limits are corrected.
 
     Parameters
     ----------
@@ -141,13 +183,29 @@ def compare_survival(
     reference : int, optional
         The number of the leaf to compare the others with. By default, the largest that has an event.
     weights, unseen
-        For ``newdata``, as in ``evaluate``. Weights that are not counts give the robust test and intervals.
+        For ``newdata``, as in ``evaluate``. Groups, and weights that are not counts, give the robust test
+        and intervals.
     level : float, default 0.95
+    correct : bool, default True
+        False gives R's figures on training rows too, which find a difference even in pure noise.
 
     Returns
     -------
     SurvivalComparison
         With the ``table`` of hazard ratios, and the test's ``chisq``, ``df`` and ``p_value``.
+
+    Raises
+    ------
+    ValueError
+        If the response is not ``Surv``, ``reference`` is no leaf, or the tree has over 500 leaves.
+
+    See Also
+    --------
+    survival_curves : The Kaplan-Meier curve of each leaf.
+
+    References
+    ----------
+    Cox (1972). Regression models and life-tables. JRSS B 34, 187-220.
 
     Examples
     --------
@@ -162,4 +220,4 @@ def compare_survival(
             f"The limit is {_MOST_LEAVES} leaves, and {_MOST_CELLS:,} for the leaves times the distinct "
             "event times. Prune the tree, or round the times."
         )
-    return compare_leaves(fit, cases, level, reference)
+    return compare_leaves(fit, cases, level, reference, correct)

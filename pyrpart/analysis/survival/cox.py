@@ -50,12 +50,15 @@ class RiskSets:
         change = self._by_time(self.exit, values) - self._by_time(self.entry, values)
         return change[:0:-1].cumsum(axis=0)[::-1]
 
-    def blocks(self) -> Iterator[tuple[int, Ints]]:
-        """All the rows, in blocks that each come from one group."""
-        for group in range(self.n_groups):
-            rows = np.flatnonzero(self.group == group)
-            for start in range(0, len(rows), _BLOCK):
-                yield group, rows[start : start + _BLOCK]
+    def blocks(self) -> Iterator[tuple[Ints, Ints]]:
+        """All the rows, in blocks of whole clusters, each with the places where its clusters start."""
+        order = np.argsort(self.rows.cluster, kind="stable")
+        cluster = self.rows.cluster[order]
+        starts = np.flatnonzero(np.diff(cluster, prepend=-1))
+        for own in np.split(starts, np.flatnonzero(np.diff(starts // _BLOCK)) + 1):
+            if len(own):
+                end = cluster.searchsorted(cluster[own[-1]], side="right")
+                yield order[own[0] : end], own - own[0]
 
     @cached_property
     def ties(self) -> tuple[Ints, Floats, Floats]:
@@ -103,22 +106,24 @@ class _Likelihood:
         return np.diag(self.expected.sum(axis=0)) - self.risk[:, None] * products
 
     def robust_score_variance(self) -> Floats:
-        """The sum of squares and products of the rows' weighted score residuals."""
+        """The sum of squares and products of the weighted score residuals, added up by cluster first."""
         sets = self.sets
         hazard = np.append(0.0, self.hazard.cumsum())
         shares = np.vstack([np.zeros(sets.n_groups), self.shares.cumsum(axis=0)])
         mean_shares = self.expected / sets.events.sum(axis=1)[:, None]
         variance = np.zeros((sets.n_groups, sets.n_groups))
-        for group, own in sets.blocks():
+        for own, starts in sets.blocks():
+            group = sets.group[own]
             risk = self.risk[group]
+            row = np.arange(len(own))
             failed = sets.has_event[own]
             when = sets.exit[own[failed]] - 1
-            residuals = risk * (shares[sets.exit[own]] - shares[sets.entry[own]])
-            residuals[:, group] -= risk * (hazard[sets.exit[own]] - hazard[sets.entry[own]])
-            residuals[failed] -= mean_shares[when] + risk * self.shares_missed[when]
-            residuals[failed, group] += 1 + risk * self.hazard_missed[when]
-            residuals *= sets.rows.weight[own, None]
-            variance += residuals.T @ residuals
+            residuals = risk[:, None] * (shares[sets.exit[own]] - shares[sets.entry[own]])
+            residuals[row, group] -= risk * (hazard[sets.exit[own]] - hazard[sets.entry[own]])
+            residuals[failed] -= mean_shares[when] + risk[failed, None] * self.shares_missed[when]
+            residuals[row[failed], group[failed]] += 1 + risk[failed] * self.hazard_missed[when]
+            by_cluster = np.add.reduceat(residuals * sets.rows.weight[own, None], starts)
+            variance += by_cluster.T @ by_cluster
         return variance
 
 

@@ -10,9 +10,17 @@ from numpy.typing import ArrayLike
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import rules_at
 from pyrpart.analysis.results import Result
-from pyrpart.analysis.survival.kaplan_meier import CONF_TYPES, MEDIANS, Curve, FollowUp, curves_for, rows_in
+from pyrpart.analysis.survival.kaplan_meier import (
+    CONF_TYPES,
+    MEDIANS,
+    Curve,
+    FollowUp,
+    node_curves,
+    rows_in,
+    spans_of,
+)
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.errors import keywords, match_choice
+from pyrpart.common.errors import first_few, keywords, match_choice
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
@@ -138,20 +146,24 @@ def _curve_table(numbers: Ints, curves: list[Curve]) -> pd.DataFrame:
 
 
 def estimate_curves(
-    fit: Model, cases: Cases, nodes: pd.Series | None = None, level: float = 0.95, conf_type: str = "log"
+    fit: Model,
+    cases: Cases,
+    nodes: pd.Series | None = None,
+    level: float = 0.95,
+    conf_type: str = "log",
+    correct: bool = True,
 ) -> SurvivalCurves:
     """The curves of these nodes, or of every leaf."""
     tree = fit.tree
     shown = np.flatnonzero(tree.is_leaf) if nodes is None else np.sort(tree.position(nodes.unique()))
-    ends = np.array([tree.subtree_end(at) for at in shown.tolist()], np.int64)
-    spans = list(zip(shown, ends, strict=True))
-    curves = list(curves_for(cases, spans, level, conf_type))
+    spans = spans_of(fit, shown)
+    curves = node_curves(fit, cases, shown, level, conf_type, correct=correct)
     subjects = list(rows_in(cases, spans))
     if not cases.weights_are_counts:
         subjects = [rows._replace(weight=np.ones(len(rows.stop))) for rows in subjects]
     before = np.append(0, np.bincount(cases.position, minlength=len(tree)).cumsum())
-    leaves = rules_at(fit, shown).to_frame()
-    leaves["n"] = before[ends] - before[shown]
+    leaves = rules_at(fit, shown, cases).to_frame()
+    leaves["n"] = [before[end] - before[at] for at, end in spans]
     leaves["events"] = [curve.n_event.sum() for curve in curves]
     leaves[list(MEDIANS)] = np.reshape([curve.medians() for curve in curves], (-1, len(MEDIANS)))
     return SurvivalCurves(
@@ -159,9 +171,9 @@ def estimate_curves(
     )
 
 
-def survival_cases(fit: Model, data: Any, weights: Any, unseen: Unseen, feature: str) -> Cases:
-    """The rows of ``data``, or else the training rows, once their response is known to be ``Surv``."""
-    cases = observe(fit, data, weights, unseen, feature)
+def survival_cases(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str) -> Cases:
+    """The rows of ``newdata``, or else the training rows, once their response is known to be ``Surv``."""
+    cases = observe(fit, newdata, weights, unseen, feature)
     if cases.frame.response.kind != "surv":
         raise ValueError(
             "Survival curves and tests need a response such as Surv(time, status), "
@@ -170,14 +182,14 @@ def survival_cases(fit: Model, data: Any, weights: Any, unseen: Unseen, feature:
     return cases
 
 
-def _has_outcomes(fit: Model, newdata: Any) -> bool:
-    """Whether the response's columns are there, and are not blanks that wait to be filled in."""
+def _require_outcomes(fit: Model, newdata: Any) -> None:
     recipe = fit.recipe
     table = as_table(newdata, "newdata", recipe.data_columns if recipe.positional else None)
-    if not all(name in table for name in recipe.response.columns):
-        return False
-    values = recipe.outcome(newdata)[0].values
-    return bool((~np.isnan(values)).all(axis=-1).any())
+    if absent := [name for name in recipe.response.columns if name not in table]:
+        raise ValueError(
+            f"newdata gives its own curves, and so needs {first_few(absent)}. To predict the curves of rows "
+            "whose outcome is unknown, pass them as cases=."
+        )
 
 
 @keywords()
@@ -185,10 +197,11 @@ def survival_curves(
     fit: Model,
     newdata: Any = None,
     *,
-    data: Any = None,
+    cases: Any = None,
     weights: Any = None,
     level: float = 0.95,
     conf_type: str = "log",
+    correct: bool = True,
     unseen: Unseen = "error",
 ) -> SurvivalCurves:
     """The Kaplan-Meier curve of each leaf, or of each new case's leaf, as R's ``survfit`` estimates it.
@@ -197,18 +210,21 @@ def survival_curves(
     ----------
     fit : Rpart
         With ``Surv(time, status)`` or ``Surv(start, stop, status)`` as its response.
-    newdata : DataFrame or dict, optional
-        Cases to predict curves for. They need only predictors, and their own outcomes are never used. One
-        that stops at an inner node gets the curve of all the rows under it.
-    data : DataFrame, optional
+    newdata : DataFrame, optional
         Rows with outcomes to estimate the curves from, such as a validation set. By default, the
         training rows.
+    cases : DataFrame or dict, optional
+        Rows to predict curves for. They need only predictors, and their own outcomes are never used. One
+        that stops at an inner node gets the curve of all the rows under it.
     weights : array-like or str, optional
-        For the rows of ``data``.
+        For the rows of ``newdata``.
     level : float, default 0.95
     conf_type : {"log", "log-log", "plain"}, default "log"
         The scale of the pointwise limits. The variance is Greenwood's or, with weights that are not
-        counts, the robust one.
+        counts, the robust one. With groups it is multiplied by the design effect of the leaf's event rate.
+    correct : bool, default True
+        On training rows, correct the limits for the choice of the leaves. They are then Wilson's limits,
+        whatever ``conf_type`` is. False gives those of ``survfit``.
     unseen : {"error", "missing"}, default "error"
 
     Returns
@@ -216,17 +232,33 @@ def survival_curves(
     SurvivalCurves
         With the tables ``table``, ``leaves`` and ``nodes``, ``at(times)``, ``at_risk(times)`` and ``plot()``.
 
+    Raises
+    ------
+    ValueError
+        If the response is not ``Surv``, if ``newdata`` lacks it, or if a saved model is given no ``newdata``.
+
+    See Also
+    --------
+    plot_survival : Draw the curves.
+    compare_survival : The log-rank test and hazard ratios.
+
+    References
+    ----------
+    Kaplan and Meier (1958). Nonparametric estimation from incomplete observations. JASA 53, 457-481.
+
     Examples
     --------
     >>> from pyrpart import datasets, rpart, survival_curves
     >>> fit = rpart("Surv(pgtime, pgstat) ~ grade", datasets.load("stagec"), maxdepth=1)
-    >>> survival_curves(fit, {"grade": [2, 4]}).at([5, 10]).shape
+    >>> survival_curves(fit, cases={"grade": [2, 4]}).at([5, 10]).shape
     (2, 2)
     """
     conf_type = match_choice("conf_type", conf_type, CONF_TYPES)
-    cases = survival_cases(fit, data, weights, unseen, "survival_curves without data=")
-    nodes = None if newdata is None else predictions_at(fit, *locate(fit, newdata, unseen), "node")
-    return estimate_curves(fit, cases, nodes, level, conf_type)
+    if newdata is not None and fit.splitter.has_events:
+        _require_outcomes(fit, newdata)
+    observed = survival_cases(fit, newdata, weights, unseen, "survival_curves without newdata")
+    nodes = None if cases is None else predictions_at(fit, *locate(fit, cases, unseen), "node")
+    return estimate_curves(fit, observed, nodes, level, conf_type, correct)
 
 
 @keywords()
@@ -234,10 +266,11 @@ def plot_survival(
     fit: Model,
     newdata: Any = None,
     *,
-    data: Any = None,
+    cases: Any = None,
     weights: Any = None,
     level: float = 0.95,
     conf_type: str = "log",
+    correct: bool = True,
     unseen: Unseen = "error",
     conf_int: bool | None = None,
     mark_time: bool = True,
@@ -253,11 +286,8 @@ def plot_survival(
     Parameters
     ----------
     fit : Rpart
-    newdata : DataFrame or dict, optional
-        Rows that carry the outcome give their own curves. For cases without it, or if ``data`` is given
-        too, the curves are those of the leaves that they reach.
-    data, weights, level, conf_type, unseen
-        As in ``survival_curves``.
+    newdata, cases, weights, level, conf_type, correct, unseen
+        As in ``survival_curves``. Given ``cases``, only the leaves that they reach are drawn.
     conf_int : bool, optional
         Shade the confidence limits. By default they are shaded for up to three curves.
     mark_time : bool, default True
@@ -273,6 +303,15 @@ def plot_survival(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        As ``survival_curves`` does.
+
+    See Also
+    --------
+    survival_curves : The numbers behind the curves.
+
     Examples
     --------
     >>> from pyrpart import datasets, plot_survival, rpart
@@ -280,10 +319,15 @@ def plot_survival(
     >>> [text.get_text() for text in plot_survival(fit).get_legend().get_texts()]
     ['2: grade < 3 (n=61)', '3: grade >= 3 (n=85)']
     """
-    if newdata is not None and data is None and _has_outcomes(fit, newdata):
-        newdata, data = data, newdata
     curves = survival_curves(
-        fit, newdata, data=data, weights=weights, level=level, conf_type=conf_type, unseen=unseen
+        fit,
+        newdata,
+        cases=cases,
+        weights=weights,
+        level=level,
+        conf_type=conf_type,
+        correct=correct,
+        unseen=unseen,
     )
     return curves.plot(
         conf_int=conf_int,

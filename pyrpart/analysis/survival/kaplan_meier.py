@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrpart.analysis.cases import sums_by
+from pyrpart.analysis.honest.corrections import shifts_and_spreads
+from pyrpart.analysis.node_totals import subtree_totals, totals_of
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.inference.intervals import normal_quantile
+from pyrpart.inference.intervals import Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
+from pyrpart.model.model import Model
 
 CONF_TYPES = ("log", "log-log", "plain")
 MEDIANS = ("median", "median lower", "median upper")
@@ -23,6 +26,8 @@ class FollowUp(NamedTuple):
     stop: Floats
     status: Floats
     weight: Floats
+    #: The number of each row's group, which is the row itself if there are no groups.
+    cluster: Floats
 
     def take(self, rows: Ints | Bools | slice) -> "FollowUp":
         return FollowUp(*(column[rows] for column in self))
@@ -79,20 +84,82 @@ def rows_in(cases: Cases, spans: Iterable[tuple[int, int]]) -> Iterator[FollowUp
     kept = kept[np.argsort(cases.position[kept], kind="stable")]
     is_weighted = cases.weights_are_counts or needs_robust_variance(cases)
     weight = cases.weights if is_weighted else np.ones(len(cases.position))
-    rows = FollowUp(*follow_up(cases.frame.response.values), weight).take(kept)
+    cluster = np.arange(len(weight)) if cases.frame.groups is None else cases.frame.groups
+    rows = FollowUp(*follow_up(cases.frame.response.values), weight, cluster.astype(np.float64)).take(kept)
     position = cases.position[kept]
     for span in spans:
         yield rows.take(slice(*position.searchsorted(span)))
 
 
-def curves_for(cases: Cases, spans: Iterable[tuple[int, int]], level: float, kind: str) -> Iterator[Curve]:
-    """A curve for the rows that end in each span of positions in the tree."""
+def spans_of(fit: Model, positions: Ints, with_descendants: bool = True) -> list[tuple[int, int]]:
+    """For each node, the positions in the tree where its rows end."""
+    return [(at, fit.tree.subtree_end(at) if with_descendants else at + 1) for at in positions.tolist()]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def node_curves(
+    fit: Model,
+    cases: Cases,
+    positions: Ints,
+    level: float,
+    kind: str = "log",
+    *,
+    correct: bool = True,
+    with_descendants: bool = True,
+) -> list[Curve]:
+    """The curve of each of these nodes. On training rows its limits allow for the choice of the node."""
     robust = needs_robust_variance(cases)
     z = normal_quantile(level)
-    for rows in rows_in(cases, spans):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            curve = _estimate(rows, robust, z, kind)
-        yield curve
+    is_corrected = correct and not cases.is_new
+    if is_corrected:
+        shift, spread = shifts_and_spreads(fit)
+    effect = np.ones(len(fit.tree))
+    freedom = np.full(len(fit.tree), np.inf)
+    if cases.frame.groups is not None:
+        # The design effect of a node's rate stands in for that of its whole curve.
+        *_, effect, freedom = (subtree_totals if with_descendants else totals_of)(fit, cases)
+
+    curves = []
+    spans = spans_of(fit, positions, with_descendants)
+    for at, rows in zip(positions, rows_in(cases, spans), strict=True):
+        curve, variance = _estimate(rows, robust)
+        error = np.sqrt(variance * effect[at])
+        if is_corrected:
+            as_share = _as_share(curve, variance, rows, robust, effect[at], freedom[at])
+            limits = _corrected_limits(as_share, curve.n_event, shift[at], z * spread[at])
+        else:
+            limits = _limits(curve.survival, as_student(z, freedom[at]) * error, kind)
+        curves.append(curve._replace(std_err=curve.survival * error, lower=limits[0], upper=limits[1]))
+    return curves
+
+
+def _as_share(
+    curve: Curve, variance: Floats, rows: FollowUp, robust: bool, effect: float, freedom: float
+) -> Share:
+    """The survival as a share of as many rows as would give its variance (Rothman, 1978).
+
+    Unlike R's limits, Wilson's keep their width at 0 and 1, where the curves of chosen leaves often lie.
+    """
+    survival = curve.survival
+    unit = (rows.weight**2).sum() / rows.weight.sum() if robust else 1.0
+    size = np.where(survival < 1, (1 - survival) / (survival * variance), curve.n_risk / unit)
+    if len(size) and survival[-1] == 0:
+        # A curve that has reached 0 keeps the size that it last had.
+        last = np.count_nonzero(survival)
+        size[last:] = size[last - 1] if last else curve.n_risk[0] / unit
+    return Share(survival, size, design_effect=effect, freedom=freedom)
+
+
+def _corrected_limits(
+    survival: Share, events: Floats, shift: float, half_width: float
+) -> tuple[Floats, Floats]:
+    """A hazard that is ``shift`` standard errors too high makes the survival too low.
+
+    The luck lies evenly on all the node's events, so the curve up to some time has the root of their share.
+    """
+    share_of_events = events.cumsum() / events.sum() if events.any() else 1.0
+    centre = -shift * np.sqrt(share_of_events)
+    return survival.limit(centre + half_width), survival.limit(centre - half_width)
 
 
 def _after(place: Ints, values: Floats, count: int) -> Floats:
@@ -100,8 +167,9 @@ def _after(place: Ints, values: Floats, count: int) -> Floats:
     return sums_by(place, values, count + 1)[:0:-1].cumsum()[::-1]
 
 
-def _estimate(rows: FollowUp, robust: bool, z: float, kind: str) -> Curve:
-    start, stop, status, weight = rows
+def _estimate(rows: FollowUp, robust: bool) -> tuple[Curve, Floats]:
+    """The curve, still without its errors and limits, and the variance of its logarithm."""
+    start, stop, status, weight, _ = rows
     time, last = np.unique(stop, return_inverse=True)
     first = time.searchsorted(start, side="right")
     count = len(time)
@@ -127,9 +195,8 @@ def _estimate(rows: FollowUp, robust: bool, z: float, kind: str) -> Curve:
         for power, factor in enumerate((greenwood**2, -2 * greenwood, np.ones(count))):
             variance += factor * carrying_on(square * at_entry**power)
         variance = np.where((survival > 0) & (survival < 1), np.maximum(variance, 0.0), 0.0)
-    error = np.sqrt(variance)
-    limits = _limits(survival, z * error, kind)
-    return Curve(time, at_risk, events, censored, survival, survival * error, *limits)
+    unknown = np.full(count, np.nan)
+    return Curve(time, at_risk, events, censored, survival, unknown, unknown, unknown), variance
 
 
 def _limits(survival: Floats, margin: Floats, kind: str) -> tuple[Floats, Floats]:

@@ -57,6 +57,11 @@ def _check_tables(model: Model) -> None:
     require(model.cost.shape == (n_variables,), "There must be a cost for each variable.")
     widths = {len(row) for row in (model.saved_moments or {}).values()}
     require(widths <= {model.splitter.n_moments}, "The moments do not suit the method.")
+    require({len(row) for row in (model.saved_design or {}).values()} <= {2}, "A design effect is misshapen.")
+    if model.saved_corrections:
+        width = len(model.splitter.classes.labels) + 1 if model.splitter.classes else 1
+        suits = all(each.shape == (width,) for each in model.saved_corrections)
+        require(suits and model.splitter.interval, "The corrections do not suit the method.")
     require(model.n_omitted >= 0, "The count of omitted rows is negative.")
 
 

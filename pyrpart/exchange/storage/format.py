@@ -1,11 +1,15 @@
 """A model as plain values, in the layout that docs/model-files.md describes or an older one, and back."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
+from pyrpart.analysis.honest.corrections import corrections_of
+from pyrpart.analysis.honest.verdict import beats_no_split
+from pyrpart.analysis.leaf_report import cases_if_any
+from pyrpart.analysis.node_totals import subtree_totals
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import field, list_field, require
 from pyrpart.exchange.storage.consistency import checked
@@ -13,11 +17,13 @@ from pyrpart.formula import Recipe
 from pyrpart.methods.plain_values import plain_array, plain_number, read_floats, read_ints, read_number
 from pyrpart.methods.registry import plain_method, read_method
 from pyrpart.model.control import NAMES, Control, make_control
-from pyrpart.model.cp_table import CpTable
-from pyrpart.model.edits import ForcedSplit
-from pyrpart.model.model import Model, node_moments
+from pyrpart.model.cp_table import RULES, CpTable
+from pyrpart.model.edits import Edit, ForcedSplit, Pruning, Snipping
+from pyrpart.model.model import Corrections, Model, node_moments
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.text.cut_digits import cut_ranges
+
+VERSION = 3
 
 _NODE_INTS = ("number", "n", "ncompete", "nsurrogate")
 _NODE_FLOATS = ("wt", "dev", "complexity")
@@ -50,11 +56,17 @@ def _read_tree(nodes: Any, splits: Any) -> Tree:
 
 
 def _plain_cp_table(table: CpTable) -> dict[str, Any]:
-    return {"rows": len(table), "values": plain_array(table.to_matrix())}
+    unit_free = None if table.unit_free_xstd is None else plain_array(table.unit_free_xstd)
+    return {"rows": len(table), "values": plain_array(table.to_matrix()), "unit_free_xstd": unit_free}
 
 
 def _read_cp_table(saved: Any) -> CpTable:
-    return CpTable.from_matrix(read_floats(saved, "values", field(saved, "rows", int)))
+    table = CpTable.from_matrix(read_floats(saved, "values", field(saved, "rows", int)))
+    if saved.get("unit_free_xstd") is None:
+        return table
+    unit_free = read_floats(saved, "unit_free_xstd")
+    require(unit_free.shape == table.cp.shape, "Each row of the cp table needs one standard error.")
+    return replace(table, unit_free_xstd=unit_free)
 
 
 def _read_importance(saved: Any) -> dict[int, float]:
@@ -66,6 +78,32 @@ def _read_importance(saved: Any) -> dict[int, float]:
 
 def _read_forced(saved: Any) -> ForcedSplit:
     return ForcedSplit(field(saved, "node", int), field(saved, "text", str), field(saved, "fixed", bool))
+
+
+def _plain_edit(edit: Edit) -> dict[str, Any]:
+    if isinstance(edit, ForcedSplit):
+        return {"step": "force", **asdict(edit), "node": int(edit.node)}
+    if isinstance(edit, Snipping):
+        return {"step": "snip", "nodes": list(edit.nodes)}
+    return {
+        "step": "prune",
+        **asdict(edit),
+        "cp": plain_number(edit.cp),
+        "next_cp": plain_number(edit.next_cp),
+    }
+
+
+def _read_edit(saved: Any) -> Edit:
+    step = field(saved, "step", str)
+    if step == "force":
+        return _read_forced(saved)
+    if step == "snip":
+        return Snipping(tuple(list_field(saved, "nodes", int)))
+    rule = field(saved, "rule", str)
+    require(step == "prune" and rule in ("cp", "nsplit", *RULES), "A step of pruning is unknown.")
+    return Pruning(
+        rule, field(saved, "nsplit", int), read_number(saved.get("cp")), read_number(saved.get("next_cp"))
+    )
 
 
 def _plain_cut_ranges(fit: Model) -> dict[str, Any]:
@@ -81,10 +119,30 @@ def _read_cut_ranges(saved: Any) -> dict[int, Any]:
     return dict(zip(nodes, map(tuple, ends.reshape(-1, 4).tolist()), strict=True))
 
 
-def _read_moments(saved: Any, tree: Tree) -> dict[int, Floats] | None:
-    if field(saved, "moments", list, NoneType) is None:
+def _read_by_node(saved: Any, name: str, tree: Tree) -> dict[int, Floats] | None:
+    if field(saved, name, list, NoneType) is None:
         return None
-    return dict(zip(tree.number.tolist(), read_floats(saved, "moments", len(tree)), strict=True))
+    return dict(zip(tree.number.tolist(), read_floats(saved, name, len(tree)), strict=True))
+
+
+def _plain_design(fit: Model) -> list[Any] | None:
+    if fit.groups is None:
+        return None
+    totals = subtree_totals(fit, cases_if_any(fit, None, None, "error"))
+    return plain_array(np.column_stack([totals.design_effect, totals.freedom]))
+
+
+def _plain_corrections(fit: Model) -> dict[str, Any] | None:
+    corrections = corrections_of(fit)
+    return corrections and {name: plain_array(each) for name, each in corrections._asdict().items()}
+
+
+def _read_corrections(saved: Any) -> Corrections | None:
+    return None if saved is None else Corrections(*(read_floats(saved, name) for name in Corrections._fields))
+
+
+def _read_labels(saved: dict[str, Any]) -> dict[str, str]:
+    return {name: field(saved, name, str) for name in saved}
 
 
 def to_plain(fit: Model) -> dict[str, Any]:
@@ -113,6 +171,15 @@ def to_plain(fit: Model) -> dict[str, Any]:
         "splits": columns(fit.tree.splits, *_SPLIT_INTS, *_SPLIT_FLOATS, "sides"),
         "cut_ranges": _plain_cut_ranges(fit),
         "moments": None if moments is None else plain_array(moments),
+        "edits": list(map(_plain_edit, fit.recorded_edits)),
+        "groups": fit.groups,
+        "variable_labels": dict(fit.variable_labels),
+        "design": _plain_design(fit),
+        "corrections": _plain_corrections(fit),
+        # Saving must not run a user's functions many times over.
+        "p_value": plain_number(
+            beats_no_split(fit).p_value if fit.splitter.is_compiled else fit.saved_p_value
+        ),
     }
 
 
@@ -136,12 +203,15 @@ def from_plain(saved: Any) -> Model:
         seed=field(saved, "seed", int, NoneType),
         forced=tuple(map(_read_forced, list_field(saved, "forced", dict))),
         cut_ranges=_read_cut_ranges(field(saved, "cut_ranges", dict)),
-        saved_moments=_read_moments(saved, tree),
+        saved_moments=_read_by_node(saved, "moments", tree),
+        recorded_edits=tuple(map(_read_edit, list_field(saved, "edits", dict))),
+        groups=field(saved, "groups", str, NoneType),
+        variable_labels=_read_labels(field(saved, "variable_labels", dict)),
+        saved_design=_read_by_node(saved, "design", tree),
+        saved_corrections=_read_corrections(field(saved, "corrections", dict, NoneType)),
+        saved_p_value=read_number(saved.get("p_value")),
     )
     return checked(model)
-
-
-VERSION = 2
 
 
 def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
@@ -156,8 +226,20 @@ def _from_version_1(model: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _from_version_2(model: dict[str, Any]) -> dict[str, Any]:
+    """Version 3 only added to it. The cp tables do without their own new entry."""
+    return model | {
+        "edits": [],
+        "groups": None,
+        "variable_labels": {},
+        "design": None,
+        "corrections": None,
+        "p_value": "NaN",
+    }
+
+
 #: By version, the step to the next.
-_STEPS = {1: _from_version_1}
+_STEPS = {1: _from_version_1, 2: _from_version_2}
 
 
 def migrated(model: Any, version: int) -> dict[str, Any]:

@@ -109,3 +109,22 @@ def plot_curves(
         )
     finish_axes(ax, *titles)
     return ax
+
+
+def plot_hazard_ratios(table: pd.DataFrame, reference: int, ax: "Axes | None") -> "Axes":
+    """A forest plot, with a line for each leaf. A ratio of 0 or infinity has no mark."""
+    ax = axes_or_new(ax, (6.4, 1.2 + 0.35 * len(table)))
+    shown = table.where(table.isin([0, np.inf]) == 0)
+    lines = np.arange(len(table))
+    ax.axvline(1, color="0.6", linewidth=0.8)
+    ax.hlines(lines, shown["lower"], shown["upper"], color=SERIES[0])
+    ax.plot(shown.get("corrected", shown["hazard_ratio"]), lines, "o", color=SERIES[0])
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter("")
+    ax.set_yticks(lines, [f"Node {node}" for node in table.index])
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    finish_axes(
+        ax, f"{'Corrected hazard' if 'corrected' in table else 'Hazard'} ratio to node {reference}", None
+    )
+    return ax

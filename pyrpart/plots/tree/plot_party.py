@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.leaf_report import cases_if_any, leaf_table, totals_of
-from pyrpart.analysis.survival.kaplan_meier import curves_for
+from pyrpart.analysis.leaf_report import cases_if_any, leaf_table
+from pyrpart.analysis.node_totals import totals_of
+from pyrpart.analysis.survival.kaplan_meier import node_curves
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import match_choice
 from pyrpart.inference.confusion import share
@@ -225,7 +226,7 @@ class _Leaves:
         return self._with_predictions(panels, predicted, caption)
 
     def curves(self, level: float, mark_time: bool) -> _Charts:
-        curves = list(curves_for(self.rows(), zip(self.at, self.at + 1, strict=True), level, "log"))
+        curves = node_curves(self.fit, self.rows(), self.at, level, with_descendants=False)
         times = np.concatenate([[0.0], *(curve.time for curve in curves)])
         time_axis = Axis("Time", times.min(), times.max() if np.ptp(times) else 1)
         panels = self.panels(Axis("Survival", percent=True), 76)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.results import MISSING
-from pyrpart.analysis.survival.compare_survival import FLATTERS
 from pyrpart.analysis.survival.curves import estimate_curves
 from pyrpart.analysis.survival.kaplan_meier import MEDIANS, needs_robust_variance
 from pyrpart.plots.canvas import figure_of
@@ -240,8 +239,6 @@ def survival_section(findings: Findings) -> Iterator[Block]:
         table = comparison.table.loc[leaves.index]
         columns.insert(3, Column("Expected", numbers(table["expected"])))
         columns += _ratio_columns(table, comparison.reference)
-        if not cases.is_new:
-            yield Paragraph(FLATTERS, "caution")
         yield Paragraph(comparison.test)
     yield DocumentTable(columns)
     yield Paragraph(" ".join(_survival_notes(findings)), "note")

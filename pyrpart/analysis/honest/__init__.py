@@ -1,0 +1,1 @@
+"""What can be said of a tree on the very rows that chose it."""

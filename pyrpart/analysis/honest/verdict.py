@@ -1,0 +1,146 @@
+"""Whether a tree has found anything: a test that grows trees on shuffled outcomes."""
+
+import functools
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pyrpart.analysis.refitting import OWN_SEED, Procedure, Seed, draw_seeds, run_all
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.model.model import Model
+from pyrpart.rbase.random import Stream
+
+SIGNIFICANCE = 0.05
+#: The least p-value is then 0.005.
+N_SHUFFLES = 199
+#: A user's method runs in Python, so it gets the fewest that can reach ``SIGNIFICANCE``.
+_FEWEST_SHUFFLES = 19
+#: Deep enough to find most interactions. Deeper trees add mostly noise, and time.
+_DEPTH = 3
+#: No tree of pure noise has an ``xerror`` this many standard errors below 1, so it needs no shuffles.
+_DECISIVE = 4
+#: Weights that are counts are spelt out as rows, up to this many. A sample of more loses only power.
+_MOST_ROWS = 100_000
+#: Groups exchange outcomes with at least this many others of about their size.
+_FEWEST_ALIKE = 8
+
+_WORKED_OUT: WeakKeyDictionary[Model, float] = WeakKeyDictionary()
+
+
+def _size_classes(sizes: Ints) -> Ints:
+    """A class for each group. Groups of one size share a class, and rare sizes join their neighbours."""
+    distinct, size_rank, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    class_of_size = np.zeros(len(distinct), np.int64)
+    current = members = 0
+    remaining = len(sizes)
+    for rank, count in enumerate(counts.tolist()):
+        if members >= _FEWEST_ALIKE <= remaining:
+            current += 1
+            members = 0
+        class_of_size[rank] = current
+        members += count
+        remaining -= count
+    return class_of_size[size_rank]
+
+
+class _Shuffler:
+    """Draws the row whose outcome each row gets. A group gets all its outcomes from one other group."""
+
+    def __init__(self, n: int, groups: Ints | None) -> None:
+        self.n = n
+        self.groups = groups
+        if groups is not None:
+            self.sizes = np.bincount(groups)
+            self.classes = _size_classes(self.sizes)
+            self.members = np.argsort(groups, kind="stable")
+            self.starts = self.sizes.cumsum() - self.sizes
+            self.place = np.argsort(self.members) - self.starts[groups]
+
+    def donors(self, stream: Stream) -> Ints:
+        if self.groups is None:
+            return stream.positions(self.n, self.n)
+        count = len(self.sizes)
+        giver = np.empty(count, np.int64)
+        giver[np.argsort(self.classes, kind="stable")] = np.lexsort([stream.uniform(count), self.classes])
+        # The rows are read in a ring from a random start, which keeps neighbours together but moves them.
+        first = (stream.uniform(count) * self.sizes[giver]).astype(np.int64)
+        giver = giver[self.groups]
+        return self.members[self.starts[giver] + (first[self.groups] + self.place) % self.sizes[giver]]
+
+
+def _as_single_rows(procedure: Procedure) -> Procedure:
+    """Each of the cases that a row counts must be shuffled on its own."""
+    counts = procedure.frame.weights_or_ones.astype(np.int64)
+    if counts.sum() > _MOST_ROWS:
+        counts = np.random.default_rng(OWN_SEED).binomial(counts, _MOST_ROWS / counts.sum())
+    frame = procedure.frame.take(np.arange(len(counts)).repeat(counts))
+    return replace(procedure, frame=replace(frame, weights=None))
+
+
+def _shuffled_gains(procedure: Procedure, shuffler: _Shuffler, with_weights: bool, seed: Seed) -> Floats:
+    return procedure.gains(shuffler.donors(seed.stream()), with_weights, _DEPTH)
+
+
+def _rank_of_first(gains: Floats) -> float:
+    """The share of the trees that stand out as far as the first, each at the size that suits it best."""
+    spread = gains.std(axis=0)
+    scores = ((gains - gains.mean(axis=0)) / np.where(spread > 0, spread, 1)).max(axis=1)
+    # Trees that differ only by rounding are tied.
+    return float(np.mean(scores >= scores[0] - 1e-6))
+
+
+def _test(fit: Model) -> float:
+    procedure = Procedure.of(fit, "The test of shuffled outcomes")
+    if procedure.weights_are_counts:
+        procedure = _as_single_rows(procedure)
+    frame = procedure.frame
+    shuffler = _Shuffler(len(frame.index), frame.groups)
+    is_compiled = fit.splitter.is_compiled
+    seeds = draw_seeds("shuffles", N_SHUFFLES if is_compiled else _FEWEST_SHUFFLES, OWN_SEED)
+    own = procedure.gains(np.arange(len(frame.index)), False, _DEPTH)
+    p_values = []
+    # Weights may go with the predictors, as in a stratified survey, or with the outcome, as when they balance
+    # the classes. The tree must stand out either way.
+    for with_weights in (False,) if frame.weights is None else (False, True):
+        work = functools.partial(_shuffled_gains, procedure, shuffler, with_weights)
+        gains = run_all("Shuffling", work, seeds, procedure.seconds, None if is_compiled else 1, None)
+        p_values.append(_rank_of_first(np.array([own, *gains])))
+    return max(p_values)
+
+
+def shuffled_p_value(fit: Model) -> float:
+    """For the hypothesis that no predictor bears on the outcome. NaN for a file that does not hold it."""
+    if fit.training is None:
+        return fit.saved_p_value
+    if fit not in _WORKED_OUT:
+        _WORKED_OUT[fit] = _test(fit)
+    return _WORKED_OUT[fit]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    #: Whether the tree beats no split. None if that cannot be told.
+    holds: bool | None
+    #: Of the test of shuffled outcomes. NaN where cross-validation left no doubt, and none was run.
+    p_value: float = np.nan
+    #: The cross-validated error at the tree's size, relative to that of no split. NaN if it is unknown.
+    xerror: float = np.nan
+
+
+def beats_no_split(fit: Model) -> Verdict:
+    """A tree must predict better than its root, and by more than the trees of shuffled outcomes do."""
+    if len(fit.tree) == 1:
+        return Verdict(False)
+    table = fit.grown_cp_table
+    xerror = xstd = np.nan
+    own_row = np.flatnonzero(table.nsplit == len(fit.tree) // 2)
+    if table.cross_validated and len(own_row):
+        xerror, xstd = (column.item(own_row[0]) for column in table.errors())
+    # With balanced classes the root's own xerror is above 1, so the tree is held against 1.
+    if xerror >= 1:
+        return Verdict(False, xerror=xerror)
+    if xerror + _DECISIVE * xstd < 1 and not fit.forced:
+        return Verdict(True, xerror=xerror)
+    p_value = shuffled_p_value(fit)
+    return Verdict(None if np.isnan(p_value) else p_value <= SIGNIFICANCE, p_value, xerror)

@@ -1,0 +1,124 @@
+"""Sums of the outcome over the rows of each node, which are all that its interval needs."""
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.analysis.cases import is_weighted, sums_by
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.inference.confusion import cross_sums, share
+from pyrpart.methods.base import Cases, Method, Totals
+from pyrpart.methods.priors_and_losses import true_classes
+from pyrpart.model.model import Model, node_moments
+
+
+class Outcomes:
+    """The outcomes of some rows, ready to be summed over the nodes of any tree."""
+
+    def __init__(self, method: Method, cases: Cases) -> None:
+        self.method = method
+        self.weights = cases.weights
+        self.groups = cases.frame.groups
+        self.has_sampling_weights = cases.frame.weights is not None and not cases.weights_are_counts
+        self.precision = self.amount = np.ones(len(self.weights))
+        if method.classes:
+            self.truth = true_classes(cases.frame)
+        elif method.interval:
+            amount, exposure = method.outcomes(cases.frame)
+            self.precision = method.precisions(exposure)
+            # A node estimates the sum of these amounts over the sum of the precisions.
+            self.amount = amount * np.where(exposure > 0, share(self.precision, exposure), 1.0)
+
+    def sums(self, node: Ints, n_nodes: int, weights: Floats) -> Floats:
+        """For each node, the weight of each class, or else the weighted amount and precision."""
+        if classes := self.method.classes:
+            return cross_sums(node, self.truth, weights, (n_nodes, len(classes.labels)))
+        return np.column_stack(
+            [sums_by(node, weights * each, n_nodes) for each in (self.amount, self.precision)]
+        )
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def totals(self, node: Ints, n_nodes: int, repeats: Floats | None = None) -> Totals:
+        """Over the rows that end at each node. A bootstrap sample counts each row ``repeats`` times."""
+        weights = self.weights if repeats is None else self.weights * repeats
+        sums = self.sums(node, n_nodes, weights)
+        n = np.bincount(node, minlength=n_nodes)
+        totals = Totals.of_independent_rows(n, sums_by(node, weights, n_nodes), sums)
+        interval = self.method.interval
+        amount, precision = self.method.amount_and_precision(sums)
+        if self.has_sampling_weights:
+            squared_weights = sums_by(node, weights * self.weights * self.precision, n_nodes)
+            totals = totals._replace(unit=share(squared_weights, precision))
+        if interval and interval.has_spread:
+            deviations = self.amount / self.precision - (amount[:, 0] / precision)[node]
+            totals = totals._replace(squares=sums_by(node, weights * self.precision * deviations**2, n_nodes))
+        if interval and self.groups is not None:
+            totals = self._with_design_effect(totals, node, self.groups, repeats)
+        return totals
+
+    def _with_design_effect(self, totals: Totals, node: Ints, groups: Ints, repeats: Floats | None) -> Totals:
+        """From the sandwich variance, in which each group's residuals in a node are added before squaring."""
+        n_nodes = len(totals.n)
+        cell, pairs = pd.factorize(groups * n_nodes + node)
+        cell_node = pairs % n_nodes
+        copies = np.ones(len(pairs))
+        if repeats is not None:
+            copies[cell] = repeats
+
+        def over_groups(values: Floats | float) -> Floats:
+            return sums_by(cell_node, copies * values, n_nodes)
+
+        estimate = self.method.estimate(totals)
+        amount, precision = self.method.amount_and_precision(self.sums(cell, len(pairs), self.weights))
+        residuals = amount - precision[:, None] * estimate.value[cell_node]
+        squared_precision = over_groups(precision) ** 2
+        # Unequal groups are worth fewer, and the variance is known to one degree of freedom less than that.
+        n_groups = squared_precision / over_groups(precision**2)
+        freedom = np.where(over_groups(np.sign(precision)) > 1, np.maximum(n_groups - 1, 1), np.nan)
+        # Several classes share one design effect, as in Rao and Scott's first-order correction.
+        sandwich = over_groups((residuals**2).sum(axis=1)) / squared_precision * (freedom + 1) / freedom
+        independent = estimate.independent_variance.sum(axis=1)
+        # Where the outcome does not vary, nothing shows that a group is worth more than one row.
+        effect = np.where(independent > 0, sandwich / independent, totals.weight / totals.unit / n_groups)
+        # An effect under 1 is far more often chance than real.
+        return totals._replace(design_effect=np.maximum(effect, 1), freedom=freedom)
+
+
+def totals_of(fit: Model, cases: Cases | None) -> Totals:
+    """Over the cases that end at each node or, given none, what the model remembers of its leaves."""
+    if cases is not None:
+        return Outcomes(fit.splitter, cases).totals(cases.position, len(fit.tree))
+    totals = recorded_totals(fit)
+    is_leaf = fit.tree.is_leaf
+    return totals._replace(n=totals.n * is_leaf, weight=totals.weight * is_leaf)
+
+
+def subtree_totals(fit: Model, cases: Cases | None) -> Totals:
+    """Over the cases that pass through each node or, given none, what the model remembers of them."""
+    if cases is None:
+        return recorded_totals(fit)
+    tree = fit.tree
+    outcomes = Outcomes(fit.splitter, cases)
+    node = cases.position
+    totals = outcomes.totals(node, len(tree))
+    for depth in range(tree.depth.max() - 1, -1, -1):
+        node = np.where(tree.depth > depth, tree.parent, np.arange(len(tree)))[node]
+        at_depth = tree.depth == depth
+        for column, merged in zip(totals, outcomes.totals(node, len(tree)), strict=True):
+            column[at_depth] = merged[at_depth]
+    return totals
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def recorded_totals(fit: Model) -> Totals:
+    """Over the training rows that pass through each node, from what a model file keeps."""
+    tree = fit.tree
+    moments = node_moments(fit)
+    sums, squares = fit.splitter.recorded_sums(tree, moments)
+    totals = Totals.of_independent_rows(tree.n, tree.wt, sums)._replace(squares=squares)
+    if is_weighted(tree) and not fit.weights_are_counts:
+        unit = np.full(len(tree), np.nan) if moments is None else share(moments[:, 1], moments[:, 0])
+        totals = totals._replace(unit=unit)
+    if fit.saved_design is not None:
+        effect, freedom = np.array([fit.saved_design[number] for number in tree.number.tolist()]).T
+        totals = totals._replace(design_effect=effect, freedom=freedom)
+    return totals
