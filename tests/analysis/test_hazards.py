@@ -32,7 +32,7 @@ RATIOS = ["hazard_ratio", "lower", "upper", "p_value"]
 
 
 def compare_with_r(oracle, fit, data, weights=None, level=0.95):
-    result = compare_survival(fit, data, weights=weights, level=level)
+    result = compare_survival(fit, data, weights=weights, level=level, correct=False)
     expected = oracle.value(
         IN_R,
         d=data,
@@ -131,11 +131,13 @@ def test_the_unit_of_the_weights_does_not_matter(weights):
     assert first.chisq == pytest.approx(second.chisq)
 
 
-def test_only_training_rows_bring_the_warning():
+def test_only_training_rows_are_tested_by_shuffling():
     stagec = datasets.load("stagec")
     fit = rpart("Surv(pgtime, pgstat) ~ grade", stagec[::2], xval=0)
-    assert "these very rows" in repr(compare_survival(fit))
-    assert "these very rows" not in repr(compare_survival(fit, stagec[1::2]))
+    assert "199 shuffles" in repr(compare_survival(fit)) == repr(compare_survival(fit, stagec[::2]))
+    assert "the p-values are too small" in repr(compare_survival(fit, correct=False))
+    assert "log-rank" in (on_new_data := repr(compare_survival(fit, stagec[1::2])))
+    assert "too small" not in on_new_data
 
 
 def test_bad_arguments(three_leaves):

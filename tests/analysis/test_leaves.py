@@ -39,12 +39,13 @@ def test_relative_hazards_are_those_of_r(recorded):
         t(apply(sums, 1, function(s) with(poisson.test(s[2], s[1]), c(estimate, conf.int))))"""
     )
     assert_allclose(
-        leaf_report(rpart("Surv(pgtime, pgstat) ~ .", datasets.load("stagec")))[ESTIMATES], expected
+        leaf_report(rpart("Surv(pgtime, pgstat) ~ .", datasets.load("stagec")), correct=False)[ESTIMATES],
+        expected,
     )
 
 
-def estimates(fit, data=None, weights=None):
-    return leaf_report(fit, data, weights=weights)[["share", *ESTIMATES]]
+def estimates(fit, data=None, weights=None, correct=True):
+    return leaf_report(fit, data, weights=weights, correct=correct)[["share", *ESTIMATES]]
 
 
 WEIGHED = ["anova", "two classes", "priors and losses", "poisson", "survival", "gamma", "tweedie"]
@@ -96,7 +97,7 @@ def test_which_class_is_reported():
 
 def test_with_priors_the_share_and_its_limits_are_on_the_scale_of_the_probability():
     data = sample_data(1, gaps=0)
-    table = leaf_report(sample_fit("priors and losses", data))
+    table = leaf_report(sample_fit("priors and losses", data), correct=False)
     assert_allclose(table["observed"], table["probability"])
     assert (table["lower"] <= table["observed"]).all() and (table["observed"] <= table["upper"]).all()
     assert not np.allclose(table["unadjusted"], table["probability"])
@@ -109,7 +110,7 @@ def test_priors_multiply_the_odds_of_wilson_s_limits():
     is_yes = data["two"] == "yes"
     fit = sample_fit("two classes", data, parms={"prior": [0.8, 0.2]})
     odds_ratio = (0.2 / 0.8) / (is_yes.sum() / (~is_yes).sum())
-    for node, row in leaf_report(fit).iterrows():
+    for node, row in leaf_report(fit, correct=False).iterrows():
         events = is_yes[fit.where == node]
         limits = np.array(stats.binomtest(events.sum(), len(events)).proportion_ci(method="wilson"))
         assert_allclose([row.lower, row.upper], odds_ratio * limits / (odds_ratio * limits + 1 - limits))
@@ -131,8 +132,10 @@ def test_a_saved_model_remembers_its_leaves(name, reloaded):
     remembered = leaf_report(reloaded(fit)).drop(columns="rule")
     pd.testing.assert_frame_equal(remembered, leaf_report(fit)[remembered.columns])
     fit = sample_fit(name, data, weights="uneven")
-    for pruned in (lambda fit: fit, lambda fit: fit.prune(nsplit=2)):
-        assert_allclose(estimates(pruned(reloaded(fit))), estimates(pruned(fit)), atol=1e-12)
+    for each in (fit, fit.prune(nsplit=2)):
+        assert_allclose(estimates(reloaded(each)), estimates(each), atol=1e-12)
+    pruned_later = estimates(reloaded(fit).prune(nsplit=2), correct=False)
+    assert_allclose(pruned_later, estimates(fit.prune(nsplit=2), correct=False), atol=1e-12)
 
 
 def test_an_unshrunk_leaf_without_events_is_remembered(reloaded):
@@ -140,7 +143,7 @@ def test_an_unshrunk_leaf_without_events_is_remembered(reloaded):
     fit = rpart("cbind(time, count) ~ x", data, parms={"shrink": 0}, xval=0)
     # R's files, and those of format 1, hold nothing but the tree.
     for saved in (reloaded(fit), dataclasses.replace(fit, training=None)):
-        row = leaf_report(saved).query("events == 0").iloc[0]
+        row = leaf_report(saved, correct=False).query("events == 0").iloc[0]
         # With no events, the exact upper limit solves exp(-rate * exposure) = 0.025.
         assert_allclose(list(row[["exposure", *ESTIMATES]]), [30, 0, 0, -np.log(0.025) / 30])
 

@@ -22,7 +22,7 @@ SURVFIT = """
 
 
 def compare_with_survfit(oracle, fit, data, weights=None, kind="log", level=0.95):
-    curves = survival_curves(fit, data=data, weights=weights, conf_type=kind, level=level)
+    curves = survival_curves(fit, data, weights=weights, conf_type=kind, level=level, correct=False)
     leaves = curves.leaves[curves.leaves["n"] > 0]
     expected = oracle.value(
         SURVFIT,
@@ -97,16 +97,16 @@ def small():
 
 def test_new_cases_get_the_curve_of_their_node(small):
     cases = pd.DataFrame({"x": [1, 0, np.nan]}, index=["late", "early", "unknown"])
-    table = survival_curves(small, cases).at([0.5, 2, 30, 41])
+    table = survival_curves(small, cases=cases).at([0.5, 2, 30, 41])
     assert table.index.equals(cases.index) and table.columns.tolist() == [0.5, 2, 30, 41]
     assert_allclose(table, [[1, 1, 3 / 8, np.nan], [1, 0.5, 0, 0], [1, 0.75, 3 / 16, np.nan]])
-    assert survival_curves(small, {"x": 0}).at(1).to_numpy().tolist() == [[0.75]]
-    assert survival_curves(small, cases[:0]).at([1, 2]).shape == (0, 2)
+    assert survival_curves(small, cases={"x": 0}).at(1).to_numpy().tolist() == [[0.75]]
+    assert survival_curves(small, cases=cases[:0]).at([1, 2]).shape == (0, 2)
 
 
 def test_a_leaf_that_no_row_reaches(small):
     rows = {"t": [1, 2], "e": [1, 0], "x": [0, 0]}
-    curves = survival_curves(small, data=rows)
+    curves = survival_curves(small, rows)
     assert_allclose(curves.at(1).sort_values(1), [[0.5], [np.nan]])
     assert len(curves.plot().get_legend().get_texts()) == 1
     assert leaf_report(small, rows).sort_values("n")["median"].isna().tolist() == [True, False]
@@ -115,11 +115,9 @@ def test_a_leaf_that_no_row_reaches(small):
 def test_a_saved_model_needs_data(reloaded):
     stagec = datasets.load("stagec").dropna()
     fit = rpart("Surv(pgtime, pgstat) ~ .", stagec)
-    pd.testing.assert_frame_equal(
-        survival_curves(reloaded(fit), data=stagec).table, survival_curves(fit).table
-    )
-    with pytest.raises(ValueError, match="without data= needs the training rows"):
-        survival_curves(reloaded(fit), stagec)
+    pd.testing.assert_frame_equal(survival_curves(reloaded(fit), stagec).table, survival_curves(fit).table)
+    with pytest.raises(ValueError, match="without newdata needs the training rows"):
+        survival_curves(reloaded(fit), cases=stagec)
 
 
 def test_other_responses_are_refused():
@@ -141,8 +139,7 @@ def test_the_plot_steps_through_each_curve(small):
 def test_the_unit_of_the_weights_does_not_matter(weights):
     fit = sample_fit("start and stop", sample_data(1), maxdepth=2)
     first, second = (
-        survival_curves(fit, data=sample_data(2), weights=f"{weights} * {unit} + 0 * time")
-        for unit in (1, 1000)
+        survival_curves(fit, sample_data(2), weights=f"{weights} * {unit} + 0 * time") for unit in (1, 1000)
     )
     assert_allclose(first.table[COLUMNS[4:]], second.table[COLUMNS[4:]], 1e-8, 1e-8)
     assert first.at_risk([0, 1]).equals(second.at_risk([0, 1]))
@@ -186,6 +183,8 @@ def test_rows_with_the_outcome_draw_their_own_curves(small):
     assert [line.get_xydata().tolist() for line in ax.lines] == [[[0, 1], [5, 0.5], [7, 0.5]]]
     assert ax.get_title() == "Survival in new data (2 rows)"
     for cases in (rows[["x"]], rows.assign(t=np.nan, e=np.nan)):
-        assert plot_survival(small, cases).get_title() == "Survival in the training data (8 rows)"
+        assert plot_survival(small, cases=cases).get_title() == "Survival in the training data (8 rows)"
     # A prediction never draws on the case's own outcome.
-    assert survival_curves(small, rows).at(1).to_numpy().tolist() == [[0.75], [0.75]]
+    assert survival_curves(small, cases=rows).at(1).to_numpy().tolist() == [[0.75], [0.75]]
+    with pytest.raises(ValueError, match=r"needs t, e.*pass them as cases="):
+        plot_survival(small, rows[["x"]])

@@ -48,8 +48,26 @@ def forced_fit():
     return fit.force_split(2, "Mileage < 30").prune(nsplit=4), cars
 
 
+def grouped_fit():
+    """A pruned and snipped probability fit with groups, weights and labels, and its data."""
+    titanic = datasets.load("ptitanic")
+    titanic["family"] = np.arange(len(titanic)) // 3
+    weights = np.arange(len(titanic)) % 4 + 0.5
+    labels = {"sibsp": "Siblings or spouses aboard"}
+    fit = rpart(
+        "survived ~ .",
+        titanic,
+        weights,
+        method="probability",
+        groups="family",
+        variable_labels=labels,
+        seed=1,
+    )
+    return fit.prune("min").snip(3), titanic
+
+
 def main():
-    for name, make in {"pruned": elaborate_fit, "forced": forced_fit}.items():
+    for name, make in {"pruned": elaborate_fit, "forced": forced_fit, "grouped": grouped_fit}.items():
         if not (file := FIXTURES / f"{name}-v{VERSION}.json").exists():
             save(make()[0], file)
     r = Session()

@@ -57,7 +57,9 @@ def test_round_trip(path, method, cp):
 
 
 @pytest.mark.parametrize("method", FITS)
-@pytest.mark.parametrize(("reader", "suffix"), [(load, "-v1.json"), (load, "-v2.json"), (read_rds, ".rds")])
+@pytest.mark.parametrize(
+    ("reader", "suffix"), [(load, "-v1.json"), (load, "-v2.json"), (load, "-v3.json"), (read_rds, ".rds")]
+)
 def test_files_on_record_print_and_predict_as_r_does(recorded, method, reader, suffix):
     fit = reader(FIXTURES / f"{method}{suffix}")
     assert f"{fit}\n{summary(fit)}\n" == recorded.text(f"{r_code(method)}; fit; summary(fit)")
@@ -91,7 +93,8 @@ def test_a_file_on_record_keeps_its_forced_split_and_grown_table():
     loaded = load(FIXTURES / "forced-v2.json")
     assert (str(loaded), loaded.call, loaded.forced) == (str(fit), fit.call, fit.forced)
     assert_frame_equal(loaded.grown_cp_table.to_frame(), fit.grown_cp_table.to_frame())
-    assert_frame_equal(loaded.leaf_report(), fit.leaf_report())
+    assert_frame_equal(loaded.leaf_report(correct=False), fit.leaf_report(correct=False))
+    assert loaded.leaf_report()[["corrected", "lower", "upper"]].isna().all(axis=None)
     assert_series_equal(loaded.predict(data), fit.predict(data))
     assert loaded.prune(np.inf).frame.index.tolist() == [1, 2, 4, 5, 3]
     assert loaded.snip(2).prune(np.inf).frame.index.tolist() == [1]
@@ -266,7 +269,7 @@ def test_reformatting_is_not_an_edit(path, cars, encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade pyrpart"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "Upgrade pyrpart"),
         (lambda text: text.replace("Compact", "Compacts"), "changed since it was saved"),
         (lambda text: "[1]", "not a pyrpart model"),
         (lambda text: "[" * 10**6, "not complete JSON"),
@@ -302,7 +305,7 @@ def places(holder):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    "file", [*(f"{method}-v2.json" for method in FITS), "class-v1.json", "forced-v2.json"]
+    "file", [*(f"{method}-v2.json" for method in FITS), "class-v1.json", "forced-v3.json", "grouped-v3.json"]
 )
 def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, file):
     rng = random.Random(0)
