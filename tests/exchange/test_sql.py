@@ -7,6 +7,7 @@ pyspark).
 import csv
 import io
 import os
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -216,6 +217,40 @@ def test_names_and_levels_stay_text(database):
     database.check(fit, data, "class")
     if database.dialect != "spark":  # It has no way to write ${x} in a name.
         database.check(fit, data, "prob")
+
+
+def test_a_small_tree_can_be_read(database):
+    data = pd.DataFrame({"age": [13.0, 14.66] * 20, "y": [0.25, -2.5] * 20})
+    sql = to_sql(rpart("y ~ age", data, xval=0), database.dialect)
+    assert re.search(r" >= 13\.83 THEN \(-2\.5(e0)?\) /\* leaf 2 \*/\n", sql)
+    assert re.search(r"ELSE 0\.25(e0)? /\* leaf 3 \*/\n", sql)
+    titanic = rpart("survived ~ .", datasets.load("ptitanic"), cp=0.02, xval=0)
+    assert len(to_sql(titanic, database.dialect)) < 1000
+
+
+def test_cuts_of_few_digits_are_exact(database):
+    rng = np.random.default_rng(2)
+    digits = rng.integers(1, 10 ** rng.integers(1, 18, 300)) * rng.choice([-1, 1], 300)
+    cuts = [float(f"{each}e-{rng.integers(20)}") for each in digits]
+    dialect = Dialect(database.dialect)
+    data = pd.DataFrame({"at": range(300), "x": cuts})
+    cases = " ".join(f"WHEN {at} THEN x = {dialect.cut(cut)}" for at, cut in enumerate(cuts))
+    assert database.select(f"CASE row_id {cases} END", data) == [[True] * 300]
+
+
+def test_sqlite_s_names_for_numbers_hide_no_column():
+    """A model from R may call a changed column by the raw one's name."""
+    fit = rpart("y ~ z + cut(z, 4)", TRAIN, cp=0, xval=0, maxdepth=3)
+    changed = replace(fit.variables[0], expression="0.5 - z")
+    fit = replace(fit, recipe=replace(fit.recipe, variables=(changed, fit.variables[1])), training=None)
+    database = Database("sqlite")
+    database.check(fit, NEW)
+    database.connection.close()
+
+
+@pytest.mark.parametrize("type", ["class", "prob", "matrix"])
+def test_probability_trees(database, type):
+    database.check(rpart("f ~ x + g", TRAIN, method="probability", cp=0, xval=0, maxdepth=3), NEW, type)
 
 
 def test_a_tree_of_the_greatest_depth(database):

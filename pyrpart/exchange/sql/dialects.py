@@ -6,6 +6,7 @@ version of a snippet only where the translation would not give the same values.
 
 import math
 import re
+from decimal import Decimal
 from fractions import Fraction
 
 from pyrpart.common.errors import import_extra, match_choice
@@ -42,7 +43,7 @@ _SNIPPETS = {
 # Any column of SQLite's may hold text, such as '' and 'NA' after a CSV import, and CAST makes that 0.
 # A comparison converts only text that spells a number.
 _SQLITE_NUMBER = (
-    "CASE $0 WHEN CAST($0 AS NUMERIC) THEN CAST($0 AS REAL) "
+    "CASE $0 WHEN CAST($0 AS NUMERIC) THEN $0 + 0.0 "
     "ELSE CASE LOWER($0) WHEN 'inf' THEN 9e999 WHEN '-inf' THEN -9e999 END END"
 )
 _SQLITE_TRUTH = (
@@ -58,7 +59,7 @@ _SQLITE_SECONDS = (
 )
 _POSTGRES_SECONDS = "CAST(EXTRACT(EPOCH FROM $0) AS DOUBLE PRECISION)"
 _OWN = {
-    "duckdb": {},
+    "duckdb": {"number_column": "$0::DOUBLE", "without_nan": "NULLIF($0, 'NaN')"},
     "sqlite": {
         "number_column": _SQLITE_NUMBER,
         "parse_double": _SQLITE_NUMBER,
@@ -81,10 +82,8 @@ _OWN = {
     },
     "postgres": {
         # Clients are sent a real as its shortest digits, 0.1, where a cast gives 0.10000000149.
-        "number_column": (
-            "CASE WHEN PG_TYPEOF($0) = CAST('real' AS REGTYPE) "
-            "THEN CAST(CAST($0 AS TEXT) AS DOUBLE PRECISION) ELSE CAST($0 AS DOUBLE PRECISION) END"
-        ),
+        "number_column": "$0::TEXT::FLOAT8",
+        "without_nan": "NULLIF($0, 'NaN')",
         # Clients are sent a char(n) with its trailing spaces, which a cast drops.
         "padded_text": "CASE WHEN CONCAT($0) LIKE '% ' THEN CONCAT($0) ELSE CAST($0 AS TEXT) END",
         "parse_double": (
@@ -117,6 +116,23 @@ _OWN = {
 _ARGUMENT = re.compile(r"\$([0-9])")
 #: SQLite reads very large and very small constants inexactly. A power of two brings them in, exactly.
 _SCALE = 2.0**300
+#: A double holds every whole number of this many digits, and every power of ten up to this one. A decimal
+#: within both is one division of two exact numbers, which every database rounds correctly.
+_EXACT_DIGITS = 15
+_EXACT_POWER = 22
+#: SQLite may divide with 11 more bits and then round again. That is wrong only within 2**-11 of a step from
+#: the middle between two doubles, so digits that lie within this many steps of a double are safe.
+_SAFE_STEPS = 0.499
+
+
+def _sqlite_digits(value: float) -> str:
+    """The shortest digits, or 18 of them where SQLite might read those one bit out."""
+    text = repr(value)
+    step = math.ulp(math.nextafter(value, 0))
+    is_near = abs(Fraction(text) - Fraction(value)) / Fraction(step) < _SAFE_STEPS
+    return (
+        text if is_near and abs(int(Decimal(text).as_tuple().exponent)) <= _EXACT_POWER else f"{value:.17e}"
+    )
 
 
 class Dialect:
@@ -172,10 +188,18 @@ class Dialect:
         if math.isinf(value):
             return self("infinity")
         text = repr(value + 0.0)
+        if self.name == "postgres":
+            return text  # It is a decimal either way, and is rounded correctly where a double is needed.
         if self.name != "sqlite":
             return text if "e" in text else text + "e0"  # Without an exponent it would be a decimal.
         if value and not 1e-200 < value < 1e200:
             scale = _SCALE if value > 1 else 1 / _SCALE
             return f"({self.number(value / scale)} * {self.number(scale)})"
-        # SQLite's reading of the shortest digits is sometimes one bit out.
-        return text if Fraction(text) == value else f"{value:.17e}"
+        return _sqlite_digits(value + 0.0)
+
+    def cut(self, value: float) -> str:
+        """The same for a constant that is only compared with a double, and so may be of any type."""
+        text = self.number(abs(value))
+        plain = text.removesuffix("e0").removesuffix(".0")
+        is_short = plain.replace(".", "").isdecimal() and len(plain.replace(".", "")) <= _EXACT_DIGITS
+        return "-" * (value < 0) + (plain if is_short else text)

@@ -32,6 +32,11 @@ from pyrpart.text.conditions import condition
 
 #: Guards repeat their argument, so deep nesting multiplies the length.
 MAX_LENGTH = 2_000_000
+#: SQLite's limits on the arguments of a function, 127, and on the columns of a query.
+_MOST_ARGUMENTS = 100
+_MOST_COLUMNS = 2000
+#: A node's splits go on lines of their own if together they have more characters than this.
+_LINE = 80
 
 _COLUMNS = (".column", ".any")
 _TRANSLATIONS = MATHS | CATEGORIES | DATES
@@ -129,9 +134,11 @@ class _TreeWriter:
         self.fit = fit
         self.tree = fit.tree
         self.writer = writer
-        self.terms = {var: term_value(writer, fit.variables[var]) for var in fit.router.needed}
-        #: For each inner node: the child off the path, the other, the test, and whether rows may stop.
-        self.inner_nodes: dict[int, tuple[int, int, str, bool]] = {}
+        self.variables = (fit.training.frame.recipe_to_share() if fit.training else fit.recipe).variables
+        self.terms = {var: term_value(writer, self.variables[var]) for var in fit.router.needed}
+        self.definitions = self.name_numbers() if writer.dialect.name == "sqlite" else []
+        #: For each inner node: the child off the path, the other, the tests, and whether rows may stop.
+        self.inner_nodes: dict[int, tuple[int, int, list[str], bool]] = {}
         nesting = [0] * len(self.tree)
         for node in np.flatnonzero(~self.tree.is_leaf)[::-1].tolist():
             left = node + 1
@@ -140,7 +147,28 @@ class _TreeWriter:
                 (LEFT, left, right) if nesting[left] <= nesting[right] else (RIGHT, right, left)
             )
             nesting[node] = max(nesting[followed], nesting[nested] + 1)
-            self.inner_nodes[node] = (nested, followed, *self.node_test(node, side))
+            self.inner_nodes[node] = (nested, followed, *self.node_tests(node, side))
+
+    def name_numbers(self) -> list[str]:
+        """Give each numeric predictor a name for the tree to use, and return the SQL that defines the names.
+
+        Reading a number takes a whole line in SQLite, where any column may hold text.
+        """
+        used = {var: self.variables[var] for var in self.terms}
+        numeric = [var for var, variable in used.items() if not variable.is_factor]
+        # A name hides the table's column of that name, in upper or lower case, from the other terms.
+        taken = {
+            name.lower() for variable in used.values() if variable.is_factor for name in variable.columns
+        }
+        free = {used[var].label.lower() for var in numeric} - taken
+        if not len(numeric) == len(free) <= _MOST_COLUMNS:
+            return []
+        definitions = []
+        for var in numeric:
+            name = self.writer.dialect.identifier(used[var].label)
+            definitions.append(f"{self.writer.number(self.terms[var])} AS {name}")
+            self.terms[var] = Value("number", name)
+        return definitions
 
     def split_test(self, split: int, side: int) -> str:
         """True if a split sends the row to ``side``, false for the other side, and NULL if it cannot tell."""
@@ -148,51 +176,64 @@ class _TreeWriter:
         branch = condition(self.fit, split, side)
         term = self.terms[branch.var]
         if branch.levels is not None:
-            known = self.fit.variables[branch.var].levels
+            variable = self.variables[branch.var]
+            known = [level for at, level in enumerate(variable.levels) if at not in variable.hidden]
             this_side, other_side = (
-                writer.among(term, [known[at] for at in levels or ()], known)
+                writer.among(term, [variable.levels[at] for at in levels or ()], known)
                 for levels in (branch.levels, condition(self.fit, split, -side).levels)
             )
             return case((this_side, "TRUE"), (other_side, "FALSE"))
         sign, cut = ("<", branch.high) if branch.low is None else (">=", branch.low)
-        return f"{writer.number(term)} {sign} {writer.literal(float(cut or 0))}"
+        return f"{writer.number(term)} {sign} {writer.dialect.cut(float(cut or 0))}"
 
-    def node_test(self, node: int, side: int) -> tuple[str, bool]:
-        """The test for a row going to ``side``, and whether it can be NULL, which stops the row."""
+    def node_tests(self, node: int, side: int) -> tuple[list[str], bool]:
+        """The tests for a row going to ``side``, in turn, and whether all may be NULL, which stops it."""
         splits, last_resort = self.fit.router.consulted(node)
         tests = [self.split_test(split, side) for split in splits]
         if last_resort:
             tests.append("TRUE" if last_resort == side else "FALSE")
-        # SQLite lets a function have 127 arguments.
-        while len(tests) > 1:
-            tests = [_coalesce(tests[at : at + 100]) for at in range(0, len(tests), 100)]
-        return tests[0], not last_resort
+        return tests, not last_resort
 
-    def expression(self, results: Sequence[str], node: int = 0, indent: str = "\n") -> str:
+    def expression(self, results: Sequence[str], node: int, indent: str) -> str:
         """The SQL that gives ``results[at]`` for a row that ends at position ``at``."""
         inner = indent + "  "
         lines = []
         while node in self.inner_nodes:
-            nested, followed, test, may_stop = self.inner_nodes[node]
+            nested, followed, tests, may_stop = self.inner_nodes[node]
+            test = _first_known(tests, inner + "  ")
             lines.append(f"WHEN {test} THEN {self.expression(results, nested, inner)}")
             if may_stop:
                 lines.append(f"WHEN ({test}) IS NULL THEN {results[node]}")
             node = followed
-        return (
-            inner.join(["CASE", *lines, f"ELSE {results[node]}"]) + indent + "END" if lines else results[node]
-        )
+        if not lines:
+            return results[node]
+        return inner.join(["CASE", *lines, f"ELSE {results[node]}"]) + indent + "END"
 
     def column_sql(self, values: pd.Series) -> str:
         """The SQL for a column of predictions that has a value for each node."""
         dialect = self.writer.dialect
         items = values.tolist()
-        sql = self.expression([_literal(dialect, item) for item in items])
+        nodes = zip(items, self.tree.is_leaf.tolist(), self.tree.number.tolist(), strict=True)
+        results = [
+            f"{_literal(dialect, item)} /* {'leaf' if is_leaf else 'node'} {number} */"
+            for item, is_leaf, number in nodes
+        ]
+        sql = self.expression(results, 0, "\n")
+        if self.definitions:
+            return f"(SELECT {sql} FROM (SELECT\n  " + ",\n  ".join(self.definitions) + "\n))"
         # PostgreSQL would give decimals.
         return dialect("double", sql) if dialect.name == "postgres" and isinstance(items[0], float) else sql
 
 
-def _coalesce(tests: list[str]) -> str:
-    return f"COALESCE({', '.join(tests)})" if len(tests) > 1 else tests[0]
+def _first_known(tests: list[str], indent: str) -> str:
+    """The first of the tests that is not NULL."""
+    if len(tests) > _MOST_ARGUMENTS:
+        tests = [*tests[:_MOST_ARGUMENTS], _first_known(tests[_MOST_ARGUMENTS:], indent)]
+    if len(tests) == 1:
+        return tests[0]
+    if sum(map(len, tests)) <= _LINE:
+        return f"COALESCE({', '.join(tests)})"
+    return f"COALESCE({indent}{(',' + indent).join(tests)})"
 
 
 def _literal(dialect: Dialect, value: Any) -> str:
@@ -219,6 +260,38 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
         ``"prob"`` and ``"matrix"`` give a list of named columns to put after ``SELECT``.
     column : optional
         With ``"prob"`` or ``"matrix"``, the one class or column whose expression is wanted.
+
+    Returns
+    -------
+    str
+        A ``CASE`` with a ``WHEN`` for each split, and a comment with each leaf's number. For SQLite it is
+        inside a subquery that reads each numeric column once.
+
+    Raises
+    ------
+    ValueError
+        If the tree uses a term that has no exact SQL: ``poly``, ``grepl`` or ``signif``; ``<`` or ``>`` on
+        text; a date that is read from text; a date-time as text or as a factor; the day, month or hour of a
+        date-time whose zone is not UTC; the week numbers ``%U``, ``%V`` and ``%W``; or, in PostgreSQL, ``%%``
+        and ``%/%`` by a fraction such as 0.1. Also if two columns' names differ only in case, except in
+        PostgreSQL.
+
+    See Also
+    --------
+    predict, rpart_rules, save
+
+    Notes
+    -----
+    A few things are the database's own.
+
+    - ``log``, ``exp`` and the like can differ from R's in the last digits. So can PostgreSQL's ``%%`` by a
+      column of fractions. That moves a row only if it is within rounding of a cut.
+    - PostgreSQL raises an error where arithmetic overflows a double.
+    - ``toupper`` and ``tolower`` follow the database's locale. In SQLite they change only ASCII letters.
+    - ``paste`` writes very large and very small numbers in the database's notation.
+
+    A model from `read_rds` does not record what the columns inside a term held. They are read as numbers or
+    text, and in SQLite ``is.na`` takes ``''`` and ``'NA'`` for missing in either.
 
     Examples
     --------

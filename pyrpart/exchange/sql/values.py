@@ -213,8 +213,10 @@ class Writer:
         return self.one_of(text, map(self.dialect.text, [*levels, *sorted(spellings)]))
 
     def one_of(self, sql: str, constants: Iterable[str]) -> str:
-        listed = ", ".join(constants)
-        return f"({sql} IN ({listed}))" if listed else "FALSE"
+        listed = list(constants)
+        if len(listed) > 1:
+            return f"({sql} IN ({', '.join(listed)}))"
+        return f"({sql} = {listed[0]})" if listed else "FALSE"
 
     def _among_numbers(self, x: str, levels: Sequence[str], known: Sequence[str]) -> str:
         wanted = [number for level in levels if not np.isnan(number := text_number(level))]
