@@ -4,7 +4,7 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from pyrpart.common.errors import suggestion, warn
+from pyrpart.common.errors import keywords, suggestion, warn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,8 +18,23 @@ ACCENT = "#2171B5"
 #: The colour of what is picked out. Colour-blind readers can tell it from the other.
 WARM = "#D55E00"
 
+#: Arguments by which R's users work round collisions and clipping. Scripts may pass them, to no effect.
+R_SPACING = frozenset({"las", "mai", "mar", "mgp", "oma", "xpd"})
+_STYLE = "Style the Axes that it returns, as in ax.tick_params(labelsize=8), or set matplotlib's rcParams."
+_SIZE = "Give ax=plt.subplots(figsize=(8, 5))[1], in inches. A tree also takes figsize= itself."
+_SAVE = 'Save the figure of the Axes that it returns: ax.figure.savefig("tree.png", dpi=300).'
+#: What to write for the arguments of R's devices, and of its ``par``.
+R_DEVICES = {
+    **dict.fromkeys(("width", "height", "units"), _SIZE),
+    **dict.fromkeys(("file", "filename", "res", "dpi"), _SAVE),
+    **dict.fromkeys(("mfrow", "mfcol", "add", "new"), "Make panels with plt.subplots, and give each as ax=."),
+    **dict.fromkeys(("bty", "cex_axis", "cex_lab", "cex_sub", "col_axis", "col_lab", "col_sub"), _STYLE),
+    **dict.fromkeys(("bg", "fg", "font_main", "pch", "pointsize", "srt", "xaxt", "xlim", "yaxt"), _STYLE),
+}
 #: What to write for ``data=``, which in every verb means only the rows to fit on.
 NEW_ROWS = {"data": "Rows to send down the tree are newdata=."}
+#: Checks the keywords of a chart that is not a tree.
+chart_keywords = keywords(ignored=R_SPACING, instead=R_DEVICES)
 
 #: Fonts for Chinese, Japanese and Korean that come with Windows, macOS and Linux. Matplotlib's has none.
 _CJK_FONTS = (

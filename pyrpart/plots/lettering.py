@@ -111,6 +111,17 @@ def _broken(line: str, width: int, separator: str) -> list[str]:
     return [line.rstrip() for line in lines] or [""]
 
 
+def folded(name: str, width: int, lines: int = 2) -> str:
+    """A variable's name or label on a few lines of about ``width`` characters.
+
+    >>> print(folded("Should abortion be banned?", 16))
+    Should abortion
+    be banned?
+    """
+    # The last words of a line may not fit, so the lines hold a little less than their full length.
+    return textwrap.fill(shortened(name, width * lines - 6 * (lines - 1)), width, break_on_hyphens=False)
+
+
 def shortened(name: str, length: int) -> str:
     """A name on one line of at most ``length`` characters, with its middle left out if need be.
 

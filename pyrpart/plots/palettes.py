@@ -212,15 +212,26 @@ def round_ceiling(share: float) -> float:
     >>> round_ceiling(0.15), round_ceiling(0.031), round_ceiling(0.7)
     (0.2, 0.04, 1)
     """
-    return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.2, 0.4, 0.6) if share <= each), 1)
+    return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.12, 0.2, 0.4, 0.6) if share <= each), 1)
+
+
+def _of_event(fit: Model, event: Any) -> Floats:
+    table = classes(fit, event)
+    return table.probabilities[:, table.event]
+
+
+def rarer_class(fit: Model) -> Any:
+    """The label of the less probable of two classes, whose differences are easier to see. None of more."""
+    known = fit.splitter.classes
+    assert known is not None
+    return known.labels[classes(fit).probabilities[0].argmin()] if len(known.levels) == 2 else None
 
 
 def probability_range(fit: Model, event: Any = None) -> tuple[float, float]:
     """The axis for the event's probability. A probability tree's ends just above its highest node."""
-    if not getattr(fit.splitter, "predicts_probabilities", False):
+    if not fit.splitter.predicts_probabilities:
         return 0, 1
-    table = classes(fit, event)
-    return 0, round_ceiling(np.nanmax(table.probabilities[:, table.event]))
+    return 0, round_ceiling(np.nanmax(_of_event(fit, event)))
 
 
 def _automatic_ramps(count: int) -> list[tuple[str, ...]]:
@@ -251,17 +262,36 @@ def _class_ramps(spec: Any, count: int) -> list[tuple[str, ...]]:
     return [palette.colours[start : max(end, start + 1)] for start, end in pairwise(starts)]
 
 
-def _by_class(table: Classes, spec: Any) -> Colouring:
+def within_range(values: Floats) -> Floats:
+    """Where each value lies from the least, 0, to the greatest, 1. Equal values are all 0."""
+    values = np.nan_to_num(values)
+    return (values - values.min()) / (np.ptp(values) or 1)
+
+
+def _by_class(table: Classes, spec: Any, own_range: bool) -> Colouring:
     fitted = table.fitted
     certainty = np.nan_to_num(table.of_fitted(table.probabilities))
     used = np.unique(fitted).tolist()
     ramps = dict(zip(used, _class_ramps(spec, len(used)), strict=True))
     surest = np.nan_to_num(table.probabilities).max(axis=0, initial=np.finfo(float).tiny)
-    shades = zip(fitted.tolist(), certainty / surest[fitted], strict=True)
+    shades = zip(
+        fitted.tolist(), within_range(certainty) if own_range else certainty / surest[fitted], strict=True
+    )
     # Counting from 1 rounds as R does.
     nodes = [ramps[level][int(shade * (len(ramps[level]) - 1) + 1) - 1] for level, shade in shades]
     legend = {level: ramp[-1] for level, ramp in ramps.items()}
     return Colouring(nodes, legend if len(set(legend.values())) > 1 else {})
+
+
+def _by_probability(probabilities: Floats, spec: Any, threshold: float | None) -> Colouring:
+    """Shades in even steps over the tree's own range. Two hues divide at the root's probability."""
+    direction = _automatic(spec)
+    palette = _palette("-" * (direction < 0) + "Blues" if direction else spec)
+    if palette.diverges or (threshold is not None and _is_list(spec)):
+        high = probabilities > (probabilities[0] if threshold is None else threshold)
+        return Colouring(_by_value(probabilities, palette, high))
+    steps = (within_range(probabilities) * (len(palette.colours) - 1)).round().astype(np.int64)
+    return Colouring([palette.colours[step] for step in steps])
 
 
 def _automatic(spec: Any) -> int:
@@ -292,8 +322,11 @@ def node_colours(
         A number for each node. Ignored with three classes or more.
     """
     n_classes = len(class_levels(fit))
+    own_range = fit.splitter.predicts_probabilities
+    if own_range and values is None and fit.splitter.event_position(event) is not None:
+        return _by_probability(_of_event(fit, event), box_palette, pal_thresh)
     if n_classes > 2:
-        return _by_class(classes(fit), box_palette)
+        return _by_class(classes(fit), box_palette, own_range)
     if direction := _automatic(box_palette):
         # A class that is singled out is seldom good news, so it is not given R's green.
         hues = "Blues" if n_classes != 2 else "BuGn" if event is None else "BuOr"

@@ -24,7 +24,6 @@ from pyrpart.text.extra_figures import (
     read_extra,
 )
 from pyrpart.text.wording import (
-    CONSOLE_DIGITS,
     MOST_DIGITS,
     Phrasing,
     is_flag,
@@ -266,7 +265,7 @@ class _ConditionWriter:
         # A name that is never written need not be told apart from the others.
         written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
         self.names = variable_names(fit, used[np.array(written, bool)], phrasing.varlen)
-        self.lister = cache(lambda var: level_lister(fit.variables[var], phrasing))
+        self.lister = cache(lambda var: level_lister(fit.variables[var], phrasing.faclen, phrasing.facsep))
         self.numbers = cut_texts(fit, self._number_texts, phrasing.digits, phrasing.add_digits)
 
     def _number_texts(self, var: int, needed: Mapping[float, int]) -> dict[float, str]:
@@ -283,11 +282,7 @@ class _ConditionWriter:
         variable = self.fit.variables[var]
         if variable.kind in TIMES:
             return variable.cut_text(cut)
-        if text := self.numbers.get(var, {}).get(cut):
-            return text
-        # Nothing is known of the rows around a surrogate's cut, so it is shown as `summary` shows it.
-        digits = -CONSOLE_DIGITS if self.phrasing.add_digits else self.phrasing.digits
-        return self._number_texts(var, {cut: digits})[cut]
+        return self.numbers[var][cut]
 
     def text(self, step: Condition, clip: bool = False) -> str:
         """One side of a split, without the variable's name if ``clip``."""
@@ -302,24 +297,3 @@ class _ConditionWriter:
             return name + phrasing.ge + self._cut_text(step.var, step.low)
         assert step.high is not None
         return name + phrasing.lt + self._cut_text(step.var, step.high)
-
-
-def condition_text(
-    fit: Model,
-    condition: Condition,
-    *,
-    digits: int | None = None,
-    varlen: int = 0,
-    faclen: int = 0,
-    roundint: bool = True,
-    facsep: str = ",",
-    eq: str = " = ",
-    lt: str = " < ",
-    ge: str = " >= ",
-) -> str:
-    """One side of any split, such as a surrogate, in the words of `captions`."""
-    phrasing = Phrasing(
-        label_digits(digits), digits is None, varlen, faclen, roundint, False, facsep, eq, lt, ge
-    )
-    used = fit.tree.splits.var[fit.tree.primary[~fit.tree.is_leaf]]
-    return _ConditionWriter(fit, np.append(used, condition.var), phrasing).text(condition)

@@ -82,16 +82,16 @@ def variable_names(fit: Model, variables: Ints, varlen: int) -> dict[int, str]:
     return dict(zip(used, names, strict=True))
 
 
-def level_lister(variable: Variable, phrasing: Phrasing) -> Callable[[Sequence[int]], str]:
+def level_lister(variable: Variable, faclen: int, facsep: str) -> Callable[[Sequence[int]], str]:
     """A function that lists the levels at some positions. ``faclen=1`` gives letters, run together."""
-    faclen = whole_number("faclen", phrasing.faclen)
+    faclen = whole_number("faclen", faclen)
     if faclen == 1 and len(variable.levels) > len(ascii_letters):
         raise ValueError(
             f"faclen=1 writes levels as letters, but {variable.label} has {len(variable.levels)} levels "
             f"and there are {len(ascii_letters)} letters. Use another faclen."
         )
     names = ascii_letters if faclen == 1 else shorten(variable.levels, faclen)
-    separator = "" if faclen == 1 else phrasing.facsep
+    separator = "" if faclen == 1 else facsep
     return lambda positions: separator.join(map(names.__getitem__, positions))
 
 

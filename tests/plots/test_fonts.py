@@ -5,11 +5,12 @@ import warnings
 
 import numpy as np
 import pytest
-from matplotlib import font_manager
+from matplotlib import font_manager, ft2font
 from matplotlib.text import Text
+from matplotlib.textpath import TextPath
 
 import pyrpart
-from pyrpart.plots.canvas import font_families
+from pyrpart.plots.canvas import font_families, in_reading_order
 
 PICTURES = ["rpart_plot", "post", "plot_importance", "plot_partition", "plotcp", "meanvar", "plot_party"]
 
@@ -43,3 +44,26 @@ def test_a_font_that_is_not_installed_gets_a_warning_and_no_flood_of_logs(caplog
     ax.figure.draw_without_rendering()
     assert {text.get_fontname() for text in ax.texts} == {"DejaVu Sans"}
     assert not caplog.records
+
+
+@pytest.mark.parametrize("name", PICTURES)
+def test_a_font_that_lacks_a_character_borrows_it(name):
+    # This font comes with matplotlib, and has neither digits nor letters.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph")
+        ax = getattr(pyrpart, name)(fit_with("x", "y"), main="Title", family="STIXSizeOneSym")
+        ax.figure.draw_without_rendering()
+    assert ax.title.get_fontfamily()[0] == "STIXSizeOneSym"
+
+
+@pytest.mark.parametrize("name", ["גיל", "العمر"])
+def test_a_minus_stays_on_the_left_of_its_number_beside_right_to_left_letters(name):
+    x = np.arange(-24.5, 15)
+    ax = pyrpart.rpart_plot(pyrpart.rpart("y ~ .", {name: x, "y": 1.0 * (x > -5)}, xval=0))
+    [label] = [text for text in ax.texts if text.get_label() == "split"]
+    # A number stands at the left end of such a line, so the first ink is the minus: thin, and halfway up.
+    ink = TextPath((0, 0), label.get_text(), size=100).to_polygons()
+    first = min(ink, key=lambda outline: outline[:, 0].min())
+    if hasattr(ft2font, "__libraqm_version__"):  # An older matplotlib sets every script from the left.
+        assert np.ptp(first[:, 1]) < 12 and first[:, 1].min() > 15
+    assert in_reading_order(label.get_text()) == label.get_text() == f"{name} < \u202a-5\u202c"

@@ -33,7 +33,7 @@ def test_a_surrogate_is_named(titanic):
     # R's summary of node 2 lists the surrogate "sibsp < 3.5 to the left".
     ax = rpart_plot(titanic, highlight={"sex": "male", "sibsp": 5})
     assert marked_nodes(titanic, ax) == [1, 2, 5, 10]
-    assert remarks(ax)[1] == "age is missing: surrogate sibsp >= 4 this case: 5"
+    assert remarks(ax)[1] == "age is missing: surrogate sibsp ≥ 4 this case: 5"
 
 
 def test_the_majority_and_a_case_that_stops(titanic):
@@ -77,3 +77,16 @@ def test_remarks_overlap_nothing(titanic, type):
 def test_many_rows_are_refused(titanic):
     with pytest.raises(ValueError, match=r"one case.*not 3 rows"):
         rpart_plot(titanic, highlight=datasets.load("ptitanic").head(3))
+
+
+def test_a_surrogate_s_cut_is_not_rounded_to_two_digits():
+    lat = 37.7 + (np.arange(100) + 0.5) / 1000
+    fit = rpart("y ~ x + lat", {"x": range(100), "lat": lat, "y": lat > 37.73}, xval=0)
+    [remark] = remarks(rpart_plot(fit, highlight={"lat": 37.71}))
+    assert remark == "x is missing: surrogate lat < 37.73 this case: 37.71"
+
+
+def test_a_value_that_the_rounded_cut_would_send_the_other_way_gets_the_exact_cut():
+    x = np.array([*np.linspace(0, 14.4, 50), *np.linspace(14.5, 30, 50)])
+    ax = rpart_plot(rpart("y ~ x", {"x": x, "y": 1.0 * (x > 14.45)}, xval=0), highlight={"x": 14.2})
+    assert texts(ax, "split") == ["x < 14"] and remarks(ax) == ["this case: 14.2 (which is < 14.45)"]

@@ -46,3 +46,27 @@ def test_a_picture_is_worded_as_captions_are(titanic):
     options = settled({})
     for name in WORDING:
         assert options[name] in (None, inspect.signature(captions).parameters[name].default)
+
+
+def test_post_takes_the_arguments_of_r_s_device(titanic):
+    ax = pyrpart.post(titanic, width=9, height=8, pointsize=8, paper="a4", horizontal=False)
+    assert ax.figure.get_size_inches() == pytest.approx([9, 8])
+    assert ax.texts[0].get_fontsize() == pytest.approx(8)
+    assert pyrpart.plotcp(pyrpart.rpart("y ~ x", {"x": range(40), "y": range(40)}, seed=1), las=2).lines
+
+
+@pytest.mark.parametrize(
+    ("name", "argument", "advice"),
+    [
+        ("rpart_plot", "height", "figsize="),
+        ("prp", "FUN", "node_fun="),
+        ("plotcp", "cex.lab", "tick_params"),
+        ("plot_importance", "res", "savefig"),
+        ("plot_party", "gp", "cex="),
+        ("plot_party", "data", "newdata="),
+        ("plot_partition", "data", "newdata="),
+    ],
+)
+def test_an_argument_that_we_lack_says_what_to_write(titanic, name, argument, advice):
+    with pytest.raises(TypeError, match=advice):
+        getattr(pyrpart, name)(titanic, **{argument: 1})

@@ -7,10 +7,8 @@ import pandas as pd
 import pytest
 
 from pyrpart import datasets, labels, load, rnorm, rpart, rpart_predict, rpart_rules, set_seed
-from pyrpart.common.arrays import LEFT
-from pyrpart.text.conditions import condition
 from pyrpart.text.cut_digits import cut_ranges
-from pyrpart.text.picture_labels import captions, condition_text
+from pyrpart.text.picture_labels import captions
 from pyrpart.text.rules.exact import leaf_clauses
 from tests.text.label_cases import EXAMPLES
 
@@ -117,12 +115,6 @@ def test_a_level_with_an_ampersand_is_one_clause():
         2: ("unit is “Research & Development”",),
         3: ("unit is Sales",),
     }
-
-
-def test_a_surrogate_s_cut_is_not_rounded_to_two_digits():
-    lat = 37.7 + (np.arange(100) + 0.5) / 1000
-    fit = rpart("y ~ x + lat", {"x": range(100), "lat": lat, "y": lat > 37.73}, xval=0)
-    assert condition_text(fit, condition(fit, 2, LEFT)) == "lat < 37.73"
 
 
 def test_the_case_study_s_labels_are_r_s():

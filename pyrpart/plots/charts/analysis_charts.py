@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyrpart.model.cp_table import one_se_threshold
 from pyrpart.plots.canvas import ACCENT, LITERAL, WARM, axes_or_new, label_axes, panels_or_new
-from pyrpart.plots.lettering import shortened
+from pyrpart.plots.lettering import folded, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,6 +28,14 @@ SERIES = (
     "#8C510A",
     "#999999",
 )
+#: Places for a legend outside the axes.
+ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
+BESIDE: dict[str, Any] = {
+    "loc": "upper left",
+    "bbox_to_anchor": (1.01, 1),
+    "borderaxespad": 0,
+    "alignment": "left",
+}
 #: More points than these would run together, or make a vector picture heavy.
 _MOST_MARKERS = 80
 _MOST_LINES = 100
@@ -50,10 +58,19 @@ def literal_legend(ax: "Axes", labelled: list[tuple[Any, str]], **place: Any) ->
     legend = ax.legend([each for each, _ in labelled], ["."] * len(labelled), frameon=False, **place)
     for entry, (_, text) in zip(legend.get_texts(), labelled, strict=True):
         entry.set(text=text, **LITERAL)
+    legend.get_title().set(**LITERAL)
 
 
 def line_style(count: int) -> dict[str, Any]:
     return {"marker": "o" if count <= _MOST_MARKERS else "", "markersize": 4, "linewidth": 1.6}
+
+
+def size_for_bars(names: list[str], width: float) -> tuple[float, float]:
+    """In inches, a figure with a horizontal bar for each name, and ``width`` beside the names."""
+    lines = [name.split("\n") for name in names]
+    longest = max((len(line) for each in lines for line in each), default=0)
+    pitch = 0.13 + 0.17 * max(map(len, lines), default=1)
+    return width + 0.08 * longest, min(200, 1.4 + pitch * max(len(names), 3))
 
 
 def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Figure":
@@ -88,15 +105,14 @@ def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any)
     from matplotlib.ticker import PercentFormatter
 
     places = np.arange(len(variables))
-    names = [shortened(name, 30) for name in variables.index]
-    figure, (left, right) = panels_or_new(axes, 2, (10, 1.6 + 0.3 * max(len(names), 4)))
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
+    names = [folded(name, 44, 3) for name in variables.index]
+    figure, (left, right) = panels_or_new(axes, 2, size_for_bars(names, 9))
     used = left.barh(places, variables["used"], 0.7, color=PALE)
     root = left.barh(places, variables["root"], 0.7, color=ACCENT)
     left.set_yticks(places, names, **LITERAL)
     left.set_xlim(0, 1)
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    literal_legend(left, [(used, "In any split"), (root, "At the root")], **above)
+    literal_legend(left, [(used, "In any split"), (root, "At the root")], **ABOVE)
     finish_axes(left, "Share of resampled trees", None)
 
     quartiles = importance[variables.index].quantile([0.25, 0.75]).to_numpy()
@@ -105,7 +121,7 @@ def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any)
     [own] = right.plot(variables["fit"], places, "D", color=WARM, markersize=5, clip_on=False)
     right.set_yticks(places, [""] * len(places))
     right.set_xlim(left=0)
-    literal_legend(right, [(half, "Half of trees"), (most, "95%"), (own, "This fit")], **above)
+    literal_legend(right, [(half, "Half of trees"), (most, "95%"), (own, "This fit")], **ABOVE)
     finish_axes(right, "Importance (% of total)", None)
     for panel in (left, right):
         panel.set_ylim(len(places) - 0.4, -0.6)
@@ -126,16 +142,17 @@ def plot_depths(curves: pd.DataFrame, best: int, measure: str, ax: "Axes | None"
 
 
 def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    ax = axes_or_new(ax, (5, 4.8))
-    lines = []
     classes = by_class.dropna(subset="auc").nlargest(len(SERIES), "n")
+    ax = axes_or_new(ax, (5, 5) if len(classes) == 1 else (7.4, 4.8))
+    lines = []
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for (label, auc), colour in zip(classes["auc"].items(), SERIES, strict=False):
         _, false, true = roc[roc.index == label].to_numpy().T
         [line] = ax.plot(false, true, color=colour, **line_style(len(true) * len(classes) ** 2))
         lines.append((line, f"{shortened(str(label), 24)} (AUC {auc:.3f})"))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    literal_legend(ax, lines, loc="lower right", fontsize="small" if len(lines) > 4 else None)
+    # A curve may pass through any corner, so the legend stays outside.
+    literal_legend(ax, lines, **(ABOVE if len(lines) == 1 else BESIDE))
     finish_axes(ax, "False positive rate", "True positive rate")
     return ax
 

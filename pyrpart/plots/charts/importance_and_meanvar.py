@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyrpart.common.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
-from pyrpart.plots.lettering import shortened
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, chart_keywords, label_axes
+from pyrpart.plots.charts.analysis_charts import size_for_bars
+from pyrpart.plots.lettering import folded
 from pyrpart.plots.options.declaring import Colour
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import format_number, signif
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@keywords()
+@chart_keywords
 def plot_importance(
     fit: Model,
     top: int | None = 20,
@@ -57,13 +57,12 @@ def plot_importance(
     """
     if top is not None and not (isinstance(top, int | np.integer) and top > 0):
         raise ValueError(f"top must be a positive whole number or None, not {top!r}.")
-    names = [shortened(fit.variables[var].label, 40) for var in fit.importance_by_var][:top]
+    names = [folded(fit.words_for(fit.variables[var].label), 44, 3) for var in fit.importance_by_var][:top]
     values = np.array(list(fit.importance_by_var.values()), float)
     values = (100 * values / values.sum() if percent else values)[:top]
     colour = to_hex(col, "col") or "none"
 
-    width = 5.6 + 0.08 * max(map(len, names), default=0)
-    ax = axes_or_new(ax, (width, min(200, 1.3 + 0.3 * max(len(names), 3))))
+    ax = axes_or_new(ax, size_for_bars(names, 5.6))
     texts = [f"{value:.1f}%" if percent else format_number(signif(value, 3)) for value in values]
     bars = ax.barh(range(len(names)), values, height=0.7, color=colour)
     ax.bar_label(bars, texts, padding=3, size="small")
@@ -81,7 +80,7 @@ def plot_importance(
     return ax
 
 
-@keywords()
+@chart_keywords
 def meanvar(
     fit: Model,
     xlab: str = "ave(y)",

@@ -12,16 +12,27 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
-from pyrpart.plots.lettering import shortened
+from pyrpart.plots.canvas import ACCENT, LITERAL, NEW_ROWS, R_DEVICES, R_SPACING, axes_or_new, label_axes
+from pyrpart.plots.charts.analysis_charts import BESIDE, literal_legend
+from pyrpart.plots.lettering import folded, shortened
 from pyrpart.plots.options import per_node
 from pyrpart.plots.options.declaring import Colours
-from pyrpart.plots.palettes import distinct_colours
+from pyrpart.plots.palettes import distinct_colours, rarer_class, within_range
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.conditions import Condition, path_conditions
+from pyrpart.text.extra_figures import classes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 #: The most levels that are named on an axis or in a legend.
 MOST_NAMED = 30
+#: More points than these would hide the leaves.
+MAX_POINTS = 20_000
+_GREY = "0.35"
+
+Path = dict[int, Condition]
 
 
 @dataclass(frozen=True)
@@ -59,13 +70,13 @@ class Scale:
         high = self.high if condition.high is None else condition.high
         return [(min(max(low, self.low), self.high), min(max(high, self.low), self.high))]
 
-    def mark(self, axis: Any) -> None:
-        """Name the axis and its ticks."""
+    def mark(self, axis: Any, words: str) -> None:
+        """Name the axis with these words, and its ticks."""
         from matplotlib.ticker import FuncFormatter, MaxNLocator
 
         variable = self.variable
         unit = f" ({variable.unit})" if variable.kind == "duration" else ""
-        axis.set_label_text(shortened(variable.label, 60) + unit, **LITERAL)
+        axis.set_label_text(folded(words, 56) + unit, **LITERAL)
         slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}
         if variable.is_factor:
             step = math.ceil(len(variable.levels) / MOST_NAMED) or 1
@@ -81,16 +92,6 @@ class Scale:
             axis.set_major_formatter(
                 FuncFormatter(lambda value, _: variable.cut_text(value).replace(" ", "\n"))
             )
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.colors import Colormap
-
-MAX_POINTS = 20_000
-_GREY = "0.35"
-
-Path = dict[int, Condition]
 
 
 def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
@@ -115,11 +116,11 @@ def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
     return chosen
 
 
-def _rows(fit: Model, data: Any, chosen: list[int]) -> tuple[Floats, Floats]:
+def _rows(fit: Model, newdata: Any, chosen: list[int]) -> tuple[Floats, Floats]:
     """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order."""
-    if data is not None:
-        x = fit.recipe.encode(data, chosen, "missing")[0]
-        response, offset = fit.recipe.outcome(data)
+    if newdata is not None:
+        x = fit.recipe.encode(newdata, chosen, "missing")[0]
+        response, offset = fit.recipe.outcome(newdata)
     elif fit.training is not None:
         x = fit.training.frame.x[chosen]
         response = fit.training.frame.response
@@ -162,35 +163,42 @@ def _cuts(leaves: list[Path], var: int) -> list[float]:
     return [path[var].low or 0 for path in leaves if var in path and path[var].low is not None]
 
 
-def _legend(ax: "Axes", title: str, levels: list[str], colours: list[str]) -> None:
-    from matplotlib.lines import Line2D
-
-    if len(levels) <= MOST_NAMED:
-        handles = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
-        names = [shortened(level, 24) for level in levels]
-        place: dict[str, Any] = {
-            "loc": "upper left",
-            "bbox_to_anchor": (1, 1),
-            "ncols": math.ceil(len(names) / 15),
-        }
-        legend = ax.legend(handles, [""] * len(names), title=shortened(title, 24), frameon=False, **place)
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set(text=name, **LITERAL)
-        legend.get_title().set(**LITERAL)
-
-
-def _class_colours(ax: "Axes", outcome: Variable, codes: Floats, col: Any) -> Floats:
-    """The colour of each class code, with a legend."""
+def _class_colours(
+    ax: "Axes", fit: Model, observed: Floats, col: Colours, alpha: float | None
+) -> tuple[Floats, Floats]:
+    """The colour of each leaf and of each row, with a legend."""
     from matplotlib.colors import to_rgba_array
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
 
-    count = len(outcome.levels)
-    given = map(per_node(distinct_colours(count) if col is None else col), range(count))
-    colours = [to_hex(colour, "col") or "none" for colour in given]
-    _legend(ax, outcome.label, list(outcome.levels), colours)
-    return to_rgba_array([_GREY, *colours])[np.nan_to_num(codes).astype(int)]
+    table = classes(fit)
+    names = [shortened(level, 24) for level in fit.recipe.response.levels]
+    given = map(per_node(distinct_colours(len(names)) if col is None else col), range(len(names)))
+    # The classes are numbered from 1, which leaves 0 for a row that has none.
+    colours = to_rgba_array([_GREY, *(to_hex(colour, "col") or "none" for colour in given)])
+    entries: list[tuple[Any, str]] = [
+        (Line2D([], [], marker="o", linestyle="", color=colour), name)
+        for colour, name in zip(colours[1:], names, strict=True)
+    ]
+    by_probability = fit.splitter.predicts_probabilities
+    shaded = table.fitted[fit.tree.is_leaf]
+    if by_probability and len(table.names) == 2:
+        shaded[:] = classes(fit, rarer_class(fit)).event
+    fills = colours[shaded + 1]
+    fills[:, 3] *= (0.5 if by_probability else 0.2) if alpha is None else alpha
+    if by_probability:
+        probability = table.probabilities[np.flatnonzero(fit.tree.is_leaf), shaded]
+        fills[:, 3] *= 0.1 + 0.9 * within_range(probability)
+        for leaf in dict.fromkeys([probability.argmin(), probability.argmax()]):
+            swatch = Patch(facecolor=fills[leaf], edgecolor="0.2")
+            entries.append((swatch, f"{probability[leaf]:.1%} {names[shaded[leaf]]}"))
+    if len(names) <= MOST_NAMED:
+        title = folded(fit.words_for(fit.recipe.response_label), 24, 4)
+        literal_legend(ax, entries, title=title, ncols=math.ceil(len(entries) / 15), **BESIDE)
+    return fills, colours[np.nan_to_num(observed).astype(np.int64)]
 
 
-def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any, family: str | None) -> Floats:
+def _value_colours(ax: "Axes", title: str, values: Floats, cmap: Any, family: str | None) -> Floats:
     """The colour of each value, with a colour bar."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize, to_rgba_array
@@ -198,14 +206,14 @@ def _value_colours(ax: "Axes", outcome: Variable, values: Floats, cmap: Any, fam
     known = np.isfinite(values)
     shades = ScalarMappable(Normalize(values[known].min(), values[known].max()), cmap)
     bar = ax.figure.colorbar(shades, ax=ax, fraction=0.05)
-    label_axes(bar.ax, None, shortened(outcome.label, 60), family=family)
+    label_axes(bar.ax, None, folded(title, 56), family=family)
     return np.where(known[:, None], shades.to_rgba(values), to_rgba_array(_GREY))
 
 
-@keywords()
+@keywords(ignored=R_SPACING, instead=R_DEVICES | NEW_ROWS)
 def plot_partition(
     fit: Model,
-    data: Any = None,
+    newdata: Any = None,
     *,
     x: str | None = None,
     y: str | None = None,
@@ -225,8 +233,9 @@ def plot_partition(
     Parameters
     ----------
     fit : Rpart
-    data : data frame, optional
-        The rows to draw, by default the training rows. Of more than 20,000, a random 20,000 are drawn.
+    newdata : DataFrame, optional
+        The rows to draw, with their outcomes. By default, the training rows. Of more than 20,000, a
+        random 20,000 are drawn.
     x, y : str, optional
         The predictors on the axes. By default those of the formula or, if it has more than two, of the tree.
     flip : bool
@@ -234,7 +243,8 @@ def plot_partition(
     points : bool
         Draw the rows.
     alpha : float, optional
-        The opacity of the shading. By default 0.6 beside a colour bar, and else 0.2.
+        The opacity of the shading. By default 0.6 beside a colour bar, and else 0.2. A probability tree's
+        leaves go from nearly clear to 0.5, over the range of their probabilities.
     col : list of colours, optional
         One for each class.
     cmap : str or Colormap
@@ -262,7 +272,7 @@ def plot_partition(
 
     chosen = _predictors(fit, x, y)
     outcome = _outcome(fit)
-    columns, observed = _rows(fit, data, chosen)
+    columns, observed = _rows(fit, newdata, chosen)
     leaves = [path for path, is_leaf in zip(path_conditions(fit), fit.tree.is_leaf, strict=True) if is_leaf]
     fitted = fit.tree.value[fit.tree.is_leaf, 0]
     scales = [
@@ -275,28 +285,28 @@ def plot_partition(
     order = slice(None, None, -1 if flip else 1)
 
     ax = axes_or_new(ax, (6.8, 5))
-    values = np.concatenate([fitted, observed])
+    graded = len(chosen) == 2 and not outcome.is_factor
     if outcome.is_factor:
-        colours = _class_colours(ax, outcome, values, col)
-    elif len(chosen) == 2:
-        colours = _value_colours(ax, outcome, values, cmap, family)
+        fills, colours = _class_colours(ax, fit, observed, col, alpha)
+    elif graded:
+        shades = _value_colours(ax, fit.words_for(outcome.label), np.append(fitted, observed), cmap, family)
+        fills, colours = np.split(shades, [len(fitted)])
+        # Shading must be stronger where it is read against a colour bar.
+        fills[:, 3] *= 0.6 if alpha is None else alpha
     else:
-        colours = to_rgba_array(["#9ECAE1", _GREY]).repeat([len(fitted), len(observed)], axis=0)
+        fills = to_rgba_array(["#9ECAE1"] * len(fitted), 0.2 if alpha is None else alpha)
+        colours = to_rgba_array(_GREY)
         steps = rectangles[:, :2].copy()
         steps[:, :, 1] = fitted[owners, None]
         line: dict[str, Any] = {"color": ACCENT, "linewidth": 2.5, "zorder": 3, "label": "_fitted"}
         ax.add_collection(LineCollection(list(steps[:, :, order]), **line))
 
-    # Shading must be stronger where it is read against a colour bar.
-    graded = len(chosen) == 2 and not outcome.is_factor
-    alpha = (0.6 if graded else 0.2) if alpha is None else alpha
-    fills = colours[owners] * [1, 1, 1, alpha]
     edge: dict[str, Any] = {
         "edgecolor": "0.2",
         "linewidth": 0.8 if len(leaves) < 100 else 0.2,
         "label": "_leaves",
     }
-    ax.add_collection(PolyCollection(list(rectangles[:, :, order]), facecolor=fills, **edge))
+    ax.add_collection(PolyCollection(list(rectangles[:, :, order]), facecolor=fills[owners], **edge))
     across, up = scales[order]
     if points and len(observed):
         size = float(np.clip(500 / math.sqrt(len(observed)), 3, 30))
@@ -306,9 +316,9 @@ def plot_partition(
             "rasterized": len(observed) > 2000,
             "label": "_rows",
         }
-        ax.scatter(across.places, up.places, size, colours[len(fitted) :], **dots)
+        ax.scatter(across.places, up.places, size, colours, **dots)
     ax.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
-    across.mark(ax.xaxis)
-    up.mark(ax.yaxis)
+    across.mark(ax.xaxis, fit.words_for(across.variable.label))
+    up.mark(ax.yaxis, fit.words_for(up.variable.label))
     label_axes(ax, None, None, main, family)
     return ax

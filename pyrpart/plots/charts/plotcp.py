@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.errors import keywords, match_choice, warn
+from pyrpart.common.errors import match_choice, warn
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, chart_keywords, label_axes, panels_or_new
 from pyrpart.plots.options import line_style
 from pyrpart.plots.options.declaring import Colour
 from pyrpart.rbase.colours import to_hex
@@ -74,7 +74,7 @@ def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> Non
         ax.set_xticks(range(1, len(texts) + 1), minor=True)
 
 
-@keywords()
+@chart_keywords
 def plotcp(
     fit: Model,
     minline: bool = True,
@@ -152,7 +152,7 @@ def plotcp(
     return ax
 
 
-@keywords()
+@chart_keywords
 def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     """Print the cp table, and plot R² and the cross-validated error against the number of splits.
 

@@ -11,7 +11,7 @@ import pandas as pd
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import positive_count
 from pyrpart.plots.canvas import axes_or_new
-from pyrpart.plots.charts.analysis_charts import SERIES, finish_axes, literal_legend
+from pyrpart.plots.charts.analysis_charts import BESIDE, SERIES, finish_axes, literal_legend
 from pyrpart.plots.lettering import shortened
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _draw_curve(ax: "Axes", curve: pd.DataFrame, look: dict[str, Any], shade: bo
 
 def _leaf_text(node: int, rule: str, n: int) -> str:
     """A legend's entry, in lines that keep each comparison whole."""
-    glued = re.sub(r" (<|>=) ", "\0\\1\0", f"{node}: {shortened(rule, 130)} (n={n:,})")
+    glued = re.sub(r" (<|>=|≥) ", "\0\\1\0", f"{node}: {shortened(rule, 130)} (n={n:,})")
     return textwrap.fill(glued, 34, subsequent_indent="    ").replace("\0", " ")
 
 
@@ -97,8 +97,7 @@ def plot_curves(
         look = {"color": SERIES[colour], "linestyle": ("-", "--", ":")[turn % 3]}
         lines.append(_draw_curve(ax, table.xs(node), look, shade, mark))
     title = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else "Node"
-    beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "alignment": "left"}
-    literal_legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **beside)
+    literal_legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **BESIDE)
     ax.margins(x=0.01)
     ax.set_ylim(-0.02, 1.02)
     if at_risk is not None and lines:

@@ -1,7 +1,7 @@
 """Which options each picture of a tree takes, and how they are read."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, cast
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from pyrpart.common.errors import suggestion
 from pyrpart.plots.options import look
-from pyrpart.plots.options import look as wording
 from pyrpart.plots.options.declaring import declared
 from pyrpart.rbase.colours import is_rgb
 from pyrpart.text.picture_labels import captions
@@ -25,15 +24,26 @@ _LINE_TYPES: dict[str, Any] = {
     "twodash": (0, (2, 2, 6, 2)),
 }
 
-#: Arguments by which R's users work round collisions and clipping. Scripts may pass them, to no effect.
+#: The arguments that tune the layout of R's trees. Scripts may pass them, to no effect.
 IGNORED = frozenset(
     """
-    Fallen_yspace Margin accept_cex boxes_include_gap do_par mar margin max_auto_cex min_auto_cex
+    Fallen_yspace Margin accept_cex boxes_include_gap do_par margin max_auto_cex min_auto_cex
     min_branch_width min_inter_height nn_adj nn_space nn_yshift nn_yspace nspace shift_amounts snip split_adj
-    split_space split_yshift split_yspace trace under_ygap xcompact xcompact_ratio xpd ycompact ycompress
-    ycompress_cex yesno_yshift ygap yshift
+    split_space split_yshift split_yspace trace under_ygap xcompact xcompact_ratio ycompact ycompress
+    ycompress_cex yesno_yshift ygap yshift adj offset pos
     """.split()  # noqa: SIM905
 )
+
+#: What to write for those of R's that we lack.
+INSTEAD = {
+    "fun": "Draw on the Axes that it returns, or word the labels with node_fun=.",
+    "label": "Word the labels with rpart_plot(fit, node_fun=).",
+    "snip_fun": "Draw snip_rpart(fit, nodes) instead.",
+    "fam_main": "family= sets the font of the title too.",
+    "branch_fill": "branch_col= fills wide branches too.",
+    "split_shadow_offset": "shadow_offset= moves every shadow.",
+    "pointsize": "Give cex=, of which 1 is 11 points.",
+}
 
 #: The arguments that shape the labels' text.
 WORDING = tuple(inspect.signature(captions).parameters)[1:]
@@ -43,7 +53,7 @@ class _Style(look.Layout, look.Lettering, look.Boxes, look.Splits, look.Branches
     """What every picture of a tree takes."""
 
 
-class _Coloured(wording.Wording, look.Fills, look.Legend, look.Answers, look.Highlight, total=False):
+class _Coloured(look.Wording, look.Fills, look.Legend, look.Answers, look.Highlight, total=False):
     """What only rpart.plot's pictures take."""
 
 
@@ -60,17 +70,17 @@ class TreeOptions(look.Titles, _Coloured, look.Shape, look.Leaves, _Style, total
     """The options of `rpart_plot` and `prp`."""
 
 
-class FancyOptions(wording.Kind, _Coloured, look.Shape, look.Leaves, _Style, total=False):
+class FancyOptions(look.Kind, _Coloured, look.Shape, look.Leaves, _Style, total=False):
     """The options of `fancy_rpart_plot`."""
 
 
 class PartyOptions(
-    look.Titles, wording.Conditions, look.Legend, look.Highlight, look.Shape, _Style, total=False
+    look.Titles, look.Conditions, look.Legend, look.Highlight, look.Shape, _Style, total=False
 ):
     """The options of `plot_party`."""
 
 
-class Options(wording.Kind, TreeOptions, total=False):
+class Options(look.Kind, TreeOptions, total=False):
     """Every option of a tree's picture."""
 
 
@@ -97,9 +107,9 @@ def settled(given: Mapping[str, Any]) -> Options:
     return cast(Options, options)
 
 
-def wording_of(options: Mapping[str, Any], names: Iterable[str] = WORDING) -> dict[str, Any]:
-    """The arguments for `captions`, or those of them that are named."""
-    return {name: options[name] for name in names if options.get(name) is not None}
+def wording_of(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments for `captions`."""
+    return {name: options[name] for name in WORDING if options.get(name) is not None}
 
 
 def shoulder(options: Options) -> float:

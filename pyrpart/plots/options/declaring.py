@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, NamedTuple, get_args
 
 from pyrpart.common.errors import Function, keywords
+from pyrpart.plots.canvas import R_DEVICES, R_SPACING
 
 #: One of R's names or numbers, or anything that matplotlib knows. 0 is no colour.
 Colour = str | int | tuple[float, ...]
@@ -66,7 +67,7 @@ def _type_name(hint: Any) -> str:
 def takes(
     group: type,
     preset: Mapping[str, Any] | None = None,
-    ignored: Collection[str] = (),
+    unlisted: Collection[str] = (),
     instead: Mapping[str, str] | None = None,
 ) -> Callable[[Function], Function]:
     """Spell out a function's ``**options`` in its signature and docstring, and refuse any other keyword.
@@ -77,8 +78,10 @@ def takes(
         The ``TypedDict`` of its options.
     preset
         The defaults that it changes.
-    ignored, instead
-        As in `keywords`.
+    unlisted
+        Keywords that it accepts without showing them.
+    instead
+        What to write for each of R's arguments that it lacks.
     """
 
     def decorate(function: Function) -> Function:
@@ -96,6 +99,6 @@ def takes(
         function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         parts = [inspect.cleandoc(function.__doc__ or ""), "\n".join(lines), inspect.cleandoc(_CONVENTIONS)]
         function.__doc__ = "\n\n".join(parts)
-        return keywords(*ignored, instead=instead)(function)
+        return keywords(*unlisted, ignored=R_SPACING, instead={**R_DEVICES, **(instead or {})})(function)
 
     return decorate

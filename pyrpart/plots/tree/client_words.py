@@ -1,10 +1,17 @@
 """What our own pictures of a tree say: the client's labels, and exact cuts."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from pyrpart.model.model import Model
-from pyrpart.plots.options import Options, wording_of
+from pyrpart.plots.options import Options
+from pyrpart.rbase.numbers import as_character
+from pyrpart.text.conditions import Condition, branch_conditions
 from pyrpart.text.picture_labels import captions
+from pyrpart.text.rules.exact import ExactWords, quoted
+from pyrpart.text.wording import label_digits, level_lister, variable_names
 
 #: R's options for conditions, as our own pictures set them.
 OWN_WORDING = {"facsep": ", ", "ge": " ≥ "}
@@ -22,22 +29,35 @@ class Words:
     value: list[str]
 
 
-def mentioned(fit: Model, name: str) -> str:
-    """A variable within a sentence. A label is in quotes, as it may be a question."""
-    words = fit.words_for(name)
-    return name if words == name else f"“{words}”"
+def client_words(fit: Model, options: Options, newdata: Any = None) -> Words:
+    """The words of a tree whose cuts are true of the training rows, and of ``newdata``.
 
-
-def client_words(fit: Model, options: Options) -> Words:
+    ``digits`` is the least that a cut gets. ``varlen`` and ``faclen`` ask for R's short names.
+    """
     tree = fit.tree
-    text = captions(fit, **wording_of({**options, "type": 5, "extra": 0, "digits": -7}))
+    digits = options["digits"]
+    exact = (
+        ExactWords(fit, newdata) if digits is None else ExactWords(fit, newdata, abs(label_digits(digits)))
+    )
+    signs = {"is": options["eq"], ">=": options["ge"], "<": options["lt"]}
+
+    def branch(step: Condition) -> str:
+        variable = fit.variables[step.var]
+        if step.levels is not None and options["faclen"]:
+            return level_lister(variable, options["faclen"], options["facsep"])(step.levels)
+        [(_, relation, values)] = exact.statements(step)
+        if variable.is_factor or variable.kind == "logical":
+            return values[0] if len(values) == 1 else options["facsep"].join(map(quoted, values))
+        if variable.kind == "number" and variable.whole and not options["roundint"]:
+            relation, cut = ("<", step.high) if step.low is None else (">=", step.low)
+            values = (as_character(cut),)
+        return signs[relation].lstrip() + values[0]
+
+    inner = np.flatnonzero(~tree.is_leaf)
+    used = tree.splits.var[tree.primary[inner]]
+    names = variable_names(fit, used, options["varlen"])
     name = [""] * len(tree)
-    branch = [""] * len(tree)
-    for node, right in enumerate(tree.right.tolist()):
-        if right >= 0:
-            label = fit.variables[tree.splits.var[tree.primary[node]]].label
-            name[node] = text.node[node] if options["varlen"] else fit.words_for(label)
-            branch[node + 1] = text.left[node].strip()
-            branch[right] = text.right[node].strip()
-    digits = -3 if options["digits"] is None else options["digits"]
-    return Words(name, branch, captions(fit, type=1, extra=0, digits=digits, varlen=options["varlen"]).node)
+    for node, var in zip(inner.tolist(), used.tolist(), strict=True):
+        name[node] = names[var] if options["varlen"] else fit.words_for(names[var])
+    values = captions(fit, type=1, extra=0, digits=-3 if digits is None else digits, varlen=options["varlen"])
+    return Words(name, ["", *map(branch, branch_conditions(fit))], values.node)

@@ -29,7 +29,7 @@ MAX_AREA = 4000
 #: A tree of at most this many leaves is given long lines of text and broad shoulders, if they fit.
 _ROOMY_LEAVES = 12
 #: Text sizes in points: for ``cex=1``, for a crowded tree, and the least that is legible.
-_FULL_SIZE = 11.0
+FULL_SIZE = 11.0
 _SMALL_SIZE = 8.0
 _LEGIBLE_SIZE = 3.0
 #: In points: the width beyond which a growing figure uses smaller text, and the least room that it has.
@@ -97,8 +97,8 @@ class _Composer:
 def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
     """The scene, its scale and the room that it needs, for a figure of any size."""
     width, height = composer.tight.size
-    automatic = float(np.clip(_PAGE_WIDTH / width * EM, _SMALL_SIZE, _FULL_SIZE))
-    scale = (automatic if options["cex"] is None else _FULL_SIZE * options["cex"]) * options["tweak"] / EM
+    automatic = float(np.clip(_PAGE_WIDTH / width * EM, _SMALL_SIZE, FULL_SIZE))
+    scale = (automatic if options["cex"] is None else FULL_SIZE * options["cex"]) * options["tweak"] / EM
     least = [each / scale for each in _LEAST_ROOM]
     scene = composer.filling(max(width, least[0]), max(height, least[1], min(width / 4, _TALL)))
     width, height = scene.size
@@ -108,7 +108,7 @@ def _grown(composer: _Composer, options: Options) -> tuple[Scene, float, Size]:
 
 def _fitted(composer: _Composer, options: Options, room: Size) -> tuple[Scene, float]:
     """The scene and its scale, for axes of a given size."""
-    largest = _FULL_SIZE / EM * (options["cex"] or 1) * options["tweak"]
+    largest = FULL_SIZE / EM * (options["cex"] or 1) * options["tweak"]
     scale = min(largest, _scale_within(composer.tight, room) * min(1, options["tweak"]))
     scene = composer.filling(room[0] / scale, room[1] / scale)
     return scene, min(scale, _scale_within(scene, room))
@@ -123,7 +123,7 @@ def _room(ax: "Axes") -> Size:
 def _title(ax: "Axes", options: Options, ruler: Ruler, scale: float, width: float) -> Size:
     """Set the title, wrapped to about ``width`` points, and give the size of whatever title there now is."""
     if options["main"] is not None:
-        font = Font(options["cex_main"] * max(_FULL_SIZE, EM * scale), 2, options["family"])
+        font = Font(options["cex_main"] * max(FULL_SIZE, EM * scale), 2, options["family"])
         text = wrapped(str(options["main"]).rstrip(), max(24, int(width / font.size / 0.7) * 2 // 3), "")
         colour = ink() if options["col_main"] is None else to_hex(options["col_main"], "col_main")
         ax.set_title(in_reading_order(text), color=colour or "none", pad=_FRAME, **font.keywords(text))

@@ -8,11 +8,9 @@ from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
-from pyrpart.plots.options import Options, wording_of
-from pyrpart.plots.options.look import Conditions
-from pyrpart.plots.tree.client_words import mentioned
+from pyrpart.plots.options import Options
 from pyrpart.text.conditions import Condition, condition
-from pyrpart.text.picture_labels import condition_text
+from pyrpart.text.rules.exact import ExactWords
 
 #: Enough for a value as anyone types it, without the noise of one that was computed.
 _VALUE_DIGITS = 10
@@ -34,6 +32,17 @@ def _meets(value: float, test: Condition) -> bool:
     if test.levels is not None:
         return int(value) - 1 in test.levels
     return (test.low is None or value >= test.low) and (test.high is None or value < test.high)
+
+
+def _is_close(variable: Variable, value: float, test: Condition) -> bool:
+    """Whether the cut, as a picture rounds it, might seem to send the value the other way."""
+    cut = test.high if test.low is None else test.low
+    if cut is None or variable.kind != "number":
+        return False
+    if variable.whole and not value.is_integer() and abs(value - cut) < 1:
+        return True
+    # R's two digits move a cut by at most a twentieth.
+    return abs(value - cut) <= abs(cut) / 20 and not (variable.whole and abs(cut) < 100)
 
 
 def _value_text(variable: Variable, value: float) -> str:
@@ -60,9 +69,10 @@ def route_of(fit: Model, options: Options, own_words: bool = False) -> Route:
     while nodes[0]:
         nodes.insert(0, tree.parent.item(nodes[0]))
 
+    exact = ExactWords(fit, case)
+
     def name(var: int) -> str:
-        label = fit.variables[var].label
-        return mentioned(fit, label) if own_words else label
+        return exact.name(var) if own_words else fit.variables[var].label
 
     def own_value(var: int) -> str:
         return f"this case: {_value_text(fit.variables[var], values[var])}"
@@ -74,7 +84,6 @@ def route_of(fit: Model, options: Options, own_words: bool = False) -> Route:
             return f"{name(var)} is missing"
         return f"{name(var)} = {_value_text(fit.variables[var], values[var])} is new here"
 
-    wording = wording_of(options, Conditions.__annotations__)
     reasons = {}
     for parent, child in pairwise(nodes):
         side = LEFT if child == parent + 1 else RIGHT
@@ -82,10 +91,12 @@ def route_of(fit: Model, options: Options, own_words: bool = False) -> Route:
         taken = next((each for each in (primary, *surrogates) if _meets(values[each.var], each)), None)
         if taken is primary:
             reasons[child] = own_value(primary.var)
+            if _is_close(fit.variables[primary.var], values[primary.var], primary):
+                reasons[child] += f"\n(which is {exact.branch(primary)})"
         elif taken is None:
             reasons[child] = f"{obstacle(parent)}:\nwith the majority"
         else:
-            test = condition_text(fit, taken, **wording)
+            test = f"{name(taken.var)}{':' * (taken.levels is not None)} {exact.branch(taken)}"
             reasons[child] = f"{obstacle(parent)}:\nsurrogate {test}\n{own_value(taken.var)}"
     stopped = "" if tree.is_leaf[nodes[-1]] else f"{obstacle(nodes[-1])}:\nstops here"
     return Route(tuple(nodes), reasons, stopped)

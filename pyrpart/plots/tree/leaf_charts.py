@@ -272,15 +272,15 @@ def ink_on_bar(fill: str) -> str:
     return WHITE if is_dark(fill, 130) else "#000000"
 
 
-def draw_stacked_bar(panel: Panel, share: float, colour: str, other_colour: str) -> None:
-    """The share of one of two classes, under that of the other."""
+def draw_share(panel: Panel, share: float, colour: str, other_colour: str | None) -> None:
+    """The share of one of two classes and, if it has a colour, that of the other above it."""
     high = panel.sheet.axis.high
     panel.box("bar", (0.16, 0.84), 0, share, Pen(), colour)
-    panel.box("bar", (0.16, 0.84), share, high, Pen(), other_colour)
+    if other_colour:
+        panel.box("bar", (0.16, 0.84), share, high, Pen(), other_colour)
     inside = share >= high / 2
-    label = panel.sheet.text(
-        "share", percentage(share, high), ink_on_bar(colour if inside else other_colour), 0.85
-    )
+    behind = colour if inside else other_colour or _BACKGROUND
+    label = panel.sheet.text("share", percentage(share, high), ink_on_bar(behind), 0.85)
     panel.write(label, 0.5, float(panel.sheet.y(share)) + (label.height / 2 + 1.5) * (1 if inside else -1))
 
 

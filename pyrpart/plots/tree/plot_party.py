@@ -18,16 +18,17 @@ from pyrpart.model.predict import Unseen
 from pyrpart.plots.canvas import NEW_ROWS
 from pyrpart.plots.options import Options, PartyOptions, settled
 from pyrpart.plots.options.declaring import Colours, takes
-from pyrpart.plots.palettes import WHITE, ink, node_colours, round_ceiling
+from pyrpart.plots.palettes import WHITE, ink, node_colours, probability_range, rarer_class, round_ceiling
 from pyrpart.plots.tree import leaf_charts
 from pyrpart.plots.tree.boxes import Labels, ends
-from pyrpart.plots.tree.client_words import OWN_WORDING, client_words, mentioned
+from pyrpart.plots.tree.client_words import OWN_WORDING, client_words
 from pyrpart.plots.tree.drawing import check_size, draw
 from pyrpart.plots.tree.highlight import route_of
 from pyrpart.plots.tree.leaf_charts import LINE_COLOUR, Axis, Box, ClassBars, Panel, Sheet, Steps, value_axis
 from pyrpart.plots.tree.margins import Legend
 from pyrpart.text.extra_figures import classes
 from pyrpart.text.picture_labels import Captions
+from pyrpart.text.rules.exact import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,6 +47,14 @@ _PARTY = {
     "split_font": 1,
     "split_cex": 0.95,
     "gap": 1.2,
+}
+#: What to write for partykit's arguments.
+_INSTEAD = {
+    **NEW_ROWS,
+    "gp": "Give cex= for the size of the text, of which 1 is 11 points, and family= for its font.",
+    **dict.fromkeys(("terminal_panel", "tp_args"), "Give chart=, and class_col= or ylim=."),
+    **dict.fromkeys(("inner_panel", "ip_args", "edge_panel", "ep_args"), "Give nn=, digits= or wrap=."),
+    **dict.fromkeys(("type", "drop_terminal"), "For leaves without charts, use rpart_plot."),
 }
 _FIXED = {"type": 5, "fallen_leaves": True}
 #: In layout units: the width that the panels of a small tree share, and the most that one of them gets.
@@ -112,6 +121,18 @@ def _charts_for(fit: Model, cases: Cases | None) -> list[str]:
     return [*interval, "box"] if mostly_none else ["box", *interval]
 
 
+def _predictions(fit: Model, values: list[str], event: Any) -> list[str]:
+    """A probability tree's leaves give the event's probability, and their class only if that varies."""
+    if not fit.splitter.predicts_probabilities or event is None:
+        return values
+    table = classes(fit, event)
+    high = probability_range(fit, event)[1]
+    shares = [leaf_charts.percentage(each, high) for each in table.probabilities[:, table.event].tolist()]
+    if len(set(values)) == 1:
+        return shares
+    return [f"{value}\n{each}" for value, each in zip(values, shares, strict=True)]
+
+
 class _Leaves:
     """The leaves of one picture, and the rows that their charts show."""
 
@@ -161,31 +182,35 @@ class _Leaves:
         bars = ClassBars.of(table, class_col)
         shares = bars.pooled(shares[self.at, : len(table.names)])
         colours = [colour for _, colour in bars.legend]
-        is_stacked = len(colours) == 2
-        fill = bars.fill
-        if not is_stacked:
-            high = round_ceiling(np.nan_to_num(shares).max())
-        elif getattr(fit.splitter, "predicts_probabilities", False):
-            high = round_ceiling(np.nan_to_num(shares[:, table.event]).max())
-            fill = node_colours(fit, event=event).nodes if class_col is None else fill
+        caption = f"Classes of {quoted(fit.words_for(fit.recipe.response_label))} in {self.source()}."
+        under = "" if method.prior_from_data else " under the priors"
+        if len(colours) != 2:
+            axis = Axis(
+                f"Share{under or ' of rows'}", 0, round_ceiling(np.nanmax(shares, initial=0)), percent=True
+            )
+            panels = self.panels(axis, min(30 + 5 * len(colours), _WIDEST_PANEL))
+            for panel, row in zip(panels, shares, strict=True):
+                leaf_charts.draw_bars(panel, np.nan_to_num(row), colours)
+            return _Charts(panels, caption, bars.fill, bars.legend)
+
+        shares = shares[:, table.event]
+        if fit.splitter.predicts_probabilities:
+            # The axis stops short of 100%, so a bar for the other class would mislead.
+            title = f"Share of {table.names[table.event]}{under}"
+            panels = self.panels(
+                Axis(title, 0, round_ceiling(np.nanmax(shares, initial=0)), percent=True), 44
+            )
+            charts = _Charts(panels, caption, node_colours(fit, event=event).nodes)
+            other = None
         else:
-            high = 1
-        title = "Share of rows" if method.prior_from_data else "Share under the priors"
-        width = 44 if is_stacked else min(30 + 5 * len(colours), _WIDEST_PANEL)
-        panels = self.panels(Axis(title, 0, high, percent=True), width)
-        for panel, row in zip(panels, shares, strict=True):
-            if np.isnan(row).any():
-                continue
-            if is_stacked:
-                leaf_charts.draw_stacked_bar(
-                    panel, row[table.event], colours[table.event], colours[1 - table.event]
-                )
-            else:
-                leaf_charts.draw_bars(panel, row, colours)
-        # The legend of a stacked bar reads from the top down, as the bar does.
-        legend = bars.legend[::-1] if is_stacked and table.event == 0 else bars.legend
-        caption = f"Classes of {mentioned(fit, fit.recipe.response_label)} in {self.source()}."
-        return _Charts(panels, caption, fill, legend)
+            panels = self.panels(Axis(f"Share{under or ' of rows'}", percent=True), 44)
+            # The legend of a stacked bar reads from the top down, as the bar does.
+            charts = _Charts(panels, caption, bars.fill, bars.legend[:: 1 if table.event else -1])
+            other = colours[1 - table.event]
+        for panel, each in zip(panels, shares.tolist(), strict=True):
+            if not np.isnan(each):
+                leaf_charts.draw_share(panel, each, colours[table.event], other)
+        return charts
 
     def boxes(self, log: bool, ylim: tuple[float, float] | None) -> _Charts:
         boxes = _boxes(self.fit, self.rows(), self.at)
@@ -259,14 +284,15 @@ class _Leaves:
         note = notes[fit.splitter.offset_role] if fit.recipe.offsets else ""
         return fit.words_for(fit.recipe.response_label) + note
 
-    def labels(self, charts: _Charts) -> Labels:
+    def labels(self, charts: _Charts, newdata: Any) -> Labels:
         """The variable at each fork, the condition on each branch, and each leaf over its chart."""
-        words = client_words(self.fit, self.options)
+        words = client_words(self.fit, self.options, newdata)
+        values = _predictions(self.fit, words.value, self.options["event"])
         nodes = list(words.name)
         fill: list[str | None] = [WHITE] * len(nodes)
         pieces = {}
         for leaf, panel, size in zip(self.at.tolist(), charts.panels, self.sizes, strict=True):
-            nodes[leaf] = f"{words.value[leaf]}\n\nn = {size:,}"
+            nodes[leaf] = f"{values[leaf]}\n\nn = {size:,}"
             fill[leaf] = charts.fill[leaf]
             pieces[leaf] = panel.piece()
         text = Captions(nodes, [*words.branch[1:], ""], [words.branch[at] for at in self.fit.tree.right])
@@ -274,7 +300,7 @@ class _Leaves:
         return Labels(text, fill, route=route, charts=pieces, axis=charts.panels[0].sheet.axis_labels())
 
 
-@takes(PartyOptions, _PARTY, instead=NEW_ROWS)
+@takes(PartyOptions, _PARTY, ["tnex", "newpage", "pop", "margins"], _INSTEAD)
 def plot_party(
     fit: Model,
     newdata: Any = None,
@@ -305,7 +331,8 @@ def plot_party(
         ``"auto"`` is bars for classes, box plots for numbers, Kaplan-Meier curves for survival, and the
         estimate with its confidence interval for rates, and for amounts that are mostly 0.
     event : class label, optional
-        The class whose share is written on a bar, or given an interval. By default the second of two.
+        The class whose share is written on a bar, or given an interval. By default the second of two or,
+        for a probability tree, the rarer.
     class_col : list of colours, optional
         One for each class.
     level : float, default 0.95
@@ -333,6 +360,8 @@ def plot_party(
     >>> [text.get_text() for text in plot_party(fit).texts if text.get_label() == "share"]
     ['19%', '73%']
     """
+    if event is None and fit.splitter.predicts_probabilities:
+        event = rarer_class(fit)
     look = settled({**_PARTY, **options, **_FIXED, "event": event})
     check_size(fit, look)
     fit.splitter.event_position(event)  # Refuses one that is no class of this tree.
@@ -354,4 +383,4 @@ def plot_party(
         charts = leaves.curves(level, mark_time)
     if look["sub"] is None:
         look["sub"] = charts.caption
-    return draw(fit, leaves.labels(charts), look, ax, charts.legend)[0]
+    return draw(fit, leaves.labels(charts, newdata), look, ax, charts.legend)[0]

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from pyrpart.common.writing import FilePath, output_path, write_figure
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import figure_of
-from pyrpart.plots.options import IGNORED, ClassicOptions, DendrogramOptions, Options, settled
+from pyrpart.plots.options import IGNORED, INSTEAD, ClassicOptions, DendrogramOptions, Options, settled
 from pyrpart.plots.options.declaring import Colour, takes
 from pyrpart.plots.palettes import WHITE
 from pyrpart.plots.tree.boxes import Labels, ends
-from pyrpart.plots.tree.drawing import check_size, draw
+from pyrpart.plots.tree.drawing import FULL_SIZE, check_size, draw
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.node_text import plain_labels
 from pyrpart.text.picture_labels import Captions
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 #: The defaults that each picture changes.
 _DENDROGRAM = {"type": 1, "uniform": False, "branch": 1, "compress": False, "split_font": 1}
 _POST = _DENDROGRAM | {"type": 4, "uniform": True, "branch": 0.2, "compress": True}
+#: Arguments of R's ``postscript`` device, to which its ``post`` passes them. Only ``file`` counts here.
+_POSTSCRIPT = ("file", "append", "colormodel", "encoding", "horizontal", "onefile", "pagecentre", "paper")
+#: In inches: a side of the figure that is not given, as for R's ``pdf``.
+_USUAL_SIDE = 7
 
 
 def _options(fit: Model, arguments: Mapping[str, Any]) -> Options:
@@ -55,7 +59,7 @@ def _labels(
     return Labels(text, [fill] * len(tree), classic=True)
 
 
-@takes(DendrogramOptions, _DENDROGRAM, IGNORED)
+@takes(DendrogramOptions, _DENDROGRAM, IGNORED, INSTEAD)
 def plot_rpart(
     fit: Model,
     uniform: bool = False,
@@ -113,7 +117,7 @@ def _drawn_before(ax: "Axes | None") -> "Branches | None":
     return next((each for each in ax.collections if isinstance(each, Branches) and each.arguments), None)
 
 
-@takes(ClassicOptions, _DENDROGRAM, [*IGNORED, "fwidth", "fheight"])
+@takes(ClassicOptions, _DENDROGRAM, [*IGNORED, "fwidth", "fheight"], INSTEAD)
 def text_rpart(
     fit: Model,
     splits: bool = True,
@@ -179,7 +183,7 @@ def text_rpart(
     return ax
 
 
-@takes(ClassicOptions, _POST, [*IGNORED, "file", "horizontal"])
+@takes(ClassicOptions, _POST, [*IGNORED, *_POSTSCRIPT], INSTEAD)
 def post(
     fit: Model,
     title: str | None = None,
@@ -188,6 +192,9 @@ def post(
     digits: int = 5,
     pretty: int | None = True,
     use_n: bool = True,
+    width: float | None = None,
+    height: float | None = None,
+    pointsize: float | None = None,
     ax: "Axes | None" = None,
     **options: Unpack[ClassicOptions],
 ) -> "Axes":
@@ -201,6 +208,10 @@ def post(
     filename : str or path, optional
         Save the picture here, in the format of the extension, such as ``.ps`` or ``.pdf``. Unlike R, no file
         is written unless one is named.
+    width, height : float, optional
+        The size of the figure in inches. If only one is given, the other is 7. By default it fits the tree.
+    pointsize : float, optional
+        The size of the text, if the figure has room for it.
     digits, pretty, use_n, ax, **options
         As in `text_rpart`.
 
@@ -215,6 +226,10 @@ def post(
     'Endpoint = Mileage'
     """
     arguments: dict[str, Any] = {**_POST, **options}
+    if width is not None or height is not None:
+        arguments["figsize"] = tuple(_USUAL_SIDE if side is None else side for side in (width, height))
+    if pointsize is not None:
+        arguments["cex"] = (arguments.get("cex") or 1) * pointsize / FULL_SIZE
     if arguments.get("main") is None:
         arguments["main"] = f"Endpoint = {fit.recipe.response_label}" if title is None else title
     filename = arguments.get("file", filename)

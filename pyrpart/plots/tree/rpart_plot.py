@@ -8,7 +8,16 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats
 from pyrpart.model.model import Model
-from pyrpart.plots.options import IGNORED, FancyOptions, Options, TreeOptions, per_node, settled, wording_of
+from pyrpart.plots.options import (
+    IGNORED,
+    INSTEAD,
+    FancyOptions,
+    Options,
+    TreeOptions,
+    per_node,
+    settled,
+    wording_of,
+)
 from pyrpart.plots.options.declaring import takes
 from pyrpart.plots.palettes import WHITE, Colouring, class_levels, node_colours
 from pyrpart.plots.tree.boxes import Labels, ends
@@ -68,7 +77,7 @@ def _picture(fit: Model, ax: "Axes | None", arguments: Mapping[str, Any]) -> "Ax
     return draw(fit, labels, options, ax, legend_entries(class_levels(fit), colouring.legend))[0]
 
 
-@takes(TreeOptions, RPART_PLOT, IGNORED)
+@takes(TreeOptions, RPART_PLOT, IGNORED, INSTEAD)
 def rpart_plot(
     fit: Model,
     type: int = 2,
@@ -112,7 +121,7 @@ def rpart_plot(
     return _picture(fit, ax, {"type": type, "extra": extra, **RPART_PLOT, **options})
 
 
-@takes(TreeOptions, _PRP, IGNORED)
+@takes(TreeOptions, _PRP, IGNORED, INSTEAD)
 def prp(
     fit: Model,
     type: int = 0,
@@ -136,7 +145,7 @@ def prp(
     return _picture(fit, ax, {"type": type, "extra": extra, **_PRP, **options})
 
 
-@takes(FancyOptions, _FANCY, IGNORED)
+@takes(FancyOptions, _FANCY, IGNORED, INSTEAD)
 def fancy_rpart_plot(
     fit: Model,
     main: str | None = None,
@@ -184,6 +193,6 @@ def _rattle_palette(fit: Model, palettes: str | Sequence[str] | None) -> str | l
     if n_classes > 2:
         classic = ["Greens", "Blues", "Oranges", "Purples", "Reds", "Greys"]
         return names or (classic if len(set(fit.tree.value[:, 0])) <= len(classic) else "auto")
-    if n_classes == 2:
+    if n_classes == 2 and not fit.splitter.predicts_probabilities:
         return [f"-{names[0]}", names[1 % len(names)]] if names else "GnBu"
     return names[0] if names else "Greens"

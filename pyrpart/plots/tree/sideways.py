@@ -99,7 +99,7 @@ class _Sideways:
         return Piece("chart", width, _BAR_HEIGHT, marks=tuple(marks), parts=tuple(labels))
 
     def probability(self, node: int, width: float, high: float) -> Piece:
-        """The event's probability as a bar on a track that ends at ``high``, and then as a figure."""
+        """The event's probability as a bar on an axis that ends at ``high``, and then as a figure."""
         assert self.bars is not None
         table = self.bars.table
         share = float(np.nan_to_num(table.probabilities[node, table.event]))
@@ -107,7 +107,8 @@ class _Sideways:
         start = -width / 2
         track = width - self.text("share", "100%").width - 3
         marks = (
-            _bar("track", start, start + track, _PALE),
+            # A track that ended short of 100% would be read as the whole.
+            _bar("track", start, start + track * (high == 1), _PALE),
             _bar("bar", start, start + track * share / high, self.bars.legend[table.event][1]),
         )
         label = label.at((width - label.width) / 2, _BAR_HEIGHT / 2)

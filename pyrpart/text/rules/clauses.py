@@ -137,7 +137,7 @@ def clause_columns(
 def _level_clauses(
     variable: Variable, name: str, conditions: set[Condition], phrasing: Phrasing
 ) -> dict[Condition, Clause]:
-    listed = level_lister(variable, phrasing)
+    listed = level_lister(variable, phrasing.faclen, phrasing.facsep)
 
     def clause(text: str) -> Clause:
         if not phrasing.clip_facs:
