@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from pyrpart.kernels.compiling import objects
-from pyrpart.kernels.compiling.building import BuildError, build
+from pyrpart.kernels.compiling.objects import BuildError, build
 
 #: It prints R's ``set.seed(1); sample(rep(1:3, length=6))`` and ``sum(rep(0.1, 10))``, from two objects.
 PROGRAM = """
@@ -46,7 +46,7 @@ def twister_objects(folder):
 
 
 def edit_the_twister(folder):
-    with (folder / "pyrpart/engine/twister.py").open("a", encoding="utf-8") as file:
+    with (folder / "pyrpart/kernels/mersenne_twister.py").open("a", encoding="utf-8") as file:
         file.write("# Edited.\n")
 
 

@@ -2,8 +2,7 @@
 
 import sys
 
-from pyrpart.kernels.compiling.building import BuildError, build
-from pyrpart.kernels.compiling.objects import modules_with_entries
+from pyrpart.kernels.compiling.objects import BuildError, build, modules_with_entries
 
 if __name__ == "__main__":
     try:

@@ -47,6 +47,7 @@ def interpreted() -> Iterator[None]:
 def _load(module: str) -> Any:
     from pyrpart.kernels.compiling import machine
 
+    machine.check_executable_memory()
     path = objects.object_path(module)
     if not path.is_file():
         if objects.FAILURE_NOTE.is_file():
@@ -54,9 +55,7 @@ def _load(module: str) -> Any:
         is_checkout = (objects.ROOT / "hatch_build.py").is_file()
         if not (is_checkout and importlib.util.find_spec("numba")):
             raise OSError(f"none was built from {module} as it now is; install pyrpart again")
-        from pyrpart.kernels.compiling.building import build
-
-        build([module])
+        objects.build([module])
     return machine.load(machine.unseal(path.read_bytes()))
 
 

@@ -1,13 +1,15 @@
-"""Putting an object file into this process. Only llvmlite is needed: no numba, compiler or linker."""
+"""Putting an object file into this process. Only llvmlite is needed: no numba, compiler or linker.
+
+``python -m pyrpart.kernels.compiling.machine FILE`` tries that, and fails if it cannot be done.
+"""
 
 import ctypes
 import functools
 import sys
 import zlib
+from pathlib import Path
 
 import llvmlite.binding as llvm
-
-from pyrpart.kernels.compiling.objects import architecture
 
 #: The functions whose last bit depends on the C library. Kernels get them from the one that ``math`` uses,
 #: under names of their own, which LLVM neither rewrites nor looks for in some other library.
@@ -16,6 +18,25 @@ _C_LIBRARY = {"win32": "ucrtbase", "linux": "libm.so.6"}.get(sys.platform)
 
 #: What the level "x86-64-v2" adds. Laptops have had it since about 2010, and NumPy 2.4 needs it too.
 _X86_64_V2 = ("cx16", "popcnt", "sse3", "sse4.1", "sse4.2", "ssse3")
+
+#: If LLVM cannot find some function that an object calls, llvmlite says nothing, and the first call ends the
+#: process. But LLVM then fills in no outside address at all, so this one tells whether all were found.
+_PROBE = """
+declare double @pyrpart_exp(double)
+@pyrpart_probe = global ptr @pyrpart_exp
+"""
+
+
+def architecture() -> str:
+    return llvm.get_process_triple().partition("-")[0].replace("arm64", "aarch64")
+
+
+def check_executable_memory() -> None:
+    """A system may refuse it, as systemd does under ``MemoryDenyWriteExecute``."""
+    try:
+        llvm.check_jit_execution()
+    except OSError as error:
+        raise OSError("this system does not let a program make memory executable") from error
 
 
 @functools.cache
@@ -44,9 +65,11 @@ def load(code: bytes) -> llvm.ExecutionEngine:
         address = ctypes.cast(library[name], ctypes.c_void_p).value
         for symbol in {f"pyrpart_{name}", f"{prefix}pyrpart_{name}"}:
             llvm.add_symbol(symbol, address)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_PROBE), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
+    if not ctypes.c_void_p.from_address(engine.get_global_value_address("pyrpart_probe")).value:
+        raise OSError("it calls a function that this process does not have")
     return engine
 
 
@@ -60,3 +83,7 @@ def unseal(sealed: bytes) -> bytes:
     if not code or seal(code) != sealed:
         raise OSError("its file is damaged; install pyrpart again")
     return code
+
+
+if __name__ == "__main__":
+    load(unseal(Path(sys.argv[1]).read_bytes()))

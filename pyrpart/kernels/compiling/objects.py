@@ -1,4 +1,4 @@
-"""Where compiled code is kept.
+"""Where compiled code is kept, and compiling what is missing.
 
 Each module with entries has one object file, named for the platform and for a hash of every source that
 shapes it. So a stale object is never loaded: it is simply not found.
@@ -8,7 +8,10 @@ import functools
 import hashlib
 import os
 import re
+import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 _HERE = Path(__file__).resolve().parent
@@ -18,8 +21,15 @@ PACKAGED = _HERE / "objects"
 #: Why a wheel holds no compiled code, if it holds none.
 FAILURE_NOTE = PACKAGED / "failure.txt"
 
-_COMPILER = [_HERE / f"{name}.py" for name in ("signatures", "lowering", "linking")]
+#: The modules that shape every object.
+_COMPILER = [_HERE / f"{name}.py" for name in ("marks", "signatures", "compiler", "machine")]
+#: Each process takes several hundred megabytes, and one large module sets the pace anyway.
+_MAX_PROCESSES = 4
 _IMPORT = re.compile(rb"\nfrom (pyrpart[\w.]*) import (\([^)]*\)|.*)")
+
+
+class BuildError(RuntimeError):
+    """The compiler refused a module, or could not run."""
 
 
 @functools.cache
@@ -62,20 +72,65 @@ def _sources(module: str) -> dict[str, bytes]:
     return sources
 
 
-def architecture() -> str:
-    import llvmlite.binding as llvm
-
-    return llvm.get_process_triple().partition("-")[0].replace("arm64", "aarch64")
-
-
-def build_folder() -> Path:
-    """Where new objects go. Checkouts that name one folder share their work."""
-    return Path(os.environ.get("PYRPART_OBJECTS") or PACKAGED).resolve()
-
-
 def object_path(module: str) -> Path:
     """Where the object for a module's present sources is, or else where it should be built."""
+    from pyrpart.kernels.compiling.machine import architecture
+
     sources = [*_sources(module).values(), *(path.read_bytes() for path in _COMPILER)]
     digest = hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
     name = f"{module}-{sys.platform}-{architecture()}-{digest}.o"
-    return PACKAGED / name if (PACKAGED / name).is_file() else build_folder() / name
+    # Checkouts that name one folder share their work.
+    folder = Path(os.environ.get("PYRPART_OBJECTS") or PACKAGED).resolve()
+    return PACKAGED / name if (PACKAGED / name).is_file() else folder / name
+
+
+def build(modules: list[str]) -> list[Path]:
+    """Give each module's object file, compiling it if need be."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_PROCESSES)) as pool:
+        return list(pool.map(_build_one, modules))
+
+
+def _build_one(module: str) -> Path:
+    from filelock import FileLock
+
+    path = object_path(module)
+    if path.is_file():
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.is_file():
+            _compile(module, path)
+    if path.parent == PACKAGED:
+        for stale in path.parent.glob(f"{path.name.rpartition('-')[0]}-*"):
+            if stale.stem != path.stem:
+                stale.unlink(missing_ok=True)
+    return path
+
+
+def _compile(module: str, path: Path) -> None:
+    print(f"pyrpart: compiling {module}", file=sys.stderr, flush=True)
+    started = time.perf_counter()
+    unfinished = path.with_suffix(".part")
+    _run(f"Compiling {module}", "compiler", module, str(unfinished))
+    # A trial in a fresh process, which like a user's has none of the functions that numba adds.
+    _run(f"Loading the code of {module}", "machine", str(unfinished))
+    if object_path(module) != path:
+        raise BuildError(f"The sources of {module} changed while it was being compiled. Try again.")
+    unfinished.replace(path)
+    print(f"pyrpart: compiled {module} in {time.perf_counter() - started:.0f} s", file=sys.stderr, flush=True)
+
+
+def _run(task: str, program: str, *arguments: str) -> None:
+    # The user's own settings for numba must not shape the code.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    done = subprocess.run(
+        [sys.executable, "-X", "utf8", "-m", f"{__package__}.{program}", *arguments],
+        cwd=ROOT,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        raise BuildError(f"{task} failed with status {done.returncode}.\n{done.stderr}")
