@@ -40,7 +40,6 @@ def test_the_interval_and_test_of_accuracy_are_the_binomial_ones(table):
     assert ours.accuracy_limits(0.9) == pytest.approx(stats.binomtest(right, size).proportion_ci(0.9))
     test = stats.binomtest(right, size, ours.no_information_rate, alternative="greater")
     assert ours.accuracy_p_value == pytest.approx(test.pvalue)
-    assert Confusion(ours.table * 0.37).accuracy_limits(size=size) == pytest.approx(ours.accuracy_limits())
 
 
 @pytest.mark.filterwarnings("error")

@@ -20,6 +20,18 @@ def cross_sums(rows: Ints, columns: Ints, weights: Floats | None, shape: tuple[i
     return np.bincount(rows * shape[1] + columns, weights, shape[0] * shape[1]).reshape(shape)
 
 
+def exact_limits(estimate: float, size: float, level: float) -> tuple[float, float]:
+    """Clopper and Pearson's interval for a share of ``size`` cases, as R's ``binom.test`` gives."""
+    from scipy.special import betaincinv
+
+    hits = estimate * size
+    misses = size - hits
+    tail = (1 - level) / 2
+    lower = 0.0 if hits <= 0 else betaincinv(hits, misses + 1, tail)
+    upper = 1.0 if misses <= 0 else betaincinv(hits + 1, misses, 1 - tail)
+    return float(lower), float(upper)
+
+
 @dataclass(frozen=True, eq=False)
 class Confusion:
     """Cases, or their weight, by observed class (rows) and predicted class (columns).
@@ -67,20 +79,9 @@ class Confusion:
         chance = self.prevalence @ self.detection_prevalence
         return float(share(self.accuracy - chance, 1 - chance))
 
-    def accuracy_limits(self, level: float = 0.95, size: float | None = None) -> tuple[float, float]:
-        """Clopper and Pearson's exact interval, as R's ``binom.test`` gives.
-
-        ``size`` is the number of cases that the table is worth, if its weights are not counts.
-        """
-        from scipy.special import betaincinv
-
-        size = self.total if size is None else size
-        right = self.accuracy * size
-        wrong = size - right
-        tail = (1 - level) / 2
-        lower = 0.0 if right <= 0 else betaincinv(right, wrong + 1, tail)
-        upper = 1.0 if wrong <= 0 else betaincinv(right + 1, wrong, 1 - tail)
-        return float(lower), float(upper)
+    def accuracy_limits(self, level: float = 0.95) -> tuple[float, float]:
+        """For counts."""
+        return exact_limits(self.accuracy, self.total, level)
 
     @property
     def accuracy_p_value(self) -> float:

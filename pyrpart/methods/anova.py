@@ -33,6 +33,7 @@ class Anova(Method):
         "mae": Metric("Mean absolute error"),
         "r2": Metric("R²", "fraction"),
         "bias": Metric("Mean predicted less observed"),
+        "calibration_slope": Metric("Calibration slope", "fraction"),
     }
 
     is_least_squares = True
@@ -60,7 +61,7 @@ class Anova(Method):
         weights = cases.frame.weights
         prediction = value[cases.position, 0]
         mean_square = self.mean_error(cases.frame, prediction)
-        variance = self.mean_error(cases.frame, np.full(len(y), np.average(y, weights=weights)))
+        variance = self.mean_error(cases.frame, np.full(len(y), self.best_constant(cases.frame)))
         # The mean of a constant need not be that constant, which would leave a trace of variance.
         varies = np.ptp(y) > 0 and variance > 0
         return {

@@ -20,6 +20,7 @@ from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share
 from pyrpart.inference.intervals import Estimate, Margins
+from pyrpart.inference.sampling import Sampling
 from pyrpart.methods.priors_and_losses import Classes
 
 #: A sum of squares under this share of a typical row's is only rounding.
@@ -46,13 +47,9 @@ class Cases:
     def weights(self) -> Floats:
         return self.frame.weights_or_ones
 
-    @property
-    def effective_size(self) -> float:
-        """How many independent rows these are worth: their count, or else Kish's effective sample size."""
-        if self.weights_are_counts:
-            return float(self.weights.sum())
-        relative = self.weights / self.weights.max()
-        return float(relative.sum() ** 2 / (relative @ relative))
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling(self.weights, self.frame.groups, self.weights_are_counts)
 
     @property
     def description(self) -> str:
@@ -131,7 +128,7 @@ class Metric(NamedTuple):
     """How a report shows one of ``Method.metrics``."""
 
     label: str
-    #: A percentage, a number that is at most 1, or a number on the scale of the data.
+    #: A percentage, a number that is about 1 at most, or a number on the scale of the data.
     scale: Literal["share", "fraction", "number"] = "number"
 
 
@@ -340,8 +337,12 @@ class Method(ABC):
         """Residuals of the rows of ``frame``, given each one's row of ``tree.value``."""
         return self.response(frame) - value[:, 0]
 
+    def best_constant(self, frame: ModelFrame) -> float:
+        """The one prediction for all of these rows that has the least error, if outcomes are numbers."""
+        return float(np.average(self.response(frame), weights=frame.weights))
+
     def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
-        """How well a tree with this ``tree.value`` predicts the cases."""
+        """How well a tree with this ``tree.value`` predicts the cases. ``evaluate`` itself scores classes."""
         return {"mean_error": self.mean_error(cases.frame, self.predictions(value)[cases.position])}
 
     @property

@@ -12,10 +12,8 @@ from pyrpart.common.checks import field, list_field, require
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.confusion import share
 from pyrpart.inference.intervals import Margins, Share
-from pyrpart.methods.base import Cases, Method, Metric, Nodes, RFit, Totals
-from pyrpart.methods.class_scores import METRIC_LABELS, ClassScores
+from pyrpart.methods.base import Method, Metric, Nodes, RFit, Totals
 from pyrpart.methods.inputs import engine_weights, read_parms
 from pyrpart.methods.plain_values import plain_array, plain_classes, read_classes, read_floats
 from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes
@@ -38,7 +36,17 @@ class Classification(Classes, Method):
     error_name = "mean loss"
     interval = Share
     interval_name = "Wilson"
-    metric_labels: ClassVar[Mapping[str, Metric]] = METRIC_LABELS
+    metric_labels: ClassVar[Mapping[str, Metric]] = {
+        "accuracy": Metric("Accuracy", "share"),
+        "balanced_accuracy": Metric("Balanced accuracy", "share"),
+        "kappa": Metric("Kappa", "fraction"),
+        "sensitivity": Metric("Sensitivity", "share"),
+        "specificity": Metric("Specificity", "share"),
+        "loss": Metric("Mean loss"),
+        "auc": Metric("AUC", "fraction"),
+        "brier": Metric("Brier score"),
+        "calibration_slope": Metric("Calibration slope", "fraction"),
+    }
 
     has_classes = True
     # Priors or losses can make a root faultless even though its classes vary.
@@ -172,13 +180,8 @@ class Classification(Classes, Method):
             + suggestion(event, self.levels)
         )
 
-    def row_losses(self, frame: ModelFrame, predicted: Floats) -> Floats:
-        """The loss of predicting each row to be of this class, from 1."""
-        loss = np.pad(self.loss, (0, len(self.labels) - len(self.loss)), constant_values=1.0)
-        return loss[true_classes(frame), predicted.astype(np.intp) - 1]
-
     def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
-        return self.row_losses(frame, prediction)
+        return self.all_losses[true_classes(frame), prediction.astype(np.intp) - 1]
 
     def error_weights(self, frame: ModelFrame) -> Floats:
         truth = true_classes(frame)
@@ -193,12 +196,6 @@ class Classification(Classes, Method):
         fitted = self.probabilities(value)[np.arange(len(value)), true_classes(frame)]
         with np.errstate(divide="ignore"):
             return (1 - fitted) / fitted if kind == "pearson" else -2 * np.log(fitted) + 0.0
-
-    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
-        weights = self.error_weights(cases.frame)
-        losses = self.row_losses(cases.frame, value[cases.position, 0])
-        mean_loss = float(share(weights @ losses, weights.sum()))
-        return ClassScores(self, cases, value).metrics(mean_loss, event)
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:

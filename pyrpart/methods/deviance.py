@@ -20,6 +20,7 @@ class DevianceMethod(Method):
         "deviance": Metric("Deviance"),
         "mean_deviance": Metric("Mean deviance"),
         "deviance_explained": Metric("Deviance explained", "share"),
+        "calibration_slope": Metric("Calibration slope", "fraction"),
     }
 
     offset_role = "multiplies"
@@ -50,14 +51,15 @@ class DevianceMethod(Method):
             return np.sign(difference) * np.sqrt(deviances(amount, expected, self.variance_power))
         return np.where(difference == 0, 0.0, share(difference, np.sqrt(expected**self.variance_power)))
 
+    def best_constant(self, frame: ModelFrame) -> float:
+        amount, exposure = self.outcomes(frame)
+        scaled = frame.weights_or_ones * exposure ** (1 - self.variance_power)
+        return float(share(scaled @ amount, scaled @ exposure))
+
     def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
-        amount, exposure = self.outcomes(cases.frame)
         weights = cases.weights
         error = self.mean_error(cases.frame, value[cases.position, 0])
-        # The maximum-likelihood value for all of these rows together.
-        scaled = weights * exposure ** (1 - self.variance_power)
-        overall = share(scaled @ amount, scaled @ exposure)
-        null_error = self.mean_error(cases.frame, np.full(len(amount), overall))
+        null_error = self.mean_error(cases.frame, np.full(len(weights), self.best_constant(cases.frame)))
         return {
             "deviance": error * weights.sum(),
             "mean_deviance": error,

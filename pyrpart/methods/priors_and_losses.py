@@ -41,6 +41,13 @@ class Classes:
         """Whether any error costs other than 1."""
         return bool((self.loss != 1 - np.eye(len(self.loss))).any())
 
+    @property
+    def all_losses(self) -> Floats:
+        """``loss`` for all of ``labels``. An error with a class that the tree never met costs 1."""
+        losses = 1.0 - np.eye(len(self.labels))
+        losses[: len(self.loss), : len(self.loss)] = self.loss
+        return losses
+
     @cached_property
     def dtype(self) -> pd.CategoricalDtype:
         return pd.CategoricalDtype(self.labels, self.ordered)

@@ -74,4 +74,4 @@ class Probability(Classification):
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:
-        return ("auc",)
+        return ("auc", "brier")

@@ -40,7 +40,7 @@ def test_results_print_and_show_their_tables():
 
 def test_a_long_table_is_cut_short():
     data = sample_data(1)
-    text = str(survival_curves(sample_fit("survival", data), data))
+    text = str(survival_curves(sample_fit("survival", data), cases=data))
     assert f"the start of {len(data)} rows" in text and len(text.splitlines()) < 80
 
 

@@ -74,7 +74,7 @@ def test_without_a_baseline_only_what_needs_none_is_given(fit):
     assert_allclose(
         result.metrics[["concordance", "events"]], fit.evaluate().metrics[["concordance", "events"]]
     )
-    assert result.metrics.drop(["concordance", "events"]).isna().all()
+    assert result.table["estimate"].drop(["concordance", "events", "calibration_slope"]).isna().all()
     assert result.leaves["observed"].isna().all()
     assert_allclose(old.leaf_report()[OBSERVED], fit.leaf_report()[OBSERVED])
 

@@ -1,30 +1,38 @@
-"""How well a tree predicts."""
+"""``evaluate`` and its result."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import outcome_table
+from pyrpart.analysis.quality.class_tables import class_tables
+from pyrpart.analysis.quality.metrics import metrics_of
+from pyrpart.analysis.quality.predictions import Source, predictions_for
+from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
+from pyrpart.analysis.quality.survival_at_times import survival_table
 from pyrpart.analysis.results import Result, number_texts
-from pyrpart.analysis.survival.concordance import concordance
 from pyrpart.common.errors import first_few, keywords, suggestion
-from pyrpart.methods.base import Cases
-from pyrpart.methods.class_scores import ClassScores
-from pyrpart.methods.inputs import times_offset
+from pyrpart.methods.base import Cases, Method
+from pyrpart.methods.classification import Classification
+from pyrpart.methods.priors_and_losses import read_loss
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.charts.analysis_charts import plot_calibration, plot_roc
+from pyrpart.text.result_table import ResultTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LIMITS = ("lower", "upper")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Result):
-    """What ``evaluate`` returns. Each metric is also an attribute and an item.
+    """What ``evaluate`` returns. Each metric, and each limit, is also an attribute and an item.
 
     Examples
     --------
@@ -34,16 +42,21 @@ class Evaluation(Result):
     True
     """
 
+    #: By metric: its ``estimate``, then on new data its ``lower`` and ``upper`` limits or with
+    #: cross-validation its ``training`` figure, and last that of the ``root`` alone.
+    table: pd.DataFrame
+    #: The estimates, with limits as ``auc_lower`` and so on. The limits are NaN but for new data.
     metrics: pd.Series
-    #: The same metrics for the root alone: the score without any split.
+    #: The same for the root alone, which is the score without any split. It has no limits.
     baseline: pd.Series
-    #: ``leaf_report`` without its rules and medians.
-    leaves: pd.DataFrame
-    #: Which rows were scored, and how many.
+    #: ``"training"``, ``"cross-validation"`` or ``"new data"``.
+    source: Source
+    #: Which rows were scored, in words, and how many.
     data: str
     n: int
     #: The one or two metrics to quote first. With a loss matrix or priors, the first is the loss.
     headline: tuple[str, ...]
+    _find_leaves: Callable[[], pd.DataFrame]
     #: For classes: the one that ``sensitivity``, ``specificity``, ``auc`` and ``leaves`` are about, if any.
     event: Any = None
     #: For classes: the rows, or their weight, by observed and predicted class.
@@ -52,6 +65,26 @@ class Evaluation(Result):
     by_class: pd.DataFrame | None = None
     #: For classes: each one's ``threshold``, ``false positive rate`` and ``true positive rate``.
     roc: pd.DataFrame | None = None
+    #: For an event: what follows from flagging the rows whose probability is at least each ``threshold``.
+    #: It has the share ``flagged``, ``sensitivity``, ``specificity``, ``precision`` and the mean ``loss``,
+    #: and ``least`` is true where that is least. The first row flags nobody.
+    thresholds: pd.DataFrame | None = None
+    #: With ``by``: each group's ``n``, any ``weight``, the outcome ``observed`` and ``predicted``, for an
+    #: event the share ``flagged`` as having it, and then the ``metrics``.
+    by_group: pd.DataFrame | None = None
+    #: With ``times``, by node and time: ``n``, the rows ``at risk``, the survival ``predicted``, and Kaplan
+    #: and Meier's estimate of that ``observed``, with the ``lower`` and ``upper`` limits of
+    #: ``survival_curves``.
+    survival: pd.DataFrame | None = None
+
+    @functools.cached_property
+    def leaves(self) -> pd.DataFrame:
+        """``leaf_report`` without its rules and medians."""
+        return ResultTable(self._find_leaves())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the table of leaves, and not the rows that it would be found from."""
+        return vars(self) | {"_find_leaves": self.leaves.copy}
 
     def __getitem__(self, name: str) -> float:
         if name not in self.metrics.index:
@@ -66,8 +99,9 @@ class Evaluation(Result):
         return self[name]
 
     def _no_such(self, name: str) -> str:
-        known = self.metrics.index
-        return f"There is no metric {name!r} among {first_few(known, len(known))}.{suggestion(name, known)}"
+        known = self.table.index
+        hint = suggestion(name, self.metrics.index)
+        return f"There is no metric {name!r} among {first_few(known, len(known))}.{hint}"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """ROC curves for classes, and otherwise each leaf's observed outcome against its prediction."""
@@ -82,74 +116,189 @@ class Evaluation(Result):
         return plot_calibration(self.leaves, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
-        rows = [number_texts(pair) for pair in zip(self.metrics, self.baseline, strict=True)]
         summary = ", ".join(f"{name} {number_texts(self[name])[0]}" for name in self.headline)
+        if self.source == "training":
+            summary += "\nThe tree was grown to fit these rows. For honest figures, give xval=10 or newdata."
+        table = self.table
+        texts = pd.DataFrame([number_texts(row) for row in table.to_numpy()], table.index, table.columns)
         caption = "Metrics" if self.event is None else f"Metrics, with {self.event} as the event"
-        return f"Fit on {self.data}\n{summary}", {
-            caption: pd.DataFrame(rows, self.metrics.index, ["tree", "root alone"]),
+        by_group = self.by_group
+        if by_group is not None:
+            shown = [name + end for name in self.headline for end in ("", "_lower", "_upper")]
+            by_group = by_group.drop(columns=self.metrics.index.difference(shown)).dropna(axis=1, how="all")
+        return f"Measured on {self.data}\n{summary}", {
+            caption: texts,
             "Observed (rows) by predicted (columns)": self.confusion,
             "Each class against the rest": self.by_class,
+            "By group": by_group,
+            "Survival in each leaf": self.survival,
         }
 
 
-def _metrics(fit: Model, cases: Cases, event: int | None) -> pd.Series:
-    metrics = fit.splitter.metrics(cases, fit.tree.value, event)
-    if fit.splitter.has_events and cases.frame.response.kind == "surv":
-        hazard = times_offset(cases.frame, fit.tree.value[cases.position, 0])
-        metrics = {"concordance": concordance(cases.frame.response.values, hazard, cases.weights), **metrics}
-    return pd.Series(metrics, dtype=np.float64)
+def _with_loss(method: Method, cases: Cases, loss: Any) -> Method:
+    if loss is None:
+        return method
+    if not isinstance(method, Classification):
+        raise ValueError(f'loss is for classes, and this tree has method="{method.name}". Leave it out.')
+    return replace(method, loss=read_loss(loss, cases.frame.response, len(method.levels)))
 
 
-def evaluate_cases(fit: Model, cases: Cases, event: Any = None) -> Evaluation:
-    method = fit.splitter
-    event_position = method.event_position(event)
-    at_root = replace(cases, position=np.zeros_like(cases.position))
+def evaluate_cases(
+    fit: Model,
+    cases: Cases,
+    event: Any = None,
+    *,
+    xval: Any = None,
+    by: pd.Series | None = None,
+    times: Any = None,
+    loss: Any = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Evaluation:
+    """``evaluate`` for rows that are already placed, with ``by`` from ``read_by``."""
+    method = _with_loss(fit.splitter, cases, loss)
+    position = method.event_position(event)
+    survival = None if times is None else survival_table(fit, cases, times)
+    own, scored = predictions_for(fit, cases, xval, seed, n_jobs, progress)
+
+    if by is not None and scored is not own:
+        by = by.iloc[training_order(own.cases, cases)]
+
+    metrics = metrics_of(method, scored, position, with_limits=cases.is_new)
+    baseline = metrics_of(method, scored.at_root(), position, with_limits=False)
+    names = [name for name in metrics.index if not name.endswith(_LIMITS)]
+    columns = {"estimate": metrics[names].to_numpy()}
+    if cases.is_new:
+        columns |= {end: metrics.reindex([f"{name}_{end}" for name in names]).to_numpy() for end in _LIMITS}
+    elif scored is not own:
+        columns["training"] = metrics_of(method, own, position, with_limits=False)[names].to_numpy()
+    columns["root"] = baseline[names].to_numpy()
+
     class_fields: dict[str, Any] = {}
     if classes := method.classes:
-        class_fields |= ClassScores(classes, cases, fit.tree.value).tables()
-        class_fields["event"] = None if event_position is None else classes.labels[event_position]
+        class_fields |= class_tables(fit, classes, own, scored, position)
+        class_fields["event"] = None if position is None else classes.labels[position]
     return Evaluation(
-        metrics=_metrics(fit, cases, event_position),
-        baseline=_metrics(fit, at_root, event_position),
-        leaves=outcome_table(fit, cases, event=event),
-        data=cases.description,
-        n=len(cases.position),
+        table=pd.DataFrame(columns, pd.Index(names, name="metric")),
+        metrics=metrics,
+        baseline=baseline,
+        source=scored.source,
+        data=scored.describe(own.cases),
+        n=len(own.cases.position),
         headline=method.headline_metrics,
+        _find_leaves=functools.partial(outcome_table, fit, own.cases, event=event),
+        by_group=None if by is None else group_table(method, scored, position, by),
+        survival=survival,
         **class_fields,
     )
 
 
 @keywords()
 def evaluate(
-    fit: Model, newdata: Any = None, *, weights: Any = None, event: Any = None, unseen: Unseen = "error"
+    fit: Model,
+    newdata: Any = None,
+    *,
+    xval: Any = None,
+    weights: Any = None,
+    event: Any = None,
+    by: Any = None,
+    times: Any = None,
+    loss: Any = None,
+    unseen: Unseen = "error",
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Evaluation:
-    """Measure how well a tree predicts new data, or its own training rows.
+    """Measure how well a tree predicts: on new data, by cross-validation, or on its own training rows.
 
     Parameters
     ----------
     fit : Rpart
     newdata : DataFrame, optional
-        With the response and any offset. Rows that lack them are left out. By default the training rows,
-        on which every metric is optimistic.
+        With the response and any offset. Rows that lack them are left out. Without ``newdata`` or ``xval``
+        the training rows are scored, on which every metric is optimistic.
+    xval : int or sequence, optional
+        Instead of ``newdata``: the number of folds, such as 10, or each row's fold. In each fold the tree is
+        grown and pruned again as the fit was.
     weights : array-like or str, optional
         For the rows of ``newdata``: numbers, a column's name, or an R expression of its columns.
     event : class label, optional
         The class of interest. By default the second of two, which is the one whose probability pictures
         show. (caret's ``confusionMatrix`` takes the first.)
+    by : str or array-like, optional
+        The groups of ``by_group``, at most 200: a column of ``newdata``, an R expression of its columns, or
+        a value for each row. Without ``newdata`` a name must be a predictor's, so give any other column
+        itself, as ``by=data["sex"]``.
+    times : number or sequence, optional
+        For a survival tree, the times of the table ``survival``.
+    loss : matrix or dict, optional
+        For classes, the costs behind the metric ``loss`` and the table ``thresholds``, in any form that
+        ``rpart``'s ``parms`` takes. By default the fit's own. It does not change the tree's predictions.
     unseen : {"error", "missing"}, default "error"
         What to make of a predictor's level that the training data did not have.
+    seed : int, optional
+        For other folds than the usual ones, which are the same every time. R's stream is never used.
+    n_jobs, progress
+        As in ``rpart``.
 
     Returns
     -------
     Evaluation
-        Its ``metrics`` depend on the method. Classes have ``accuracy`` with its exact 95% limits
-        ``accuracy_lower`` and ``accuracy_upper``, ``balanced_accuracy``, ``kappa``, ``loss`` (the mean, under
-        the fit's loss matrix and any priors it was given), and the event's ``sensitivity``, ``specificity``
-        and ``auc``. With no event, ``auc`` is the mean of each class's against the rest. They also have the
-        tables ``confusion``, ``by_class`` and ``roc``. Least squares has ``rmse``, ``mae``, ``r2`` and
-        ``bias``. The other built-in methods have ``deviance``, ``mean_deviance``, ``deviance_explained``,
-        and the totals observed and ``expected``. Survival adds ``concordance``. A user-written method has
-        ``mean_error``.
+        Its ``table`` has a row for each metric, and the metrics depend on the method.
+
+        Classes have ``accuracy``, ``balanced_accuracy``, ``kappa`` and the mean ``loss``, and the event's
+        ``sensitivity``, ``specificity``, ``auc``, ``brier`` and ``calibration_slope``. With no event,
+        ``auc`` is the mean of each class's against the rest, and ``brier`` is the sum. Given priors, ``loss``
+        and ``brier`` weight the classes by them, and the other metrics describe the rows as they are.
+
+        Least squares has ``rmse``, ``mae``, ``r2``, ``bias`` and ``calibration_slope``, for the response
+        less any offset. The other built-in methods have ``deviance``, ``mean_deviance``,
+        ``deviance_explained``, ``calibration_slope``, and the totals observed and ``expected``. Survival
+        adds ``concordance``. A user-written method has ``mean_error``. What is undefined is NaN.
+
+    Raises
+    ------
+    ValueError
+        If both ``newdata`` and ``xval`` are given, if a saved model gets no ``newdata``, or if ``event``,
+        ``times`` or ``loss`` does not suit the method.
+
+    See Also
+    --------
+    gains : How much of the outcome the best-scored rows hold.
+    leaf_report : The outcome in each leaf.
+    cross_validate : The error of each size of tree.
+
+    Notes
+    -----
+    Every row is scored, including one that stops at an inner node because no split can place it. R's
+    ``rel error`` leaves such rows out, so it can look better. ``r2`` and ``deviance_explained`` are against
+    the best single value for the rows that are scored, so they can be negative.
+
+    The calibration slope is the coefficient of the prediction in a regression of the outcome on it:
+    logistic on the log odds, linear, log-linear, or Cox's on the log hazard. Below 1, the predictions are
+    too extreme. A leaf with a probability of 0 or 1 counts as if each side had half a row more. A leaf with
+    a rate of 0 leaves the slope undefined.
+
+    Only new data gives 95% limits. Those of a share are Clopper and Pearson's, as from ``binom.test``, and
+    with weights or groups Korn and Graubard's. Those of the AUC are DeLong's, as from pROC. The concordance
+    has the standard error of ``survival::concordance``, and the slope a sandwich standard error. For ``r2``
+    and ``deviance_explained``, the log of the share unexplained is linearised. With groups, the rows'
+    influences are summed within each group, and Student's t takes the place of the normal distribution.
+
+    Folds have equal shares of each outcome. They keep whole the fit's groups, and any fold labels that it
+    was given. Weights that are counts are divided among them. Errors are pooled over the folds. The AUC and
+    the concordance count only the pairs within a fold, so they are NaN if each fold is a single row.
+    ``roc`` and ``thresholds`` keep the fit's own cut-offs, at which each fold's tree flags the same share of
+    the rows. ``leaves`` and ``survival`` are about the fit's own leaves, and are not cross-validated.
+
+    References
+    ----------
+    DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under two or more
+    correlated receiver operating characteristic curves: a nonparametric approach. Biometrics 44, 837-845.
+
+    Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for proportions with small expected number
+    of positive counts estimated from survey data. Survey Methodology 24, 193-201.
 
     Examples
     --------
@@ -157,6 +306,20 @@ def evaluate(
     >>> fit = rpart("Kyphosis ~ .", datasets.load("kyphosis"))
     >>> evaluate(fit).confusion.to_numpy().tolist()
     [[53, 11], [2, 15]]
+    >>> evaluate(fit, xval=10).auc < evaluate(fit).auc
+    True
     """
     fit.splitter.require_error("evaluate")
-    return evaluate_cases(fit, observe(fit, newdata, weights, unseen, "evaluate without newdata"), event)
+    cases = observe(fit, newdata, weights, unseen, "evaluate without newdata")
+    return evaluate_cases(
+        fit,
+        cases,
+        event,
+        xval=xval,
+        by=read_by(fit, newdata, cases, by),
+        times=times,
+        loss=loss,
+        seed=seed,
+        n_jobs=n_jobs,
+        progress=progress,
+    )

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
+from pyrpart.analysis.quality.metrics import class_area, class_totals
+from pyrpart.analysis.quality.predictions import Ranking, ScoredCases, predictions_for, split_by
 from pyrpart.analysis.results import Result
-from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import keywords, match_choice
-from pyrpart.inference.confusion import share
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
@@ -20,9 +20,6 @@ from pyrpart.plots.lettering import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-#: Scores that agree to this many parts in one are equal, as 1/3 and 2/6 are however they were rounded.
-_SAME_SCORE = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,65 +93,79 @@ class Gains(Result):
         return headline, {"From the highest score": self.table}
 
 
-def _ranks(scores: Floats) -> Ints:
-    """0 for the highest score, and the same for scores that are equal."""
-    distinct, place = np.unique(-scores, return_inverse=True)
-    is_new = np.diff(distinct) > _SAME_SCORE * np.abs(distinct[1:])
-    return np.append(0, is_new.cumsum())[place]
-
-
-def _by_node(fit: Model, cases: Cases, event: int | None) -> pd.DataFrame:
-    """The score and the totals of each node at which some weight ends."""
+def _lines(fit: Model, own: ScoredCases, scored: ScoredCases, event: int | None) -> pd.DataFrame:
+    """Each score's nodes and totals. The last two columns are the base and the outcome."""
     method = fit.splitter
-    tree = fit.tree
-    amount, exposure = method.outcomes(cases.frame, event)
-    scores = method.classes.all_probabilities(tree.value)[:, event] if method.classes else tree.value[:, 0]
+    amount, exposure = method.outcomes(scored.cases.frame, event)
     if np.isnan(exposure).any():
         raise ValueError(
             "Gains on new data need the training rows' baseline hazard, which this model's file does not "
             "hold. Fit the tree again."
         )
-    columns = {"score": scores, "n": np.bincount(cases.position, minlength=len(tree))}
-    if cases.frame.weights is not None:
-        columns["weight"] = cases.total(1.0, len(tree))
+    ranking = Ranking(fit, own, scored, event)
+    numbers = fit.tree.number[ranking.nodes]
+    columns: dict[str, Any] = {
+        "nodes": [tuple(numbers[each].tolist()) for each in split_by(ranking.line)],
+        "score": ranking.scores,
+        "n": ranking.own_totals(np.bincount(own.cases.position)).astype(np.int64),
+    }
+    base = ranking.own_totals(own.total(1.0))
+    if own.cases.frame.weights is not None:
+        columns["weight"] = base
     if (exposure != 1).any():
-        columns["exposure"] = cases.total(exposure, len(tree))
-    columns["events" if method.has_classes or method.has_events else "amount"] = cases.total(
-        amount, len(tree)
-    )
-    return pd.DataFrame(columns, tree.number)[cases.total(exposure, len(tree)) > 0]
+        columns["exposure"] = base = ranking.totals(scored.total(exposure))
+    outcome = "events" if method.has_classes or method.has_events else "amount"
+    columns[outcome] = ranking.totals(scored.total(amount))
+    table = pd.DataFrame(columns)[base > 0]
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
 
 
-def gains_in(fit: Model, cases: Cases, event: Any) -> Gains | None:
+def gains_in(
+    fit: Model,
+    cases: Cases,
+    event: Any,
+    xval: Any = None,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Gains | None:
     """The gains, or None if the outcome's total is not positive, so that it has no shares."""
-    classes = fit.splitter.classes
     position = fit.splitter.event_position(event)
-    nodes = _by_node(fit, cases, position)
-    base, outcome = nodes.columns[-2:]
-    if not nodes[outcome].sum() > 0:
+    own, scored = predictions_for(fit, cases, xval, seed, n_jobs, progress)
+    table = _lines(fit, own, scored, position)
+    base, outcome = table.columns[-2:]
+    if not table[outcome].sum() > 0:
         return None
 
-    rank = pd.Index(1 + _ranks(nodes["score"].to_numpy()), name="rank")
-    table = nodes.groupby(rank).sum().assign(score=nodes["score"].groupby(rank).max())
-    table.insert(0, "nodes", nodes.index.to_series().groupby(rank).agg(lambda each: tuple(each.tolist())))
     table["observed"] = table[outcome] / table[base]
     for name, column in (("share", base), ("gain", outcome)):
         running = table[column].cumsum()
         table[name] = running / running.iloc[-1]
     table["lift"] = table["gain"] / table["share"]
 
-    gini = 2 * np.trapezoid([0, *table["gain"]], [0, *table["share"]]) - 1
-    words = "all events" if outcome == "events" else f"total {fit.recipe.response_label}"
-    if classes:
-        event = classes.labels.tolist()[position or 0]
+    if (classes := fit.splitter.classes) and position is not None:
+        event = classes.labels.tolist()[position]
         words = f"all “{event}”"
-        gini = share(gini, 1 - table[outcome].sum() / table[base].sum())
-    return Gains(table, float(gini), event, "rows" if base == "n" else base, words, cases.description)
+        chances = classes.all_probabilities(scored.value)
+        gini = 2 * class_area(scored, chances, class_totals(classes, scored), position) - 1
+    else:
+        words = "all events" if outcome == "events" else f"total {fit.words_for(fit.recipe.response_label)}"
+        gini = 2 * float(np.trapezoid([0, *table["gain"]], [0, *table["share"]])) - 1
+    return Gains(table, gini, event, "rows" if base == "n" else base, words, scored.describe(own.cases))
 
 
 @keywords()
 def gains(
-    fit: Model, newdata: Any = None, *, event: Any = None, weights: Any = None, unseen: Unseen = "error"
+    fit: Model,
+    newdata: Any = None,
+    *,
+    xval: Any = None,
+    event: Any = None,
+    weights: Any = None,
+    unseen: Unseen = "error",
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Gains:
     """Rank the leaves from the highest score to the lowest, and add up how much of the outcome they hold.
 
@@ -162,18 +173,36 @@ def gains(
     ----------
     fit : Rpart
     newdata : DataFrame, optional
-        With the response. Rows that lack it are left out. By default the training rows, on which the gains
-        are optimistic.
+        With the response. Rows that lack it are left out. Without ``newdata`` or ``xval`` the training rows
+        are scored, on which the gains are optimistic.
+    xval : int or sequence, optional
+        Instead of ``newdata``: the number of folds, such as 10, or each row's fold.
     event : class label, optional
         The class to find. By default the second of two. With more classes it must be given.
-    weights, unseen
-        For ``newdata``, as in ``evaluate``.
+    weights, unseen, seed, n_jobs, progress
+        As in ``evaluate``.
 
     Returns
     -------
     Gains
         With the ``table``, in which leaves with equal scores are merged, the ``gini`` index, the ``lorenz``
         curve and ``plot()``. A score is the probability of ``event``, or else the leaf's prediction.
+
+    Raises
+    ------
+    ValueError
+        If the rows have no event, or no positive total, to take shares of.
+
+    See Also
+    --------
+    evaluate : The metrics of the same predictions, and a table of cut-offs.
+
+    Notes
+    -----
+    With ``xval`` the table keeps the fit's own lines, and their outcomes come from the held-out predictions
+    of ``evaluate``. A line that holds the second tenth of the rows gets the held-out outcomes in the second
+    tenth of each fold's ranking. A fold's leaf that lies across two lines is shared between them, so the
+    events need not be whole.
 
     Examples
     --------
@@ -183,7 +212,7 @@ def gains(
     [[0.23, 0.65, 2.76], [1.0, 1.0, 1.0]]
     """
     cases = observe(fit, newdata, weights, unseen, "gains without newdata")
-    result = gains_in(fit, cases, event)
+    result = gains_in(fit, cases, event, xval, seed, n_jobs, progress)
     if result is None:
         raise ValueError(
             f"Gains are shares of all the events, or of a positive total, and {cases.description} has none."

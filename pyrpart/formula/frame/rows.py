@@ -33,7 +33,7 @@ def na_choice(na_action: Any) -> str:
     return "rpart" if na_action is None else match_choice("na_action", na_action, NA_ACTIONS)
 
 
-def _argument(value: Any, name: str, sources: Sources, index: pd.Index) -> Vector:
+def read_argument(value: Any, name: str, sources: Sources, index: pd.Index) -> Vector:
     """An argument that is an array, a column's name or an R expression."""
     if not isinstance(value, str):
         check_alignment(value, index, name)
@@ -47,7 +47,7 @@ def _argument(value: Any, name: str, sources: Sources, index: pd.Index) -> Vecto
 
 
 def read_weights(weights: Any, sources: Sources, index: pd.Index) -> Vector:
-    vector = _argument(weights, "weights", sources, index)
+    vector = read_argument(weights, "weights", sources, index)
     if vector.kind not in NUMERIC:
         raise ValueError(f"weights must be numbers, not {vector.description}.")
     if len(vector) != len(index):
@@ -120,7 +120,7 @@ def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Floats:
     elif sources.table is not None and groups in sources.table:
         groups = sources.table.raw(groups)
     else:
-        vector = _argument(groups, "groups", sources, index)
+        vector = read_argument(groups, "groups", sources, index)
         if vector.parts:
             raise ValueError(f"groups gives several columns. {one_column}")
         groups = vector.values
@@ -178,7 +178,7 @@ def read_subset(subset: Any, sources: Sources, index: pd.Index) -> tuple[Ints, B
             raise ValueError(f"subset is an Index, and the data has no rows labelled {first_few(absent)}.")
         return index.get_indexer_for(subset if index.is_unique else subset.unique()).astype(np.int64), None
     is_positions = isinstance(subset, pd.Series) and subset.dtype.kind in "iu"
-    vector = _argument(subset.array if is_positions else subset, "subset", sources, index)
+    vector = read_argument(subset.array if is_positions else subset, "subset", sources, index)
     if vector.kind == "logical" and len(vector):
         if len(vector) != n:
             raise ValueError(f"subset has {len(vector)} true/false values, and the data has {n} rows.")

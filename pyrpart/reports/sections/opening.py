@@ -69,7 +69,7 @@ def _new_data(findings: Findings) -> _Evidence | None:
     with np.errstate(divide="ignore", invalid="ignore"):
         savings = of_root - of_tree
         saving = shares @ savings
-        standard_error = np.sqrt(shares @ (savings - saving) ** 2 / (cases.effective_size - 1))
+        standard_error = np.sqrt(shares @ (savings - saving) ** 2 / (cases.sampling.effective_units - 1))
     if np.isnan(saving):
         return None
     tree_text, root_text = numbers([shares @ of_tree, shares @ of_root])

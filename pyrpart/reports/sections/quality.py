@@ -38,7 +38,7 @@ def _unmeasured(findings: Findings) -> Paragraph:
 def _metric_table(findings: Findings, evaluation: Evaluation) -> DocumentTable:
     method = findings.fit.splitter
     evaluations = [each for each in (findings.training_evaluation, evaluation) if each is not None]
-    names = [*dict.fromkeys([*evaluation.headline, *evaluation.metrics.index])]
+    names = [*dict.fromkeys([*evaluation.headline, *evaluation.table.index])]
     *training, scored, baseline = zip(
         *(metric_texts(method, name, evaluations) for name in names), strict=True
     )

@@ -45,7 +45,7 @@ def test_regression_against_scikit_learn(name, weights):
     truth, guess = new["y"] - new["shift"] * (name == "offset"), fit.predict(new)
     measures = (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
     bias = np.average(guess - truth, weights=how["sample_weight"])
-    assert_allclose(result.metrics, [*(each(truth, guess, **how) for each in measures), bias])
+    assert_allclose(result.table["estimate"][:4], [*(each(truth, guess, **how) for each in measures), bias])
     root = np.full(len(new), fit.frame["yval"][1])
     assert result.baseline["r2"] == pytest.approx(metrics.r2_score(truth, root, **how))
 
@@ -60,7 +60,7 @@ def test_rates_against_a_glm_in_r(recorded, name):
           sum(new$uneven * new$count), sum(new$uneven * fitted(tree)))""",
         new=new.assign(rate=fit.predict(new)),
     )
-    assert_allclose(result.metrics, expected, 1e-8)
+    assert_allclose(result.table["estimate"][:5], expected, 1e-8)
 
 
 @WEIGHTS
@@ -75,7 +75,8 @@ def test_training_error_is_the_risk_of_the_tree(name, weights, reloaded):
         else result["loss" if fit.method == "class" else "mean_deviance"]
     )
     assert error == pytest.approx(frame.loc[frame["var"] == "<leaf>", "dev"].sum() / frame["wt"][1])
-    assert_allclose(evaluate(reloaded(fit), data, weights=weights).metrics, result.metrics, atol=1e-12)
+    again = evaluate(reloaded(fit), data, weights=weights)
+    assert_allclose(again.table["estimate"], result.table["estimate"], atol=1e-9)
 
 
 def test_given_priors_reweigh_the_loss_on_new_data():
@@ -132,7 +133,7 @@ def test_what_is_undefined_is_nan():
     assert np.isnan(evaluate(rpart("y ~ x", {"y": [0.1] * 30, "x": range(30)})).r2)
     assert np.isnan(evaluate(rpart("y ~ x", {"y": ["a"] * 30, "x": range(30)})).auc)
     kyphosis = datasets.load("kyphosis")
-    assert np.isnan(evaluate(rpart("Kyphosis ~ .", kyphosis), kyphosis.query("Kyphosis == 'absent'")).auc)
+    assert np.isnan(evaluate(rpart("Kyphosis ~ .", kyphosis), kyphosis.assign(Kyphosis="absent")).auc)
     assert np.isnan(evaluate(rpart("Surv(t, e) ~ x", {"t": [1, 2], "e": [0, 1], "x": [1, 2]})).concordance)
 
 

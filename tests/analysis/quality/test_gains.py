@@ -99,7 +99,7 @@ def test_what_has_no_gains_is_refused():
     with pytest.raises(ValueError, match="event must be one of the classes"):
         gains(sample_fit("two classes", data), event="Yes")
     with pytest.raises(ValueError, match=r"new data \(\d+ rows\) has none"):
-        gains(sample_fit("two classes", data), data[data["two"] == "no"])
+        gains(sample_fit("two classes", data), data.assign(two="no"))
     with pytest.raises(ValueError, match="positive total"):
         gains(sample_fit("anova", data.assign(y=data["y"] - 5)))
 
