@@ -22,6 +22,7 @@ from .common.errors import RpartWarning as RpartWarning
 from .exchange.dot import to_dot as to_dot
 from .exchange.sql.query import to_sql as to_sql
 from .exchange.storage.files import save as save
+from .explorer.explore import explore as explore
 from .formula import FormulaError as FormulaError
 from .methods.user import UserMethod as UserMethod
 from .model.control import rpart_control as rpart_control

@@ -22,7 +22,7 @@ LAYERS = [
     ("plots",),
     ("analysis", "exchange"),
     ("plots.tree.plot_party",),
-    ("reports",),
+    ("reports", "explorer"),
     ("api", "sklearn", "caret", ""),
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}

@@ -74,6 +74,7 @@ class Verbs(Model):
     cross_validate = functions.cross_validate
     depth_curve = functions.depth_curve
     evaluate = functions.evaluate
+    explore = functions.explore
     gains = functions.gains
     leaf_report = functions.leaf_report
     plot_survival = functions.plot_survival

@@ -1,0 +1,1 @@
+"""A tree as one web page that its reader can explore."""

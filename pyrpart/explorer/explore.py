@@ -1,0 +1,181 @@
+"""``explore``, and the page that it puts together."""
+
+import base64
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from html import escape
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from pyrpart.analysis.leaf_report import cases_if_any
+from pyrpart.common.errors import keywords
+from pyrpart.common.writing import write_file
+from pyrpart.explorer.node_figures import NodeFigures
+from pyrpart.explorer.phrasebook import Phrasebook
+from pyrpart.explorer.questions import node_splits, variable_uses
+from pyrpart.explorer.sizes import Sizes, error_chart, sizes_of, slider_words
+from pyrpart.methods.base import Cases
+from pyrpart.model.model import Model
+from pyrpart.model.predict import Unseen
+from pyrpart.model.tree import Tree
+from pyrpart.reports.phrases import counted
+from pyrpart.text.extra_figures import classes
+
+#: The most nodes in sight when the page opens: those of the 20 leaves that a picture can show.
+_MOST_AT_FIRST = 39
+
+#: In a frame, the page's styles, names and keys cannot meet the notebook's, or those of another tree.
+#: A frame takes its light or dark scheme from the element that holds it, which these notebooks leave unset.
+_FRAME = """<style>
+[data-jp-theme-light="true"] .pyrpart-explorer, .vscode-light .pyrpart-explorer {{ color-scheme: light; }}
+[data-jp-theme-light="false"] .pyrpart-explorer, .vscode-dark .pyrpart-explorer {{ color-scheme: dark; }}
+</style>
+<iframe class="pyrpart-explorer" title="{title}" sandbox="allow-scripts" srcdoc='{page}'
+style="width:100%;height:640px;box-sizing:border-box;border:1px solid #8884;border-radius:6px;resize:vertical"
+>Run this cell again, or trust the notebook, to explore the tree.</iframe>"""
+
+
+@dataclass(frozen=True, repr=False)
+class Explorer:
+    """A tree as a web page. A notebook shows it, and ``save`` writes it to a file."""
+
+    title: str
+    #: The whole page.
+    html: str
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page as one file, whose name ends in ``.html``, and return its path."""
+        return write_file(path, self.html, suffixes=(".html", ".htm"))
+
+    def __repr__(self) -> str:
+        return f'{self.title}, to explore. Show it in a notebook, or write it with .save("tree.html").'
+
+    def _repr_html_(self) -> str:
+        # Between single quotes, the many double quotes of the page's JSON need no escape.
+        page = escape(self.html, quote=False).replace("'", "&#39;")
+        return _FRAME.format(title=escape(self.title), page=page)
+
+
+def _open_at_first(tree: Tree) -> list[int]:
+    """The inner nodes of as many whole levels as stay within ``_MOST_AT_FIRST``."""
+    deepest = np.count_nonzero(np.bincount(tree.depth).cumsum() <= _MOST_AT_FIRST) - 1
+    return np.flatnonzero(~tree.is_leaf & (tree.depth < deepest)).tolist()
+
+
+def _content(fit: Model, sizes: Sizes, figures: NodeFigures, book: Phrasebook) -> dict[str, Any]:
+    """All that the script shows."""
+    tree = fit.tree
+    places = zip(tree.number.tolist(), tree.parent.tolist(), sizes.split_from.tolist(), strict=True)
+    # A node's number is text, as it can pass 2**53, beyond which JavaScript rounds whole numbers.
+    nodes = [
+        {"number": str(number), "parent": parent, "splitFrom": split_from} | shown | splits
+        for (number, parent, split_from), shown, splits in zip(
+            places, figures.nodes(), node_splits(fit, book), strict=True
+        )
+    ]
+    return figures.headings() | {
+        "root": "All rows",
+        "nodes": nodes,
+        "conditions": book.phrases,
+        "open": _open_at_first(tree),
+        "sizes": slider_words(fit, sizes),
+        "variables": variable_uses(fit),
+        "chipLength": max(len(node["chip"]) for node in nodes),
+    }
+
+
+def _page(title: str, subtitle: str, chart: str, content: dict[str, Any]) -> str:
+    folder = resources.files("pyrpart.explorer")
+    page, style, script = (
+        (folder / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
+    )
+    data = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return Template(page).substitute(
+        title=escape(title),
+        subtitle=escape(subtitle),
+        chart=chart,
+        style=style,
+        script=script,
+        # The page's policy lets the browser run this script and no other, and fetch nothing.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        # Without a "<", no label can end the element that holds the JSON.
+        content=data.replace("<", "\\u003c"),
+    )
+
+
+def _subtitle(fit: Model, new: Cases | None) -> str:
+    grown = f"Grown on {counted(fit.tree.n.item(0), 'row')}."
+    return f"{grown} Checked on {new.description}." if new else grown
+
+
+@keywords()
+def explore(
+    fit: Model,
+    newdata: Any = None,
+    *,
+    event: Any = None,
+    title: str | None = None,
+    weights: Any = None,
+    unseen: Unseen = "error",
+) -> Explorer:
+    """A web page on which a reader can explore the tree. It needs no network or server, and holds no rows.
+
+    The reader can open and close nodes, and pick one to see its rule, outcome, competitors and surrogates.
+    They can slide through the sizes of the cp table, answer the tree's questions for one case, and find where
+    a variable is used.
+
+    Parameters
+    ----------
+    fit : Rpart
+        A fresh fit, or one from ``load`` or ``read_rds``. The page uses its ``variable_labels``.
+    newdata : DataFrame, optional
+        Rows with their response. Each node shows their outcome beside that of the training rows.
+    event : class label, optional
+        The class whose probability is shown. By default the second of two, or else each node's own class.
+    title : str, optional
+    weights, unseen
+        For ``newdata``, as in ``evaluate``.
+
+    Returns
+    -------
+    Explorer
+        It shows by itself in a notebook. ``.save("tree.html")`` writes it to a file, and ``.html`` is its
+        text.
+
+    Raises
+    ------
+    ValueError
+        If ``newdata`` lacks the response or a predictor that the tree needs, or no training row is of the
+        class ``event``.
+
+    See Also
+    --------
+    report : A document to read and print, without scripts.
+    leaf_report : The leaves' outcomes and intervals as a table.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pyrpart import datasets, explore, rpart
+    >>> page = explore(rpart("Kyphosis ~ .", datasets.load("kyphosis")))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     page.save(f"{folder}/tree.html").name
+    'tree.html'
+    """
+    if isinstance(newdata, str | os.PathLike):
+        raise TypeError(f"newdata must hold rows. To write the page, use explore(fit).save({newdata!r}).")
+    if fit.splitter.has_classes:
+        classes(fit, event)  # Refuses an event that no training row had.
+    cases = cases_if_any(fit, newdata, weights, unseen)
+    new = cases if cases and cases.is_new else None
+    figures = NodeFigures(fit, cases_if_any(fit, None, None, unseen), new, event)
+    sizes = sizes_of(fit)
+    content = _content(fit, sizes, figures, Phrasebook(fit, newdata))
+    title = str(title or f"{fit.splitter.title} for {fit.words_for(fit.recipe.response_label)}")
+    return Explorer(title, _page(title, _subtitle(fit, new), error_chart(fit, sizes), content))
