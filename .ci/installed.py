@@ -9,6 +9,7 @@ assert "site-packages" in pyrpart.__file__
 assert importlib.util.find_spec("numba") is None
 fit = pyrpart.rpart("Kyphosis ~ .", pyrpart.datasets.load("kyphosis"))
 assert "Start  < 8.5  to the right, improve=6.762330" in str(fit.summary())
+assert "<script>" in fit.explore().save("tree.html").read_text("utf-8")
 assert "<svg" in fit.report("report.html").read_text("utf-8")
 
 for extra, feature in {

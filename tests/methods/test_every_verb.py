@@ -101,6 +101,7 @@ USES = {
     "cross_validate": lambda fit, _: with_plot(fit.cross_validate(2, seed=1)),
     "depth_curve": lambda fit, _: with_plot(fit.depth_curve(seed=1)),
     "evaluate": lambda fit, _: with_plot(fit.evaluate(NEW)),
+    "explore": lambda fit, _: fit.explore(NEW).html,
     "gains": lambda fit, _: with_plot(fit.gains(NEW)),
     "leaf_report": lambda fit, _: fit.leaf_report(NEW),
     "stability": lambda fit, _: fit.stability(3, seed=1),
