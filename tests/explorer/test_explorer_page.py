@@ -213,13 +213,7 @@ def test_the_page_holds_no_rows_and_no_unused_levels(visit, tmp_path):
     page.click("#questions-tab")
     assert page.locator("#answers button").all_inner_texts() == ["low", "middle or high"]
     assert "5 levels, the lowest 2 take the first answer" in page.inner_text("#question-note")
-    assert fit.prune(nsplit=1).predict({"grade": scale, "region": ["north"] * 5}, "node").tolist() == [
-        2,
-        2,
-        3,
-        3,
-        3,
-    ]
+    assert fit.snip(3).predict({"grade": scale, "region": ["north"] * 5}, "node").tolist() == [2, 2, 3, 3, 3]
 
 
 def test_mistakes_are_named(titanic, tmp_path):
