@@ -41,6 +41,15 @@ def test_the_first_fits_import_nothing_heavy():
     assert not modules & {"pyrpart.analysis", "pyrpart.caret", "pyrpart.exchange", "pyrpart.plots"}
 
 
+def test_a_formula_of_plain_columns_loads_none_of_r_s_functions():
+    modules = modules_imported_by(
+        "from pyrpart import datasets, rpart\n"
+        "titanic = datasets.load('ptitanic')\n"
+        "rpart('survived ~ . - parch', titanic).predict(titanic)"
+    )
+    assert "pyrpart.formula.expressions.functions" not in modules
+
+
 def test_the_kernels_can_be_compiled_without_the_other_dependencies():
     modules = modules_imported_by(
         "from pyrpart.kernels.compiling.objects import modules_with_entries\n"

@@ -15,13 +15,13 @@ from pandas.api.types import infer_dtype, is_scalar
 
 from pyrpart.common.arrays import Bools
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import DataColumn, relabel, value_text
-from pyrpart.formula.columns.vector import Vector, texts
+from pyrpart.formula.columns.levels import relabel, value_text
+from pyrpart.formula.columns.vector import DataColumn, Vector, texts
 
 #: Below this many rows a Python loop beats the set-up cost of ``pandas.factorize``.
 _FEW = 200
 #: The distinct values that a hash table starts with room for. pandas' own guess is one a row, which is slow.
-_EXPECTED_VALUES = 1024
+_EXPECTED_VALUES = 128
 
 
 def is_polars(value: object, kind: str) -> bool:
@@ -119,7 +119,7 @@ def _from_extension(values: Any) -> Vector | DataColumn:
         return _from_numpy(np.asarray(values))
     if dtype.type is str:
         is_arrow = isinstance(values, pd.arrays.ArrowExtensionArray)
-        return _from_text(values) if is_arrow or len(values) < _FEW else _from_long_strings(values)
+        return _from_arrow_text(values.__arrow_array__()) if is_arrow else _from_python_text(values)
     if dtype.kind in "biuf":
         exact = dtype.kind != "f" and not values.isna().any()
         plain = values.to_numpy(dtype.numpy_dtype) if exact else values.to_numpy(float, na_value=np.nan)
@@ -174,14 +174,23 @@ def _categories(categories: pd.Index, kind: str) -> Vector:
     return relabel(_one_of_each(kind, names), names, kind, categories)
 
 
-def _from_text(values: Any) -> Vector | DataColumn:
+def _from_text(values: NDArray[Any]) -> Vector | DataColumn:
+    """Python strings, with gaps of any kind."""
     if len(values) < _FEW:
-        return texts([str.__str__(item) if isinstance(item, str) else None for item in as_list(values)])
+        return texts([str.__str__(item) if isinstance(item, str) else None for item in values.tolist()])
     codes, distinct = pd.factorize(values, size_hint=_EXPECTED_VALUES)
-    return DataColumn(_one_of_each("text", [*map(str.__str__, as_list(distinct))]), codes, all_occur=True)
+    return DataColumn(_one_of_each("text", [*map(str.__str__, distinct.tolist())]), codes, all_occur=True)
 
 
-def _from_long_strings(values: Any) -> Vector | DataColumn:
+def _from_arrow_text(values: Any) -> Vector | DataColumn:
+    if len(values) < _FEW:
+        return texts(values.to_pylist())
+    coded = values.dictionary_encode().combine_chunks()
+    codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+    return DataColumn(_one_of_each("text", coded.dictionary.to_pylist()), codes.to_numpy(), all_occur=True)
+
+
+def _from_python_text(values: Any) -> Vector | DataColumn:
     """A column of pandas' string type that holds Python objects."""
     objects = np.asarray(values)
     found = _from_shared_objects(objects) if _are_shared(objects) else None
@@ -196,8 +205,9 @@ def _identities(objects: NDArray[Any]) -> NDArray[np.intp]:
 
 def _are_shared(objects: NDArray[Any]) -> bool:
     """Whether the rows point to few objects, as they do in text from ``read_csv``."""
-    sample = objects[: 10 * _FEW]
-    return len(sample) >= _FEW and 2 * len(pd.unique(_identities(sample))) < len(sample)
+    # Long columns repay a longer look, which finds the repeats among hundreds of levels.
+    sample = objects[: min(max(len(objects) // 32, 32), 10 * _FEW)]
+    return len(objects) >= _FEW and 4 * len(set(_identities(sample).tolist())) < 3 * len(sample)
 
 
 def _from_shared_objects(objects: NDArray[Any]) -> Vector | DataColumn:
@@ -247,64 +257,13 @@ def _from_present(values: NDArray[Any], held: str) -> Vector:
     return texts([value_text(each) for each in values])
 
 
-#: Copying this many values costs about as much as making a Series of each of a few columns.
-_BATCH_VALUES = 1 << 16
-#: A batch of fewer columns would not repay the look at their types.
-_FEWEST_IN_BATCH = 12
-_MOST_IN_BATCH = 128
-#: After this many columns in turn have had one type, the ones around them probably have it too.
-_RUN = 3
-#: Earlier versions make a Series of the column to get at one cell.
-_HAS_QUICK_CELLS = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+def pandas_columns(data: pd.DataFrame) -> Callable[[int], Any]:
+    """A function that fetches a column by its position.
 
-
-class PandasColumns:
-    """Fetches the array that a data frame holds for a column.
-
-    pandas is slow to make a Series, so neighbouring columns of one type come together if they are short.
+    To make a Series of a short column takes longer than to read it. Since version 1.3 pandas has had a way to
+    the array alone, but it is private, so the public way stands by.
     """
-
-    def __init__(self, data: pd.DataFrame) -> None:
-        self.data = data
-        self.labels: list[Any] = as_list(data.columns)
-        self._n_rows = len(data.index)
-        self._width = min(len(self.labels), _MOST_IN_BATCH, _BATCH_VALUES // max(self._n_rows, 1))
-        self._last_type: type | None = None
-        self._run = 0
-        #: By position. None if the columns turned out to differ in type.
-        self._batch: dict[int, NDArray[Any] | None] = {}
-
-    def fetch(self, at: int) -> Any:
-        if self._run >= _RUN and self._width >= _FEWEST_IN_BATCH and at not in self._batch:
-            self._fetch_batch(at - at % self._width)
-        if (batched := self._batch.get(at)) is not None:
-            return batched
-        values = array_of(self._series(at))
-        held = values.dtype.type if type(values) is np.ndarray else None
-        self._run = self._run + 1 if held and held is self._last_type else 1
-        self._last_type = held
-        return values
-
-    def cell_fetcher(self) -> Callable[[int], Any] | None:
-        """What gives a column's value, if there is only one row and that is the quicker way."""
-        if self._n_rows != 1 or not _HAS_QUICK_CELLS:
-            return None
-        cells = self.data.iat
-        return lambda at: cells[0, at]
-
-    def _series(self, at: int) -> pd.Series:
-        label = self.labels[at]
-        # A name is quicker to look up than a position, but it may be that of several columns.
-        found = self.data[label] if type(label) in (str, int) else None
-        return found if isinstance(found, pd.Series) else self.data.iloc[:, at]
-
-    def _fetch_batch(self, first: int) -> None:
-        is_whole = self._width == len(self.labels)
-        part = self.data if is_whole else self.data.iloc[:, first : first + self._width]
-        dtype, *others = set(part.dtypes.tolist())
-        is_matrix = not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-        self._batch = dict(enumerate(part.to_numpy().T if is_matrix else [None] * part.shape[1], first))
-        self._run = 0
+    return getattr(data, "_get_column_array", None) or (lambda at: data.iloc[:, at])
 
 
 def is_arrow_table(data: object) -> bool:

@@ -14,8 +14,8 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, warn
-from pyrpart.formula.columns.levels import NUMBER, DataColumn
-from pyrpart.formula.columns.vector import Vector
+from pyrpart.formula.columns.levels import NUMBER
+from pyrpart.formula.columns.vector import DataColumn, Vector
 from pyrpart.formula.frame.response import Response
 from pyrpart.formula.frame.variable import Variable
 from pyrpart.rbase.calls import quote_name
@@ -55,60 +55,70 @@ _has_digit = re.compile(r"\d").search
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
+#: What to say of a column's levels, and whether they cannot be meant. None if they look sound.
+Finding = tuple[str, bool] | None
+
+
 def _quoted(texts: Sequence[str]) -> str:
     return first_few([repr(text[:40]) for text in texts])
 
 
 def _row_counts(factor: DataColumn) -> dict[str, int]:
-    """The levels that occur, with the number of rows of each."""
-    counts = np.bincount(factor.vector().slots()).tolist()[1:]
-    return {level: count for level, count in zip(factor.entries.levels, counts, strict=False) if count}
+    counts = np.bincount(factor.vector().slots(), minlength=1)[1:]
+    return dict(zip(factor.entries.levels, counts.tolist(), strict=True))
 
 
-def _quantities(factor: DataColumn, is_response: bool) -> tuple[str, bool] | None:
-    """If the levels look like numbers or dates: what to say of them, and whether they cannot be meant."""
-    levels = factor.entries.levels
-    if sum(not _has_digit(level) for level in levels) > max(len(levels) // 3, min(len(levels) - 2, _SEVERAL)):
-        return None
-    rows = _row_counts(factor)
+def _by_spelling(levels: Sequence[str]) -> defaultdict[str, list[str]]:
     spelt = defaultdict(list)
-    for level in rows:
+    for level in levels:
         match = re.fullmatch(_SPELLING, level.strip())
         # A word with a digit, such as "10+" or "<5", is a band, and so a sign that levels are meant.
-        spelt[match.lastgroup if match else "band" if _has_digit(level) else "word"].append(level)
-    times = spelt["date"] + spelt["period"]
+        spelt[str(match.lastgroup) if match else "band" if _has_digit(level) else "word"].append(level)
+    return spelt
+
+
+def _quantities(factor: DataColumn, is_response: bool) -> Finding:
+    """Look for levels that are mostly numbers or dates."""
+    levels = factor.entries.levels
+    if sum(1 for _ in filter(_has_digit, levels)) < max(2, len(levels) // 3):
+        return None  # Ordinary text need not be read further.
+    spelt = _by_spelling(levels)
     strays = spelt["gap"] + spelt["word"]
-    count = len(rows) - len(strays) - len(spelt["band"])
-    n_rows = sum(rows.values())
-    if count < 2 or count < len(rows) - len(spelt["gap"]) - count:
+    count = len(levels) - len(strays) - len(spelt["band"])
+    if count < max(2, len(spelt["word"] + spelt["band"])):
         return None
+    rows = _row_counts(factor)
+    n_rows = sum(rows.values())
     is_doubtful = (
-        count >= (_MANY if is_response and len(spelt["plain"]) == len(rows) else _SEVERAL)
+        count >= (_MANY if is_response and len(spelt["plain"]) == len(levels) else _SEVERAL)
         or any(re.search(r",\d\d?$", level) for level in spelt["formatted"])  # A decimal comma.
-        or (strays and not (spelt["word"] or spelt["band"]))
+        or (spelt["gap"] and count + len(spelt["gap"]) == len(levels))
         or 0 < _STRAY_ODDS * sum(rows[level] for level in spelt["word"]) <= n_rows
     )
     if not is_doubtful:
         return None
+    is_certain = count > max(_MANY, _NEARLY_ALL * len(levels)) and (
+        ((2 * len(spelt["date"]) > count or spelt["formatted"]) and (count > _TOO_MANY or 2 * count > n_rows))
+        or (is_response and strays and not spelt["date"] + spelt["period"])
+    )
+    return _how_to_convert(spelt, count), bool(is_certain)
+
+
+def _how_to_convert(spelt: dict[str, list[str]], count: int) -> str:
+    times = spelt["date"] + spelt["period"]
     if 2 * len(times) > count:
-        holds, remedy = (
-            f"dates or times, such as {_quoted(times[:3])}",
-            "use pandas.to_datetime with a format",
-        )
+        holds = f"dates or times, such as {_quoted(times[:3])}"
+        remedy = "use pandas.to_datetime with a format"
     elif spelt["formatted"]:
         holds = f"formatted numbers, such as {_quoted(spelt['formatted'][:3])}"
         remedy = "read the file with thousands= or decimal=, or strip the signs and use pandas.to_numeric"
     else:
-        holds, remedy = "numbers", "use pandas.to_numeric"
-    if others := strays + spelt["band"]:
+        holds = "numbers"
+        remedy = "use pandas.to_numeric"
+    if others := spelt["gap"] + spelt["word"] + spelt["band"]:
         holds += f", but for {_quoted(others)}"
         remedy = f"replace each of those by its value, or by None if it means a gap. Then {remedy}"
-    is_formatted = 2 * len(spelt["date"]) > count or bool(spelt["formatted"])
-    is_certain = count > max(_MANY, _NEARLY_ALL * len(rows)) and (
-        (is_formatted and (count > _TOO_MANY or 2 * count > n_rows))
-        or (is_response and bool(strays) and not times)
-    )
-    return f"holds {holds}. To convert it, {remedy}.", is_certain
+    return f"holds {holds}. To convert it, {remedy}."
 
 
 def _as_read(text: str) -> str:
@@ -118,8 +128,8 @@ def _as_read(text: str) -> str:
     return " ".join(text.split()).removesuffix(".").casefold()
 
 
-def _spellings(factor: DataColumn, is_response: bool) -> tuple[str, bool] | None:
-    """If some levels read alike: what to say of them, and whether they cannot be meant."""
+def _spellings(factor: DataColumn, is_response: bool) -> Finding:
+    """Look for levels that read alike."""
     if len(set(map(_as_read, factor.entries.levels))) == len(factor.entries.levels):
         return None
     rows = _row_counts(factor)
@@ -140,12 +150,14 @@ def _spellings(factor: DataColumn, is_response: bool) -> tuple[str, bool] | None
 
 
 def check_levels(factor: DataColumn, label: str, is_response: bool) -> None:
-    """Refuse a column whose levels cannot be meant, and warn once if they are doubtful."""
+    """Refuse a column whose levels cannot be meant, and warn once if they are doubtful. All must occur."""
     found = _quantities(factor, is_response) or _spellings(factor, is_response)
     if found is None:
-        return None if is_response else check_identifier(factor, label)
+        if not is_response:
+            check_identifier(factor, label)
+        return
     fault, is_certain = found
-    count = len(_row_counts(factor))
+    count = len(factor.entries.levels)
     subject = f"The response {label!r}" if is_response else repr(label)
     message = (
         f"{subject} {'would be' if is_certain else 'is'} taken as {count} "
@@ -154,7 +166,7 @@ def check_levels(factor: DataColumn, label: str, is_response: bool) -> None:
     )
     if is_certain:
         raise ValueError(message)
-    return warn(message)
+    warn(message)
 
 
 def check_identifier(factor: DataColumn, label: str) -> None:

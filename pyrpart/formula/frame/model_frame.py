@@ -13,9 +13,7 @@ from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import first_few
 from pyrpart.formula.columns.data_table import as_table, default_index
 from pyrpart.formula.columns.dtypes import read_factorized
-from pyrpart.formula.columns.levels import DataColumn
-from pyrpart.formula.columns.vector import CODED, Vector
-from pyrpart.formula.expressions.evaluator import TrainingEvaluator
+from pyrpart.formula.columns.vector import CODED, DataColumn, Vector
 from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name
@@ -214,6 +212,9 @@ class _TermReader:
             term = next(
                 node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
             )
+        # Most formulas name only columns, and need not wait for R's functions to load.
+        from pyrpart.formula.expressions.evaluator import TrainingEvaluator
+
         evaluator = TrainingEvaluator(self.formula, self.sources)
         vector = evaluator.value(term)
         self.n = len(vector) if self.n is None else self.n

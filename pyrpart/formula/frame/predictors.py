@@ -1,6 +1,7 @@
 """Evaluated terms to the matrix that a tree is grown on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,9 +11,9 @@ from pandas.api.types import infer_dtype
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable
-from pyrpart.formula.columns.levels import MAX_LEVELS, DataColumn, as_factor, used_levels
+from pyrpart.formula.columns.levels import MAX_LEVELS, as_factor, reorder, used_levels
 from pyrpart.formula.columns.matrix import Matrix
-from pyrpart.formula.columns.vector import CODED, Vector
+from pyrpart.formula.columns.vector import CODED, DataColumn, Vector
 from pyrpart.formula.frame.misreads import check_identifier, check_levels
 from pyrpart.formula.frame.variable import Variable
 from pyrpart.kernels.elementwise import rule_out
@@ -88,7 +89,8 @@ def checked_factor(column: DataColumn, label: str, is_response: bool = False) ->
     if entries.kind != "text":
         _check_level_count(len(entries.levels), label)
         if is_from_file and _has_numbers_among_words(entries.labels):
-            check_levels(column, label, is_response)
+            used = reorder(entries, used_levels(column.occurring()), entries.kind)
+            check_levels(DataColumn(replace(used, column=entries.column), column.codes), label, is_response)
         return column
     occurring = column.occurring()
     if len(entries.levels) > MAX_LEVELS:

@@ -13,9 +13,8 @@ from pyrpart.common.checks import field, list_field, require
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table
-from pyrpart.formula.columns.levels import DataColumn
 from pyrpart.formula.columns.matrix import Matrix
-from pyrpart.formula.columns.vector import TABLES, Vector
+from pyrpart.formula.columns.vector import TABLES, DataColumn, Vector
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
 from pyrpart.formula.frame.response import Response, response_from
@@ -161,12 +160,11 @@ def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Fl
         if variable.expression:
             column = DataColumn(variable.read(table, unseen))
         else:
-            raw = table.raw(variable.label, table.fetch_cell)
+            raw = table.raw(variable.label)
             if (ready := _as_it_stands(variable, raw)) is not None:
                 matrix.put(at, ready)
                 continue
-            # A cell does not show its column's type.
-            column = table.column(variable.label, None if table.fetch_cell else raw)
+            column = table.column(variable.label, raw)
         values = variable.conform(column.occurring(), unseen)
         if column.codes is None:
             matrix.put(at, values)

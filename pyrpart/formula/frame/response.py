@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.formula.columns.levels import DataColumn, as_factor
-from pyrpart.formula.columns.vector import CODED, Vector
+from pyrpart.formula.columns.levels import as_factor
+from pyrpart.formula.columns.vector import CODED, DataColumn, Vector
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import count_codes
 

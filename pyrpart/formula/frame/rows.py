@@ -14,7 +14,6 @@ from pyrpart.common.errors import first_few, match_choice, warn
 from pyrpart.formula.columns.data_table import as_table, check_alignment
 from pyrpart.formula.columns.dtypes import array_of, read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
-from pyrpart.formula.expressions.evaluator import TrainingEvaluator
 from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
@@ -41,6 +40,8 @@ def read_argument(value: Any, name: str, sources: Sources, index: pd.Index) -> V
     try:
         if sources.in_data(value):
             return sources.read(value)
+        from pyrpart.formula.expressions.evaluator import TrainingEvaluator  # Slow to load.
+
         return TrainingEvaluator(value, sources).value(parse(value))
     except FormulaError as error:
         raise FormulaError(f"In {name}: {error}") from None

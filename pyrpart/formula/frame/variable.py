@@ -11,9 +11,8 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
-from pyrpart.formula.columns.levels import LevelCodes, occurrences
-from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector
-from pyrpart.formula.expressions.evaluator import NewDataEvaluator
+from pyrpart.formula.columns.levels import LevelCodes
+from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector, occurrences
 from pyrpart.formula.expressions.frozen import constants, withheld_code
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
@@ -121,6 +120,8 @@ class Variable:
         """The term on new data. A column named after it stands in, where it cannot be computed."""
         supplied = self.label in table
         if self.expression and (not supplied or all(name in table for name in self.columns)):
+            from pyrpart.formula.expressions.evaluator import NewDataEvaluator  # Slow to load.
+
             try:
                 return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
             except ValueError:
