@@ -43,19 +43,20 @@ def frame_of(column, formula):
 @pytest.mark.parametrize("column", FORMATTED, ids=lambda column: column[-1])
 @pytest.mark.parametrize("formula", ["other ~ it", "it ~ other"])
 def test_formatted_numbers_and_dates_are_refused(column, formula):
-    for held in (column[:30], [*column[:30], "n/a", "pending"], column * 10):
+    for held in (column[:40], [*column[:40], "n/a", "pending"], column * 10):
         with pytest.raises(ValueError, match=r"'it' would be .* such as .*pandas.to_.*factor\(it\)"):
             frame_of(held, formula)
-    # Values that the rows repeat may be levels.
-    with pytest.warns(RpartWarning, match=r"'it' is taken as 24 .* such as") as caught:
-        frame_of(column[:24] * 10, formula)
-    assert len(caught) == 1
+    # A few values, or values that the rows repeat, may be levels.
+    with pytest.warns(RpartWarning, match=r"'it' is taken as (24|60) .* such as") as caught:
+        frame_of(column[:24], formula)
+        frame_of(column[:60] * 5, formula)
+    assert len(caught) == 2
 
 
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ([*map(str, range(25)), "?"], r"26 classes.*numbers, but for '\?'"),
+        ([*map(str, range(35)), "?"], r"36 classes.*numbers, but for '\?'"),
         (pd.Categorical([*np.arange(18.0, 57), "Refused"] * 9), "40 classes.*numbers, but for 'Refused'"),
         (["yes", "no"] * 20 + ["Yes"], r"only in case.*replace\({'Yes': 'yes'}\)"),
         (["yes", "no"] * 200 + ["no "] * 3, "'no ': 'no'"),

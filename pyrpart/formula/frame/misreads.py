@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,8 @@ from pyrpart.rbase.calls import quote_name
 
 #: Fewer different values than this make sound levels, whatever they spell: grades, prices, time slots.
 _SEVERAL = 10
-#: Over this many different numbers or dates are no classes, and no levels unless the rows repeat them.
-_MANY = 20
+#: More different numbers or dates than a month has days are no levels, unless the rows repeat them.
+_MANY = 31
 #: Over this many are no levels at all. It leaves room for the weeks of a year and every whole percentage.
 _TOO_MANY = 101
 #: A spelling is a stray if another, or all the others, have this many times its rows.
@@ -89,19 +90,21 @@ def _quantities(factor: DataColumn, is_response: bool) -> Finding:
         return None
     rows = _row_counts(factor)
     n_rows = sum(rows.values())
+    is_numbered_classes = is_response and len(spelt["plain"]) == len(levels)  # Such as the ten digits.
     is_doubtful = (
-        count >= (_MANY if is_response and len(spelt["plain"]) == len(levels) else _SEVERAL)
+        count >= _SEVERAL * (2 if is_numbered_classes else 1)
         or any(re.search(r",\d\d?$", level) for level in spelt["formatted"])  # A decimal comma.
         or (spelt["gap"] and count + len(spelt["gap"]) == len(levels))
         or 0 < _STRAY_ODDS * sum(rows[level] for level in spelt["word"]) <= n_rows
     )
     if not is_doubtful:
         return None
-    is_certain = count > max(_MANY, _NEARLY_ALL * len(levels)) and (
-        ((2 * len(spelt["date"]) > count or spelt["formatted"]) and (count > _TOO_MANY or 2 * count > n_rows))
-        or (is_response and strays and not spelt["date"] + spelt["period"])
-    )
-    return _how_to_convert(spelt, count), bool(is_certain)
+    is_formatted = bool(spelt["formatted"]) or 2 * len(spelt["date"]) > count
+    is_quantity = is_formatted and (count > _TOO_MANY or 2 * count > n_rows)
+    # Without a few entries such as "?", the response would have been a number, and the tree another kind.
+    is_spoilt = is_response and 0 < len(strays) < _SEVERAL and 2 * len(spelt["plain"]) > count
+    is_certain = count > max(_MANY, _NEARLY_ALL * len(levels)) and (is_quantity or is_spoilt)
+    return _how_to_convert(spelt, count), is_certain
 
 
 def _how_to_convert(spelt: dict[str, list[str]], count: int) -> str:
@@ -141,10 +144,10 @@ def _spellings(factor: DataColumn, is_response: bool) -> Finding:
     usual = {other: first for first, *others in alike.values() for other in others}
     if not usual:
         return None
-    pairs = first_few([f"{other[:40]!r}: {first[:40]!r}" for other, first in usual.items()])
+    example = {other[:80]: first[:80] for other, first in islice(usual.items(), 3)}
     has_stray = any(_STRAY_ODDS * rows[other] <= rows[first] for other, first in usual.items())
     return (
-        f"has values that differ only in case, spaces or the like. To merge them, use .replace({{{pairs}}}).",
+        f"has values that differ only in case, spaces or the like. Merge them, as with .replace({example}).",
         is_response and has_stray,
     )
 
