@@ -1,7 +1,9 @@
 """No output holds a row's own values. Markers are planted wherever a fit might pick them up."""
 
 import re
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -133,3 +135,24 @@ def test_a_report_does_not_name_the_dummy_column_of_an_unused_level(data, tmp_pa
     text = contents(tuned.final_model.report(tmp_path / "report.md"))
     assert "regionsouth" in text
     assert not leaks({"report": text})
+
+
+@pytest.mark.parametrize("formula", ["amount ~ age + region", "amount ~ age * region - 1"])
+@pytest.mark.parametrize("steps", [None, ["center", "scale"]])
+def test_a_tuned_model_does_not_name_unused_levels(data, tmp_path, formula, steps):
+    plan = caret.train_control("none")
+    fit = caret.train(formula, data, tr_control=plan, tune_grid=[0], pre_process=steps).final_model
+    fit.save(tmp_path / "fit.json")
+    saved = contents(tmp_path / "fit.json").partition("\n")[2]
+    assert not re.search("secret", saved + "".join(texts(fit).values()))
+
+    # As in R, a row of an unused level has 0 in the others' columns. It is not missing.
+    new = data.assign(region=data.region.mask(data.age % 3 == 0, "secret-last").mask(data.age % 5 == 0))
+    expected = fit.predict(new).tolist()
+    with pytest.warns(RpartWarning, match="not seen in training"):
+        assert load(tmp_path / "fit.json").predict(new).tolist() == expected
+    with closing(sqlite3.connect(":memory:")) as database:
+        new.to_sql("new", database)
+        assert pd.read_sql(f"SELECT {fit.to_sql()} AS p FROM new", database).p.tolist() == expected
+    with pytest.raises(ValueError, match="new level"):
+        fit.predict(data.assign(region="east"))

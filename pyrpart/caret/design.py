@@ -82,7 +82,8 @@ def _scaled(variable: Variable, centre: float, spread: float) -> Variable:
     if variable.kind != "number":
         return variable
     expression = f"({number_code(variable)} - ({literal(numbers(centre))})) / {literal(numbers(spread))}"
-    return Variable(variable.label, "number", expression=expression)
+    shareable = variable.shareable and _scaled(variable.shareable, centre, spread)
+    return Variable(variable.label, "number", expression=expression, shareable=shareable)
 
 
 #: The most numbers in a model matrix: 8 GB of them. An identifier among the predictors soon passes it.
@@ -149,6 +150,21 @@ def _refuse_gaps(frame: ModelFrame) -> None:
     )
 
 
+def _expanded(raw: Sequence[Variable], terms: Sequence[Sequence[int]], intercept: bool) -> list[Variable]:
+    return model_matrix_variables([[raw[at] for at in term] for term in terms], intercept=intercept)
+
+
+def _dummies(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: bool) -> list[Variable]:
+    """The columns of the model matrix. R gives one even to a level that no row has, which may be private."""
+    raw = frame.recipe.variables
+    dummies = _expanded(raw, terms, intercept)
+    hidden = list(map(Variable.hiding_unused, raw, frame.x))
+    if not any(each.hidden for each in hidden):
+        return dummies
+    pairs = zip(dummies, _expanded(hidden, terms, intercept), strict=True)
+    return [each if each == other else replace(each, shareable=other) for each, other in pairs]
+
+
 def _model_matrix(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: bool) -> Floats:
     """The model matrix of the frame's values, computed as it will be from new data.
 
@@ -166,7 +182,7 @@ def _model_matrix(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: 
         else:
             columns[name] = values
             stand_ins.append(Variable(name, "number"))
-    dummies = model_matrix_variables([[stand_ins[at] for at in term] for term in terms], intercept=intercept)
+    dummies = _expanded(stand_ins, terms, intercept)
     recipe = Recipe(tuple(dummies), frame.recipe.response, frame.recipe.formula_text)
     return recipe.encode(pd.DataFrame(columns), range(len(dummies)))[0]
 
@@ -200,9 +216,8 @@ def formula_design(
         _refuse_gaps(frame)
     frame = _checked_response(frame)
     _check_width(frame, terms)
-    raw = frame.recipe.variables
     intercept = has_intercept(formula)
-    dummies = model_matrix_variables([[raw[at] for at in term] for term in terms], intercept=intercept)
+    dummies = _dummies(frame, terms, intercept)
     require(dummies, "No predictor has more than one level.")
     label, count = Counter(each.label for each in dummies).most_common(1)[0]
     require(

@@ -134,7 +134,8 @@ class _TreeWriter:
         self.fit = fit
         self.tree = fit.tree
         self.writer = writer
-        self.variables = (fit.training.frame.recipe_to_share() if fit.training else fit.recipe).variables
+        needed = set(fit.router.needed)
+        self.variables = fit.recipe.to_share(needed, needed, fit.training and fit.training.frame.x).variables
         self.terms = {var: term_value(writer, self.variables[var]) for var in fit.router.needed}
         self.definitions = self.name_numbers() if writer.dialect.name == "sqlite" else []
         #: For each inner node: the child off the path, the other, the tests, and whether rows may stop.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from pyrpart.exchange.sql.values import Value, Writer, case
-from pyrpart.formula.columns.levels import text_list
+from pyrpart.formula.columns.levels import first_hidden, placeholder, text_list
 from pyrpart.formula.columns.vector import CODED, Vector, numbers
 from pyrpart.formula.expressions.functions import factors
 from pyrpart.formula.expressions.functions.argument_matching import option
@@ -22,7 +22,7 @@ def with_levels(
     writer: Writer, x: Value, labels: dict[str, str | None], kind: str, levels: Sequence[str]
 ) -> Value:
     """A factor with these ``levels``, and the label of each text that ``x`` may have."""
-    known = tuple(labels)
+    known = tuple(text for at, text in enumerate(labels) if text != placeholder(at))
     sources = dict[str | None, list[str]]()
     for text, label in labels.items():
         sources.setdefault(label, []).append(text)
@@ -31,6 +31,11 @@ def with_levels(
         return writer.among(x, [text for level in wanted for text in sources.get(level, ())], known)
 
     branches = [(test([level], ()), writer.dialect.text(level)) for level in levels]
+    if (hidden := first_hidden(levels)) is not None:
+        # Any other value may be a level whose name is hidden, and so is not missing.
+        present = writer.nullable(replace(x, untyped=x.kind == "column"))
+        branches = [each for at, each in enumerate(branches) if levels[at] != placeholder(at)]
+        branches.append((f"{present} IS NOT NULL", writer.dialect.text(levels[hidden])))
     sql = case(*branches) if branches else writer.dialect("text", "NULL")
     return Value(kind, sql, levels=tuple(levels), test=test)
 

@@ -74,6 +74,6 @@ def training_codes(
             raise ValueError(f"{fault} {remedy}")
         warn(
             f"{fault} A saved model does not name the levels of its data that no training row had, so it "
-            'takes such a value for one of those, which count as missing. unseen="missing" silences this.'
+            'takes such a value for one of those. unseen="missing" silences this.'
         )
     return codes

@@ -121,6 +121,16 @@ def is_plain(text: str) -> bool:
     return text in TRUTHS or text in (repr(number), repr(number).removesuffix(".0"), as_character(number))
 
 
+def placeholder(position: int) -> str:
+    """What stands for the name of a hidden level."""
+    return f"<unused level {position + 1}>"
+
+
+def first_hidden(levels: Sequence[str]) -> int | None:
+    """The position of the first level whose name is hidden, if any is."""
+    return next((at for at, level in enumerate(levels) if level == placeholder(at)), None)
+
+
 class LevelCodes:
     """Finds values among levels by their text or, when the column's type has drifted, by their meaning.
 

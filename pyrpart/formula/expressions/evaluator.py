@@ -13,7 +13,7 @@ from pyrpart.common.errors import suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
-from pyrpart.formula.columns.levels import LevelCodes, text_list
+from pyrpart.formula.columns.levels import LevelCodes, first_hidden, text_list
 from pyrpart.formula.columns.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numeric, texts
 from pyrpart.formula.expressions import operators
 from pyrpart.formula.expressions.frozen import any_type, code_of, with_levels
@@ -246,7 +246,11 @@ class NewDataEvaluator(_Evaluator):
             vector = self.visit(subject)
             levels = tuple(dict.fromkeys(text for text in text_list(second) if text is not None))
             column = next((each.name for each in subject.walk() if each.form == "name"), "")
-            codes = training_codes(vector, LevelCodes(levels), column, self.unseen)
+            hidden = first_hidden(levels)
+            codes = training_codes(vector, LevelCodes(levels, hidden is None), column, self.unseen)
+            if hidden is not None:
+                # Any other value may be a hidden level, whose dummies are 0 and not missing.
+                codes = np.where(np.isnan(codes) & ~vector.missing, hidden + 1.0, codes)
             kind = "ordered" if option(third, False) else "factor"
             return Vector(kind, codes, levels, by_row=vector.by_row, pinned=True)
         if node.name == ".any":

@@ -13,12 +13,13 @@ from pyrpart.common.checks import field, list_field, require
 from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table
+from pyrpart.formula.columns.levels import placeholder
 from pyrpart.formula.columns.matrix import Matrix
 from pyrpart.formula.columns.vector import TABLES, DataColumn, Vector
 from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import FormulaError
 from pyrpart.formula.frame.response import Response, response_from
-from pyrpart.formula.frame.variable import Kind, Variable, placeholder
+from pyrpart.formula.frame.variable import Kind, Variable
 
 _SINGLE_NUMBERS = frozenset([float, np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8])
 
@@ -123,7 +124,7 @@ class Recipe:
         """
         variables = [
             each if at in needed else each.without_constants(keep_levels=at in printed)
-            for at, each in enumerate(self.variables)
+            for at, each in enumerate(each.shareable or each for each in self.variables)
         ]
         if x is not None:
             variables = list(map(Variable.hiding_unused, variables, x))

@@ -11,7 +11,7 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
-from pyrpart.formula.columns.levels import LevelCodes
+from pyrpart.formula.columns.levels import LevelCodes, placeholder
 from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector, occurrences
 from pyrpart.formula.expressions.frozen import constants, withheld_code
 from pyrpart.formula.expressions.parser import parse
@@ -19,11 +19,6 @@ from pyrpart.formula.expressions.syntax import FormulaError
 from pyrpart.rbase.numbers import as_character
 
 Kind = Literal["number", "logical", "factor", "ordered", "date", "datetime", "duration"]
-
-
-def placeholder(position: int) -> str:
-    """What stands for the name of a hidden level."""
-    return f"<unused level {position + 1}>"
 
 
 @dataclass(frozen=True)
@@ -52,6 +47,8 @@ class Variable:
     hidden: tuple[int, ...] = ()
     #: Text that only the rows left out of the fit had. None if there was some, and its names are not shared.
     dropped_levels: tuple[str, ...] | None = ()
+    #: For a dummy column whose label or expression names levels that no row had: the same without them.
+    shareable: "Variable | None" = None
 
     @property
     def is_factor(self) -> bool:
