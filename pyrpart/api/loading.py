@@ -62,6 +62,7 @@ def read_rds(
     path : str or path
     name : str, optional
         Which fit to take if the file holds several: an object's name, or a path such as ``"models$tree"``.
+        A tree inside another package's object, such as an mlr3 pipeline, is read only if it is named.
     times : dict, optional
         By predictor: ``"date"``, ``"datetime"``, or a duration's unit (``"secs"``, ``"mins"``, ``"hours"``,
         ``"days"`` or ``"weeks"``). R records these only with ``model = TRUE``. Dates and date-times are told
@@ -73,6 +74,16 @@ def read_rds(
     -------
     Rpart
         It predicts, prints, prunes and plots as R's fit does, but holds no training rows.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or has no tree. Also if it has several, or one inside a wrapper that may change
+        the data, and ``name`` is not given. The message lists the names.
+
+    See Also
+    --------
+    load : Reads pyrpart's own files.
 
     Examples
     --------

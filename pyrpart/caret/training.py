@@ -181,7 +181,7 @@ def _echo(tuned: Train, arguments: Mapping[str, Any], caller: Caller) -> str:
         "trControl": Code(f'trainControl("none"{sampling})'),
     }
     as_rpart = echo_call(".", {**arguments, **choice}, fit.splitter, fit.cost, caller.name_of)
-    return as_rpart.replace("rpart(formula = ., ", "train(", 1)
+    return as_rpart.replace("rpart(formula = ., ", "train(", 1) + "$finalModel"
 
 
 def _check_request(method: Any, refused: Mapping[str, Any]) -> None:

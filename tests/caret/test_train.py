@@ -93,7 +93,7 @@ def test_the_final_models_call_grows_it_in_r(r):
     options = {"weights": "1 + ties", "control": {"minsplit": 9}, "parms": {"split": "information"}}
     options["pre_process"] = "center"
     fit = caret.train("y ~ . - word", d, subset="ties > 0", tr_control=FOLDS, **options).final_model
-    assert ask(r, 1, f"capture.output({fit.call}$finalModel)", d=d)[0] == str(fit).split("\n")
+    assert ask(r, 1, f"capture.output({fit.call})", d=d)[0] == str(fit).split("\n")
 
 
 def test_rows_with_gaps_are_left_out_of_predictions_unless_passed():

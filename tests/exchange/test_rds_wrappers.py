@@ -1,8 +1,10 @@
 """Models as people save them: in workspaces, and inside the objects of caret and tidymodels."""
 
+import re
 import sqlite3
 import warnings
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrpart import RpartWarning, datasets, evaluate, load, read_rds, to_sql
 from pyrpart.exchange.rds import unserialize as parser
-from pyrpart.exchange.rds.preparation import make_name
+from pyrpart.exchange.rds.preparation import Preparation, make_name, raw_variable
+from pyrpart.exchange.rds.r_objects import RValue
+from pyrpart.exchange.rds.recipe_steps import follow_steps
+from pyrpart.formula import Recipe
 from tests.exchange.saved_fits import FIXTURES
 from tests.exchange.wrapped_fits import WRAPPED
 from tests.oracle.session import Session
@@ -217,6 +222,7 @@ def tidy(own_r, path):
         "step_impute_median(x) |> step_impute_mean(z) |> step_normalize(x, z) |> step_impute_mode(g, o)",
         "step_log(x, base = 10, offset = 1) |> step_sqrt(z) |> step_scale(z, factor = 2) |> step_range(x)",
         "step_range(x, z, min = -1, max = 2) |> step_other(g, threshold = 0.1) |> step_dummy(g, o, text)",
+        "step_string2factor(text, levels = c('u', 'v')) |> step_impute_mode(text)",
         "step_string2factor(text) |> step_relevel(g, ref_level = 'rare') |> step_dummy(g)",
         "step_novel(text) |> step_unknown(text, g) |> step_dummy(all_nominal_predictors(), one_hot = TRUE)",
     ],
@@ -251,6 +257,97 @@ def test_a_column_that_only_the_recipe_can_prepare_is_not_read_raw(own_r, tidy, 
     baked = pd.DataFrame(own_r.value("as.list(bake(extract_recipe(m), new))", new=NEW))
     completed = NEW.join(baked.rename(columns=lambda name: name + "_prepared" * (name in NEW)))
     assert_array_equal(fit.predict(completed), own_r.value("predict(m, new)$.pred"))
+
+
+def test_caret_follows_a_recipe(own_r, train, tmp_path):
+    needs(own_r, "recipes")
+    steps = "step_normalize(x) |> step_log(y, skip = TRUE) |> step_novel(g) |> step_dummy(g, o)"
+    with pytest.warns(RpartWarning, match="caret's recipe changes the columns"):
+        fit = read_rds(train(f"recipe(y ~ x + z + g + o + text, d) |> {steps}, d"))
+    new = with_gaps(NEW.assign(g=NEW.g.cat.rename_categories({"a": "new one"})))
+    expected = own_r.value("unname(predict(m, new, na.action = na.pass))", new=new)
+    assert_predicts(fit, new, expected, tmp_path)
+    assert evaluate(fit, new).rmse == pytest.approx(np.sqrt(np.mean((expected - np.log(new.y)) ** 2)))
+
+
+def test_caret_s_bounds_on_predictions_are_told(own_r, train, path):
+    train("y ~ x, d")
+    own_r.value(f"m$control$predictionBounds <- c(1, NA); saveRDS(m, '{path.as_posix()}'); NULL")
+    with pytest.warns(RpartWarning, match="predictionBounds adjusts the predictions"):
+        read_rds(path)
+
+
+#: Each step that is taken to keep values, and each that changes a factor.
+STEPS = [
+    *("naomit(x)", "filter(x > 4)", "sample(size = 150)", "slice(1:150)", "arrange(x)", "zv(x, g)"),
+    *("nzv(x, text)", "corr(x, z)", "lincomb(x, z)", "rm(z)", "filter_missing(x, z)", "indicate_na(x, g)"),
+    *("interact(~ x:z)", "ratio(x, denom = denom_vars(z))", "date(day)", "time(when)", "holiday(day)"),
+    *(f"{name}(x, keep_original_cols = {kept})" for name in ("pca", "poly", "ns", "bs") for kept in "TF"),
+    *("factor2string(g)", "string2factor(text)", "string2factor(text, levels = c('w', 'u'))"),
+    *("relevel(g, ref_level = 'rare')", "relevel(text, ref_level = 'v')", "novel(g, text)"),
+    *("other(g, text, threshold = 0.33)", "other(g, text, threshold = 0.01)", "unknown(g, text)"),
+    *("impute_mode(text)", "rm(z) |> step_pca(x, prefix = 'z') |> step_rename(z = z1)"),
+]
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_column_is_what_bake_gives_or_is_left_to_r(own_r, path, step):
+    """The last step tells a value that became missing from one that is only new."""
+    needs(own_r, "recipes")
+    new = NEW.assign(when=NEW.day + pd.Timedelta(hours=1), row=range(len(NEW)))
+    new = new.assign(g=new.g.cat.rename_categories({"a": "novel"}), text=new.text.replace("w", "novel"))
+    new = new.assign(g=new.g.mask(new.row % 7 == 0), text=new.text.mask(new.row % 9 == 0))
+    baked = own_r.value(
+        f"p <- prep(recipe(y ~ ., d) |> step_{step} |> step_unknown(g, text, new_level = 'gap'));"
+        f"saveRDS(p, '{path.as_posix()}', compress = FALSE); as.list(suppressWarnings(bake(p, new)))",
+        d=TRAIN.assign(when=TRAIN.day + pd.Timedelta(hours=1), row=0),
+        new=new,
+    )
+    recipe = RValue(parser.parse_r_file(path.read_bytes()).object)
+    columns = Preparation(raw_variable(name, column) for name, column in recipe["ptype"].pairs())
+    follow_steps(columns, recipe, RValue(), sees_new_levels=True, for_training=False)
+    names = [name for name in ("x", "z", "g", "text") if name in columns.columns and name in baked]
+    assert {"g", "text"} <= set(names)
+    for name in names:
+        ours = columns.columns[name]
+        if ours.is_factor:
+            levels = dict(recipe["levels"].pairs())[name]["values"].texts()
+            ours = replace(ours, levels=tuple(levels))
+        [values], _ = Recipe((ours,), ours, "").encode(new.iloc[baked["row"]], [0], "missing")
+        theirs = pd.Categorical(baked[name], levels).codes + 1 if ours.is_factor else baked[name]
+        assert_array_equal(np.nan_to_num(values), theirs)
+
+
+def test_a_new_column_with_a_raw_one_s_name_is_not_read_raw(own_r, path):
+    needs(own_r, "parsnip", "workflows", "recipes")
+    own_r.value(
+        "m <- fit(workflow(recipe(y ~ ., d) |> step_rm(PC1) |> step_pca(x, z),"
+        f"decision_tree('regression')), d); saveRDS(m, '{path.as_posix()}'); NULL",
+        d=TRAIN[["x", "z", "y"]].assign(PC1=1.0),
+    )
+    with pytest.warns(RpartWarning, match=r"Only R can compute .*'PC1_prepared'"):
+        read_rds(path)
+
+
+@pytest.mark.parametrize(
+    ("code", "wrapper", "name"),
+    [
+        ("structure(list(centre = 3, model = fit), class = c('scaled', 'list'))", "scaled object", "model"),
+        (
+            "structure(list2env(list(state = list(model = fit))), class = 'Graph')",
+            "Graph object",
+            "state$model",
+        ),
+        ("methods::setClass('Tuned', list(tree = 'ANY'))(tree = fit)", "Tuned object", "tree"),
+        ("structure(fit, class = c('calibrated', 'rpart'))", "calibrated object", ""),
+        ("structure(list(method = 'custom', finalModel = fit), class = 'train')", "'custom'", "finalModel"),
+    ],
+)
+def test_a_tree_in_an_unknown_wrapper_is_read_only_by_name(r, path, code, wrapper, name):
+    expected = r.text(f"fit <- rpart(mpg ~ wt, mtcars); saveRDS({code}, '{path.as_posix()}'); fit")
+    with pytest.raises(ValueError, match=f"inside a .*{wrapper}, .* pass name={re.escape(repr(name))}"):
+        read_rds(path)
+    assert f"{read_rds(path, name=name)}\n" == expected
 
 
 def test_a_workflow_that_was_not_fitted(tidy):

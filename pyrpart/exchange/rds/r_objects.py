@@ -79,13 +79,13 @@ class RValue:
         return id(self._raw)
 
     def pairs(self) -> Iterator[tuple[str, "RValue"]]:
-        """The names and items of a pairlist, a call, a list or an environment."""
+        """The names and items of a pairlist, a call, a list, an environment or an S4 object."""
         if self.kind == "VEC":
             yield from zip(self.names or [""] * len(self), self.items(), strict=True)
         elif self.kind == "ENV":
             for chain in [self._inner(self._value.frame), *self._inner(self._value.hash_table).items()]:
                 yield from chain.pairs()
-        cell = self
+        cell = self._inner(self._attributes) if self.kind == "S4" else self
         while cell.kind in ("LIST", "LANG"):
             head, tail = cell._value
             yield self._inner(cell._raw.tag).name, self._inner(head)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import match_choice, suggestion
-from pyrpart.exchange.rds.language import code_text
+from pyrpart.exchange.rds.deparse import code_text
 from pyrpart.exchange.rds.r_objects import RValue
 from pyrpart.formula import Recipe, Variable
 from pyrpart.formula.columns.matrix import whole_and_binary

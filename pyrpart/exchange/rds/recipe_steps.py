@@ -1,25 +1,23 @@
-"""A fit or a workflow of tidymodels, as a model that takes raw data."""
+"""The trained steps of a ``recipes`` recipe, as changes to the columns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pyrpart.exchange.rds.language import code_text
-from pyrpart.exchange.rds.preparation import Preparation, make_name, raw_variable, saved_polynomials
+from pyrpart.exchange.rds.preparation import Preparation, make_name, saved_polynomials
 from pyrpart.exchange.rds.r_objects import RValue
 from pyrpart.exchange.rds.r_terms import with_levels
-from pyrpart.exchange.rds.rpart_object import read_fit, tree_in
 from pyrpart.formula import Variable
 from pyrpart.formula.expressions.frozen import column_code, text_code
 from pyrpart.formula.frame.dummies import contrast_columns, factor_code, indicators
-from pyrpart.formula.frame.recipe import variable_from_term
-from pyrpart.model.model import Model
 
-#: Steps that leave every value as it is: they drop rows or columns, reorder levels, or add new columns.
-_KEEP_VALUES = {
-    *("zv", "nzv", "corr", "lincomb", "rm", "filter_missing", "naomit", "filter", "sample", "slice"),
-    *("downsample", "upsample", "smote", "rose", "factor2string", "string2factor", "relevel"),
-    *("interact", "ratio", "indicate_na", "date", "time", "holiday", "pca", "poly", "ns", "bs"),
-}
+# The tests hold each step of these four kinds against R's ``bake``.
+_DROP_ROWS = {"naomit", "filter", "sample", "slice", "arrange"}
+_DROP_COLUMNS = {"zv", "nzv", "corr", "lincomb", "rm", "filter_missing"}
+#: These leave the columns that they read as they are, if they keep them at all.
+_ADD_COLUMNS = {"interact", "ratio", "indicate_na", "date", "time", "holiday", "pca", "poly", "ns", "bs"}
+_KEEP_TEXT = {"factor2string", "relevel"}
+#: themis' steps, which balance the classes of the training rows and are skipped for new data.
+_BALANCE = {"downsample", "upsample", "smote", "rose"}
 #: The parts of a step that do not name the columns that it changes.
 _COMMON_PARTS = {"terms", "role", "id"}
 _MAX_NESTING = 4
@@ -38,16 +36,24 @@ def _mentions(value: RValue, depth: int = 0) -> Iterator[str]:
 class _Baker:
     """Follows the trained steps of a recipe, as ``bake`` would."""
 
-    def __init__(self, preparation: Preparation, blueprint: RValue, rows: RValue) -> None:
+    def __init__(self, preparation: Preparation, rows: RValue, sees_new_levels: bool) -> None:
         self.preparation = preparation
-        self.allows_new_levels = blueprint["allow_novel_levels"].is_true()
         self.rows = rows
+        self.sees_new_levels = sees_new_levels
 
     def apply(self, step: RValue) -> None:
-        kind = step.classes[0]
-        if kind.startswith("check_") or kind.removeprefix("step_") in _KEEP_VALUES:
+        kind = step.classes[0].removeprefix("step_")
+        if kind.startswith("check_") or kind in _DROP_ROWS or kind in _KEEP_TEXT:
             return
-        method: Callable[[RValue], None] = getattr(self, kind) if kind in _STEPS else self.unknown
+        if kind in _ADD_COLUMNS and step["keep_original_cols"].is_true():
+            return
+        if kind in _BALANCE and step["skip"].is_true():
+            return
+        if kind in _DROP_COLUMNS:
+            # A later step may give a new column the name of one that is gone.
+            self.preparation.leave_to_r(step["removals"].texts())
+            return
+        method: Callable[[RValue], None] = getattr(self, f"step_{kind}", self.unknown)
         method(step)
 
     def unknown(self, step: RValue) -> None:
@@ -105,12 +111,17 @@ class _Baker:
             return
         column = self.preparation.columns[name]
         source = column.expression or column_code(column.label, "text", reader=".any")
-        # A workflow makes a factor's new levels missing before any step sees them. Text has no levels.
-        if column.levels and not self.allows_new_levels:
+        if column.levels and not self.sees_new_levels:
             source = factor_code(column)
         codes = {key: text_code(each) for key, each in texts.items()}
         expression = template.format(x=f"as.character({source})", **codes)
         self.preparation.change(name, Variable(name, "factor", expression=expression))
+
+    def step_string2factor(self, step: RValue) -> None:
+        """A value outside the levels becomes missing."""
+        for name in step["ordered"].names:
+            levels = step["levels"][name] if step["levels"].kind == "VEC" else step["levels"]
+            self.recode(name, "as.character(factor({x}, levels = {levels}))", levels=levels.texts())
 
     def step_impute_mode(self, step: RValue) -> None:
         for name, mode in zip(step["modes"].names, step["modes"].texts(), strict=True):
@@ -161,40 +172,15 @@ class _Baker:
                     self.preparation.change(each, column)
 
 
-_STEPS = {name for name in vars(_Baker) if name.startswith("step_")}
+def follow_steps(
+    preparation: Preparation, recipe: RValue, rows: RValue, *, sees_new_levels: bool, for_training: bool
+) -> None:
+    """Change the columns as the recipe does. ``rows`` is what it made of the training data.
 
-
-def _prepared(mold: RValue, for_training: bool) -> Preparation:
-    """Steps with ``skip = TRUE``, as those on the response are, change only the training data."""
-    blueprint = mold["blueprint"]
-    raw = [*blueprint["ptypes"]["predictors"].pairs(), *blueprint["ptypes"]["outcomes"].pairs()]
-    raw += [pair for role in blueprint["extra_role_ptypes"].parts() for pair in role.pairs()]
-    preparation = Preparation(raw_variable(name, column) for name, column in raw)
-    if terms := blueprint["terms"]["predictors"]:
-        preparation.apply_formula(terms, blueprint["levels"], RValue(), mold["predictors"])
-    baker = _Baker(preparation, blueprint, mold["predictors"])
-    for step in blueprint["recipe"]["steps"].items():
+    Steps with ``skip = TRUE``, as those on the response are, change only the training data. A workflow makes
+    a factor's new levels missing before any step sees them, unless it was told not to. caret does not.
+    """
+    baker = _Baker(preparation, rows, sees_new_levels)
+    for step in recipe["steps"].items():
         if for_training or not step["skip"].is_true():
             baker.apply(step)
-    return preparation
-
-
-def _response(mold: RValue, inner: Variable) -> Variable:
-    """Where the raw data has the response, which parsnip calls ``..y`` unless it was given a formula."""
-    if inner.label == "..y":
-        if formula := mold["blueprint"]["formula"]:
-            return variable_from_term(code_text(formula.parts()[1], exact=True), "numeric", {}, False)
-        inner = Variable(mold["outcomes"].names[0], "number")
-    return _prepared(mold, for_training=True).over_raw_data(inner)
-
-
-def read_workflow(workflow: RValue) -> tuple[Model, str]:
-    """The workflow's tree, and a note if its recipe changes the columns."""
-    mold = workflow["pre"]["mold"]
-    model = read_fit(tree_in(workflow), mold["predictors"])
-    response = _response(mold, model.recipe.response)
-    source = "The workflow's recipe" if mold["blueprint"]["recipe"] else "The workflow's formula"
-    model, note = _prepared(mold, for_training=False).for_raw_data(model, response, source)
-    if len(workflow["post"]["actions"]):
-        note += " The workflow adjusts the predictions afterwards. predict() gives the tree's own."
-    return model, note.strip()
