@@ -8,6 +8,8 @@ from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
 from pyrpart.plots.palettes import WHITE, is_dark, node_colours
 from pyrpart.text.picture_labels import captions
+from pyrpart.text.rules.exact import ExactWords
+from pyrpart.text.wording import label_digits
 
 # Graphviz reads backslash sequences and HTML entities even in a plain string.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
@@ -28,6 +30,9 @@ def to_dot(
     **wording: Any,
 ) -> str:
     """Graphviz source for the tree, with the labels and colours of `rpart_plot`.
+
+    Unlike R's picture, it gives each cut the digits that it needs to select exactly the rows of its node.
+    ``digits`` is the least that a cut gets.
 
     Parameters
     ----------
@@ -50,6 +55,15 @@ def to_dot(
     str
         Write it to a file as UTF-8, and run ``dot -Tsvg`` on that.
 
+    Raises
+    ------
+    ValueError
+        If ``family`` is not the name of a font, or ``extra`` does not suit the method.
+
+    See Also
+    --------
+    rpart_plot, to_sql
+
     Examples
     --------
     >>> from pyrpart import datasets, rpart, to_dot
@@ -66,7 +80,15 @@ def to_dot(
     if not isinstance(family, str) or set(family) & set('"\\<>&\n'):
         raise ValueError(f"family must be the name of a font, not {family!r}.")
     tree = fit.tree
-    text = captions(fit, type=type, extra=extra, **wording)
+    digits = wording.get("digits")
+    exact = ExactWords(fit) if digits is None else ExactWords(fit, digits=abs(label_digits(digits)))
+
+    def cut_text(var: int, cut: float) -> str:
+        variable = fit.variables[var]
+        is_midpoint = variable.whole and not wording.get("roundint", True)
+        return variable.cut_text(cut) if is_midpoint else exact.cut(var, cut)
+
+    text = captions(fit, cut_text, type=type, extra=extra, **wording)
     fills = node_colours(fit, box_palette, pal_thresh).nodes
     answers = ("yes", "no") if wording.get("left", True) else ("no", "yes")
     across = slice(None, None, -1 if wording.get("xflip") else 1)

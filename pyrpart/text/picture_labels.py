@@ -155,6 +155,8 @@ class Captions:
 
 def captions(
     fit: Model,
+    cut_text: Callable[[int, float], str] | None = None,
+    /,
     *,
     type: int = 2,
     extra: int | str = "auto",
@@ -188,7 +190,7 @@ def captions(
 
     ``clip_left_labs=None`` clips for type 5 alone, where the box already names the variable.
     ``digits=None`` is R's 2, and more for a cut that would mislead. ``event`` is the class whose
-    probability stands in for that of the second class.
+    probability stands in for that of the second class. ``cut_text(var, cut)`` replaces R's cuts.
     """
     if whole_number("type", type) not in range(6):
         raise ValueError(f"type must be 0, 1, 2, 3, 4 or 5, not {type!r}.")
@@ -213,7 +215,7 @@ def captions(
     clipped = (
         _clipped(fit, *(clips[::-1] if xflip else clips)) if both_branches else [False] * (len(tree) - 1)
     )
-    texts = map(_ConditionWriter(fit, used, phrasing).text, branch_conditions(fit), clipped)
+    texts = map(_ConditionWriter(fit, used, phrasing, cut_text).text, branch_conditions(fit), clipped)
     starts = split_prefix, split_prefix if right_split_prefix is None else right_split_prefix
     ends = split_suffix, split_suffix if right_split_suffix is None else right_split_suffix
     sides = (tree.number[1:] & 1).tolist()
@@ -259,8 +261,11 @@ def _clipped(fit: Model, left: bool | Sequence[bool], right: bool | Sequence[boo
 class _ConditionWriter:
     """Writes conditions on these variables as a picture has them."""
 
-    def __init__(self, fit: Model, used: Ints, phrasing: Phrasing) -> None:
+    def __init__(
+        self, fit: Model, used: Ints, phrasing: Phrasing, cut_text: Callable[[int, float], str] | None
+    ) -> None:
         self.fit = fit
+        self.cut_text = cut_text or self._cut_text
         self.phrasing = phrasing
         # A name that is never written need not be told apart from the others.
         written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
@@ -294,6 +299,6 @@ class _ConditionWriter:
         if is_flag(self.fit, step.var, phrasing.roundint):
             return name + phrasing.eq + ("0" if step.low is None else "1")
         if step.low is not None:
-            return name + phrasing.ge + self._cut_text(step.var, step.low)
+            return name + phrasing.ge + self.cut_text(step.var, step.low)
         assert step.high is not None
-        return name + phrasing.lt + self._cut_text(step.var, step.high)
+        return name + phrasing.lt + self.cut_text(step.var, step.high)

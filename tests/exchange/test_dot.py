@@ -94,8 +94,28 @@ def test_all_text_is_in_the_font_that_was_asked_for():
 def test_cuts_have_the_digits_that_tell_them_apart():
     latitude = np.linspace(37.7, 37.8, 100)
     fit = rpart("y ~ lat", {"lat": latitude, "y": (latitude > 37.73) * 1.0 + (latitude > 37.76)}, xval=0)
-    assert sorted(re.findall(r"lat < ([\d.]+)", to_dot(fit))) == ["37.73", "37.76"]
-    assert re.findall(r"lat < ([\d.]+)", to_dot(fit, digits=2)) == ["38", "38"]
+    assert sorted(re.findall(r"lat < ([\d.]+)", to_dot(fit, digits=2))) == ["37.73", "37.76"]
+
+
+@pytest.mark.parametrize("options", [{}, {"digits": 2}, {"roundint": False}])
+def test_each_cut_selects_exactly_the_rows_of_its_node(options):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(300, 3)) * [1, 1e-5, 1e6] + [14, 0, 0], columns=[*"abc"])
+    data = data.assign(k=rng.integers(20000, size=300), y=rng.normal(size=300))
+    fit = rpart("y ~ .", data, cp=0, minsplit=10, xval=0)
+    rows = {"1": data}
+    source = to_dot(fit, type=4, clip_right_labs=False, **options)
+    for parent, child, condition in re.findall(r'(\d+) -> (\d+) \[label=" (.*) "', source):
+        rows[child] = rows[parent].query(condition)
+    assert {int(node): len(part) for node, part in rows.items()} == fit.frame["n"].to_dict()
+
+
+def test_a_probability_tree_shows_its_probabilities():
+    data = {"x": [0] * 50 + [1] * 50, "y": ["yes"] + ["no"] * 89 + ["yes"] * 10}
+    source = to_dot(rpart("y ~ x", data, method="probability", xval=0))
+    leaves = re.findall(r'^  [23] \[label="(.*?)", fillcolor="(.*?)"', source, re.M)
+    assert ["0.02" in leaves[0][0], "0.20" in leaves[1][0]] == [True, True]
+    assert leaves[0][1] != leaves[1][1]
 
 
 @pytest.mark.parametrize("method", ["gamma", "tweedie"])

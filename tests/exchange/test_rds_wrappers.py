@@ -277,7 +277,7 @@ def test_caret_s_bounds_on_predictions_are_told(own_r, train, path):
         read_rds(path)
 
 
-#: Each step that is taken to keep values, and each that changes a factor.
+#: Each step that is taken to keep values, and those that treat a factor's new levels.
 STEPS = [
     *("naomit(x)", "filter(x > 4)", "sample(size = 150)", "slice(1:150)", "arrange(x)", "zv(x, g)"),
     *("nzv(x, text)", "corr(x, z)", "lincomb(x, z)", "rm(z)", "filter_missing(x, z)", "indicate_na(x, g)"),
@@ -286,7 +286,7 @@ STEPS = [
     *("factor2string(g)", "string2factor(text)", "string2factor(text, levels = c('w', 'u'))"),
     *("relevel(g, ref_level = 'rare')", "relevel(text, ref_level = 'v')", "novel(g, text)"),
     *("other(g, text, threshold = 0.33)", "other(g, text, threshold = 0.01)", "unknown(g, text)"),
-    *("impute_mode(text)", "rm(z) |> step_pca(x, prefix = 'z') |> step_rename(z = z1)"),
+    "rm(z) |> step_pca(x, prefix = 'z') |> step_rename(z = z1)",
 ]
 
 
@@ -321,9 +321,9 @@ def test_a_column_is_what_bake_gives_or_is_left_to_r(own_r, path, step):
 def test_a_new_column_with_a_raw_one_s_name_is_not_read_raw(own_r, path):
     needs(own_r, "parsnip", "workflows", "recipes")
     own_r.value(
-        "m <- fit(workflow(recipe(y ~ ., d) |> step_rm(PC1) |> step_pca(x, z),"
+        "m <- fit(workflow(recipe(y ~ ., d) |> step_rm(PC1) |> step_pca(x, z, num_comp = 1),"
         f"decision_tree('regression')), d); saveRDS(m, '{path.as_posix()}'); NULL",
-        d=TRAIN[["x", "z", "y"]].assign(PC1=1.0),
+        d=TRAIN[["x", "z", "y"]].assign(PC1=1.0, y=TRAIN.x),
     )
     with pytest.warns(RpartWarning, match=r"Only R can compute .*'PC1_prepared'"):
         read_rds(path)

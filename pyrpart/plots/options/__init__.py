@@ -46,7 +46,7 @@ INSTEAD = {
 }
 
 #: The arguments that shape the labels' text.
-WORDING = tuple(inspect.signature(captions).parameters)[1:]
+WORDING = tuple(inspect.signature(captions).parameters)[2:]
 
 
 class _Style(look.Layout, look.Lettering, look.Boxes, look.Splits, look.Branches, look.Tags, total=False):
