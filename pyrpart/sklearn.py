@@ -135,6 +135,15 @@ class _RpartEstimator(BaseEstimator):
             Matched to the rows by position. As in R, a row whose ``y`` is missing is left out.
         sample_weight : array-like, optional
             R's ``weights``.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        ValueError
+            If a setting is out of range, ``y`` does not suit the estimator, or a column looks misread.
         """
         rule: Any = None if self.prune is None else match_choice("prune", self.prune, RULES)
         match_choice("unseen", self.unseen, _UNSEEN)
@@ -236,6 +245,10 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
         The labels that occur in ``y``, sorted as NumPy sorts them.
     feature_importances_, n_features_in_, feature_names_in_
 
+    See Also
+    --------
+    RpartRegressor, pyrpart.rpart
+
     Examples
     --------
     >>> from pyrpart import datasets
@@ -309,6 +322,10 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
     ----------
     fit_ : Rpart
     feature_importances_, n_features_in_, feature_names_in_
+
+    See Also
+    --------
+    RpartClassifier, pyrpart.rpart
 
     Examples
     --------
