@@ -99,6 +99,7 @@ def test_doubtful_levels_are_all_kept_with_one_warning(levels, message, formula)
     [
         ([f"id{at}" for at in range(30)], "30 different values in 30 rows"),
         ([None] * 500 + [f"id{at}" for at in range(30)], "30 different values in 30 rows"),
+        (["1", "2", "3"] * 4 + ["about 10"], "holds numbers, but for 'about 10'"),
         ([*range(29), "n/a"], "holds numbers, but for 'n/a'"),
         ([f"{at:05}" for at in range(15)] * 2, "holds numbers. To convert"),
         ([*(f"${at}" for at in range(20)), *"abcdefg"] * 2, "formatted numbers, such as .* but for 'a'"),

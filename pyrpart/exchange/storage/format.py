@@ -149,7 +149,8 @@ def to_plain(fit: Model) -> dict[str, Any]:
     def columns(holder: object, *names: str) -> dict[str, Any]:
         return {name: plain_array(getattr(holder, name)) for name in names}
 
-    recipe = fit.training.frame.recipe_to_share() if fit.training else fit.recipe
+    x = fit.training.frame.x if fit.training else None
+    recipe = fit.recipe.to_share(set(fit.router.needed), set(fit.tree.splits.var.tolist()), x)
     moments = node_moments(fit)
     return {
         "call": fit.call_text,

@@ -73,8 +73,9 @@ def _by_spelling(levels: Sequence[str]) -> defaultdict[str, list[str]]:
     spelt = defaultdict(list)
     for level in levels:
         match = re.fullmatch(_SPELLING, level.strip())
-        # A word with a digit, such as "10+" or "<5", is a band, and so a sign that levels are meant.
-        spelt[str(match.lastgroup) if match else "band" if _has_digit(level) else "word"].append(level)
+        # Digits with signs, as in "10+" or "<5", are a band, and so suggest that levels are meant.
+        is_band = _has_digit(level) and not any(map(str.isalpha, level))
+        spelt[str(match.lastgroup) if match else "band" if is_band else "word"].append(level)
     return spelt
 
 
@@ -95,7 +96,7 @@ def _quantities(factor: DataColumn, is_response: bool) -> Finding:
         count >= _SEVERAL * (2 if is_numbered_classes else 1)
         or any(re.search(r",\d\d?$", level) for level in spelt["formatted"])  # A decimal comma.
         or (spelt["gap"] and count + len(spelt["gap"]) == len(levels))
-        or 0 < _STRAY_ODDS * sum(rows[level] for level in spelt["word"]) <= n_rows
+        or 0 < sum(rows[level] for level in spelt["word"]) <= max(1, n_rows / _STRAY_ODDS)
     )
     if not is_doubtful:
         return None
