@@ -2,6 +2,7 @@
 
     python -m tools.compare_platforms record fits.pickle
     tools/windows-python -m tools.compare_platforms check fits.pickle
+    tools/arm-python -m tools.compare_platforms check fits.pickle --fits 200
 
 The file holds the data as well as the results, since NumPy's random numbers can differ between platforms.
 It is a pickle, so check only a file that you recorded.
@@ -17,9 +18,16 @@ from pathlib import Path
 import numpy as np
 
 import pyrpart
-from tests.parity.cases import random_case
+from tests.parity.cases import METHODS, random_case
 
 IDENTICAL = "identical"
+#: For each method, the one of R's whose random data it starts from.
+DATA_OF = {each: each for each in METHODS} | {
+    "gamma": "anova",
+    "tweedie": "anova",
+    "probability": "class",
+    "user": "anova",
+}
 
 
 class SumsOfSquares:
@@ -45,13 +53,15 @@ class SumsOfSquares:
 
 
 def deep_weighted_case(seed):
-    """A random case of one of the seven methods, with fractional weights and ``cp=0``."""
-    method = ["anova", "class", "poisson", "exp", "gamma", "tweedie", "user"][seed % 7]
-    # The generator takes its method from the seed's remainder, and the last three start from anova's data.
-    case = random_case(4 * seed + (seed % 7 if seed % 7 < 4 else 0))
+    """A random case of each method in turn, with fractional weights and ``cp=0``."""
+    method = list(DATA_OF)[seed % len(DATA_OF)]
+    # The generator takes its method from the seed's remainder.
+    case = random_case(len(METHODS) * seed + METHODS.index(DATA_OF[method]))
     rng = np.random.default_rng(seed)
     case.data["w"] = rng.uniform(0.5, 3, len(case.data)).round(rng.choice([1, 15]))
     case.arguments.update(method=method, weights="w", cp=0)
+    if method == "probability":
+        case.arguments.get("parms", {}).pop("split", None)
     if method in ("gamma", "tweedie"):
         case.data["y"] = case.data["y"].abs() + (0.5 if method == "gamma" else 0)
     return case
@@ -83,10 +93,10 @@ def record(path, count):
     path.write_bytes(pickle.dumps([(case, results(case)) for case in cases]))
 
 
-def check(path):
+def check(path, count):
     """Print how each method's fits compare, and say whether all were identical."""
     verdicts = Counter()
-    for seed, (case, expected) in enumerate(pickle.loads(path.read_bytes())):
+    for seed, (case, expected) in enumerate(pickle.loads(path.read_bytes())[:count]):
         found = results(case)
         verdict = next((name for name in expected if found[name] != expected[name]), IDENTICAL)
         verdicts[method_of(case), verdict] += 1
@@ -103,10 +113,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("action", choices=["record", "check"])
     parser.add_argument("file", type=Path)
-    parser.add_argument("--fits", type=int, default=1000, help="how many to record")
+    parser.add_argument("--fits", type=int, help="how many: by default 1000 to record, and all to check")
     options = parser.parse_args()
     warnings.simplefilter("ignore", pyrpart.RpartWarning)
     if options.action == "record":
-        record(options.file, options.fits)
-    elif not check(options.file):
+        record(options.file, options.fits or 1000)
+    elif not check(options.file, options.fits):
         sys.exit(1)
