@@ -34,7 +34,7 @@ solder_fit.plot().figure.savefig(OUTPUT / "solder.png")
 
 # %% [markdown]
 # The tree shrinks each rate a little toward the overall one. The leaf report adds the raw rate, with an
-# exact Poisson interval.
+# interval. The tree chose its leaves on these rows, which the interval and `corrected` allow for.
 
 # %%
 solder_leaves = solder_fit.leaf_report()
@@ -158,14 +158,15 @@ stagec_fit.plot_survival(xlab="Years", ylab="Free of progression").figure.savefi
 # A new patient gets the curve of his leaf.
 
 # %%
-outlook = stagec_fit.survival_curves({"grade": 3, "age": 60}).at([2, 5, 10])
+outlook = stagec_fit.survival_curves(cases={"grade": 3, "age": 60}).at([2, 5, 10])
 print(outlook.round(3))
 
 # %% [markdown]
 # ## The report
 #
-# One HTML file holds the tree, its leaves and curves, the cp table and the summary, and no patient's row.
+# One HTML file holds the tree, its leaves and curves, and its cross-validated quality. It holds no
+# patient's row.
 
 # %%
-stagec_fit.report(OUTPUT / "report.html", title="Progression of stage C prostate cancer")
+stagec_fit.report(OUTPUT / "report.html", title="Progression of stage C prostate cancer", time_unit="years")
 print(f"\nThe pictures and report.html are in {OUTPUT}")

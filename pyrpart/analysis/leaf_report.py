@@ -82,13 +82,16 @@ def leaf_table(
     return ResultTable(table)
 
 
-def node_table(fit: Model, cases: Cases | None, level: float, event: Any) -> pd.DataFrame:
+def node_table(
+    fit: Model, cases: Cases | None, level: float, event: Any, correct: bool = True
+) -> pd.DataFrame:
     """Like ``leaf_table`` without its rules, for the rows that pass through each node of the tree."""
     nodes = np.arange(len(fit.tree))
     totals = subtree_totals(fit, cases)
-    table = _outcomes(fit, totals, nodes, nodes[:1], level, event, _is_corrected(cases, True))
+    table = _outcomes(fit, totals, nodes, nodes[:1], level, event, _is_corrected(cases, correct))
     if cases is not None and cases.frame.response.kind == "surv":
-        table[list(MEDIANS)] = np.array([curve.medians() for curve in node_curves(fit, cases, nodes, level)])
+        curves = node_curves(fit, cases, nodes, level, correct=correct)
+        table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
     return table
 
 

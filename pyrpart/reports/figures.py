@@ -8,28 +8,35 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.quality.gains import Gains
+from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, figure_of, font_families
-from pyrpart.plots.charts.analysis_charts import PALE, WARM, finish_axes, literal_legend
-from pyrpart.plots.lettering import shortened
+from pyrpart.plots.charts.analysis_charts import (
+    ABOVE,
+    GREY,
+    PALE,
+    WARM,
+    finish_axes,
+    line_style,
+    literal_legend,
+)
+from pyrpart.plots.lettering import folded
 from pyrpart.plots.tree.boxes import ends
 from pyrpart.plots.tree.rpart_plot import rpart_plot
+from pyrpart.plots.tree.sideways import SIDEWAYS_OPTIONS, sideways_tree
 from pyrpart.rbase.numbers import format_number
-from pyrpart.text.cut_digits import exact_ranges
+from pyrpart.reports.document import DOTS, PAGE_HEIGHT, PAGE_WIDTH
+from pyrpart.text.cut_digits import ALL_DIGITS, exact_ranges
 from pyrpart.text.picture_labels import captions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-#: In inches: the widest tree whose text is still legible once it is shrunk to the page.
-_WIDEST_TREE = 12.5
-#: The most leaves and levels of the tree on the page.
-_PAGE_LEAVES = 20
-_PAGE_DEPTH = 9
-#: More probabilities than these would crowd a box, which then shows only one.
-MOST_PROBABILITIES = 3
+#: The most leaves that ``rpart_plot`` can show legibly across a page.
+_UPRIGHT_LEAVES = 12
+#: In inches, around a chart and its labels.
+_BORDER = 0.08
 _KEPT_SETTINGS = ("backend", "interactive", "font.family", "font.sans-serif", "font.serif")
 #: Matplotlib's settings are shared by all threads.
 _lock = threading.Lock()
@@ -47,92 +54,100 @@ def house_style(family: str | None) -> Iterator[None]:
         yield
 
 
-def new_axes(width: float, height: float, count: int = 1) -> Any:
-    """One Axes, or several in a row, in a figure of so many inches."""
+def new_axes(width: float, height: float) -> "Axes":
+    """Axes of so many inches, without their labels. ``framed`` then makes room for those."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    return Figure((width, height), layout="tight").subplots(1, count)
+    return FigureCanvasAgg(Figure((width, height), DOTS)).figure.add_axes((0, 0, 1, 1))
+
+
+def framed(ax: "Axes") -> "Figure":
+    """The figure, made just large enough for the axes and all their text. It takes no drawing."""
+    figure = figure_of(ax)
+    to_inches = figure.dpi_scale_trans.inverted()
+    whole = figure.get_tightbbox().padded(_BORDER)
+    left, bottom, width, height = ax.get_window_extent().transformed(to_inches).bounds
+    figure.set_size_inches(*whole.size)
+    box = np.array([left - whole.x0, bottom - whole.y0, width, height]) / np.tile(whole.size, 2)
+    ax.set_position(tuple(box))
+    return figure
 
 
 def _cut_digits(fit: Model) -> int:
-    """The four digits of the table of leaves, or up to the seven of the summary if a cut needs them."""
+    """The fewest digits, from four, at which every cut divides the training rows as the tree does."""
     ranges = exact_ranges(fit).items()
-    for digits in range(4, 7):
+    for digits in range(4, ALL_DIGITS):
         if all(low <= float(format_number(cut, digits)) <= high for (_, cut), (low, high) in ranges):
             return digits
-    return 7
+    return ALL_DIGITS
 
 
-def tree_options(fit: Model, event: Any, picture: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of ``rpart_plot``: the user's, over the report's own."""
-    options: dict[str, Any] = {"nn": True, "grow": True}
-    if classes := fit.splitter.classes:
-        options["event"] = event
-        if len(classes.levels) > 2 and event is not None:
-            options["extra"] = 106
-        elif len(classes.levels) > MOST_PROBABILITIES:
-            options["extra"] = 108
-    options |= picture
-    if "digits" not in options:
-        # Cuts should read as they do in the table of leaves, while three digits are enough in a box.
+def is_sideways(picture: Mapping[str, Any]) -> bool:
+    """Whether our own picture takes all these options. If not, ``rpart_plot`` draws the tree."""
+    return picture.keys() <= SIDEWAYS_OPTIONS
+
+
+def tree_figure(fit: Model, picture: Mapping[str, Any], on_a_page: bool) -> tuple["Figure", int]:
+    """The tree, and how many levels it shows: all, or those that are legible on a page."""
+    if is_sideways(picture):
+        return sideways_tree(fit, (PAGE_WIDTH, PAGE_HEIGHT) if on_a_page else None, **picture)
+    from matplotlib.figure import Figure
+
+    depth = picture.get("max_depth")
+    if depth is None:
+        depths = range(fit.tree.depth.max() + 1)
+        depth = max(each for each in depths if not on_a_page or ends(fit, each).sum() <= _UPRIGHT_LEAVES)
+    options: Any = {"nn": True, "grow": True, **picture, "max_depth": depth}
+    if "digits" not in picture:
+        # R's two digits may put rows on the wrong side of a cut. Three are enough in a box.
         options["digits"] = -_cut_digits(fit)
         given = {name: options[name] for name in ("extra", "event", "under", "xsep") if name in options}
         boxes = captions(fit, digits=-3, **given).node
         options.setdefault("node_fun", lambda *_: boxes)
-    return options
+    return figure_of(rpart_plot(fit, ax=Figure((6, 4), layout="tight").subplots(), **options)), depth
 
 
-def tree_figure(fit: Model, options: Mapping[str, Any], max_depth: int | None) -> "Figure":
-    chosen: Any = {**options, "max_depth": max_depth}
-    return figure_of(rpart_plot(fit, ax=new_axes(6, 4), **chosen))
-
-
-def tree_on_a_page(fit: Model, options: Mapping[str, Any]) -> tuple["Figure", int]:
-    """As many levels as are legible on a page, unless the user chose, and their number."""
-    if (depth := options.get("max_depth")) is not None:
-        return tree_figure(fit, options, depth), depth
-    deepest = min(int(fit.tree.depth.max()), _PAGE_DEPTH)
-    depth = max(each for each in range(deepest + 1) if ends(fit, each).sum() <= _PAGE_LEAVES)
-    while (figure := tree_figure(fit, options, depth)).get_figwidth() > _WIDEST_TREE and depth > 1:
-        depth -= 1
-    return figure, depth
-
-
-def leaves_figure(leaves: pd.DataFrame, score: str, label: str, is_share: bool) -> "Figure":
-    """Each leaf's prediction beside its outcome, from the highest prediction down."""
+def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is_share: bool) -> "Figure":
+    """The leaves' intervals, the highest leaf first. ``marks`` names two columns: a stroke, then a dot."""
     from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-    leaves = leaves.sort_values(score, ascending=False, kind="stable")
-    ax: Axes = new_axes(6.5, 1.1 + 0.19 * len(leaves))
+    stroke, dot = marks
+    leaves = leaves.sort_values(stroke, ascending=False, kind="stable")
+    ax = new_axes(5.6, 0.2 + 0.17 * len(leaves))
     places = np.arange(len(leaves))
     interval = ax.hlines(places, leaves["lower"], leaves["upper"], color=PALE, linewidth=4)
-    [observed] = ax.plot(leaves["observed"], places, "o", color=ACCENT, markersize=5, clip_on=False)
-    [predicted] = ax.plot(leaves[score], places, "|", color=WARM, markersize=11, mew=1.8, clip_on=False)
-    if is_share:
-        ax.set_xlim(-0.02, 1.02)
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    else:
+    [dots] = ax.plot(leaves[dot], places, "o", color=ACCENT, markersize=5, clip_on=False)
+    [strokes] = ax.plot(leaves[stroke], places, "|", color=WARM, markersize=11, mew=1.8, clip_on=False)
+    if not is_share:
         # The interval of a tiny leaf runs off the edge, or it would squeeze the others into a corner.
-        points = leaves[[score, "observed"]].stack().dropna()
+        points = leaves[[stroke, dot]].stack().dropna()
         if reach := 0.6 * (points.max() - points.min()):
             low, high = ax.get_xlim()
             ax.set_xlim(max(low, points.min() - reach), min(high, points.max() + reach))
-        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    ax.set_yticks(places, [f"Node {node}" for node in leaves.index])
+    ax.xaxis.set_major_formatter(PercentFormatter(1) if is_share else StrMethodFormatter("{x:,.10g}"))
+    # Plain text costs a fraction of what a tick does.
+    ax.set_yticks([])
+    ax.hlines(places, 0, 1, "#EEF1F5", linewidth=0.8, zorder=0, transform=ax.get_yaxis_transform())
+    for place, node in enumerate(leaves.index):
+        ax.text(-0.01, place, f"Node {node}", ha="right", va="center", transform=ax.get_yaxis_transform())
     ax.set_ylim(len(leaves) - 0.4, -0.6)
-    ax.grid(axis="y", color="#EEF1F5")
-    ax.set_axisbelow(True)
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
-    literal_legend(
-        ax, [(predicted, "Predicted"), (observed, "Observed"), (interval, "95% interval")], **above
-    )
-    finish_axes(ax, shortened(label, 70), None)
-    return figure_of(ax)
+    literal_legend(ax, [(strokes, marks[stroke]), (dots, marks[dot]), (interval, "95% interval")], **ABOVE)
+    finish_axes(ax, folded(label, 80), None)
+    return framed(ax)
 
 
-def gains_figure(gains: Gains) -> "Figure":
-    left, right = new_axes(7.2, 3.1, 2)
-    gains.plot(ax=left)
-    gains.plot("lift", ax=right)
-    right.set_box_aspect(1)
-    return figure_of(left)
+def size_figure(table: CpTable, own_row: int | None) -> "Figure":
+    """Unlike ``plotcp``, it needs no knowledge of cp, and has few labels to draw."""
+    ax = new_axes(5.6, 1.7)
+    leaves = table.nsplit + 1
+    xerror, xstd = (np.where(np.isfinite(each), each, np.nan) for each in table.errors())
+    ax.fill_between(leaves, xerror - xstd, xerror + xstd, color=PALE, alpha=0.5, linewidth=0)
+    ax.plot(leaves, xerror, color=ACCENT, **line_style(len(leaves)))
+    ax.axhline(table.one_se_threshold(), color=GREY, linestyle=":", linewidth=1)
+    if own_row is not None:
+        [ring] = ax.plot(leaves[own_row], xerror[own_row], "o", color=WARM, fillstyle="none", ms=11, mew=1.6)
+        literal_legend(ax, [(ring, "This tree")], **ABOVE)
+    ax.locator_params("y", nbins=4)
+    finish_axes(ax, "Leaves", "Relative error", whole=True)
+    return framed(ax)

@@ -1,5 +1,6 @@
 """What a report measures, each thing once, for its sections to share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,50 +8,114 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import observe
-from pyrpart.analysis.leaf_report import leaf_table
+from pyrpart.analysis.cases import is_weighted, observe
+from pyrpart.analysis.leaf_report import outcome_table
 from pyrpart.analysis.quality.evaluation import Evaluation, evaluate_cases
 from pyrpart.analysis.quality.gains import Gains, gains_in
 from pyrpart.analysis.survival.compare_survival import SurvivalComparison, can_compare, compare_leaves
 from pyrpart.methods.base import Cases
-from pyrpart.model.cp_table import RULES
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.reports.document import Joint, Text
+from pyrpart.reports.phrases import named
+from pyrpart.reports.validation import LEVEL
 from pyrpart.text.rules.exact import leaf_clauses
 
-LEVEL = 0.95
+_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     fit: Model
-    #: The rows on which the tree is judged. None for a saved model without new data.
-    cases: Cases | None
+    #: The rows of ``newdata``, or else the training rows. None for a saved model without new data.
+    given: Cases | None
     #: The class of interest: the user's, or else the second of two, or else None.
     event: Any
+    #: The rest are the arguments of ``report``. ``by`` has been read.
     newdata: Any
     unseen: Unseen
+    by: Any
+    times: Any
+    reference: int | None
+    time_unit: str | None
+    picture: Mapping[str, Any]
 
     @property
-    def is_new(self) -> bool:
-        return self.newdata is not None
+    def new(self) -> Cases | None:
+        """The new rows. The training rows are not new, even if they were passed as ``newdata``."""
+        return self.given if self.given and self.given.is_new else None
+
+    @cached_property
+    def training(self) -> Cases | None:
+        return observe(self.fit, None, None, self.unseen, "report") if self.fit.training else None
+
+    @property
+    def cases(self) -> Cases | None:
+        """The rows on which the tree is judged."""
+        return self.new or self.training
 
     @property
     def source(self) -> str:
-        return "new data" if self.is_new else "training data"
+        return "new data" if self.new else "training data"
 
     @property
     def n_leaves(self) -> int:
         return int(self.fit.tree.is_leaf.sum())
 
+    @property
+    def is_weighted(self) -> bool:
+        return is_weighted(self.fit.tree) or bool(self.cases and self.cases.frame.weights is not None)
+
+    @property
+    def has_priors(self) -> bool:
+        classes = self.fit.splitter.classes
+        return classes is not None and not classes.prior_from_data
+
+    @property
+    def decides(self) -> bool:
+        """Whether the predicted classes are worth showing. A probability tree's may be all the same."""
+        method = self.fit.splitter
+        tree = self.fit.tree
+        return method.has_classes and bool(
+            not method.predicts_probabilities or np.ptp(tree.value[tree.is_leaf, 0])
+        )
+
+    @cached_property
+    def splitters(self) -> list[int]:
+        """The predictors of the primary splits, from the root down."""
+        tree = self.fit.tree
+        inner = np.flatnonzero(~tree.is_leaf)
+        from_the_root = inner[np.argsort(tree.number[inner], kind="stable")]
+        return [*dict.fromkeys(tree.splits.var[tree.primary[from_the_root]].tolist())]
+
+    def name(self, var: int) -> str:
+        """A predictor as a sentence names it."""
+        return named(self.fit.words_for(self.fit.variables[var].label))
+
+    @property
+    def outcome_name(self) -> str:
+        return named(self.fit.words_for(self.fit.recipe.response_label))
+
+    def with_unit(self, words: str) -> str:
+        return f"{words} in {self.time_unit}" if self.time_unit else words
+
     @cached_property
     def leaves(self) -> pd.DataFrame:
-        return leaf_table(self.fit, self.cases, LEVEL, self.event)
+        return outcome_table(self.fit, self.cases, LEVEL, self.event)
+
+    @property
+    def score(self) -> str:
+        """The column of ``leaves`` that is on the scale of ``observed``."""
+        return "probability" if self.fit.splitter.has_classes else "prediction"
+
+    @property
+    def observed(self) -> str:
+        """The column of ``leaves`` that counts the rows as they are, whatever the priors."""
+        return "unadjusted" if self.has_priors else "observed"
 
     @cached_property
     def _clauses(self) -> pd.Series:
-        return leaf_clauses(self.fit, inner=len(self.leaves) > self.n_leaves)
+        return leaf_clauses(self.fit, inner=len(self.leaves) > self.n_leaves, newdata=self.newdata)
 
     def rule(self, node: int) -> Text:
         """The conditions that lead to a row of ``leaves``."""
@@ -61,18 +126,27 @@ class Findings:
         joined = [run for clause in clauses for run in (Joint(" and "), clause)]
         return joined[1:] or "all rows"
 
-    @cached_property
-    def evaluation(self) -> Evaluation | None:
-        if self.cases is None or not self.fit.splitter.has_error:
-            return None
-        return evaluate_cases(self.fit, self.cases, self.event)
+    @property
+    def _xval(self) -> int | None:
+        return None if self.new else _FOLDS
 
     @cached_property
-    def training_evaluation(self) -> Evaluation | None:
-        """For comparison, if ``evaluation`` is on new data."""
-        if not self.is_new or self.fit.training is None or self.evaluation is None:
+    def evaluation(self) -> Evaluation | None:
+        """On the new rows, or else by cross-validation."""
+        if self.given is None or self.cases is None or not self.fit.splitter.has_error:
             return None
-        return evaluate_cases(self.fit, observe(self.fit, None, None, self.unseen, "report"), self.event)
+        return evaluate_cases(self.fit, self.given, self.event, xval=self._xval, by=self.by, times=self.times)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """The table of ``evaluation``, with a column ``training`` if the model has those rows."""
+        assert self.evaluation is not None
+        table = self.evaluation.table
+        if self.new and self.training:
+            return table.assign(
+                training=evaluate_cases(self.fit, self.training, self.event).table["estimate"]
+            )
+        return table
 
     @property
     def survival_cases(self) -> Cases | None:
@@ -84,7 +158,14 @@ class Findings:
         cases = self.survival_cases
         if cases is None or self.n_leaves == 1 or not can_compare(self.fit, cases):
             return None
-        return compare_leaves(self.fit, cases, LEVEL)
+        reference = self.reference
+        if reference is None:
+            # Every ratio to a leaf without events would be infinite.
+            tree = self.fit.tree
+            has_events = tree.is_leaf & (cases.total(cases.frame.response.values[:, -1], len(tree)) > 0)
+            if has_events.any():
+                reference = tree.number[has_events].item(tree.value[has_events, 0].argmin())
+        return compare_leaves(self.fit, cases, LEVEL, reference)
 
     @cached_property
     def gains(self) -> Gains | None:
@@ -95,31 +176,4 @@ class Findings:
         if method.has_classes and self.event is None:
             return None
         amounts, _ = method.outcomes(self.cases.frame, method.event_position(self.event))
-        return gains_in(self.fit, self.cases, self.event) if amounts.min() >= 0 else None
-
-    @cached_property
-    def own_row(self) -> int | None:
-        """This tree's row of the grown cp table, from 0. A snipped tree has none."""
-        n_splits = self.n_leaves - 1
-        rows = np.flatnonzero(self.fit.grown_cp_table.nsplit == n_splits)
-        return int(rows[0]) if len(rows) and self.fit.subtrees.nsplit[-1] == n_splits else None
-
-    @property
-    def is_cross_validated(self) -> bool:
-        xerror = self.fit.grown_cp_table.xerror
-        return xerror is not None and bool(np.isfinite(xerror).any())
-
-    @property
-    def chosen_rows(self) -> dict[str, int]:
-        """The rows that the rules ``"min"`` and ``"1se"`` choose, if the whole table is known."""
-        if not self.is_cross_validated or self.fit.grown_table_is_lost:
-            return {}
-        return {rule: self.fit.grown_cp_table.choose_row(rule) for rule in RULES}
-
-    @property
-    def own_xerror(self) -> tuple[float, float] | None:
-        """This tree's cross-validated relative error and its standard error."""
-        if self.own_row is None or not self.is_cross_validated:
-            return None
-        xerror, xstd = (column.item(self.own_row) for column in self.fit.grown_cp_table.errors())
-        return None if np.isnan(xerror) else (xerror, xstd)
+        return gains_in(self.fit, self.cases, self.event, xval=self._xval) if amounts.min() >= 0 else None

@@ -1,5 +1,6 @@
 """Numbers and lists as a report writes them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,18 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.analysis.quality.evaluation import Evaluation
 from pyrpart.analysis.results import MISSING, number_texts
+from pyrpart.common.arrays import Floats
+from pyrpart.inference.confusion import share
 from pyrpart.methods.base import Method
 
 #: A difference this small beside the figures that it came from is rounding error.
 _ROUNDING = 1e-9
 
 
-def percent(share: float) -> str:
-    if not np.isfinite(share):
+def percent(part: float) -> str:
+    if not np.isfinite(part):
         return MISSING
-    return "<0.1%" if _ROUNDING < share < 0.0005 else f"{share:z.1%}"
+    return "<0.1%" if _ROUNDING < part < 0.0005 else f"{part:z.1%}"
 
 
 def decimals(value: float, places: int = 3) -> str:
@@ -27,9 +29,20 @@ def decimals(value: float, places: int = 3) -> str:
     return "infinite" if np.isinf(value) else f"{value:z,.{places}f}"
 
 
-def numbers(values: ArrayLike) -> list[str]:
-    """Numbers on one scale, with the decimals that give a typical one three digits."""
-    return [text.replace("inf", "infinite") for text in number_texts(values, 3)]
+def numbers(values: ArrayLike, like: ArrayLike | None = None) -> list[str]:
+    """Numbers on one scale, with the decimals that give three digits to a typical one, or one of ``like``."""
+    flat = np.ravel(np.asarray(values, np.float64))
+    finite = flat[np.isfinite(flat)]
+    # Years or latitudes differ only after their third digit, so their range gets two of its own.
+    if like is None and len(finite) and _ROUNDING < share(np.ptp(finite), np.abs(finite).max()) < 0.01:
+        like = [10 * np.ptp(finite)]
+    # The decimals are those of the median, so enough copies of the others outvote the values.
+    voters = [] if like is None else np.repeat(like, 2 * len(flat))
+    return [text.replace("inf", "infinite") for text in number_texts([*flat, *voters], 3)[: len(flat)]]
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else decimals(p_value)
 
 
 def counts(values: Iterable[Any]) -> list[str]:
@@ -65,22 +78,38 @@ def quoted(label: Any) -> str:
     return f"“{label}”"
 
 
+def named(words: str) -> str:
+    """A variable's name or label. Anything but one word is quoted, as it may be a question or hold commas."""
+    return words if re.fullmatch(r"[\w.()]+", words) else quoted(words)
+
+
+def nodes_text(nodes: Sequence[int]) -> str:
+    return f"node{'s' * (len(nodes) > 1)} {listed([*map(str, nodes)], most=8)}"
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
 def in_sentence(label: str) -> str:
-    """A label without its capital, unless that belongs to a name such as AUC or R²."""
-    return label[0].lower() + label[1:] if label[1:2].islower() else label
+    """A label without its capital, unless that belongs to a name such as AUC, R² or Brier."""
+    return label[0].lower() + label[1:] if label[1:2].islower() and not label.startswith("Brier") else label
 
 
-def metric_texts(method: Method, name: str, evaluations: Sequence[Evaluation]) -> list[str]:
-    """A metric in each evaluation, and then that of no split in the last."""
-    baseline = evaluations[-1].baseline
-    values = [*(each[name] for each in evaluations), baseline[name]]
+def on_scale(scale: str, values: Floats) -> list[str]:
+    """Values of a metric whose ``Metric.scale`` is this."""
+    return numbers(values) if scale == "number" else [*map(percent if scale == "share" else decimals, values)]
+
+
+def metric_texts(method: Method, table: pd.DataFrame, name: str) -> dict[str, str]:
+    """One row of an evaluation's table, by column, written alike."""
+    values = table.loc[name].to_numpy(np.float64)
     scale = method.metric_labels[name].scale
-    if scale != "number":
-        return [*map(percent if scale == "share" else decimals, values)]
-    if not method.is_least_squares:
-        return numbers(values)
-    # The bias is 0 on the training rows, but for rounding. So all take the decimals of the headline error,
-    # which is in the same unit.
-    headline = baseline[method.headline_metrics[0]]
-    values = [0.0 if abs(value) < _ROUNDING * headline else value for value in values]
-    return numbers([*values, *[headline] * (len(values) + 1)])[: len(values)]
+    if scale == "number" and method.is_least_squares:
+        # The bias is 0 on the training rows, but for rounding. So all take the decimals of the headline
+        # error, which is in the same unit.
+        headline = table["root"][method.headline_metrics[0]]
+        texts = numbers(np.where(np.abs(values) < _ROUNDING * headline, 0.0, values), like=[headline])
+    else:
+        texts = on_scale(scale, values)
+    return dict(zip(table.columns, texts, strict=True))

@@ -3,53 +3,73 @@
 import datetime
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pyrpart.analysis.leaf_report import cases_if_any
-from pyrpart.common.errors import keywords
+from pyrpart.analysis.quality.subgroups import read_by
+from pyrpart.common.errors import keywords, match_choice
 from pyrpart.common.writing import output_path, write_file, write_with_folder
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.options import Options
-from pyrpart.reports.document import Document, Paragraph, plain
+from pyrpart.reports.document import Block, Document, DocumentTable, Paragraph, Verbatim, plain
 from pyrpart.reports.figures import house_style
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.forms.as_html import as_html
 from pyrpart.reports.forms.as_markdown import as_markdown
 from pyrpart.reports.forms.as_word import as_word, require_word
-from pyrpart.reports.sections.leaves import leaves_section, survival_section, tree_section
-from pyrpart.reports.sections.making import appendix, model_section, predictors_section, size_section
-from pyrpart.reports.sections.opening import opening
-from pyrpart.reports.sections.quality import gains_section, quality_section
+from pyrpart.reports.sections import leaves, making, opening, performance, rows_described, survival_tables
 
 _SUFFIXES = (".html", ".htm", ".docx", ".md")
+#: In their usual order. One that does not apply to a fit says nothing.
+SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
+    "summary": opening.summary_section,
+    "data": rows_described.data_section,
+    "tree": leaves.tree_section,
+    "leaves": leaves.leaves_section,
+    "survival": survival_tables.survival_section,
+    "quality": performance.quality_section,
+    "subgroups": performance.subgroups_section,
+    "gains": performance.gains_section,
+    "importance": making.importance_section,
+    "size": making.size_section,
+    "recipe": making.recipe_section,
+    "appendix": making.appendix,
+}
+
+
+def _chosen_sections(sections: str | Sequence[str] | None) -> list[str]:
+    if sections is None:
+        return [name for name in SECTIONS if name != "appendix"]
+    names = [sections] if isinstance(sections, str) else list(sections)
+    if names == ["all"]:
+        return [*SECTIONS]
+    if not names:
+        raise ValueError(f"sections must name at least one of {', '.join(SECTIONS)}.")
+    return [*dict.fromkeys(match_choice("sections", name, tuple(SECTIONS)) for name in names)]
 
 
 def _document(
-    findings: Findings, title: str | None, notes: str | None, picture: Mapping[str, Any], family: str | None
+    findings: Findings, sections: list[str], title: str | None, notes: str | None, family: str | None
 ) -> Document:
-    fit = findings.fit
-    heading = f"{fit.splitter.title} for {fit.recipe.response_label}"
+    heading = findings.fit.splitter.title
+    # A term such as Surv(time, status) means nothing to a client.
+    if not findings.outcome_name.startswith(("“Surv(", "“cbind(")):
+        heading += f" for {findings.outcome_name}"
     today = datetime.date.today()
     date = f"{today.day} {today:%B %Y}"
     own_words = re.split(r"\n\s*\n", "\n".join(str(notes or "").splitlines()).strip())
-    blocks = [
-        *map(Paragraph, own_words),
-        *opening(findings),
-        *tree_section(findings, picture),
-        *leaves_section(findings),
-        *survival_section(findings),
-        *quality_section(findings),
-        *gains_section(findings),
-        *predictors_section(findings),
-        *size_section(findings),
-        *model_section(findings),
-        *appendix(findings),
-    ]
-    said = [block for block in blocks if not isinstance(block, Paragraph) or plain(block.text)]
-    return Document(str(title or heading), f"{heading} · {date}" if title else date, said, family)
+    blocks: list[Block] = [Paragraph(Verbatim(words)) for words in own_words if words]
+    for block in (block for name in sections for block in SECTIONS[name](findings)):
+        if isinstance(block, DocumentTable):
+            blocks += block.parts()
+        elif not isinstance(block, Paragraph) or plain(block.text):
+            blocks.append(block)
+    if title:
+        return Document(Verbatim(title), f"{heading} · {date}", blocks, family)
+    return Document(heading, date, blocks, family)
 
 
 def _write(document: Document, file: Path) -> Path:
@@ -74,6 +94,11 @@ def report(
     title: str | None = None,
     notes: str | None = None,
     event: Any = None,
+    sections: str | Sequence[str] | None = None,
+    by: Any = None,
+    times: Any = None,
+    time_unit: str | None = None,
+    reference: int | None = None,
     picture: Options | None = None,
     family: str | None = None,
     weights: Any = None,
@@ -81,9 +106,8 @@ def report(
 ) -> Path:
     """Write a report on a fit, for someone who will not run any code, as HTML, Word or Markdown.
 
-    It opens with what the tree found and how well it predicts. Then come the tree, its leaves and rules, any
-    survival curves, the quality of the fit, gains, the predictors, the choice of size, the call and R's
-    summary. It holds no rows.
+    It opens with what the tree found, how well it predicts, and any way in which ``newdata`` contradicts it.
+    It uses the fit's ``variable_labels``, and it holds no rows.
 
     Parameters
     ----------
@@ -92,15 +116,29 @@ def report(
         The file to write or replace. Its suffix chooses the form: ``.html``; ``.docx``, which needs the extra
         ``word``; or ``.md``, whose pictures go in a folder beside it.
     newdata : DataFrame, optional
-        Rows with their response, on which to judge the fit and its leaves. By default the training rows
-        are used, and the report says so.
+        New rows with their response, on which to judge the tree. Without them, its quality is
+        cross-validated, and the leaves' intervals are corrected for the choice of the leaves.
     title : str, optional
     notes : str, optional
         Your own words, shown under the title as plain text. A blank line starts a paragraph.
     event : class label, optional
         The class of interest. By default the second of two.
+    sections : list of str, or "all", optional
+        Which to write, in this order: any of ``"summary"``, ``"data"``, ``"tree"``, ``"leaves"``,
+        ``"survival"``, ``"quality"``, ``"subgroups"``, ``"gains"``, ``"importance"``, ``"size"``,
+        ``"recipe"`` and ``"appendix"``. By default all but the appendix, which is R's ``summary``.
+    by : str or array-like, optional
+        As in ``evaluate``: the subgroups, such as ``"sex"``, in each of which to measure the quality.
+    times : list of float, optional
+        For a survival tree: the times at which to give each leaf's survival.
+    time_unit : str, optional
+        What the times or exposures are measured in, such as ``"years"``. It is a label, and converts nothing.
+    reference : int, optional
+        For a survival tree: the leaf whose hazard ratio is 1. By default, of the leaves that have an event,
+        the one with the lowest predicted hazard.
     picture : dict, optional
-        Options of ``rpart_plot`` for the picture of the tree.
+        Options of ``rpart_plot``. The report's own picture, which has the root at the left, takes
+        ``max_depth``, ``box_palette`` and ``pal_thresh``. With any other, ``rpart_plot`` draws the tree.
     family : str, optional
         The name of an installed font for the text and the pictures, such as ``"Microsoft YaHei"``.
     weights, unseen
@@ -109,6 +147,26 @@ def report(
     Returns
     -------
     pathlib.Path
+        The file that was written.
+
+    Raises
+    ------
+    ValueError
+        If the suffix or a section is unknown, or if an argument does not apply to this kind of tree.
+    ImportError
+        For Word, if python-docx is not installed.
+
+    See Also
+    --------
+    evaluate, leaf_report, gains, compare_survival : The same figures, as tables.
+
+    References
+    ----------
+    Collins, Reitsma, Altman and Moons (2015). Transparent reporting of a multivariable prediction model for
+    individual prognosis or diagnosis (TRIPOD). Annals of Internal Medicine 162, 55-63.
+
+    Newcombe (1998). Interval estimation for the difference between independent proportions. Statistics in
+    Medicine 17, 873-890.
 
     Examples
     --------
@@ -128,8 +186,10 @@ def report(
         require_word()
     if not isinstance(picture, Mapping | None) or "ax" in (picture or {}):
         raise TypeError("picture must be a dict of rpart_plot's options, without ax, such as {'type': 4}.")
-    if not isinstance(family, str | None):
-        raise TypeError(f"family must be the name of a font, not {family!r}.")
+    for name, value in (("family", family), ("time_unit", time_unit)):
+        if not isinstance(value, str | None):
+            raise TypeError(f"{name} must be text, not {value!r}.")
+    chosen = _chosen_sections(sections)
     method = fit.splitter
     if newdata is not None:
         method.require_error("report with newdata")
@@ -139,6 +199,16 @@ def report(
         if position >= len(method.classes.levels):
             raise ValueError(f"No training row is of class {event!r}, so it cannot be the event.")
 
-    findings = Findings(fit, cases_if_any(fit, newdata, weights, unseen), event, newdata, unseen)
+    cases = cases_if_any(fit, newdata, weights, unseen)
+    has_rows = fit.training is not None or (cases is not None and cases.is_new)
+    for name, value in (("by", by), ("times", times), ("reference", reference)):
+        if value is not None and not has_rows:
+            raise ValueError(f"A saved or imported model has no rows for {name}. Pass new ones as newdata=.")
+        if value is not None and name != "by" and cases and cases.frame.response.kind != "surv":
+            raise ValueError(f"{name} is for a tree whose response is Surv(). Leave it out.")
+    if by is not None and cases:
+        method.require_error("report with by")
+        by = read_by(fit, newdata, cases, by)
+    findings = Findings(fit, cases, event, newdata, unseen, by, times, reference, time_unit, picture or {})
     with house_style(family):
-        return _write(_document(findings, title, notes, picture or {}, family), file)
+        return _write(_document(findings, chosen, title, notes, family), file)

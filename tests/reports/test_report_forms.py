@@ -56,7 +56,7 @@ def test_the_three_forms_hold_the_same_numbers(reports):
     markdown = reports[".md"].read_text("utf-8").replace("\\", "")
     markdown = re.sub(r"(?s)\ngeometry:.*?\n---\n|\]\(\S+\)\{width=\d+%\}", "", markdown)
     in_page = NUMBER.findall(page.text)
-    assert len(in_page) > 200 and len(page.rows) > 20
+    assert len(in_page) > 150 and len(page.rows) > 20
     assert NUMBER.findall(word.text) == in_page and word.rows == page.rows
     assert NUMBER.findall(markdown) == in_page
 
@@ -70,12 +70,12 @@ def test_each_form_has_real_headings_and_all_the_pictures(reports):
     word = read(reports[".docx"]).document
     markdown = reports[".md"].read_text("utf-8")
     headings = re.findall(r"<h2.*?>(.*?)</h2>", page.html)
-    assert headings[:3] == ["Summary", "The tree", "Leaves and rules"]
+    assert headings[:3] == ["Summary", "The data", "The tree"]
     assert [each.text for each in word.paragraphs if each.style.name == "Heading 1"] == headings
     assert re.findall(r"(?m)^# (.*)", markdown) == headings
     linked = {reports[".md"].parent / unquote(link) for link in re.findall(r"\]\((\S+)\)\{", markdown)}
     assert linked == set((reports[".md"].parent / "a (1)-pictures").iterdir())
-    assert len(linked) == len(word.inline_shapes) == page.tags["figcaption"] >= 5
+    assert len(linked) == len(word.inline_shapes) == page.tags["figcaption"] >= 4
 
 
 @pytest.fixture(scope="module")
@@ -118,10 +118,42 @@ def test_users_text_is_not_obeyed_by_latex(awkward, tmp_path):
     assert latex.count(r"\end{Highlighting}") == 1 and r"\textbackslash input\{secret\}" in latex
 
 
+def test_quarto_finds_no_shortcode_in_the_header():
+    header = as_markdown(Document("{{< env HOME >}}", "", []), "x")[0].partition("geometry")[0]
+    assert r"\\{\\{[<]{} env HOME [>]{}\\}\\}" in header
+
+
+def test_a_wide_table_is_divided_so_that_no_word_breaks():
+    names = [f"Electrician{at}" for at in range(10)]
+    parts = DocumentTable([Column("Node", ["2"]), *(Column(name, ["100.0%"]) for name in names)]).parts()
+    assert [[column.heading for column in part.columns] for part in parts] == [
+        ["Node", *names[:5]],
+        ["Node", *names[5:]],
+    ]
+
+
+def test_hebrew_keeps_its_size_and_direction_and_a_negative_cut_its_sign(tmp_path):
+    pytest.importorskip("docx")
+    fit = rpart("y ~ .", {"גיל": range(-25, 15), "y": [0] * 20 + [1] * 20}, xval=0)
+    made = read(report(fit, tmp_path / "a.docx", title="דוח 2024", notes="In English.", sections="leaves"))
+    assert "גיל\u200e < -5" in [row[1] for row in made.rows]
+    assert [each.text for each in made.document.element.xpath("//w:p[w:pPr/w:bidi]")] == ["דוח 2024"]
+    title = made.document.styles["Title"].element
+    assert title.xpath(".//w:szCs/@w:val") == title.xpath(".//w:sz/@w:val") and title.xpath(".//w:bCs")
+
+
+def test_each_picture_is_drawn_once(tmp_path, monkeypatch):
+    drawn = []
+    draw = Figure.draw
+    monkeypatch.setattr(Figure, "draw", lambda *arguments: drawn.append(draw(*arguments)))
+    fit = rpart("Kyphosis ~ Start", datasets.load("kyphosis"), seed=1)
+    assert read(report(fit, tmp_path / "a.html")).tags["figcaption"] == len(drawn) == 4
+
+
 def test_a_level_with_an_ampersand_is_one_condition(tmp_path):
     data = pd.DataFrame({"unit": ["Research & Development", "Sales"] * 20, "y": [0, 1] * 20})
     markdown = report(rpart("y ~ unit", data, xval=0), tmp_path / "a.md").read_text("utf-8")
-    assert r"| unit is Research \& Development |" in markdown and "*and*" not in markdown
+    assert r"| unit is “Research \& Development” |" in markdown and "*and*" not in markdown
 
 
 def test_a_font_reaches_the_text_and_the_pictures(tmp_path):

@@ -9,7 +9,11 @@ def test_poisson_tree_is_rs(vignette, recorded):
     code = """
         rate <- function(y) with(poisson.test(sum(y), length(y)), c(estimate, conf.int))
         t(sapply(split(solder.balance$skips, fit$where), rate))"""
-    assert_allclose(vignette["solder_leaves"][["observed", "lower", "upper"]], recorded.value(code))
+    expected = recorded.value(code)
+    assert_allclose(
+        vignette["solder_fit"].leaf_report(correct=False)[["observed", "lower", "upper"]], expected
+    )
+    assert_allclose(vignette["solder_leaves"]["observed"], expected[:, 0])
 
 
 def test_the_claims_trees_find_the_simulated_truth(vignette):

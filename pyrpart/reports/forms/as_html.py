@@ -1,6 +1,5 @@
 """A report as one HTML page, with no scripts and nothing to fetch."""
 
-import io
 import re
 from html import escape
 from importlib import resources
@@ -19,8 +18,10 @@ from pyrpart.reports.document import (
     Strong,
     Text,
     Tiles,
+    drawn,
     plain,
     runs,
+    runs_from_right,
 )
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ _PAGE = """<!DOCTYPE html>
 </head>
 <body>
 <header>
-<h1>{title}</h1>
+<h1{direction}>{title}</h1>
 <p class="subtitle">{subtitle}</p>
 <nav>{links}</nav>
 </header>
@@ -56,19 +57,21 @@ def _text(text: Text) -> str:
     return "".join(f"<{tag}>{run}</{tag}>" if tag else run for tag, run in tagged)
 
 
+def _direction(text: Text) -> str:
+    return ' dir="rtl"' if runs_from_right(text) else ""
+
+
 def _anchor(heading: Heading) -> str:
     return re.sub(r"\W+", "-", heading.text.lower())
 
 
 def _svg(figure: "Figure", name: str, description: Text) -> str:
     """Text is drawn as outlines, so this holds none of the user's text and needs no font."""
-    file = io.StringIO()
-    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure.savefig(file, format="svg", metadata=metadata, bbox_inches="tight", pad_inches=0.05)
-    svg = re.sub(r"<!--.*?-->|<style.*?</style>", "", file.getvalue(), flags=re.DOTALL)
+    svg = drawn(figure, "svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))).decode()
+    svg = re.sub(r"<!--.*?-->|<style.*?</style>", "", svg, flags=re.DOTALL)
     # The name goes before every id, to keep it apart from those of other pictures.
     svg = re.sub(r'(?<= id=")|(?<=href="#)|(?<=url\(#)', f"{name}-", svg[svg.index("<svg") :])
-    svg = re.sub(r' xmlns(:xlink)?="[^"]*"|xlink:', "", re.sub(r"\s+", " ", svg))
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"|xlink:', "", " ".join(svg.split()))
     return f'<div role="img" aria-label="{escape(plain(description))}">{svg}</div>'
 
 
@@ -93,7 +96,7 @@ def _block(block: Block) -> str:
         case Heading(text, level):
             return f'<h{level + 1} id="{_anchor(block)}">{_text(text)}</h{level + 1}>'
         case Paragraph(text, style):
-            return f'<p class="{style}">{_text(text)}</p>'
+            return f'<p class="{style}"{_direction(text)}>{_text(text)}</p>'
         case Code(text):
             # A printed page may end between these parts, but not within one.
             parts = "\n".join(f"<pre>{_text(part)}</pre>" for part in text.split("\n\n"))
@@ -118,6 +121,7 @@ def as_html(document: Document) -> str:
     sections = [block for block in document.blocks if isinstance(block, Heading) and block.level == 1]
     return _PAGE.format(
         title=_text(document.title),
+        direction=_direction(document.title),
         subtitle=_text(document.subtitle),
         style=style,
         links=" ".join(f'<a href="#{_anchor(each)}">{_text(each.text)}</a>' for each in sections),

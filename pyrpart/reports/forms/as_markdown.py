@@ -26,6 +26,8 @@ from pyrpart.reports.document import (
 _MARKUP = re.compile(r"""[\\`*_{}\[\]#|$~^@&"']|<(?! )|(?<=-)-|(?<=\.)\.""")
 #: The punctuation that would make a line a list item, a quotation, a heading's rule or a table's caption.
 _LINE_START = re.compile(r"^(\w+(?=[.):](?: |$))|(?=[-+:=(%>]))")
+#: In the header, Quarto obeys ``{{< … >}}`` even if it is escaped, but not if its brackets are in spans.
+_SHORTCODE_BRACKET = re.compile(r"(?<=\\\{\\\{)\\?<|>(?=\\\}\\\})")
 _MARKS: dict[type, str] = {Strong: "**", Joint: "*"}
 #: For PDF: pictures stay where they are, and wide tables and R's printout fit the page.
 _LAYOUT = r"""geometry: margin=20mm
@@ -47,7 +49,8 @@ def _run(run: str) -> str:
 
 
 def _inline(text: Text) -> str:
-    return " ".join("".join(map(_run, runs(text))).split())
+    # A wide space at the start is an indent, and stays.
+    return re.sub(r"[^\S\u2003]+", " ", "".join(map(_run, runs(text)))).strip(" ")
 
 
 def _paragraph(text: Text) -> str:
@@ -99,18 +102,19 @@ def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
             return ""
 
 
+def _field(text: str) -> str:
+    """A JSON string is a YAML string, and pandoc reads Markdown inside it."""
+    markdown = _SHORTCODE_BRACKET.sub(r"[\g<0>]{}", _paragraph(plain(text).replace("\n", " ")))
+    return json.dumps(markdown, ensure_ascii=False)
+
+
 def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, bytes]]:
     """The text, and by name the pictures that it looks for in ``folder``."""
     fields = {"title": document.title, "subtitle": document.subtitle, "mainfont": document.family}
     if any(isinstance(block, Code) and not block.text.isascii() for block in document.blocks):
         # TeX drops the characters that its own fixed-width font lacks, which is worse than ragged columns.
         fields["monofont"] = document.family
-    # A JSON string is a YAML string, and pandoc reads Markdown inside it.
-    header = [
-        f"{name}: {json.dumps(_paragraph(plain(text).replace(chr(10), ' ')), ensure_ascii=False)}"
-        for name, text in fields.items()
-        if text
-    ]
+    header = [f"{name}: {_field(text)}" for name, text in fields.items() if text]
     files: dict[str, bytes] = {}
     parts = [
         "\n".join(["---", *header, _LAYOUT, "---"]),

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+from html import escape
 from importlib import resources
 from typing import Any
 
@@ -21,6 +22,7 @@ from pyrpart.reports.document import (
     Tiles,
     plain,
     runs,
+    runs_from_right,
 )
 
 _NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -74,8 +76,15 @@ _INCH = 914_400
 
 
 def _write(paragraph: Any, text: Text) -> Any:
+    from_right = runs_from_right(text)
     for run in runs(text):
-        paragraph.add_run(run, _RUN_STYLES.get(type(run)))
+        added = paragraph.add_run(run)
+        if style := _RUN_STYLES.get(type(run)):
+            added._r.style = style
+        if from_right:
+            added.font.rtl = True
+    if from_right:
+        paragraph._p.get_or_add_pPr().insert_element_before(element("<w:bidi/>"), "w:spacing")
     return paragraph
 
 
@@ -93,24 +102,29 @@ def _grid(word: Any, widths: list[float], style: str) -> Any:
     return grid
 
 
+def _run_xml(run: str) -> str:
+    style = _RUN_STYLES.get(type(run))
+    look = f'<w:rPr><w:rStyle w:val="{style}"/></w:rPr>' if style else ""
+    lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in run.split("\n"))
+    return f"<w:r>{look}{'<w:br/>'.join(lines)}</w:r>"
+
+
 def _add_table(word: Any, table: DocumentTable, has_note: bool) -> None:
+    """The rows are written as XML, which is ten times as fast as python-docx's way of cell by cell."""
     grid = _grid(word, table.widths(), "Report Table")
-    styles = [
-        word.styles["Table Text" if column.is_text else "Table Number"].style_id for column in table.columns
-    ]
+    widths = [column.width.twips for column in grid.columns]
+    styles = ["TableText" if column.is_text else "TableNumber" for column in table.columns]
     lines = [tuple(column.heading for column in table.columns), *table.rows]
     for at, line in enumerate(lines):
-        row = grid.add_row()
-        properties = row._tr.get_or_add_trPr()
-        properties.append(element("<w:cantSplit/>"))
-        if at == 0:
-            properties.append(element("<w:tblHeader/>"))
         stays_with_next = has_note if at == len(lines) - 1 else at == 0 or table.is_short
-        for cell, text, style in zip(row.cells, line, styles, strict=True):
-            paragraph = _write(cell.paragraphs[0], text)
-            # By its id, as python-docx searches all the styles each time that it is given one.
-            paragraph._p.style = style
-            paragraph.paragraph_format.keep_with_next = stays_with_next or None
+        cells = "".join(
+            f'<w:tc><w:tcPr><w:tcW w:type="dxa" w:w="{width}"/></w:tcPr><w:p>'
+            f'<w:pPr><w:pStyle w:val="{style}"/>{"<w:keepNext/>" * stays_with_next}</w:pPr>'
+            f"{''.join(map(_run_xml, runs(text)))}</w:p></w:tc>"
+            for text, width, style in zip(line, widths, styles, strict=True)
+        )
+        header = "<w:tblHeader/>" * (at == 0)
+        grid._tbl.append(element(f"<w:tr><w:trPr><w:cantSplit/>{header}</w:trPr>{cells}</w:tr>"))
 
 
 def _add_tiles(word: Any, tiles: list[Tile]) -> None:
@@ -137,17 +151,20 @@ def _add(word: Any, block: Block, previous: Block | None, following: Block | Non
         case Heading(text, level):
             word.add_heading(plain(text), level)
         case Paragraph(text, style):
-            paragraph = _write(word.add_paragraph(style=_PARAGRAPH_STYLES[style]), text)
+            paragraph = word.add_paragraph(style=_PARAGRAPH_STYLES[style])
             if style != "note" and isinstance(following, DocumentTable | Code):
                 paragraph.paragraph_format.keep_with_next = True
             if isinstance(previous, DocumentTable):  # A table has no space of its own below it.
                 paragraph.paragraph_format.space_before = _INCH // 10
+            _write(paragraph, text)
         case Code(text):
             for part in text.split("\n\n"):
                 _write(word.add_paragraph(style="Code"), part)
         case Tiles(tiles):
             _add_tiles(word, list(tiles))
         case DocumentTable():
+            if isinstance(previous, DocumentTable):  # Word joins tables that touch.
+                word.add_paragraph(style="Table Text")
             _add_table(word, block, isinstance(following, Paragraph) and following.style == "note")
         case Picture():
             _add_picture(word, block)

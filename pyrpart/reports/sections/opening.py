@@ -1,20 +1,30 @@
-"""The few plain sentences that open a report: what the tree found, and how well it predicts."""
+"""The few plain sentences that open a report: what the tree found, and how well it predicts.
+
+Each must be true of a tree that was grown on pure noise.
+"""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import astuple
 
 import numpy as np
 
-from pyrpart.analysis.results import MISSING
-from pyrpart.reports.document import Block, Heading, Paragraph, Strong, Tile, Tiles
+from pyrpart.analysis.cases import is_weighted
+from pyrpart.analysis.honest.verdict import beats_no_split
+from pyrpart.methods.base import Cases
+from pyrpart.model.no_split import probability_leaves
+from pyrpart.reports import validation
+from pyrpart.reports.document import Block, Heading, Paragraph, Strong, Text, Tile, Tiles
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
+    MISSING,
     columns_alike,
     counted,
     decimals,
     in_sentence,
     listed,
     metric_texts,
+    named,
+    nodes_text,
     numbers,
     percent,
     quoted,
@@ -24,99 +34,144 @@ from pyrpart.reports.phrases import (
 _TOP_SHARE = 0.2
 #: A longer rule is left to the table of leaves.
 _LONGEST_RULE = 160
-#: Errors that differ by less than this share are equal but for rounding.
-_ROUNDING = 1e-9
+_MOST_REVERSALS = 3
 
 
-class _Evidence(NamedTuple):
-    """The tree against no split, on rows that it had not seen."""
-
-    #: How much lower the tree's error is, and the standard error of that.
-    saving: float
-    standard_error: float
-    words: str
-
-
-def _cross_validation(findings: Findings) -> _Evidence | None:
-    if findings.own_xerror is None:
-        return None
-    xerror, xstd = findings.own_xerror
-    if np.isinf(xerror):
-        return _Evidence(-np.inf, np.nan, "In cross-validation its error is infinite.")
-    words = (
-        f"In cross-validation the tree's error is {decimals(xerror)} times that of no split, "
-        f"with a standard error of {decimals(xstd)}."
-    )
-    return _Evidence(1 - xerror, xstd, words)
+def _verdict(findings: Findings) -> tuple[bool | None, str]:
+    """Whether the tree beats no split, or None if that is unknown, and the evidence in words."""
+    fit = findings.fit
+    if findings.new:
+        if (saving := validation.saving_over_root(fit, findings.new)) is None:
+            return None, ""
+        of_tree, of_root = numbers([saving.tree, saving.root])
+        error = f"{fit.splitter.error_name} on the new data"
+        return saving.is_clear, f"Its {error} is {of_tree}, against {of_root} with no split."
+    holds, p_value, xerror = astuple(beats_no_split(fit))
+    evidence = []
+    if not np.isnan(xerror):
+        ratio = "infinite" if np.isinf(xerror) else f"{decimals(xerror)} times that of no split"
+        evidence.append(f"At this size, its cross-validated error is {ratio}.")
+    if not np.isnan(p_value):
+        evidence.append(f"Against trees grown on shuffled outcomes, p = {decimals(p_value)}.")
+    return holds, " ".join(evidence)
 
 
-def _new_data(findings: Findings) -> _Evidence | None:
-    cases = findings.cases
+def _doubt(findings: Findings, holds: bool | None, evidence: str) -> Text:
     method = findings.fit.splitter
-    if cases is None or not cases.is_new or not method.has_error:
-        return None
-    predictions = method.predictions(findings.fit.tree.value)
-    weights = method.error_weights(cases.frame)
-    has_weight = weights > 0
-    if not has_weight.any():
-        return None
-    shares = weights[has_weight] / weights.sum()
-    of_tree, of_root = (
-        method.row_errors(cases.frame, predictions[position])[has_weight]
-        for position in (cases.position, np.zeros_like(cases.position))
-    )
-    # Each row is scored both ways, so the difference is paired. An infinite deviance has no standard error.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        savings = of_root - of_tree
-        saving = shares @ savings
-        standard_error = np.sqrt(shares @ (savings - saving) ** 2 / (cases.sampling.effective_units - 1))
-    if np.isnan(saving):
-        return None
-    tree_text, root_text = numbers([shares @ of_tree, shares @ of_root])
-    words = f"On the new data its {method.error_name} is {tree_text}, against {root_text} with no split."
-    return _Evidence(saving - _ROUNDING * (shares @ of_root), standard_error, words)
-
-
-def _doubt(findings: Findings) -> Paragraph | None:
-    """A warning, unless the tree beats no split by a standard error somewhere and loses to it nowhere."""
-    if findings.n_leaves == 1:
-        words = " It uses no predictor, and gives every row the same prediction."
-        return Paragraph([Strong("The tree has no split."), words], "caution")
-    evidence = [each for each in (_new_data(findings), _cross_validation(findings)) if each]
-    wins = [each.saving > 0 for each in evidence]
-    if not evidence or (all(wins) and any(each.saving > each.standard_error for each in evidence)):
-        return None
-    verdict = "is not clearly better" if any(wins) else "predicts no better"
+    if holds is None:
+        return [Strong("This report cannot tell whether the tree predicts better than no split.")]
     # A tree can rank rows well and still predict the commonest class for nearly all of them.
     advice = (
-        " That judges the classes that it predicts, and not how well it ranks the rows."
-        if findings.fit.splitter.has_classes
-        else " The differences between its leaves may be chance."
+        "The error counts wrong classes, and does not judge how well the tree ranks the rows."
+        if method.has_classes and not method.predicts_probabilities
+        else "The differences between its leaves may be chance."
     )
-    if (row := findings.chosen_rows.get("1se")) is not None and row != findings.own_row:
-        table = findings.fit.grown_cp_table
-        xerror, xstd = table.errors()
-        if xerror[row] + xstd[row] < 1:
-            advice = f" Cross-validation favours a tree of {table.nsplit[row] + 1:,} leaves."
-    return Paragraph(
-        [
-            Strong(f"This tree {verdict} than no split, which gives every row the same prediction."),
-            *(f" {each.words}" for each in evidence),
-            advice,
-        ],
-        "caution",
-    )
+    verdict = "This tree is not shown to predict better than no split, which gives every row one prediction."
+    return [Strong(verdict), f" {evidence} {advice}"]
+
+
+def _no_split(findings: Findings) -> Text:
+    words = " It uses no predictor, and gives every row one prediction."
+    if leaves := probability_leaves(findings.fit):
+        words += (
+            " A classification tree keeps a split only if it changes the predicted class, which is hard when "
+            'a class is rare. A probability tree (method="probability") also counts a change in the chances. '
+            f"It grows {leaves:,} leaves on these rows, which would need their own test."
+        )
+    return [Strong("The tree has no split."), words]
+
+
+def _miscalibration(findings: Findings, cases: Cases, alarms: float) -> Iterator[str]:
+    fit = findings.fit
+    method = fit.splitter
+    # Priors say that the classes' shares of the rows mean nothing.
+    if findings.has_priors:
+        return
+    event = method.event_position(findings.event)
+    events = [*range(len(method.classes.levels))] if method.classes and event is None else [event]
+    for each in events:
+        predicted, observed, exposure, is_off = validation.calibration(fit, cases, each, alarms / len(events))
+        if not is_off:
+            continue
+        means = [predicted / exposure, observed / exposure]
+        if method.classes:
+            name = quoted(method.classes.levels[each or 0])
+            claim, found = f"{name} for {percent(means[0])} of the rows", percent(means[1])
+        elif method.has_events:
+            claim, found = f"{predicted:,.0f} events", f"{observed:,.0f}"
+        else:
+            mean, found = numbers(means, like=[10 * (means[0] - means[1])])
+            claim = f"a mean of {mean}"
+        yield f"It predicts {claim}, against {found} observed."
+
+
+def _failures(findings: Findings, cases: Cases, alarms: float) -> Iterator[str]:
+    """Each way in which the new data contradict the tree by more than chance."""
+    fit = findings.fit
+    if fit.splitter.interval is None:
+        return
+    yield from _miscalibration(findings, cases, alarms)
+    leaves = findings.leaves.loc[fit.tree.number[fit.tree.is_leaf]]
+    predicted = leaves[findings.score]
+    outside = leaves.index[(predicted < leaves["lower"]) | (predicted > leaves["upper"])]
+    changed = validation.changed_leaves(fit, cases, findings.event, alarms)
+    if changed := [node for node in changed if node in outside]:
+        yield (
+            f"In {len(outside):,} of {counted(len(leaves), 'leaf', 'leaves')} the prediction is outside the "
+            f"new data's 95% interval, and in {nodes_text(changed)} the gap is more than chance explains."
+        )
+    # Without an event, two leaves' shares may be of different classes.
+    if findings.event is not None or not fit.splitter.has_classes:
+        reversals = [*validation.reversed_splits(fit, cases, findings.event, alarms)]
+        for high, low in reversals[:_MOST_REVERSALS]:
+            var = fit.tree.splits.var.item(fit.tree.primary[fit.tree.number == high // 2].item())
+            yield (
+                f"The split of node {high // 2}, on {findings.name(var)}, is reversed: node {high} was above "
+                f"node {low} in training, and is below it in the new data."
+            )
+        if len(reversals) > _MOST_REVERSALS:
+            yield f"In all, {len(reversals):,} splits are reversed."
+
+
+def _shift(findings: Findings, cases: Cases) -> Text:
+    shifted = validation.shifted_shares(findings.fit, cases)
+    if shifted.empty:
+        return ""
+    node = (shifted["new"] - shifted["old"]).abs().idxmax()
+    old, new = map(percent, shifted.loc[node])
+    words = f" Node {node} has {old} of the training data and {new} of the new data."
+    if len(others := shifted.index.drop(node)):
+        words += f" There is also a shift in {nodes_text(others.tolist())}."
+    return [Strong("The leaves' shares of the rows have shifted."), words]
+
+
+def _cautions(findings: Findings) -> Iterator[Text]:
+    """What the reader must know of the rows that were given as new data."""
+    if (cases := findings.new) is None:
+        if findings.newdata is not None:
+            yield "The rows that were given for validation are the training rows, so they test nothing."
+        return
+    if any(_failures(findings, cases, validation.FALSE_ALARMS)):
+        failures = _failures(findings, cases, validation.FOLLOW_UP)
+        yield [Strong("The new data do not bear out all that the tree predicts."), " " + " ".join(failures)]
+    yield _shift(findings, cases)
+    if cases.n_seen:
+        yield (
+            f"Of the {len(cases.position):,} rows of new data, {cases.n_seen:,} are training rows. "
+            "So the figures for the new data flatter the tree."
+        )
+    if is_weighted(findings.fit.tree) and cases.frame.weights is None:
+        yield (
+            "The tree was grown with weights, and the new rows have none. "
+            "So the two sets of figures may describe different populations."
+        )
 
 
 def _shape(findings: Findings) -> str:
     fit = findings.fit
-    tree = fit.tree
-    inner = np.flatnonzero(~tree.is_leaf)
-    from_the_top = inner[np.argsort(tree.number[inner], kind="stable")]
-    names = [*dict.fromkeys(fit.variables[var].label for var in tree.splits.var[tree.primary[from_the_top]])]
+    names = [*map(findings.name, findings.splitters)]
     words = (
-        f"The tree divides {counted(tree.n[0], 'training row')} into {findings.n_leaves:,} "
-        "groups, its leaves, "
+        f"The tree divides {counted(fit.tree.n[0], 'training row')} into {findings.n_leaves:,} leaves, "
         f"by {listed(names)}."
     )
     if len(names) > 1:
@@ -135,83 +190,97 @@ def _extremes(findings: Findings) -> list[str]:
     if method.has_classes and findings.event is None:
         predicted = [quoted(label) for label in leaves["prediction"].unique().sort_values()]
         return [f" The leaves predict {listed(predicted)}."]
-    score = "probability" if method.has_classes else "prediction"
-    texts = columns_alike(findings.leaves, (score, "observed", "lower", "upper"), method.has_classes)
-    if not leaves[score].max() > leaves[score].min():
+    scores = leaves[findings.score]
+    if not scores.max() > scores.min():
         return []
+    # An extreme leaf is often a small one, whose prediction other rows do not bear out.
+    check, meaning = ("corrected", "after correction")
+    if findings.new:
+        check, meaning = (findings.observed, "observed in the new data")
+    texts = columns_alike(findings.leaves, (findings.score, check), method.has_classes)
 
     def describe(node: int) -> list[str]:
         rule = findings.rule(node)
         where = [", where ", *rule] if sum(map(len, rule)) <= _LONGEST_RULE else []
         at = findings.leaves.index.get_loc(node)
-        # An extreme leaf is often a small one, whose prediction new data do not bear out.
         support = counted(tree.n[tree.number == node].item(), "training row")
-        if findings.is_new and "observed" in texts and texts["observed"][at] != MISSING:
-            support += f"; {texts['observed'][at]} observed in the new data"
-        return [Strong(texts[score][at]), f" in node {node} ({support})", *where]
+        if check in texts and texts[check][at] != MISSING:
+            support += f"; {texts[check][at]} {meaning}"
+        return [Strong(texts[findings.score][at]), f" in node {node} ({support})", *where]
 
     subject = f"chance of {quoted(findings.event)}" if method.has_classes else method.estimate_name
-    if method.interval_name and not method.has_classes and method.axis_label is None:
-        subject += f" of {findings.fit.recipe.response_label}"
+    if findings.has_priors:
+        subject += ", under the priors,"
     if findings.fit.recipe.offsets:
         subject += ", net of the offset,"
-    highest, lowest = (describe(node) for node in (leaves[score].idxmax(), leaves[score].idxmin()))
+    highest, lowest = (describe(node) for node in (scores.idxmax(), scores.idxmin()))
     return [f" The predicted {subject} is highest at ", *highest, ". It is lowest at ", *lowest, "."]
 
 
-def _headlines(findings: Findings) -> list[tuple[str, ...]]:
-    """Each headline metric that could be measured: its label, its value, and its value with no split."""
+def _headlines(findings: Findings) -> dict[str, dict[str, str]]:
+    """The texts of each headline metric that could be measured, by its label."""
     if (evaluation := findings.evaluation) is None:
-        return []
+        return {}
     method = findings.fit.splitter
-    return [
-        (method.metric_labels[name].label, *metric_texts(method, name, [evaluation]))
+    return {
+        method.metric_labels[name].label: metric_texts(method, findings.metrics, name)
         for name in evaluation.headline
         if np.isfinite(evaluation[name])
-    ]
+    }
 
 
-def _performance(findings: Findings, is_doubted: bool) -> Iterator[str]:
-    if findings.cases and (headlines := _headlines(findings)):
-        (label, value, baseline), *others = headlines
-        where = (
-            findings.cases.description if findings.is_new else "the training data, which flatters the tree"
-        )
-        words = f"On {where}, the {in_sentence(label)} is {value}, against {baseline} with no split"
+def _performance(findings: Findings) -> Iterator[str]:
+    claims = []
+    for label, texts in _headlines(findings).items():
+        has_limits = texts.get("lower", MISSING) != MISSING
+        limits = f" (95% interval {texts['lower']} to {texts['upper']})" if has_limits else ""
+        priors = " under the priors" * (findings.has_priors and "loss" in label)
+        baseline = "" if claims else f", against {texts['root']} with no split"
+        claims.append(f"the {in_sentence(label)}{priors} is {texts['estimate']}{limits}{baseline}")
+    if claims and findings.evaluation:
+        yield f"In {findings.evaluation.data}, {', and '.join(claims)}."
+
+
+def _support(findings: Findings) -> Iterator[str]:
+    """What may be said only of a tree that beats no split."""
+    yield "The tree predicts better than no split, by more than chance would explain."
+    if (gains := findings.gains) and len(gains.table) > 1:
+        top = gains.table.loc[(gains.table["share"].iloc[:-1] - _TOP_SHARE).abs().idxmin()]
         yield (
-            words + "".join(f", and the {in_sentence(label)} is {value}" for label, value, _ in others) + "."
+            f"{'In the new data' if findings.new else 'In cross-validation'}, the {percent(top['share'])} of "
+            f"the {gains.base} with the highest predictions account{'s' * (gains.base != 'rows')} for "
+            f"{percent(top['gain'])} of {gains.outcome}."
         )
-    if not is_doubted:
-        if (gains := findings.gains) and len(gains.table) > 1:
-            top = gains.table.loc[(gains.table["share"].iloc[:-1] - _TOP_SHARE).abs().idxmin()]
-            yield (
-                f"The {percent(top['share'])} of {gains.base} with the highest predictions "
-                f"account{'s' * (gains.base != 'rows')} for {percent(top['gain'])} of {gains.outcome}."
-            )
-        if findings.is_new and findings.comparison and findings.comparison.df:
-            yield findings.comparison.test
-        if cross_validation := _cross_validation(findings):
-            yield cross_validation.words
-    if findings.own_xerror is None and not findings.is_new:
-        yield "In this report, the tree has not been tested on rows that it did not see."
+
+
+def _independence(findings: Findings) -> str:
+    if findings.fit.groups is None:
+        return "The intervals and tests take the rows as independent."
+    name = named(findings.fit.words_for(findings.fit.groups))
+    if findings.new and findings.new.frame.groups is None:
+        return f"The training rows are grouped by {name}. The new rows lack it, and are taken as independent."
+    return f"The rows are grouped by {name}, and the intervals and tests take only the groups as independent."
 
 
 def _tiles(findings: Findings) -> Iterator[Tile]:
     fit = findings.fit
-    for label, value, _ in _headlines(findings):
-        yield Tile(value, label, f"on {findings.source}")
-    if findings.own_xerror:
-        yield Tile(decimals(findings.own_xerror[0]), "Relative error", "cross-validated")
+    for label, texts in _headlines(findings).items():
+        yield Tile(texts["estimate"], label, "on new data" if findings.new else "cross-validated")
     n_leaves = findings.n_leaves
     yield Tile(f"{n_leaves:,}", "Leaves" if n_leaves > 1 else "Leaf", f"depth {fit.tree.depth.max()}")
     yield Tile(f"{fit.tree.n[0]:,}", "Training rows", counted(len(fit.variables), "predictor"))
 
 
-def opening(findings: Findings) -> Iterator[Block]:
+def summary_section(findings: Findings) -> Iterator[Block]:
     yield Heading("Summary")
-    if doubt := _doubt(findings):
-        yield doubt
+    holds, evidence = _verdict(findings) if findings.n_leaves > 1 else (False, "")
+    if not holds:
+        yield Paragraph(
+            _doubt(findings, holds, evidence) if findings.n_leaves > 1 else _no_split(findings), "caution"
+        )
+    yield from (Paragraph(words, "caution") for words in _cautions(findings))
     if findings.n_leaves > 1:
         yield Paragraph([_shape(findings), *_extremes(findings)])
-        yield Paragraph(" ".join(_performance(findings, doubt is not None)))
+        yield Paragraph(" ".join([*_performance(findings), *(_support(findings) if holds else ())]))
     yield Tiles(list(_tiles(findings)))
+    yield Paragraph(_independence(findings), "note")

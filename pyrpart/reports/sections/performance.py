@@ -1,0 +1,295 @@
+"""The sections that say how well the tree predicts."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pyrpart.analysis.quality.evaluation import Evaluation
+from pyrpart.inference.confusion import share
+from pyrpart.reports import figures
+from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong
+from pyrpart.reports.findings import Findings
+from pyrpart.reports.phrases import (
+    MISSING,
+    columns_alike,
+    counted,
+    counts,
+    decimals,
+    intervals,
+    listed,
+    metric_texts,
+    named,
+    numbers,
+    on_scale,
+    percent,
+    quoted,
+)
+from pyrpart.reports.sections.leaves import MOST_CHARTED, MOST_CLASSES
+from pyrpart.reports.sections.rows_described import FEWEST_ROWS
+
+#: A longer table of gains or of cut-offs gets one line for each tenth of the data.
+_MOST_LINES = 10
+_MOST_SUBGROUPS = 30
+#: What judges the predicted classes, and not their probabilities.
+_OF_DECISIONS = ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity", "loss", "flagged")
+
+
+def _bands(shares: pd.Series) -> pd.Series:
+    """A number for each line of a table with these rising shares of the data. It is the line's band."""
+    return shares if len(shares) <= _MOST_LINES + 1 else np.ceil(_MOST_LINES * shares)
+
+
+def _where(findings: Findings) -> str:
+    return "in the new data" if findings.new else "in cross-validation"
+
+
+def _unmeasured(findings: Findings) -> Paragraph:
+    tree = findings.fit.tree
+    ratio = share(tree.dev[tree.is_leaf].sum(), tree.dev[0])
+    words = (
+        f"On the training data, the tree's error is {percent(ratio)} of that with no split. "
+        if tree.dev[0]
+        else ""
+    )
+    if findings.fit.splitter.has_error:
+        reason = "This model was saved without its training rows and no new data was given"
+    else:
+        reason = "Its method has no measure of a row's error"
+    return Paragraph(f"{words}{reason}, so nothing more can be measured.")
+
+
+def _shown_metrics(findings: Findings, names: list[str]) -> list[str]:
+    return [name for name in dict.fromkeys(names) if findings.decides or name not in _OF_DECISIONS]
+
+
+def _metric_table(findings: Findings, evaluation: Evaluation) -> DocumentTable:
+    method = findings.fit.splitter
+    table = findings.metrics
+    names = _shown_metrics(findings, [*evaluation.headline, *table.index[table["estimate"].notna()]])
+    texts = pd.DataFrame([metric_texts(method, table, name) for name in names]).to_dict("list")
+    columns = [
+        Column("Measure", [method.metric_labels[name].label for name in names], is_text=True),
+        Column("New data" if findings.new else "Cross-validated", [*map(Strong, texts["estimate"])]),
+    ]
+    if "lower" in table and table["lower"].notna().any():
+        columns.append(Column("95% interval", intervals(texts["lower"], texts["upper"])))
+    columns.append(Column("With no split", texts["root"]))
+    if "training" in texts:
+        columns.append(Column("Training data", texts["training"]))
+    return DocumentTable(columns)
+
+
+def _metric_notes(findings: Findings, evaluation: Evaluation) -> Iterator[str]:
+    names = evaluation.table.index
+    if "training" in findings.metrics:
+        yield "The tree was grown to fit the training data, so the last column flatters it."
+    if classes := findings.fit.splitter.classes:
+        event = quoted(findings.event)
+        if findings.event is None:
+            yield "The AUC is the mean of each class's against the rest."
+        else:
+            yield f"The AUC is the chance that a row with {event} scores above one without."
+        if findings.decides:
+            if findings.event is not None:
+                yield f"Sensitivity is the share of {event} that is found, and specificity that of the rest."
+            loss = "follows the loss matrix" if classes.has_loss_matrix else "is 1 for each wrong class"
+            yield f"The loss {loss}{', with the classes weighted by their priors' * findings.has_priors}."
+    if "brier" in names:
+        yield "The Brier score is the mean squared error of the probabilities."
+    if names.isin(["r2", "deviance_explained"]).any():
+        yield "The share explained is against the best single value for these rows, so it can be negative."
+    if "concordance" in names:
+        yield "Concordance is the share of comparable pairs in which the higher hazard has its event first."
+    if "calibration_slope" in names:
+        yield "A calibration slope of 1 is ideal, and a lower one means that the predictions are too extreme."
+
+
+def _confusion(findings: Findings, confusion: pd.DataFrame, by_class: pd.DataFrame) -> Iterator[Block]:
+    """The commonest classes. A class that is neither observed nor predicted is left out."""
+    table = confusion.to_numpy()
+    sizes = table.sum(axis=0) + table.sum(axis=1)
+    n_seen = np.count_nonzero(sizes)
+    kept = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_CLASSES, n_seen)])
+    names = [str(label) for label in confusion.index[kept]]
+    shown = table[np.ix_(kept, kept)].ravel()
+    # Sampling weights have no unit.
+    as_shares = findings.is_weighted and not findings.fit.weights_are_counts
+    texts = np.reshape([*map(percent, shown / table.sum())] if as_shares else numbers(shown), (len(kept), -1))
+    columns = [Column("Observed class", [*names, "Precision"], is_text=True)]
+    for at, name in enumerate(names):
+        cells = [Strong(text) if row == at else text for row, text in enumerate(texts[:, at].tolist())]
+        columns.append(Column(name, [*cells, percent(by_class["precision"].iloc[kept[at]])]))
+    columns.append(Column("Recall", [*map(percent, by_class["recall"].iloc[kept]), ""]))
+    subject = "The shares of the weight" if as_shares else "The rows"
+    words = f"{subject} {_where(findings)}, with a column for each predicted class."
+    if len(kept) < n_seen:
+        words += f" These are the {len(kept)} commonest of {n_seen:,} classes."
+    yield Heading("Observed and predicted classes", 2)
+    yield Paragraph(words)
+    yield DocumentTable(columns)
+
+
+def _cut_off_text(score: float, next_lower: float) -> str:
+    """Rounded down, with as many decimals as it takes to flag this score and not the next."""
+    if np.isinf(score):
+        return "none"
+    rounded = {places: math.floor(round(score * 10**places, 6)) / 10**places for places in range(3, 13)}
+    places = next((places for places, value in rounded.items() if value > next_lower), 12)
+    return f"{rounded[places]:.{places - 2}%}"
+
+
+def _cut_offs(findings: Findings, thresholds: pd.DataFrame) -> Iterator[Block]:
+    scores = thresholds["threshold"].tolist()
+    table = thresholds.assign(text=[*map(_cut_off_text, scores, [*scores[1:], -1.0])])
+    table = table[~_bands(table["flagged"]).duplicated() | table["least"]]
+    texts = {
+        "Cut-off": table["text"].tolist(),
+        **{
+            name.capitalize(): [*map(percent, table[name])]
+            for name in ("flagged", "sensitivity", "specificity", "precision")
+        },
+        "Mean loss": numbers(table["loss"]),
+    }
+    looks = [Strong if is_least else str for is_least in table["least"]]
+    yield Heading("Cut-offs", 2)
+    yield Paragraph(
+        f"What happens {_where(findings)} if a row is flagged when its predicted chance of "
+        f"{quoted(findings.event)} reaches the cut-off."
+    )
+    yield DocumentTable(
+        [
+            Column(heading, [look(cell) for look, cell in zip(looks, cells, strict=True)])
+            for heading, cells in texts.items()
+        ]
+    )
+    note = (
+        "The line in bold has the least loss. It was picked on these rows, so its loss is a little too low."
+    )
+    if findings.has_priors:
+        note += " The cut-offs and the loss are under the priors."
+    if len(table) < len(thresholds):
+        note += f" These are {len(table)} of {len(thresholds):,} lines."
+    yield Paragraph(note, "note")
+
+
+def quality_section(findings: Findings) -> Iterator[Block]:
+    yield Heading("Quality of the predictions")
+    if (evaluation := findings.evaluation) is None:
+        yield _unmeasured(findings)
+        return
+    if findings.new:
+        yield Paragraph(f"Measured on {evaluation.data}.")
+    else:
+        yield Paragraph(
+            f"Measured by {evaluation.data}. In each fold, a tree is grown and pruned as this one was, and "
+            "judged on the rows that it did not see."
+        )
+    yield _metric_table(findings, evaluation)
+    yield Paragraph(" ".join(_metric_notes(findings, evaluation)), "note")
+
+    caption = ""
+    if evaluation.roc is not None:
+        subject = "each class" if findings.event is None else quoted(findings.event)
+        caption = f"The ROC curve of {subject}, {_where(findings)}."
+    elif findings.new and "observed" in findings.leaves and len(findings.leaves) > MOST_CHARTED:
+        caption = "Each leaf's outcome in the new data against its prediction. Larger points hold more rows."
+    if caption and findings.n_leaves > 1:
+        yield Picture("quality", figures.framed(evaluation.plot(ax=figures.new_axes(2.5, 2.5))), caption)
+    if findings.decides and evaluation.confusion is not None and evaluation.by_class is not None:
+        yield from _confusion(findings, evaluation.confusion, evaluation.by_class)
+    classes = findings.fit.splitter.classes
+    if classes and classes.has_loss_matrix and evaluation.thresholds is not None:
+        yield from _cut_offs(findings, evaluation.thresholds)
+
+
+def subgroups_section(findings: Findings) -> Iterator[Block]:
+    if findings.by is None or (evaluation := findings.evaluation) is None or evaluation.by_group is None:
+        return
+    method = findings.fit.splitter
+    groups = evaluation.by_group
+    groups = groups[groups.index.isin(groups["n"].nlargest(_MOST_SUBGROUPS).index)]
+    # The figures of a tiny subgroup would tell its rows' own outcomes.
+    groups = groups[groups["n"] >= FEWEST_ROWS]
+    name = str(groups.index.name or "subgroup")
+    yield Heading("Subgroups")
+    words = f"The quality of the predictions by {named(name)}, {_where(findings)}."
+    if n_hidden := len(evaluation.by_group) - len(groups):
+        words += f" {counted(n_hidden, 'small subgroup is', 'small subgroups are')} left out."
+    yield Paragraph(words)
+    if groups.empty:
+        return
+    columns = [Column(name, [*map(str, groups.index)], is_text=True), Column("Rows", counts(groups["n"]))]
+    outcomes = columns_alike(
+        groups, _shown_metrics(findings, ["observed", "predicted", "flagged"]), method.has_classes
+    )
+    columns += [Column(heading.capitalize(), cells) for heading, cells in outcomes.items()]
+    for metric in _shown_metrics(findings, [*evaluation.headline, "sensitivity", "specificity"]):
+        if metric not in groups:
+            continue
+        parts = groups.reindex(columns=[metric, f"{metric}_lower", f"{metric}_upper"])
+        scale = method.metric_labels[metric].scale
+        estimates, lower, upper = np.reshape(on_scale(scale, parts.to_numpy().T.ravel()), (3, -1)).tolist()
+        limits = ["" if each == MISSING else f"\n({each})" for each in intervals(lower, upper)]
+        columns.append(
+            Column(method.metric_labels[metric].label, [*map("".join, zip(estimates, limits, strict=True))])
+        )
+    yield DocumentTable(columns)
+    notes = ["In brackets are 95% intervals."] if findings.new else []
+    if "flagged" in groups:
+        event = quoted(findings.event)
+        notes.append(f"Observed is the share with {event}.")
+        notes.append(f"Predicted is the mean of its chance{', under the priors' * findings.has_priors}.")
+        if findings.decides:
+            notes.append(f"Flagged is the share whose predicted class is {event}.")
+    yield Paragraph(" ".join(notes), "note")
+
+
+def _merged(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of gains with the lines of each band as one."""
+    band = _bands(table["share"]).to_numpy()
+    part = np.diff(table["share"], prepend=0)
+    merged = table.groupby(band).agg(
+        {"nodes": "sum", "n": "sum"} | dict.fromkeys(("share", "gain", "lift"), "last")
+    )
+    totals = table[["score", "observed"]].mul(part, axis="index").groupby(band).sum()
+    return merged.join(totals.div(np.diff(merged["share"], prepend=0), axis="index"))
+
+
+def gains_section(findings: Findings) -> Iterator[Block]:
+    if (gains := findings.gains) is None:
+        return
+    table = _merged(gains.table)
+    is_class = gains.event is not None
+    yield Heading("Gains")
+    yield Paragraph(
+        f"The leaves from the highest prediction to the lowest, in {gains.data}. Down to each line, the "
+        f"share is the part of all {gains.base} taken, and the gain is the part of {gains.outcome} found "
+        f"there. The lift is the gain over the share. The Gini index is {decimals(gains.gini)}, where 0 is "
+        "no better than chance."
+    )
+    write = (lambda values: [*map(percent, values)]) if is_class else numbers
+    yield DocumentTable(
+        [
+            Column("Nodes", [listed([*map(str, nodes)], most=4) for nodes in table["nodes"]], is_text=True),
+            Column("Predicted", write(table["score"])),
+            Column("Observed" if findings.new else "In held-out rows", write(table["observed"])),
+            Column("Rows", counts(table["n"])),
+            Column("Share", [*map(percent, table["share"])]),
+            Column("Gain", [*map(percent, table["gain"])]),
+            Column("Lift", [decimals(lift, 2) for lift in table["lift"]]),
+        ]
+    )
+    notes = []
+    if not findings.new:
+        notes.append("For each line, each fold's tree takes the same share of its held-out rows.")
+    if len(table) < len(gains.table):
+        notes.append("Neighbouring leaves are merged, to give about ten lines.")
+    if findings.has_priors:
+        notes.append("The predictions are under the priors. The other columns count the rows as they are.")
+    yield Paragraph(" ".join(notes), "note")
+    # A class's gains curve would repeat its ROC curve.
+    if not is_class:
+        figure = figures.framed(gains.plot(ax=figures.new_axes(2.5, 2.5)))
+        yield Picture("gains", figure, f"The Lorenz curve, {_where(findings)}.")

@@ -1,0 +1,164 @@
+"""The section that describes the rows, training beside new. It shows no single row's value.
+
+So it has means and standard deviations. A minimum, a maximum or a median would be some row's own value.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pyrpart.common.arrays import Floats
+from pyrpart.formula import Variable
+from pyrpart.formula.columns.vector import TIMES
+from pyrpart.methods.base import Cases
+from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Strong, Text
+from pyrpart.reports.findings import Findings
+from pyrpart.reports.phrases import MISSING, counted, listed, numbers, percent
+
+#: A mean of fewer rows than this is not shown, and a level with fewer is not named.
+FEWEST_ROWS = 5
+_MOST_LEVELS = 12
+_MOST_PREDICTORS = 20
+#: A wide space, which no form strips.
+_INDENT = "\u2003"
+_GAPS = f"{_INDENT}Missing"
+
+#: One variable's values in each set of rows.
+_Samples = list[tuple[Cases, Floats]]
+_Line = tuple[Text, ...]
+
+
+def _count(cases: Cases, is_counted: np.ndarray, among: np.ndarray | bool = True) -> str:
+    """The rows, and their weighted share."""
+    total = (cases.weights * among).sum()
+    rows = cases.weights @ is_counted if cases.weights_are_counts else is_counted.sum()
+    return f"{rows:,.0f} ({percent(cases.weights @ is_counted / total)})" if rows and total else "0"
+
+
+def _mean_and_deviation(cases: Cases, values: Floats) -> tuple[float, float]:
+    known = np.isfinite(values) & (cases.weights > 0)
+    if known.sum() < FEWEST_ROWS:
+        return np.nan, np.nan
+    weights = cases.weights[known]
+    frequencies = weights if cases.weights_are_counts else weights / weights.mean()
+    mean = np.average(values[known], weights=weights)
+    return mean, np.sqrt(frequencies @ (values[known] - mean) ** 2 / (frequencies.sum() - 1))
+
+
+def _means(name: str, samples: _Samples) -> _Line:
+    pairs = [_mean_and_deviation(*each) for each in samples]
+    # Both take the decimals of the deviation, so that a year reads 1,988.2 (3.1).
+    texts = numbers(pairs, like=[deviation for _, deviation in pairs])
+    cells = [
+        MISSING if mean == MISSING else f"{mean} ({sd})" for mean, sd in zip(*[iter(texts)] * 2, strict=True)
+    ]
+    return [Strong(name), ", mean (SD)"], *cells
+
+
+def _levels(levels: tuple[str, ...], samples: _Samples) -> Iterator[_Line]:
+    """``samples`` hold codes from 1. Rare levels are pooled, as the name of one may be a person's."""
+    tallies = [
+        np.bincount(codes[codes > 0].astype(np.int64), minlength=len(levels) + 1) for _, codes in samples
+    ]
+    most = np.max([tally[1 : len(levels) + 1] for tally in tallies], axis=0)
+    commonest = np.argsort(-most, kind="stable")[:_MOST_LEVELS]
+    named = np.sort(commonest[most[commonest] >= FEWEST_ROWS])
+    lines = {levels[at]: [at] for at in named}
+    if len(others := np.setdiff1d(np.flatnonzero(most), named)):
+        lines[counted(len(others), "other level")] = others.tolist()
+    for name, members in lines.items():
+        cells = (_count(cases, np.isin(codes - 1, members), ~np.isnan(codes)) for cases, codes in samples)
+        yield _INDENT + name, *cells
+
+
+def _variable(name: str, variable: Variable, samples: _Samples) -> Iterator[_Line]:
+    if variable.is_factor:
+        yield [Strong(name), ", ordered" * (variable.kind == "ordered")], *[""] * len(samples)
+        yield from _levels(variable.levels, samples)
+    elif variable.kind == "logical" or variable.binary:
+        cells = (_count(cases, values == 1, ~np.isnan(values)) for cases, values in samples)
+        yield [Strong(name), " is True" if variable.kind == "logical" else " is 1"], *cells
+    elif variable.kind in TIMES and variable.kind != "duration":
+        means = (_mean_and_deviation(*each)[0] for each in samples)
+        days = (MISSING if np.isnan(mean) else variable.cut_text(np.floor(mean))[:10] for mean in means)
+        yield [Strong(name), ", mean"], *days
+    else:
+        yield _means(f"{name} in {variable.unit}" if variable.unit else name, samples)
+    if any(np.isnan(values).any() for _, values in samples):
+        yield _GAPS, *(_count(cases, np.isnan(values)) for cases, values in samples)
+
+
+def _outcome(findings: Findings, sets: list[Cases]) -> Iterator[_Line]:
+    method = findings.fit.splitter
+    name = findings.fit.words_for(findings.fit.recipe.response_label)
+    samples = [(cases, cases.frame.response.values) for cases in sets]
+    response = sets[0].frame.response
+    if response.kind == "factor":
+        yield Strong(name), *[""] * len(sets)
+        yield from _levels(response.levels, samples)
+    elif response.kind == "surv":
+        yield Strong("Events"), *(_count(cases, y[:, -1] > 0) for cases, y in samples)
+        followed = [(cases, y[:, -2] - (y[:, 0] if y.shape[1] == 3 else 0)) for cases, y in samples]
+        yield _means(findings.with_unit("Follow-up"), followed)
+    elif response.values.ndim == 1:
+        yield _means(name, samples)
+    elif method.has_events:
+        yield _means("Events", [(cases, y[:, -1]) for cases, y in samples])
+        yield _means(findings.with_unit("Exposure"), [(cases, y[:, 0]) for cases, y in samples])
+
+
+def _predictors(findings: Findings, shown: list[int]) -> Iterator[_Line]:
+    fit = findings.fit
+    tables = [(findings.training, findings.training.frame.x[shown])] if findings.training else []
+    if cases := findings.new:
+        new = fit.recipe.encode(findings.newdata, shown, findings.unseen)[0]
+        tables.append((cases, np.delete(new, cases.frame.omitted, axis=1)))
+    for at, var in enumerate(shown):
+        variable = fit.variables[var]
+        yield from _variable(fit.words_for(variable.label), variable, [(rows, x[at]) for rows, x in tables])
+
+
+def _design(findings: Findings) -> Iterator[str]:
+    """What the figures assume of the rows."""
+    fit = findings.fit
+    yield f"The tree was grown on {counted(fit.tree.n[0], 'row')}."
+    yield f"It splits on {len(findings.splitters):,} of {counted(len(fit.variables), 'predictor')}."
+    if fit.n_omitted:
+        yield f"Missing values ruled out {counted(fit.n_omitted, 'more row')}."
+    if findings.is_weighted:
+        yield (
+            "Each weight counts identical rows."
+            if fit.weights_are_counts
+            else "The weights are relative: their unit does not matter."
+        )
+    ordered = [findings.name(var) for var, each in enumerate(fit.variables) if each.kind == "ordered"]
+    if ordered:
+        were = "was taken as an ordered factor" if len(ordered) == 1 else "were taken as ordered factors"
+        yield f"{listed(ordered, _MOST_PREDICTORS)} {were}, whose splits keep neighbouring levels together."
+
+
+def data_section(findings: Findings) -> Iterator[Block]:
+    sets = {"Training data": findings.training, "New data": findings.new}
+    known = {heading: cases for heading, cases in sets.items() if cases}
+    yield Heading("The data")
+    yield Paragraph(" ".join(_design(findings)))
+    if not known:
+        return
+    shown = findings.splitters[:_MOST_PREDICTORS]
+    lines: list[_Line] = [(Strong("Rows"), *(f"{len(cases.position):,}" for cases in known.values()))]
+    codes = [cases.frame.groups for cases in known.values()]
+    if any(each is not None for each in codes):
+        lines.append(
+            (Strong("Groups"), *(MISSING if each is None else f"{len(set(each)):,}" for each in codes))
+        )
+    lines += [*_outcome(findings, [*known.values()]), *_predictors(findings, shown)]
+    names, *cells = zip(*lines, strict=True)
+    yield DocumentTable([Column("Variable", names, is_text=True), *map(Column, known, cells)])
+    notes = ["The table has the outcome and the predictors in the splits."]
+    if len(shown) < len(findings.splitters):
+        notes.append(f"Of those, it has the {len(shown)} nearest the root.")
+    if findings.is_weighted and not findings.fit.weights_are_counts:
+        notes.append("Counts are of rows. Percentages and means use any weights.")
+    if _GAPS in names:
+        notes.append("A level's percentage is among the rows that have a value.")
+    yield Paragraph(" ".join(notes), "note")
