@@ -234,7 +234,7 @@ def test_levels_that_no_training_row_had_are_not_shared(term):
     loaded = Recipe.from_dict(json.loads(saved))
     assert json.dumps(loaded.to_dict()) == saved
     assert loaded.encode(data.iloc[[0, 2]], [0])[0].tolist() == frame.x.tolist()
-    with pytest.warns(RpartWarning, match="'SECRET'.*count as missing"):
+    with pytest.warns(RpartWarning, match="'SECRET'.*for one of those"):
         assert np.isnan(loaded.encode({"who": "SECRET"}, [0])[0]).all()
 
 

@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -157,11 +158,12 @@ def test_terms_from_r():
         "as.numeric(f)",
     ]
     kinds = ["character", "numeric", "factor", "other", "numeric", "numeric", "nmatrix.2", "numeric"]
-    levels = {"a b": ["p", "q"], "factor(k)": ["4", "6"]}
+    levels = {"`a b`": ("p", "q"), "factor(k)": ("4", "6")}
     variables = [
-        variable_from_term(term, kind, levels, False) for term, kind in zip(terms, kinds, strict=True)
+        replace(variable_from_term(term, kind), levels=levels.get(term, ()))
+        for term, kind in zip(terms, kinds, strict=True)
     ]
-    response, offset = (variable_from_term(term, "numeric", {}, False) for term in ("y", "offset(z)"))
+    response, offset = (variable_from_term(term, "numeric") for term in ("y", "offset(z)"))
     recipe = Recipe(tuple(variables), response, "y ~ .", (offset,))
     new = {"a b": ["q"], "x": [1.0], "k": [6], "day": [np.datetime64("1970-01-03")], "z": [5], "y": [0]}
     new["f"] = pd.Categorical(["u"])

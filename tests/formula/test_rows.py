@@ -155,5 +155,5 @@ def test_a_level_of_dropped_rows_is_predicted_as_r_predicts_it_in_a_factor(recor
 
     fit.save(tmp_path / "fit.json")
     assert "secret" not in (tmp_path / "fit.json").read_text("utf-8") + fit.to_sql()
-    with pytest.warns(RpartWarning, match="count as missing"):
+    with pytest.warns(RpartWarning, match="for one of those"):
         np.testing.assert_allclose(load(tmp_path / "fit.json").predict(data), expected)

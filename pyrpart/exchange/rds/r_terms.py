@@ -13,7 +13,7 @@ from pyrpart.formula.columns.matrix import whole_and_binary
 from pyrpart.formula.columns.times import UNITS
 from pyrpart.formula.columns.vector import NUMERIC, numbers
 from pyrpart.formula.expressions.frozen import column_code, literal
-from pyrpart.formula.expressions.functions.polynomials import MAX_DEGREE
+from pyrpart.formula.expressions.functions.maths import MAX_DEGREE
 from pyrpart.formula.frame.recipe import variable_from_term
 from pyrpart.rbase.calls import quote_name
 
@@ -99,7 +99,7 @@ def term_variables(terms: RValue, xlevels: RValue) -> dict[str, Variable | tuple
     r_classes = terms.attribute("dataClasses").texts()
     result: dict[str, Variable | tuple[Variable, ...]] = {}
     for at, (name, code, frozen) in enumerate(zip(names, codes, frozen_codes, strict=True)):
-        variable = variable_from_term(name, r_classes[at], {}, False)
+        variable = variable_from_term(name, r_classes[at])
         is_poly = frozen.kind == "LANG" and frozen.parts()[0].name == "poly"
         columns = _poly_columns(name, frozen) if is_poly else ()
         if r_classes[at].startswith("nmatrix.") and (width := int(r_classes[at].partition(".")[2])) > 1:
@@ -116,7 +116,7 @@ def term_variables(terms: RValue, xlevels: RValue) -> dict[str, Variable | tuple
 def response_variable(terms: RValue) -> Variable:
     """The response of a terms object, without its classes."""
     name = terms.attribute("factors").attribute("dimnames").items()[0].texts()[0]
-    return variable_from_term(name, terms.attribute("dataClasses").texts()[0], {}, False)
+    return variable_from_term(name, terms.attribute("dataClasses").texts()[0])
 
 
 def read_recipe(fit: RValue, cuts: Mapping[str, list[float]], rows: RValue) -> Recipe:
@@ -140,7 +140,7 @@ def read_recipe(fit: RValue, cuts: Mapping[str, list[float]], rows: RValue) -> R
         ),
         response=with_levels(response_variable(terms), fit.attribute("ylevels")),
         formula_text=code_text(terms),
-        offsets=tuple(variable_from_term(name, "numeric", {}, False) for name in offsets),
+        offsets=tuple(variable_from_term(name, "numeric") for name in offsets),
     )
 
 

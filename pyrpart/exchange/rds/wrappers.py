@@ -93,7 +93,7 @@ def _workflow_response(mold: RValue, inner: Variable) -> Variable:
     """Where the raw data has the response, which parsnip calls ``..y`` unless it was given a formula."""
     if inner.label == "..y":
         if formula := mold["blueprint"]["formula"]:
-            return variable_from_term(code_text(formula.parts()[1], exact=True), "numeric", {}, False)
+            return variable_from_term(code_text(formula.parts()[1], exact=True), "numeric")
         inner = Variable(mold["outcomes"].names[0], "number")
     return _molded(mold, for_training=True).over_raw_data(inner)
 

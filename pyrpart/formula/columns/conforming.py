@@ -40,7 +40,7 @@ def conform(vector: Vector, kind: str, unit: str, name: str) -> Vector:
         categories = read_column(vector.labels, name)
         values = categories.like(vector.per_level(categories.floats))
     if kind in NUMERIC:
-        if values.kind in NUMERIC and (kind in ("number", values.kind) or _only_0_1(values.floats)):
+        if values.kind in NUMERIC and (kind in ("number", values.kind) or whole_and_binary(values.floats)[1]):
             return Vector(kind, values.values)
     elif values.kind == kind or {kind, values.kind} == {"date", "datetime"}:
         try:
@@ -50,11 +50,6 @@ def conform(vector: Vector, kind: str, unit: str, name: str) -> Vector:
     if vector.missing.all():
         return Vector(kind, np.full(len(vector), np.nan), unit=unit)
     raise _wrong_kind(vector, kind, name, _REMEDIES[kind])
-
-
-def _only_0_1(values: Floats) -> bool:
-    _, is_binary = whole_and_binary(values)
-    return is_binary
 
 
 def training_codes(

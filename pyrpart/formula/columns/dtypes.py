@@ -21,7 +21,7 @@ from pyrpart.formula.columns.vector import DataColumn, Vector, texts
 #: Below this many rows a Python loop beats the set-up cost of ``pandas.factorize``.
 _FEW = 200
 #: The distinct values that a hash table starts with room for. pandas' own guess is one a row, which is slow.
-_EXPECTED_VALUES = 128
+_EXPECTED_VALUES = 1024
 
 
 def is_polars(value: object, kind: str) -> bool:

@@ -1,12 +1,12 @@
 """Columns into one matrix, with one copy and no large temporaries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import look_up_by_bytes, look_up_floats, look_up_integers, rule_out
 
@@ -65,8 +65,3 @@ def whole_and_binary(values: Floats) -> tuple[bool, bool]:
     binary = np.ones(1, bool)
     rule_out(readable(values, np.float64).reshape(1, -1), whole, binary)
     return whole.item(), binary.item()
-
-
-def has_fault(fault: Callable[[Floats], Bools], values: Floats) -> bool:
-    """Whether any value has this fault. It stops reading at the first."""
-    return any(fault(values[stretch]).any() for stretch in stretches(len(values)))

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pyrpart.common.arrays import Bools, Floats
-from pyrpart.formula.columns.matrix import has_fault, stretches
+from pyrpart.common.arrays import Floats
+from pyrpart.formula.columns.matrix import stretches
 from pyrpart.formula.columns.vector import Vector
 
 DAY = 86400
@@ -71,14 +71,17 @@ def check_unit(kind: str, unit: str) -> None:
             raise ValueError(f"{unit!r} is not a time zone. Use a name such as 'Europe/Paris'.") from None
 
 
-def _has_time_of_day(seconds: Floats) -> Bools:
-    return np.floor(seconds / DAY) * DAY < seconds
+def _has_time_of_day(seconds: Floats) -> bool:
+    """It stops reading at the first that has one."""
+    return any(
+        (np.floor(seconds[part] / DAY) * DAY < seconds[part]).any() for part in stretches(len(seconds))
+    )
 
 
 def natural(vector: Vector) -> Vector:
     """A training column in its natural unit: days if it holds only whole days, else seconds."""
     clock = vector.kind == "datetime" and not vector.unit
-    if (clock or vector.kind == "duration") and not has_fault(_has_time_of_day, vector.values):
+    if (clock or vector.kind == "duration") and not _has_time_of_day(vector.values):
         days = vector.values / DAY
         return Vector("date", days) if clock else Vector("duration", days, unit="days")
     return vector

@@ -82,8 +82,11 @@ def _by_spelling(levels: Sequence[str]) -> defaultdict[str, list[str]]:
 def _quantities(factor: DataColumn, is_response: bool) -> Finding:
     """Look for levels that are mostly numbers or dates."""
     levels = factor.entries.levels
-    if sum(1 for _ in filter(_has_digit, levels)) < max(2, len(levels) // 3):
-        return None  # Ordinary text need not be read further.
+    # Ordinary text shows in a sample, and mostly by its lack of digits.
+    sample = levels[:: len(levels) // _TOO_MANY + 1]
+    with_digits = list(filter(_has_digit, sample))
+    if len(with_digits) < 2 or 3 * (len(with_digits) - len(_by_spelling(with_digits)["word"])) < len(sample):
+        return None
     spelt = _by_spelling(levels)
     strays = spelt["gap"] + spelt["word"]
     count = len(levels) - len(strays) - len(spelt["band"])

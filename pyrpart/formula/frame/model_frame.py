@@ -97,10 +97,6 @@ class ModelFrame:
             groups=None if self.groups is None else self.groups[rows],
         )
 
-    def recipe_to_share(self) -> Recipe:
-        every = range(len(self.x))
-        return self.recipe.to_share(every, every, self.x)
-
 
 @dataclass
 class EvaluatedTerms:

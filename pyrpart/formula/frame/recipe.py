@@ -1,6 +1,6 @@
 """The frozen recipe that turns new data into a tree's numbers, and its form as plain values."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -227,17 +227,13 @@ def _variable_from_dict(saved: Any) -> Variable:
     return variable
 
 
-def variable_from_term(term: str, r_class: str, levels: Mapping[str, Sequence[str]], whole: bool) -> Variable:
-    """The variable for one of R's term labels."""
+def variable_from_term(term: str, r_class: str) -> Variable:
+    """The variable for one of R's term labels, as yet without its levels."""
     try:
         node = parse(term)
         label, expression = (node.name, "") if node.form == "name" else (term, term)
     except FormulaError:
         label = expression = term
-    own = tuple(levels.get(label, levels.get(term, ())))
     kind: Any = _R_CLASSES.get(r_class, r_class)
-    if own and kind != "ordered":
-        kind = "factor"
-    if kind not in get_args(Kind):
-        kind = "number"
-    return Variable(label, kind, own, whole, _R_UNITS.get(kind, ""), expression)
+    kind = kind if kind in get_args(Kind) else "number"
+    return Variable(label, kind, unit=_R_UNITS.get(kind, ""), expression=expression)

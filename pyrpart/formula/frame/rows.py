@@ -88,7 +88,7 @@ def warn_of_weights_as_predictor(
     # Weights in single precision keep about seven digits when they are rescaled.
     is_near = partial(np.isclose, rtol=1e-6, atol=0)
     with np.errstate(all="ignore"):
-        for at in np.flatnonzero(is_near(x[:, light] / x[:, heavy], ratio)):
+        for at in np.flatnonzero(is_near(x[:, light] / x[:, heavy], ratio)).tolist():
             name = variables[at].label
             is_suspect = name in unwritten and not variables[at].is_factor
             if is_suspect and is_near(x[at] / x[at, heavy], weights / weights[heavy]).all():
