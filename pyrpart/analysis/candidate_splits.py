@@ -1,5 +1,6 @@
 """Every split that the search weighs at a node, and the impurity by which it weighs them."""
 
+import functools
 import math
 from collections.abc import Iterable
 from numbers import Real
@@ -29,6 +30,7 @@ from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.frame.rows import checked_weights, read_weights
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
+from pyrpart.plots.charts.analysis_charts import plot_candidates
 from pyrpart.text.result_table import ResultTable
 
 
@@ -46,6 +48,19 @@ def impurity(y: Any, split: str = "gini", *, base: float | None = None, weights:
     base : float, optional
         The base of the entropy's logarithm: 2 gives bits. By default it is in nats, as in ``rpart``.
     weights : array-like, optional
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    ValueError
+        If ``base`` is given for the Gini index, or a weight is negative or missing.
+
+    See Also
+    --------
+    candidate_splits : The impurity of both sides of every cut at a node.
 
     Examples
     --------
@@ -246,7 +261,23 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
         written out in ``when``), or a factor's ``levels``. Then ``n_left``, ``n_right``, ``n_missing``,
         ``impurity_left``, ``impurity_right``, their weighted mean ``impurity``, and its ``gain`` over no
         split. ``improve`` is that gain as ``fit.splits`` reports it, ``allowed`` says whether both sides
-        reach ``minbucket``, and ``best`` marks each predictor's winner.
+        reach ``minbucket``, and ``best`` marks each predictor's winner. Its ``plot()`` shows the gains.
+
+    Raises
+    ------
+    ValueError
+        If the node or a variable is unknown, the model has no training rows, or its method is user-written.
+
+    See Also
+    --------
+    impurity : The Gini index or the entropy of some labels.
+    force_split : The tree with a split of your own.
+
+    Notes
+    -----
+    The left side is the one below the cut, whichever child the tree makes of it. With entropy and fractional
+    weights, rounding can make the search pass over a cut, as it does in R. The table still gives that cut's
+    true gain.
 
     Examples
     --------
@@ -283,4 +314,5 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     table["variable"] = np.array([each.label for each in fit.variables], object)[table["variable"]]
     if not any(fit.variables[var].kind in TIMES for var in chosen):
         del table["when"]
-    return ResultTable(table, copy=False)
+    words = {each.label: fit.words_for(each.label) for each in fit.variables}
+    return ResultTable.with_chart(table, functools.partial(plot_candidates, words=words))

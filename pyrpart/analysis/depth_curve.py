@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import new_outcomes, place, refuse_lone_weights
+from pyrpart.analysis.cases import observe, place, refuse_lone_weights
 from pyrpart.analysis.refitting import Procedure, chosen_folds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require, whole_number
-from pyrpart.common.errors import keywords, match_choice
+from pyrpart.common.errors import keywords, match_choice, warn
 from pyrpart.engine.job import Job
 from pyrpart.engine.records import Folds
 from pyrpart.engine.scheduling import growing
 from pyrpart.engine.validation import held_out_values
 from pyrpart.formula import ModelFrame
+from pyrpart.inference.confusion import share
+from pyrpart.inference.sampling import Sampling
 from pyrpart.model.control import MAX_DEPTH
+from pyrpart.model.cp_table import RULES, choose_row
 from pyrpart.model.growing import draw_labels, folds_of, make_job
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
@@ -38,11 +41,11 @@ class DepthCurve(Result):
     >>> from pyrpart import datasets, depth_curve, rpart
     >>> fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"))
     >>> depth_curve(fit, seed=1).table.columns.tolist()
-    ['leaves', 'training error', 'validation error']
+    ['leaves', 'training error', 'validation error', 'standard error']
     """
 
-    #: By depth: the tree's ``leaves``, its ``training error`` and ``validation error`` and, for classes,
-    #: its ``training accuracy`` and ``validation accuracy``.
+    #: By depth: the tree's ``leaves``, its ``training error`` and ``validation error``, for classes its
+    #: ``training accuracy`` and ``validation accuracy``, and the validation error's ``standard error``.
     table: pd.DataFrame
     #: What the error is, and what it was validated on.
     error: str
@@ -51,16 +54,26 @@ class DepthCurve(Result):
     @property
     def best(self) -> int:
         """The least depth with the least validation error."""
-        return int(self.table["validation error"].fillna(np.inf).idxmin())
+        return self.depth("min")
+
+    def depth(self, rule: str = "1se") -> int:
+        """The least depth that is within one standard error of the best (``"1se"``), or is it (``"min"``)."""
+        errors, spread = self.table[["validation error", "standard error"]].to_numpy().T
+        return int(self.table.index[choose_row(errors, spread, match_choice("rule", rule, RULES))])
 
     def plot(self, what: str = "error", ax: "Axes | None" = None) -> "Axes":
         """Both curves, of ``"error"`` or, for classes, of ``"accuracy"``."""
-        what = match_choice("what", what, [name.split()[1] for name in self.table.columns[1::2]])
+        what = match_choice("what", what, [name.split()[1] for name in self.table.columns[1:-1:2]])
         curves = self.table[[f"training {what}", f"validation {what}"]]
-        return plot_depths(curves, self.best, self.error if what == "error" else what, ax)
+        if what == "accuracy":
+            return plot_depths(curves, None, self.best, what, ax)
+        return plot_depths(curves, self.table["standard error"], self.best, self.error, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
-        headline = f"The {self.error} is least at depth {self.best}, in {self.validation}"
+        headline = (
+            f"The {self.error} is least at depth {self.best}, in {self.validation}\n"
+            f"The least depth within one standard error of that is {self.depth()}"
+        )
         return headline, {"By the depth allowed": self.table}
 
 
@@ -89,6 +102,17 @@ def _accuracy(frame: ModelFrame, values: Floats) -> float:
     return float(np.average(frame.response.values == values[:, 0], weights=frame.weights))
 
 
+@np.errstate(invalid="ignore")  # A deviance may be infinite.
+def _standard_error(procedure: Procedure, frame: ModelFrame, values: Floats) -> float:
+    """That of the mean error, which allows for groups and is free of the weights' unit."""
+    method = procedure.method
+    prediction = method.predictions(values)
+    sampling = Sampling(frame.weights_or_ones, frame.groups, procedure.weights_are_counts)
+    weights = method.error_weights(frame)
+    deviations = method.row_errors(frame, prediction) - method.mean_error(frame, prediction)
+    return sampling.standard_error(deviations * share(weights, sampling.weights) / weights.sum())
+
+
 def _row(
     procedure: Procedure, held: ModelFrame, predict: Callable[[Model], Floats], depth: int
 ) -> dict[str, float]:
@@ -100,7 +124,7 @@ def _row(
         row[f"{name} error"] = fit.splitter.mean_error(frame, fit.splitter.predictions(values))
     if fit.splitter.has_classes:
         row |= {f"{name} accuracy": _accuracy(*part) for name, part in parts.items()}
-    return row
+    return row | {"standard error": _standard_error(procedure, *parts["validation"])}
 
 
 def _read_depths(fit: Model, depths: int | Iterable[int] | None) -> list[int]:
@@ -142,13 +166,25 @@ def depth_curve(
         For ``newdata``, as in ``evaluate``.
     xval : int or sequence, optional
         Without ``newdata``: the number of folds, or each row's fold. By default the fit's own, or 10.
+        Folds keep groups whole.
     seed, n_jobs, progress
         As in ``rpart``. Every depth has the same folds.
 
     Returns
     -------
     DepthCurve
-        With ``table``, the ``best`` depth, and ``plot()``.
+        With ``table``, ``plot()``, the ``best`` depth, and ``depth("1se")``. The standard error is that of
+        a mean over the validation rows. It allows for groups, and does not depend on the weights' unit.
+
+    Raises
+    ------
+    ValueError
+        If both ``newdata`` and ``xval`` are given, or if the model has no training rows.
+
+    See Also
+    --------
+    cross_validate : The error of each subtree of the cp table.
+    evaluate : Every metric of one tree.
 
     Examples
     --------
@@ -175,10 +211,13 @@ def depth_curve(
     elif xval is not None:
         raise ValueError("Give newdata or xval, not both: they are two ways to validate.")
     else:
-        held = new_outcomes(fit, newdata, weights)
+        cases = observe(fit, newdata, weights, unseen, "depth_curve")
+        if not cases.is_new:
+            warn("newdata is the training rows, which validate nothing. Leave it out to cross-validate them.")
+        held = cases.frame
         trees = 1
         predict = functools.partial(_on_new_data, newdata, held, unseen)
-        validation = place(fit, newdata, held, unseen).description
+        validation = cases.description
     work = functools.partial(_row, procedure, held, predict)
     rows = run_all("depth_curve", work, chosen, trees * procedure.seconds, usable_jobs(fit, n_jobs), progress)
     return DepthCurve(pd.DataFrame(rows, pd.Index(chosen, name="depth")), fit.splitter.error_name, validation)

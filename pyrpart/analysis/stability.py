@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.refitting import Procedure, Seed, draw_seeds, run_all, usable_jobs
+from pyrpart.analysis.refitting import Procedure, Seed, draw_repeats, draw_seeds, run_all, usable_jobs
 from pyrpart.analysis.results import Result
 from pyrpart.common.arrays import LEFT, RIGHT, Floats
 from pyrpart.common.checks import positive_count
 from pyrpart.common.errors import keywords
-from pyrpart.formula import ModelFrame, Variable
+from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_stability
@@ -50,10 +50,17 @@ class Stability(Result):
     #: By resample and variable: the percentage of the importance, and the top cut.
     importance: pd.DataFrame
     top_cuts: pd.DataFrame
+    #: What the printout and the plot call each variable. The tables keep the names, to look up by.
+    _words: dict[str, str]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The main table, which is ``variables``."""
+        return self.variables
 
     def plot(self, top: int = 20, ax: "tuple[Axes, Axes] | None" = None) -> "Figure":
         """How often the ``top`` variables are used, beside the spread of their importance."""
-        return plot_stability(self.variables.head(positive_count("top", top)), self.importance, ax)
+        return plot_stability(self.variables.head(positive_count("top", top)), self.importance, self._words, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
         sizes = self.trees["nsplit"]
@@ -61,11 +68,12 @@ class Stability(Result):
             f"{len(sizes)} bootstrap refits, with {sizes.min()} to {sizes.max()} splits "
             f"(median {sizes.median():g})"
         )
-        return headline, {
+        tables = {
             "Share of trees that use each variable, and its importance in percent": self.variables,
             "Top cut of each numeric variable": self.cuts,
             "Commonest top split of each factor": self.divisions[~self.divisions.index.duplicated()],
         }
+        return headline, {caption: table.rename(index=self._words) for caption, table in tables.items()}
 
 
 class Sketch(NamedTuple):
@@ -94,29 +102,15 @@ def _sketch(fit: Model) -> Sketch:
     )
 
 
-def _has_something_to_fit(procedure: Procedure) -> bool:
-    """A resample may have missed every event, or every row that has any weight."""
-    response = procedure.frame.response
-    weights = procedure.frame.weights_or_ones
-    if classes := procedure.method.classes:
-        return bool(weights @ classes.prior[response.values.astype(np.intp) - 1] > 0)
-    return bool(weights.any() and (response.kind != "surv" or response.values[:, -1].any()))
-
-
-def _resample(frame: ModelFrame, weights_are_counts: bool, seed: Seed) -> ModelFrame:
-    if not weights_are_counts or frame.weights is None:
+def _refit(procedure: Procedure, seed: Seed) -> Sketch:
+    frame = procedure.frame
+    if frame.groups is None and not procedure.weights_are_counts:
+        # In the order drawn, which settles ties between splits as it does in R.
         n = len(frame.index)
-        return frame.take(seed.stream().positions(n, n, replace=True))
-    # Each row stands for several, and it is those that are drawn. There may be too many to list.
-    total = frame.weights.sum()
-    counts = np.random.default_rng(seed.number).multinomial(int(total), frame.weights / total)
-    drawn = np.flatnonzero(counts)
-    return replace(frame.take(drawn), weights=counts[drawn].astype(np.float64))
-
-
-def _refit(procedure: Procedure, weights_are_counts: bool, seed: Seed) -> Sketch:
-    resampled = replace(procedure, frame=_resample(procedure.frame, weights_are_counts, seed))
-    if not _has_something_to_fit(resampled):
+        resampled = replace(procedure, frame=frame.take(seed.stream().positions(n, n, replace=True)))
+    else:
+        resampled = procedure.resampled(draw_repeats(frame, procedure.weights_are_counts, seed))
+    if not resampled.has_something_to_fit:
         return Sketch(0, {}, {})
     return _sketch(replace(resampled, method=procedure.method.for_rows(resampled.frame)).grow())
 
@@ -183,6 +177,7 @@ def _summarise(fit: Model, seeds: Sequence[Seed], sketches: Sequence[Sketch]) ->
         pd.DataFrame({**trees, "root": roots}, index),
         pd.DataFrame(importance, index, labels),
         pd.DataFrame(top_cuts, index, labels).iloc[:, sorted(cuts)],
+        {label: fit.words_for(label) for label in labels},
     )
 
 
@@ -197,9 +192,10 @@ def stability(
 ) -> Stability:
     """Grow the tree again on bootstrap resamples, to see which variables and cuts keep coming back.
 
-    Rows are drawn with equal chances and keep their weights. If those were declared to be counts, the
-    cases that they count are drawn instead, by NumPy. Each tree has the fit's settings and, if the fit
-    was pruned, is pruned at the same ``cp``.
+    Rows are drawn with equal chances and keep their weights. If the fit has groups, whole groups are drawn.
+    Otherwise, if the weights were declared to be counts, the cases that they count are drawn, by NumPy. Each
+    tree has the fit's settings and, if the fit was pruned, is pruned at the same ``cp``. Snipping is not
+    repeated.
 
     Parameters
     ----------
@@ -207,13 +203,28 @@ def stability(
     resamples : int, default 100
     seed, n_jobs, progress
         As in ``rpart``. Each resample gets a seed of its own, after which R's
-        ``sample(n, replace = TRUE)`` gives its rows.
+        ``sample(n, replace = TRUE)`` gives its rows, or its groups in order of first appearance.
 
     Returns
     -------
     Stability
-        With the tables ``variables``, ``cuts``, ``divisions``, ``trees``, ``importance`` and ``top_cuts``,
-        and ``plot()``.
+        With ``plot()``, and the tables ``variables`` (which is also its ``table``), ``cuts``, ``divisions``,
+        ``trees``, ``importance`` and ``top_cuts``.
+
+    Raises
+    ------
+    ValueError
+        If the model has no training rows.
+
+    See Also
+    --------
+    cross_validate : How much the choice of a size depends on the folds.
+    plot_importance : The importance in the fit alone.
+
+    References
+    ----------
+    Philipp, M., Zeileis, A. and Strobl, C. (2016). A toolkit for stability assessment of tree-based learners.
+    Proceedings of COMPSTAT 2016.
 
     Examples
     --------
@@ -224,6 +235,6 @@ def stability(
     """
     procedure = Procedure.of(fit, "stability")
     seeds = draw_seeds("resamples", resamples, seed)
-    work = functools.partial(_refit, procedure, fit.weights_are_counts)
+    work = functools.partial(_refit, procedure)
     sketches = run_all("stability", work, seeds, procedure.seconds, usable_jobs(fit, n_jobs), progress)
     return _summarise(fit, seeds, sketches)

@@ -70,8 +70,10 @@ class Sampling:
 
     def margin(self, influence: Floats) -> float:
         """Half the width of an interval: by the normal distribution or, with groups, by Student's t."""
-        quantile = normal_quantile(_LEVEL) if self.groups is None else _t_quantile(self.n_units - 1)
-        return quantile * self.standard_error(influence)
+        if self.groups is None:
+            return normal_quantile(_LEVEL) * self.standard_error(influence)
+        # A few large groups make most of the variance, which is then known less well than their number says.
+        return _t_quantile(max(self.effective_units - 1, 1)) * self.standard_error(influence)
 
     def limits(
         self, estimate: float, influence: Floats, least: float = -math.inf, most: float = math.inf

@@ -1,6 +1,6 @@
 """A DataFrame for results, in which rules are shown whole and users' text stays text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -32,6 +32,20 @@ def _for_latex(value: Any) -> Any:
     return value.translate(_LATEX) if isinstance(value, str) else value
 
 
+class _Plotter(pd.plotting.PlotAccessor):
+    """pandas' ``plot``, but a call that says at most where to draw gives the table's own chart."""
+
+    def __init__(self, table: "ResultTable") -> None:
+        super().__init__(table)
+        self._table = table
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        chart = self._table._chart
+        if chart is None or arguments or options.keys() - {"ax"}:
+            return super().__call__(*arguments, **options)
+        return chart(self._table, ax=options.get("ax"))
+
+
 class ResultTable(pd.DataFrame):
     r"""A DataFrame whose cells are not cut short on display, and whose ``to_latex`` escapes its text.
 
@@ -41,9 +55,25 @@ class ResultTable(pd.DataFrame):
     0 & R\&D\_share \textless{} 5\% \\
     """
 
+    _chart: Callable[..., Any] | None = None
+
     @property
     def _constructor(self) -> type["ResultTable"]:
         return ResultTable
+
+    @property
+    def table(self) -> "ResultTable":
+        """Itself, since every result has its main table under this name."""
+        return self
+
+    plot = property(_Plotter)
+
+    @classmethod
+    def with_chart(cls, table: Any, chart: Callable[..., Any]) -> "ResultTable":
+        """Its ``plot()`` calls ``chart(table, ax=ax)``. Tables made from it have pandas' plots alone."""
+        result = cls(table, copy=False)
+        result._chart = chart
+        return result
 
     def __repr__(self) -> str:
         with pd.option_context(*_WHOLE_CELLS):

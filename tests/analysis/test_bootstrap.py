@@ -82,3 +82,15 @@ def test_declared_counts_are_resampled_case_by_case():
         return stability(fit, 20, seed=1).variables.loc["x", "used"]
 
     assert share_that_split(weights_are_counts=True) == 1 > share_that_split()
+
+
+def test_groups_are_drawn_whole():
+    data = sample_data(5).assign(id=lambda data: data.index // 5)
+    result = stability(sample_fit("anova", data, groups="id"), 3, seed=1)
+    for resample, seed in result.trees["seed"].items():
+        set_seed(seed)
+        counts = np.bincount(sample(range(30), replace=True), minlength=30)
+        fit = sample_fit("anova", data.loc[data.index.repeat(counts[data["id"]])])
+        assert result.importance.loc[resample, "x"] == pytest.approx(
+            100 * fit.variable_importance["x"] / fit.variable_importance.sum()
+        )

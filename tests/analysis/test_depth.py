@@ -74,3 +74,23 @@ def test_the_folds_are_those_of_rpart(name):
 def test_bad_depths(depths):
     with pytest.raises(ValueError, match=r"depths (must be a whole number from 1 to 62|is empty)"):
         depth_curve(sample_fit("anova", sample_data(1)), depths=depths)
+
+
+def test_the_standard_error_against_survey(recorded):
+    train, test = (sample_data(seed).assign(id=lambda data: data.index // 5) for seed in (1, 2))
+    fit = sample_fit("anova", train, groups="id", maxdepth=2)
+    expected = recorded.value(
+        "c(survey::SE(survey::svymean(~error, survey::svydesign(~id, weights = ~uneven, data = test))))",
+        test=test.assign(error=(test["y"] - fit.predict(test)) ** 2),
+    )
+    for unit in (1, 1000):
+        curve = depth_curve(fit, test, weights=f"uneven * {unit}")
+        assert_allclose(curve.table.loc[2, "standard error"], expected)
+
+
+def test_folds_keep_groups_whole():
+    rng = np.random.default_rng(0)
+    person = np.arange(60).repeat(8)
+    data = {"id": person, "x": rng.normal(size=60)[person], "y": rng.normal(size=60)[person]}
+    leaking, whole = (depth_curve(rpart("y ~ x", data, cp=0, groups=each), seed=1) for each in (None, "id"))
+    assert leaking.best > leaking.depth("1se") > 4 and whole.depth("1se") == 1

@@ -23,19 +23,50 @@ def test_numbers(values, texts):
     assert number_texts(values) == texts
 
 
-def test_results_print_and_show_their_tables():
-    fit = sample_fit("survival", sample_data(1))
-    results = {
-        "spread": cross_validate(fit, 2),
-        "97.5%": stability(fit, 2),
-        "concordance": evaluate(fit),
-        "validation error": depth_curve(fit, depths=2),
-        "median upper": survival_curves(fit),
-    }
-    for name, result in results.items():
-        assert name in str(result) and f">{name}<" in result._repr_html_()
-        with pytest.raises(AttributeError):
-            result.table = None
+@pytest.mark.parametrize(
+    ("verb", "arguments", "heading"),
+    [
+        ("cross_validate", {"repeats": 2}, "spread"),
+        ("stability", {"resamples": 2}, "97.5%"),
+        ("depth_curve", {"depths": 2}, "validation error"),
+        ("evaluate", {"xval": 2}, "training"),
+        ("gains", {}, "lift"),
+        ("survival_curves", {}, None),
+        ("compare_survival", {"correct": False}, "hazard_ratio"),
+        ("leaf_report", {}, "corrected"),
+        ("candidate_splits", {}, "gain"),
+    ],
+)
+def test_every_result_has_a_table_and_prints_shows_and_plots(verb, arguments, heading):
+    result = getattr(sample_fit("survival", sample_data(1), maxdepth=2), verb)(**arguments)
+    assert len(result.table) and "tabular" in result.table.to_latex()
+    assert heading is None or heading in result.table
+    assert (heading or "median") in str(result) or verb in ("leaf_report", "candidate_splits")
+    assert f">{heading or 'median'}<" in result._repr_html_()
+    assert any(ax.has_data() for ax in result.plot().figure.axes)
+    with pytest.raises(AttributeError):
+        result.table = None
+
+
+def test_a_data_frame_has_its_own_chart_and_keeps_those_of_pandas():
+    fit = sample_fit("two classes", sample_data(1), variable_labels={"x": "How $much$?"})
+    leaves = fit.leaf_report()
+    predicted, corrected = leaves.plot().lines
+    assert_allclose([predicted.get_xdata(), corrected.get_xdata()], leaves[["probability", "corrected"]].T)
+    assert_allclose([bar.get_height() for bar in leaves.plot.bar(y="n").patches], leaves["n"])
+    assert_allclose(leaves.plot(y="n").lines[0].get_ydata(), leaves[["n"]].plot().lines[0].get_ydata())
+
+    cuts = fit.candidate_splits(variables="x")
+    ax = cuts.plot()
+    assert_allclose(ax.lines[0].get_xydata(), cuts.query("allowed")[["cut", "gain"]])
+    assert ax.get_xlabel() == fit.candidate_splits().plot().get_yticklabels()[0].get_text() == "How $much$?"
+
+
+def test_stability_is_shown_in_the_client_s_words_and_looked_up_by_name():
+    result = stability(sample_fit("anova", sample_data(1), variable_labels={"x": "How much?"}), 3, seed=1)
+    assert result.table is result.variables and result.table.loc["x", "used"] == 1
+    assert "How much?" in str(result) and "How much?" in result._repr_html_()
+    assert "How much?" in [each.get_text() for each in result.plot().axes[0].get_yticklabels()]
 
 
 def test_a_long_table_is_cut_short():

@@ -285,6 +285,7 @@ def evaluate(
     has the standard error of ``survival::concordance``, and the slope a sandwich standard error. For ``r2``
     and ``deviance_explained``, the log of the share unexplained is linearised. With groups, the rows'
     influences are summed within each group, and Student's t takes the place of the normal distribution.
+    It has one degree of freedom fewer than Kish's effective number of groups.
 
     Folds have equal shares of each outcome. They keep whole the fit's groups, and any fold labels that it
     was given. Weights that are counts are divided among them. Errors are pooled over the folds. The AUC and

@@ -1,5 +1,6 @@
 """Pictures of the analyses. Each is drawn from a result's tables."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,6 +41,8 @@ BESIDE: dict[str, Any] = {
 _MOST_MARKERS = 80
 _MOST_LINES = 100
 _MOST_LEAVES = 1000
+#: More named rows than this would not fit on a page.
+_MOST_NAMED = 25
 
 
 def finish_axes(
@@ -101,11 +104,11 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
     return figure
 
 
-def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any) -> "Figure":
+def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, words: Mapping[str, str], axes: Any) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
     places = np.arange(len(variables))
-    names = [folded(name, 44, 3) for name in variables.index]
+    names = [folded(words[name], 44, 3) for name in variables.index]
     figure, (left, right) = panels_or_new(axes, 2, size_for_bars(names, 9))
     used = left.barh(places, variables["used"], 0.7, color=PALE)
     root = left.barh(places, variables["root"], 0.7, color=ACCENT)
@@ -128,7 +131,9 @@ def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, axes: Any)
     return figure
 
 
-def plot_depths(curves: pd.DataFrame, best: int, measure: str, ax: "Axes | None") -> "Axes":
+def plot_depths(
+    curves: pd.DataFrame, spread: pd.Series | None, best: int, measure: str, ax: "Axes | None"
+) -> "Axes":
     ax = axes_or_new(ax)
     lines = [
         (ax.plot(curves.index, curve, color=colour, **line_style(len(curve)))[0], name)
@@ -136,6 +141,10 @@ def plot_depths(curves: pd.DataFrame, best: int, measure: str, ax: "Axes | None"
             curves.items(), ("Training", "Validation"), (GREY, ACCENT), strict=True
         )
     ]
+    if spread is not None:
+        validation = curves.iloc[:, 1]
+        band = ax.fill_between(curves.index, validation - spread, validation + spread, color=PALE, alpha=0.4)
+        lines.append((band, "± 1 standard error"))
     literal_legend(ax, [*lines, (ax.axvline(best, color=WARM, linestyle=":"), "Least validation error")])
     finish_axes(ax, "Depth allowed", measure.capitalize(), whole=True)
     return ax
@@ -157,6 +166,11 @@ def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "A
     return ax
 
 
+def _estimate_column(leaves: pd.DataFrame) -> str:
+    """What a table's limits go with."""
+    return "corrected" if "corrected" in leaves and leaves["corrected"].notna().any() else "observed"
+
+
 def _calibration_limits(leaves: pd.DataFrame) -> tuple[float, float]:
     """Room for every interval, unless that of a tiny leaf would squeeze the others into a corner."""
     points = leaves[["prediction", "observed"]].to_numpy()
@@ -171,7 +185,8 @@ def _calibration_limits(leaves: pd.DataFrame) -> tuple[float, float]:
 
 def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax = axes_or_new(ax, (5, 4.8))
-    leaves = leaves.nlargest(_MOST_LEAVES, "share").dropna(subset="observed")
+    estimate = _estimate_column(leaves)
+    leaves = leaves.nlargest(_MOST_LEAVES, "share").assign(observed=leaves[estimate]).dropna(subset="observed")
     predicted = leaves["prediction"]
     observed = leaves["observed"]
     sizes = 10 + 80 * leaves["share"] / leaves["share"].max()
@@ -184,5 +199,53 @@ def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
             ax.plot(predicted[beyond], np.full(beyond.sum(), edge), arrow, color=PALE, clip_on=False)
     ax.axline((low, low), slope=1, color=GREY, linestyle=":", linewidth=1)
     ax.locator_params(nbins=5)
-    finish_axes(ax, "Predicted in the leaf", "Observed in the leaf, with 95% interval")
+    finish_axes(ax, "Predicted in the leaf", f"{estimate.capitalize()} in the leaf, with 95% interval")
+    return ax
+
+
+def _named_rows(names: list[str], ax: "Axes | None") -> "Axes":
+    ax = axes_or_new(ax, size_for_bars(names, 5))
+    ax.set_yticks(range(len(names)), names, **LITERAL)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    return ax
+
+
+def plot_leaf_report(leaves: pd.DataFrame, outcome: str, ax: "Axes | None") -> "Axes":
+    """The largest leaves, each on a line with its rule."""
+    shown = leaves[leaves["share"].rank(method="first", ascending=False) <= _MOST_NAMED]
+    ax = _named_rows([folded(f"{node}: {rule}", 50, 4) for node, rule in shown["rule"].items()], ax)
+    places = np.arange(len(shown))
+    predicted = shown["probability" if "probability" in shown else "prediction"]
+    marks = [(ax.plot(predicted, places, "D", color=WARM, markersize=4, zorder=3)[0], "Predicted")]
+    if "observed" in shown:
+        estimate = _estimate_column(shown)
+        marks += [
+            (ax.plot(shown[estimate], places, "o", color=ACCENT, markersize=7)[0], estimate.capitalize()),
+            (ax.hlines(places, shown["lower"], shown["upper"], color=PALE, linewidth=2, zorder=1), "Interval"),
+        ]
+    literal_legend(ax, marks, **ABOVE)
+    part = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else None
+    finish_axes(ax, folded(outcome, 60), part)
+    return ax
+
+
+def plot_candidates(candidates: pd.DataFrame, words: Mapping[str, str], ax: "Axes | None") -> "Axes":
+    """One number's gain against its cut, or else the gains of the best predictors, a line for each."""
+    allowed = candidates[candidates["allowed"]]
+    best = allowed[allowed["best"]]
+    ranked = allowed.groupby("variable")["gain"].max().nlargest(_MOST_NAMED).index
+    if len(ranked) == 1 and "when" not in allowed and allowed["cut"].notna().all():
+        ax = axes_or_new(ax)
+        [every] = ax.plot(allowed["cut"], allowed["gain"], color=PALE, **line_style(len(allowed)))
+        [winner] = ax.plot(best["cut"], best["gain"], "o", color=ACCENT)
+        labels: tuple[str, str | None] = folded(words[ranked[0]], 60), "Gain"
+    else:
+        ax = _named_rows([folded(words[name], 44, 3) for name in ranked], ax)
+        allowed, best = (each[each["variable"].isin(ranked)] for each in (allowed, best))
+        [every] = ax.plot(allowed["gain"], ranked.get_indexer(allowed["variable"]), "|", color=PALE)
+        [winner] = ax.plot(best["gain"], ranked.get_indexer(best["variable"]), "o", color=ACCENT)
+        labels = "Gain", None
+    every.set_rasterized(len(allowed) > _MOST_LEAVES)
+    literal_legend(ax, [(every, "Each allowed split"), (winner, "The best")], **ABOVE)
+    finish_axes(ax, *labels)
     return ax

@@ -17,6 +17,7 @@ N_GROUPS = 30
 DESIGNS = pytest.mark.parametrize(
     ("weights", "grouped"), [(None, False), ("uneven", False), ("uneven", True)]
 )
+OUTCOMES = (("y", "anova"), ("y > 0", "class"))
 SURVEY = "design <- survey::svydesign(~id, weights = ~w, data = new)\n"
 
 
@@ -37,8 +38,9 @@ def with_limits(result, name):
     return result.metrics[[name, f"{name}_lower", f"{name}_upper"]]
 
 
-def around(estimate, error, grouped):
-    margin = error * (stats.t.ppf(0.975, N_GROUPS - 1) if grouped else Z)
+def around(estimate, error, new, grouped):
+    sizes = new.groupby("id")["w"].sum()
+    margin = error * (stats.t.ppf(0.975, sizes.sum() ** 2 / (sizes @ sizes) - 1) if grouped else Z)
     return [estimate, estimate - margin, estimate + margin]
 
 
@@ -72,7 +74,7 @@ def test_the_mean_auc_in_groups_against_numerical_derivatives():
     steps = [1e-6 * new["w"] * (new["id"] == group) for group in range(N_GROUPS)]
     slopes = np.array([mean_auc(new["w"] + step) - mean_auc(new["w"] - step) for step in steps]) / 2e-6
     error = np.sqrt(slopes @ slopes * N_GROUPS / (N_GROUPS - 1))
-    assert_allclose(with_limits(result, "auc"), around(mean_auc(new["w"]), error, True), 1e-7)
+    assert_allclose(with_limits(result, "auc"), around(mean_auc(new["w"]), error, new, True), 1e-7)
 
 
 def test_shares_in_groups_have_the_limits_of_survey(recorded):
@@ -98,7 +100,7 @@ def test_r_squared_against_survey(recorded, weights, grouped):
         unname(c(coef(ratio), survey::SE(ratio)))""",
         new=new.assign(square=new["y"] ** 2, error=(new["y"] - fit.predict(new)) ** 2),
     )
-    expected = 1 - np.exp(around(log_ratio, -survey_error(error, new, grouped), grouped))
+    expected = 1 - np.exp(around(log_ratio, -survey_error(error, new, grouped), new, grouped))
     assert_allclose(with_limits(result, "r2"), expected, 1e-9)
 
 
@@ -122,7 +124,7 @@ def test_calibration_slopes_against_survey(recorded, name, model, weights, group
         SURVEY + f"unname(coef(summary(survey::svyglm({model}, epsilon = 1e-14)))[2, 1:2])",
         new=new.assign(score=score),
     )
-    expected = around(slope, survey_error(error, new, grouped), grouped)
+    expected = around(slope, survey_error(error, new, grouped), new, grouped)
     assert_allclose(with_limits(result, "calibration_slope"), expected, 1e-6)
 
 
@@ -140,7 +142,7 @@ def test_concordance_and_slope_against_survival(recorded, name, weights, grouped
     )
     factor = np.sqrt(N_GROUPS / (N_GROUPS - 1)) if grouped else 1
     for metric, (estimate, error) in (("concordance", expected[:2]), ("calibration_slope", expected[2:])):
-        assert_allclose(with_limits(result, metric), around(estimate, error * factor, grouped), 1e-7)
+        assert_allclose(with_limits(result, metric), around(estimate, error * factor, new, grouped), 1e-7)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -301,3 +303,23 @@ def test_arguments_that_do_not_suit_the_method():
             evaluate(sample_fit("anova", data), **arguments)
     with pytest.raises(ValueError, match="times must hold finite numbers"):
         evaluate(sample_fit("survival", data), times=[-1])
+
+
+def test_limits_cover_with_weights_and_groups():
+    rng = np.random.default_rng(0)
+
+    def draw(n_groups):
+        group = np.arange(n_groups).repeat(rng.integers(1, 10, n_groups))
+        x, noise, weight = rng.normal(size=(3, n_groups))[:, group] + rng.normal(size=(3, len(group))) / 2
+        return {"x": x, "y": x + noise, "id": group, "w": np.exp(weight / 2)}
+
+    training, population = draw(100), draw(20_000)
+    fits = [rpart(f"{y} ~ x", training, groups="id", xval=0, method=method) for y, method in OUTCOMES]
+    truths = [evaluate(fit, population, weights="w").table["estimate"] for fit in fits]
+    misses = []
+    for _ in range(50):
+        for fit, truth in zip(fits, truths, strict=True):
+            table = evaluate(fit, draw(60), weights="w").table
+            misses += ((truth < table["lower"]) | (truth > table["upper"]))[table["lower"].notna()].tolist()
+    # Limits for independent rows of equal weight would miss about 30% of the time.
+    assert len(misses) == 350 and 0.02 < np.mean(misses) < 0.1
