@@ -60,7 +60,9 @@ class Stability(Result):
 
     def plot(self, top: int = 20, ax: "tuple[Axes, Axes] | None" = None) -> "Figure":
         """How often the ``top`` variables are used, beside the spread of their importance."""
-        return plot_stability(self.variables.head(positive_count("top", top)), self.importance, self._words, ax)
+        return plot_stability(
+            self.variables.head(positive_count("top", top)), self.importance, self._words, ax
+        )
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
         sizes = self.trees["nsplit"]

@@ -15,6 +15,10 @@ from pyrpart.inference.confusion import exact_limits, share
 from pyrpart.inference.intervals import normal_quantile, upper_tail
 
 _LEVEL = 0.95
+#: With fewer rows than this, a linearised variance is itself little more than noise.
+_FEWEST_ROWS = 10
+#: A margin under this share of its estimate is rounding. The rows then show nothing of how it could vary.
+_NO_WIDTH = 1e-10
 Limits = tuple[float, float]
 NO_LIMITS = (math.nan, math.nan)
 
@@ -78,7 +82,10 @@ class Sampling:
     def limits(
         self, estimate: float, influence: Floats, least: float = -math.inf, most: float = math.inf
     ) -> Limits:
+        """Wald's limits, or none where they would claim too much."""
         margin = self.margin(influence)
+        if self.n_rows < _FEWEST_ROWS or not margin > _NO_WIDTH * abs(estimate):
+            return NO_LIMITS
         lower, upper = np.clip([estimate - margin, estimate + margin], least, most).tolist()
         return lower, upper
 

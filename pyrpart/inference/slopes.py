@@ -10,7 +10,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
 
-#: Newton's method takes about six steps, and Fisher scoring for a gamma model some dozens.
+#: Newton's method takes about six steps, and Fisher scoring, for a link that is not the natural one, dozens.
 _MOST_STEPS = 100
 _CONVERGED = 1e-10
 #: An information that has fallen to this share of its first value is rounding: the estimate is infinite.

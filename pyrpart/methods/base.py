@@ -337,6 +337,10 @@ class Method(ABC):
         """Residuals of the rows of ``frame``, given each one's row of ``tree.value``."""
         return self.response(frame) - value[:, 0]
 
+    def cumulative_hazard(self, times: Floats) -> Floats:
+        """The events expected by each time at a rate of 1, if nodes predict a rate. NaN if unknown."""
+        return times
+
     def best_constant(self, frame: ModelFrame) -> float:
         """The one prediction for all of these rows that has the least error, if outcomes are numbers."""
         return float(np.average(self.response(frame), weights=frame.weights))

@@ -150,6 +150,9 @@ class Survival(Poisson):
         exposure = self.baseline.cumulative(stop)
         return exposure if start is None else exposure - self.baseline.cumulative(start), status
 
+    def cumulative_hazard(self, times: Floats) -> Floats:
+        return np.full(len(times), np.nan) if self.baseline is None else self.baseline.cumulative(times)
+
     @property
     def headline_metrics(self) -> tuple[str, ...]:
         return ("concordance", "deviance_explained")

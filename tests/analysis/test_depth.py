@@ -6,6 +6,7 @@ from pyrpart import datasets, depth_curve, evaluate, prune, rpart
 from tests.analysis.samples import CALLS, sample_data, sample_fit
 
 
+@pytest.mark.filterwarnings("ignore:The tree was grown on 100 of")
 def test_accuracy_against_r(recorded):
     expected = recorded.value(
         """train <- ptitanic[seq(1, 1200, 2), ]; test <- ptitanic[1001:1309, ]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -17,7 +17,6 @@ from pyrpart.analysis.quality.survival_at_times import survival_table
 from pyrpart.analysis.results import Result, number_texts
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.methods.base import Cases, Method
-from pyrpart.methods.classification import Classification
 from pyrpart.methods.priors_and_losses import read_loss
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
@@ -138,9 +137,10 @@ class Evaluation(Result):
 def _with_loss(method: Method, cases: Cases, loss: Any) -> Method:
     if loss is None:
         return method
-    if not isinstance(method, Classification):
+    if not (classes := method.classes):
         raise ValueError(f'loss is for classes, and this tree has method="{method.name}". Leave it out.')
-    return replace(method, loss=read_loss(loss, cases.frame.response, len(method.levels)))
+    # A method with classes is its own ``classes``.
+    return cast(Method, replace(classes, loss=read_loss(loss, cases.frame.response, len(classes.levels))))
 
 
 def evaluate_cases(
@@ -285,7 +285,8 @@ def evaluate(
     has the standard error of ``survival::concordance``, and the slope a sandwich standard error. For ``r2``
     and ``deviance_explained``, the log of the share unexplained is linearised. With groups, the rows'
     influences are summed within each group, and Student's t takes the place of the normal distribution.
-    It has one degree of freedom fewer than Kish's effective number of groups.
+    It has one degree of freedom fewer than Kish's effective number of groups. But for a share, there are no
+    limits from fewer than 10 rows, or where the standard error is 0.
 
     Folds have equal shares of each outcome. They keep whole the fit's groups, and any fold labels that it
     was given. Weights that are counts are divided among them. Errors are pooled over the folds. The AUC and

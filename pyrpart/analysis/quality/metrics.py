@@ -232,15 +232,17 @@ def _concordance(scored: ScoredCases) -> Measured:
 
 def _explained_limits(method: Method, scored: ScoredCases, explained: float) -> Limits:
     """The share unexplained is a ratio of two mean errors, whose log is nearer to normal."""
+    if explained == 1:
+        return NO_LIMITS
     frame = scored.cases.frame
     weights = scored.cases.weights
     influence = np.zeros(len(weights))
     constant = np.full(len(weights), method.best_constant(frame))
     for sign, prediction in ((1, scored.value[scored.cases.position, 0]), (-1, constant)):
         errors = np.where(weights > 0, method.row_errors(frame, prediction), 0.0)
-        influence += sign * errors / (weights @ errors or 1.0)
-    margin = scored.cases.sampling.margin(influence)
-    return 1 - (1 - explained) * math.exp(margin), 1 - (1 - explained) * math.exp(-margin)
+        influence += sign * errors / (weights @ errors)
+    lower, upper = scored.cases.sampling.limits(math.log(1 - explained), influence)
+    return -math.expm1(upper), -math.expm1(lower)
 
 
 def _number_metrics(method: Method, scored: ScoredCases) -> dict[str, Measured]:

@@ -6,21 +6,11 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves
-from pyrpart.common.arrays import Floats
 from pyrpart.inference.confusion import share
 from pyrpart.methods.base import Cases
 from pyrpart.methods.inputs import times_offset
 from pyrpart.methods.priors_and_losses import as_numbers
-from pyrpart.methods.survival import Survival
 from pyrpart.model.model import Model
-
-
-def _cumulative_hazard(fit: Model, times: Floats) -> Floats:
-    """At a rate of 1. It is unknown for a survival model whose file has no baseline."""
-    method = fit.splitter
-    if not isinstance(method, Survival):
-        return times
-    return np.full(len(times), np.nan) if method.baseline is None else method.baseline.cumulative(times)
 
 
 def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
@@ -30,7 +20,7 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
     times = np.unique(as_numbers("times", times))
     if not len(times):
         raise ValueError("times is empty. Give a time, in the unit of the follow-up.")
-    cumulative = _cumulative_hazard(fit, times)
+    cumulative = fit.splitter.cumulative_hazard(times)
     hazard = times_offset(cases.frame, fit.tree.value[cases.position, 0])
     start, stop, _ = follow_up(cases.frame.response.values)
 

@@ -104,7 +104,9 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
     return figure
 
 
-def plot_stability(variables: pd.DataFrame, importance: pd.DataFrame, words: Mapping[str, str], axes: Any) -> "Figure":
+def plot_stability(
+    variables: pd.DataFrame, importance: pd.DataFrame, words: Mapping[str, str], axes: Any
+) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
     places = np.arange(len(variables))
@@ -186,7 +188,9 @@ def _calibration_limits(leaves: pd.DataFrame) -> tuple[float, float]:
 def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax = axes_or_new(ax, (5, 4.8))
     estimate = _estimate_column(leaves)
-    leaves = leaves.nlargest(_MOST_LEAVES, "share").assign(observed=leaves[estimate]).dropna(subset="observed")
+    leaves = (
+        leaves.nlargest(_MOST_LEAVES, "share").assign(observed=leaves[estimate]).dropna(subset="observed")
+    )
     predicted = leaves["prediction"]
     observed = leaves["observed"]
     sizes = 10 + 80 * leaves["share"] / leaves["share"].max()
@@ -221,7 +225,10 @@ def plot_leaf_report(leaves: pd.DataFrame, outcome: str, ax: "Axes | None") -> "
         estimate = _estimate_column(shown)
         marks += [
             (ax.plot(shown[estimate], places, "o", color=ACCENT, markersize=7)[0], estimate.capitalize()),
-            (ax.hlines(places, shown["lower"], shown["upper"], color=PALE, linewidth=2, zorder=1), "Interval"),
+            (
+                ax.hlines(places, shown["lower"], shown["upper"], color=PALE, linewidth=2, zorder=1),
+                "Interval",
+            ),
         ]
     literal_legend(ax, marks, **ABOVE)
     part = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else None

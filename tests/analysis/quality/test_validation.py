@@ -323,3 +323,11 @@ def test_limits_cover_with_weights_and_groups():
             misses += ((truth < table["lower"]) | (truth > table["upper"]))[table["lower"].notna()].tolist()
     # Limits for independent rows of equal weight would miss about 30% of the time.
     assert len(misses) == 350 and 0.02 < np.mean(misses) < 0.1
+
+
+def test_there_are_no_limits_that_claim_too_much():
+    fit = rpart("y ~ x", {"x": range(40), "y": ["a"] * 20 + ["b"] * 20})
+    perfect = evaluate(fit, {"x": [0, 39] * 6, "y": ["a", "b"] * 6})
+    assert perfect.auc == 1 and np.isnan(perfect.auc_lower)
+    assert perfect.accuracy_lower == pytest.approx(0.025 ** (1 / 12))
+    assert np.isnan(evaluate(sample_fit("anova", sample_data(1)), sample_data(2)[:9]).r2_lower)
