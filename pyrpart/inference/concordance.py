@@ -72,5 +72,5 @@ def survival_pairs(
     comparable = np.bincount(rows, is_event * at_risk - change * failed, n)
     # Rows that were there from the start leave only after every event.
     never_left = start < stop.min()
-    all_above = failed[-1] - weight_below(rank, weights * status)
+    all_above = failed[-1] - weight_below(risk, weights * status)
     return agreeing + never_left * all_above, comparable + never_left * failed[-1]

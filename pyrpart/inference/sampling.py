@@ -97,7 +97,7 @@ class Sampling:
         if not self.n_units or (self.groups is not None and self.n_units < 2):
             return NO_LIMITS
         hits = self.weights @ is_hit
-        estimate = hits / (hits + self.weights @ ~is_hit)
+        estimate = float(hits / (hits + self.weights @ ~is_hit))
         variance = self.standard_error((is_hit - estimate) / self.weights.sum()) ** 2
         # Where all or none are hits there is no variance to go by, and each group counts as one row.
         size = estimate * (1 - estimate) / variance if variance > 0 else self.effective_units

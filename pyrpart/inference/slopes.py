@@ -89,7 +89,7 @@ def cox_slope(
     gone = (np.arange(len(time)) - time.searchsorted(time)) / tied[time]
 
     def by_time(place: Ints, values: Floats) -> Floats:
-        return np.bincount(place, values, len(times) + 1)[1:]
+        return np.bincount(place, values, len(times) + 1)[1:].astype(np.float64, copy=False)
 
     def in_risk_set(values: Floats) -> Floats:
         """For each term, the sum over the rows at risk."""
@@ -111,11 +111,11 @@ def cox_slope(
         information = term_weight @ (second / total - mean**2)
         if not information > floor:
             break
-        step = ((weights * failed) @ score - term_weight @ mean) / information
+        step = float(((weights * failed) @ score - term_weight @ mean) / information)
         if abs(step) * np.ptp(score) < _CONVERGED:
             hazard = term_weight / total
             own = failed * (score - (np.bincount(time, mean) / tied)[leaving - 1])
             expected = risk * (score * while_at_risk(hazard) - while_at_risk(hazard * mean))
-            return float(slope), (own - expected) / information
+            return slope, (own - expected) / information
         slope += step * _step_size(step * score)
     return unknown

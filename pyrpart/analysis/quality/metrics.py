@@ -121,7 +121,7 @@ def class_area(scored: ScoredCases, chances: Floats, totals: Floats, event: int)
     agreeing = 0.0
     pairs = 0.0
     for nodes in scored.trees:
-        agreeing += positive[nodes] @ weight_below(chances[nodes, event], negative[nodes])
+        agreeing += float(positive[nodes] @ weight_below(chances[nodes, event], negative[nodes]))
         pairs += float(positive[nodes].sum()) * negative[nodes].sum()
     return float(share(agreeing, pairs))
 
@@ -221,10 +221,10 @@ def _concordance(scored: ScoredCases) -> Measured:
     for rows in split_by(scored.tree_of[cases.position]):
         agreeing[rows], comparable[rows] = survival_pairs(*(each[rows] for each in (*columns, weights)))
     # Each pair is counted from both ends.
-    pairs = weights @ comparable / 2
+    pairs = float(weights @ comparable) / 2
     # Rows that joined and left may leave a trace of rounding where there is no pair.
     has_pairs = pairs > 1e-12 * weights.sum() * weights.max()
-    estimate = weights @ agreeing / (2 * pairs) if has_pairs else math.nan
+    estimate = float(weights @ agreeing) / (2 * pairs) if has_pairs else math.nan
     return estimate, lambda: scored.cases.sampling.limits(
         estimate, (agreeing - estimate * comparable) / pairs, 0, 1
     )

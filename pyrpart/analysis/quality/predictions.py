@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pyrpart.analysis.cases import observe
+from pyrpart.analysis.cases import observe, sums_by
 from pyrpart.analysis.refitting import OWN_SEED, Procedure, run_all, usable_jobs
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.formula import ModelFrame
@@ -125,7 +125,7 @@ def _draw_folds(fit: Model, frame: ModelFrame, xval: Any, seed: int) -> list[tup
     """Each fold's rows, and how much of their weight it holds."""
     stream = Stream(seed)
     weights = frame.weights_or_ones
-    units = frame.groups
+    units: Any = frame.groups
     # A fit's own fold labels may be all that says which rows belong together.
     if not isinstance(fit.control.xval, int):
         units = fit.require_training("xval").folds
@@ -168,7 +168,7 @@ def _fold_tree(procedure: Procedure, root: Floats, fold: tuple[Ints, Floats]) ->
         # The fold holds every event. With nothing to learn from, it gets the fit's root.
         value, size = root, np.array([len(kept)])
         ends = np.zeros(len(weights), np.int64)
-    return _FoldTree(value, size, np.bincount(ends, frame.weights_or_ones, len(size)) + 0.0, ends[held])
+    return _FoldTree(value, size, sums_by(ends, frame.weights_or_ones, len(size)), ends[held])
 
 
 #: The latest folds of each fit, with what they were drawn by, for as long as that fit lives.

@@ -28,7 +28,7 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
     order = np.argsort(cases.position, kind="stable")
     bounds = cases.position[order].searchsorted([nodes, nodes + 1]).T
     curves = node_curves(fit, cases, nodes, 0.95, with_descendants=False)
-    parts = []
+    parts: list[Any] = []
     for (first, last), curve in zip(bounds, curves, strict=True):
         rows = order[first:last]
         weights = cases.weights[rows]

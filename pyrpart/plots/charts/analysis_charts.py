@@ -137,7 +137,7 @@ def plot_depths(
     curves: pd.DataFrame, spread: pd.Series | None, best: int, measure: str, ax: "Axes | None"
 ) -> "Axes":
     ax = axes_or_new(ax)
-    lines = [
+    lines: list[tuple[Any, str]] = [
         (ax.plot(curves.index, curve, color=colour, **line_style(len(curve)))[0], name)
         for (_, curve), name, colour in zip(
             curves.items(), ("Training", "Validation"), (GREY, ACCENT), strict=True
@@ -220,7 +220,9 @@ def plot_leaf_report(leaves: pd.DataFrame, outcome: str, ax: "Axes | None") -> "
     ax = _named_rows([folded(f"{node}: {rule}", 50, 4) for node, rule in shown["rule"].items()], ax)
     places = np.arange(len(shown))
     predicted = shown["probability" if "probability" in shown else "prediction"]
-    marks = [(ax.plot(predicted, places, "D", color=WARM, markersize=4, zorder=3)[0], "Predicted")]
+    marks: list[tuple[Any, str]] = [
+        (ax.plot(predicted, places, "D", color=WARM, markersize=4, zorder=3)[0], "Predicted")
+    ]
     if "observed" in shown:
         estimate = _estimate_column(shown)
         marks += [
