@@ -1,5 +1,6 @@
 """What each leaf predicts, beside what was observed there."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from pyrpart.inference.intervals import Margins, plain_margins
 from pyrpart.methods.base import Cases, Totals
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
+from pyrpart.plots.charts.analysis_charts import plot_leaf_report
 from pyrpart.text.result_table import ResultTable
 from pyrpart.text.rules.exact import leaf_rules
 
@@ -102,6 +104,14 @@ def cases_if_any(fit: Model, newdata: Any, weights: Any, unseen: Unseen) -> Case
     return observe(fit, newdata, weights, unseen, "leaf_report")
 
 
+def _outcome_words(fit: Model, table: pd.DataFrame) -> str:
+    response = fit.words_for(fit.recipe.response_label)
+    if "class" not in table:
+        return fit.splitter.axis_label or response
+    classes = table["class"].unique()
+    return f"{response}: share of {classes[0] if len(classes) == 1 else 'the predicted class'}"
+
+
 @keywords()
 def leaf_report(
     fit: Model,
@@ -172,4 +182,7 @@ def leaf_report(
     >>> bool(leaf_report(fit).loc[3, "corrected"] < 0.58)
     True
     """
-    return leaf_table(fit, cases_if_any(fit, newdata, weights, unseen), level, event, correct)
+    table = leaf_table(fit, cases_if_any(fit, newdata, weights, unseen), level, event, correct)
+    return ResultTable.with_chart(
+        table, functools.partial(plot_leaf_report, outcome=_outcome_words(fit, table))
+    )
