@@ -23,7 +23,7 @@ def class_tables(
         "recall": confusion.sensitivity,
         "specificity": confusion.specificity,
         "precision": confusion.precision,
-        "auc": class_areas(scored, chances, totals),
+        "auc": class_areas(classes, scored),
     }
 
     curves = []

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.quality.metrics import class_area, class_totals
+from pyrpart.analysis.quality.metrics import class_areas
 from pyrpart.analysis.quality.predictions import Ranking, ScoredCases, predictions_for, split_by
 from pyrpart.analysis.results import Result
 from pyrpart.common.errors import keywords, match_choice
@@ -146,8 +146,7 @@ def gains_in(
     if (classes := fit.splitter.classes) and position is not None:
         event = classes.labels.tolist()[position]
         words = f"all “{event}”"
-        chances = classes.all_probabilities(scored.value)
-        gini = 2 * class_area(scored, chances, class_totals(classes, scored), position) - 1
+        gini = 2 * class_areas(classes, scored, position).item(position) - 1
     else:
         words = "all events" if outcome == "events" else f"total {fit.words_for(fit.recipe.response_label)}"
         gini = 2 * float(np.trapezoid([0, *table["gain"]], [0, *table["share"]])) - 1

@@ -97,7 +97,8 @@ def _class_metrics(classes: Classes, scored: ScoredCases, event: int | None) -> 
     shares = prior_shares(classes, totals)
     chances = classes.all_probabilities(scored.value)
     metrics["loss"] = float((shares * classes.all_losses.T[decision]).sum())
-    metrics["auc"] = _auc(scored, chances, totals, event)
+    areas = class_areas(classes, scored, event)
+    metrics["auc"] = _mean_of_known(areas), lambda: _auc_limits(scored, chances, totals, areas)
     briers = (shares * (1 - chances) ** 2 + _others(shares) * chances**2).sum(axis=0)
     metrics["brier"] = briers.sum() if event is None else briers[event]
     if event is not None:
@@ -110,49 +111,47 @@ def _others(totals: Floats) -> Floats:
     return totals.sum(axis=1, keepdims=True) - totals
 
 
-def class_areas(scored: ScoredCases, chances: Floats, totals: Floats) -> Floats:
-    """Each class's AUC against the rest."""
-    return np.array([class_area(scored, chances, totals, k) for k in range(totals.shape[1])])
+def class_areas(classes: Classes, scored: ScoredCases, event: int | None = None) -> Floats:
+    """Each class's AUC against the rest. Given an ``event``, the others are left as NaN."""
+    chances = classes.all_probabilities(scored.value)
+    positive = class_totals(classes, scored)
+    negative = _others(positive)
+    agreeing = np.full(len(classes.labels), np.nan)
+    pairs = sum(
+        positive[nodes].sum(axis=0, dtype=np.float64) * negative[nodes].sum(axis=0) for nodes in scored.trees
+    )
+    for k in range(len(agreeing)) if event is None else [event]:
+        agreeing[k] = sum(
+            positive[nodes, k] @ weight_below(chances[nodes, k], negative[nodes, k]) for nodes in scored.trees
+        )
+    return np.asarray(share(agreeing, pairs))
 
 
-def class_area(scored: ScoredCases, chances: Floats, totals: Floats, event: int) -> float:
-    positive = totals[:, event]
-    negative = totals.sum(axis=1) - positive
-    agreeing = 0.0
-    pairs = 0.0
-    for nodes in scored.trees:
-        agreeing += float(positive[nodes] @ weight_below(chances[nodes, event], negative[nodes]))
-        pairs += float(positive[nodes].sum()) * negative[nodes].sum()
-    return float(share(agreeing, pairs))
-
-
-def _auc(scored: ScoredCases, chances: Floats, totals: Floats, event: int | None) -> Measured:
-    """The event's AUC, or else the mean of each class's, with DeLong's limits."""
-    chosen = range(totals.shape[1]) if event is None else [event]
-    areas = {k: area for k in chosen if math.isfinite(area := class_area(scored, chances, totals, k))}
-    estimate = _mean_of_known(np.array([*areas.values()]))
-
-    def limits() -> Limits:
-        sampling = scored.cases.sampling
-        truth = true_classes(scored.cases.frame)
-        counts = np.bincount(truth, sampling.weights if sampling.weights_are_counts else sampling.weights > 0)
-        influence = np.zeros(totals.shape)  # By node, of a case of each class.
-        for k, area in areas.items():
-            positive = totals[:, k]
-            negative = totals.sum(axis=1) - positive
-            sizes = np.array([counts[k], counts.sum() - counts[k]])
-            if sizes.min() < 2:
-                return NO_LIMITS
-            # DeLong's variance has n - 1 for each side. Groups have a factor of their own.
-            factors = np.sqrt(sizes / (sizes - 1)) if sampling.groups is None else np.ones(2)
-            beaten = weight_below(chances[:, k], negative) / negative.sum()
-            beating = weight_below(-chances[:, k], positive) / positive.sum()
-            as_negative = factors[1] * (beating - area) / negative.sum()
-            influence += as_negative[:, None]
-            influence[:, k] += factors[0] * (beaten - area) / positive.sum() - as_negative
-        return sampling.limits(estimate, influence[scored.cases.position, truth] / len(areas), 0, 1)
-
-    return estimate, limits
+def _auc_limits(scored: ScoredCases, chances: Floats, positive: Floats, areas: Floats) -> Limits:
+    """DeLong's, for the mean of those of the classes' areas that are known."""
+    sampling = scored.cases.sampling
+    truth = true_classes(scored.cases.frame)
+    counts = np.bincount(truth, sampling.weights if sampling.weights_are_counts else sampling.weights > 0)
+    negative = _others(positive)
+    known = np.flatnonzero(np.isfinite(areas))
+    # By node: the influence of a case as a negative for every class, and what its own class changes.
+    as_negative = np.zeros(len(positive))
+    own_class = np.zeros(positive.shape)
+    for k in known:
+        sizes = np.array([counts[k], counts.sum() - counts[k]])
+        if sizes.min() < 2:
+            return NO_LIMITS
+        # DeLong's variance has n - 1 for each side. Groups have a factor of their own.
+        factors = np.sqrt(sizes / (sizes - 1)) if sampling.groups is None else np.ones(2)
+        hits, rest = positive[:, k], negative[:, k]
+        outscored = weight_below(chances[:, k], rest) / rest.sum()
+        outscoring = weight_below(-chances[:, k], hits) / hits.sum()
+        of_negative = factors[1] * (outscoring - areas[k]) / rest.sum()
+        as_negative += of_negative
+        own_class[:, k] = factors[0] * (outscored - areas[k]) / hits.sum() - of_negative
+    position = scored.cases.position
+    influence = (as_negative[position] + own_class[position, truth]) / len(known)
+    return sampling.limits(_mean_of_known(areas), influence, 0, 1)
 
 
 def _logistic_slope(scored: ScoredCases, chance: Floats, is_event: np.ndarray) -> Measured:

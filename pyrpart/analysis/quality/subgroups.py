@@ -109,10 +109,12 @@ def group_table(method: Method, scored: ScoredCases, event: int | None, by: pd.S
     codes = by.cat.codes.to_numpy()
     case_codes = codes if scored.rows is None else codes[scored.rows]
     rows = {}
-    for label, size, chosen in zip(by.cat.categories, np.bincount(codes), split_by(case_codes), strict=True):
+    for chosen in split_by(case_codes):
+        code = case_codes[chosen[0]]
+        size = np.count_nonzero(codes == code)
         part = scored.take(chosen)
         if weight := part.cases.weights.sum():
             sizes = {"n": size} if part.cases.frame.weights is None else {"n": size, "weight": weight}
             metrics = metrics_of(method, part, event, with_limits=scored.cases.is_new)
-            rows[label] = sizes | _outcomes(method, part, event) | metrics.to_dict()
+            rows[by.cat.categories[code]] = sizes | _outcomes(method, part, event) | metrics.to_dict()
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=by.name))

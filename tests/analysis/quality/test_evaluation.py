@@ -158,7 +158,7 @@ def test_metrics_by_name():
 
 
 def test_calibration_shows_whole_intervals():
-    result = evaluate(rpart("Surv(pgtime, pgstat) ~ .", datasets.load("stagec"), xval=0))
+    result = evaluate(sample_fit("survival", sample_data(1)), sample_data(2, 600))
     low, high = result.plot(Figure().add_subplot()).get_ylim()
     assert low < result.leaves["lower"].min() and result.leaves["upper"].max() < high
 

@@ -10,6 +10,7 @@ from sklearn import metrics
 from pyrpart import evaluate, gains, rpart, runif, set_seed
 from pyrpart.analysis.refitting import Procedure
 from tests.analysis.samples import CALLS, sample_data, sample_fit
+from tests.methods.test_user_error import ScoredMeans
 
 pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split", "error::RuntimeWarning")
 
@@ -116,10 +117,10 @@ def test_rows_that_belong_together_stay_together(declared):
 
 
 def test_counts_are_divided_among_the_folds():
-    table = pd.DataFrame({"x": list("aabb"), "y": list("pqpq"), "count": [900, 100, 300, 700]})
+    table = pd.DataFrame({"x": list("aabbc"), "y": list("pqpqp"), "count": [900, 100, 300, 700, 0]})
     fit = rpart("y ~ x", table, weights="count", weights_are_counts=True, minsplit=2, xval=0)
     result = evaluate(fit, xval=10, by="x")
-    assert result.confusion.to_numpy().tolist() == [[900, 300], [100, 700]] and result.n == 4
+    assert result.confusion.to_numpy().tolist() == [[900, 300], [100, 700]] and result.n == 5
     assert_allclose(result.by_group[["n", "weight", "accuracy"]], [[2, 1000, 0.9], [2, 1000, 0.7]])
 
 
@@ -161,3 +162,13 @@ def test_what_cannot_be_cross_validated(reloaded):
         gains(fit, xval=1)
     with pytest.raises(ValueError, match="needs the training rows"):
         evaluate(reloaded(fit), xval=10)
+
+
+def test_a_user_written_method_scores_as_its_built_in_twin():
+    data = sample_data(1, gaps=0)
+    own, twin = (
+        rpart("y ~ x + tied", data, method=each, xval=0, minbucket=1, minsplit=25)
+        for each in (ScoredMeans(), "anova")
+    )
+    assert evaluate(own, xval=3).mean_error == pytest.approx(evaluate(twin, xval=3).rmse ** 2)
+    assert evaluate(own, xval=3, by=data["status"]).by_group.columns.tolist() == ["n", "mean_error"]
