@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import pyrpart as rp
 from pyrpart import caret
+from tests.caret.cases import ask
 
 
 def test_partition_tree_and_confusion_matrix(recorded, capsys):
@@ -82,3 +83,19 @@ def test_the_manuals_glm_is_rs(recorded):
     theirs = recorded.value("data(ptitanic); as.list(coef(glm(survived ~ ., binomial, ptitanic)))")
     expected = [theirs[name.replace("_", "")].item() for name in glm.feature_names_in_]
     assert_allclose(glm.coef_[0], expected, rtol=1e-3)
+
+
+def test_the_manual_s_summary_function(recorded):
+    page = (Path(__file__).parents[2] / "docs" / "caret.md").read_text("utf-8")
+    variables = {"rp": rp, "caret": caret, "passengers": rp.datasets.load("ptitanic").dropna()}
+    code = """data(ptitanic, package = "rpart.plot")
+        own <- function(data, lev, model) with(data, c(
+            Cost = mean(5 * (obs == "survived" & pred == "died") + (obs == "died" & pred == "survived")),
+            Brier = mean(((obs == "survived") - survived)^2)))
+        plan <- trainControl("cv", 5, classProbs = TRUE, summaryFunction = own)
+        capture.output(train(survived ~ ., na.omit(ptitanic), method = "rpart", trControl = plan,
+            metric = "Cost", maximize = FALSE))"""
+    theirs, after = ask(recorded, 2, code)
+    exec(re.search(r"(?s)```python\n(def cost_summary.*?)```", page)[1], variables)
+    assert str(variables["cheapest"]).split("\n") == theirs
+    assert rp.runif(1).item() == after

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from pyrpart import Rpart, rpart, set_seed
+from pyrpart import Rpart, datasets, rpart, set_seed
 
 PAGE = (Path(__file__).parents[2] / "docs" / "porting.md").read_text("utf-8")
 ROWS = [
@@ -19,16 +19,17 @@ ROWS = [
 ]
 
 
-def first_block(language):
-    return re.search(rf"(?s)```{language}\n(.*?)```", PAGE)[1]
+def examples(language, page):
+    return "".join(re.findall(rf"(?s)```{language}\n(.*?)```", page))
 
 
 @pytest.fixture
-def variables(r):
-    """The page's opening example, run on both sides."""
+def variables(r, ours):
+    """The examples above the row, run on both sides."""
+    above = PAGE[: PAGE.index(f" | `{ours}` |")]
     variables = {}
-    exec(first_block("python"), variables)
-    r.value(f"data(ptitanic)\n{first_block('r')}NULL")
+    exec(examples("python", above), variables)
+    r.value(f"data(ptitanic)\n{examples('r', above)}NULL")
     yield variables
     r.value('RNGkind(sample.kind = "Rejection")')
     set_seed(1, "Rejection")
@@ -47,10 +48,11 @@ def test_row(r, variables, printed, theirs, ours):
         assert_allclose(result, expected, rtol=1e-9)
 
 
-def test_a_loss_by_label_is_the_loss_by_position(variables):
+def test_a_loss_by_label_is_the_loss_by_position():
     by_label = {"died": {"survived": 1}, "survived": {"died": 5}}
     one, other = (
-        rpart("survived ~ .", variables["train"], parms={"loss": x}) for x in (by_label, [[0, 1], [5, 0]])
+        rpart("survived ~ .", datasets.load("ptitanic"), parms={"loss": x})
+        for x in (by_label, [[0, 1], [5, 0]])
     )
     assert str(one) == str(other)
 

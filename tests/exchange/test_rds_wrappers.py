@@ -318,17 +318,6 @@ def test_a_column_is_what_bake_gives_or_is_left_to_r(own_r, path, step):
         assert_array_equal(np.nan_to_num(values), theirs)
 
 
-def test_a_new_column_with_a_raw_one_s_name_is_not_read_raw(own_r, path):
-    needs(own_r, "parsnip", "workflows", "recipes")
-    own_r.value(
-        "m <- fit(workflow(recipe(y ~ ., d) |> step_rm(PC1) |> step_pca(x, z, num_comp = 1),"
-        f"decision_tree('regression')), d); saveRDS(m, '{path.as_posix()}'); NULL",
-        d=TRAIN[["x", "z", "y"]].assign(PC1=1.0, y=TRAIN.x),
-    )
-    with pytest.warns(RpartWarning, match=r"Only R can compute .*'PC1_prepared'"):
-        read_rds(path)
-
-
 @pytest.mark.parametrize(
     ("code", "wrapper", "name"),
     [

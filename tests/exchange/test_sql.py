@@ -11,6 +11,7 @@ import re
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -478,3 +479,8 @@ def test_errors(formula, arguments, message):
     data = TRAIN.assign(Z=TRAIN.x, paris=TRAIN.day.dt.tz_localize("Europe/Paris"))
     with pytest.raises(ValueError, match=message):
         to_sql(rpart(formula, data, xval=0, cp=0), **arguments)
+
+
+def test_the_manual_shows_the_sql_as_it_is():
+    page = (Path(__file__).parents[2] / "docs" / "sql.md").read_text("utf-8")
+    assert to_sql(rpart("Kyphosis ~ .", datasets.load("kyphosis"), maxdepth=1), "duckdb") in page

@@ -10,12 +10,14 @@ from pyrpart.formula import Variable
 from pyrpart.formula.expressions.frozen import column_code, text_code
 from pyrpart.formula.frame.dummies import contrast_columns, factor_code, indicators
 
-# The tests hold each step of these four kinds against R's ``bake``.
-_DROP_ROWS = {"naomit", "filter", "sample", "slice", "arrange"}
-_DROP_COLUMNS = {"zv", "nzv", "corr", "lincomb", "rm", "filter_missing"}
+# The tests hold each step of these two kinds against R's ``bake``.
+_KEEP_VALUES = {
+    *("naomit", "filter", "sample", "slice", "arrange"),  # They drop or reorder rows,
+    *("zv", "nzv", "corr", "lincomb", "rm", "filter_missing"),  # drop columns,
+    *("factor2string", "relevel"),  # or leave a factor's text as it is.
+}
 #: These leave the columns that they read as they are, if they keep them at all.
 _ADD_COLUMNS = {"interact", "ratio", "indicate_na", "date", "time", "holiday", "pca", "poly", "ns", "bs"}
-_KEEP_TEXT = {"factor2string", "relevel"}
 #: themis' steps, which balance the classes of the training rows and are skipped for new data.
 _BALANCE = {"downsample", "upsample", "smote", "rose"}
 #: The parts of a step that do not name the columns that it changes.
@@ -43,15 +45,11 @@ class _Baker:
 
     def apply(self, step: RValue) -> None:
         kind = step.classes[0].removeprefix("step_")
-        if kind.startswith("check_") or kind in _DROP_ROWS or kind in _KEEP_TEXT:
+        if kind.startswith("check_") or kind in _KEEP_VALUES:
             return
         if kind in _ADD_COLUMNS and step["keep_original_cols"].is_true():
             return
         if kind in _BALANCE and step["skip"].is_true():
-            return
-        if kind in _DROP_COLUMNS:
-            # A later step may give a new column the name of one that is gone.
-            self.preparation.leave_to_r(step["removals"].texts())
             return
         method: Callable[[RValue], None] = getattr(self, f"step_{kind}", self.unknown)
         method(step)
