@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
-from pyrpart import datasets, load, plot_party, rpart
+from pyrpart import RpartWarning, datasets, leaf_report, load, plot_party, rpart, survival_curves
 from pyrpart.plots.tree.leaf_charts import tukey_box
 from tests.plots.rendered import boxes, drawn_faults, texts
 from tests.plots.test_layout import long_labelled
@@ -81,8 +81,9 @@ def test_bars_of_new_rows_and_a_leaf_that_none_reaches(reliability):
     rows = datasets.load("cu.summary").dropna(subset="Reliability").query("Country != 'USA'").head(20)
     table = pd.crosstab(reliability.predict(rows, type="node"), rows["Reliability"], normalize="index")
     table = table.reindex(reliability.frame.query("var == '<leaf>'").index, fill_value=0)
-    ax = plot_party(reliability, rows)
-    assert "n = 0" in texts(ax, "under") and "new data (20 rows)" in caption(ax)
+    with pytest.warns(RpartWarning, match="grown on 20 of the 20 rows"):
+        ax = plot_party(reliability, rows)
+    assert "n = 0" in texts(ax, "under") and "new data (20 rows" in caption(ax)
     for drawn, shares in zip(bar_heights(ax), table.to_numpy(), strict=True):
         assert drawn == pytest.approx(shares[shares > 0])
 
@@ -159,7 +160,8 @@ def test_rates(recorded):
         " with(poisson.test(sum(d$pgstat), sum(d$pgtime)), unname(c(estimate, conf.int)))))"
     )
     fit = rpart("cbind(pgtime, pgstat) ~ grade", datasets.load("stagec"), xval=0)
-    ax = plot_party(fit, ylim=(0, 3))
+    ax = plot_party(fit, ylim=(0, 3), correct=False)
+    assert "uncorrected 95% intervals" in caption(ax)
     assert spans(ax, "interval") == pytest.approx(theirs[:, 1:])
     assert spans(ax, "estimate").mean(axis=1) == pytest.approx(theirs[:, 0])
 
@@ -170,7 +172,7 @@ def test_survival_curves(recorded):
         "unname(t(sapply(split(stagec, fit$where), function(d) with(survfit(Surv(pgtime, pgstat) ~ 1, d),"
         " c(max(time), min(surv), min(lower), sum(diff(c(0, time)) * c(1, head(surv, -1))))))))"
     )
-    ax = plot_party(rpart(SURVIVAL, datasets.load("stagec"), maxdepth=2, xval=0))
+    ax = plot_party(rpart(SURVIVAL, datasets.load("stagec"), maxdepth=2, xval=0), correct=False)
     curves = [marks[0] for marks in read(ax, "curve")]
     lengths = np.array([np.ptp(curve[:, 0]) for curve in curves])
     per_year = lengths.max() / theirs[:, 0].max()
@@ -179,6 +181,19 @@ def test_survival_curves(recorded):
     assert spans(ax, "band")[:, 0] == pytest.approx(theirs[:, 2])
     areas = [np.trapezoid(curve[:, 1], curve[:, 0]) / per_year for curve in curves]
     assert areas == pytest.approx(theirs[:, 3])
+
+
+def test_limits_on_the_training_rows_are_corrected(price):
+    table = leaf_report(price)
+    ax = plot_party(price, chart="interval", ylim=(-1e4, 6e4))
+    assert spans(ax, "interval") == pytest.approx(table[["lower", "upper"]].to_numpy())
+    assert spans(ax, "corrected").mean(axis=1) == pytest.approx(table["corrected"])
+    assert spans(ax, "estimate").mean(axis=1) == pytest.approx(table["observed"])
+    assert "corrected for the choice of the leaves" in caption(ax)
+
+    fit = rpart(SURVIVAL, datasets.load("stagec"), maxdepth=2, xval=0)
+    lowest = survival_curves(fit).table.groupby("node", sort=False)["lower"].min()
+    assert spans(plot_party(fit), "band")[:, 0] == pytest.approx(lowest)
 
 
 def test_amounts_are_shown_per_unit_of_exposure_and_mostly_zero_ones_as_means(claims):

@@ -321,8 +321,8 @@ def draw_box(panel: Panel, box: Box) -> None:
     _mark_overflow(panel, box.values, SLATE, counted=True)
 
 
-def draw_interval(panel: Panel, estimate: float, lower: float, upper: float) -> None:
-    """An estimate with its confidence interval, if it has one."""
+def draw_interval(panel: Panel, estimate: float, corrected: float, lower: float, upper: float) -> None:
+    """What was observed, with its corrected estimate and its confidence interval unless they are NaN."""
     axis = panel.sheet.axis
     if not np.isnan(lower + upper):
         panel.draw("interval", [0.5, 0.5], [lower, upper], Pen(ACCENT, width=1.6))
@@ -331,7 +331,11 @@ def draw_interval(panel: Panel, estimate: float, lower: float, upper: float) -> 
                 panel.draw("limit", [0.42, 0.58], [limit, limit], Pen(ACCENT, width=1.2))
     _mark_overflow(panel, np.array([lower, estimate, upper]), ACCENT, counted=False)
     if axis.low <= estimate <= axis.high:
-        panel.symbol("estimate", 0.5, estimate, 3.4 * _CIRCLE, Pen(WHITE, width=0.7), ACCENT)
+        # The interval belongs to a corrected estimate, so the observed one then stands aside.
+        across = 0.5 if np.isnan(corrected) else 0.5 - 11 / panel.sheet.width
+        panel.symbol("estimate", across, estimate, 3.4 * _CIRCLE, Pen(WHITE, width=0.7), ACCENT)
+    if axis.low <= corrected <= axis.high:
+        panel.symbol("corrected", 0.5, corrected, 3.8 * _CIRCLE[::4], Pen(ACCENT, width=1.1), WHITE)
 
 
 def draw_prediction(panel: Panel, value: float) -> None:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import numpy as np
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.leaf_report import cases_if_any, leaf_table
-from pyrpart.analysis.node_totals import totals_of
+from pyrpart.analysis.leaf_report import cases_if_any, node_table
+from pyrpart.analysis.node_totals import subtree_totals
 from pyrpart.analysis.survival.kaplan_meier import node_curves
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import match_choice
@@ -74,29 +74,13 @@ class _Charts:
     legend: Legend = ()
 
 
-def _boxes(fit: Model, cases: Cases, leaves: Ints) -> list[Box | None]:
-    amount, exposure = fit.splitter.outcomes(cases.frame)
-    rows = np.flatnonzero(cases.weights > 0)
-    rows = rows[np.argsort(cases.position[rows], kind="stable")]
-    starts, stops = cases.position[rows].searchsorted([leaves, leaves + 1])
-    boxes: list[Box | None] = []
-    for own in map(rows.__getitem__, map(slice, starts, stops)):
-        if not len(own):
-            boxes.append(None)
-            continue
-        weights = cases.weights[own] * exposure[own]
-        size = cases.weights[own].sum() if cases.weights_are_counts else len(own)
-        boxes.append(leaf_charts.tukey_box(amount[own] / exposure[own], weights / weights.sum() * size))
-    return boxes
-
-
-def _pooled(fit: Model, cases: Cases, leaves: Ints) -> Cases:
-    """The cases, with those below ``max_depth`` moved up to the node that is drawn for them."""
-    tree = fit.tree
-    drawn = np.arange(len(tree))
-    for _ in range(tree.depth.max() - tree.depth[leaves].max()):
-        drawn = np.where(tree.depth[drawn] > tree.depth[leaves].max(), tree.parent[drawn], drawn)
-    return replace(cases, position=drawn[cases.position])
+def _box_of(cases: Cases, amount: Floats, exposure: Floats, rows: Ints) -> Box | None:
+    rows = rows[cases.weights[rows] > 0]
+    if not len(rows):
+        return None
+    weights = cases.weights[rows] * exposure[rows]
+    size = cases.weights[rows].sum() if cases.weights_are_counts else len(rows)
+    return leaf_charts.tukey_box(amount[rows] / exposure[rows], weights / weights.sum() * size)
 
 
 def _charts_for(fit: Model, cases: Cases | None) -> list[str]:
@@ -140,11 +124,16 @@ class _Leaves:
         self.fit = fit
         self.options = options
         self.at = np.flatnonzero(ends(fit, options["max_depth"]))
-        self.cases = cases and _pooled(fit, cases, self.at)
-        sizes = (
-            fit.tree.n if self.cases is None else np.bincount(self.cases.position, minlength=len(fit.tree))
-        )
-        self.sizes: list[int] = sizes[self.at].tolist()
+        self.cases = cases
+        self.sizes: list[int] = fit.tree.n[self.at].tolist()
+        if cases is not None:
+            # A node at max_depth takes the rows of all below it, whose positions follow its own.
+            order = np.argsort(cases.position, kind="stable")
+            stops = [fit.tree.subtree_end(node) for node in self.at.tolist()]
+            bounds = cases.position[order].searchsorted([self.at, stops])
+            #: The positions in ``cases`` of each leaf's rows.
+            self.members = [order[start:stop] for start, stop in bounds.T]
+            self.sizes = [len(each) for each in self.members]
 
     def rows(self) -> Cases:
         """The rows, for a chart that cannot be drawn from what a saved model remembers."""
@@ -173,8 +162,8 @@ class _Leaves:
         assert method is not None
         shares = table.probabilities
         if self.cases is not None:
-            counts = totals_of(fit, self.cases).sums
-            counts = counts * method.prior_factors(counts.sum(axis=0))
+            counts = subtree_totals(fit, self.cases).sums
+            counts = counts * method.prior_factors(counts[0])
             shares = share(counts, counts.sum(axis=1, keepdims=True))
             # New rows may be of a class that was declared, and that no training row had.
             if shares[self.at, len(table.names) :].any():
@@ -213,7 +202,9 @@ class _Leaves:
         return charts
 
     def boxes(self, log: bool, ylim: tuple[float, float] | None) -> _Charts:
-        boxes = _boxes(self.fit, self.rows(), self.at)
+        cases = self.rows()
+        amount, exposure = self.fit.splitter.outcomes(cases.frame)
+        boxes = [_box_of(cases, amount, exposure, rows) for rows in self.members]
         drawn = [box for box in boxes if box is not None]
         predicted = self._predicted()
         whiskers = np.array([(box.low_whisker, box.high_whisker) for box in drawn])
@@ -226,12 +217,13 @@ class _Leaves:
                 leaf_charts.draw_box(panel, box)
         return self._with_predictions(panels, predicted, f"Box plots of {self.source()}.")
 
-    def intervals(self, level: float, event: Any, log: bool, ylim: tuple[float, float] | None) -> _Charts:
+    def intervals(
+        self, level: float, correct: bool, event: Any, log: bool, ylim: tuple[float, float] | None
+    ) -> _Charts:
         fit = self.fit
         method = fit.splitter
-        table = leaf_table(fit, self.cases if fit.tree.is_leaf[self.at].all() else self.rows(), level, event)
-        table = table.reindex(fit.tree.number[self.at])
-        intervals = table[["observed", "lower", "upper"]].to_numpy(np.float64)
+        table = node_table(fit, self.cases, level, event, correct).iloc[self.at]
+        intervals = table.reindex(columns=["observed", "corrected", "lower", "upper"]).to_numpy(np.float64)
         if not method.has_classes:
             predicted = self._predicted()
             title = method.axis_label or f"Mean of {self._amount()}"
@@ -243,15 +235,24 @@ class _Leaves:
             figures = classes(fit, event)
             predicted = figures.probabilities[self.at, figures.event]
             title = f"Share of {figures.names[figures.event]}"
-        axis = value_axis(title, np.append(intervals[:, 0], predicted), intervals[:, 1:], log, ylim)
+        axis = value_axis(title, np.append(intervals[:, :2], predicted), intervals[:, 2:], log, ylim)
         panels = self.panels(axis, 44)
         for panel, interval in zip(panels, intervals.tolist(), strict=True):
             leaf_charts.draw_interval(panel, *interval)
-        caption = f"Observed in {self.source()}, with {100 * level:g}% intervals."
+        caption = f"Dots mark what was observed in {self.source()}"
+        if np.isnan(intervals[:, 2:]).all():
+            caption += "."
+        elif "corrected" in table:
+            caption += (
+                f".\nDiamonds and {100 * level:g}% intervals are corrected for the choice of the leaves."
+            )
+        else:
+            caption += f", with {self._plain(level)} intervals."
         return self._with_predictions(panels, predicted, caption)
 
-    def curves(self, level: float, mark_time: bool) -> _Charts:
-        curves = node_curves(self.fit, self.rows(), self.at, level, with_descendants=False)
+    def curves(self, level: float, correct: bool, mark_time: bool) -> _Charts:
+        cases = self.rows()
+        curves = node_curves(self.fit, cases, self.at, level, correct=correct)
         times = np.concatenate([[0.0], *(curve.time for curve in curves)])
         time_axis = Axis("Time", times.min(), times.max() if np.ptp(times) else 1)
         panels = self.panels(Axis("Survival", percent=True), 76)
@@ -260,11 +261,19 @@ class _Leaves:
             if len(curve.time):
                 steps = Steps(curve.time, curve.survival, curve.lower, curve.upper, curve.n_censor)
                 leaf_charts.draw_curve(panel, steps, time_axis, mark_time)
+        limits = f"{self._plain(level)} limits"
+        if correct and not cases.is_new:
+            limits = f"{100 * level:g}% limits, corrected for the choice of the leaves"
         caption = (
-            f"Kaplan-Meier curves over time, with {100 * level:g}% limits, from {self.source()}.\n"
+            f"Kaplan-Meier curves over time, from {self.source()}.\nThe bands are {limits}.\n"
             f"Each box gives {self.fit.splitter.estimate_phrase}."
         )
         return _Charts(panels, caption, node_colours(self.fit).nodes)
+
+    def _plain(self, level: float) -> str:
+        """The level of limits that have no correction, which on the training rows they need."""
+        is_new = self.cases is not None and self.cases.is_new
+        return f"{'' if is_new else 'uncorrected '}{100 * level:g}%"
 
     def _predicted(self) -> Floats:
         """What each leaf predicts, or NaN if the method does not say that it is on the response's scale."""
@@ -274,7 +283,7 @@ class _Leaves:
         for panel, value in zip(panels, predicted.tolist(), strict=True):
             leaf_charts.draw_prediction(panel, value)
         if self.fit.splitter.interval_name:
-            caption += " Dashes mark the prediction."
+            caption += "\nDashes mark the prediction."
         return _Charts(panels, caption, node_colours(self.fit, event=self.options["event"]).nodes)
 
     def _amount(self) -> str:
@@ -311,6 +320,7 @@ def plot_party(
     event: Any = None,
     class_col: Colours = None,
     level: float = 0.95,
+    correct: bool = True,
     ylim: tuple[float, float] | None = None,
     log: bool = False,
     mark_time: bool = True,
@@ -337,6 +347,8 @@ def plot_party(
         One for each class.
     level : float, default 0.95
         The confidence of intervals, and of the limits of curves.
+    correct : bool, default True
+        On the training rows, correct those limits for the choice of the leaves, as `leaf_report` does.
     ylim : pair of float, optional
         The range of box plots and intervals. By default it leaves out values so far off that they would
         flatten the rest. An arrow marks whatever lies beyond.
@@ -378,9 +390,9 @@ def plot_party(
     elif kind == "box":
         charts = leaves.boxes(log, ylim)
     elif kind == "interval":
-        charts = leaves.intervals(level, event, log, ylim)
+        charts = leaves.intervals(level, correct, event, log, ylim)
     else:
-        charts = leaves.curves(level, mark_time)
+        charts = leaves.curves(level, correct, mark_time)
     if look["sub"] is None:
         look["sub"] = charts.caption
     return draw(fit, leaves.labels(charts, newdata), look, ax, charts.legend)[0]
