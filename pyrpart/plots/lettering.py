@@ -3,17 +3,31 @@
 import math
 import re
 import textwrap
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from pyrpart.plots.canvas import LITERAL, font_families
+
+if TYPE_CHECKING:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.path import Path
 
 #: The size of ordinary text, in the units that a tree is laid out in.
 EM = 10.0
 #: A label longer than this many characters is cut short.
 MAX_LABEL = 800
 
+#: For a size of 1: the least height of a line above its baseline, and the space between lines. They are
+#: those of matplotlib's own font.
+_ASCENT = 0.76
+_LEADING = 0.2
+#: How many lines of text are remembered: enough for the largest picture.
+_REMEMBERED = 4096
+_WEIGHTS = {1: "normal", 2: "bold", 3: "normal", 4: "bold"}
+_STYLES = {1: "normal", 2: "normal", 3: "italic", 4: "italic"}
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
@@ -25,7 +39,7 @@ class Font:
     #: As in R: 1 plain, 2 bold, 3 italic, 4 both.
     face: int = 1
     family: str | None = None
-    #: How the lines of one label line up: ``"left"``, ``"center"`` or ``"right"``.
+    #: How the lines of one label line up: ``"left"`` or ``"center"``.
     align: str = "center"
 
     def __post_init__(self) -> None:
@@ -36,34 +50,89 @@ class Font:
         """The arguments of a matplotlib ``Text`` that shows ``text`` in this font."""
         return {
             "fontsize": self.size,
-            "fontweight": "bold" if self.face in (2, 4) else "normal",
-            "fontstyle": "italic" if self.face in (3, 4) else "normal",
+            "fontweight": _WEIGHTS[self.face],
+            "fontstyle": _STYLES[self.face],
             "fontfamily": font_families(self.family, text),
             "multialignment": self.align,
             **LITERAL,
         }
 
+    def measure(self, text: str) -> tuple[float, float]:
+        """The width and the height of some text, in layout units."""
+        block = typeset(text, _properties(self.face, tuple(font_families(self.family, text))))
+        return block.width * self.size, block.height * self.size
 
-class Ruler:
-    """Measures text on a figure of its own, so finely that hinting plays no part."""
 
-    _ZOOM = 10
+class Block(NamedTuple):
+    """Where the lines of a text stand, for a size of 1."""
 
-    def __init__(self) -> None:
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
+    width: float
+    height: float
+    #: Each line with its width, and how far its baseline is under the top.
+    lines: list[tuple[str, float, float]]
 
-        self._figure = Figure(figsize=(0.01, 0.01), dpi=72 * self._ZOOM)
-        self._renderer = FigureCanvasAgg(self._figure).get_renderer()
-        self._text = self._figure.text(0, 0, "")
-        self.size = cache(self._size)
 
-    def _size(self, text: str, font: Font) -> tuple[float, float]:
-        """Width and height in layout units."""
-        self._text.set_text(text)
-        self._text.update(font.keywords(text))
-        box = self._text.get_window_extent(self._renderer)
-        return box.width / self._ZOOM, box.height / self._ZOOM
+@cache
+def _properties(face: int, families: tuple[str, ...]) -> "FontProperties":
+    from matplotlib.font_manager import FontProperties
+
+    return FontProperties(list(families), _STYLES[face], weight=_WEIGHTS[face])
+
+
+@dataclass(frozen=True)
+class _Typeface:
+    """A font at any size, as the key of a cache."""
+
+    #: Matplotlib's settings decide which file a family such as ``"serif"`` stands for.
+    file: str
+    #: The families, the weight and the style.
+    look: tuple[Any, ...]
+    properties: "FontProperties" = field(compare=False)
+
+    @classmethod
+    def of(cls, properties: "FontProperties") -> "_Typeface":
+        from matplotlib.font_manager import findfont
+
+        look = (*properties.get_family(), properties.get_weight(), properties.get_style())
+        return cls(findfont(properties), look, properties)
+
+
+@lru_cache(_REMEMBERED)
+def _extent(line: str, face: _Typeface) -> tuple[float, float, float]:
+    """A line's width, and its reach above and below the baseline."""
+    from matplotlib.textpath import text_to_path
+
+    found = text_to_path.get_text_width_height_descent(line, face.properties, False) if line else (0, 0, 0)
+    width, height, descent = (each / face.properties.get_size_in_points() for each in found)
+    return width, max(height - descent, _ASCENT), max(descent, 1 - _ASCENT)
+
+
+@lru_cache(_REMEMBERED)
+def _outline(line: str, face: _Typeface) -> "Path":
+    from matplotlib.path import Path
+    from matplotlib.textpath import text_to_path
+
+    vertices, codes = text_to_path.get_text_path(face.properties, line)
+    return Path(np.reshape(vertices, (-1, 2)) / text_to_path.FONT_SCALE, codes if len(codes) else None)
+
+
+def outline(line: str, properties: "FontProperties") -> "Path":
+    """The shapes of a line's letters for a size of 1, from the start of its baseline."""
+    return _outline(line, _Typeface.of(properties))
+
+
+def typeset(text: str, properties: "FontProperties") -> Block:
+    """Measure text without hinting, so that its shape is the same at every size and in every kind of file."""
+    face = _Typeface.of(properties)
+    parts = text.split("\n")
+    leading = _LEADING * (len(parts) > 1)
+    lines = []
+    height = 0.0
+    for line in parts:
+        width, ascent, descent = _extent(line, face)
+        lines.append((line, width, height + leading / 2 + ascent))
+        height += leading + ascent + descent
+    return Block(max(width for _, width, _ in lines), height, lines)
 
 
 def wrapped(text: str, width: int, separator: str = ",") -> str:

@@ -1,16 +1,20 @@
 """Every picture takes a font, and finds one for Chinese by itself."""
 
 import io
+import re
 import warnings
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib import font_manager, ft2font
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 
 import pyrpart
 from pyrpart.plots.canvas import font_families, in_reading_order
+from pyrpart.plots.lettering import Font
 
 PICTURES = ["rpart_plot", "post", "plot_importance", "plot_partition", "plotcp", "meanvar", "plot_party"]
 
@@ -67,3 +71,24 @@ def test_a_minus_stays_on_the_left_of_its_number_beside_right_to_left_letters(na
     if hasattr(ft2font, "__libraqm_version__"):  # An older matplotlib sets every script from the left.
         assert np.ptp(first[:, 1]) < 12 and first[:, 1].min() > 15
     assert in_reading_order(label.get_text()) == label.get_text() == f"{name} < \u202a-5\u202c"
+
+
+@pytest.mark.parametrize("face", [1, 4])
+@pytest.mark.parametrize("text", ["Type = Van", "Ångström\n≥ 14.45\n(gy)", "גיל < 5"])
+def test_text_is_measured_as_matplotlib_measures_it(text, face):
+    font = Font(20, face)
+    figure = Figure((0.1, 0.1), dpi=720)
+    theirs = figure.text(0, 0, text, **font.keywords(text)).get_window_extent()
+    assert font.measure(text) == pytest.approx(theirs.size / 10, rel=0.06)
+
+
+def test_the_labels_of_a_vector_picture_are_text_in_the_place_of_their_shapes(titanic):
+    ax = pyrpart.rpart_plot(titanic)
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(file := io.StringIO(), format="svg")
+    [place] = re.findall(r"translate\(([\d.]+) ([\d.]+)\)[^>]*>sex = male<", file.getvalue())
+    [label] = [text for text in ax.texts if text.get_text() == "sex = male"]
+    ax.figure.set_dpi(72)
+    box = label.get_window_extent()
+    assert float(place[0]) == pytest.approx(box.x0, abs=0.1)
+    assert box.y0 < ax.figure.bbox.height - float(place[1]) < box.y0 + box.height / 3

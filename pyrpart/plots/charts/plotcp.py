@@ -70,8 +70,8 @@ def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> Non
     turned = may_turn and width > room
     step = math.ceil((1.3 * size if turned else width) / room)
     ax.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * turned)
-    if len(texts) <= _MOST_POINTS:
-        ax.set_xticks(range(1, len(texts) + 1), minor=True)
+    if step > 1 and len(texts) <= _MOST_POINTS:
+        ax.set_xticks([row + 1 for row in range(len(texts)) if row % step], minor=True)
 
 
 @chart_keywords

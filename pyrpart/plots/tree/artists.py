@@ -8,20 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import Collection, LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.patches import Ellipse, FancyBboxPatch, Patch, Polygon
-from matplotlib.patheffects import AbstractPathEffect
+from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Bbox
 
 from pyrpart.common.arrays import Floats
 from pyrpart.plots.canvas import in_reading_order
-from pyrpart.plots.lettering import Font
+from pyrpart.plots.lettering import Font, outline, typeset
 
 #: The least length of branch that shows on either side of a label that it passes behind.
 SHOULDER = 5.0
@@ -157,8 +159,6 @@ class Scene:
 
 #: Below this many points matplotlib cannot set text at its true size.
 _SMALLEST_FONT = 1.0
-#: The size at which text is set before its outlines are shrunk.
-_OUTLINE_FONT = 50.0
 
 
 def _points_per_unit(artist: Any) -> float:
@@ -167,22 +167,10 @@ def _points_per_unit(artist: Any) -> float:
     return float(pixels * 72 / ax.figure.dpi)
 
 
-class _Shrink(AbstractPathEffect):
-    """Draws glyphs as outlines, through a transform."""
-
-    def __init__(self, transform: Affine2D) -> None:
-        super().__init__()
-        self.transform = transform
-
-    def draw_path(self, renderer: Any, gc: Any, tpath: Any, affine: Any, rgbFace: Any = None) -> None:
-        renderer.draw_path(gc, tpath, affine + self.transform, rgbFace)
-
-
 class Label(Text):
-    """Text that stays inside its piece.
+    """Text that keeps its size relative to the tree, and so stays inside its piece.
 
-    Fonts are hinted to whole pixels and have a least size. Text that would overflow for either reason is
-    drawn as outlines, which scale exactly.
+    A font in pixels is hinted to a width that varies with its size, so there the letters are shapes.
     """
 
     def __init__(self, piece: Piece) -> None:
@@ -199,43 +187,55 @@ class Label(Text):
             **piece.font.keywords(piece.text),
         )
         self.piece = piece
-        self._fitted_for: tuple[Any, ...] = ()
-        self._shrink = Affine2D()
-
-    def _fit(self, renderer: Any) -> None:
-        ax: Any = self.axes
-        if ax is None:
-            return
-        scale = _points_per_unit(self)
-        dpi = ax.figure.dpi
-        x, y = ax.transData.transform(self.get_position())
-        if self._fitted_for == (situation := (scale, dpi, x, y, type(renderer))):
-            return
-        self._fitted_for = situation
-        size = self.piece.font.size * scale
-        self._shrink.clear()
-        if size >= _SMALLEST_FONT and size * dpi / 72 >= 2:
-            self.set_fontsize(size)
-            box = super().get_window_extent(renderer)
-            pixels = scale * dpi / 72
-            if box.width <= self.piece.width * pixels and box.height <= self.piece.height * pixels:
-                self.set_path_effects([])
-                return
-        self.set_fontsize(_OUTLINE_FONT)
-        self._shrink.translate(-x, -y).scale(size / _OUTLINE_FONT).translate(x, y)
-        self.set_path_effects([_Shrink(self._shrink)])
 
     def get_fontsize(self) -> float:
         """The size in points at which the text appears."""
         return self.piece.font.size * (1 if self.axes is None else _points_per_unit(self))
 
-    def draw(self, renderer: Any) -> None:
-        self._fit(renderer)
-        super().draw(renderer)
+    def _placed(self, size: float) -> Affine2D:
+        """From the units of `typeset`, about the middle of the text, to pixels."""
+        pixels = size * cast(Axes, self.axes).figure.dpi / 72
+        x, y = self.get_transform().transform(self.get_position())
+        return Affine2D().scale(pixels).rotate_deg(self.get_rotation()).translate(x, y)
 
-    def get_window_extent(self, renderer: Any = None, dpi: Any = None) -> Any:
-        self._fit(renderer)
-        return super().get_window_extent(renderer, dpi).transformed(self._shrink)
+    def draw(self, renderer: Any) -> None:
+        if not self.get_visible():
+            return
+        size = self.get_fontsize()
+        font = self.get_fontproperties()
+        font.set_size(max(size, _SMALLEST_FONT))
+        if self.get_path_effects() or self.get_bbox_patch():
+            # Effects that the user has added need matplotlib's own drawing, which is slower.
+            super().draw(renderer)
+            return
+        block = typeset(self.get_text(), font)
+        placed = self._placed(size)
+        colour = to_rgba(self.get_color(), self.get_alpha())
+        context = renderer.new_gc()
+        context.set_foreground(colour, isRGBA=True)
+        context.set_linewidth(0)
+        context.set_snap(False)
+        context.set_clip_rectangle(self.get_clip_box() if self.get_clip_on() else None)
+        renderer.open_group("text", self.get_gid())
+        for line, width, baseline in block.lines:
+            indent = (block.width - width) / 2 * (self.piece.font.align == "center")
+            start = (indent - block.width / 2, block.height / 2 - baseline)
+            if isinstance(renderer, RendererAgg) or size < _SMALLEST_FONT:
+                renderer.draw_path(
+                    context, outline(line, font), Affine2D().translate(*start) + placed, colour
+                )
+            elif line:
+                x, y = placed.transform(start)
+                y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
+                renderer.draw_text(context, x, y, line, font, self.get_rotation())
+        renderer.close_group("text")
+        context.restore()
+        self.stale = False
+
+    def get_window_extent(self, renderer: Any = None, dpi: Any = None) -> Bbox:
+        width, height, _ = typeset(self.get_text(), self.get_fontproperties())
+        block = Path.unit_rectangle().transformed(Affine2D().translate(-0.5, -0.5).scale(width, height))
+        return block.get_extents(self._placed(self.get_fontsize()))
 
 
 class _Bordered(Patch):
@@ -338,8 +338,8 @@ def paint(ax: Axes, scene: Scene) -> Branches:
     marks = defaultdict(list)
     for piece in scene.pieces:
         if piece.shadow:
-            cast = piece.at(piece.x + piece.shadow_offset, piece.y + piece.shadow_offset)
-            branches.drawing.append(_patch(cast, piece.shadow, Pen(), "shadow", 0.5))
+            shadow = piece.at(piece.x + piece.shadow_offset, piece.y + piece.shadow_offset)
+            branches.drawing.append(_patch(shadow, piece.shadow, Pen(), "shadow", 0.5))
         if piece.fill or piece.border.colour:
             branches.drawing.append(_patch(piece, piece.fill, piece.border, piece.role, 2))
         if piece.text:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats
 from pyrpart.model.model import Model
-from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
+from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options, line_style, per_node, shoulder
 from pyrpart.plots.palettes import WHITE, ink, ink_on
 from pyrpart.plots.tree.artists import SHOULDER, Pen, Piece, Stack
@@ -43,11 +43,10 @@ class Labels:
 class LabelMaker:
     """Makes the pieces of one picture. ``roomy`` allows long lines of text."""
 
-    def __init__(self, fit: Model, labels: Labels, options: Options, ruler: Ruler, roomy: bool) -> None:
+    def __init__(self, fit: Model, labels: Labels, options: Options, roomy: bool) -> None:
         self.tree = fit.tree
         self.labels = labels
         self.options = options
-        self.ruler = ruler
         self.roomy = roomy
         self._lookups: dict[str, Any] = {}
 
@@ -72,7 +71,7 @@ class LabelMaker:
         return Pen(self.colour("highlight_col", node), "-", pen.width + _EMPHASIS)
 
     def _text(self, role: str, text: str, font: Font, pad: tuple[float, float], **look: Any) -> Piece:
-        width, height = self.ruler.size(text, font)
+        width, height = font.measure(text)
         return Piece(role, width + 2 * pad[0], height + 2 * pad[1], text=text, font=font, **look)
 
     def _shadow(self, name: str, node: int) -> dict[str, Any]:
@@ -291,7 +290,7 @@ def ends(fit: Model, max_depth: int | None) -> Bools:
     return (fit.tree.depth == limit) | (fit.tree.is_leaf & (fit.tree.depth < limit))
 
 
-def skeleton(fit: Model, labels: Labels, options: Options, ruler: Ruler, roomy: bool) -> Skeleton:
+def skeleton(fit: Model, labels: Labels, options: Options, roomy: bool) -> Skeleton:
     """The nodes down to ``max_depth``. ``roomy`` allows long lines and broad shoulders."""
     tree = fit.tree
     is_end = ends(fit, options["max_depth"])
@@ -301,7 +300,7 @@ def skeleton(fit: Model, labels: Labels, options: Options, ruler: Ruler, roomy: 
         row = tree.depth == depth
         np.add.at(leaves, tree.parent[row], leaves[row])
 
-    maker = LabelMaker(fit, labels, options, ruler, roomy)
+    maker = LabelMaker(fit, labels, options, roomy)
     widths = _branch_widths(fit, options)
     place = {node: at for at, node in enumerate(shown.tolist())}
     stacks = []

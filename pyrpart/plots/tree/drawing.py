@@ -8,7 +8,7 @@ import numpy as np
 from pyrpart.common.errors import warn
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import axes_or_new, figure_of, in_reading_order
-from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
+from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options, shoulder
 from pyrpart.plots.palettes import ink
 from pyrpart.plots.tree.artists import Branches, Scene, paint
@@ -63,14 +63,11 @@ def _scale_within(scene: Scene, room: Size) -> float:
 class _Composer:
     """Arranges a tree as tightly as it goes, or more loosely where there is room."""
 
-    def __init__(
-        self, fit: Model, labels: Labels, options: Options, legend: Legend, ruler: Ruler, roomy: bool
-    ) -> None:
-        self.tree = skeleton(fit, labels, options, ruler, roomy)
+    def __init__(self, fit: Model, labels: Labels, options: Options, legend: Legend, roomy: bool) -> None:
+        self.tree = skeleton(fit, labels, options, roomy)
         self.options = options
         self.legend = legend
         self.axis = labels.axis
-        self.ruler = ruler
         self.gap = (10 if roomy else 5) if options["gap"] is None else 1 + 5 * options["gap"]
         self.row_gap = (18 if roomy else 10) + 10 * (1 - shoulder(options))
         self.row_gap += max(stack.pen.width for stack in self.tree.stacks)
@@ -79,8 +76,8 @@ class _Composer:
     def _arranged(self, taller: float, spread: float) -> Scene:
         scene = arrange(self.tree, self.options, self.gap, self.row_gap + taller, spread)
         scene = with_axis(scene, self.axis)
-        scene = with_legend(scene, self.legend, self.options, self.ruler)
-        return with_subtitle(scene, self.options, self.ruler)
+        scene = with_legend(scene, self.legend, self.options)
+        return with_subtitle(scene, self.options)
 
     def filling(self, width: float, height: float) -> Scene:
         """The tree, loosened towards this size in layout units for as long as it looks right."""
@@ -120,7 +117,7 @@ def _room(ax: "Axes") -> Size:
     return box.width * 72 / ax.figure.dpi, box.height * 72 / ax.figure.dpi
 
 
-def _title(ax: "Axes", options: Options, ruler: Ruler, scale: float, width: float) -> Size:
+def _title(ax: "Axes", options: Options, scale: float, width: float) -> Size:
     """Set the title, wrapped to about ``width`` points, and give the size of whatever title there now is."""
     if options["main"] is not None:
         font = Font(options["cex_main"] * max(FULL_SIZE, EM * scale), 2, options["family"])
@@ -129,7 +126,7 @@ def _title(ax: "Axes", options: Options, ruler: Ruler, scale: float, width: floa
         ax.set_title(in_reading_order(text), color=colour or "none", pad=_FRAME, **font.keywords(text))
     if not ax.get_title():
         return 0, 0
-    size = ruler.size(ax.get_title(), Font(float(ax.title.get_fontsize()), 2, options["family"]))
+    size = Font(float(ax.title.get_fontsize()), 2, options["family"]).measure(ax.get_title())
     return size[0] * 1.05, size[1] + _FRAME
 
 
@@ -171,10 +168,9 @@ def draw(
     fit: Model, labels: Labels, options: Options, ax: "Axes | None", legend: Legend = ()
 ) -> tuple["Axes", Branches]:
     """Draw a tree on ``ax``, or on a new figure."""
-    ruler = Ruler()
     # Charts are easier to compare close together, so long lines must not push them apart.
     roomy = bool(ends(fit, options["max_depth"]).sum() <= _ROOMY_LEAVES) and not labels.charts
-    composer = _Composer(fit, labels, options, legend, ruler, roomy)
+    composer = _Composer(fit, labels, options, legend, roomy)
     grow = ax is None and options["figsize"] is None if options["grow"] is None else options["grow"]
     fresh = ax is None
     ax = axes_or_new(ax, options["figsize"] or (6.4, 4.8))
@@ -183,17 +179,17 @@ def draw(
         if len(figure.axes) > 1:
             raise ValueError("grow=True resizes the whole figure, so the tree must be its only axes.")
         scene, scale, room = _grown(composer, options)
-        title = _title(ax, options, ruler, scale, max(room[0], 500))
+        title = _title(ax, options, scale, max(room[0], 500))
         room = (max(room[0], title[0]), room[1])
         _resize(figure, room, title)
     else:
-        title = _title(ax, options, ruler, 1, _room(ax)[0])
+        title = _title(ax, options, 1, _room(ax)[0])
         if fresh:
             width, height = figure.get_size_inches() * 72 - 2 * _FRAME
             _resize(figure, (width, max(height - title[1], 1)), title)
         room = _room(ax)
         if roomy and _scale_within(composer.tight, room) * EM < _SMALL_SIZE:
-            composer = _Composer(fit, labels, options, legend, ruler, roomy=False)
+            composer = _Composer(fit, labels, options, legend, roomy=False)
         scene, scale = _fitted(composer, options, room)
     if scale * EM < _LEGIBLE_SIZE and any(piece.text for piece in scene.pieces):
         remedy = "Prune the tree" if grow else "Leave out ax= and figsize="

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Floats
 from pyrpart.plots.canvas import ACCENT
-from pyrpart.plots.lettering import EM, Font, Ruler, shortened
+from pyrpart.plots.lettering import EM, Font, shortened
 from pyrpart.plots.options import per_node
 from pyrpart.plots.options.declaring import Colours
 from pyrpart.plots.palettes import NEUTRAL, WHITE, bar_colours, ink, is_dark, tint
@@ -106,7 +106,6 @@ class Sheet:
         self.ticks = axis.ticks()
         self.width = width
         self._family = family
-        self._ruler = Ruler()
 
     def x(self, across: ArrayLike) -> Floats:
         """The place of a share of the way across a panel, from its middle."""
@@ -118,7 +117,7 @@ class Sheet:
 
     def text(self, role: str, text: str, colour: str, size: float = 0.75) -> Piece:
         font = Font(size * EM, 1, self._family)
-        width, height = self._ruler.size(text, font)
+        width, height = font.measure(text)
         return Piece(role, width + 1, height + 1, text=text, font=font, colour=colour)
 
     def axis_labels(self) -> tuple[Piece, ...]:

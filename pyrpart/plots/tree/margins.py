@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from pyrpart.plots.lettering import EM, Font, Ruler, wrapped
+from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options
 from pyrpart.plots.palettes import ink
 from pyrpart.plots.tree.artists import Piece, Scene
@@ -27,7 +27,7 @@ def legend_entries(levels: list[str], colours: dict[int, str]) -> Legend:
     ]
 
 
-def _legend(entries: Legend, font: Font, ruler: Ruler) -> Scene:
+def _legend(entries: Legend, font: Font) -> Scene:
     """The entries in columns, from the origin rightwards and downwards."""
     rows = max(_MOST_LISTED, math.isqrt(4 * len(entries)))
     pieces: list[Piece] = []
@@ -37,7 +37,7 @@ def _legend(entries: Legend, font: Font, ruler: Ruler) -> Scene:
         side = font.size
         for name, colour in entries[start : start + rows]:
             text = wrapped(name, 32)
-            width, height = (each + 3 for each in ruler.size(text, font))
+            width, height = (each + 3 for each in font.measure(text))
             middle = top + height / 2
             pieces.append(Piece("legend", side, side, left + side / 2, middle, fill=colour, radius=2))
             pieces.append(
@@ -47,13 +47,13 @@ def _legend(entries: Legend, font: Font, ruler: Ruler) -> Scene:
     return Scene(pieces, [])
 
 
-def with_legend(scene: Scene, entries: Legend, options: Options, ruler: Ruler) -> Scene:
+def with_legend(scene: Scene, entries: Legend, options: Options) -> Scene:
     """Add a legend at the top left or where it is asked for, moved outwards until it is clear of the tree."""
     across = 0 if options["legend_x"] is None else options["legend_x"]
     down = 0 if options["legend_y"] is None else 1 - options["legend_y"]
     if not entries or not options["legend"] or math.isnan(across + down):
         return scene
-    legend = _legend(entries, Font(0.9 * EM * options["legend_cex"], 1, options["family"]), ruler)
+    legend = _legend(entries, Font(0.9 * EM * options["legend_cex"], 1, options["family"]))
     width, height = legend.bounds[2:]
     left, top, right, bottom = scene.bounds
     x = left + across * (right - left)
@@ -79,13 +79,13 @@ def with_axis(scene: Scene, axis: Sequence[Piece]) -> Scene:
     return Scene(scene.pieces + labels, scene.lines)
 
 
-def with_subtitle(scene: Scene, options: Options, ruler: Ruler) -> Scene:
+def with_subtitle(scene: Scene, options: Options) -> Scene:
     """Add ``sub`` under everything."""
     text = wrapped(str(options["sub"] or ""), 90, "")
     font = Font(EM, 1, options["family"])
     if not text.strip():
         return scene
-    width, height = (each + 4 for each in ruler.size(text, font))
+    width, height = (each + 4 for each in font.measure(text))
     left, _, right, bottom = scene.bounds
     piece = Piece(
         "sub", width, height, (left + right) / 2, bottom + _CLEARANCE + height / 2, text, font, ink()

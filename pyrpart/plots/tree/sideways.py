@@ -7,7 +7,7 @@ import numpy as np
 
 from pyrpart.model.model import Model
 from pyrpart.model.tree import Tree
-from pyrpart.plots.lettering import EM, Font, Ruler, shortened, wrapped
+from pyrpart.plots.lettering import EM, Font, shortened, wrapped
 from pyrpart.plots.options import settled
 from pyrpart.plots.palettes import WHITE, ink, ink_on, node_colours, probability_range
 from pyrpart.plots.tree.artists import MARGIN, Line, Mark, Pen, Piece, Scene
@@ -62,7 +62,6 @@ class _Sideways:
         self.fit = fit
         self.family = options.get("family")
         self.event = options.get("event")
-        self.ruler = Ruler()
         self.words = client_words(fit, settled(OWN_WORDING))
         self.bars = ClassBars.of(classes(fit, self.event)) if fit.splitter.has_classes else None
         palette = options.get("box_palette", "auto")
@@ -72,7 +71,7 @@ class _Sideways:
 
     def text(self, role: str, text: str, size: float = 1, face: int = 1, align: str = "center") -> Piece:
         font = Font(size * EM, face, self.family, align)
-        width, height = self.ruler.size(text, font)
+        width, height = font.measure(text)
         return Piece(role, width + 4, height + 1, text=text, font=font, colour=ink())
 
     def box(self, text: str, fill: str, align: str = "center") -> Piece:
