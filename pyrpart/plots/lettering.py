@@ -3,8 +3,8 @@
 import math
 import re
 import textwrap
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -59,7 +59,8 @@ class Font:
 
     def measure(self, text: str) -> tuple[float, float]:
         """The width and the height of some text, in layout units."""
-        block = typeset(text, _properties(self.face, tuple(font_families(self.family, text))))
+        face = Typeface.of(font_families(self.family, text), _WEIGHTS[self.face], _STYLES[self.face])
+        block = typeset(text, face)
         return block.width * self.size, block.height * self.size
 
 
@@ -72,43 +73,42 @@ class Block(NamedTuple):
     lines: list[tuple[str, float, float]]
 
 
-@cache
-def _properties(face: int, families: tuple[str, ...]) -> "FontProperties":
-    from matplotlib.font_manager import FontProperties
+class Typeface(NamedTuple):
+    """A font at no particular size. Matplotlib searches all the installed fonts anew for each size."""
 
-    return FontProperties(list(families), _STYLES[face], weight=_WEIGHTS[face])
-
-
-@dataclass(frozen=True)
-class _Typeface:
-    """A font at any size, as the key of a cache."""
-
-    #: Matplotlib's settings decide which file a family such as ``"serif"`` stands for.
-    file: str
-    #: The families, the weight and the style.
-    look: tuple[Any, ...]
-    properties: "FontProperties" = field(compare=False)
+    families: tuple[str, ...]
+    weight: Any
+    style: Any
+    #: The fonts that a family such as ``"serif"`` stands for, so that a change of them is not overlooked.
+    meanings: tuple[str, ...]
 
     @classmethod
-    def of(cls, properties: "FontProperties") -> "_Typeface":
-        from matplotlib.font_manager import findfont
+    def of(cls, families: list[str], weight: Any, style: Any) -> "Typeface":
+        from matplotlib import rcParams
 
-        look = (*properties.get_family(), properties.get_weight(), properties.get_style())
-        return cls(findfont(properties), look, properties)
+        meanings = tuple(name for each in families for name in rcParams.get(f"font.{each}", ()))
+        return cls(tuple(families), weight, style, meanings)
+
+    @property
+    def properties(self) -> "FontProperties":
+        from matplotlib.font_manager import FontProperties
+
+        return FontProperties(list(self.families), self.style, weight=self.weight, size=EM)
 
 
 @lru_cache(_REMEMBERED)
-def _extent(line: str, face: _Typeface) -> tuple[float, float, float]:
+def _extent(line: str, face: Typeface) -> tuple[float, float, float]:
     """A line's width, and its reach above and below the baseline."""
     from matplotlib.textpath import text_to_path
 
     found = text_to_path.get_text_width_height_descent(line, face.properties, False) if line else (0, 0, 0)
-    width, height, descent = (each / face.properties.get_size_in_points() for each in found)
+    width, height, descent = (each / EM for each in found)
     return width, max(height - descent, _ASCENT), max(descent, 1 - _ASCENT)
 
 
 @lru_cache(_REMEMBERED)
-def _outline(line: str, face: _Typeface) -> "Path":
+def outline(line: str, face: Typeface) -> "Path":
+    """The shapes of a line's letters for a size of 1, from the start of its baseline."""
     from matplotlib.path import Path
     from matplotlib.textpath import text_to_path
 
@@ -116,14 +116,8 @@ def _outline(line: str, face: _Typeface) -> "Path":
     return Path(np.reshape(vertices, (-1, 2)) / text_to_path.FONT_SCALE, codes if len(codes) else None)
 
 
-def outline(line: str, properties: "FontProperties") -> "Path":
-    """The shapes of a line's letters for a size of 1, from the start of its baseline."""
-    return _outline(line, _Typeface.of(properties))
-
-
-def typeset(text: str, properties: "FontProperties") -> Block:
+def typeset(text: str, face: Typeface) -> Block:
     """Measure text without hinting, so that its shape is the same at every size and in every kind of file."""
-    face = _Typeface.of(properties)
     parts = text.split("\n")
     leading = _LEADING * (len(parts) > 1)
     lines = []

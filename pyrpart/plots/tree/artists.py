@@ -1,10 +1,6 @@
-"""The things that a tree picture is made of, and the matplotlib artists that keep their relative size.
-
-This module imports matplotlib, so import it only when drawing.
-"""
+"""The things that a tree picture is made of, and the matplotlib artists that keep their relative size."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,14 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import Collection, LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Ellipse, FancyBboxPatch, Patch, Polygon
+from matplotlib.patches import BoxStyle, Ellipse, FancyBboxPatch, Patch, Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox
 
 from pyrpart.common.arrays import Floats
 from pyrpart.plots.canvas import in_reading_order
-from pyrpart.plots.lettering import Font, outline, typeset
+from pyrpart.plots.lettering import Font, Typeface, outline, typeset
 
 #: The least length of branch that shows on either side of a label that it passes behind.
 SHOULDER = 5.0
@@ -192,6 +188,9 @@ class Label(Text):
         """The size in points at which the text appears."""
         return self.piece.font.size * (1 if self.axes is None else _points_per_unit(self))
 
+    def _face(self) -> Typeface:
+        return Typeface.of(self.get_fontfamily(), self.get_fontweight(), self.get_fontstyle())
+
     def _placed(self, size: float) -> Affine2D:
         """From the units of `typeset`, about the middle of the text, to pixels."""
         pixels = size * cast(Axes, self.axes).figure.dpi / 72
@@ -208,7 +207,8 @@ class Label(Text):
             # Effects that the user has added need matplotlib's own drawing, which is slower.
             super().draw(renderer)
             return
-        block = typeset(self.get_text(), font)
+        face = self._face()
+        block = typeset(self.get_text(), face)
         placed = self._placed(size)
         colour = to_rgba(self.get_color(), self.get_alpha())
         context = renderer.new_gc()
@@ -222,7 +222,7 @@ class Label(Text):
             start = (indent - block.width / 2, block.height / 2 - baseline)
             if isinstance(renderer, RendererAgg) or size < _SMALLEST_FONT:
                 renderer.draw_path(
-                    context, outline(line, font), Affine2D().translate(*start) + placed, colour
+                    context, outline(line, face), Affine2D().translate(*start) + placed, colour
                 )
             elif line:
                 x, y = placed.transform(start)
@@ -233,66 +233,13 @@ class Label(Text):
         self.stale = False
 
     def get_window_extent(self, renderer: Any = None, dpi: Any = None) -> Bbox:
-        width, height, _ = typeset(self.get_text(), self.get_fontproperties())
+        width, height, _ = typeset(self.get_text(), self._face())
         block = Path.unit_rectangle().transformed(Affine2D().translate(-0.5, -0.5).scale(width, height))
         return block.get_extents(self._placed(self.get_fontsize()))
 
 
-class _Bordered(Patch):
-    """A patch whose border is ``pen_width`` layout units wide."""
-
-    pen_width = 0.0
-
-    def draw(self, renderer: Any) -> None:
-        if (width := self.pen_width * _points_per_unit(self)) != self.get_linewidth():
-            self.set_linewidth(width)
-        super().draw(renderer)
-
-
-class _Box(_Bordered, FancyBboxPatch):
-    pass
-
-
-class _Ellipse(_Bordered, Ellipse):
-    pass
-
-
-class _Triangle(_Bordered, Polygon):
-    pass
-
-
-class _Stroked(Collection):
-    """A collection whose lines are ``pen_widths`` layout units wide."""
-
-    pen_widths: Sequence[float] = ()
-    _scale = 0.0
-
-    def draw(self, renderer: Any) -> None:
-        if (scale := _points_per_unit(self)) != self._scale:
-            self._scale = scale
-            self.set_linewidth([width * scale for width in self.pen_widths] or 1)
-        super().draw(renderer)
-
-
-class _Marks(_Stroked, PolyCollection):
-    """Marks of one role, from any number of charts."""
-
-    def __init__(self, marks: list[Mark]) -> None:
-        super().__init__(
-            [mark.points for mark in marks],
-            closed=False,
-            facecolors=[mark.fill or "none" for mark in marks],
-            edgecolors=[mark.pen.colour or "none" for mark in marks],
-            linestyles=marks[0].pen.style,
-            joinstyle="round",
-            label=marks[0].role,
-            zorder=2,
-        )
-        self.pen_widths = [mark.pen.width for mark in marks]
-
-
-class Branches(_Stroked, LineCollection):
-    """The branches of a tree, which also remember how it was drawn so that it can be redrawn."""
+class Branches(LineCollection):
+    """The branches of a tree. They are drawn first, and keep every line's width in proportion to the tree."""
 
     def __init__(self, lines: list[Line]) -> None:
         lines = [line for line in lines if line.pen.colour and line.pen.style != "none"]
@@ -305,51 +252,73 @@ class Branches(_Stroked, LineCollection):
             label="branches",
             zorder=1,
         )
-        self.pen_widths = [line.pen.width for line in lines]
-        #: The keyword arguments of the drawing.
+        #: The keyword arguments of the drawing, so that `text_rpart` can redraw it.
         self.arguments: dict[str, Any] = {}
-        #: Every artist of the drawing, this one included.
-        self.drawing: list[Artist] = [self]
+        #: Every artist of the drawing, this one included, with the width of its lines in layout units.
+        self.drawing: dict[Artist, Any] = {self: np.array([line.pen.width for line in lines] or [1])}
+        self._scale = 0.0
+
+    def draw(self, renderer: Any) -> None:
+        if (scale := _points_per_unit(self)) != self._scale:
+            self._scale = scale
+            for artist, width in self.drawing.items():
+                if isinstance(artist, Patch | Collection):
+                    artist.set_linewidth(width * scale)
+        super().draw(renderer)
+
+
+def _marks(marks: list[Mark]) -> PolyCollection:
+    """Marks of one role, from any number of charts."""
+    return PolyCollection(
+        [mark.points for mark in marks],
+        closed=False,
+        facecolors=[mark.fill or "none" for mark in marks],
+        edgecolors=[mark.pen.colour or "none" for mark in marks],
+        linestyles=marks[0].pen.style,
+        joinstyle="round",
+        label=marks[0].role,
+        zorder=2,
+    )
 
 
 def _patch(piece: Piece, fill: str | None, pen: Pen, label: str, zorder: float) -> Patch:
     left, top, right, bottom = piece.bounds
-    patch: _Bordered
+    look: dict[str, Any] = {
+        "facecolor": fill or "none",
+        "edgecolor": pen.colour or "none",
+        "linestyle": pen.style,
+        "label": label,
+        "zorder": zorder,
+    }
     if piece.shape == "ellipse":
-        patch = _Ellipse((piece.x, piece.y), piece.width, piece.height)
-    elif piece.shape == "triangle":
-        patch = _Triangle([(piece.x, top), (right, bottom), (left, bottom)])
-    else:
-        radius = min(piece.radius, piece.width / 2, piece.height / 2)
-        style = f"round,pad=0,rounding_size={radius}" if radius else "square,pad=0"
-        patch = _Box((left, top), piece.width, piece.height, boxstyle=style)
-    patch.pen_width = pen.width
-    patch.set_facecolor(fill or "none")
-    patch.set_edgecolor(pen.colour or "none")
-    patch.set_linestyle(pen.style)
-    patch.set_label(label)
-    patch.set_zorder(zorder)
-    return patch
+        return Ellipse((piece.x, piece.y), piece.width, piece.height, **look)
+    if piece.shape == "triangle":
+        return Polygon([(piece.x, top), (right, bottom), (left, bottom)], **look)
+    radius = min(piece.radius, piece.width / 2, piece.height / 2)
+    style = BoxStyle.Round(0, radius) if radius else BoxStyle.Square(0)
+    return FancyBboxPatch((left, top), piece.width, piece.height, boxstyle=style, **look)
 
 
 def paint(ax: Axes, scene: Scene) -> Branches:
     """Add a scene to the axes, whose data coordinates are its layout units."""
     branches = Branches(scene.lines)
+    drawing = branches.drawing
     marks = defaultdict(list)
     for piece in scene.pieces:
         if piece.shadow:
             shadow = piece.at(piece.x + piece.shadow_offset, piece.y + piece.shadow_offset)
-            branches.drawing.append(_patch(shadow, piece.shadow, Pen(), "shadow", 0.5))
+            drawing[_patch(shadow, piece.shadow, Pen(), "shadow", 0.5)] = 0
         if piece.fill or piece.border.colour:
-            branches.drawing.append(_patch(piece, piece.fill, piece.border, piece.role, 2))
-        if piece.text:
-            branches.drawing.append(Label(piece))
+            drawing[_patch(piece, piece.fill, piece.border, piece.role, 2)] = piece.border.width
         top = piece.bounds[1]
-        branches.drawing += [Label(part.at(piece.x + part.x, top + part.y)) for part in piece.parts]
+        worded = [piece] if piece.text else []
+        for each in worded + [part.at(piece.x + part.x, top + part.y) for part in piece.parts]:
+            drawing[Label(each)] = 0
         for mark in piece.marks:
             marks[mark.role].append(replace(mark, points=np.add(mark.points, (piece.x, top))))
-    branches.drawing += map(_Marks, marks.values())
-    for artist in branches.drawing:
+    for alike in marks.values():
+        drawing[_marks(alike)] = np.array([mark.pen.width for mark in alike])
+    for artist in drawing:
         artist.set_in_layout(False)
         ax.add_artist(artist)
     return branches

@@ -9,6 +9,7 @@ from pyrpart.plots.canvas import figure_of
 from pyrpart.plots.options import IGNORED, INSTEAD, ClassicOptions, DendrogramOptions, Options, settled
 from pyrpart.plots.options.declaring import Colour, takes
 from pyrpart.plots.palettes import WHITE
+from pyrpart.plots.tree.artists import Branches
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import FULL_SIZE, check_size, draw
 from pyrpart.rbase.colours import to_hex
@@ -18,8 +19,6 @@ from pyrpart.text.split_labels import labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from pyrpart.plots.tree.artists import Branches
 
 #: The defaults that each picture changes.
 _DENDROGRAM = {"type": 1, "uniform": False, "branch": 1, "compress": False, "split_font": 1}
@@ -104,10 +103,8 @@ def plot_rpart(
     return ax
 
 
-def _drawn_before(ax: "Axes | None") -> "Branches | None":
+def _drawn_before(ax: "Axes | None") -> Branches | None:
     """What `plot_rpart` drew on these axes, or on pyplot's current ones."""
-    from pyrpart.plots.tree.artists import Branches
-
     if ax is None:
         import matplotlib.pyplot as plt
 
