@@ -1,6 +1,7 @@
 """What every picture shares: its axes, and text that stays text."""
 
 import re
+import unicodedata
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -36,8 +37,8 @@ NEW_ROWS = {"data": "Rows to send down the tree are newdata=."}
 #: Checks the keywords of a chart that is not a tree.
 chart_keywords = keywords(ignored=R_SPACING, instead=R_DEVICES)
 
-#: Fonts for Chinese, Japanese and Korean that come with Windows, macOS and Linux. Matplotlib's has none.
-_CJK_FONTS = (
+#: Fonts of Windows, macOS and Linux for the scripts of Asia, which matplotlib's own font lacks.
+_ASIAN_FONTS = (
     "Microsoft YaHei",
     "Yu Gothic",
     "Malgun Gothic",
@@ -48,9 +49,11 @@ _CJK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
     "WenQuanYi Zen Hei",
+    "Nirmala UI",
+    "Leelawadee UI",
 )
-#: Where those scripts begin in Unicode.
-_FIRST_CJK = "\u2e80"
+#: Where those scripts are in Unicode.
+_ASIAN = re.compile("[\u0900-\u1cff\u2e80-\U0010ffff]")
 _R_FAMILIES = {"sans": "sans-serif", "mono": "monospace"}
 #: Hebrew, Arabic and the other scripts that run from right to left.
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
@@ -71,9 +74,11 @@ def font_families(family: str | None, text: str) -> list[str]:
         except ValueError:
             hint = suggestion(family, font_manager.get_font_names())
             warn(f"The font {family!r} is not installed, so pictures use the default one.{hint}")
-    if max(text, default="") >= _FIRST_CJK:
+    if letters := _ASIAN.findall(text):
+        # A letter's name starts with that of its script, after which the Noto fonts are named.
+        noto = sorted({f"Noto Sans {unicodedata.name(each, '?').split()[0].title()}" for each in letters})
         installed = font_manager.get_font_names()
-        families += [name for name in _CJK_FONTS if name in installed]
+        families += [name for name in (*noto, *_ASIAN_FONTS) if name in installed]
     return families
 
 

@@ -93,7 +93,7 @@ class Typeface(NamedTuple):
     def properties(self) -> "FontProperties":
         from matplotlib.font_manager import FontProperties
 
-        return FontProperties(list(self.families), self.style, weight=self.weight, size=EM)
+        return FontProperties(list(self.families), style=self.style, weight=self.weight, size=EM)
 
 
 @lru_cache(_REMEMBERED)

@@ -1,4 +1,4 @@
-"""Every picture takes a font, and finds one for Chinese by itself."""
+"""Every picture takes a font, and finds one for the scripts of Asia by itself."""
 
 import io
 import re
@@ -31,13 +31,15 @@ def test_family_sets_all_the_text(name):
     assert {text.get_fontname() for text in shown if text.get_text()} == {"DejaVu Serif"}
 
 
-@pytest.mark.parametrize("name", PICTURES)
-def test_chinese_has_no_missing_glyphs(name):
-    if not set(font_families(None, "收入")) & set(font_manager.get_font_names()):
-        pytest.skip("No font for Chinese is installed.")
+@pytest.mark.parametrize(
+    ("name", "x", "y"), [*((name, "地区", "收入") for name in PICTURES), ("plot_party", "เขต", "रकम")]
+)
+def test_the_scripts_of_asia_have_no_missing_glyphs(name, x, y):
+    if not all(set(font_families(None, each)) & set(font_manager.get_font_names()) for each in (x, y)):
+        pytest.skip("No font for this script is installed.")
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
-        ax = getattr(pyrpart, name)(fit_with("地区", "收入"), main="标题")
+        ax = getattr(pyrpart, name)(fit_with(x, y), main=y)
         ax.figure.savefig(file := io.BytesIO(), format="png")
     assert file.getvalue().startswith(b"\x89PNG")
 

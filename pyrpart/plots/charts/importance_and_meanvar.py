@@ -48,6 +48,15 @@ def plot_importance(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        If ``top`` is not a positive whole number or None.
+
+    See Also
+    --------
+    stability : How much the importance varies between resamples.
+
     Examples
     --------
     >>> from pyrpart import datasets, plot_importance, rpart
@@ -110,6 +119,15 @@ def meanvar(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    ValueError
+        If the fit is not a regression tree.
+
+    See Also
+    --------
+    plot_party : A box plot of each leaf.
 
     Examples
     --------

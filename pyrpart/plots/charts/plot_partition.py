@@ -259,6 +259,15 @@ def plot_partition(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        If the tree splits on more than two predictors, or ``x`` or ``y`` is not a predictor.
+
+    See Also
+    --------
+    rpart_plot : A tree on any number of predictors.
+
     Examples
     --------
     >>> from pyrpart import datasets, plot_partition, rpart

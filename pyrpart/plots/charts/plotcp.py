@@ -116,6 +116,20 @@ def plotcp(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        If the fit was not cross-validated.
+
+    See Also
+    --------
+    printcp : The same table as text.
+    prune : Cuts the tree back to a row of it.
+
+    References
+    ----------
+    Breiman, L., Friedman, J., Olshen, R. and Stone, C. (1984). Classification and Regression Trees.
+
     Examples
     --------
     >>> from pyrpart import datasets, plotcp, rpart
@@ -167,6 +181,15 @@ def rsq_rpart(fit: Model, *, ax: "Sequence[Axes] | None" = None) -> "Figure":
     Returns
     -------
     matplotlib.figure.Figure
+
+    Raises
+    ------
+    ValueError
+        If the fit was not cross-validated.
+
+    See Also
+    --------
+    plotcp : The cross-validated error by cp.
 
     Examples
     --------

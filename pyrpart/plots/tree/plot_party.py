@@ -359,11 +359,27 @@ def plot_party(
     ax : matplotlib.axes.Axes, optional
     **options
         ``highlight``, ``max_depth``, ``main`` and so on, as in `rpart_plot`. By default ``sub`` says what
-        the charts show, and of which rows.
+        the charts show, and of which rows. A cut has ``digits`` digits, by default 4, or as many more as
+        it needs to select exactly the rows of its node.
 
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    ValueError
+        If the chart does not suit the tree, or needs the rows that a saved model lacks.
+
+    See Also
+    --------
+    leaf_report : The same intervals as a table.
+    plot_survival : The leaves' curves on one pair of axes.
+
+    References
+    ----------
+    Hothorn, T. and Zeileis, A. (2015). partykit: A modular toolkit for recursive partytioning in R.
+    Journal of Machine Learning Research, 16, 3905-3909.
 
     Examples
     --------

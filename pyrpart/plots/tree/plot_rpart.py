@@ -87,6 +87,16 @@ def plot_rpart(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        If there are more than 500 leaves to draw.
+
+    See Also
+    --------
+    text_rpart : Adds the labels.
+    rpart_plot : A labelled tree in one call.
+
     Examples
     --------
     >>> from pyrpart import datasets, plot_rpart, rpart
@@ -155,6 +165,16 @@ def text_rpart(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        If there are more than 500 leaves to draw.
+
+    See Also
+    --------
+    plot_rpart : Draws the branches.
+    labels : The splits as text.
+
     Examples
     --------
     >>> from pyrpart import datasets, plot_rpart, rpart, text_rpart
@@ -215,6 +235,15 @@ def post(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Raises
+    ------
+    ValueError
+        If there are more than 500 leaves to draw, or ``filename`` is of no format that matplotlib writes.
+
+    See Also
+    --------
+    rpart_plot : A tree in colour.
 
     Examples
     --------

@@ -110,6 +110,16 @@ def rpart_plot(
     -------
     matplotlib.axes.Axes
 
+    Raises
+    ------
+    ValueError
+        If there are more than 500 leaves to draw, or an option has no meaning for this tree.
+
+    See Also
+    --------
+    plot_party : A chart in each leaf, and the client's labels.
+    prp, fancy_rpart_plot : The same drawing with other defaults.
+
     Examples
     --------
     >>> from pyrpart import datasets, rpart, rpart_plot
@@ -134,6 +144,19 @@ def prp(
 
     It takes the arguments of `rpart_plot`. The defaults that differ are ``type=0``, ``extra=0``,
     ``fallen_leaves=False``, ``varlen=-8``, ``faclen=3`` and ``box_palette=0``.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    ValueError
+        If there are more than 500 leaves to draw, or an option has no meaning for this tree.
+
+    See Also
+    --------
+    rpart_plot : Coloured boxes, with the leaves at the bottom.
 
     Examples
     --------
@@ -169,6 +192,19 @@ def fancy_rpart_plot(
     **options
         Any argument of `rpart_plot`. Here ``extra="auto"`` is 104 for classes and else 101, and
         ``box_palette="auto"`` takes ``palettes`` or else rattle's colours.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Raises
+    ------
+    ValueError
+        If there are more than 500 leaves to draw, or an option has no meaning for this tree.
+
+    See Also
+    --------
+    rpart_plot : The same without numbers and shadows.
 
     Examples
     --------
