@@ -86,7 +86,8 @@ class Typeface(NamedTuple):
     def of(cls, families: list[str], weight: Any, style: Any) -> "Typeface":
         from matplotlib import rcParams
 
-        meanings = tuple(name for each in families for name in rcParams.get(f"font.{each}", ()))
+        settings: Any = rcParams
+        meanings = tuple(name for each in families for name in settings.get(f"font.{each}", ()))
         return cls(tuple(families), weight, style, meanings)
 
     @property

@@ -7,7 +7,6 @@ import numpy as np
 
 from pyrpart.model.model import Model
 from pyrpart.plots.options import Options
-from pyrpart.rbase.numbers import as_character
 from pyrpart.text.conditions import Condition, branch_conditions
 from pyrpart.text.picture_labels import captions
 from pyrpart.text.rules.exact import ExactWords, quoted
@@ -50,7 +49,7 @@ def client_words(fit: Model, options: Options, newdata: Any = None) -> Words:
             return values[0] if len(values) == 1 else options["facsep"].join(map(quoted, values))
         if variable.kind == "number" and variable.whole and not options["roundint"]:
             relation, cut = ("<", step.high) if step.low is None else (">=", step.low)
-            values = (as_character(cut),)
+            values = (variable.cut_text(cut or 0),)
         return signs[relation].lstrip() + values[0]
 
     inner = np.flatnonzero(~tree.is_leaf)

@@ -158,10 +158,12 @@ def figure_of_scene(scene: Scene, scale: float) -> "Figure":
     from matplotlib.figure import Figure
 
     width, height = (each * scale for each in scene.size)
-    ax = Figure((width / 72, height / 72), layout="none").add_axes((0, 0, 1, 1))
+    figure = Figure((width / 72, height / 72))
+    figure.set_layout_engine("none")
+    ax = figure.add_axes((0, 0, 1, 1))
     _show(ax, scene, scale, (width, height))
     paint(ax, scene)
-    return figure_of(ax)
+    return figure
 
 
 def draw(

@@ -130,7 +130,7 @@ class _Leaves:
             # A node at max_depth takes the rows of all below it, whose positions follow its own.
             order = np.argsort(cases.position, kind="stable")
             stops = [fit.tree.subtree_end(node) for node in self.at.tolist()]
-            bounds = cases.position[order].searchsorted([self.at, stops])
+            bounds = cases.position[order].searchsorted(np.array([self.at, stops]))
             #: The positions in ``cases`` of each leaf's rows.
             self.members = [order[start:stop] for start, stop in bounds.T]
             self.sizes = [len(each) for each in self.members]

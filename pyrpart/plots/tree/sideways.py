@@ -76,8 +76,8 @@ class _Sideways:
 
     def box(self, text: str, fill: str, align: str = "center") -> Piece:
         bare = self.text("node", text, align=align)
-        size = {"width": bare.width + 5, "height": bare.height + 3}
-        return replace(bare, **size, fill=fill, colour=ink_on(fill), border=Pen(LINE_COLOUR), radius=4)
+        padded = replace(bare, width=bare.width + 5, height=bare.height + 3)
+        return replace(padded, fill=fill, colour=ink_on(fill), border=Pen(LINE_COLOUR), radius=4)
 
     def note(self, role: str, text: str, face: int = 1) -> Piece:
         return replace(self.text(role, text, 0.85, face), colour=_MUTED)
@@ -213,8 +213,8 @@ class _Sideways:
             parent = tree.parent.item(node)
             near = answer.bounds[3] if y[node] < y[parent] else answer.bounds[1]
             lines.append(Line(np.array([(x[parent], y[parent]), (x[parent], near)]), _BRANCH))
-            start, stop = (rest[0], rest[1]) if rest[0].role == "cut" else (answer, rest[0])
-            lines.append(Line(np.array([(start.bounds[2], y[node]), (stop.bounds[0], y[node])]), _BRANCH))
+            last, stop = (rest[0], rest[1]) if rest[0].role == "cut" else (answer, rest[0])
+            lines.append(Line(np.array([(last.bounds[2], y[node]), (stop.bounds[0], y[node])]), _BRANCH))
         pieces = [*headings, *(each for row in placed.values() for each in row)]
         bottom = max(piece.bounds[3] for piece in pieces)
         return Scene(pieces + [each.at(each.x, bottom + each.y) for each in legend], lines)
