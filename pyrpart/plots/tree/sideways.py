@@ -7,7 +7,7 @@ import numpy as np
 
 from pyrpart.model.model import Model
 from pyrpart.model.tree import Tree
-from pyrpart.plots.lettering import EM, Font, shortened, wrapped
+from pyrpart.plots.lettering import EM, Font, folded, shortened, wrapped
 from pyrpart.plots.options import settled
 from pyrpart.plots.palettes import WHITE, ink, ink_on, node_colours, probability_range
 from pyrpart.plots.tree.artists import MARGIN, Line, Mark, Pen, Piece, Scene
@@ -136,7 +136,9 @@ class _Sideways:
 
     def answer(self, node: int, characters: float, align: str = "center") -> Piece:
         """The levels or the cut on the branch into a node."""
-        bare = self.text("split", wrapped(self.words.branch[node], max(8, int(characters))), 0.95, 1, align)
+        bare = self.text(
+            "split", wrapped(self.words.branch[node], max(8, int(characters)), ", "), 0.95, 1, align
+        )
         return replace(
             bare, width=bare.width + 2, height=bare.height + 1, fill=_PALE, colour="#000000", radius=3
         )
@@ -176,8 +178,8 @@ class _Sideways:
         for node in inner:
             start = x[node] - _OVERHANG
             number = self.note("number", str(tree.number[node]))
-            characters = min((left + width - start - number.width - 9) / _CHARACTER, 70)
-            question = self.box(wrapped(self.words.name[node], max(12, int(characters)), ""), WHITE, "left")
+            characters = min((left + width - start - number.width - 9) / _CHARACTER, 90)
+            question = self.box(folded(self.words.name[node], max(16, int(characters)), 12), WHITE, "left")
             rows[node] = [answers[node].at(x[tree.parent[node]], 0)] if node else []
             rows[node] += _in_a_line(start, [replace(question, border=_FORK), number])
         for node in leaves:
@@ -192,6 +194,8 @@ class _Sideways:
             rows[node] = _in_a_line(corner - min(_OVERHANG, answer.width / 2), [answer, *cut]) if node else []
 
         edge = max((piece.bounds[2] for node in leaves for piece in rows[node]), default=0) + 8
+        # A long label may reach over the columns, but not beyond them.
+        edge = max([edge, *(rows[node][-1].bounds[2] - (width - room) for node in inner)])
         headings = []
         for column in columns:
             middle = edge + _COLUMN_GAP + column.width / 2
