@@ -58,11 +58,11 @@ class _Column:
 class _Sideways:
     """The pieces of one tree, which can be arranged at any depth and width."""
 
-    def __init__(self, fit: Model, options: dict[str, Any]) -> None:
+    def __init__(self, fit: Model, newdata: Any, options: dict[str, Any]) -> None:
         self.fit = fit
         self.family = options.get("family")
         self.event = options.get("event")
-        self.words = client_words(fit, settled(OWN_WORDING))
+        self.words = client_words(fit, settled(OWN_WORDING), newdata)
         self.bars = ClassBars.of(classes(fit, self.event)) if fit.splitter.has_classes else None
         palette = options.get("box_palette", "auto")
         self.fill = node_colours(fit, palette, options.get("pal_thresh"), event=self.event).nodes
@@ -282,7 +282,9 @@ def _packed(rows: list[list[Piece]], is_leaf: list[bool]) -> list[float]:
     return heights
 
 
-def sideways_tree(fit: Model, page: tuple[float, float] | None, **options: Any) -> tuple["Figure", int]:
+def sideways_tree(
+    fit: Model, page: tuple[float, float] | None, newdata: Any = None, **options: Any
+) -> tuple["Figure", int]:
     """The tree in the client's words, and how many levels of it are shown.
 
     Parameters
@@ -291,6 +293,8 @@ def sideways_tree(fit: Model, page: tuple[float, float] | None, **options: Any) 
     page : pair of float, or None
         The width and the height in inches that it may take. It shows as many levels as are legible there,
         unless ``max_depth`` says how many. With None, it shows all at full size.
+    newdata : DataFrame, optional
+        Rows that the cuts must be true of, besides the training rows.
     **options
         Those of `rpart_plot` that are in ``SIDEWAYS_OPTIONS``.
     """
@@ -298,7 +302,7 @@ def sideways_tree(fit: Model, page: tuple[float, float] | None, **options: Any) 
     depth = int(min(fit.tree.depth.max(), np.inf if given is None else given))
     if page is None or given is not None:
         check_size(fit, settled(options))
-    tree = _Sideways(fit, options)
+    tree = _Sideways(fit, newdata, options)
     if page is None:
         return figure_of_scene(tree.arranged(depth, _FULL_WIDTH, np.inf), _TEXT_SIZES[0] / EM), depth
     width, height = (72 * inches for inches in page)
