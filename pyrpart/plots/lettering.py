@@ -94,7 +94,7 @@ class Typeface(NamedTuple):
     def properties(self) -> "FontProperties":
         from matplotlib.font_manager import FontProperties
 
-        return FontProperties(list(self.families), style=self.style, weight=self.weight, size=EM)
+        return FontProperties(family=list(self.families), style=self.style, weight=self.weight, size=EM)
 
 
 @lru_cache(_REMEMBERED)
