@@ -79,14 +79,15 @@ def _content(fit: Model, sizes: Sizes, figures: NodeFigures, book: Phrasebook) -
             places, figures.nodes(), node_splits(fit, book), strict=True
         )
     ]
-    return figures.headings() | {
+    headings = figures.headings()
+    return headings | {
         "root": "All rows",
         "nodes": nodes,
         "conditions": book.phrases,
         "open": _open_at_first(tree),
         "sizes": slider_words(fit, sizes),
         "variables": variable_uses(fit),
-        "chipLength": max(len(node["chip"]) for node in nodes),
+        "chipLength": max(map(len, [*headings["chipHeading"].split(), *(node["chip"] for node in nodes)])),
     }
 
 

@@ -133,7 +133,9 @@ function reveal(at) {
   state.picked = at;
   openDownTo(at);
   show();
-  itemFor(inSight(at)).firstChild.scrollIntoView({ block: "nearest" });
+  // The start of the row comes last, since a deep tree's rows are wider than the screen.
+  const row = itemFor(inSight(at)).firstChild;
+  for (const part of [row, row.firstChild]) part.scrollIntoView({ block: "nearest" });
 }
 
 function pick(at) {
@@ -216,8 +218,9 @@ function walk() {
       trail.push(make("span", "", name, " – ", byId(answer).textContent.toLowerCase()));
     }
     if (next === null) {
-      trail.push(make("span", "soft", node.lastResort.words));
       next = node.lastResort.child;
+      const branch = next === null ? "" : condition(nodes[next].branch);
+      trail.push(make("span", "soft", node.lastResort.words, branch));
     }
     if (next === null) break;
     at = next;

@@ -56,8 +56,7 @@ def _last_resort(fit: Model, at: int, side: int) -> dict[str, Any]:
         why = ", and neither branch has the majority" if fit.control.usesurrogate == 2 else ""
         return {"child": None, "words": f"Nothing places the case{why}, so it stops here"}
     child = at + 1 if side == LEFT else tree.right.item(at)
-    words = f"Goes with the majority, {tree.n[child]:,} of {counted(tree.n.item(at), 'row')}"
-    return {"child": child, "words": words}
+    return {"child": child, "words": "With the majority: "}
 
 
 def _split_note(fit: Model, at: int) -> str:

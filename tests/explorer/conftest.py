@@ -13,7 +13,8 @@ def tab():
         give_up = pytest.fail if os.environ.get("PYRPART_REQUIRE_CHROMIUM") else pytest.skip
         give_up("Chromium or Playwright is not installed")
     with chromium() as browser:
-        yield browser.new_page()
+        # Otherwise Playwright forces the light scheme, on frames too.
+        yield browser.new_page(color_scheme="null")
 
 
 @pytest.fixture

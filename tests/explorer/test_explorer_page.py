@@ -189,6 +189,7 @@ def test_text_stays_text_and_two_trees_share_a_notebook(tab, visit, titanic, tmp
     assert f"“{odd}” is " in first.inner_text("#rule") and odd in first.inner_text("#prediction")
     assert [each.locator("img").count() for each in (tab, first)] == [0, 0]
     assert (selected(first), selected(second)) == ("2", "1")
+    second.wait_for_function("() => matchMedia('(prefers-color-scheme: dark)').matches")
 
 
 def test_the_page_holds_no_rows_and_no_unused_levels(visit, tmp_path):
