@@ -137,6 +137,13 @@ def test_the_one_standard_error_choice_is_marked_and_the_questions_follow_the_si
     assert f"choice, with {n_leaves} leaves, is not among these trees" in page.inner_text("#size-note")
 
 
+def test_a_constant_response_has_no_error_to_choose_by(visit):
+    with pytest.warns(RpartWarning):
+        fit = rpart("y ~ x", {"x": range(30), "y": [1.5] * 30})
+    page = visit(fit.explore())
+    assert page.inner_text("#sizes").split() == ["Size:", "1", "leaf", "Not", "cross-validated"]
+
+
 def test_values_on_either_side_of_awkward_cuts(visit):
     third = 1 / 3
     for low, high, between in [

@@ -1,0 +1,33 @@
+"""Take docs/images/explore.png anew. It needs Chromium: python -m tools.photograph_explorer"""
+
+import tempfile
+from pathlib import Path
+
+import pyrpart as rp
+from pyrpart import datasets
+from tests.explorer.browser import chromium
+
+PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "explore.png"
+LABELS = {
+    "pclass": "Ticket class",
+    "sex": "Sex",
+    "age": "Age",
+    "sibsp": "Siblings/spouses",
+    "parch": "Parents/children",
+}
+
+
+def main():
+    passengers = datasets.load("ptitanic")
+    test = passengers.iloc[::3]
+    fit = rp.rpart("survived ~ .", passengers.drop(test.index), cp=0.005, seed=1, variable_labels=LABELS)
+    explorer = fit.explore(test, title="Who survived the Titanic")
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        tab = browser.new_page(viewport={"width": 1148, "height": 720})
+        tab.goto(explorer.save(Path(folder) / "tree.html").as_uri())
+        tab.click("#row-5")
+        tab.screenshot(path=PICTURE)
+
+
+if __name__ == "__main__":
+    main()
