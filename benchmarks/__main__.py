@@ -4,7 +4,7 @@ import argparse
 import warnings
 
 import pyrpart
-from benchmarks import against_caret, against_python, against_r, costs, waits
+from benchmarks import against_caret, against_python, against_r, costs, opening, waits
 from benchmarks.data import make
 from benchmarks.timing import header
 from tests.oracle.session import RSCRIPT, Session
@@ -28,6 +28,7 @@ TABLES = {
         costs.latency,
         waits.new_install,
         waits.small_fits,
+        opening.opening_a_page,
     ],
 }
 
@@ -39,7 +40,16 @@ def main():
     chosen = parser.parse_args().groups or names
     if unknown := set(chosen) - set(names):
         parser.error(f"there is no group {unknown.pop()!r}")
-    without_r = ["peers", "boosters", "scaling", "memory", "factors", "latency", "new_install"]
+    without_r = [
+        "peers",
+        "boosters",
+        "scaling",
+        "memory",
+        "factors",
+        "latency",
+        "new_install",
+        "opening_a_page",
+    ]
     if RSCRIPT is None and set(chosen) - set(without_r):
         parser.error(f"Rscript is not on PATH; without R, run: {' '.join(without_r)}")
 

@@ -1,7 +1,10 @@
 """Take docs/images/explore.png anew. It needs Chromium: python -m tools.photograph_explorer"""
 
+import io
 import tempfile
 from pathlib import Path
+
+from PIL import Image
 
 import pyrpart as rp
 from pyrpart import datasets
@@ -26,7 +29,9 @@ def main():
         tab = browser.new_page(viewport={"width": 1148, "height": 720})
         tab.goto(explorer.save(Path(folder) / "tree.html").as_uri())
         tab.click("#row-5")
-        tab.screenshot(path=PICTURE)
+        picture = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
+    # A palette of colours makes the file a third of the size.
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":

@@ -161,8 +161,8 @@ class NodeFigures:
             yield (
                 "The tree chose its splits to fit the training rows, so what is observed in a node tends "
                 "to be too extreme. The corrected estimate and its interval allow for that choice. They were "
-                "worked out for the whole tree, and stay the same at each size. Such intervals cover the "
-                f"truth about {_LEVEL:.0%} of the time on average over the nodes, not in each one."
+                "worked out for the whole tree, so for the slider's smaller trees they are approximate. Such "
+                f"intervals cover the truth about {_LEVEL:.0%} of the time on average, not in each node."
             )
         if method.interval_name:
             if self.new:

@@ -32,6 +32,7 @@ function button(className, label, action) {
   return element;
 }
 
+const wrapped = (tag, parts) => parts.map((part) => make(tag, "", part));
 const fill = (id, ...children) => byId(id).replaceChildren(...children);
 const showIf = (id, isShown) => (byId(id).hidden = !isShown);
 
@@ -90,7 +91,6 @@ function itemFor(at) {
       else state.tab = "details";
       pick(at);
     };
-    row.ondblclick = (event) => event.target !== toggle && (flip(at), pick(at));
     items.set(at, item);
   }
   return items.get(at);
@@ -119,7 +119,7 @@ function showTree(current) {
 }
 
 function flip(at) {
-  if (!state.open.delete(at)) state.open.add(at);
+  if (isSplit(at) && !state.open.delete(at)) state.open.add(at);
 }
 
 // A smaller size or a closed node may hide the picked node. The last one in sight then stands for it.
@@ -146,16 +146,16 @@ function pick(at) {
 byId("tree").onkeydown = (event) => {
   const at = inSight(state.picked);
   const order = visible();
-  const flipped = () => (flip(at), at);
+  // Each gives the node to go to, or nothing to stay.
   const move = {
     ArrowDown: () => order[order.indexOf(at) + 1],
     ArrowUp: () => order[order.indexOf(at) - 1],
-    ArrowRight: () => (isOpen(at) ? nodes[at].children[0] : isSplit(at) ? flipped() : at),
-    ArrowLeft: () => (isOpen(at) ? flipped() : Math.max(nodes[at].parent, 0)),
+    ArrowRight: () => (isOpen(at) ? nodes[at].children[0] : flip(at)),
+    ArrowLeft: () => (isOpen(at) ? flip(at) : Math.max(nodes[at].parent, 0)),
     Home: () => 0,
     End: () => order.at(-1),
-    Enter: () => ((state.tab = "details"), at),
-    " ": () => (isSplit(at) ? flipped() : at),
+    Enter: () => change({ tab: "details" }),
+    " ": () => flip(at),
   }[event.key];
   if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
@@ -167,8 +167,8 @@ byId("open-top").onclick = () => change({ open: new Set(content.open) });
 
 // The picked node
 
-const line = (head, ...cells) => make("tr", "", make("th", "", head), ...cells.map((cell) => make("td", "", cell)));
-const headings = (...cells) => make("thead", "", make("tr", "", ...cells.map((cell) => make("th", "", cell))));
+const line = (head, ...cells) => make("tr", "", make("th", "", head), ...wrapped("td", cells));
+const headings = (...cells) => make("thead", "", make("tr", "", ...wrapped("th", cells)));
 const splitLines = (splits) => splits.map(([index, figure]) => line(condition(index), figure));
 
 function showDetails(at) {
@@ -177,7 +177,7 @@ function showDetails(at) {
   const classes = node.classes.map(([name, text, span]) => line(name, bar(span), text));
   byId("details").className = isSplit(at) ? "split" : "leaf";
   fill("number", node.number);
-  fill("rule", ...(at ? node.rule.map(condition) : [content.root]).map((each) => make("li", "", each)));
+  fill("rule", ...wrapped("li", at ? node.rule.map(condition) : [content.root]));
   fill("prediction", node.prediction);
   fill("outcome", headings("", ...content.sources), make("tbody", "", ...facts));
   fill("outcome-note", node.note);
@@ -242,7 +242,7 @@ function showQuestions() {
   showIf("asking", question);
   showIf("ended", !question);
   showIf("so-far", trail.length);
-  fill("trail", ...trail.map((step) => make("li", "", step)));
+  fill("trail", ...wrapped("li", trail));
   if (question) {
     fill("asked", question.words);
     fill("answers", ...question.answers.map((index, side) => button("answer", predicate(index), give(side))));
@@ -291,7 +291,7 @@ function entryFor(variable) {
 
 function showVariables() {
   const sought = byId("search").value.trim().toLowerCase();
-  const matches = (variable) => `${variable.words} ${variable.name}`.toLowerCase().includes(sought);
+  const matches = ({ words, name }) => `${words} ${name}`.toLowerCase().includes(sought);
   if (!entries.size) fill("variables", ...variables.map(entryFor));
   for (const [variable, entry] of entries) {
     entry.hidden = !matches(variable);
