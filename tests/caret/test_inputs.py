@@ -138,5 +138,5 @@ def test_arguments_that_only_steer_r_change_no_result(capsys):
 def test_weights_stay_with_their_sampled_rows():
     data = rp.datasets.load("kyphosis")
     plan = caret.train_control("none", sampling="up")
-    fit = caret.train("Kyphosis ~ .", data, weights=data.Number, tr_control=plan).final_model
+    fit = caret.train("Kyphosis ~ . + Number", data, weights=data.Number, tr_control=plan).final_model
     assert fit.frame.loc[1, ["n", "wt"]].tolist() == [2 * 64, fit.model.Number.sum()]

@@ -78,6 +78,7 @@ def test_a_misread_response_is_refused(column, message):
         (["0", "1", "unknown"], "numbers, but for 'unknown'"),
         (["0", "1"] * 20 + ["x"], "numbers, but for 'x'"),
         ([1.5, 2.5, "-"], "numbers, but for '-'"),
+        ([*map(str, range(40)), "36A"], "numbers, but for '36A'"),
         (["0,5", "1,5"], "formatted numbers, such as '0,5'"),
         ([*map(str, range(30)), "30+"], r"but for '30\+'. To convert it, replace each of those by its value"),
         ([f"{hour:02}:00" for hour in range(24)], "dates or times, such as '00:00'"),

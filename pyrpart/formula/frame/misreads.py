@@ -106,7 +106,11 @@ def _quantities(factor: DataColumn, is_response: bool) -> Finding:
     is_formatted = bool(spelt["formatted"]) or 2 * len(spelt["date"]) > count
     is_quantity = is_formatted and (count > _TOO_MANY or 2 * count > n_rows)
     # Without a few entries such as "?", the response would have been a number, and the tree another kind.
-    is_spoilt = is_response and 0 < len(strays) < _SEVERAL and 2 * len(spelt["plain"]) > count
+    # But one such as "136A" shows that the numbers are codes.
+    has_strays = 0 < len(strays) < _SEVERAL and not any(
+        each.isalnum() and _has_digit(each) for each in strays
+    )
+    is_spoilt = is_response and has_strays and 2 * len(spelt["plain"]) > count
     is_certain = count > max(_MANY, _NEARLY_ALL * len(levels)) and (is_quantity or is_spoilt)
     return _how_to_convert(spelt, count), is_certain
 
