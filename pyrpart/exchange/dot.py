@@ -7,8 +7,8 @@ from pyrpart.model.model import Model
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
 from pyrpart.plots.palettes import WHITE, is_dark, node_colours
+from pyrpart.text.exact_words import ExactWords
 from pyrpart.text.picture_labels import captions
-from pyrpart.text.rules.exact import ExactWords
 from pyrpart.text.wording import label_digits
 
 # Graphviz reads backslash sequences and HTML entities even in a plain string.

@@ -9,7 +9,7 @@ import numpy as np
 from pyrpart.formula.columns import times
 from pyrpart.model.model import Model
 from pyrpart.text.conditions import Condition
-from pyrpart.text.rules.exact import ExactWords, quoted
+from pyrpart.text.exact_words import ExactWords, quoted
 
 _FOR_AMOUNTS = {"is": "", "<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 _FOR_MOMENTS = {"<": "before", ">=": "on or after"}

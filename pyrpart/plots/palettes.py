@@ -13,7 +13,7 @@ from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT
 from pyrpart.rbase.colours import is_rgb, to_hex
 from pyrpart.rbase.sums import r_quantiles
-from pyrpart.text.extra_figures import Classes, classes
+from pyrpart.text.extra_figures import ClassFigures, classes
 
 WHITE = "#FFFFFF"
 #: The colour of the classes that are not singled out.
@@ -268,7 +268,7 @@ def within_range(values: Floats) -> Floats:
     return (values - values.min()) / (np.ptp(values) or 1)
 
 
-def _by_class(table: Classes, spec: Any, own_range: bool) -> Colouring:
+def _by_class(table: ClassFigures, spec: Any, own_range: bool) -> Colouring:
     fitted = table.fitted
     certainty = np.nan_to_num(table.of_fitted(table.probabilities))
     used = np.unique(fitted).tolist()

@@ -19,7 +19,7 @@ from pyrpart.model.predict import Unseen
 from pyrpart.reports.document import Joint, Text
 from pyrpart.reports.phrases import named
 from pyrpart.reports.validation import LEVEL
-from pyrpart.text.rules.exact import leaf_clauses
+from pyrpart.text.exact_words import leaf_clauses
 
 _FOLDS = 10
 

@@ -1,5 +1,6 @@
 """The figures that R's ``extra`` argument selects for each node."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.checks import whole_number
 from pyrpart.model.model import Model
+from pyrpart.text.wording import MOST_DIGITS, USUAL_DIGITS
 
 #: Added to ``extra`` to ask for each node's share of the observations as well.
 PERCENT = 100
@@ -17,7 +19,7 @@ _EXTRA_COUNT = 12
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClassFigures:
     """A classification tree's figures, with a row for each node and a column for each class."""
 
     names: list[str]
@@ -28,6 +30,10 @@ class Classes:
     weights: Floats
     #: Position in ``names`` of the class of interest. In R that is always the second.
     event: int = 1
+
+    @property
+    def fitted_names(self) -> list[str]:
+        return [self.names[at] for at in self.fitted.tolist()]
 
     def of_fitted(self, table: Floats) -> Floats:
         """Each node's entry for its fitted class."""
@@ -54,7 +60,7 @@ def percentages(fit: Model) -> Floats:
     return 100 * fit.tree.wt / fit.tree.wt[0]
 
 
-def classes(fit: Model, event: Any = None) -> Classes:
+def classes(fit: Model, event: Any = None) -> ClassFigures:
     """The figures of a classification tree."""
     known = fit.splitter.classes
     assert known is not None
@@ -62,7 +68,7 @@ def classes(fit: Model, event: Any = None) -> Classes:
     position = fit.splitter.event_position(event)
     if position is not None and position >= len(known.levels):
         raise ValueError(f"No training row is of the class {event!r}, so there is nothing to show for it.")
-    return Classes(
+    return ClassFigures(
         names=list(known.levels),
         fitted=value[:, 0].astype(np.int64) - 1,
         counts=known.counts(value),
@@ -95,10 +101,22 @@ def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bo
     if kind > largest and not (method.has_classes or method.labels_pictures):
         legal = '"class", "poisson" and "exp"' if kind == 2 else '"class"'
         raise ValueError(
-            f'extra={extra} is legal only for {legal} models, and this one is "{fit.method}". '
-            f"Use 0 to {largest}, or add 100 for the percentage."
+            f"extra={extra} is legal only for {legal} models and probability trees, and this one is "
+            f'"{fit.method}". Use 0 to {largest}, or add 100 for the percentage.'
         )
     return kind, bool(percent)
+
+
+def default_decimals(fit: Model, event: Any = None) -> int:
+    """R gives a probability two decimals, which would show a rare event's as 0.00 in every leaf.
+
+    A probability tree has no text of R's to copy, so it gives the root's probability two significant digits.
+    """
+    if not fit.splitter.predicts_probabilities or fit.splitter.event_position(event) is None:
+        return USUAL_DIGITS
+    root = classes(fit, event).second(0).item(0)
+    rarer = min(root, 1 - root)
+    return min(1 - math.floor(math.log10(rarer)), MOST_DIGITS) if rarer > 0 else USUAL_DIGITS
 
 
 def decimals_text(probability: float, decimals: int) -> str:

@@ -17,9 +17,10 @@ from pyrpart.text.conditions import Condition, branch_conditions
 from pyrpart.text.cut_digits import cut_texts
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
-    Classes,
+    ClassFigures,
     classes,
     decimals_text,
+    default_decimals,
     percentages,
     read_extra,
 )
@@ -45,13 +46,13 @@ def node_labels(
     extra: int | str,
     event: Any,
     under: bool,
-    digits: int,
-    varlen: int,
+    phrasing: Phrasing,
     xsep: str | None,
     under_percent: int,
 ) -> list[str]:
     """Each node's fitted value and extras. Whatever follows a blank line belongs under the box."""
     kind, percent = read_extra(fit, extra, event)
+    digits = phrasing.digits
     if under_percent not in (0, 1, 2):
         raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
     gap = "\n\n" if under else "\n"
@@ -62,9 +63,10 @@ def node_labels(
 
     if method.has_classes:
         figures = classes(fit, event)
-        fitted = shorten([figures.names[each] for each in figures.fitted.tolist()], varlen)
+        fitted = shorten(figures.fitted_names, int(phrasing.varlen))
         parts = [] if kind in _NO_CLASS else [fitted]
-        parts += [_class_extras(figures, kind, digits, xsep)] if kind else []
+        decimals = default_decimals(fit, event) if phrasing.add_digits else abs(digits)
+        parts += [_class_extras(figures, kind, digits, decimals, xsep)] if kind else []
     else:
         parts = [[label_number(each, digits) for each in fit.tree.value[:, 0].tolist()]]
         parts += [_count_extras(fit, kind, digits, xsep)] if kind else []
@@ -88,7 +90,9 @@ def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[
     return [(" / " if xsep is None else xsep).join(pair) for pair in zip(events, sizes, strict=True)]
 
 
-def _class_extras(figures: Classes, kind: int, digits: int, xsep: str | None) -> list[str]:
+def _class_extras(
+    figures: ClassFigures, kind: int, digits: int, decimals: int, xsep: str | None
+) -> list[str]:
     """Counts, rates or probabilities."""
     if xsep is None:
         xsep = " / " if kind in (2, 3) else "  "
@@ -103,8 +107,8 @@ def _class_extras(figures: Classes, kind: int, digits: int, xsep: str | None) ->
         return [xsep.join(_count_text(each, digits) for each in pair) for pair in pairs]
     if kind in EVERY_CLASS:
         rows = figures.table(kind).tolist()
-        return [_wrapped([decimals_text(each, abs(digits)) for each in row], xsep) for row in rows]
-    return [f"{each:.{abs(digits)}f}" for each in figures.single(kind).tolist()]
+        return [_wrapped([decimals_text(each, decimals) for each in row], xsep) for row in rows]
+    return [f"{each:.{decimals}f}" for each in figures.single(kind).tolist()]
 
 
 def _wrapped(items: list[str], xsep: str) -> str:
@@ -205,7 +209,7 @@ def captions(
     used = tree.splits.var[tree.primary[~tree.is_leaf]]
     names = variable_names(fit, used, varlen)
 
-    nodes = node_labels(fit, extra, event, under, digits, int(varlen), xsep, under_percent)
+    nodes = node_labels(fit, extra, event, under, phrasing, xsep, under_percent)
     if node_fun is not None:
         nodes = _one_per_node("node_fun", node_fun(fit, nodes, digits, varlen), len(tree))
     before, after = (np.resize(np.array(each, object), len(tree)) for each in (prefix, suffix))

@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from pyrpart.common.checks import whole_number
 from pyrpart.common.errors import keywords
 from pyrpart.model.model import Model
 from pyrpart.model.pruning import prune
-from pyrpart.rbase.numbers import check_digits
-from pyrpart.text.node_text import format_signif, printed_values
+from pyrpart.rbase.numbers import check_digits, format_vector
+from pyrpart.text.extra_figures import classes
 from pyrpart.text.split_labels import MAX_CHARACTERS, branch_labels
+from pyrpart.text.wording import each_g, format_signif
 
 
 class Row(NamedTuple):
@@ -37,6 +40,18 @@ def headings(fit: Model) -> list[str]:
     return ["node)", "split", "n", *fit.splitter.printed_columns]
 
 
+def _fitted_values(fit: Model, digits: int, nsmall: int) -> list[str]:
+    if own := fit.splitter.own_text("print", fit.tree, np.arange(len(fit.tree)), digits, False):
+        return own
+    if not fit.splitter.has_classes:
+        return format_signif(fit.tree.value[:, 0].tolist(), digits)
+    figures = classes(fit)
+    k = len(figures.names)
+    flat = figures.probabilities.ravel()
+    cells = format_vector(flat, digits, nsmall) if k < 5 else each_g(flat, 2)
+    return [f"{name} ({' '.join(cells[i * k : (i + 1) * k])})" for i, name in enumerate(figures.fitted_names)]
+
+
 def listing_rows(
     fit: Model, minlength: int = 0, digits: int = 7, nsmall: int | None = None, times: bool = False
 ) -> list[Row]:
@@ -50,7 +65,7 @@ def listing_rows(
         branch_labels(fit, digits, minlength, times),
         tree.n.tolist(),
         format_signif(tree.dev.tolist(), digits),
-        printed_values(fit, digits, decimals),
+        _fitted_values(fit, digits, decimals),
         tree.is_leaf.tolist(),
     )
     return list(map(Row._make, zip(*columns, strict=True)))
@@ -102,6 +117,16 @@ def print_rpart(
         Significant digits.
     nsmall : int, optional
         The fewest decimals in a class probability, by default ``digits``.
+
+    Raises
+    ------
+    ValueError
+        If a number of digits or of characters is out of range.
+
+    See Also
+    --------
+    summary : Each node's competitors and surrogates too.
+    rpart_rules : A rule for each leaf.
 
     Examples
     --------

@@ -55,6 +55,16 @@ def printcp(fit: Model, digits: int = 5) -> None:
     digits : int, default 5
         Significant digits.
 
+    Raises
+    ------
+    ValueError
+        If ``digits`` is out of range.
+
+    See Also
+    --------
+    plotcp : The same table as a chart.
+    prune : The subtree of one of its rows.
+
     Examples
     --------
     >>> from pyrpart import datasets, printcp, rpart

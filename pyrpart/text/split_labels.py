@@ -1,4 +1,4 @@
-"""R's labels for splits, and the paths that they make."""
+"""R's labels for splits and for nodes, and the paths that they make."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,8 +16,11 @@ from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
 from pyrpart.rbase.numbers import check_digits, format_g
+from pyrpart.rbase.printing import format_strings
 from pyrpart.text.conditions import Condition, branch_conditions, condition
 from pyrpart.text.cut_digits import cut_texts
+from pyrpart.text.extra_figures import classes
+from pyrpart.text.wording import each_g
 
 #: The most characters that a printing option may ask for.
 MAX_CHARACTERS = 1000
@@ -75,6 +78,26 @@ def branch_labels(fit: Model, digits: int | None, minlength: int, times: bool = 
     return ["root", *map(_Wording(fit, digits, minlength, times).named, branch_conditions(fit))]
 
 
+def plain_labels(fit: Model, digits: int = _LABEL_DIGITS, use_n: bool = False) -> list[str]:
+    """The label that R's ``text.rpart`` gives each node, with its counts if ``use_n``."""
+    tree = fit.tree
+    digits = check_digits(digits)
+    if own := fit.splitter.own_text("text", tree, np.arange(len(tree)), digits, use_n):
+        return own
+    if fit.splitter.has_classes:
+        figures = classes(fit)
+        heads = format_strings(figures.fitted_names)
+        tails = ["/".join(each_g(row, digits)) for row in figures.counts]
+    elif fit.splitter.has_events:
+        heads = each_g(tree.value[:, 0], digits)
+        # R gives the events seven digits, whatever ``digits`` is.
+        tails = list(map("{}/{}".format, each_g(tree.value[:, 1], 7), tree.n.tolist()))
+    else:
+        heads = each_g(tree.value[:, 0], digits)
+        tails = [f"n={size}" for size in tree.n.tolist()]
+    return list(map("{}\n{}".format, heads, tails)) if use_n else heads
+
+
 def _minlength_for(pretty: bool | int | None) -> int:
     return 1 if pretty is None else 4 if pretty is True else 0
 
@@ -106,6 +129,15 @@ def labels(
     -------
     list
         An item for each row of ``fit.frame``: text, or a (left, right) pair if ``collapse`` is False.
+
+    Raises
+    ------
+    ValueError
+        If ``digits`` or ``minlength`` is out of range.
+
+    See Also
+    --------
+    path_rpart : The labels from the root to a node.
 
     Examples
     --------
@@ -164,6 +196,15 @@ def path_rpart(
     -------
     dict
         The labels on each node's path, by node number.
+
+    Raises
+    ------
+    TypeError
+        If ``nodes`` holds anything but numbers.
+
+    See Also
+    --------
+    rpart_rules : Each leaf's path, with the limits on one variable merged.
 
     Examples
     --------

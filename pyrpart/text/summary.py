@@ -11,14 +11,16 @@ import numpy as np
 from pyrpart.common.arrays import LEFT, Ints
 from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
+from pyrpart.inference.confusion import share
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character, check_digits, format_number, format_vector, r_round, signif
 from pyrpart.rbase.printing import format_strings, named_vector_lines
 from pyrpart.rbase.sums import r_sum
 from pyrpart.text import notebook as markup
-from pyrpart.text.node_text import format_signif, summaries
+from pyrpart.text.extra_figures import classes
 from pyrpart.text.print_rpart import size_text
 from pyrpart.text.printcp import cp_columns, cp_table_lines
+from pyrpart.text.wording import each_g, format_signif
 
 #: The letters for ``LEFT``, ``NEITHER`` and ``RIGHT``.
 _LETTERS = np.frombuffer(b"L-R", np.uint8)
@@ -88,6 +90,40 @@ def _shown(fit: Model, cp: float) -> Ints:
     return rows[np.argsort(tree.number[rows])]
 
 
+def _descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
+    """What the method says about the nodes at these positions."""
+    method = fit.splitter
+    tree = fit.tree
+    if own := method.own_text("summary", tree, rows, digits, False):
+        return own
+    if method.has_classes:
+        return _class_descriptions(fit, rows, digits)
+    fitted = each_g(tree.value[rows, 0], digits)
+    risks = each_g(share(tree.dev[rows], tree.wt[rows]), digits)
+    # R gives the events seven digits, whatever ``digits`` is.
+    events = each_g(tree.value[rows, 1], 7) if method.has_events else [""] * len(rows)
+    return [
+        method.summary_pattern.format(yval=yval, risk=risk, events=count)
+        for yval, risk, count in zip(fitted, risks, events, strict=True)
+    ]
+
+
+def _class_descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
+    figures = classes(fit)
+    names = format_strings(figures.names[at] for at in figures.fitted[rows].tolist())
+    node_shares = fit.tree.value[rows, -1]
+    risks = share(fit.tree.dev[rows], fit.tree.wt[0] * node_shares)
+    risk_name = fit.splitter.error_name if fit.splitter.predicts_probabilities else "expected loss"
+    k = len(figures.names)
+    pattern = (
+        f"  predicted class=%s  {risk_name}=%s  P(node) =%s\n"
+        f"    class counts:{' %5g' * k}\n   probabilities:{' %5.3f' * k}"
+    )
+    heads = zip(names, each_g(risks, digits), each_g(node_shares, digits), strict=True)
+    numbers = np.hstack([figures.counts[rows], figures.probabilities[rows]]).tolist()
+    return [pattern % (*head, *each) for head, each in zip(heads, numbers, strict=True)]
+
+
 def node_paragraphs(fit: Model, cp: float, digits: int) -> list[str]:
     """The text for each node that a summary at ``cp`` shows."""
     tree = fit.tree
@@ -96,7 +132,7 @@ def node_paragraphs(fit: Model, cp: float, digits: int) -> list[str]:
     n = tree.n.tolist()
     paragraphs = []
     forced = {each.node: each.text for each in fit.forced}
-    for at, described in zip(rows.tolist(), summaries(fit, rows, digits), strict=True):
+    for at, described in zip(rows.tolist(), _descriptions(fit, rows, digits), strict=True):
         number = tree.number.item(at)
         complexity = tree.complexity.item(at)
         inner = not tree.is_leaf[at]
@@ -158,7 +194,7 @@ class Summary:
         cp_rows = [(str(at), *row) for at, row in enumerate(zip(*self.cp_columns.values(), strict=True), 1)]
         parts = [markup.preformatted(self.heading), markup.table(["", *self.cp_columns], cp_rows)]
         if self.importance:
-            shares = [(name, str(share)) for name, share in self.importance.items()]
+            shares = [(name, str(percent)) for name, percent in self.importance.items()]
             parts.append(markup.table(["Variable", "importance"], shares, left=[0]))
         for at, node in enumerate(self.nodes[: markup.MAX_NODES]):
             title, _, text = node.partition("\n")
@@ -172,7 +208,7 @@ def _percentages(fit: Model) -> dict[str, int]:
     shares = {
         fit.variables[var].label: 100 * value / total for var, value in fit.importance_by_var.items() if total
     }
-    return {name: round(share) for name, share in shares.items() if 0.5 < share < math.inf}
+    return {name: round(percent) for name, percent in shares.items() if 0.5 < percent < math.inf}
 
 
 @keywords()
@@ -195,6 +231,16 @@ def summary(
     -------
     Summary
         Print it for R's text. It shows by itself at the prompt and in a notebook.
+
+    Raises
+    ------
+    ValueError
+        If ``cp`` is not a number, or ``digits`` is out of range.
+
+    See Also
+    --------
+    print_rpart, printcp
+    candidate_splits : Every cut of every predictor at one node.
 
     Examples
     --------

@@ -1,19 +1,19 @@
-"""How rpart.plot writes names, levels, numbers and cuts, in pictures and in rules alike."""
+"""How R writes names, levels, numbers and cuts: mostly as rpart.plot does, in pictures and rules alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from string import ascii_letters
 
 import numpy as np
 
-from pyrpart.common.arrays import Ints
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.checks import whole_number
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.rbase.abbreviate import abbreviate
-from pyrpart.rbase.numbers import MAX_DIGITS, format_number
+from pyrpart.rbase.numbers import MAX_DIGITS, format_g, format_number, format_vector, signif
 
 #: The significant digits of R's labels and rules, unless it is told otherwise, and the most that it allows.
 USUAL_DIGITS = 2
@@ -36,6 +36,16 @@ class Phrasing:
     eq: str
     lt: str
     ge: str
+
+
+def format_signif(values: Iterable[float], digits: int) -> list[str]:
+    """R's ``format(signif(values, digits))``, which never shows more than 7 digits but in whole numbers."""
+    return format_vector(np.array([signif(value, digits) for value in values]))
+
+
+def each_g(values: Floats, digits: int) -> list[str]:
+    """Each number by itself, as C's ``%g`` writes it."""
+    return [format_g(value, digits) for value in values.tolist()]
 
 
 def label_digits(digits: int | None) -> int:

@@ -196,3 +196,13 @@ def test_it_is_not_named_where_it_would_not_split(method):
         "The tree has no split: nothing improves the fit by more than cp=0.01."
     ]
     assert probability_leaves(fit) is None
+
+
+def test_rules_and_pictures_give_a_rare_event_enough_decimals():
+    data = pd.DataFrame(
+        {"x": np.repeat([0, 1], 2000), "y": np.isin(np.arange(4000), [0, *range(3992, 4000)])}
+    )
+    fit = rp.rpart("y ~ x", data, method="probability", cp=0.001, xval=0)
+    assert str(fit.rules()).split()[1::5] == ["0.0005", "0.0040"]
+    assert str(fit.rules(digits=5)).split()[1::5] == ["0.00050", "0.00400"]
+    assert "0.0005" in fit.to_dot() and "0.0040" in fit.to_dot()

@@ -9,7 +9,7 @@ import pytest
 from pyrpart import load, rpart, rpart_predict
 from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.text.conditions import branch_conditions, condition
-from pyrpart.text.rules.exact import ExactWords, leaf_rules, quoted
+from pyrpart.text.exact_words import ExactWords, leaf_rules, quoted
 
 
 def awkward(seed):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pyrpart import RpartWarning, datasets, predict, rpart, rpart_predict, rpart_rules
-from pyrpart.text.rules.exact import leaf_rules
+from pyrpart.text.exact_words import leaf_rules
 from tests.text.label_cases import (
     EXAMPLES,
     NO_SPLIT,

@@ -8,8 +8,8 @@ import numpy as np
 from pyrpart.model.model import Model
 from pyrpart.plots.options import Options
 from pyrpart.text.conditions import Condition, branch_conditions
+from pyrpart.text.exact_words import ExactWords, quoted
 from pyrpart.text.picture_labels import captions
-from pyrpart.text.rules.exact import ExactWords, quoted
 from pyrpart.text.wording import label_digits, level_lister, variable_names
 
 #: R's options for conditions, as our own pictures set them.

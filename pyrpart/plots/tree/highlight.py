@@ -10,7 +10,7 @@ from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.plots.options import Options
 from pyrpart.text.conditions import Condition, condition
-from pyrpart.text.rules.exact import ExactWords
+from pyrpart.text.exact_words import ExactWords
 
 #: Enough for a value as anyone types it, without the noise of one that was computed.
 _VALUE_DIGITS = 10

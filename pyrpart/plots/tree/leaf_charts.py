@@ -17,7 +17,7 @@ from pyrpart.plots.options.declaring import Colours
 from pyrpart.plots.palettes import NEUTRAL, WHITE, bar_colours, ink, is_dark, tint
 from pyrpart.plots.tree.artists import Mark, Pen, Piece
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.extra_figures import Classes
+from pyrpart.text.extra_figures import ClassFigures
 
 #: In layout units: the height of a panel, the space above it, and that inside its top and bottom edges.
 _HEIGHT = 120.0
@@ -222,7 +222,7 @@ class Steps(NamedTuple):
 class ClassBars:
     """Which classes have a bar of their own, and in what colours."""
 
-    table: Classes
+    table: ClassFigures
     #: Their positions. Any others share one more bar.
     kept: list[int]
     #: The name and the colour of each bar.
@@ -231,7 +231,7 @@ class ClassBars:
     fill: list[str]
 
     @classmethod
-    def of(cls, table: Classes, class_col: Colours = None) -> "ClassBars":
+    def of(cls, table: ClassFigures, class_col: Colours = None) -> "ClassBars":
         count = len(table.names)
         kept = list(range(count))
         if count > _MOST_BARS:

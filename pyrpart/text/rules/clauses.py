@@ -21,6 +21,7 @@ from pyrpart.text.extra_figures import (
     automatic_extra,
     classes,
     decimals_text,
+    default_decimals,
     read_extra,
 )
 from pyrpart.text.wording import (
@@ -52,29 +53,34 @@ def response_heading(fit: Model) -> str:
     return "Surv" if label.startswith("Surv(") else label
 
 
-def leaf_outcomes(fit: Model, extra: int | str, digits: int) -> Outcomes:
+def leaf_outcomes(fit: Model, extra: int | str, phrasing: Phrasing) -> Outcomes:
     """What ``extra`` selects, for the leaves sorted by class and then by value."""
     kind, _ = read_extra(fit, extra)
     leaves = np.flatnonzero(fit.tree.is_leaf)
     if fit.splitter.has_classes:
-        return _class_outcomes(fit, leaves, kind if kind >= 4 else automatic_extra(fit) - PERCENT)
+        # R's rules give a probability two decimals, whatever ``digits`` is.
+        follows_digits = fit.splitter.predicts_probabilities and not phrasing.add_digits
+        decimals = phrasing.digits if follows_digits else default_decimals(fit)
+        return _class_outcomes(fit, leaves, kind if kind >= 4 else automatic_extra(fit) - PERCENT, decimals)
     values = np.array([first_rounding(each) for each in fit.tree.value[leaves, 0].tolist()])
     rank = np.argsort(values, kind="stable")
-    return Outcomes(leaves[rank], format_vector(values[rank].tolist(), digits), "", [])
+    return Outcomes(leaves[rank], format_vector(values[rank].tolist(), phrasing.digits), "", [])
 
 
-def _class_outcomes(fit: Model, leaves: Ints, kind: int) -> Outcomes:
+def _class_outcomes(fit: Model, leaves: Ints, kind: int, decimals: int) -> Outcomes:
     figures = classes(fit)
     table = figures.table(kind).round(10)
     by_largest = kind in EVERY_CLASS and len(figures.names) != 2
     key = table.max(axis=1) if by_largest else figures.single(kind).round(10)
     ranked = leaves[np.lexsort((key[leaves], figures.fitted[leaves]))]
     if kind not in EVERY_CLASS:
-        return Outcomes(ranked, [f"{each:.2f}" for each in key[ranked].tolist()], "", [])
+        return Outcomes(ranked, [f"{each:.{decimals}f}" for each in key[ranked].tolist()], "", [])
     # R makes room for "1.00" only if it sorts by such a probability, and fits the heading to the first leaf.
-    width = 4 if key[leaves].max() >= 1 else 3
-    rows = [" ".join(decimals_text(each, 2).rjust(width) for each in row) for row in table[ranked].tolist()]
-    width = max(width, len(decimals_text(table[leaves[0], 0], 2)))
+    width = decimals + (2 if key[leaves].max() >= 1 else 1)
+    rows = [
+        " ".join(decimals_text(each, decimals).rjust(width) for each in row) for row in table[ranked].tolist()
+    ]
+    width = max(width, len(decimals_text(table[leaves[0], 0], decimals)))
     heading = "".join(pad(name[:width], width, right=True) + " " for name in figures.names)
     fitted = [figures.names[each] for each in figures.fitted[ranked].tolist()]
     return Outcomes(ranked, fitted, heading, [f"[{row}]" for row in rows])

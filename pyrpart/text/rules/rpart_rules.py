@@ -171,6 +171,7 @@ def rpart_rules(
     digits : int, optional
         Significant digits of cuts and fitted values, at most 8. 0 means 7. By default 2, as in R, and more
         for a cut that would then misplace over a tenth of its node's rows or read as another on its path.
+        Probabilities have two decimals, except that in a probability tree this sets their decimals.
     varlen, faclen : int
         Length of variable and level names: 0 for all of it, above 0 to abbreviate, below 0 to truncate.
         ``faclen=1`` writes levels as letters.
@@ -183,6 +184,16 @@ def rpart_rules(
     -------
     Rules
         Prints as in R, shows as a table in a notebook, and has ``.to_frame()`` and ``.to_latex()``.
+
+    Raises
+    ------
+    ValueError
+        If ``extra`` does not suit the method, or ``faclen=1`` meets a factor of more than 52 levels.
+
+    See Also
+    --------
+    leaf_report : Each leaf's exact rule, with its outcome and an interval.
+    rpart_predict : The rule behind each prediction.
 
     Examples
     --------
@@ -201,7 +212,7 @@ def rpart_rules(
     )
     if response_name == "":
         raise ValueError("response_name is empty. Give a name, or None for that of the response.")
-    positions, fitted, heading, probabilities = leaf_outcomes(fit, extra, phrasing.digits)
+    positions, fitted, heading, probabilities = leaf_outcomes(fit, extra, phrasing)
     every_path = path_conditions(fit)
     paths = [every_path[at] for at in positions.tolist()]
     order = variable_order(fit, paths, varorder)
@@ -254,6 +265,15 @@ def rpart_predict(
     -------
     pandas.DataFrame
         Or what `predict` returns, if neither ``nn`` nor ``rules`` is set.
+
+    Raises
+    ------
+    ValueError
+        If ``newdata`` lacks a column that the tree needs, or has a new level and ``unseen="error"``.
+
+    See Also
+    --------
+    predict, rpart_rules
 
     Examples
     --------
