@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.leaf_report import node_table
-from pyrpart.analysis.quality.predictions import scores_of
+from pyrpart.analysis.quality.scored_cases import scores_of
 from pyrpart.inference.intervals import Share, as_student, normal_quantile
 from pyrpart.inference.sampling import Sampling
 from pyrpart.methods.base import Cases

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.quality.metrics import class_areas, class_totals, confusion_of, prior_shares
-from pyrpart.analysis.quality.predictions import Ranking, ScoredCases
+from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases
 from pyrpart.inference.confusion import roc_points, share
 from pyrpart.methods.priors_and_losses import Classes
 from pyrpart.model.model import Model

@@ -10,8 +10,9 @@ import pandas as pd
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import outcome_table
 from pyrpart.analysis.quality.class_tables import class_tables
+from pyrpart.analysis.quality.held_out import predictions_for
 from pyrpart.analysis.quality.metrics import metrics_of
-from pyrpart.analysis.quality.predictions import Source, predictions_for
+from pyrpart.analysis.quality.scored_cases import Source
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
 from pyrpart.analysis.quality.survival_at_times import survival_table
 from pyrpart.analysis.results import Result, number_texts

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
+from pyrpart.analysis.quality.held_out import predictions_for
 from pyrpart.analysis.quality.metrics import class_areas
-from pyrpart.analysis.quality.predictions import Ranking, ScoredCases, predictions_for, split_by
+from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, split_by
 from pyrpart.analysis.results import Result
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.methods.base import Cases

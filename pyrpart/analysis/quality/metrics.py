@@ -12,9 +12,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.quality.predictions import ScoredCases, split_by
+from pyrpart.analysis.quality.scored_cases import ScoredCases, split_by
 from pyrpart.analysis.survival.kaplan_meier import follow_up
-from pyrpart.common.arrays import Floats
+from pyrpart.common.arrays import Bools, Floats
 from pyrpart.inference import slopes
 from pyrpart.inference.concordance import survival_pairs, weight_below
 from pyrpart.inference.confusion import Confusion, cross_sums, share
@@ -154,7 +154,7 @@ def _auc_limits(scored: ScoredCases, chances: Floats, positive: Floats, areas: F
     return sampling.limits(_mean_of_known(areas), influence, 0, 1)
 
 
-def _logistic_slope(scored: ScoredCases, chance: Floats, is_event: np.ndarray) -> Measured:
+def _logistic_slope(scored: ScoredCases, chance: Floats, is_event: Bools) -> Measured:
     # A pure node has no finite log odds. It gets those of its rows with half a row more on each side.
     least = 0.5 / (scored.size + 1)
     chance = np.select([chance == 0, chance == 1], [least, 1 - least], chance)
@@ -191,11 +191,14 @@ def _calibration_slope(method: Method, scored: ScoredCases) -> Measured:
     """The slope of the outcome on the prediction, on the scale of the method's link."""
     frame = scored.cases.frame
     prediction = scored.value[:, 0]
+    if np.isin(scored.cases.position, scored.roots).all():
+        return math.nan, lambda: NO_LIMITS
     if not isinstance(method, DevianceMethod):
-        # In units of the predictions' range, so that the tests of convergence hold in any unit.
-        unit = np.ptp(prediction) or 1.0
-        linear, outcome = ((each - prediction[0]) / unit for each in (prediction, method.response(frame)))
-        return _glm_slope(scored, slopes.normal, linear, outcome, 1.0)
+        linear = prediction - prediction[0]
+        outcome = method.response(frame) - prediction[0]
+        # The solver's steps and its test of convergence are for numbers of about 1.
+        unit = max(np.abs(linear).max(), np.abs(outcome).max()) or 1.0
+        return _glm_slope(scored, slopes.normal, linear / unit, outcome / unit, 1.0)
     with np.errstate(divide="ignore"):
         linear = np.log(prediction)
     if method.is_survival:
@@ -224,9 +227,8 @@ def _concordance(scored: ScoredCases) -> Measured:
     # Rows that joined and left may leave a trace of rounding where there is no pair.
     has_pairs = pairs > 1e-12 * weights.sum() * weights.max()
     estimate = float(weights @ agreeing) / (2 * pairs) if has_pairs else math.nan
-    return estimate, lambda: scored.cases.sampling.limits(
-        estimate, (agreeing - estimate * comparable) / pairs, 0, 1
-    )
+    influence = share(agreeing - estimate * comparable, pairs)
+    return estimate, lambda: cases.sampling.limits(estimate, influence, 0, 1)
 
 
 def _explained_limits(method: Method, scored: ScoredCases, explained: float) -> Limits:

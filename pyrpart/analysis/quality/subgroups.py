@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.quality.metrics import metrics_of
-from pyrpart.analysis.quality.predictions import ScoredCases, split_by
+from pyrpart.analysis.quality.scored_cases import ScoredCases, split_by
 from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import suggestion
 from pyrpart.formula import ModelFrame

@@ -331,3 +331,11 @@ def test_there_are_no_limits_that_claim_too_much():
     assert perfect.auc == 1 and np.isnan(perfect.auc_lower)
     assert perfect.accuracy_lower == pytest.approx(0.025 ** (1 / 12))
     assert np.isnan(evaluate(sample_fit("anova", sample_data(1)), sample_data(2)[:9]).r2_lower)
+
+
+def test_a_linear_slope_follows_any_change_of_unit():
+    fit, result, new = scored("anova")
+    moved = evaluate(fit, new.assign(y=1e6 + 1e4 * new["y"]))
+    assert_allclose(
+        with_limits(moved, "calibration_slope"), 1e4 * with_limits(result, "calibration_slope"), 1e-6
+    )
