@@ -54,6 +54,11 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
     groups = None
     if fit.groups is not None and fit.groups in table:
         groups = checked_groups(read_groups(fit.groups, Sources(table, {}), table.index), kept, index)
+    elif fit.groups is not None:
+        warn(
+            f"The tree has groups, and newdata has no column {fit.groups!r}, so its rows are taken "
+            "as independent. Add that column. If each row is a group, fill it with the row numbers."
+        )
     return ModelFrame(
         recipe,
         np.empty((0, len(kept))),

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.honest.corrections import corrected_margins
+from pyrpart.analysis.honest.corrections import shifts_and_spreads
 from pyrpart.analysis.node_totals import subtree_totals, totals_of
 from pyrpart.analysis.survival.kaplan_meier import MEDIANS, node_curves
 from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import keywords
-from pyrpart.inference.intervals import Margins, plain_margins
+from pyrpart.inference.intervals import Margins
 from pyrpart.methods.base import Cases, Totals
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
@@ -35,10 +35,10 @@ def _outcomes(
     """For the nodes at the positions ``shown``. Those at ``parts`` hold each row once."""
     method = fit.splitter
     event_position = method.event_position(event)
-    margins: Margins = plain_margins(level)
+    margins = Margins(level)
     whole = totals.take(parts)
     if corrected and method.interval:
-        margins = {name: z[shown] for name, z in corrected_margins(fit, level, event_position).items()}
+        margins = Margins(level, *(each[shown] for each in shifts_and_spreads(fit, event_position)))
         totals = totals.with_some_spread(fit.tree.is_leaf)
     totals = totals.take(shown)
     sizes: dict[str, Any] = {"n": totals.n}

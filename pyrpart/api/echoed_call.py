@@ -91,7 +91,7 @@ class _Echo:
         self.name_of = name_of
 
     def argument(self, name: str, value: Any) -> Any:
-        if name in ("weights", "subset") and type(value) is not Code and isinstance(value, str):
+        if name in ("weights", "subset", "groups") and type(value) is not Code and isinstance(value, str):
             return self._expression(value)
         if isinstance(value, _SINGLE):
             return value

@@ -144,7 +144,7 @@ def rpart(
     splitter, frame = choose_method(frame, method, parms)
     costs = read_cost(cost, frame.recipe.variables)
     values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
-    arguments = dict(zip(_ARGUMENTS, values, strict=True), **settings)
+    arguments = dict(zip(_ARGUMENTS, values, strict=True), groups=groups, **settings)
     fit = grow_model(
         Rpart,
         frame,

@@ -1,10 +1,9 @@
 """Confidence intervals for a share, a mean and a rate. Each is NaN where there is too little data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,13 +23,14 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf(upper_tail(level))
 
 
-#: By the name of a column, how many standard errors below the observed value it lies.
-Margins = Mapping[str, Floats | float]
+class Margins(NamedTuple):
+    """Where an interval lies about each observed value, in that value's standard errors."""
 
-
-def plain_margins(level: float) -> dict[str, float]:
-    z = normal_quantile(level)
-    return {"lower": z, "upper": -z}
+    level: float
+    #: How much too high the value is expected to be. None for the plain interval.
+    shift: Floats | float | None = None
+    #: What multiplies the width of the plain interval.
+    spread: Floats | float = 1.0
 
 
 def as_student(z: Floats | float, freedom: Floats | float) -> Floats | float:
@@ -73,13 +73,22 @@ class Estimate(ABC):
     def independent_variance(self) -> Floats:
         """The variance of ``value`` if the rows were independent."""
 
+    @property
+    def degrees(self) -> Floats | float:
+        """The degrees of freedom of the standard error."""
+        return self.freedom
+
     @abstractmethod
-    def limit(self, z: Floats | float) -> Floats:
-        """The value that lies ``z`` standard errors below the one observed: 1.96 gives a lower 95% limit."""
+    def below(self, t: Floats | float) -> Floats:
+        """The value that lies ``t`` standard errors below the one observed, on the interval's own scale."""
 
     @abstractmethod
     def distance(self, other: Floats) -> Floats:
-        """The ``z`` at which ``limit`` just reaches ``other``."""
+        """The ``t`` at which ``below`` just reaches ``other``."""
+
+    def limit(self, z: Floats | float) -> Floats:
+        """The plain limit at a normal quantile: 1.96 gives a lower 95% limit, and -1.96 an upper one."""
+        return self.below(as_student(z, self.degrees))
 
     def chosen(self, column: Ints) -> Self:
         """From a table of estimates, the one in this column of each row."""
@@ -88,7 +97,14 @@ class Estimate(ABC):
         return type(self)(*(table[rows, column] for table in tables))
 
     def columns(self, margins: Margins) -> dict[str, Floats]:
-        return {"observed": self.value} | {name: self.limit(z) for name, z in margins.items()}
+        """What was ``observed``, any ``corrected`` estimate, and the ``lower`` and ``upper`` limits."""
+        half_width = margins.spread * as_student(normal_quantile(margins.level), self.degrees)
+        columns = {"observed": self.value}
+        shift: Floats | float = 0.0
+        if margins.shift is not None:
+            shift = margins.shift
+            columns["corrected"] = self.below(shift)
+        return columns | {"lower": self.below(shift + half_width), "upper": self.below(shift - half_width)}
 
 
 class Share(Estimate):
@@ -98,10 +114,9 @@ class Share(Estimate):
     def independent_variance(self) -> Floats:
         return self.value * (1 - self.value) / self.size
 
-    def limit(self, z: Floats | float) -> Floats:
+    def below(self, t: Floats | float) -> Floats:
         share = self.value
         size = self.size / self.design_effect
-        t = as_student(z, self.freedom)
         centre = share + t**2 / (2 * size)
         margin = t * np.sqrt(share * (1 - share) / size + t**2 / (4 * size**2))
         limit = (centre - margin) / (1 + t**2 / size)
@@ -110,7 +125,7 @@ class Share(Estimate):
 
     def distance(self, other: Floats) -> Floats:
         error = np.sqrt(other * (1 - other) * self.design_effect / self.size)
-        return as_normal(np.where(other == self.value, 0.0, (self.value - other) / error), self.freedom)
+        return np.where(other == self.value, 0.0, (self.value - other) / error)
 
 
 class Mean(Estimate):
@@ -124,36 +139,31 @@ class Mean(Estimate):
         return np.where(self.size > 1 + 1e-9, self.size - 1, np.nan)
 
     @property
+    def degrees(self) -> Floats:
+        return np.minimum(self.freedom, self._row_freedom)
+
+    @property
     def independent_variance(self) -> Floats:
         return self.mean_square / self._row_freedom
 
-    @property
-    def _error(self) -> Floats:
-        return np.sqrt(self.independent_variance * self.design_effect)
+    def _margin(self, t: Floats | float) -> Floats:
+        return np.where(t == 0, 0.0, t * np.sqrt(self.independent_variance * self.design_effect))
 
-    def _margin(self, z: Floats | float) -> Floats:
-        t = as_student(z, np.minimum(self.freedom, self._row_freedom))
-        return np.where(z == 0, 0.0, t * self._error)
-
-    def _as_z(self, margin: Floats) -> Floats:
-        t = np.where(margin == 0, 0.0, margin / self._error)
-        return as_normal(t, np.minimum(self.freedom, self._row_freedom))
-
-    def limit(self, z: Floats | float) -> Floats:
-        return self.value - self._margin(z)
+    def below(self, t: Floats | float) -> Floats:
+        return self.value - self._margin(t)
 
     def distance(self, other: Floats) -> Floats:
-        return self._as_z(self.value - other)
+        return np.where(other == self.value, 0.0, (self.value - other) / self._margin(1.0))
 
 
 class PositiveMean(Mean):
     """The t interval on the log scale, as a GLM with a log link and Pearson's dispersion gives."""
 
-    def limit(self, z: Floats | float) -> Floats:
-        return self.value * np.exp(-self._margin(z) / self.value)
+    def below(self, t: Floats | float) -> Floats:
+        return self.value * np.exp(-self._margin(t) / self.value)
 
     def distance(self, other: Floats) -> Floats:
-        return self._as_z(self.value * np.log(self.value / other))
+        return self.value * np.log(self.value / other) / self._margin(1.0)
 
 
 class Rate(Estimate):
@@ -167,17 +177,14 @@ class Rate(Estimate):
     def _exposure(self) -> Floats:
         return np.where(np.greater(self.size, 0), self.size, np.nan) / self.design_effect
 
-    def limit(self, z: Floats | float) -> Floats:
+    def below(self, t: Floats | float) -> Floats:
         from scipy.special import gammainccinv, gammaincinv, ndtr
 
         events = self.value * self._exposure
-        tail = ndtr(-np.abs(as_student(z, self.freedom)))
-        below = np.where(events > 0, gammaincinv(events, tail), 0.0)
-        above = gammainccinv(events + 1, tail)
-        return (
-            np.select([np.greater(z, 0), np.less(z, 0), np.equal(z, 0)], [below, above, events], np.nan)
-            / self._exposure
-        )
+        tail = ndtr(-np.abs(t))
+        fewer = np.where(events > 0, gammaincinv(events, tail), 0.0)
+        more = gammainccinv(events + 1, tail)
+        return np.where(t == 0, events, np.where(t > 0, fewer, more)) / self._exposure
 
     def distance(self, other: Floats) -> Floats:
         from scipy.special import gammainc, gammaincc, ndtri
@@ -187,4 +194,4 @@ class Rate(Estimate):
         # Each is a one-sided p-value, and at most one of them is under a half.
         as_many = np.where(events > 0, gammainc(events, expected), 1.0)
         as_few = gammaincc(events + 1, expected)
-        return as_normal(ndtri(np.minimum(as_few, 0.5)) - ndtri(np.minimum(as_many, 0.5)), self.freedom)
+        return ndtri(np.minimum(as_few, 0.5)) - ndtri(np.minimum(as_many, 0.5))

@@ -311,6 +311,7 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, f
     rng = random.Random(0)
     data = datasets.load(FITS.get(file.partition("-")[0], FITS["anova"])[0]).iloc[::9]
     data = data[data["Type"] != "Van"] if "forced" in file else data
+    data = datasets.load("ptitanic").iloc[::99] if "grouped" in file else data
     original = json.loads((FIXTURES / file).read_text("utf-8"))
     refused = 0
     odd = [None, True, -1, 0, 1, 2, 7, 300, 2**62, 10**30, 0.5, 1e308, "NaN", "-Inf", "x", "", [], [[1]], {}]

@@ -25,8 +25,9 @@ def saved(fit, tmp_path):
     return tmp_path / "fit.json"
 
 
+@pytest.mark.filterwarnings("ignore:The tree was grown on")
 def test_a_leaf_scores_the_same_alone_as_among_all_rows(fit, saved):
-    whole = fit.leaf_report()[OBSERVED]
+    whole = fit.leaf_report(correct=False)[OBSERVED]
     for model in (fit, load(saved)):
         for node in whole.index[:3]:
             assert_allclose(
@@ -34,6 +35,7 @@ def test_a_leaf_scores_the_same_alone_as_among_all_rows(fit, saved):
             )
 
 
+@pytest.mark.filterwarnings("ignore:The tree was grown on")
 def test_censored_rows_are_scored_against_r_s_rescaled_times(fit, recorded):
     expected = recorded.value(
         """fit <- rpart(Surv(pgtime, pgstat) ~ ., stagec)
@@ -71,12 +73,12 @@ def test_without_a_baseline_only_what_needs_none_is_given(fit):
     old = replace(fit, training=None, splitter=replace(fit.splitter, baseline=None))
     with pytest.warns(RpartWarning, match="holds no baseline hazard"):
         result = old.evaluate(STAGEC)
+        assert result.leaves["observed"].isna().all()
     assert_allclose(
         result.metrics[["concordance", "events"]], fit.evaluate().metrics[["concordance", "events"]]
     )
     assert result.table["estimate"].drop(["concordance", "events", "calibration_slope"]).isna().all()
-    assert result.leaves["observed"].isna().all()
-    assert_allclose(old.leaf_report()[OBSERVED], fit.leaf_report()[OBSERVED])
+    assert_allclose(old.leaf_report(correct=False)[OBSERVED], fit.leaf_report(correct=False)[OBSERVED])
 
 
 @pytest.mark.parametrize(

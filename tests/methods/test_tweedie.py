@@ -115,7 +115,7 @@ def test_power_one_is_poisson_without_shrinkage(seed):
 def test_leaves_and_residuals_are_those_of_r_s_glm(recorded):
     data = amounts(1, 2, gaps=0)
     fit = tweedie(data, 2, f"offset(shift) + {PREDICTORS}", maxdepth=2, xval=0)
-    table = fit.leaf_report(level=0.9)
+    table = fit.leaf_report(level=0.9, correct=False)
     expected = recorded.value(
         """models <- lapply(leaves, function(k) glm(amount ~ offset(shift), Gamma("log"), data[leaf == k, ],
                                                     control = list(epsilon = 1e-15, maxit = 100)))

@@ -5,6 +5,7 @@ bootstrap measures how far: it joins Efron's correction for optimism to Loh's ca
 """
 
 import functools
+import math
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,14 +15,21 @@ from pyrpart.analysis.cases import observe
 from pyrpart.analysis.node_totals import Outcomes, recorded_totals
 from pyrpart.analysis.refitting import OWN_SEED, Procedure, Seed, draw_repeats, draw_seeds, run_all
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.inference.intervals import normal_quantile
+from pyrpart.inference.intervals import as_normal
 from pyrpart.methods.base import Method, Totals
 from pyrpart.model.model import Corrections, Model
 
 #: Each gives a point for every leaf, and two numbers are fitted to them all.
 N_RESAMPLES = 30
-#: A leaf whose resampled rows are all alike is infinitely far from its truth, and must not decide alone.
-_FARTHEST = 6.0
+#: A bootstrap tree chooses among the sample's luck and its own, which have equal variances, and only its own
+#: shows up as error. That is 1/sqrt(2) of the error of a tree that chooses among one sample's luck.
+_UNSEEN_LUCK = math.sqrt(2)
+#: Errors are clipped at three robust standard deviations, so that no leaf of a few odd rows decides alone.
+#: This is that many medians of their sizes. Under 4 standard errors, none is odd.
+_MEDIANS_TO_CLIP = 3 / 0.6745
+_LEAST_CLIP = 4.0
+#: No interval is narrowed by more than a tenth. A small tree's leaves measure the spread only that well.
+_LEAST_SPREAD = 0.9
 
 _WORKED_OUT: WeakKeyDictionary[Model, Corrections] = WeakKeyDictionary()
 
@@ -73,8 +81,8 @@ def _resample(procedure: Procedure, outcomes: Outcomes, most_splits: int, seed: 
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _pushes_and_errors(method: Method, resamples: list[_Resample]) -> tuple[Floats, Floats]:
-    """By bootstrap leaf and class: its push, and how many standard errors it is above its truth."""
+def _pushes_and_errors(method: Method, resamples: list[_Resample]) -> tuple[Floats, Floats, Floats]:
+    """By bootstrap leaf and class: its push, and its error in its standard errors. Then their freedom."""
     firsts = np.cumsum([0] + [len(each.parent) for each in resamples[:-1]])
     parents, are_given, totals, truths = zip(*resamples, strict=True)
     parent = np.concatenate(
@@ -87,23 +95,31 @@ def _pushes_and_errors(method: Method, resamples: list[_Resample]) -> tuple[Floa
     amount, size = method.amount_and_precision(np.concatenate(truths))
     is_leaf = np.bincount(ancestor, minlength=len(parent)) == 1
     estimate = method.estimate(drawn.with_some_spread(is_leaf))
-    errors = estimate.distance(amount / size[:, None]).clip(-_FARTHEST, _FARTHEST)
+    errors = estimate.distance(amount / size[:, None])
     if method.classes:
         # The share of each leaf's own class is pushed by the choice of that class too, so it is fitted apart.
         own = estimate.value.argmax(axis=1, keepdims=True)
         pushes, errors = (np.hstack([each, np.take_along_axis(each, own, 1)]) for each in (pushes, errors))
-    return pushes[is_leaf], errors[is_leaf]
+    return pushes[is_leaf], errors[is_leaf], np.ravel(estimate.degrees)[is_leaf]
 
 
-def _fitted(pushes: Floats, errors: Floats) -> Corrections:
-    """The line through 0 by least squares, and the spread about it. Neither may narrow an interval."""
-    is_known = np.isfinite(errors)
-    pushes = np.where(is_known, pushes, 0.0)
-    errors = np.where(is_known, errors, 0.0)
-    squares = (pushes**2).sum(axis=0)
-    slope = np.maximum((pushes * errors).sum(axis=0) / np.where(squares > 0, squares, 1), 0)
-    variance = ((errors - slope * pushes) ** 2).sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
-    return Corrections(slope, np.sqrt(np.maximum(variance, 1)))
+def _clipped(errors: Floats) -> Floats:
+    # A double holds no tail beyond 37 standard errors, and so these may be infinite.
+    limit = min(max(_MEDIANS_TO_CLIP * np.median(np.abs(errors)), _LEAST_CLIP), 37.0)
+    return errors.clip(-limit, limit)
+
+
+def _fitted(pushes: Floats, errors: Floats, degrees: Floats) -> tuple[float, float]:
+    """The slope of a line through 0, by least squares, and the spread about it."""
+    is_known = ~np.isnan(errors) & ~np.isnan(degrees)
+    pushes = pushes[is_known]
+    errors = errors[is_known]
+    if not pushes.any():
+        return 0.0, 1.0
+    slope = max((pushes * _clipped(errors)).sum() / (pushes**2).sum(), 0.0)
+    # A small leaf's errors have the long tails of t, for which its own interval already allows.
+    residuals = _clipped(as_normal(errors - slope * pushes, degrees[is_known]))
+    return _UNSEEN_LUCK * slope, max(math.sqrt((residuals**2).mean()), _LEAST_SPREAD)
 
 
 def _typed_splits(fit: Model) -> Bools:
@@ -123,7 +139,9 @@ def _calibrate(fit: Model) -> Corrections:
     work = functools.partial(_resample, procedure, outcomes, procedure.n_fixed + n_chosen)
     seeds = draw_seeds("resamples", N_RESAMPLES, OWN_SEED)
     resamples = run_all("Correcting the intervals", work, seeds, procedure.seconds, None, None)
-    return _fitted(*_pushes_and_errors(method, resamples))
+    pushes, errors, degrees = _pushes_and_errors(method, resamples)
+    by_class = [_fitted(*columns, degrees) for columns in zip(pushes.T, errors.T, strict=True)]
+    return Corrections(*np.array(by_class).T)
 
 
 def corrections_of(fit: Model) -> Corrections | None:
@@ -154,10 +172,3 @@ def shifts_and_spreads(fit: Model, event: int | None = None) -> tuple[Floats, Fl
         push = pushes[:, column]
     # Nothing chose the root.
     return corrections.slope[column] * push, np.where(tree.parent < 0, 1.0, corrections.spread[column])
-
-
-def corrected_margins(fit: Model, level: float, event: int | None = None) -> dict[str, Floats]:
-    """By node: how many standard errors below the observed value its corrected estimate and limits lie."""
-    shift, spread = shifts_and_spreads(fit, event)
-    half_width = normal_quantile(level) * spread
-    return {"corrected": shift, "lower": shift + half_width, "upper": shift - half_width}

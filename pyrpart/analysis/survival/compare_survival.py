@@ -9,13 +9,14 @@ import pandas as pd
 from pyrpart.analysis.honest.corrections import shifts_and_spreads
 from pyrpart.analysis.honest.verdict import N_SHUFFLES, shuffled_p_value
 from pyrpart.analysis.leaf_report import rules_at
+from pyrpart.analysis.node_totals import totals_of
 from pyrpart.analysis.results import Result
 from pyrpart.analysis.survival.cox import RiskSets, log_hazard_ratios, log_rank
 from pyrpart.analysis.survival.curves import survival_cases
 from pyrpart.analysis.survival.kaplan_meier import FollowUp, needs_robust_variance, rows_in
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords
-from pyrpart.inference.intervals import normal_quantile
+from pyrpart.inference.intervals import as_normal, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
@@ -118,7 +119,6 @@ def compare_leaves(
 ) -> SurvivalComparison:
     from scipy.special import chdtrc, ndtr
 
-    z = normal_quantile(level)
     leaves = np.flatnonzero(fit.tree.is_leaf)
     by_leaf = list(rows_in(cases, zip(leaves, leaves + 1, strict=True)))
     sizes = [len(rows.stop) for rows in by_leaf]
@@ -130,6 +130,12 @@ def compare_leaves(
     robust = needs_robust_variance(cases) or cases.frame.groups is not None
     test = log_rank(sets, robust)
     estimates, errors = log_hazard_ratios(sets, reference, robust)
+    freedom: Floats | float = np.inf
+    if cases.frame.groups is not None:
+        # The sandwich is too small, and uncertain, when either leaf has few groups.
+        by_itself = totals_of(fit, cases).freedom[leaves]
+        freedom = np.minimum(by_itself, by_itself[reference])
+        errors = errors * np.sqrt(1 + 1 / freedom)
     # An infinite estimate has an infinite standard error, and so limits of 0 and infinity.
     is_infinite = np.isinf(estimates)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -143,9 +149,10 @@ def compare_leaves(
             estimates = np.where(np.isnan(errors), estimates, estimates - bias * errors)
             errors = errors * spread
             table["corrected"] = np.exp(estimates)
+        z = as_student(normal_quantile(level), freedom)
         table["lower"] = np.where(is_infinite, 0.0, np.exp(estimates - z * errors))
         table["upper"] = np.where(is_infinite, np.inf, np.exp(estimates + z * errors))
-        table["p_value"] = 2 * ndtr(-np.abs(estimates / errors))
+        table["p_value"] = 2 * ndtr(-np.abs(as_normal(estimates / errors, freedom)))
 
     data = cases.description
     if stopped := np.count_nonzero(~fit.tree.is_leaf[cases.position]):

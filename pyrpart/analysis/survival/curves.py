@@ -55,6 +55,8 @@ class SurvivalCurves(Result):
     data: str
     #: For each of ``leaves``, its rows, weighted by how many subjects each stands for.
     _subjects: list[FollowUp]
+    #: Whether the limits allow for the choice of the leaves.
+    is_corrected: bool
 
     def at(self, times: ArrayLike, what: str = "survival") -> pd.DataFrame:
         """The ``"survival"``, or its ``"lower"`` or ``"upper"`` limit, with a column for each time.
@@ -72,7 +74,9 @@ class SurvivalCurves(Result):
         for node, own in self.table.groupby("node").indices.items():
             known = (moments <= time[own[-1]]) | (survival[own[-1]] == 0)
             steps = time[own].searchsorted(moments[known], side="right")
-            values[self.leaves.index.get_loc(node), known] = np.append(1.0, column[own])[steps]
+            # Before any row stops, R's lower limit is 1. A chosen leaf is often one where none has by luck.
+            first = column[own[0]] if what == "lower" and self.is_corrected else 1.0
+            values[self.leaves.index.get_loc(node), known] = np.append(first, column[own])[steps]
         return pd.DataFrame(
             values[self.leaves.index.get_indexer(rows)], rows.index, pd.Index(moments, name="time")
         )
@@ -167,7 +171,12 @@ def estimate_curves(
     leaves["events"] = [curve.n_event.sum() for curve in curves]
     leaves[list(MEDIANS)] = np.reshape([curve.medians() for curve in curves], (-1, len(MEDIANS)))
     return SurvivalCurves(
-        _curve_table(tree.number[shown], curves), leaves, nodes, cases.description, subjects
+        _curve_table(tree.number[shown], curves),
+        leaves,
+        nodes,
+        cases.description,
+        subjects,
+        correct and not cases.is_new,
     )
 
 

@@ -9,7 +9,7 @@ from pyrpart.analysis.cases import sums_by
 from pyrpart.analysis.honest.corrections import shifts_and_spreads
 from pyrpart.analysis.node_totals import subtree_totals, totals_of
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.inference.intervals import Share, as_student, normal_quantile
+from pyrpart.inference.intervals import Margins, Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 
@@ -17,6 +17,8 @@ CONF_TYPES = ("log", "log-log", "plain")
 MEDIANS = ("median", "median lower", "median upper")
 #: R's survival package takes times, or heights of a curve, that are this close as equal.
 _TOLERANCE = float(np.finfo(float).eps) ** 0.5
+#: A point on a curve holds about half of the information on its hazard, and so the root of that of its luck.
+_LUCK_AT_ONE_TIME = 0.5**0.5
 
 
 class FollowUp(NamedTuple):
@@ -126,10 +128,12 @@ def node_curves(
         error = np.sqrt(variance * effect[at])
         if is_corrected:
             as_share = _as_share(curve, variance, rows, robust, effect[at], freedom[at])
-            limits = _corrected_limits(as_share, curve.n_event, shift[at], z * spread[at])
+            # Too high a hazard is too low a survival. A point has luck of its own, so it is never narrowed.
+            margins = Margins(level, -_LUCK_AT_ONE_TIME * shift[at], np.maximum(spread[at], 1))
+            *_, lower, upper = as_share.columns(margins).values()
         else:
-            limits = _limits(curve.survival, as_student(z, freedom[at]) * error, kind)
-        curves.append(curve._replace(std_err=curve.survival * error, lower=limits[0], upper=limits[1]))
+            lower, upper = _limits(curve.survival, as_student(z, freedom[at]) * error, kind)
+        curves.append(curve._replace(std_err=curve.survival * error, lower=lower, upper=upper))
     return curves
 
 
@@ -148,18 +152,6 @@ def _as_share(
         last = np.count_nonzero(survival)
         size[last:] = size[last - 1] if last else curve.n_risk[0] / unit
     return Share(survival, size, design_effect=effect, freedom=freedom)
-
-
-def _corrected_limits(
-    survival: Share, events: Floats, shift: float, half_width: float
-) -> tuple[Floats, Floats]:
-    """A hazard that is ``shift`` standard errors too high makes the survival too low.
-
-    The luck lies evenly on all the node's events, so the curve up to some time has the root of their share.
-    """
-    share_of_events = events.cumsum() / events.sum() if events.any() else 1.0
-    centre = -shift * np.sqrt(share_of_events)
-    return survival.limit(centre + half_width), survival.limit(centre - half_width)
 
 
 def _after(place: Ints, values: Floats, count: int) -> Floats:
