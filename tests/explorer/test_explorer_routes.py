@@ -144,6 +144,27 @@ def test_a_constant_response_has_no_error_to_choose_by(visit):
     assert page.inner_text("#sizes").split() == ["Size:", "1", "leaf", "Not", "cross-validated"]
 
 
+@pytest.mark.parametrize("usesurrogate", [0, 1, 2])
+def test_a_level_that_goes_neither_way(visit, usesurrogate):
+    # Only the south has shops of kind c, so the north's split on the kind does not place it.
+    shops = pd.DataFrame(
+        [
+            ("north", "a", 1, 0),
+            ("north", "b", 2, 4),
+            ("north", "b", 2, 4),
+            *(("south", k, 1, 50) for k in "abc"),
+        ]
+        * 10,
+        columns=["region", "kind", "size", "y"],
+    )
+    fit = rpart("y ~ .", shops, cp=0, xval=0, usesurrogate=usesurrogate)
+    cases = pd.DataFrame({"region": "north", "kind": "c", "size": [1, 2, None]})
+    page = visit(fit.explore())
+    expected = [["2", "2", "2"], ["4", "5", "2"], ["4", "5", "5"]][usesurrogate]
+    assert ends(page, cases) == predicted(fit, cases) == expected
+    assert "kind – none of these" in page.inner_text("#trail")
+
+
 def test_values_on_either_side_of_awkward_cuts(visit):
     third = 1 / 3
     for low, high, between in [
