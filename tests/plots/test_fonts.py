@@ -81,7 +81,10 @@ def test_text_is_measured_as_matplotlib_measures_it(text, face):
     font = Font(20, face)
     figure = Figure((0.1, 0.1), dpi=720)
     theirs = figure.text(0, 0, text, **font.keywords(text)).get_window_extent()
-    assert font.measure(text) == pytest.approx(theirs.size / 10, rel=0.06)
+    width, height = font.measure(text)
+    assert width == pytest.approx(theirs.width / 10, rel=0.01)
+    # Before version 3.11, matplotlib set lines a tenth closer together.
+    assert height == pytest.approx(theirs.height / 10, rel=0.12)
 
 
 def test_the_labels_of_a_vector_picture_are_text_in_the_place_of_their_shapes(titanic):
