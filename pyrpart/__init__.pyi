@@ -20,7 +20,7 @@ from .api.loading import read_rds as read_rds
 from .api.rpart import rpart as rpart
 from .common.errors import RpartWarning as RpartWarning
 from .exchange.dot import to_dot as to_dot
-from .exchange.sql.query import to_sql as to_sql
+from .exchange.sql.to_sql import to_sql as to_sql
 from .exchange.storage.files import save as save
 from .explorer.explore import explore as explore
 from .formula import FormulaError as FormulaError

@@ -1,5 +1,7 @@
 """caret's ``confusionMatrix``."""
 
+import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,17 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.caret.console import labelled_lines, p_value_texts, table_lines, with_nan
-from pyrpart.caret.result import Train
 from pyrpart.caret.scores import as_classes, read_pair
+from pyrpart.caret.train_result import Train
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require
 from pyrpart.common.errors import first_few, keywords, match_choice, suggestion
 from pyrpart.formula.columns.levels import value_text
 from pyrpart.inference.confusion import Confusion
 from pyrpart.methods.classification import MAX_CLASSES
-from pyrpart.rbase.numbers import as_character, format_vector, r_round
-from pyrpart.rbase.printing import matrix_lines
+from pyrpart.rbase.numbers import as_character, format_number, format_vector, r_round
+from pyrpart.rbase.printing import display_width, escape, matrix_lines, pad, with_nan
 from pyrpart.rbase.sums import r_sum
 
 _SENS_SPEC = ("Sensitivity", "Specificity", "Pos Pred Value", "Neg Pred Value")
@@ -51,7 +52,7 @@ class ConfusionMatrix:
 
     def _overall_pairs(self) -> list[tuple[str, str]]:
         shown = {name: as_character(r_round(value, _DIGITS)) for name, value in self.overall.items()}
-        p_values = p_value_texts(self.overall[["AccuracyPValue", "McnemarPValue"]].tolist(), _DIGITS)
+        p_values = _p_value_texts(self.overall[["AccuracyPValue", "McnemarPValue"]].tolist(), _DIGITS)
         return [
             ("Accuracy", shown["Accuracy"]),
             ("95% CI", f"({shown['AccuracyLower']}, {shown['AccuracyUpper']})"),
@@ -65,14 +66,14 @@ class ConfusionMatrix:
 
     def __repr__(self) -> str:
         names = [*_MODES[self.mode], *_ALWAYS]
-        lines = ["Confusion Matrix and Statistics", "", *table_lines(self.table)]
+        lines = ["Confusion Matrix and Statistics", "", *_table_lines(self.table)]
         if isinstance(self.by_class, pd.Series):
             measures = zip(names, _measure_texts(self.by_class, names), strict=True)
             positive = ("'Positive' Class", str(self.positive))
-            lines += labelled_lines([*self._overall_pairs(), _BLANK, *measures, _BLANK, positive, _BLANK])
+            lines += _labelled_lines([*self._overall_pairs(), _BLANK, *measures, _BLANK, positive, _BLANK])
         else:
             columns = [_measure_texts(measures, names) for _, measures in self.by_class.iterrows()]
-            lines += ["", "Overall Statistics", *labelled_lines(self._overall_pairs())]
+            lines += ["", "Overall Statistics", *_labelled_lines(self._overall_pairs())]
             lines += [
                 "",
                 "Statistics by Class:",
@@ -97,8 +98,56 @@ class ResampledConfusion:
         heading = f"{self.resampling} Confusion Matrix \n\n"
         heading += f"(entries are {_NORMS[self.norm]})\n "
         return "\n".join(
-            [heading, *table_lines(rounded), *labelled_lines([("Accuracy (average)", accuracy)]), ""]
+            [heading, *_table_lines(rounded), *_labelled_lines([("Accuracy (average)", accuracy)]), ""]
         )
+
+
+def _table_lines(table: pd.DataFrame) -> list[str]:
+    """A two-way table of numbers, under the names of its axes if it has them."""
+    height, width = table.shape
+    cells = format_vector(table.to_numpy(float).ravel("F"))
+    columns = [cells[start : start + height] for start in range(0, height * width, height)]
+    row_names = [str(name) for name in table.index]
+    column_names = [str(name) for name in table.columns]
+    if table.index.name is None and table.columns.name is None:
+        return matrix_lines(columns, row_names, column_names)
+
+    row_title = str(table.index.name or "")
+    widest = max(display_width(escape(name)) for name in row_names)
+    # Row names are indented by 2, or by as much as brings the longest level with the title's end.
+    indent = max(2, display_width(row_title) - widest)
+    margin = widest + indent
+    lines = []
+    for at, line in enumerate(
+        matrix_lines(columns, [" " * indent + name for name in row_names], column_names)
+    ):
+        if at % (height + 1) == 0:
+            lines.append(" " * margin + str(table.columns.name or ""))
+            line = pad(row_title, margin) + line[margin:]
+        lines.append(line)
+    return lines
+
+
+def _labelled_lines(pairs: Sequence[tuple[str, str]]) -> list[str]:
+    """Values after their labels, with the colons in line. An empty pair leaves a line of spaces."""
+    label_width = max(len(label) for label, _ in pairs) + len(" :")
+    value_width = max(display_width(escape(value)) for _, value in pairs)
+    return [
+        f" {label and label + ' :':>{label_width}} {pad(escape(value), value_width)}"
+        for label, value in [("", ""), *pairs]
+    ]
+
+
+def _p_value_texts(p_values: Sequence[float], digits: int) -> list[str]:
+    """R's ``format.pval``. Those from 0.0001 up share one format, and the smaller ones another."""
+    epsilon = sys.float_info.epsilon
+    texts: dict[float, str] = {}
+    for group in ([p for p in p_values if p >= 1e-4], [p for p in p_values if epsilon <= p < 1e-4]):
+        texts.update(zip(group, format_vector(group, digits) if group else (), strict=True))
+    # The bound gets two digits, or one and perhaps no space if the values beside it are short.
+    room = max(map(len, texts.values()), default=math.inf)
+    bound = "<" + (" " if room > 6 else "") + format_number(epsilon, 2 if room > 7 else 1)
+    return ["NA" if math.isnan(p) else texts.get(p, bound) for p in p_values]
 
 
 def _measure_texts(measures: pd.Series, names: Sequence[str]) -> list[str]:

@@ -135,6 +135,15 @@ def create_data_partition(
     numpy.ndarray or dict
         Ascending positions or, if ``times`` is above 1, these under ``Resample1`` and so on.
 
+    Raises
+    ------
+    ValueError
+        If ``y`` holds dates, or numbers with gaps.
+
+    See Also
+    --------
+    create_folds, pyrpart.initial_split, pyrpart.sample_split
+
     Examples
     --------
     >>> from pyrpart import set_seed
@@ -170,6 +179,15 @@ def create_folds(y: Any, k: int = 10, list: bool = True, return_train: bool = Fa
     dict or numpy.ndarray
         Positions under ``Fold1`` and so on, or ``Fold01`` if there are ten or more.
 
+    Raises
+    ------
+    ValueError
+        If ``y`` holds dates or has gaps.
+
+    See Also
+    --------
+    create_multi_folds, train_control
+
     Examples
     --------
     >>> from pyrpart import set_seed
@@ -204,6 +222,16 @@ def create_multi_folds(y: Any, k: int = 10, times: int = 5) -> dict[str, Ints]:
     dict
         The positions *outside* each fold, under ``Fold1.Rep1`` and so on.
 
+    Raises
+    ------
+    ValueError
+        If ``y`` holds dates or has gaps.
+
+    See Also
+    --------
+    create_folds
+    train_control : Takes the result as ``index``.
+
     Examples
     --------
     >>> create_multi_folds([1, 2, 3], k=3, times=1)["Fold2.Rep1"].tolist()
@@ -231,6 +259,15 @@ def create_resample(y: Any, times: int = 10, list: bool = True) -> Any:
     -------
     dict or numpy.ndarray
         Ascending positions, which repeat, under ``Resample1`` and so on.
+
+    Raises
+    ------
+    ValueError
+        If ``y`` has fewer than two values.
+
+    See Also
+    --------
+    train_control : Takes the result as ``index``.
 
     Examples
     --------

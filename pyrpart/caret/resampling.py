@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.api.fit import Rpart
-from pyrpart.caret.design import Design, balanced
+from pyrpart.caret.model_matrix import Design, balanced
 from pyrpart.caret.scores import Predictions, Scores, scorer
-from pyrpart.caret.training_control import Resample, TrainControl
+from pyrpart.caret.training_control import ResampleRows, TrainControl
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.checks import require
 from pyrpart.common.errors import first_few, warn
@@ -37,7 +37,7 @@ def with_predictors(frame: ModelFrame) -> ModelFrame:
 
 
 @dataclass(frozen=True, eq=False)
-class Grower:
+class RpartArguments:
     """The arguments that ``train`` passes on to rpart."""
 
     control: Control
@@ -49,7 +49,7 @@ class Grower:
         control = replace(self.control, cp=cp, xval=0)
         return grow_model(Rpart, frame, method, control, self.cost, n_jobs=n_jobs, progress=False)
 
-    def for_scoring(self, frame: ModelFrame) -> "Grower":
+    def for_scoring(self, frame: ModelFrame) -> "RpartArguments":
         """The same, less the splits that no prediction consults."""
         # Surrogates place a row with a gap, and also one whose level the node did not see.
         needs_surrogates = np.isnan(frame.x).any() or any(each.is_factor for each in frame.recipe.variables)
@@ -73,7 +73,7 @@ def _stopping_nodes(tree: Tree, grid: Floats) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
+class ResamplePredictions:
     """One resample's held-out rows, and their predictions at each cp."""
 
     name: str
@@ -97,18 +97,18 @@ def _predictions(fit: Rpart, observed: Floats, positions: Ints, class_probs: boo
 
 def held_out_predictions(
     design: Design,
-    grower: Grower,
+    arguments: RpartArguments,
     grid: Floats,
-    resamples: Sequence[Resample],
+    resamples: Sequence[ResampleRows],
     seeds: Sequence[int],
     plan: TrainControl,
     n_jobs: int | None,
-) -> Iterator[HeldOut]:
+) -> Iterator[ResamplePredictions]:
     """Each resample's predictions, in order. ``grid`` ascends, and ``seeds`` has one for each resample."""
     frame = design.frame
-    lean = grower.for_scoring(frame)
+    lean = arguments.for_scoring(frame)
 
-    def predict(at: int) -> HeldOut:
+    def predict(at: int) -> ResamplePredictions:
         training, rows = resamples[at].rows()
         sampled = balanced(frame.take(training), plan.sampling, stream_for(seeds[at]))
         grown_on, scored = design.prepared(sampled, frame.take(rows))
@@ -119,7 +119,7 @@ def held_out_predictions(
             _predictions(fit, observed, stop[ends], plan.class_probs)
             for stop in _stopping_nodes(fit.tree, grid)
         ]
-        return HeldOut(resamples[at].name, len(training), rows, by_cp)
+        return ResamplePredictions(resamples[at].name, len(training), rows, by_cp)
 
     seconds = _SECONDS_PER_VALUE * frame.x.size * len(resamples)
     return iterate_tasks(predict, range(len(resamples)), seconds=seconds, n_jobs=n_jobs, shared_memory=True)
@@ -145,17 +145,17 @@ def _mean_and_deviation(scores: Floats) -> tuple[float, float]:
     return r_mean(known), math.sqrt(r_variance(known))
 
 
-class Tally:
+class ResampleScores:
     """What is kept of the resamples. Their predictions are dropped once scored, unless they are wanted."""
 
-    def __init__(self, resamples: Iterable[HeldOut], grid: Floats, control: TrainControl) -> None:
+    def __init__(self, resamples: Iterable[ResamplePredictions], grid: Floats, control: TrainControl) -> None:
         score = scorer(control.summary_function)
         self.grid = grid
         #: A single row has no kappa or R squared, so rows that are left out one by one are scored together.
         self.is_pooled = control.method == "LOOCV"
         self.names: list[str] = []
         self.sizes: list[int] = []
-        self.kept: list[HeldOut] = []
+        self.kept: list[ResamplePredictions] = []
         #: For classes: all the held-out rows by cp, observed class and predicted class.
         self.counts: Any = 0
         scores: list[Scores] = []

@@ -151,6 +151,15 @@ def post_resample(pred: Any, obs: Any) -> pd.Series:
     pandas.Series
         ``Accuracy`` and ``Kappa``, or ``RMSE``, ``Rsquared`` (the squared correlation) and ``MAE``.
 
+    Raises
+    ------
+    ValueError
+        If the two differ in their length, their labels or their classes.
+
+    See Also
+    --------
+    confusion_matrix, pyrpart.evaluate
+
     Examples
     --------
     >>> post_resample([1, 4, 3], [1, 3, 7]).round(2).to_dict()
@@ -168,6 +177,20 @@ def post_resample(pred: Any, obs: Any) -> pd.Series:
 def default_summary(data: pd.DataFrame, lev: Sequence[Any] | None = None, model: Any = None) -> pd.Series:
     """caret's ``defaultSummary``: ``post_resample`` of the columns ``pred`` and ``obs``.
 
+    Returns
+    -------
+    pandas.Series
+        As from `post_resample`.
+
+    Raises
+    ------
+    ValueError
+        If the two columns differ in their classes.
+
+    See Also
+    --------
+    two_class_summary, train_control
+
     Examples
     --------
     >>> default_summary(pd.DataFrame({"pred": ["a", "b"], "obs": ["a", "b"]})).to_dict()
@@ -182,6 +205,20 @@ def two_class_summary(data: pd.DataFrame, lev: Sequence[Any] | None = None, mode
 
     ``data`` has the columns ``pred`` and ``obs``, and one named after the event with its probability. The
     event is the first of ``lev``, which by default are the classes of ``obs``.
+
+    Returns
+    -------
+    pandas.Series
+        ``ROC``, ``Sens`` and ``Spec``.
+
+    Raises
+    ------
+    ValueError
+        If there are not two classes, or the event has no column.
+
+    See Also
+    --------
+    default_summary, train_control
 
     Examples
     --------

@@ -11,9 +11,9 @@ import pandas as pd
 from pyrpart.api.echoed_call import Caller, echo_call
 from pyrpart.api.fit import Rpart
 from pyrpart.api.rpart import read_cost
-from pyrpart.caret.design import Design, array_design, balanced, formula_design, outcome_of, read_steps
-from pyrpart.caret.resampling import Grower, Tally, choose_row, held_out_predictions
-from pyrpart.caret.result import Train
+from pyrpart.caret.model_matrix import Design, array_design, balanced, formula_design, outcome_of, read_steps
+from pyrpart.caret.resampling import ResampleScores, RpartArguments, choose_row, held_out_predictions
+from pyrpart.caret.train_result import Train
 from pyrpart.caret.training_control import TrainControl, train_control
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import positive_count, require
@@ -155,7 +155,7 @@ def train(
         control is None or isinstance(control, Control | Mapping), "control must come from rpart_control()."
     )
     settings = control if isinstance(control, Control) else make_control(control or {})
-    grower = Grower(settings, parms, read_cost(cost, frame.recipe.variables))
+    arguments = RpartArguments(settings, parms, read_cost(cost, frame.recipe.variables))
     grid = None if tune_grid is None else _read_grid(tune_grid)
     default_length = 1 if plan.method == "none" else 3
     length = positive_count("tune_length", default_length if tune_length is None else tune_length)
@@ -164,7 +164,8 @@ def train(
         'With method="none" there is nothing to choose by, so give one value of cp.',
     )
 
-    tuned = _tune(design, grower, plan, grid, length, metric, maximize, n_jobs if plan.allow_parallel else 1)
+    n_jobs = n_jobs if plan.allow_parallel else 1
+    tuned = _tune(design, arguments, plan, grid, length, metric, maximize, n_jobs)
     shown |= {"method": "rpart", "weights": weights, "subset": subset, "na_action": na_action}
     shown |= {"parms": parms, "control": control, "cost": cost}
     if design.steps:
@@ -250,7 +251,7 @@ def _draw_as_without_resampling(frame: ModelFrame, class_probs: bool) -> None:
 
 def _tune(
     design: Design,
-    grower: Grower,
+    arguments: RpartArguments,
     plan: TrainControl,
     grid: Floats | None,
     length: int,
@@ -268,11 +269,11 @@ def _tune(
     full_tree = None
     if grid is None:
         # The grid comes from a tree with no weights and rpart's defaults. Usually it is also the final one.
-        is_plain = grower.control == DEFAULT and not grower.parms and (grower.cost == 1).all()
+        is_plain = arguments.control == DEFAULT and not arguments.parms and (arguments.cost == 1).all()
         if is_plain and frame.weights is None and not plan.sampling:
-            plain = full_tree = grower.grow(frame, 0.0, n_jobs)
+            plain = full_tree = arguments.grow(frame, 0.0, n_jobs)
         else:
-            defaults = Grower(DEFAULT, None, np.ones(len(frame.x))).for_scoring(frame)
+            defaults = RpartArguments(DEFAULT, None, np.ones(len(frame.x))).for_scoring(frame)
             plain = defaults.grow(replace(frame, weights=None), 0.0, n_jobs)
         grid = _default_grid(plain, length, plan.search)
 
@@ -284,8 +285,8 @@ def _tune(
     if plan.sampling:
         sampled = balanced(design.frame, plan.sampling, stream_for(None))
         grown_on, frame = design.prepared(sampled, design.frame)
-        full_tree = grower.grow(grown_on, 0.0, n_jobs)
-    full_tree = full_tree or grower.grow(frame, 0.0, n_jobs)
+        full_tree = arguments.grow(grown_on, 0.0, n_jobs)
+    full_tree = full_tree or arguments.grow(frame, 0.0, n_jobs)
     prepared = replace(design, frame=frame)
 
     if not resamples:
@@ -297,9 +298,10 @@ def _tune(
             prune(full_tree, grid[0]), results, only, metric, metric not in _MINIMISED, plan, prepared
         )
 
-    tally = Tally(held_out_predictions(design, grower, grid, resamples, seeds, plan, n_jobs), grid, plan)
-    results = tally.results()
-    metric = tally.available_metric(metric)
+    held_out = held_out_predictions(design, arguments, grid, resamples, seeds, plan, n_jobs)
+    scored = ResampleScores(held_out, grid, plan)
+    results = scored.results()
+    metric = scored.available_metric(metric)
     maximize = metric not in _MINIMISED if maximize is None else bool(maximize)
     best = choose_row(results, metric, maximize, plan.selection_function, len(resamples))
     return Train(
@@ -310,8 +312,8 @@ def _tune(
         maximize,
         plan,
         prepared,
-        tally.resample_table(plan.return_resamp, best),
-        tally.prediction_table(plan.save_predictions, best),
-        tuple(tally.sizes),
-        tally.counts[best] if has_classes else None,
+        scored.resample_table(plan.return_resamp, best),
+        scored.prediction_table(plan.save_predictions, best),
+        tuple(scored.sizes),
+        scored.counts[best] if has_classes else None,
     )

@@ -39,7 +39,7 @@ _INSTEAD = {
 
 
 @dataclass(frozen=True, eq=False)
-class Resample:
+class ResampleRows:
     """The rows to grow on and the rows to score. Either may be left to be all the others."""
 
     name: str
@@ -83,12 +83,12 @@ class TrainControl:
             percent=as_character(r_round(100 * self.p, 1)),
         )
 
-    def resamples(self, stream: Stream, y: Vector) -> list[Resample]:
+    def resamples(self, stream: Stream, y: Vector) -> list[ResampleRows]:
         n = len(y)
         if self.index is not None:
             held_out = [None] * len(self.index) if self.index_out is None else self.index_out.values()
             return [
-                Resample(name, n, _positions("index", rows, n), _positions("index_out", scored, n))
+                ResampleRows(name, n, _positions("index", rows, n), _positions("index_out", scored, n))
                 for (name, rows), scored in zip(self.index.items(), held_out, strict=True)
             ]
         if self.method == "none":
@@ -99,12 +99,12 @@ class TrainControl:
                 if self.method == "boot"
                 else draws.partitions(stream, y, self.number, self.p, min(draws.QUARTILE_BREAKS, n))
             )
-            return [Resample(name, n, rows) for name, rows in samples.items()]
+            return [ResampleRows(name, n, rows) for name, rows in samples.items()]
         if self.method == "repeatedcv":
             folds = dict(draws.repeated_folds(stream, y, self.number, self.repeats))
         else:
             folds = draws.folds(stream, y, n if self.method == "LOOCV" else self.number)
-        return [Resample(name, n, listed_held_out=rows) for name, rows in folds.items()]
+        return [ResampleRows(name, n, listed_held_out=rows) for name, rows in folds.items()]
 
 
 def _positions(argument: str, given: Any, n: int) -> Ints | None:

@@ -93,8 +93,9 @@ def keywords(
                     )
                     raise TypeError(f"{function.__name__}() has no argument {name!r}.{hint}")
             if takes_fit and args and not hasattr(type(args[0]), "require_training"):
+                hint = " Give its final_model." if hasattr(args[0], "final_model") else ""
                 raise TypeError(
-                    f"{function.__name__}() needs a fit from rpart(), not a {type(args[0]).__name__}."
+                    f"{function.__name__}() needs a fit from rpart(), not a {type(args[0]).__name__}.{hint}"
                 )
             return function(*args, **given)
 

@@ -19,7 +19,7 @@ _EXTENDED_DIGITS = 15
 _FEW = 8
 
 
-class Layout(NamedTuple):
+class NumberLayout(NamedTuple):
     """How R writes a set of numbers so that they line up."""
 
     width: int
@@ -71,7 +71,7 @@ def _special(x: float) -> str:
     return "NA" if x != x else "Inf" if x > 0 else "-Inf"
 
 
-def layout_of(values: Iterable[float], digits: int = 7, nsmall: int = 0) -> Layout:
+def layout_of(values: Iterable[float], digits: int = 7, nsmall: int = 0) -> NumberLayout:
     """The narrower of fixed and scientific notation that shows each value to ``digits`` digits."""
     left = most = 1
     right = negative = special = 0
@@ -105,19 +105,19 @@ def layout_of(values: Iterable[float], digits: int = 7, nsmall: int = 0) -> Layo
         if not -100 < power < 100:
             exponent_width = 5
     if not finite:
-        return Layout(special, 0, False)
+        return NumberLayout(special, 0, False)
     scientific_width = negative + most + (most > 1) + exponent_width
     if left + right + (right > 0) > scientific_width:
-        return Layout(max(scientific_width, special), most - 1, True)
+        return NumberLayout(max(scientific_width, special), most - 1, True)
     right = max(right, nsmall)
-    return Layout(max(left + right + (right > 0), special), right, False)
+    return NumberLayout(max(left + right + (right > 0), special), right, False)
 
 
-def _pattern(layout: Layout, trim: bool) -> str:
+def _pattern(layout: NumberLayout, trim: bool) -> str:
     return f"%{'' if trim else layout.width}.{layout.decimals}{'e' if layout.scientific else 'f'}"
 
 
-def _long_layout(numbers: Floats, digits: int, nsmall: int) -> Layout:
+def _long_layout(numbers: Floats, digits: int, nsmall: int) -> NumberLayout:
     """``layout_of`` for many finite numbers, where usually the extremes are enough."""
     sizes = np.sort(np.abs(numbers[numbers != 0]))[:_FEW].tolist()
     few = [*sizes, float(numbers.min()), float(numbers.max())]

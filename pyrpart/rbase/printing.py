@@ -121,3 +121,10 @@ def matrix_lines(
         blocks[-1].append([pad(name, width, right=True), *(map(fill.__add__, column) if fill else column)])
         used += width + 1
     return [line for block in blocks for line in map(" ".join, zip(*block, strict=True))]
+
+
+def with_nan(texts: Sequence[str], is_nan: Sequence[bool]) -> list[str]:
+    """Formatted numbers in which these gaps are R's NaN, the result of 0 / 0, rather than its NA."""
+    texts = ["NaN" if flag else text for text, flag in zip(texts, is_nan, strict=True)]
+    width = max(map(len, texts))
+    return [text.rjust(width) for text in texts]

@@ -132,7 +132,10 @@ def stream_for(seed: int | None) -> Stream:
     return _shared if seed is None else Stream(seed, _shared.sample_kind)
 
 
-@keywords()
+_ONE_GENERATOR = "Leave it out. Only R's defaults, Mersenne-Twister and Inversion, are here."
+
+
+@keywords(instead=dict.fromkeys(("kind", "normal_kind"), _ONE_GENERATOR))
 def set_seed(seed: int | None, sample_kind: str | None = None) -> None:
     """Start the stream that R's ``set.seed`` starts.
 
@@ -144,6 +147,15 @@ def set_seed(seed: int | None, sample_kind: str | None = None) -> None:
         None starts again at random.
     sample_kind : {"Rejection", "Rounding"}, optional
         ``"Rounding"`` is the sampler of R before 3.6. As in R, the choice lasts until it is changed.
+
+    Raises
+    ------
+    ValueError
+        If ``seed`` is outside R's range of whole numbers.
+
+    See Also
+    --------
+    sample, runif, rnorm
 
     Examples
     --------
@@ -212,6 +224,15 @@ def sample(x: Any, size: float | None = None, replace: bool = False, prob: Array
     numpy.ndarray
         Or, if ``x`` is a pandas Series, Index or Categorical, one of those.
 
+    Raises
+    ------
+    ValueError
+        If there are too few items, or too few with a positive ``prob``, to draw without replacement.
+
+    See Also
+    --------
+    set_seed, initial_split
+
     Examples
     --------
     >>> from pyrpart import sample, set_seed
@@ -258,6 +279,15 @@ def runif(n: int, min: ArrayLike = 0.0, max: ArrayLike = 1.0) -> Floats:
     -------
     numpy.ndarray
 
+    Raises
+    ------
+    ValueError
+        If ``max`` is below ``min``, or either is not finite.
+
+    See Also
+    --------
+    set_seed, rnorm
+
     Examples
     --------
     >>> from pyrpart import runif, set_seed
@@ -289,6 +319,15 @@ def rnorm(n: int, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Floats:
     Returns
     -------
     numpy.ndarray
+
+    Raises
+    ------
+    ValueError
+        If ``sd`` is negative, or it or ``mean`` is not finite.
+
+    See Also
+    --------
+    set_seed, runif
 
     Examples
     --------

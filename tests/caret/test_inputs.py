@@ -117,6 +117,7 @@ def test_bad_input(call, message):
         (lambda d: caret.train_control(initialWindow=5), "each time slice in index="),
         (lambda d: caret.train_control(allowParallel=False), "Did you mean 'allow_parallel'"),
         (lambda d: caret.train("Age ~ .", d, tr_control=caret.train_control(sampling="up")), "needs classes"),
+        (lambda d: rp.printcp(caret.train("Kyphosis ~ Age", d)), "Give its final_model"),
         (lambda d: caret.confusion_matrix(d.Kyphosis, d.Kyphosis, norm="none"), "norm goes with a result"),
     ],
 )
@@ -138,5 +139,5 @@ def test_arguments_that_only_steer_r_change_no_result(capsys):
 def test_weights_stay_with_their_sampled_rows():
     data = rp.datasets.load("kyphosis")
     plan = caret.train_control("none", sampling="up")
-    fit = caret.train("Kyphosis ~ . + Number", data, weights=data.Number, tr_control=plan).final_model
+    fit = caret.train("Kyphosis ~ Number", data, weights=data.Number, tr_control=plan).final_model
     assert fit.frame.loc[1, ["n", "wt"]].tolist() == [2 * 64, fit.model.Number.sum()]

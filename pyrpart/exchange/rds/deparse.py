@@ -41,7 +41,7 @@ def _outline(vector: RValue) -> str:
     return f"{function}(...)"
 
 
-class _Writer:
+class _Deparser:
     def __init__(self, digits: int) -> None:
         self.digits = digits
 
@@ -111,4 +111,4 @@ class _Writer:
 
 def code_text(value: RValue, exact: bool = False) -> str:
     """R's ``deparse``: numbers have 15 digits or, if ``exact``, all that they need."""
-    return _Writer(17 if exact else 15).text(value)
+    return _Deparser(17 if exact else 15).text(value)

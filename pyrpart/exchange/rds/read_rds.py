@@ -26,7 +26,7 @@ _CONTAINERS = {"list", "AsIs", "vctrs_list_of", "vctrs_vctr"}
 _MAX_NESTING = 8
 
 
-class _Found(NamedTuple):
+class _FitInFile(NamedTuple):
     #: The R code that would pick it.
     path: str
     model: RValue
@@ -58,7 +58,7 @@ def _unknown_class(model: RValue) -> str:
     return next((f"a {name} object" for name in names if name not in _KNOWN_CLASSES), "")
 
 
-def _fits(holder: RValue, path: str, wrapper: str, depth: int, seen: set[int]) -> Iterator[_Found]:
+def _fits(holder: RValue, path: str, wrapper: str, depth: int, seen: set[int]) -> Iterator[_FitInFile]:
     """Each tree, with its known wrapper if it has one. ``seen`` has the environments that were searched."""
     classes = set(holder.classes)
     if classes & _MODEL_CLASSES:
@@ -66,9 +66,9 @@ def _fits(holder: RValue, path: str, wrapper: str, depth: int, seen: set[int]) -
             return
         if "train" in classes and not _CARET_METHODS.issuperset(holder["method"].texts()):
             inner = f"{path}$finalModel".removeprefix("$")
-            yield _Found(inner, _tree_in(holder), wrapper or _description(holder))
+            yield _FitInFile(inner, _tree_in(holder), wrapper or _description(holder))
         else:
-            yield _Found(path, holder, wrapper or _unknown_class(holder))
+            yield _FitInFile(path, holder, wrapper or _unknown_class(holder))
     elif holder.kind in ("VEC", "LIST", "ENV", "S4") and depth < _MAX_NESTING and holder.identity not in seen:
         if holder.kind == "ENV":
             seen.add(holder.identity)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pyrpart.common.errors import match_choice
 from pyrpart.exchange.sql.sql_maths import common_scale
-from pyrpart.exchange.sql.values import Value, Writer, case, no_sql, require_clock
+from pyrpart.exchange.sql.sql_values import Value, Writer, case, no_sql, require_clock
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import text_list
 from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, numbers

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from pyrpart.exchange.sql.values import Value, Writer, case
+from pyrpart.exchange.sql.sql_values import Value, Writer, case
 from pyrpart.formula.columns.levels import first_hidden, placeholder, text_list
 from pyrpart.formula.columns.vector import CODED, Vector, numbers
 from pyrpart.formula.expressions.functions import factors

@@ -7,9 +7,9 @@ from functools import partial, reduce
 import numpy as np
 
 from pyrpart.common.errors import match_choice
-from pyrpart.exchange.sql.values import UNKNOWN, Value, Writer, case, no_sql
+from pyrpart.exchange.sql.sql_values import UNKNOWN, Value, Writer, case, no_sql
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import text_list
+from pyrpart.formula.columns.levels import first_hidden, text_list
 from pyrpart.formula.columns.vector import CODED, TIMES, Vector
 from pyrpart.formula.expressions import operators
 from pyrpart.formula.expressions.functions.argument_matching import option
@@ -92,8 +92,13 @@ def _arithmetic(writer: Writer, sign: str, left: Value, right: Value) -> Value:
 
 
 def _by_levels(writer: Writer, subject: Value, chosen: list[str]) -> str:
-    missing = f"{writer.nullable(subject)} IS NULL"
-    return case((writer.among(subject, chosen, subject.levels), "TRUE"), (f"NOT {missing}", "FALSE"))
+    """True at the chosen levels, false at the others, and NULL where the subject is missing."""
+    levels = subject.levels
+    if levels and first_hidden(levels) is None:
+        is_other = writer.among(subject, [level for level in levels if level not in chosen], levels)
+    else:
+        is_other = f"{writer.nullable(subject)} IS NOT NULL"
+    return case((writer.among(subject, chosen, levels), "TRUE"), (is_other, "FALSE"))
 
 
 def _compare(writer: Writer, sign: str, left: Value, right: Value) -> str:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.api.fit import Rpart
-from pyrpart.caret.console import with_nan
-from pyrpart.caret.design import Design, describe_steps
+from pyrpart.caret.model_matrix import Design, describe_steps
 from pyrpart.caret.training_control import TrainControl
 from pyrpart.common.checks import require
 from pyrpart.common.errors import keywords, match_choice
@@ -16,7 +15,7 @@ from pyrpart.model.predict import Unseen, locate, prediction_type, predictions_a
 from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new
 from pyrpart.plots.charts.analysis_charts import GREY, finish_axes, line_style, literal_legend
 from pyrpart.rbase.numbers import format_number, format_vector
-from pyrpart.rbase.printing import WIDTH, format_strings
+from pyrpart.rbase.printing import WIDTH, format_strings, with_nan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,7 +106,9 @@ class Train:
         require(len(index), 'newdata has no complete row. Pass na_action="pass" to predict rows with gaps.')
         return predictions_at(fit, positions, index, kind)
 
-    @keywords()
+    @keywords(
+        instead=dict.fromkeys(("plot_type", "x_trans", "digits"), "Change the axes that plot() returns.")
+    )
     def plot(self, metric: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """A score against cp, with one standard error each way, and the chosen cp marked.
 

@@ -14,7 +14,7 @@ from pyrpart.exchange.sql.dialects import Dialect
 from pyrpart.exchange.sql.sql_dates import DATES
 from pyrpart.exchange.sql.sql_factors import CATEGORIES, with_levels
 from pyrpart.exchange.sql.sql_maths import MATHS, binary, unary
-from pyrpart.exchange.sql.values import Value, Writer, case, no_sql
+from pyrpart.exchange.sql.sql_values import Value, Writer, case, no_sql
 from pyrpart.formula import Variable
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import as_table
@@ -135,7 +135,8 @@ class _TreeWriter:
         self.tree = fit.tree
         self.writer = writer
         needed = set(fit.router.needed)
-        self.variables = fit.recipe.to_share(needed, needed, fit.training and fit.training.frame.x).variables
+        training_x = fit.training.frame.x if fit.training else None
+        self.variables = fit.recipe.to_share(needed, needed, training_x).variables
         self.terms = {var: term_value(writer, self.variables[var]) for var in fit.router.needed}
         self.definitions = self.name_numbers() if writer.dialect.name == "sqlite" else []
         #: For each inner node: the child off the path, the other, the tests, and whether rows may stop.
