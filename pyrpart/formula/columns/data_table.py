@@ -13,12 +13,11 @@ from pyrpart.common.arrays import Bools
 from pyrpart.common.errors import first_few, suggestion
 from pyrpart.formula.columns.dtypes import (
     arrow_columns,
-    as_list,
     is_arrow_table,
     is_polars,
-    pandas_columns,
     read_factorized,
 )
+from pyrpart.formula.columns.pandas_columns import PandasColumns
 from pyrpart.formula.columns.vector import DataColumn, Vector
 
 _REPEATED = -1
@@ -54,6 +53,8 @@ class DataTable:
         self.n_rows = len(index)
         #: One case, given as single values, in which a name left out is a missing value.
         self.is_case = False
+        #: The value in a column of a table of one row, where that is quicker to fetch than the column.
+        self.fetch_cell: Callable[[int], Any] | None = None
 
     def __contains__(self, name: str) -> bool:
         return name in self.positions
@@ -66,8 +67,8 @@ class DataTable:
         found = "The only column is" if len(shown) == 1 else "The columns are"
         return suggestion(name, self.names) + (f" {found} {first_few(shown, _MOST_NAMES)}." if shown else "")
 
-    def raw(self, name: str) -> Any:
-        """The column as the user holds it."""
+    def raw(self, name: str, fetch: Callable[[int], Any] | None = None) -> Any:
+        """The column as the user holds it, or what another way to ``fetch`` gives for its position."""
         at = self.positions.get(name)
         if at is None:
             if self.is_case:
@@ -77,7 +78,7 @@ class DataTable:
             raise ValueError(
                 f"The data has duplicate columns named {name!r}. Rename them, or drop all but one."
             )
-        return self.fetch(at)
+        return (fetch or self.fetch)(at)
 
     def missing(self, name: str) -> Bools:
         """Where a column of any type has no value."""
@@ -167,7 +168,10 @@ def _from_matrix(data: Any, names: Sequence[str]) -> DataTable:
 def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None) -> DataTable:
     """``data`` as a table. An array is accepted if given ``matrix_names``, which may be empty."""
     if isinstance(data, pd.DataFrame):
-        return DataTable(as_list(data.columns), pandas_columns(data), data.index)
+        columns = PandasColumns(data)
+        table = DataTable(columns.labels, columns.fetch, data.index)
+        table.fetch_cell = columns.cell_fetcher()
+        return table
     if isinstance(data, DataTable):
         return data
     if isinstance(data, Mapping):

@@ -257,15 +257,6 @@ def _from_present(values: NDArray[Any], held: str) -> Vector:
     return texts([value_text(each) for each in values])
 
 
-def pandas_columns(data: pd.DataFrame) -> Callable[[int], Any]:
-    """A function that fetches a column by its position.
-
-    To make a Series of a short column takes longer than to read it. Since version 1.3 pandas has had a way to
-    the array alone, but it is private, so the public way stands by.
-    """
-    return getattr(data, "_get_column_array", None) or (lambda at: data.iloc[:, at])
-
-
 def is_arrow_table(data: object) -> bool:
     return type(data).__name__ in ("Table", "RecordBatch") and type(data).__module__.startswith("pyarrow")
 

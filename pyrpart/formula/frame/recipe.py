@@ -161,11 +161,12 @@ def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Fl
         if variable.expression:
             column = DataColumn(variable.read(table, unseen))
         else:
-            raw = table.raw(variable.label)
+            raw = table.raw(variable.label, table.fetch_cell)
             if (ready := _as_it_stands(variable, raw)) is not None:
                 matrix.put(at, ready)
                 continue
-            column = table.column(variable.label, raw)
+            # A cell does not show its column's type.
+            column = table.column(variable.label, None if table.fetch_cell else raw)
         values = variable.conform(column.occurring(), unseen)
         if column.codes is None:
             matrix.put(at, values)
