@@ -88,10 +88,12 @@ def is_sideways(picture: Mapping[str, Any]) -> bool:
     return picture.keys() <= SIDEWAYS_OPTIONS
 
 
-def tree_figure(fit: Model, picture: Mapping[str, Any], on_a_page: bool) -> tuple["Figure", int]:
+def tree_figure(
+    fit: Model, picture: Mapping[str, Any], newdata: Any, on_a_page: bool
+) -> tuple["Figure", int]:
     """The tree, and how many levels it shows: all, or those that are legible on a page."""
     if is_sideways(picture):
-        return sideways_tree(fit, (PAGE_WIDTH, PAGE_HEIGHT) if on_a_page else None, **picture)
+        return sideways_tree(fit, (PAGE_WIDTH, PAGE_HEIGHT) if on_a_page else None, newdata, **picture)
     from matplotlib.figure import Figure
 
     depth = picture.get("max_depth")
@@ -146,8 +148,7 @@ def size_figure(table: CpTable, own_row: int | None) -> "Figure":
     ax.plot(leaves, xerror, color=ACCENT, **line_style(len(leaves)))
     ax.axhline(table.one_se_threshold(), color=GREY, linestyle=":", linewidth=1)
     if own_row is not None:
-        [ring] = ax.plot(leaves[own_row], xerror[own_row], "o", color=WARM, fillstyle="none", ms=11, mew=1.6)
-        literal_legend(ax, [(ring, "This tree")], **ABOVE)
+        ax.plot(leaves[own_row], xerror[own_row], "o", color=WARM, fillstyle="none", markersize=11, mew=1.6)
     ax.locator_params("y", nbins=4)
     finish_axes(ax, "Leaves", "Relative error", whole=True)
     return framed(ax)

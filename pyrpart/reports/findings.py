@@ -127,13 +127,18 @@ class Findings:
         return joined[1:] or "all rows"
 
     @property
+    def _can_validate(self) -> bool:
+        """Cross-validation needs the training rows, and at least two."""
+        return bool(self.new or (self.training and self.fit.tree.n[0] > 1))
+
+    @property
     def _xval(self) -> int | None:
         return None if self.new else _FOLDS
 
     @cached_property
     def evaluation(self) -> Evaluation | None:
         """On the new rows, or else by cross-validation."""
-        if self.given is None or self.cases is None or not self.fit.splitter.has_error:
+        if self.given is None or not self._can_validate or not self.fit.splitter.has_error:
             return None
         return evaluate_cases(self.fit, self.given, self.event, xval=self._xval, by=self.by, times=self.times)
 

@@ -37,7 +37,7 @@ def numbers(values: ArrayLike, like: ArrayLike | None = None) -> list[str]:
     if like is None and len(finite) and _ROUNDING < share(np.ptp(finite), np.abs(finite).max()) < 0.01:
         like = [10 * np.ptp(finite)]
     # The decimals are those of the median, so enough copies of the others outvote the values.
-    voters = [] if like is None else np.repeat(like, 2 * len(flat))
+    voters = np.repeat(() if like is None else like, 2 * len(flat))
     return [text.replace("inf", "infinite") for text in number_texts([*flat, *voters], 3)[: len(flat)]]
 
 

@@ -186,9 +186,9 @@ def report(
         require_word()
     if not isinstance(picture, Mapping | None) or "ax" in (picture or {}):
         raise TypeError("picture must be a dict of rpart_plot's options, without ax, such as {'type': 4}.")
-    for name, value in (("family", family), ("time_unit", time_unit)):
-        if not isinstance(value, str | None):
-            raise TypeError(f"{name} must be text, not {value!r}.")
+    for name, text in (("family", family), ("time_unit", time_unit)):
+        if not isinstance(text, str | None):
+            raise TypeError(f"{name} must be text, not {text!r}.")
     chosen = _chosen_sections(sections)
     method = fit.splitter
     if newdata is not None:

@@ -142,16 +142,17 @@ def calibration(fit: Model, cases: Cases, event: int | None, alarms: float = FAL
     if method.has_classes or method.has_events:
         # Rows with few events or none show less variance than the predictions give them.
         in_theory = expected * (1 - expected) if method.has_classes else expected
-        variance = max(
-            variance, (cases.weights if cases.weights_are_counts else cases.weights**2) @ in_theory
-        )
+        squared_weights = cases.weights if cases.weights_are_counts else cases.weights**2
+        variance = max(variance, float(squared_weights @ in_theory))
+    predicted, observed, size = (float(cases.weights @ each) for each in (expected, amount, exposure))
     # The predictions have an error of their own, which is smaller as the training rows are more.
-    variance *= 1 + cases.sampling.effective_units / _training_units(fit, cases)
-    predicted, observed = cases.weights @ expected, cases.weights @ amount
+    new_over_old = cases.sampling.effective_units / _training_units(fit, cases)
+    if method.has_events:
+        # A rate is as precise as its events are many, and new rows are often followed for less time.
+        new_over_old *= cases.sampling.mean(expected) / (fit.tree.value[0, 1] / fit.tree.wt[0] or np.inf)
+    variance *= 1 + new_over_old
     margin = _margin(cases.sampling, np.sqrt(variance), 1 - alarms) + _ROUNDING * abs(predicted)
-    return Calibration(
-        predicted, observed, cases.weights @ exposure, bool(abs(observed - predicted) > margin)
-    )
+    return Calibration(predicted, observed, size, bool(abs(observed - predicted) > margin))
 
 
 def _training_units(fit: Model, cases: Cases) -> float:

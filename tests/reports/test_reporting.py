@@ -98,7 +98,7 @@ def test_the_clients_words(page, titanic):
         "Classification tree for “Did they live?”" in text and "by Sex and “Which class, of three?”." in text
     )
     assert "“Which class, of three?” is “First, upper”" in text
-    assert "“Which class, of three?” was taken as an ordered factor" in text and "pclass" not in text
+    assert "levels of “Which class, of three?” were taken as ordered" in text and "pclass" not in text
 
 
 def test_leaves_that_are_far_from_zero_still_differ(page):
@@ -361,7 +361,7 @@ def test_a_user_written_method(page):
 
 def test_cuts_in_the_picture_are_those_of_the_rules():
     fit = rpart("y ~ lat", {"y": [0] * 20 + [1] * 20, "lat": 37.72999 + np.arange(40) / 4000}, xval=0)
-    figure = figures.tree_figure(fit, {"type": 2}, on_a_page=True)[0]
+    figure = figures.tree_figure(fit, {"type": 2}, None, on_a_page=True)[0]
     assert "lat < 37.7349" in [text.get_text() for text in figure.findobj(matplotlib.text.Text)]
 
 

@@ -64,6 +64,16 @@ def test_events_predicted_against_observed(summary):
     )
 
 
+def test_a_breast_cancer_tree_from_rotterdam_fails_in_germany(summary, r):
+    old = r.value("""with(subset(survival::rotterdam, nodes > 0), list(
+        age = age, nodes = nodes, time = ifelse(recur, rtime, dtime), status = pmax(recur, death)))""")
+    new = r.value("with(survival::gbsg, list(age = age, nodes = nodes, time = rfstime, status = status))")
+    fit = rpart("Surv(time, status) ~ age + nodes", old, cp=0.001, xval=0).prune(nsplit=3)
+    words = summary(fit, new)
+    assert "It predicts 357 events, against 299 observed. In 3 of 4 leaves the prediction is outside" in words
+    assert "The split of node 4, on age, is reversed" in words
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_verdict_on_new_data_is_the_paired_t_test(seed):
     old, new = (steps(each, (0, 0, 0.6, 0.6), 150) for each in (100, seed))

@@ -18,6 +18,6 @@ def test_the_report_is_in_the_files_words(vignette):
     made = read(vignette["path"])
     body = made.text.partition("How the tree was made")[0]
     assert "Probability tree for “Is total cholesterol over 240 mg/dl?”" in body
-    assert "“Age group” was taken as an ordered factor" in body and "grouped by place" in body
+    assert "levels of “Age group” were taken as ordered" in body and "grouped by place" in body
     assert not any(name in body for name in ("HI_CHOL", "agecat", "RIAGENDR"))
     assert "Black, not Hispanic" in [row[0] for row in made.rows]

@@ -45,7 +45,7 @@ _LONGEST_RULE_BESIDE = 45
 def tree_section(findings: Findings) -> Iterator[Block]:
     fit = findings.fit
     options = {"event": findings.event, **findings.picture} if fit.splitter.has_classes else findings.picture
-    figure, depth = figures.tree_figure(fit, options, on_a_page=True)
+    figure, depth = figures.tree_figure(fit, options, findings.newdata, on_a_page=True)
     is_cut = depth < fit.tree.depth.max()
     caption = [
         Strong(f"The top {counted(depth, 'level')} of {fit.tree.depth.max()}.") if is_cut else "The tree.",
@@ -56,7 +56,10 @@ def tree_section(findings: Findings) -> Iterator[Block]:
     yield Picture("tree", figure, caption)
     if is_cut and findings.n_leaves <= _MOST_SCROLLED:
         whole = {**options, "max_depth": None}
-        yield Foldout("Show the whole tree", lambda: figures.tree_figure(fit, whole, on_a_page=False)[0])
+        yield Foldout(
+            "Show the whole tree",
+            lambda: figures.tree_figure(fit, whole, findings.newdata, on_a_page=False)[0],
+        )
 
 
 def largest(leaves: pd.DataFrame) -> pd.DataFrame:
@@ -113,12 +116,12 @@ def _interval_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
         if "lower" in leaves and not findings.new:
             yield "There are no intervals, because the model's file does not hold what they need."
         return
-    yield f"The intervals are {method.interval_name} intervals."
     if findings.new or findings.n_leaves == 1:
+        yield f"The intervals are {method.interval_name} intervals."
         return
     yield (
-        "The tree chose its leaves for being extreme in these very rows. The corrected values and the "
-        "intervals allow for that, by growing trees on bootstrap samples."
+        "The tree chose its leaves for being extreme in these very rows. So the values and their "
+        f"{method.interval_name} intervals are corrected, by growing trees on bootstrap samples."
     )
     outside = leaves.index[(leaves["observed"] < leaves["lower"]) | (leaves["observed"] > leaves["upper"])]
     if len(outside):
@@ -163,7 +166,7 @@ def _distribution(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
     totals = weights.sum(axis=0)
     kept = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(totals))])
     columns = [Column(str(classes.labels[at]), [*map(percent, shares[:, at])]) for at in kept]
-    if n_others := np.count_nonzero(totals) - len(kept):
+    if n_others := int(np.count_nonzero(totals)) - len(kept):
         others = np.delete(shares, kept, axis=1).sum(axis=1)
         columns.append(Column(counted(n_others, "other class", "other classes"), [*map(percent, others)]))
     yield Heading("The classes in each leaf", 2)

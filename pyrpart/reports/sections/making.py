@@ -112,7 +112,9 @@ def size_section(findings: Findings) -> Iterator[Block]:
             "size",
             figures.size_figure(table, marks["this tree"]),
             "Cross-validated error against size. The band is one standard error to each side, and the dotted "
-            "line is one above the least error.",
+            "line is one above the least error."
+            + " The ring marks this tree."
+            * (marks["this tree"] is not None),
         )
 
 

@@ -96,7 +96,7 @@ def _miscalibration(findings: Findings, cases: Cases, alarms: float) -> Iterator
         means = [predicted / exposure, observed / exposure]
         if method.classes:
             name = quoted(method.classes.levels[each or 0])
-            claim, found = f"{name} for {percent(means[0])} of the rows", percent(means[1])
+            claim, found = f"a share of {percent(means[0])} for {name}", percent(means[1])
         elif method.has_events:
             claim, found = f"{predicted:,.0f} events", f"{observed:,.0f}"
         else:
@@ -230,7 +230,7 @@ def _headlines(findings: Findings) -> dict[str, dict[str, str]]:
 
 
 def _performance(findings: Findings) -> Iterator[str]:
-    claims = []
+    claims: list[str] = []
     for label, texts in _headlines(findings).items():
         has_limits = texts.get("lower", MISSING) != MISSING
         limits = f" (95% interval {texts['lower']} to {texts['upper']})" if has_limits else ""
@@ -238,7 +238,7 @@ def _performance(findings: Findings) -> Iterator[str]:
         baseline = "" if claims else f", against {texts['root']} with no split"
         claims.append(f"the {in_sentence(label)}{priors} is {texts['estimate']}{limits}{baseline}")
     if claims and findings.evaluation:
-        yield f"In {findings.evaluation.data}, {', and '.join(claims)}."
+        yield f"{'On' if findings.new else 'In'} {findings.evaluation.data}, {', and '.join(claims)}."
 
 
 def _support(findings: Findings) -> Iterator[str]:

@@ -53,10 +53,12 @@ def _unmeasured(findings: Findings) -> Paragraph:
         if tree.dev[0]
         else ""
     )
-    if findings.fit.splitter.has_error:
-        reason = "This model was saved without its training rows and no new data was given"
-    else:
+    if not findings.fit.splitter.has_error:
         reason = "Its method has no measure of a row's error"
+    elif findings.training:
+        reason = "There is only one row"
+    else:
+        reason = "This model was saved without its training rows, and there are no new rows"
     return Paragraph(f"{words}{reason}, so nothing more can be measured.")
 
 
@@ -167,6 +169,7 @@ def _cut_offs(findings: Findings, thresholds: pd.DataFrame) -> Iterator[Block]:
     note = (
         "The line in bold has the least loss. It was picked on these rows, so its loss is a little too low."
     )
+    note += " Cut-offs are rounded down."
     if findings.has_priors:
         note += " The cut-offs and the loss are under the priors."
     if len(table) < len(thresholds):

@@ -133,8 +133,8 @@ def _design(findings: Findings) -> Iterator[str]:
         )
     ordered = [findings.name(var) for var, each in enumerate(fit.variables) if each.kind == "ordered"]
     if ordered:
-        were = "was taken as an ordered factor" if len(ordered) == 1 else "were taken as ordered factors"
-        yield f"{listed(ordered, _MOST_PREDICTORS)} {were}, whose splits keep neighbouring levels together."
+        names = listed(ordered, _MOST_PREDICTORS)
+        yield f"The levels of {names} were taken as ordered, so a split keeps neighbouring levels together."
 
 
 def data_section(findings: Findings) -> Iterator[Block]:
