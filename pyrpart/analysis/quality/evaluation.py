@@ -47,7 +47,7 @@ class Evaluation(Result):
     table: pd.DataFrame
     #: The estimates, with limits as ``auc_lower`` and so on. The limits are NaN but for new data.
     metrics: pd.Series
-    #: The same for the root alone, which is the score without any split. It has no limits.
+    #: The same for the root alone, which is the score without any split.
     baseline: pd.Series
     #: ``"training"``, ``"cross-validation"`` or ``"new data"``.
     source: Source
@@ -167,7 +167,7 @@ def evaluate_cases(
         by = by.iloc[training_order(own.cases, cases)]
 
     metrics = metrics_of(method, scored, position, with_limits=cases.is_new)
-    baseline = metrics_of(method, scored.at_root(), position, with_limits=False)
+    baseline = metrics_of(method, scored.at_root(), position, with_limits=cases.is_new)
     names = [name for name in metrics.index if not name.endswith(_LIMITS)]
     columns = {"estimate": metrics[names].to_numpy()}
     if cases.is_new:

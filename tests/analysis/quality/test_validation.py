@@ -179,7 +179,8 @@ def test_only_new_data_has_limits():
     for result in (evaluate(fit), evaluate(fit, xval=5)):
         assert "training data" in repr(result).splitlines()[0] and "lower" not in repr(result)
         assert result.metrics.filter(regex="_lower|_upper").isna().all() and np.isnan(result.accuracy_lower)
-    assert evaluate(fit, sample_data(2)).metrics.notna().all()
+    result = evaluate(fit, sample_data(2))
+    assert result.metrics.notna().all() and result.baseline["accuracy_lower"] < result.baseline["accuracy"]
 
 
 def test_brier_scores():
