@@ -64,7 +64,7 @@ class Font:
         return block.width * self.size, block.height * self.size
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Where the lines of a text stand, for a size of 1."""
 
     width: float
@@ -117,7 +117,7 @@ def outline(line: str, face: Typeface) -> "Path":
     return Path(np.reshape(vertices, (-1, 2)) / text_to_path.FONT_SCALE, codes if len(codes) else None)
 
 
-def typeset(text: str, face: Typeface) -> Block:
+def typeset(text: str, face: Typeface) -> TextBlock:
     """Measure text without hinting, so that its shape is the same at every size and in every kind of file."""
     parts = text.split("\n")
     leading = _LEADING * (len(parts) > 1)
@@ -127,7 +127,7 @@ def typeset(text: str, face: Typeface) -> Block:
         width, ascent, descent = _extent(line, face)
         lines.append((line, width, height + leading / 2 + ascent))
         height += leading + ascent + descent
-    return Block(max(width for _, width, _ in lines), height, lines)
+    return TextBlock(max(width for _, width, _ in lines), height, lines)
 
 
 def wrapped(text: str, width: int, separator: str = ",") -> str:

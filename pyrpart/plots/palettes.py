@@ -200,12 +200,6 @@ def bar_colours(count: int, event: int) -> list[str]:
     return [ACCENT if at == event else NEUTRAL for at in range(2)] if count == 2 else distinct_colours(count)
 
 
-def class_colours(fit: Model, event: Any = None) -> list[str]:
-    """`bar_colours` for a tree's classes."""
-    table = classes(fit, event)
-    return bar_colours(len(table.names), table.event)
-
-
 def round_ceiling(share: float) -> float:
     """The least end for an axis of shares that holds ``share``, and divides into four round steps.
 

@@ -36,7 +36,7 @@ Path = dict[int, Condition]
 
 
 @dataclass(frozen=True)
-class Scale:
+class DataAxis:
     """An axis's range, and where the rows stand on it."""
 
     variable: Variable
@@ -46,7 +46,7 @@ class Scale:
     high: float
 
     @classmethod
-    def of(cls, variable: Variable, values: Floats, marks: Sequence[float], seed: int) -> "Scale":
+    def of(cls, variable: Variable, values: Floats, marks: Sequence[float], seed: int) -> "DataAxis":
         """A scale that takes in the values and the ``marks``."""
         if variable.is_factor or variable.kind == "logical":
             low, high = (1, len(variable.levels)) if variable.is_factor else (0, 1)
@@ -147,7 +147,7 @@ def _outcome(fit: Model) -> Variable:
     return Variable(fit.splitter.axis_label or fit.recipe.response_label, "number")
 
 
-def _regions(leaves: list[Path], scales: list[Scale], chosen: list[int]) -> tuple[Floats, list[int]]:
+def _regions(leaves: list[Path], scales: list[DataAxis], chosen: list[int]) -> tuple[Floats, list[int]]:
     """The four corners of each rectangle, and which leaf it belongs to."""
     corners = []
     owners = []
@@ -285,11 +285,11 @@ def plot_partition(
     leaves = [path for path, is_leaf in zip(path_conditions(fit), fit.tree.is_leaf, strict=True) if is_leaf]
     fitted = fit.tree.value[fit.tree.is_leaf, 0]
     scales = [
-        Scale.of(fit.variables[var], column, _cuts(leaves, var), seed=var)
+        DataAxis.of(fit.variables[var], column, _cuts(leaves, var), seed=var)
         for var, column in zip(chosen, columns, strict=True)
     ]
     if len(chosen) == 1:
-        scales.append(Scale.of(outcome, observed, fitted.tolist(), seed=len(fit.variables)))
+        scales.append(DataAxis.of(outcome, observed, fitted.tolist(), seed=len(fit.variables)))
     rectangles, owners = _regions(leaves, scales, chosen)
     order = slice(None, None, -1 if flip else 1)
 

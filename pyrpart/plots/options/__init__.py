@@ -49,7 +49,9 @@ INSTEAD = {
 WORDING = tuple(inspect.signature(captions).parameters)[2:]
 
 
-class _Style(look.Layout, look.Lettering, look.Boxes, look.Splits, look.Branches, look.Tags, total=False):
+class _Style(
+    look.Spacing, look.Lettering, look.NodeLook, look.SplitLook, look.BranchLook, look.Tags, total=False
+):
     """What every picture of a tree takes."""
 
 

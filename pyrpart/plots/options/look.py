@@ -37,7 +37,7 @@ class Leaves(TypedDict, total=False):
     fallen_leaves: Annotated[bool, Option(False, "Line the leaves up at the bottom.")]
 
 
-class Layout(TypedDict, total=False):
+class Spacing(TypedDict, total=False):
     max_depth: Annotated[
         int | None,
         Option(None, "Draw only this many levels of splits, and count the leaves cut off.", (0, math.inf)),
@@ -76,7 +76,7 @@ class Lettering(TypedDict, total=False):
     col_main: Annotated[Colours, Option(None, "The colour of the title. None is matplotlib's for text.")]
 
 
-class Boxes(TypedDict, total=False):
+class NodeLook(TypedDict, total=False):
     col: Annotated[Colours, Option(None, "The colour of a node's text. None is black, or white on dark.")]
     font: Annotated[Fonts, Option(1, "The font of a node's text.")]
     border_col: Annotated[Colours, Option(None, "The colour of a box's border. None is col.")]
@@ -93,7 +93,7 @@ class Boxes(TypedDict, total=False):
     under_font: Annotated[Fonts, Option(None, "Its font. None is font.")]
 
 
-class Splits(TypedDict, total=False):
+class SplitLook(TypedDict, total=False):
     split_cex: Annotated[float, Option(1, "The relative size of a split's label.", _FACTOR)]
     split_col: Annotated[Colours, Option(None, "Its colour. None contrasts with what is behind it.")]
     split_font: Annotated[Fonts, Option(2, "Its font.")]
@@ -106,7 +106,7 @@ class Splits(TypedDict, total=False):
     split_round: Annotated[float, Option(0, "How round that box's corners are.", _LENGTH)]
 
 
-class Branches(TypedDict, total=False):
+class BranchLook(TypedDict, total=False):
     branch_col: Annotated[
         Colours, Option(None, "The colour of the branch into a node. None is black or grey.")
     ]

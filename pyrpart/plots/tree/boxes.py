@@ -12,7 +12,7 @@ from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options, line_style, per_node, shoulder
 from pyrpart.plots.palettes import WHITE, ink, ink_on
 from pyrpart.plots.tree.artists import SHOULDER, Pen, Piece, Stack
-from pyrpart.plots.tree.highlight import Route
+from pyrpart.plots.tree.highlight import CasePath
 from pyrpart.plots.tree.layout import Skeleton
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.picture_labels import Captions
@@ -33,7 +33,7 @@ class Labels:
     fill: list[str | None]
     #: The look of R's ``text.rpart``: ellipses for ``type`` 4, and else labels on both sides of the fork.
     classic: bool = False
-    route: Route = field(default_factory=Route)
+    route: CasePath = field(default_factory=CasePath)
     #: By position: the chart under a leaf.
     charts: dict[int, Piece] = field(default_factory=dict)
     #: The labels of those charts' common axis, placed from the top left corner of the first.

@@ -17,7 +17,7 @@ _VALUE_DIGITS = 10
 
 
 @dataclass(frozen=True)
-class Route:
+class CasePath:
     #: The positions of the nodes that the case passes through, from the root down.
     nodes: tuple[int, ...] = ()
     #: By position: the case's value that took it there or, if the split could not place it, what did.
@@ -53,11 +53,11 @@ def _value_text(variable: Variable, value: float) -> str:
     return variable.cut_text(value) if variable.kind in TIMES else f"{value:.{_VALUE_DIGITS}g}"
 
 
-def route_of(fit: Model, options: Options, own_words: bool = False) -> Route:
+def route_of(fit: Model, options: Options, own_words: bool = False) -> CasePath:
     """The route that `predict` gives the case to ``highlight``. ``own_words`` are the client's labels."""
     case = options["highlight"]
     if case is None:
-        return Route()
+        return CasePath()
     tree = fit.tree
     x, index = fit.recipe.encode(case, fit.router.needed)
     if len(index) != 1:
@@ -99,4 +99,4 @@ def route_of(fit: Model, options: Options, own_words: bool = False) -> Route:
             test = f"{name(taken.var)}{':' * (taken.levels is not None)} {exact.branch(taken)}"
             reasons[child] = f"{obstacle(parent)}:\nsurrogate {test}\n{own_value(taken.var)}"
     stopped = "" if tree.is_leaf[nodes[-1]] else f"{obstacle(nodes[-1])}:\nstops here"
-    return Route(tuple(nodes), reasons, stopped)
+    return CasePath(tuple(nodes), reasons, stopped)
