@@ -42,7 +42,8 @@ class Probability(Classification):
     @classmethod
     def of(cls, classes: Classes) -> Self:
         """With the classes, priors and losses of a classification tree."""
-        return cls(**{each.name: getattr(classes, each.name) for each in fields(Classes)} | {"split": "gini"})
+        shared = {each.name: getattr(classes, each.name) for each in fields(Classes) if each.name != "split"}
+        return cls(**shared)
 
     @property
     def _brier_scale(self) -> float:

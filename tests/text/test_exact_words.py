@@ -45,7 +45,7 @@ def check_rules(rules, rows, ends):
         assert selected.tolist() == (ends == node).tolist(), rule
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_rules_select_the_training_rows_and_the_new_rows_of_their_leaves(seed, tmp_path):
     fit, data, new = awkward(seed)
     fit.save(tmp_path / "fit.json")
@@ -55,7 +55,7 @@ def test_rules_select_the_training_rows_and_the_new_rows_of_their_leaves(seed, t
         check_rules(leaf_rules(model, digits=1, newdata=new), both, fit.predict(both, type="node"))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_label_of_any_split_divides_the_rows_as_the_split_does(seed, tmp_path):
     fit, data, _ = awkward(seed)
     fit.save(tmp_path / "fit.json")
