@@ -164,7 +164,7 @@ def evaluate_cases(
     own, scored = predictions_for(fit, cases, xval, seed, n_jobs, progress)
 
     if by is not None and scored is not own:
-        by = by.iloc[training_order(own.cases, cases)]
+        by = by.iloc[training_order(fit, cases)]
 
     metrics = metrics_of(method, scored, position, with_limits=cases.is_new)
     baseline = metrics_of(method, scored.at_root(), position, with_limits=cases.is_new)

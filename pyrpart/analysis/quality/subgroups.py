@@ -71,14 +71,19 @@ def read_by(fit: Model, newdata: Any, cases: Cases, by: Any) -> pd.Series | None
     return pd.Series(groups, name=fit.words_for(name) if isinstance(name, str) and name else "group")
 
 
-def training_order(training: Cases, passed: Cases) -> Ints:
+def training_order(fit: Model, passed: Cases) -> Ints:
     """Where each training row is among the same rows, passed as new data: by its label, or in its place."""
-    old, new = training.frame, passed.frame
+    old = fit.require_training("xval").frame
+    new = passed.frame
+    if new is old:
+        return np.arange(len(old.index))
+    # As in R, a row with gaps may be predicted in another node than the one that it was grown in.
+    position = fit.router.positions(old.x[fit.router.needed])
     by_label = [new.index.get_indexer(old.index)] if new.index.is_unique and old.index.is_unique else []
     for rows in (*by_label, np.arange(len(old.index))):
         if (
             rows.min() >= 0
-            and np.array_equal(passed.position[rows], training.position)
+            and np.array_equal(passed.position[rows], position)
             and np.array_equal(new.response.values[rows], old.response.values)
         ):
             return rows

@@ -154,6 +154,14 @@ def test_groups_of_the_training_rows_however_they_are_given():
         assert_frame_equal(evaluate(fit, newdata, xval=5, by="status").by_group, expected)
 
 
+def test_training_rows_that_are_predicted_elsewhere_than_they_were_grown():
+    data = sample_data(1)
+    fit = sample_fit("two classes", data)
+    assert (fit.where != fit.predict(data, "node")).any()
+    given, named = evaluate(fit, xval=3, by=data["whole"]), evaluate(fit, data, xval=3, by="whole")
+    assert_frame_equal(named.by_group, given.by_group)
+
+
 def test_what_cannot_be_cross_validated(reloaded):
     fit = sample_fit("anova", sample_data(1))
     with pytest.raises(ValueError, match="newdata or xval, not both"):
