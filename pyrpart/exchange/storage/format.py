@@ -8,7 +8,6 @@ import numpy as np
 
 from pyrpart.analysis.honest.corrections import corrections_of
 from pyrpart.analysis.honest.verdict import beats_no_split
-from pyrpart.analysis.leaf_report import cases_if_any
 from pyrpart.analysis.node_totals import subtree_totals
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import field, list_field, require
@@ -128,7 +127,7 @@ def _read_by_node(saved: Any, name: str, tree: Tree) -> dict[int, Floats] | None
 def _plain_design(fit: Model) -> list[Any] | None:
     if fit.groups is None:
         return None
-    totals = subtree_totals(fit, cases_if_any(fit, None, None, "error"))
+    totals = subtree_totals(fit, None)
     return plain_array(np.column_stack([totals.design_effect, totals.freedom]))
 
 
