@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.leaf_report import node_table
+from pyrpart.analysis.leaf_report import cases_if_any, node_table
 from pyrpart.analysis.quality.scored_cases import scores_of
 from pyrpart.inference.intervals import Share, as_student, normal_quantile
 from pyrpart.inference.sampling import Sampling
@@ -74,9 +74,10 @@ def _changes(fit: Model, cases: Cases, event: Any, level: float) -> pd.DataFrame
     where either interval is unknown, or rests on too little.
     """
     new = node_table(fit, cases, level, event)
-    old = node_table(fit, None, LEVEL, event)
+    training = cases_if_any(fit, None, None, "error")
+    old = node_table(fit, training, LEVEL, event)
     if old["lower"].isna().all():
-        old = node_table(fit, None, LEVEL, event, correct=False)
+        old = node_table(fit, training, LEVEL, event, correct=False)
     before = old.get("corrected", old["observed"])
     units = np.minimum(
         old["n"] / fit.tree.n[0] * _training_units(fit, cases),
@@ -157,10 +158,8 @@ def calibration(fit: Model, cases: Cases, event: int | None, alarms: float = FAL
 
 def _training_units(fit: Model, cases: Cases) -> float:
     """A model without its rows is taken to have had weights and groups like those of the new rows."""
-    if fit.training:
-        return Cases(
-            fit.training.frame, fit.training.position, False, fit.weights_are_counts
-        ).sampling.effective_units
+    if training := cases_if_any(fit, None, None, "error"):
+        return training.sampling.effective_units
     if fit.weights_are_counts:
         return fit.tree.wt.item(0) * cases.sampling.effective_units / cases.weights.sum()
     return fit.tree.n.item(0) * cases.sampling.effective_units / len(cases.position)
