@@ -60,9 +60,15 @@ def test_without_new_data_the_figures_are_cross_validated_and_corrected(page):
     assert [f"{observed:.1%}", f"{corrected:.1%}", f"{lower:.1%} to {upper:.1%}"] in [
         row[-3:] for row in made.rows
     ]
-    outside = leaves.query("observed < lower or observed > upper").index
-    named = re.search(r"In nodes? ([\d, and]+) the interval leaves out the observed value", made.text)[1]
-    assert re.findall(r"\d+", named) == [*map(str, outside)]
+
+
+def test_an_interval_that_leaves_out_the_observed_value_is_explained(page):
+    noise = pd.DataFrame(np.random.default_rng(3).normal(size=(400, 30))).add_prefix("x")
+    fit = rpart("x0 ~ .", noise, xval=0)
+    outside = rp.leaf_report(fit).query("observed < lower or observed > upper").index
+    text = page(fit, sections="leaves").text
+    named = re.search(r"In nodes? (.*?) the interval leaves out the observed value", text)[1]
+    assert re.findall(r"\d+", named)[:7] == [*map(str, outside[:7])]
 
 
 def test_the_rows_are_described_without_any_one_rows_value(page):

@@ -139,7 +139,7 @@ def test_the_training_rows_are_not_called_new(page, fit):
 def test_rows_that_were_trained_on_are_counted(summary, fit):
     with pytest.warns(RpartWarning, match="grown on 100"):
         words = summary(fit, pd.concat([steps(1)[:100], steps(2).rename(index=lambda row: row + 400)]))
-    assert "Of the 500 rows of new data, 100 are training rows" in words
+    assert "Of the 500 rows of new data, 100 are training rows" in words and "cannot tell" in words
 
 
 def test_a_weighted_fit_on_unweighted_rows_says_so(summary):

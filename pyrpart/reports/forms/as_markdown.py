@@ -49,8 +49,8 @@ def _run(run: str) -> str:
 
 
 def _inline(text: Text) -> str:
-    # A wide space at the start is an indent, and stays.
-    return re.sub(r"[^\S\u2003]+", " ", "".join(map(_run, runs(text)))).strip(" ")
+    # No-break spaces make an indent, and stay.
+    return re.sub(r"[^\S\xa0]+", " ", "".join(map(_run, runs(text)))).strip(" ")
 
 
 def _paragraph(text: Text) -> str:

@@ -41,7 +41,8 @@ def _verdict(findings: Findings) -> tuple[bool | None, str]:
     """Whether the tree beats no split, or None if that is unknown, and the evidence in words."""
     fit = findings.fit
     if findings.new:
-        if (saving := validation.saving_over_root(fit, findings.new)) is None:
+        # Rows that the tree has seen would favour it even if it were all noise.
+        if findings.new.n_seen or (saving := validation.saving_over_root(fit, findings.new)) is None:
             return None, ""
         of_tree, of_root = numbers([saving.tree, saving.root])
         error = f"{fit.splitter.error_name} on the new data"

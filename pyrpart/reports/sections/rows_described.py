@@ -19,8 +19,8 @@ from pyrpart.reports.phrases import MISSING, counted, listed, numbers, percent
 FEWEST_ROWS = 5
 _MOST_LEVELS = 12
 _MOST_PREDICTORS = 20
-#: A wide space, which no form strips.
-_INDENT = "\u2003"
+#: No form strips these spaces, and unlike a wide space they are known to LaTeX.
+_INDENT = "\N{NO-BREAK SPACE}" * 4
 _GAPS = f"{_INDENT}Missing"
 
 #: One variable's values in each set of rows.
