@@ -159,7 +159,7 @@ def _logistic_slope(scored: ScoredCases, chance: Floats, is_event: Bools) -> Mea
     least = 0.5 / (scored.size + 1)
     chance = np.select([chance == 0, chance == 1], [least, 1 - least], chance)
     log_odds = np.log(chance / (1 - chance))
-    return _glm_slope(scored, slopes.binomial, log_odds, is_event + 0.0, 1.0)
+    return _glm_slope(scored, slopes.binomial, log_odds, is_event.astype(np.float64), 1.0)
 
 
 # Numbers, rates and survival
