@@ -177,8 +177,9 @@ class Procedure:
         frame = self.frame.take(rows)
         folds = None
         if self.folds is not None and any(each.rule in RULES for each in self.prunings):
-            codes, distinct = pd.factorize(self.folds[rows])
-            folds = codes.astype(np.int64) + 1 if len(distinct) > 1 else None
+            codes = pd.factorize(self.folds[rows])[0]
+            has_two_folds = len(np.unique(codes[frame.weights_or_ones > 0])) > 1
+            folds = codes.astype(np.int64) + 1 if has_two_folds else None
         fit = replace(self, frame=frame, method=self.method.for_rows(frame))._grown(folds)
         for each in self.prunings:
             if each.rule == "cp":
