@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,12 +21,12 @@ from pyrpart.plots.charts.analysis_charts import (
     literal_legend,
 )
 from pyrpart.plots.lettering import folded
+from pyrpart.plots.options import wording_of
 from pyrpart.plots.tree.boxes import ends
 from pyrpart.plots.tree.rpart_plot import rpart_plot
 from pyrpart.plots.tree.sideways import SIDEWAYS_OPTIONS, sideways_tree
-from pyrpart.rbase.numbers import format_number
 from pyrpart.reports.document import DOTS, PAGE_HEIGHT, PAGE_WIDTH
-from pyrpart.text.cut_digits import ALL_DIGITS, exact_ranges
+from pyrpart.text.exact_words import ExactWords
 from pyrpart.text.picture_labels import captions
 
 if TYPE_CHECKING:
@@ -74,13 +74,16 @@ def framed(ax: "Axes") -> "Figure":
     return figure
 
 
-def _cut_digits(fit: Model) -> int:
-    """The fewest digits, from four, at which every cut divides the training rows as the tree does."""
-    ranges = exact_ranges(fit).items()
-    for digits in range(4, ALL_DIGITS):
-        if all(low <= float(format_number(cut, digits)) <= high for (_, cut), (low, high) in ranges):
-            return digits
-    return ALL_DIGITS
+def _exact_branches(fit: Model, picture: Mapping[str, Any], newdata: Any) -> list[str]:
+    """What ``rpart_plot`` would write on each branch, but with the cuts of the rules."""
+    branches: list[str] = []
+
+    def keep(_: Model, labels: Iterable[str], *__: Any) -> list[str]:
+        branches.extend(labels)
+        return branches
+
+    captions(fit, ExactWords(fit, newdata).cut, **wording_of({**picture, "split_fun": keep}))
+    return branches
 
 
 def is_sideways(picture: Mapping[str, Any]) -> bool:
@@ -103,10 +106,8 @@ def tree_figure(
     options: Any = {"nn": True, "grow": True, **picture, "max_depth": depth}
     if "digits" not in picture:
         # R's two digits may put rows on the wrong side of a cut. Three are enough in a box.
-        options["digits"] = -_cut_digits(fit)
-        given = {name: options[name] for name in ("extra", "event", "under", "xsep") if name in options}
-        boxes = captions(fit, digits=-3, **given).node
-        options.setdefault("node_fun", lambda *_: boxes)
+        options["digits"] = -3
+        options.setdefault("split_fun", lambda *_: _exact_branches(fit, options, newdata))
     return figure_of(rpart_plot(fit, ax=Figure((6, 4), layout="tight").subplots(), **options)), depth
 
 

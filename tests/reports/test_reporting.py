@@ -371,6 +371,13 @@ def test_cuts_in_the_picture_are_those_of_the_rules():
     assert "lat < 37.7349" in [text.get_text() for text in figure.findobj(matplotlib.text.Text)]
 
 
+@pytest.mark.parametrize("picture", [{}, {"type": 4}])
+def test_cuts_select_the_new_rows_too(page, picture):
+    fit = rpart("y ~ x", {"y": [0] * 20 + [1] * 20, "x": range(40)}, xval=0)
+    text = page(fit, {"y": [1, 0], "x": [19.7, 3]}, picture=picture, sections=["tree", "leaves"]).text
+    assert text.count("< 19.5") == 2 and "< 20" not in text
+
+
 def test_the_state_of_matplotlib_is_neither_used_nor_changed(whole_page):
     fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"), maxdepth=1, xval=0)
     plain = whole_page(fit).html
