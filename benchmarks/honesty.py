@@ -65,9 +65,13 @@ def survival_claims(fit, population):
 def quality_claims(fit, population, weights):
     truth = evaluate(fit, population, weights=weights, unseen="missing").metrics
     metric = next(name for name in _METRICS if name in truth)
+    figures = [evaluate(fit)[metric], evaluate(fit, xval=10)[metric]]
+    # A Tweedie leaf that predicts 0 has an infinite deviance, and so no bias to measure.
+    if not np.isfinite([truth[metric], *figures]).all():
+        return {}
     return {
-        "training bias": [evaluate(fit)[metric] - truth[metric]],
-        "cross-validated bias": [evaluate(fit, xval=10)[metric] - truth[metric]],
+        "training bias": [figures[0] - truth[metric]],
+        "cross-validated bias": [figures[1] - truth[metric]],
     }
 
 
