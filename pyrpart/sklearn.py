@@ -314,8 +314,9 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
     ----------
     method : str or UserMethod, default "anova"
         Any method of `rpart` that predicts a number from one column, such as ``"poisson"`` or ``"gamma"``.
-    minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth, prune, \\
-    parms, cost, unseen, keep_rows, random_state, n_jobs
+    minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth
+        As in `rpart_control`.
+    prune, parms, cost, unseen, keep_rows, random_state, n_jobs
         As in `RpartClassifier`.
 
     Attributes

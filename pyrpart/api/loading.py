@@ -30,6 +30,23 @@ def load(path: str | os.PathLike[str]) -> Rpart:
     Rpart
         It predicts, prints, prunes and plots as the saved fit did, but holds no training rows.
 
+    Raises
+    ------
+    ValueError
+        If the file is not a model file, is over 1 GiB, was cut short or edited, or is of a newer format.
+    OSError
+        If the file cannot be read.
+
+    See Also
+    --------
+    save : Write the file.
+    read_rds : Read a tree that R saved.
+
+    Notes
+    -----
+    ``load`` checks the checksum, and then the tree's structure. A change of spacing, key order, line endings
+    or Unicode encoding is not an edit. The checksum catches accidents, and is not a signature.
+
     Examples
     --------
     >>> import tempfile

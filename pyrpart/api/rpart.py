@@ -112,6 +112,29 @@ def rpart(
     -------
     Rpart
 
+    Raises
+    ------
+    FormulaError
+        If the formula cannot be read, or names an unknown column or function.
+    ValueError
+        If no row can be used, if the response does not suit the method, if a weight or a setting is out of
+        range, or if a column shows that its file was misread.
+    TypeError
+        If an argument is unknown, or a setting is given beside ``control``.
+
+    See Also
+    --------
+    rpart_control : The settings that decide when a tree stops growing.
+    prune : Cut the tree back to the size that predicts best.
+    predict : Send new rows down the tree.
+
+    References
+    ----------
+    Breiman, L., Friedman, J., Olshen, R. and Stone, C. (1984). Classification and Regression Trees.
+
+    Therneau, T. and Atkinson, E. An Introduction to Recursive Partitioning Using the RPART Routines. A
+    vignette of R's package rpart.
+
     Examples
     --------
     >>> from pyrpart import datasets, rpart

@@ -47,7 +47,9 @@ class ConfusionMatrix:
     overall: pd.Series
     #: Sensitivity and the rest: for the positive class of two, or with a row for each of more.
     by_class: pd.Series | pd.DataFrame
+    #: Of two classes, the one that sensitivity is about.
     positive: str | None
+    #: Which measures are printed.
     mode: str
 
     def _overall_pairs(self) -> list[tuple[str, str]]:
@@ -294,6 +296,11 @@ def confusion_matrix(
     See Also
     --------
     post_resample, pyrpart.evaluate
+
+    References
+    ----------
+    Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological Measurement
+    20, 37-46.
 
     Examples
     --------

@@ -52,8 +52,11 @@ class Train:
     results: pd.DataFrame
     #: The chosen ``cp``, under its row number in ``results``.
     best_tune: pd.DataFrame
+    #: The score that chose the cp.
     metric: str
+    #: Whether a higher score was better.
     maximize: bool
+    #: The settings from ``train_control``.
     control: TrainControl
     #: Its frame has all the rows, centred and scaled as the final model's were.
     _design: Design

@@ -20,6 +20,14 @@ def _column_types() -> dict[str, dict[str, Any]]:
 def names() -> list[str]:
     """The names that ``load`` accepts.
 
+    Returns
+    -------
+    list of str
+
+    See Also
+    --------
+    load : Read a data set.
+
     Examples
     --------
     >>> from pyrpart import datasets
@@ -44,6 +52,20 @@ def load(name: str) -> pd.DataFrame:
     pandas.DataFrame
         Factors are categorical, with R's levels in R's order. The index holds R's row names,
         so numbered rows start at 1.
+
+    Raises
+    ------
+    ValueError
+        If there is no data set of that name.
+
+    See Also
+    --------
+    names : The names of the data sets.
+
+    Notes
+    -----
+    ``ptitanic`` comes from R's package rpart.plot, and the others from rpart. They keep those packages'
+    licence, the GPL. The ``README.md`` beside them gives each one's source.
 
     Examples
     --------

@@ -149,6 +149,28 @@ def rpart_control(
     maxdepth : int, default 30
         The depth of the deepest node, up to 62. The root is at 0.
 
+    Returns
+    -------
+    Control
+        The checked settings, for ``rpart``'s argument ``control``.
+
+    Raises
+    ------
+    ValueError
+        If a setting is not a number, or is out of its range.
+    TypeError
+        If a setting is unknown.
+
+    See Also
+    --------
+    rpart : Grow a tree with these settings.
+    prune : Raise ``cp`` after growing.
+
+    References
+    ----------
+    Therneau, T. and Atkinson, E. An Introduction to Recursive Partitioning Using the RPART Routines. A
+    vignette of R's package rpart.
+
     Examples
     --------
     >>> from pyrpart import rpart_control

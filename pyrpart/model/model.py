@@ -53,6 +53,7 @@ class Model:
     importance_by_var: Mapping[int, float]
     recipe: Recipe
     splitter: Method
+    #: The settings that the tree was grown with.
     control: Control
     #: What each predictor's improvements were divided by.
     cost: Floats
@@ -67,7 +68,7 @@ class Model:
     weights_are_counts: bool = False
     #: The seed that the folds were drawn with, if one was given.
     seed: int | None = None
-    #: Those that are still in the tree, in the order in which they were set.
+    #: The splits that were set by hand and are still in the tree, in the order in which they were set.
     forced: tuple[ForcedSplit, ...] = ()
     #: Read them through ``edits``.
     recorded_edits: tuple[Edit, ...] = ()
@@ -120,7 +121,7 @@ class Model:
 
     @property
     def grown_cp_table(self) -> CpTable:
-        """The cp table of the tree as it was grown, which is the one to choose a size from."""
+        """The cp table as it was before any pruning. Its ``to_frame()`` has the form of ``cptable``."""
         return self.unpruned_cp_table or self.subtrees
 
     @property

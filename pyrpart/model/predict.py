@@ -117,6 +117,31 @@ def predict(
     pandas.Series or pandas.DataFrame
         With the index of the data.
 
+    Raises
+    ------
+    ValueError
+        If ``newdata`` lacks a column that the tree needs, or has a new level while ``unseen`` is ``"error"``.
+        Also if ``type`` does not suit the method, or a saved model is given no ``newdata``.
+
+    See Also
+    --------
+    rpart_predict : Add the rule behind each prediction.
+    evaluate : Compare the predictions with the outcomes.
+    to_sql : Predict inside a database.
+
+    Notes
+    -----
+    Levels are matched by value: ``1``, ``1.0`` and ``"1"`` are the same level, but ``"01"`` is another. A
+    level counts as missing if the data had it but no training row did. It may be a declared category, or text
+    in a row that was dropped.
+
+    Times are converted to the training unit. For a date, a date-time counts as its day in its own zone.
+    Date-times without a zone can be mixed only with those in UTC.
+
+    A Series is one case, as a dict is. A key that the training data did not have is an error if it looks
+    misspelt. It is also an error if the case lacks a predictor that the tree consults. Give that predictor as
+    ``None``.
+
     Examples
     --------
     >>> from pyrpart import datasets, predict, rpart
@@ -140,7 +165,27 @@ def residuals(fit: Model, type: str = "usual") -> pd.Series:
         For regression all three are observed less fitted. For rates and survival they are observed less
         expected events, and the Pearson and deviance residuals of a Poisson GLM. For classes they are
         as R computes them: the loss, (1 - p) / p and -2 log p, where p is the true class's probability.
-        A probability tree has the row's Brier score in place of the loss.
+        A probability tree has the row's Brier score in place of the loss. For gamma and Tweedie trees, the
+        Pearson and deviance residuals are those of a GLM, without weights.
+
+    Returns
+    -------
+    pandas.Series
+        With the index of the training rows.
+
+    Raises
+    ------
+    ValueError
+        If ``type`` is unknown, or the model has no training rows.
+
+    See Also
+    --------
+    predict : The fitted values.
+    meanvar : Each leaf's variance against its mean.
+
+    References
+    ----------
+    McCullagh, P. and Nelder, J. A. (1989). Generalized Linear Models, second edition.
 
     Examples
     --------

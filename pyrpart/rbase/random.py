@@ -148,6 +148,10 @@ def set_seed(seed: int | None, sample_kind: str | None = None) -> None:
     sample_kind : {"Rejection", "Rounding"}, optional
         ``"Rounding"`` is the sampler of R before 3.6. As in R, the choice lasts until it is changed.
 
+    Returns
+    -------
+    None
+
     Raises
     ------
     ValueError
@@ -156,6 +160,11 @@ def set_seed(seed: int | None, sample_kind: str | None = None) -> None:
     See Also
     --------
     sample, runif, rnorm
+
+    References
+    ----------
+    Matsumoto, M. and Nishimura, T. (1998). Mersenne Twister: a 623-dimensionally equidistributed uniform
+    pseudo-random number generator. ACM Transactions on Modeling and Computer Simulation 8, 3-30.
 
     Examples
     --------

@@ -118,6 +118,11 @@ def print_rpart(
     nsmall : int, optional
         The fewest decimals in a class probability, by default ``digits``.
 
+    Returns
+    -------
+    None
+        The text is printed.
+
     Raises
     ------
     ValueError

@@ -51,8 +51,9 @@ class Evaluation(Result):
     baseline: pd.Series
     #: ``"training"``, ``"cross-validation"`` or ``"new data"``.
     source: Source
-    #: Which rows were scored, in words, and how many.
+    #: Which rows were scored, in words.
     data: str
+    #: How many rows were scored.
     n: int
     #: The one or two metrics to quote first. With a loss matrix or priors, the first is the loss.
     headline: tuple[str, ...]

@@ -44,9 +44,11 @@ class Gains(Result):
     gini: float
     #: The class that is counted, or None for amounts and rates.
     event: Any
-    #: In words: what ``share`` is a share of, what ``gain`` is a share of, and which rows were scored.
+    #: What ``share`` is a share of, in words.
     base: str
+    #: What ``gain`` is a share of, in words.
     outcome: str
+    #: Which rows were scored, in words.
     data: str
 
     @property
@@ -203,6 +205,15 @@ def gains(
     of ``evaluate``. A line that holds the second tenth of the rows gets the held-out outcomes in the second
     tenth of each fold's ranking. A fold's leaf that lies across two lines is shared between them, so the
     events need not be whole.
+
+    For a class, ``share``, ``gain`` and ``lift`` are ROCR's ``rpp``, ``tpr`` and ``lift``. They count the
+    rows as they are, whatever the priors. For amounts and rates, an offset counts as exposure. With ``anova``
+    it is subtracted.
+
+    References
+    ----------
+    Frees, E. W., Meyers, G. and Cummings, A. D. (2011). Summarizing insurance scores using a Gini index. JASA
+    106, 1085-1098.
 
     Examples
     --------

@@ -46,9 +46,11 @@ class SurvivalComparison(Result):
     #: ``hazard_ratio`` with its ``lower`` and ``upper`` limits and Wald's ``p_value``. On training rows there
     #: is a ``corrected`` ratio too, on which the limits and the p-value rest.
     table: pd.DataFrame
-    #: The log-rank test. Its p-value is NaN if there is nothing to compare.
+    #: The statistic of the log-rank test.
     chisq: float
+    #: Its degrees of freedom.
     df: int
+    #: Its p-value, which is NaN if there is nothing to compare.
     p_value: float
     #: The node whose hazard ratio is 1.
     reference: int

@@ -32,6 +32,31 @@ def save(fit: Model, path: str | os.PathLike[str]) -> None:
     fit : Rpart
     path : str or path
 
+    Returns
+    -------
+    None
+
+    Raises
+    ------
+    OSError
+        If the folder does not exist, or the folder or the file is read-only.
+
+    See Also
+    --------
+    load : Read the file.
+    to_sql : The tree as an SQL expression.
+
+    Notes
+    -----
+    The file keeps the corrections of the intervals. ``save`` works them out if nothing has asked for them
+    yet.
+
+    It does not keep a user-written method's functions or ``parms``. Such a tree loads and predicts, and
+    describes its nodes in the default way. ``save`` warns if that changes the printout.
+
+    Class labels keep their type if they are text, numbers, booleans, dates, date-times, durations or
+    intervals. Other labels are saved as text, with a warning.
+
     Examples
     --------
     >>> import tempfile
