@@ -28,6 +28,11 @@ def main():
     titanic = rp.rpart("survived ~ .", passengers, cp=0.02)
     save(rp.rpart_plot(titanic, main="Who survived the Titanic").figure, "titanic")
 
+    rp.set_seed(4)
+    train, _ = rp.initial_split(passengers, prop=0.7, strata="survived")
+    first = rp.rpart("survived ~ .", train, cp=0.005).prune("1se")
+    save(first.plot(main="Who survived the Titanic").figure, "first-tree")
+
     figure, panels = plt.subplots(2, 3, figsize=(11, 7.5), layout="tight")
     for kind, ax in enumerate(panels.flat):
         rp.rpart_plot(titanic, type=kind, main=f"type={kind}", ax=ax)

@@ -1,17 +1,13 @@
-"""Run a vignette as a notebook does: cell by cell, and without ``__file__``."""
+"""A finished run of a vignette, and what the tests ask of it."""
 
-import contextlib
-import io
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import pandas as pd
-import pytest
 
-ROOT = Path(__file__).parents[2]
-VIGNETTES = ROOT / "vignettes"
+from tools.gallery_pages import VIGNETTES, run_vignette
+
+ROOT = VIGNETTES.parent
 
 
 @dataclass
@@ -33,15 +29,4 @@ class Run:
 
 
 def run(script, folder, start=VIGNETTES):
-    variables = {"__name__": "__main__"}
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        pd.option_context("display.precision", 6),
-        contextlib.redirect_stdout(io.StringIO()) as printed,
-    ):
-        patch.setenv("PYRPART_OUTPUT", str(folder))
-        patch.chdir(start)
-        for number, cell in enumerate(re.split(r"(?m)^# %%.*$", script.read_text("utf-8"))):
-            exec(compile(cell, f"<{script.name}, cell {number}>", "exec"), variables)
-            plt.close("all")
-    return Run(variables, printed.getvalue(), folder / script.stem)
+    return Run(*run_vignette(script, folder, start), folder / script.stem)

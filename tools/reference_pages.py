@@ -1,0 +1,146 @@
+"""Writes the site's reference: a page of docstrings for each section of docs/reference/names.md."""
+
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import pyrpart
+from pyrpart.api.fit import Rpart, Verbs
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+REFERENCE = DOCS / "generated" / "reference"
+
+#: The classes of results. Users get them from a verb and never import them.
+RESULTS = [
+    "analysis.cross_validation.CrossValidation",
+    "analysis.depth_curve.DepthCurve",
+    "analysis.quality.evaluation.Evaluation",
+    "analysis.quality.gains.Gains",
+    "analysis.stability.Stability",
+    "analysis.survival.compare_survival.SurvivalComparison",
+    "analysis.survival.curves.SurvivalCurves",
+    "caret.confusion_matrices.ConfusionMatrix",
+    "caret.confusion_matrices.ResampledConfusion",
+    "caret.train_result.Train",
+    "caret.training_control.TrainControl",
+    "caret.variable_importance.VarImp",
+    "explorer.explore.Explorer",
+    "model.control.Control",
+    "text.result_table.ResultTable",
+    "text.rules.rpart_rules.Rules",
+    "text.summary.Summary",
+]
+#: Their members that only the package uses.
+INNER = "as_typed, held_out_counts, order, positions"
+#: What users import, by its path under ``pyrpart``.
+PUBLIC = [
+    *(name for name in pyrpart.__all__ if not inspect.ismodule(getattr(pyrpart, name))),
+    *(f"caret.{name}" for name in pyrpart.caret.__all__),
+    *(f"datasets.{name}" for name in pyrpart.datasets.__all__),
+    "sklearn.RpartClassifier",
+    "sklearn.RpartRegressor",
+]
+#: The full path of each of these, by the name under which the manual lists it.
+PATHS = {name: f"pyrpart.{name}" for name in PUBLIC} | {
+    path.rpartition(".")[2]: f"pyrpart.{path}" for path in RESULTS
+}
+#: The function behind each method of a fit.
+METHODS = {name: getattr(Rpart, name).__name__ for name in vars(Verbs) if not name.startswith("_")}
+FIELDS = sorted(set(dir(object.__new__(Rpart))) - set(METHODS))
+
+
+def sections():
+    """The names that are listed under each heading of names.md."""
+    text = (DOCS / "reference" / "names.md").read_text("utf-8")
+    found = re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", text)
+    return {heading: re.findall(r"`(.*?)`", body) for heading, body in found}
+
+
+def fit_entry():
+    """A fit has its fields one by one, because it inherits others that are not public."""
+    lines = [".. autoclass:: pyrpart.Rpart()", ""]
+    for field in FIELDS:
+        if isinstance(getattr(Rpart, field, None), property):
+            lines.append(f"   .. autoproperty:: {field}")
+        else:
+            lines.append(f"   .. autoattribute:: {field}\n      :no-value:")
+    lines += ["", ".. rubric:: Methods of a fit", "", ".. rst-class:: methods", ""]
+    return "\n".join(lines + [f"* ``fit.{method}``" for method in sorted(METHODS)])
+
+
+def search_terms(name):
+    """Index entries by which a search for R's name finds ours."""
+    rows = re.findall(
+        r"(?m)^\| (`.*?`) \| [\w.]+ \| (.*)$", (DOCS / "reference" / "r-names.md").read_text("utf-8")
+    )
+    theirs = [each for cell, ours in rows if f"`{name}`" in ours for each in re.findall("`(.*?)`", cell)]
+    return "".join(f".. index:: ! {each} in R\n" for each in theirs if each != name) + "\n"
+
+
+def entry(name):
+    """The reStructuredText that shows one name's docstring."""
+    path = PATHS[name]
+    thing = pkgutil.resolve_name(path)
+    if not inspect.isclass(thing):
+        # Some functions have nearly a hundred options, which their docstrings list.
+        arguments = list(inspect.signature(thing).parameters)
+        shorter = f"({', '.join(arguments[:3])}, **options)" if len(arguments) > 30 else ""
+        return f".. autofunction:: {path}{shorter}"
+    if thing is Rpart:
+        return fit_entry()
+    if name.startswith("sklearn."):
+        own = [
+            each
+            for each in ("fit", "predict", "predict_proba", "predict_log_proba", "apply")
+            if hasattr(thing, each)
+        ]
+        return f".. autoclass:: {path}\n   :members: {', '.join(own)}"
+    marked = "" if name in PUBLIC else ".. rst-class:: result\n\n"
+    return f"{marked}.. autoclass:: {path}()\n   :members:\n   :exclude-members: {INNER}"
+
+
+def page_name(heading):
+    return re.sub(r"\W+", "-", heading.lower())
+
+
+def write_pages():
+    """Write the pages that have changed, and remove those whose section is gone."""
+    REFERENCE.mkdir(parents=True, exist_ok=True)
+    pages = {
+        REFERENCE / f"{page_name(heading)}.rst": "\n\n".join(
+            [f"{heading}\n{'=' * len(heading)}", *(search_terms(name) + entry(name) for name in names)]
+        )
+        for heading, names in sections().items()
+    }
+    for path in set(REFERENCE.iterdir()) - set(pages):
+        path.unlink()
+    for path, text in pages.items():
+        if not path.exists() or path.read_text("utf-8") != text:
+            path.write_text(text, "utf-8")
+
+
+def with_summaries():
+    """The sections of names.md for the site, with the first paragraph of each docstring."""
+    lines = []
+    for heading, names in sections().items():
+        lines += [
+            f"## [{heading}](../generated/reference/{page_name(heading)}.rst)",
+            "",
+            "| | |",
+            "|---|---|",
+        ]
+        for name in names:
+            opening = inspect.getdoc(pkgutil.resolve_name(PATHS[name])).split("\n\n")[0]
+            lines.append(f"| `{name}` | {' '.join(opening.split())} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def target(code):
+    """The full path of what a piece of code such as ``fit.prune("1se")`` names, or None."""
+    name = re.sub(r"^(rp|pyrpart)\.|\(.*\)$", "", code)
+    if name.startswith("fit."):
+        name = name.removeprefix("fit.")
+        return f"pyrpart.Rpart.{name}" if name in FIELDS else PATHS.get(METHODS.get(name))
+    return PATHS.get(name) or PATHS.get(f"caret.{name}") or PATHS.get(f"sklearn.{name}")
