@@ -2,7 +2,7 @@
 
 The first asks whether the tree beats no split. The other four look for ways in which the new rows differ from
 the training rows, and allow for the sampling error of both. If the two come from one population, each of
-those finds something at most once in a hundred reports, however many leaves there are: Bonferroni's rule
+those finds something about once in a hundred reports, however many leaves there are: Bonferroni's rule
 divides its level among them.
 """
 
