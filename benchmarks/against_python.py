@@ -59,8 +59,8 @@ def _booster_seconds(x, y, method, depth, leaves):
         xgboost.train(extreme, xgboost.QuantileDMatrix(x, y, nthread=threads, enable_categorical=True), 1)
 
     times = {
-        "LightGBM": median_seconds(lambda: lightgbm.train(light, lightgbm.Dataset(x, y), 1), 0.5),
-        "XGBoost": median_seconds(with_xgboost, 0.5),
+        "LightGBM": median_seconds(lambda: lightgbm.train(light, lightgbm.Dataset(x, y), 1), 0.1),
+        "XGBoost": median_seconds(with_xgboost, 0.1),
     }
     return min(times.items(), key=lambda pair: pair[1])
 
@@ -76,7 +76,7 @@ def boosters(_r, tables=HELD_BACK):
             if table.method == "exp" or (table.method == "class" and fit.y.nunique() > 2):
                 continue
             y = fit.y["events"] if table.method == "poisson" else fit.y
-            x = data.loc[y.index, table.predictors.split()]
+            x = data.loc[y.index, table.predictors_in(data)]
             # LightGBM sets memory aside for every leaf that it may make, so it is allowed just as many as we
             # grow.
             leaves = max(2, int(fit.tree.is_leaf.sum()))
@@ -84,7 +84,7 @@ def boosters(_r, tables=HELD_BACK):
             rows = data.loc[y.index]
             ours = [
                 median_seconds(
-                    lambda j=j, t=table, d=rows, s=settings: pyrpart.rpart(t.formula, d, n_jobs=j, **s), 0.5
+                    lambda j=j, t=table, d=rows, s=settings: pyrpart.rpart(t.formula, d, n_jobs=j, **s), 0.1
                 )
                 for j in (None, 1)
             ]

@@ -7,7 +7,7 @@ import numpy as np
 
 import pyrpart
 from benchmarks.data import FORMULAS, make
-from benchmarks.real_tables import HELD_BACK, TUNING
+from benchmarks.real_tables import EVERYDAY_HELD_BACK, EVERYDAY_TUNING, HELD_BACK, TUNING
 from benchmarks.timing import median_seconds, r_seconds, ratio_row, summary_row
 from tests.parity.compare import R_DESCRIBE, assert_same_tree
 
@@ -32,10 +32,10 @@ FITS = [
 def time_fit(r, work, formula, d, **arguments):
     fit = pyrpart.rpart(formula, d, seed=1, **arguments)
     r.value("NULL", d=d)
-    theirs = r_seconds(r, f"set.seed(1); fit <- {fit.call_text}", 0.7)
+    theirs = r_seconds(r, f"set.seed(1); fit <- {fit.call_text}", 0.2)
     assert_same_tree(fit, r.value(f"{R_DESCRIBE}; describe(fit)"), xerror=len(fit.frame) > 1)
     ours = [
-        median_seconds(lambda j=j: pyrpart.rpart(formula, d, n_jobs=j, **arguments), 0.7) for j in (None, 1)
+        median_seconds(lambda j=j: pyrpart.rpart(formula, d, n_jobs=j, **arguments), 0.2) for j in (None, 1)
     ]
     ratio_row(work, "R", theirs, *ours)
     return theirs / ours[0]
@@ -45,17 +45,27 @@ def _default_calls(r, tables, title):
     ratios = []
     for table in tables:
         data = table.load()
-        work = f"`{table.item}`, {len(data):,} × {len(table.predictors.split())}, {table.method}"
+        work = f"`{table.item}`, {len(data):,} × {len(table.predictors_in(data))}, {table.method}"
         ratios.append(time_fit(r, work, table.formula, data, method=table.method))
     summary_row(title, "R", ratios)
 
 
-def tuning_tables(r):
-    _default_calls(r, TUNING, "The tables that were tuned on")
+def everyday_tables(r):
+    _default_calls(r, EVERYDAY_TUNING, "The everyday tables that were tuned on")
+    _default_calls(r, EVERYDAY_HELD_BACK, "The everyday tables that were held back")
 
 
-def held_back_tables(r):
-    _default_calls(r, HELD_BACK, "The tables that were held back")
+def large_tables(r):
+    _default_calls(r, TUNING, "The large tables that were tuned on")
+    _default_calls(r, HELD_BACK, "The large tables that were held back")
+
+
+def small_fits(r):
+    for name, formula in [
+        ("kyphosis", "Kyphosis ~ Age + Number + Start"),
+        ("cu.summary", "Price ~ Mileage + Type + Country"),
+    ]:
+        time_fit(r, f"`{name}`", formula, pyrpart.datasets.load(name))
 
 
 def options(r, tables=HELD_BACK):
@@ -63,9 +73,9 @@ def options(r, tables=HELD_BACK):
     ratios = {}
     for table in tables:
         data = table.load()
+        # Seeded weights like a survey's.
+        data["w"] = np.random.default_rng(0).lognormal(0, 0.5, len(data)).round(4)
         choices = {"weights": {"weights": "w"}, "`cp=0.001`": {"cp": 0.001}}
-        if table.method == "exp":
-            choices["survival"] = {}
         if table.method == "class":
             classes = data[table.response].nunique()
             # Sixty-fourths add up to exactly 1, as R demands.
@@ -121,5 +131,5 @@ def uses(r):
     ]:
         theirs = r_seconds(r, f"sink(void); {code}; sink()")
         with contextlib.redirect_stdout(io.StringIO()):
-            ours = median_seconds(action, 1.0)
+            ours = median_seconds(action)
         ratio_row(f"`{work}`, {len(tree.frame):,} nodes", "R", theirs, ours)

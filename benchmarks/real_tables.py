@@ -173,14 +173,16 @@ EVERYDAY_TUNING = [
         "openintro",
         "email",
         "spam",
-        "to_multiple cc image attach dollar winner inherit password num_char line_breaks format re_subj exclaim_subj exclaim_mess number",
+        "to_multiple cc image attach dollar winner inherit password num_char line_breaks format re_subj "
+        "exclaim_subj exclaim_mess number",
         "class",
     ),
     Table(
         "AER",
         "NMES1988",
         "visits",
-        "hospital health chronic adl region age afam gender married school income employed insurance medicaid",
+        "hospital health chronic adl region age afam gender married school income employed insurance "
+        "medicaid",
         "poisson",
     ),
     Table(

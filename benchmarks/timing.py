@@ -4,7 +4,7 @@ import statistics
 import time
 
 
-def median_seconds(action, budget=2.0, least=3):
+def median_seconds(action, budget=0.3, least=3):
     """The median time of ``action``, after one call that is not counted, over about ``budget`` seconds."""
     action()
     times, stop = [], time.perf_counter() + budget
@@ -15,7 +15,7 @@ def median_seconds(action, budget=2.0, least=3):
     return statistics.median(times)
 
 
-def r_seconds(r, code, budget=2.0):
+def r_seconds(r, code, budget=0.3):
     """The median time of R code by R's own clock, over about ``budget`` seconds and at least one run."""
     return r.value(
         f"""times <- c(); invisible(gc())

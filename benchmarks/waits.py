@@ -1,4 +1,4 @@
-"""The waits of installing and of first use, and the smallest fits: ``python -m benchmarks.waits``."""
+"""The waits of installing and of first use, and a whole script in a new process."""
 
 import os
 import statistics
@@ -9,9 +9,8 @@ import time
 import venv
 from pathlib import Path
 
-import pyrpart
-from benchmarks.timing import duration, header, median_seconds, r_seconds, row
-from tests.oracle.session import RSCRIPT, Session
+from benchmarks.real_tables import Table
+from benchmarks.timing import duration, row
 
 ROOT = Path(__file__).parents[1]
 #: One process times both, so that a busy machine slows them alike.
@@ -26,10 +25,23 @@ rpart("survived ~ .", titanic)
 rpart("age ~ .", titanic)
 print(middle - start, time.perf_counter() - start)
 """
-_SMALL_FITS = {
-    "kyphosis": "Kyphosis ~ Age + Number + Start",
-    "cu.summary": "Price ~ Mileage + Type + Country",
-}
+_SCRIPT = """
+import time
+start = time.perf_counter()
+import pandas, matplotlib.pyplot
+middle = time.perf_counter()
+import io, sys
+from pyrpart import plotcp, rpart, rpart_plot
+data = pandas.read_csv(sys.argv[1])
+fit = rpart("Status ~ .", data)
+print(fit, file=io.StringIO())
+for draw in (rpart_plot, plotcp):
+    matplotlib.pyplot.close("all")
+    draw(fit)
+    matplotlib.pyplot.savefig(io.BytesIO())
+fit.predict(data)
+print((time.perf_counter() - start) / (middle - start))
+"""
 
 
 def _run(*command, cwd):
@@ -65,21 +77,14 @@ def new_install(_r):
     row("The same in later processes", f"{statistics.median(ratios[1:]):.2f}× `import pandas`")
 
 
-def small_fits(r):
-    for name, formula in _SMALL_FITS.items():
-        data = pyrpart.datasets.load(name)
-        ours = median_seconds(lambda formula=formula, data=data: pyrpart.rpart(formula, data))
-        theirs = r_seconds(r, f"rpart({formula}, {name})")
-        row(
-            f"The default call on `{name}`",
-            f"{duration(ours)}, {theirs / ours:.1f}× as fast as R",
-        )
-
-
-if __name__ == "__main__":
-    header("Cost", "Measured")
-    new_install(None)
-    if RSCRIPT:
-        session = Session()
-        small_fits(session)
-        session.close()
+def script(_r):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "credit.csv"
+        Table("modeldata", "credit_data", "Status").load().to_csv(path, index=False)
+        command = [sys.executable, "-c", _SCRIPT, path]
+        environment = {**os.environ, "MPLBACKEND": "Agg"}
+        ratios = [float(subprocess.check_output(command, env=environment)) for _ in range(5)]
+    row(
+        "A script in a new process: read 4,454 rows, fit, print, save two pictures, predict",
+        f"{statistics.median(ratios):.2f}× the import of pandas and pyplot",
+    )

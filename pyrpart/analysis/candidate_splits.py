@@ -11,10 +11,7 @@ import pandas as pd
 
 from pyrpart.common.arrays import LEFT, Bools, Floats, Ints, Rows
 from pyrpart.common.errors import keywords, match_choice, suggestion
-from pyrpart.engine.records import Target
-from pyrpart.engine.rows.tally import Tally, new_tally
-from pyrpart.engine.search.groups import new_groups
-from pyrpart.engine.search.listing import (
+from pyrpart.engine.candidates import (
     SCORE_COLUMNS,
     describe_rows,
     score_cuts,
@@ -22,7 +19,9 @@ from pyrpart.engine.search.listing import (
     search_levels,
     unit_of_improvement,
 )
-from pyrpart.engine.search.primary import NOISE
+from pyrpart.engine.cart.best_split import NOISE
+from pyrpart.engine.nodes.running_sums import RunningSums, new_groups, new_running_sums
+from pyrpart.engine.records import Target
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.vector import TIMES
@@ -106,7 +105,7 @@ class Search(NamedTuple):
     column: Floats
     #: In the grower's own order, so that every sum rounds as it did when growing.
     rows: Rows
-    tally: Tally
+    tally: RunningSums
 
 
 class Scored(NamedTuple):
@@ -297,7 +296,7 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     data = job.inputs.data
     target = job.inputs.target
     is_inside = (training.position >= at) & (training.position < fit.tree.subtree_end(at))
-    tally = new_tally(len(is_inside), len(target.altered_prior))
+    tally = new_running_sums(len(is_inside), len(target.altered_prior))
     parts = []
     with np.errstate(divide="ignore", invalid="ignore"):
         for var in chosen:

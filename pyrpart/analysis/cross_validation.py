@@ -72,11 +72,13 @@ class CrossValidation(Result):
         return "\n".join(lines), {"Mean errors, and the share of repeats that chose each size": self.cptable}
 
 
-def _repeat(frame: ModelFrame, method: Method, job: Job, n_folds: int, seed: Seed) -> CpTable:
+def _repeat(
+    frame: ModelFrame, method: Method, job: Job, n_folds: int, weights_are_counts: bool, seed: Seed
+) -> CpTable:
     """The cp table, computed just as ``rpart`` does. Only its errors differ between repeats."""
     folds = folds_of(frame, random_labels(frame, n_folds, seed.stream()))
     with growing(job, folds, n_jobs=1) as growth:
-        return make_cp_table(frame, method, job, growth.main_tree().nodes, growth)
+        return make_cp_table(frame, method, job, growth.main_tree().nodes, growth, weights_are_counts)
 
 
 def _fold_count(fit: Model, xval: int | None) -> int:
@@ -144,7 +146,7 @@ def cross_validate(
     n_folds = _fold_count(fit, xval)
     job = make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs, forced_part(fit))
     seeds = draw_seeds("repeats", repeats, seed)
-    work = functools.partial(_repeat, frame, fit.splitter, job, n_folds)
+    work = functools.partial(_repeat, frame, fit.splitter, job, n_folds, fit.weights_are_counts)
     seconds_each = (n_folds + 1) * job.tree_seconds
     tables = run_all("cross_validate", work, seeds, seconds_each, usable_jobs(fit, n_jobs), progress)
 

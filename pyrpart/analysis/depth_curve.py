@@ -14,10 +14,10 @@ from pyrpart.analysis.results import Result
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require, whole_number
 from pyrpart.common.errors import keywords, match_choice, warn
+from pyrpart.engine.cart.xval import held_out_values
 from pyrpart.engine.job import Job
 from pyrpart.engine.records import Folds
 from pyrpart.engine.scheduling import growing
-from pyrpart.engine.validation import held_out_values
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share
 from pyrpart.inference.sampling import Sampling

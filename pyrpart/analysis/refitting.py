@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, FoldLabels, Ints
 from pyrpart.common.checks import whole_number
+from pyrpart.engine.cart.cp_sequence import nested_subtrees
+from pyrpart.engine.quick_refits import QuickRefits
 from pyrpart.engine.records import FORCED_SPLIT, NOTHING_GIVEN, Given
 from pyrpart.formula import ModelFrame
 from pyrpart.kernels.progress import progress_bar
@@ -19,7 +22,7 @@ from pyrpart.model.control import DEFAULT, Control, read_folds
 from pyrpart.model.cp_table import RULES
 from pyrpart.model.edits import ForcedSplit, Pruning
 from pyrpart.model.given_splits import forced_part
-from pyrpart.model.growing import grow_model
+from pyrpart.model.growing import grow_model, quick_refit, quick_refits
 from pyrpart.model.model import Model
 from pyrpart.model.pruning import prune
 from pyrpart.rbase.random import Stream, stream_for
@@ -206,21 +209,37 @@ class Procedure:
         weights = self.frame.weights_or_ones
         if classes := self.method.classes:
             return bool((weights * classes.prior[response.values.astype(np.intp) - 1]).any())
-        return bool(weights.any() and (response.kind != "surv" or response.values[:, -1].any()))
+        return bool(weights.any() and (response.kind != "surv" or (weights * response.values[:, -1]).any()))
+
+    @cached_property
+    def _prepared(self) -> dict[int | None, QuickRefits]:
+        """By the depth of ``gains``, and None for ``outline``."""
+        return {}
+
+    def _refits(self, depth: int | None) -> QuickRefits:
+        if depth not in self._prepared:
+            if depth is None:
+                control, given = replace(self.control, cp=max(self.control.cp, self.pruned_at)), self.given
+            else:
+                control, given = replace(self.control, cp=0.0, maxdepth=depth), NOTHING_GIVEN
+            self._prepared[depth] = quick_refits(self.frame, self.method, control, self.cost, given)
+        return self._prepared[depth]
 
     def outline(self, repeats: Floats, most_splits: int) -> Outline:
         """The tree of a bootstrap sample, pruned to at most this many splits.
 
         The method keeps its priors and its baseline hazard.
         """
-        control = replace(self.control, cp=max(self.control.cp, self.pruned_at), maxcompete=0)
-        resampled = replace(self.resampled(repeats), control=control)
-        if not resampled.has_something_to_fit:
+        drawn = replace(self, frame=replace(self.frame, weights=self.frame.weights_or_ones * repeats))
+        if not drawn.has_something_to_fit:
             return Outline(np.array([-1]), np.array([False]), np.zeros(len(repeats), np.int64))
-        fit = _no_larger(resampled._grown(), most_splits)
-        tree = fit.tree
-        is_given = np.isin(tree.number // 2, fixed_nodes(self.given))
-        return Outline(tree.parent, is_given, fit.router.positions(self.frame.x[fit.router.needed]))
+        if self.frame.groups is None and self.weights_are_counts:
+            frame, counts = replace(self.frame, weights=np.round(drawn.frame.weights_or_ones)), None
+        else:
+            frame, counts = self.frame, repeats.astype(np.int64)
+        nodes, ends = quick_refit(self._refits(None), frame, self.method, counts).pruned(most_splits)
+        is_given = (nodes["number"][:, None] // 2 == fixed_nodes(self.given)).any(axis=1)
+        return Outline(nodes["parent"], is_given, ends.astype(np.int64))
 
     def gains(self, donors: Ints, with_weights: bool, depth: int) -> Floats:
         """The share of the risk that 1, 2, ... splits remove, when each row has its donor's outcome.
@@ -234,13 +253,12 @@ class Procedure:
             offset=None if frame.offset is None else frame.offset[donors],
             weights=frame.weights[donors] if with_weights and frame.weights is not None else frame.weights,
         )
-        control = replace(self.control, cp=0.0, maxdepth=depth, maxcompete=0)
-        procedure = replace(self, frame=shuffled, control=control, given=NOTHING_GIVEN)
         sizes = np.arange(1, 2**depth)
-        if not procedure.has_something_to_fit:
+        if not replace(self, frame=shuffled).has_something_to_fit:
             return np.zeros(len(sizes))
-        table = procedure._grown().subtrees
-        return np.nan_to_num(np.interp(sizes, table.nsplit, 1 - table.rel_error))
+        nodes, _ = quick_refit(self._refits(depth), shuffled, self.method, None)
+        _, nsplit, risk = nested_subtrees(nodes, 0.0)
+        return np.interp(sizes, nsplit, 1 - risk / risk[0]) if risk[0] > 0 else np.zeros(len(sizes))
 
 
 def fixed_nodes(given: Given) -> Ints:

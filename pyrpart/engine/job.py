@@ -1,43 +1,41 @@
 """Getting ready to grow: the work that all of a fit's trees share."""
 
 import functools
-import threading
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.engine.callback import EVALUATE, Adviser
-from pyrpart.engine.criteria.classes import has_classes
+from pyrpart.common.arrays import Floats, Ints, Rows
+from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.interface import CRITERIA
-from pyrpart.engine.criteria.terms import Shrinkage
-from pyrpart.engine.criteria.tweedie import without_offsets
-from pyrpart.engine.records import NOTHING_GIVEN, TWEEDIE, USER, Given, Predictors, Settings, Target
-from pyrpart.engine.rows.ordering import sort_predictors
-from pyrpart.engine.search.groups import EXACT_LEVELS
-from pyrpart.engine.search.reporting import SMALL_TABLE
-from pyrpart.engine.sums.binning import Binning, bin_by_value, can_pool, lay_out_bins, new_binning, pool
-from pyrpart.engine.sums.bins import no_bins
-from pyrpart.engine.sums.survey import NO_UNITS, Root, survey
-from pyrpart.engine.workspace import Inputs
-from pyrpart.kernels.compiling import readable
+from pyrpart.engine.criteria.tweedie_deviance import without_offsets
+from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
+from pyrpart.engine.histograms.binning import (
+    Binning,
+    bin_by_quantiles,
+    bin_by_value,
+    lay_out_bins,
+    new_binning,
+    no_bins,
+)
+from pyrpart.engine.histograms.cells import NO_UNITS, RootRisk, Units, survey
+from pyrpart.engine.nodes.running_sums import EXACT_LEVELS
+from pyrpart.engine.nodes.sorting import sort_predictors
+from pyrpart.engine.nodes.workspace import Inputs
+from pyrpart.engine.records import NOTHING_GIVEN, TWEEDIE, UNSORTED, Given, Predictors, Settings, Target
+from pyrpart.engine.shortcuts.close_calls import SMALL_TABLE
+from pyrpart.engine.shortcuts.switches import NEVER, Shortcuts, shortcuts_in_force
+from pyrpart.kernels.compiling import packed, readable
 from pyrpart.kernels.threads import run_tasks
 
-# These settle only how fast a tree grows, never which tree, unless two Tweedie splits tie but for rounding.
-#: With fewer rows, sorted lists alone are as quick as sums.
-FEWEST_ROWS_TO_SUM = 256
-#: With fewer rows, sorting every predictor at once is quicker than calling back for those that are needed.
-FEWEST_ROWS_TO_DEFER = 2000
 #: Below this ``cp`` a tree is mostly small nodes, full of ties, which need every predictor's sorted list
-#: anyway.
+#: anyway. It settles only how fast a tree grows, never which, unless two Tweedie splits tie but for rounding.
 DEEP_CP = 1e-4
-#: The values that one task bins or sorts, about a tenth of a millisecond's work.
-_VALUES_A_TASK = 1 << 15
-
-#: A predictor is sorted by one thread while the others that need it wait. Predictors share these in turn.
-_SORTING_LOCKS = [threading.Lock() for _ in range(64)]
+#: The values that one task bins or sorts, a few tenths of a millisecond's work.
+_VALUES_A_TASK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,46 +43,62 @@ class Job:
     """All that the engine needs, for any folds."""
 
     inputs: Inputs
-    root: Root
+    root: RootRisk
     adviser: Adviser | None
-    #: By predictor.
-    is_sorted: Bools
 
     def sort(self, var: int) -> None:
         """See that a predictor's order is ready."""
-        with _SORTING_LOCKS[var % len(_SORTING_LOCKS)]:
-            if not self.is_sorted[var]:
-                sort_predictors(self.inputs.data, self.inputs.target.weight, np.array([var], np.int64))
-                self.is_sorted[var] = True
+        if self.inputs.data.length[var] == UNSORTED:
+            sort_predictors(self.inputs.data, self.inputs.target.weight, np.array([var], np.int64), NEVER)
+
+    def with_inputs(self, **changes: Any) -> Self:
+        return replace(self, inputs=self.inputs._replace(**changes))
 
     def with_settings(self, **changes: Any) -> Self:
-        settings = self.inputs.settings._replace(**changes)
-        return replace(self, inputs=self.inputs._replace(settings=settings))
+        return self.with_inputs(settings=self.inputs.settings._replace(**changes))
+
+    def without(self, shortcut: str) -> Self:
+        return self.with_inputs(shortcuts=self.inputs.shortcuts.without(shortcut))
 
     @property
     def n_rows(self) -> int:
         return self.inputs.data.x.shape[1]
 
     @property
+    def has_histograms(self) -> bool:
+        return len(self.inputs.bins.var_of_column) > 0
+
+    @property
     def has_rough_figures(self) -> bool:
         """Whether the main tree's improvements and agreements could differ from R's in their last bits."""
-        return len(self.inputs.bins.var_of_column) > 0 and self.n_rows >= SMALL_TABLE
+        return self.has_histograms and self.n_rows >= SMALL_TABLE
+
+    @functools.cached_property
+    def packed_inputs(self) -> Inputs:
+        return packed(self.inputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another thread may be sorting. The lengths are read first, so any list that they show is whole."""
+        data = self.inputs.data
+        inputs = self.inputs._replace(data=data._replace(length=data.length.copy()))
+        return {"inputs": inputs, "root": self.root, "adviser": self.adviser}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A cluster can deliver arrays that are read-only or misaligned."""
-        vars(self).update({name: _own(value) for name, value in state.items()})
+        vars(self).update({name: owned(value) for name, value in state.items()})
 
     @functools.cached_property
     def tree_seconds(self) -> float:
         """A rough guess at the time that one tree takes."""
-        data, bins, target, _, settings, _ = self.inputs
+        data, bins, target, _, settings, _, _, _ = self.inputs
         p, n = data.x.shape
         depth = min(settings.maxdepth, max(1, (n // settings.minsplit).bit_length()))
         if settings.cp >= 0.001:
             depth = min(depth, 6)
         # A summed predictor takes about a fifth of the time of a sorted one, except in a deep tree.
         summed = len(bins.var_of_column) if _finest_share(settings) >= DEEP_CP else 0
-        seconds = 2e-9 * (n + 10) * (p - 0.8 * summed + 1) * depth
+        nodes = min(n / settings.minsplit, 1 / _finest_share(settings))
+        seconds = 2e-9 * n * (p - 0.8 * summed + 1) * depth + 2e-7 * (p + 5) * nodes
         channels = len(target.altered_prior)
         if channels > 2:
             subsets = np.exp2(np.minimum(data.levels, min(n, EXACT_LEVELS))).sum()
@@ -92,11 +106,11 @@ class Job:
         return seconds
 
 
-def _own(value: Any) -> Any:
+def owned(value: Any) -> Any:
     """The value, with any array in it copied unless it is contiguous, aligned and writeable."""
     if isinstance(value, np.ndarray):
         return np.require(value, requirements=["C", "A", "W"])
-    return type(value)(*map(_own, value)) if isinstance(value, tuple) else value
+    return type(value)(*map(owned, value)) if isinstance(value, tuple) else value
 
 
 def prepare(
@@ -110,38 +124,43 @@ def prepare(
     n_jobs: int | None = None,
 ) -> Job:
     """Survey the response, and bin or sort each predictor."""
+    target = readable_target(target)
+    p, n = x.shape
+    data = Predictors(
+        readable(x, np.float64),
+        levels,
+        readable(cost, np.float64),
+        order=np.empty((p + 1, n), np.uint32),
+        length=np.array([UNSORTED] * (p + 1), np.int64),
+        tied=np.zeros(p, np.bool_),
+    )
+    shortcuts = shortcuts_in_force()
+    binning = new_binning(data) if n >= shortcuts.histograms_from and not adviser else None
+
+    step = max(1, _VALUES_A_TASK // n)
+    arrange = functools.partial(_arrange, data, target, settings, shortcuts, binning)
+    tasks: list[Callable[[], Any]] = [
+        functools.partial(arrange, np.arange(first, min(first + step, p))) for first in range(0, p, step)
+    ]
+    # The first predictor takes longest, if it is sorted, and so it starts first.
+    rows = np.arange(n, dtype=np.uint32)
+    tasks.insert(1, functools.partial(assess_root, target, adviser, rows, binning is not None))
+    seconds = 5e-9 * (x.size + 2 * n)
+    root, units = run_tasks(operator.call, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
+
+    if binning and units is not NO_UNITS:
+        bins = lay_out_bins(binning, units.width, n, _finest_share(settings))
+    else:
+        bins = no_bins(p)
+    return Job(Inputs(data, bins, target, units, settings, given, shortcuts), root, adviser)
+
+
+def readable_target(target: Target) -> Target:
+    """The target as the kernels take it."""
     if target.criterion not in CRITERIA:
         raise ValueError(f"The engine has no criterion {target.criterion!r}.")
     fields: list[Any] = [readable(each, np.float64) if type(each) is np.ndarray else each for each in target]
-    target = Target(*fields)
-    x = readable(x, np.float64)
-    cost = readable(cost, np.float64)
-    if target.criterion == TWEEDIE:
-        target = without_offsets(target)
-    p, n = x.shape
-    orders = np.empty((p + 1, n), np.uint32)
-    data = Predictors(x, levels, cost, orders, np.empty(p + 1, np.int64), np.zeros(p, np.bool_))
-    is_sorted = np.zeros(p, np.bool_)
-    binning = new_binning(data) if n >= FEWEST_ROWS_TO_SUM and target.criterion != USER else None
-
-    def look_at_response() -> Any:
-        return (_user_root(adviser, target, n), NO_UNITS) if adviser else survey(target, binning is not None)
-
-    step = max(1, _VALUES_A_TASK // n)
-    batches = [np.arange(first, min(first + step, p)) for first in range(0, p, step)]
-    arrange = functools.partial(_arrange, data, target, settings, binning, is_sorted)
-    tasks: list[Callable[[], Any]] = [functools.partial(arrange, batch) for batch in batches]
-    # The first predictor takes longest, if it is sorted, and so it starts first.
-    tasks.insert(1, look_at_response)
-    seconds = 5e-9 * (x.size + 2 * n)
-    root, units = run_tasks(lambda task: task(), tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
-
-    bins = (
-        lay_out_bins(binning, units.width, n, _finest_share(settings))
-        if binning and units is not NO_UNITS
-        else no_bins(p)
-    )
-    return Job(Inputs(data, bins, target, units, settings, given), root, adviser, is_sorted)
+    return without_offsets(Target(*fields)) if target.criterion == TWEEDIE else Target(*fields)
 
 
 def _finest_share(settings: Settings) -> float:
@@ -153,31 +172,32 @@ def _arrange(
     data: Predictors,
     target: Target,
     settings: Settings,
+    shortcuts: Shortcuts,
     binning: Binning | None,
-    is_sorted: Bools,
     variables: Ints,
 ) -> None:
     """Bin these predictors, and sort those whose order is sure to be needed."""
-    n = data.x.shape[1]
+    if not binning:
+        sort_predictors(data, target.weight, variables, shortcuts.radix_sort_from)
+        return
+    bin_by_value(data, binning, variables)
+    is_unbinned = binning.n_bins[variables] == 0
     is_deep = _finest_share(settings) < DEEP_CP
-    to_sort = variables
-    if binning:
-        bin_by_value(data, binning, variables)
-        is_unbinned = binning.n_bins[variables] == 0
-        if n >= FEWEST_ROWS_TO_DEFER and not is_deep:
-            # Risks are summed in the first predictor's order, unless they come from counts of classes.
-            is_first = (variables == 0) & (len(target.weight) > 0 or not has_classes(target))
-            to_sort = variables[is_unbinned | is_first]
-    if len(to_sort):
-        sort_predictors(data, target.weight, to_sort)
-        is_sorted[to_sort] = True
-    if binning and can_pool(n, len(target.altered_prior)) and not is_deep:
-        to_pool = variables[is_unbinned & (data.levels[variables] == 0)]
-        if len(to_pool):
-            pool(data, binning, to_pool)
+    is_needed = is_unbinned | (is_deep or not shortcuts.deferred_sorting)
+    # Risks are summed in the first predictor's order, unless they come from counts of classes.
+    is_needed[0] |= variables[0] == 0 and (len(target.weight) > 0 or not has_classes(target))
+    if is_needed.any():
+        sort_predictors(data, target.weight, variables[is_needed], shortcuts.radix_sort_from)
+    # With three or more classes each strays on its own inside a wide bin, so the bounds rule out little.
+    if data.x.shape[1] >= shortcuts.quantile_bins_from and len(target.altered_prior) <= 2 and not is_deep:
+        bin_by_quantiles(data, binning, variables[is_unbinned & (data.levels[variables] == 0)])
 
 
-def _user_root(adviser: Adviser, target: Target, n: int) -> Root:
+def assess_root(
+    target: Target, adviser: Adviser | None, rows: Rows, for_sums: bool
+) -> tuple[RootRisk, Units]:
+    if not adviser:
+        return survey(target, rows, for_sums)
     answer = np.zeros((2, target.width + 2))
-    adviser(EVALUATE, np.arange(n, dtype=np.uint32), answer)
-    return Root(answer.item(0, 0), False, 0.0, Shrinkage(0.0, 0.0))
+    adviser(EVALUATE, rows, answer)
+    return RootRisk(answer.item(0, 0)), NO_UNITS

@@ -2,27 +2,52 @@
 
 import contextlib
 import functools
-from collections.abc import Generator, Iterator
-from typing import NamedTuple
+import itertools
+import math
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyrpart.common.arrays import Floats, Ints, Rows
-from pyrpart.engine.batches import Grower, Grown
-from pyrpart.engine.job import DEEP_CP, Job
-from pyrpart.engine.pruning_path import find_openings
-from pyrpart.engine.records import SETTLED, STOP, Folds
-from pyrpart.engine.search.primary import could_be_noise
+from pyrpart.common.arrays import Bools, Floats, Ints, Rows, Sides
+from pyrpart.engine.cart.best_split import could_be_noise
+from pyrpart.engine.cart.cp_sequence import find_openings
+from pyrpart.engine.cart.grower import Verdict, grow_trees
+from pyrpart.engine.criteria.gini_and_information import has_classes
+from pyrpart.engine.criteria.user_written import NO_QUESTIONS, Answering
+from pyrpart.engine.job import DEEP_CP, Job, owned
+from pyrpart.engine.nodes.store import new_store
+from pyrpart.engine.nodes.workspace import PLAN, new_workspace
+from pyrpart.engine.records import SETTLED, STOP, Folds, Nodes, Splits
+from pyrpart.engine.shortcuts.pilot import NO_PILOT, Forecast, Pilot, forecast_from, inner_nodes, new_pilot
+from pyrpart.kernels.compiling import packed
 from pyrpart.kernels.progress import progress_bar
-from pyrpart.kernels.threads import LONG_SECONDS, THREAD_SECONDS, count_jobs, iterate_tasks, run_tasks
+from pyrpart.kernels.threads import LONG_SECONDS, count_jobs, iterate_tasks, run_tasks
 
 #: Above the complexity of any split that is not forced, even when scaled for a fold.
 _BEYOND_ALL = 1e300
-#: In a smaller table most of the time goes into searching, which a pilot does not spare the other trees.
-_FEWEST_ROWS_TO_PILOT = 2000
+_NO_NODES = np.empty(0, np.int64)
 
 
-class HeldOut(NamedTuple):
+class Grown(NamedTuple):
+    """The main tree, or some folds' trees end to end."""
+
+    trees: range
+    nodes: Nodes
+    values: Floats
+    #: Only the main tree has these.
+    splits: Splits
+    sides: Sides
+    #: The position where each row ended: for folds as they list their rows, and otherwise by row.
+    ends: Rows
+    verdict: Verdict
+    #: How far the complexities can be from R's.
+    tolerance: float
+    #: By predictor: whether some division of its levels was approximate.
+    approximate: Bools
+
+
+class FoldTrees(NamedTuple):
     """Some folds' trees, with the rows that they held out."""
 
     grown: Grown
@@ -31,12 +56,149 @@ class HeldOut(NamedTuple):
     opening: Ints
 
 
+class Worker:
+    """One thread's workspace, which serves one call of the grower at a time."""
+
+    def __init__(self, job: Job, room: int, pilot: Pilot, progress_flags: Ints) -> None:
+        self.room = room
+        self._answering = job.adviser and Answering(
+            job.adviser, room, job.inputs.target.width, progress_flags
+        )
+        questions = self._answering.questions if self._answering else NO_QUESTIONS
+        self._work = new_workspace(job.inputs, room, pilot, questions, progress_flags)
+        self._packed_work = packed(self._work)
+
+    def grow(
+        self, job: Job, folds: Folds, trees: range, plan: dict[str, Any], reported: Ints = _NO_NODES
+    ) -> Grown:
+        """``plan`` has fields of ``PLAN``. The rest are 0."""
+        work = self._work
+        plan = {"smallest": math.inf, **plan}
+        for scale in itertools.count():
+            # The trees start again with a larger store for as long as they overflow it.
+            store = new_store(job.inputs, plan.get("keeps_splits", False), len(trees), 4**scale)
+            work.plan[0] = tuple(plan.get(name, 0) for name in PLAN.names or ())
+            work.approximate[:] = False
+            verdict = grow_trees(
+                job.packed_inputs, folds, trees.start, trees.stop, reported, self._packed_work, store
+            )
+            if work.progress_flags[STOP]:
+                # Whatever stopped it, a tree that was cut short must never be used.
+                raise (
+                    self._answering.failures[0]
+                    if self._answering and self._answering.failures
+                    else KeyboardInterrupt
+                )
+            if verdict.is_complete:
+                break
+        n_nodes, n_splits, n_sides = store.used.tolist()
+        is_by_row = trees.start == 0 or len(job.inputs.counts)
+        return Grown(
+            trees,
+            store.nodes[:n_nodes].copy(),
+            store.values[:n_nodes].copy(),
+            store.splits[:n_splits].copy(),
+            store.sides[:n_sides].copy(),
+            work.ends.copy() if is_by_row else work.ends.take(_held_out_by(folds, trees)),
+            verdict,
+            plan["tolerance"],
+            work.approximate.copy(),
+        )
+
+
+def _held_out_by(folds: Folds, trees: range) -> Rows:
+    return folds.rows[folds.end[trees.start - 1] : folds.end[trees.stop - 1]]
+
+
+def plan_for(job: Job, is_exactness_needed: bool) -> dict[str, Any]:
+    """For a tree that reports no node. With exactness, its values and risks are R's to the last bit."""
+    _, _, target, units, settings, _, shortcuts, _ = job.inputs
+    if has_classes(target) and units.exact_weights:
+        # Then only a node's weight adjusted by the priors can round.
+        from_sums = not is_exactness_needed or all(each % 1 == 0 for each in target.prior_ratio.tolist())
+    else:
+        from_sums = not is_exactness_needed and settings.cp >= DEEP_CP
+    from_sums &= shortcuts.risks_from_sums
+    alpha = settings.cp * job.root.risk
+    return {
+        "is_constant": job.root.is_constant,
+        "alpha": alpha,
+        "least_price": alpha,
+        "risks_from_sums": from_sums,
+        "tolerance": job.root.tolerance if from_sums else 0.0,
+    }
+
+
+class Batches:
+    """Grows any run of a fit's trees, in any thread or process."""
+
+    def __init__(self, job: Job, folds: Folds, exact_values: bool, forecast: Forecast | None = None) -> None:
+        self.job = job
+        self.folds = folds
+        self.exact_values = exact_values
+        self.forecast = forecast
+        self.progress_flags = np.zeros(SETTLED + len(folds.ratio), np.int64)
+        self._pilot = NO_PILOT
+        #: Left by finished batches for later ones, since fresh memory is slow to touch.
+        self._idle: list[Worker] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process starts with memory of its own. It gets the forecast, but no pilot to follow."""
+        return _unpickled_batches, (self.job, self.folds, self.exact_values, self.forecast)
+
+    def __call__(self, trees: range, largest: float = 0.0, is_careful: bool = False) -> Grown:
+        """``largest`` is the largest improvement in earlier trees. With care, risks are summed as in R."""
+        forecast = None if is_careful else self.forecast
+        plan = plan_for(self.job, is_careful or self.exact_values or trees.start == 0) | {"largest": largest}
+        if trees.start:
+            if forecast:
+                plan["least_price"] = max(forecast.least_price, plan["alpha"])
+            return self._grow(trees, plan)
+        plan |= {"least_price": 0.0, "keeps_splits": True, "reports_all": forecast is None}
+        grown = self._grow(trees, plan, forecast.inner_nodes if forecast else _NO_NODES)
+        if forecast and not np.array_equal(inner_nodes(grown.nodes), forecast.inner_nodes):
+            return self(trees, largest, is_careful=True)
+        return grown
+
+    def grow_pilot(self, has_cp_table: bool) -> None:
+        """Call this before any other tree is grown. Without a cp table, folds may be pruned at any price."""
+        inputs = self.job.inputs
+        if inputs.shortcuts.following:
+            self._pilot = new_pilot(inputs.data, inputs.bins.start.item(-1))
+        plan = plan_for(self.job, is_exactness_needed=False) | {"is_pilot": True}
+        nodes = self._grow(range(1), plan).nodes
+        # ``is_doomed`` allows a price above alpha only if no split is forced.
+        self.forecast = forecast_from(nodes, plan["alpha"], has_cp_table and not len(inputs.given.number))
+
+    def _grow(self, trees: range, plan: dict[str, Any], reported: Ints = _NO_NODES) -> Grown:
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = Worker(self.job, self.job.n_rows, self._pilot, self.progress_flags)
+        grown = worker.grow(self.job, self.folds, trees, plan, reported)
+        self._idle.append(worker)
+        return grown
+
+
+def _unpickled_batches(job: Job, folds: Folds, exact_values: bool, forecast: Forecast | None) -> Batches:
+    return Batches(job, owned(folds), exact_values, owned(forecast))
+
+
 def _does_pilot_pay(job: Job, folds: Folds) -> bool:
     """It saves work for folds, and for a main tree that sums each reported split again in R's order."""
-    _, bins, _, units, settings, _ = job.inputs
-    is_possible = len(bins.var_of_column) > 0 and settings.cp >= DEEP_CP and settings.maxdepth > 0
-    is_needed = len(folds.rows) > 0 or settings.exact_figures or not units.exact_masses
-    return is_possible and is_needed and job.n_rows >= _FEWEST_ROWS_TO_PILOT
+    _, _, _, units, settings, _, shortcuts, _ = job.inputs
+    is_possible = job.has_histograms and settings.cp >= DEEP_CP and settings.maxdepth > 0
+    is_needed = len(folds.rows) > 0 or not shortcuts.figures_from_sums or not units.exact_masses
+    return is_possible and is_needed and job.n_rows >= shortcuts.pilot_from
+
+
+def _share_out(trees: range, workers: int, seconds_each: float) -> Iterator[range]:
+    """Each batch costs some Python, so quick trees go several at a time. The last ones are the smallest."""
+    most = int(LONG_SECONDS / 10 / (seconds_each + 1e-9)) + 1
+    while trees:
+        size = min(-(-len(trees) // workers), most)
+        yield trees[:size]
+        trees = trees[size:]
 
 
 class Growth:
@@ -48,92 +210,93 @@ class Growth:
         self._n_jobs = n_jobs
         self._largest = 0.0
         self._n_trees = len(folds.ratio) - first_tree
-        # With folds, each thread has trees of its own to grow.
-        is_alone = not len(folds.rows) and not job.adviser
-        threads_a_tree = count_jobs(n_jobs, job.tree_seconds) if is_alone else 1
-        self._start(Grower(job, folds, exact_values, threads_a_tree), first_tree)
+        self._start(Batches(job, folds, exact_values), first_tree)
 
-    def _start(self, grower: Grower, first_tree: int) -> None:
+    def _start(self, batches: Batches, first_tree: int) -> None:
+        self._batches = batches
+        # A user's functions need not be safe in threads. They run in the caller's, where Ctrl-C reaches them.
+        self._seconds_each = 0.0 if batches.job.adviser else batches.job.tree_seconds
+        self._grown = self._grow_all(batches, range(first_tree, len(batches.folds.ratio)))
+
+    def _grow_all(self, batches: Batches, trees: range) -> Generator[Grown, None, None]:
         """The trees wait for the pilot, if there is one, but not for each other."""
-        job = grower.job
-        end = len(grower.folds.ratio)
-        each = job.tree_seconds
-        self._seconds = each * (end - first_tree)
-        self._grower = grower
-        if job.adviser:
-            # Ctrl-C must not land in a callback, so even quick work goes to a thread.
-            self._n_jobs = 1
-            self._seconds += LONG_SECONDS
-        # Each batch costs some Python, so quick trees go several at a time.
-        size = end if self._seconds < THREAD_SECONDS else int(THREAD_SECONDS / (each or 1)) + 1
-        tasks = [range(begin, min(begin + size, end)) for begin in range(1, end, size)]
-        if first_tree == 0:
-            tasks.insert(0, range(1))
-        self._batches = self._grow_all(grower, tasks)
-
-    def _grow_all(self, grower: Grower, tasks: list[range]) -> Generator[Grown, None, None]:
-        if _does_pilot_pay(grower.job, grower.folds):
-            run_tasks(grower.grow_pilot, [tasks[0].start == 0], seconds=grower.job.tree_seconds, n_jobs=1)
-        yield from iterate_tasks(grower, tasks, seconds=self._seconds, n_jobs=self._n_jobs)
+        has_main_tree = 0 in trees
+        if _does_pilot_pay(batches.job, batches.folds):
+            run_tasks(batches.grow_pilot, [has_main_tree], seconds=self._seconds_each, n_jobs=1)
+        seconds = self._seconds_each * len(trees)
+        workers = count_jobs(self._n_jobs, seconds)
+        tasks = [range(1)] * has_main_tree + [*_share_out(trees[has_main_tree:], workers, self._seconds_each)]
+        yield from iterate_tasks(batches, tasks, seconds=seconds, n_jobs=self._n_jobs)
 
     @property
     def is_quick(self) -> bool:
         """Whether it will surely end before a progress bar would appear."""
-        return self._seconds < LONG_SECONDS / 10
+        return not self._batches.job.adviser and self._seconds_each * self._n_trees < LONG_SECONDS / 10
 
     def stop(self) -> None:
-        self._grower.progress_flags[STOP] = 1
-        self._batches.close()
-        self._grower.release()
+        self._batches.progress_flags[STOP] = 1
+        self._grown.close()
 
     def share_done(self) -> float:
-        rows = self._grower.job.n_rows * self._n_trees
-        return self._grower.progress_flags[SETTLED:].sum() / rows
+        return self._batches.progress_flags[SETTLED:].sum() / (self._batches.job.n_rows * self._n_trees)
 
     def _accept(self, grown: Grown) -> None:
-        self._largest = max(self._largest, grown.largest)
-        flags = self._grower.progress_flags
-        flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = self._grower.job.n_rows
+        self._largest = max(self._largest, grown.verdict.largest)
+        flags = self._batches.progress_flags
+        flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = self._batches.job.n_rows
 
     def main_tree(self) -> Grown:
-        grown = next(self._batches)
-        grower = self._grower
-        if len(grown.nodes) == 1 and len(grower.folds.rows) and not grower.forecast:
-            # Only the folds' roots are needed. A pilot would have told them so.
-            self.stop()
-            self._start(
-                Grower(grower.job.with_settings(maxdepth=0), grower.folds, grower.needs_exact_values), 1
+        grown = next(self._grown)
+        batches = self._batches
+        job = batches.job
+        nodes = grown.nodes
+        if len(batches.folds.rows):
+            is_too_fine = (
+                job.root.finest_fit > 0 and nodes["risk"][nodes["right"] == 0].sum() < job.root.finest_fit
             )
+            # If the tree has no split, only the folds' roots are needed. A pilot would have told them so.
+            if is_too_fine or (len(nodes) == 1 and not batches.forecast):
+                self.stop()
+                job = job.with_settings(maxdepth=0) if len(nodes) == 1 else job
+                self._start(Batches(job, batches.folds, batches.exact_values or is_too_fine), 1)
         self._accept(grown)
         return grown
 
-    def fold_trees(self, thresholds: Floats) -> Iterator[HeldOut]:
+    def fold_trees(self, thresholds: Floats) -> Iterator[FoldTrees]:
         """The folds' trees in order, for these descending thresholds in the main tree's units of risk.
 
         R ignores an improvement that is tiny beside the largest one in any earlier tree, which a fold cannot
         know as it grows. Risks from sums can leave a decision too close to call, or mislead the pilot. All
-        are rare, and then the batch is grown again with care.
+        are rare, and then that fold is grown again with care.
         """
-        folds = self._grower.folds
-        forecast = self._grower.forecast
+        folds = self._batches.folds
+        forecast = self._batches.forecast
         is_misled = forecast is not None and thresholds[-1] < forecast.least_price
         thresholds = np.minimum(thresholds, _BEYOND_ALL)
-        for grown in self._batches:
-            ratios = folds.ratio[grown.trees.start : grown.trees.stop]
-            opening, scaled, is_near = find_openings(grown.nodes, thresholds, ratios, grown.tolerance)
-            is_noise = could_be_noise(grown.smallest, self._largest)
-            if is_near or is_noise or is_misled or grown.is_doubtful:
-                grown = self._grow_with_care(grown.trees)
-                opening, scaled, _ = find_openings(grown.nodes, thresholds, ratios, 0.0)
-            thresholds = scaled
-            self._accept(grown)
-            rows = folds.rows[folds.end[grown.trees.start - 1] : folds.end[grown.trees.stop - 1]]
-            yield HeldOut(grown, rows, opening)
+        for batch in self._grown:
+            waiting = [batch]
+            while waiting:
+                grown = waiting.pop()
+                trees = grown.trees
+                _, its_largest, smallest, is_doubtful = grown.verdict
+                ratios = folds.ratio[trees.start : trees.stop]
+                opening, scaled, is_close = find_openings(grown.nodes, thresholds, ratios, grown.tolerance)
+                largest = max(self._largest, its_largest) if len(trees) > 1 else self._largest
+                if is_close or is_misled or is_doubtful or could_be_noise(smallest, largest):
+                    if len(trees) > 1:
+                        # Each is judged alone, so that no result depends on how the trees were shared out.
+                        waiting = self._grow_singly(self._batches, trees)[::-1]
+                        continue
+                    with_care = functools.partial(self._batches, largest=self._largest, is_careful=True)
+                    [grown] = self._grow_singly(with_care, trees)
+                    opening, scaled, _ = find_openings(grown.nodes, thresholds, ratios, 0.0)
+                thresholds = scaled
+                self._accept(grown)
+                yield FoldTrees(grown, _held_out_by(folds, trees), opening)
 
-    def _grow_with_care(self, trees: range) -> Grown:
-        again = functools.partial(self._grower, largest=self._largest, is_careful=True)
-        [grown] = iterate_tasks(again, [trees], seconds=self._seconds, n_jobs=1)
-        return grown
+    def _grow_singly(self, grow: Callable[[range], Grown], trees: range) -> list[Grown]:
+        tasks = [range(tree, tree + 1) for tree in trees]
+        return run_tasks(grow, tasks, seconds=self._seconds_each * len(trees), n_jobs=1)
 
 
 @contextlib.contextmanager

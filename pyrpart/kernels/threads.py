@@ -1,11 +1,13 @@
 """Running independent tasks: at once, on threads, or on the joblib backend that the user has chosen."""
 
+import contextlib
 import functools
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 Task = TypeVar("Task")
@@ -13,21 +15,39 @@ Result = TypeVar("Result")
 
 #: Shorter work is done at once, as waking a thread would cost more than it saves.
 THREAD_SECONDS = 0.0005
-#: Longer work never runs in the calling thread, which therefore stays open to Ctrl-C. It also repays the
-#: tenth of a second that importing joblib takes.
+#: Longer work never runs in the main thread, which therefore stays open to Ctrl-C. It also repays the tenth
+#: of a second that importing joblib takes.
 LONG_SECONDS = 0.2
-#: Threads are started only as they are needed, so this limits nothing but mistakes.
-_MOST_THREADS = 1024
+#: On Windows, Ctrl-C cannot break a wait, so waits are no longer than this.
+_WAIT_SECONDS = 0.1
 
-
-@functools.cache
-def thread_pool() -> ThreadPoolExecutor:
-    """Its idle threads wait for the next fit, since starting one takes as long as a small tree does."""
-    return ThreadPoolExecutor(_MOST_THREADS, "pyrpart")
-
+#: The inboxes of the threads that wait for work, since starting one takes as long as a small tree does.
+#: This is not ``concurrent.futures``, whose locks are taken in Python code. Ctrl-C can leave one of those
+#: held, and then the next fit, or Python's exit, waits for ever. A ``SimpleQueue`` acts in a single step.
+_idle: list[SimpleQueue[Callable[[], None]]] = []
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=thread_pool.cache_clear)
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+        _idle.append(inbox)
+
+
+def _hand_over(work: Callable[[], None]) -> bool:
+    """Have another thread do this. False if none can be started, as when Python is shutting down."""
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        try:
+            threading.Thread(target=_serve, args=[inbox], name="pyrpart", daemon=True).start()
+        except RuntimeError:
+            return False
+    inbox.put(work)
+    return True
 
 
 @functools.cache
@@ -39,15 +59,15 @@ def _usable_cores() -> int:
 
 
 def _joblib_if_in_use(seconds: float) -> Any:
-    """Until someone has imported joblib, no one has configured it."""
-    if seconds > LONG_SECONDS:
+    """Until someone has imported joblib, no one has configured it. Once the main thread ends, no one can."""
+    if seconds > LONG_SECONDS and threading.main_thread().is_alive():
         import joblib  # noqa: F401
     return sys.modules.get("joblib")
 
 
 def count_jobs(n_jobs: int | None, seconds: float) -> int:
     """The workers for work of this length. None follows ``joblib.parallel_config``, or else is every core."""
-    if seconds < THREAD_SECONDS:
+    if seconds < THREAD_SECONDS or n_jobs == 1:
         return 1
     joblib = _joblib_if_in_use(seconds)
     if joblib and n_jobs is None:
@@ -81,15 +101,16 @@ def iterate_tasks(
 ) -> Generator[Result, None, None]:
     """Yield ``function(task)`` for each task in order. ``seconds`` estimates the whole work."""
     workers = min(count_jobs(n_jobs, seconds), len(tasks))
-    joblib = _joblib_if_in_use(seconds)
-    backend = workers > 1 and not shared_memory and joblib and _chosen_backend(joblib)
+    joblib: Any = workers > 1 and not shared_memory and _joblib_if_in_use(seconds)
+    backend = joblib and _chosen_backend(joblib)
+    caller_works = seconds <= LONG_SECONDS or threading.current_thread() is not threading.main_thread()
     if backend:
         form = "generator" if backend.supports_return_generator else "list"
         # Predictors are sorted on demand, which joblib's read-only memory maps would not allow.
         parallel = joblib.Parallel(workers, return_as=form, max_nbytes=None)
         yield from parallel(joblib.delayed(function)(task) for task in tasks)
-    elif workers > 1 or seconds > LONG_SECONDS:
-        yield from _on_threads(function, tasks, workers, caller_works=seconds <= LONG_SECONDS)
+    elif workers > 1 or not caller_works:
+        yield from _on_threads(function, tasks, workers, caller_works)
     else:
         yield from map(function, tasks)
 
@@ -97,34 +118,40 @@ def iterate_tasks(
 def _on_threads(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, caller_works: bool
 ) -> Generator[Result, None, None]:
-    results: deque[Future[Result]] = deque(Future() for _ in tasks)
-    waiting = deque(zip(tasks, results, strict=True))
+    waiting = deque(enumerate(tasks))
+    #: Each task's place, with its result or else its error.
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
 
-    def do_next_task() -> bool:
+    def do_next_task(errors: type[BaseException]) -> bool:
         try:
-            task, result = waiting.popleft()
+            place, task = waiting.popleft()
         except IndexError:
             return False
         try:
-            result.set_result(function(task))
-        except Exception as error:
-            result.set_exception(error)
-        except BaseException as interruption:
-            result.set_exception(interruption)
-            raise
+            finished.put((place, function(task), None))
+        except errors as error:
+            finished.put((place, None, error))
         return True
 
     def work() -> None:
-        while do_next_task():
+        while do_next_task(BaseException):
             pass
 
     try:
-        for _ in range(workers - caller_works):
-            thread_pool().submit(work)
-        while results:
-            while caller_works and not results[0].done() and do_next_task():
-                pass
-            yield results.popleft().result()
+        helpers = sum(_hand_over(work) for _ in range(workers - caller_works))
+        early = {}
+        for wanted in range(len(tasks)):
+            while wanted not in early:
+                # In the caller's own task, Ctrl-C is raised at once.
+                if (caller_works or not helpers) and finished.empty():
+                    do_next_task(Exception)
+                with contextlib.suppress(Empty):
+                    place, result, error = finished.get(timeout=_WAIT_SECONDS)
+                    early[place] = result, error
+            result, error = early.pop(wanted)
+            if error is not None:
+                raise error
+            yield result
     finally:
         waiting.clear()
 

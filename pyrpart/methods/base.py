@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.engine.callback import Adviser
+from pyrpart.engine.criteria.user_written import Adviser
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share

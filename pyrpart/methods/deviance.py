@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.engine.deviance import deviances
+from pyrpart.engine.criteria.unit_deviance import deviances
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share
 from pyrpart.methods.base import Cases, Method, Metric

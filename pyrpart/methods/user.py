@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.common.checks import list_field, require
 from pyrpart.common.errors import suggestion, warn
-from pyrpart.engine.callback import EVALUATE, Adviser
+from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
 from pyrpart.engine.records import USER, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method, Nodes, RFit

@@ -9,8 +9,8 @@ import pandas as pd
 
 from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Bools, Floats, Sides
 from pyrpart.common.errors import first_few, keywords, suggestion
-from pyrpart.engine.records import FORCED_SPLIT, GIVEN_LEAF, GIVEN_SPLIT
-from pyrpart.engine.search.row_cuts import midpoint
+from pyrpart.engine.cart.numeric_splits import midpoint
+from pyrpart.engine.records import FORCED_PREDICTOR, FORCED_SPLIT, GIVEN_LEAF, GIVEN_SPLIT
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.levels import as_text, text_list
@@ -21,7 +21,7 @@ from pyrpart.formula.expressions.parser import parse
 from pyrpart.formula.expressions.syntax import Node
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.edits import ForcedSplit
-from pyrpart.model.given_splits import GivenNode, Rule, as_given, rule_at
+from pyrpart.model.given_splits import GivenNode, Rule, as_given, forced_node, rule_at
 from pyrpart.model.growing import grow_model
 from pyrpart.model.model import AnyModel, Model, Training
 from pyrpart.model.pruning import cut_below, prune
@@ -189,9 +189,9 @@ def force_split(
     The split gets its real improvement, competitors and surrogates. It may break ``minsplit`` and
     ``minbucket``. It and the path down to it survive any pruning, and only ``snip_rpart`` removes them.
 
-    The fit's own folds are grown again with those splits held fixed, so the two fits' ``xerror`` show what
-    the choice cost. A cut that was chosen by looking at the data flatters ``xerror``, since no fold chooses
-    anew.
+    The fit's own folds are grown again with those splits, so the two fits' ``xerror`` show what the choice
+    cost. Where only a predictor is named, each fold finds its own best split on it. A condition is the same
+    in every fold, so one that was chosen by looking at the data flatters ``xerror``.
 
     Parameters
     ----------
@@ -233,7 +233,8 @@ def force_split(
 
     stays = np.ones(len(fit.tree), bool)
     stays[at : fit.tree.subtree_end(at)] = False
-    given = {**_rest_of_tree(fit, stays), **_path_to(fit, at), number: GivenNode(FORCED_SPLIT, rule)}
+    kind = FORCED_SPLIT if is_fixed else FORCED_PREDICTOR
+    given = {**_rest_of_tree(fit, stays), **_path_to(fit, at), number: GivenNode(kind, rule)}
     grown = grow_model(
         type(fit),
         training.frame,
@@ -242,6 +243,7 @@ def force_split(
         fit.cost,
         given=as_given(given),
         fold_labels=training.folds,
+        weights_are_counts=fit.weights_are_counts,
         n_jobs=n_jobs,
         progress=progress,
     )
@@ -330,7 +332,7 @@ def _path_to(fit: Model, at: int) -> dict[int, GivenNode]:
     """The splits above a node."""
     path = {}
     while (at := fit.tree.parent.item(at)) >= 0:
-        path[fit.tree.number.item(at)] = GivenNode(FORCED_SPLIT, rule_at(fit, at))
+        path[fit.tree.number.item(at)] = forced_node(fit, at)
     return path
 
 
@@ -342,9 +344,10 @@ def _rest_of_tree(fit: Model, stays: np.ndarray) -> dict[int, GivenNode]:
     for at in np.flatnonzero(stays & ~was_pruned).tolist():
         if tree.is_leaf[at]:
             nodes[tree.number.item(at)] = GivenNode(GIVEN_LEAF)
+        elif tree.complexity[at] == math.inf:
+            nodes[tree.number.item(at)] = forced_node(fit, at)
         else:
-            kind = FORCED_SPLIT if tree.complexity[at] == math.inf else GIVEN_SPLIT
-            nodes[tree.number.item(at)] = GivenNode(kind, rule_at(fit, at))
+            nodes[tree.number.item(at)] = GivenNode(GIVEN_SPLIT, rule_at(fit, at))
     return nodes
 
 

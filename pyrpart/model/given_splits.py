@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrpart.common.arrays import NEITHER, Sides
-from pyrpart.engine.records import FORCED_SPLIT, NOTHING_GIVEN, SPLIT, Given
+from pyrpart.engine.records import FORCED_PREDICTOR, FORCED_SPLIT, NOTHING_GIVEN, SPLIT, Given
 from pyrpart.model.model import Model
 
 NO_SIDES = np.empty(0, np.int8)
@@ -61,9 +61,15 @@ def as_given(nodes: dict[int, GivenNode]) -> Given:
     )
 
 
+def forced_node(fit: Model, at: int) -> GivenNode:
+    """A split that was forced or lies above one. If only its predictor was named, a tree finds its cut."""
+    is_free = any(each.node == fit.tree.number[at] and not each.fixed for each in fit.forced)
+    return GivenNode(FORCED_PREDICTOR if is_free else FORCED_SPLIT, rule_at(fit, at))
+
+
 def forced_part(fit: Model) -> Given:
-    """The forced splits and the paths down to them, which every refit holds fixed."""
+    """The forced splits and the paths down to them, which every refit keeps."""
     if not fit.forced:
         return NOTHING_GIVEN
     positions = np.flatnonzero(fit.tree.complexity == math.inf).tolist()
-    return as_given({fit.tree.number.item(at): GivenNode(FORCED_SPLIT, rule_at(fit, at)) for at in positions})
+    return as_given({fit.tree.number.item(at): forced_node(fit, at) for at in positions})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,20 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats, FoldLabels, Ints
 from pyrpart.common.errors import first_few, warn
-from pyrpart.engine.batches import Grown
-from pyrpart.engine.folds import NO_FOLDS, make_folds
-from pyrpart.engine.job import Job, prepare
-from pyrpart.engine.records import NOTHING_GIVEN, Folds, Given, Nodes, Settings
-from pyrpart.engine.scheduling import Growth, growing
-from pyrpart.engine.search.groups import EXACT_LEVELS
-from pyrpart.engine.validation import (
+from pyrpart.engine.cart.cp_sequence import nested_subtrees
+from pyrpart.engine.cart.xval import (
+    HeldOutErrors,
     fold_thresholds,
     held_out_errors,
     held_out_values,
-    nested_subtrees,
+    make_folds,
     standard_errors,
 )
+from pyrpart.engine.job import Job, prepare
+from pyrpart.engine.nodes.running_sums import EXACT_LEVELS
+from pyrpart.engine.quick_refits import QuickRefits, QuickTree
+from pyrpart.engine.records import NO_FOLDS, NOTHING_GIVEN, Folds, Given, Nodes, Settings
+from pyrpart.engine.scheduling import Grown, Growth, growing
 from pyrpart.formula import ModelFrame, Variable
 from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.base import Method
@@ -32,6 +34,7 @@ from pyrpart.model.importance import Importance
 from pyrpart.model.model import AnyModel, Training
 from pyrpart.model.tree import Splits, Tree
 from pyrpart.rbase.random import Stream, stream_for
+from pyrpart.rbase.sums import plain_sum
 
 #: Row positions are held in 32 bits.
 MAX_ROWS = 2**31 - 1
@@ -71,6 +74,28 @@ def make_job(
     return prepare(
         frame.x, levels, cost, method.target(frame), settings, method.adviser(frame), given, n_jobs
     )
+
+
+def quick_refits(
+    frame: ModelFrame, method: Method, control: Control, cost: Floats, given: Given
+) -> QuickRefits:
+    """The frame's predictors, binned and sorted once for many calls of ``quick_refit``."""
+    if frame.weights is not None:
+        # A row without weight here may have some in a refit.
+        frame = replace(frame, weights=np.ones(len(frame.weights)))
+    return QuickRefits(make_job(frame, method, control, cost, 1, given))
+
+
+def quick_refit(refits: QuickRefits, frame: ModelFrame, method: Method, counts: Ints | None) -> QuickTree:
+    """The tree of a frame with those predictors and any response and weights, for about the cost of a fold.
+
+    ``counts`` says how often each row is drawn: 0 or 1 for a subset. Rows without weight are not drawn.
+    """
+    if counts is None:
+        return refits.grow(np.ones(len(frame.index), np.int64), method.target(frame), method.adviser(frame))
+    # The priors are set against the classes' weights in the sample.
+    target = method.target(replace(frame, weights=frame.weights_or_ones * counts))
+    return refits.grow(counts, target._replace(weight=engine_weights(frame)), method.adviser(frame))
 
 
 def random_labels(frame: ModelFrame, count: int, stream: Stream) -> FoldLabels | None:
@@ -118,6 +143,7 @@ def grow_model(
     seed: int | None = None,
     given: Given = NOTHING_GIVEN,
     fold_labels: FoldLabels | None = None,
+    weights_are_counts: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
     **fields: Any,
@@ -133,7 +159,8 @@ def grow_model(
     with growing(job, folds_of(frame, fold_labels), n_jobs=n_jobs, progress=progress) as growth:
         grown = growth.main_tree()
         _check_scale(frame, grown.nodes[0], job.root.is_constant or method.may_have_no_risk)
-        table = make_cp_table(frame, method, job, grown.nodes, None if fold_labels is None else growth)
+        folds_growth = None if fold_labels is None else growth
+        table = make_cp_table(frame, method, job, grown.nodes, folds_growth, weights_are_counts)
     if grown.approximate.any():
         named = first_few([variables[var].label for var in np.flatnonzero(grown.approximate)])
         warn(
@@ -145,7 +172,7 @@ def grow_model(
     tree = _tree(grown, values, variables)
     importance = Importance(tree, variables, method)
     if job.has_rough_figures and importance.hangs_on_rounding(frame.weights is not None):
-        exact = job.with_settings(exact_figures=True)
+        exact = job.without("figures_from_sums")
         with growing(exact, NO_FOLDS, n_jobs=n_jobs, progress=progress) as growth:
             tree = _tree(growth.main_tree(), values, variables)
         importance = Importance(tree, variables, method)
@@ -161,6 +188,7 @@ def grow_model(
         len(frame.omitted),
         Training(frame, grown.ends.astype(np.int64), fold_labels),
         seed=seed,
+        weights_are_counts=weights_are_counts,
         **fields,
     )
 
@@ -172,7 +200,7 @@ def _per_risk(nodes: Nodes) -> float:
 
 
 def make_cp_table(
-    frame: ModelFrame, method: Method, job: Job, nodes: Nodes, growth: Growth | None
+    frame: ModelFrame, method: Method, job: Job, nodes: Nodes, growth: Growth | None, weights_are_counts: bool
 ) -> CpTable:
     """The main tree's table, cross-validated if there is a ``growth`` of folds."""
     complexity, nsplit, risk = nested_subtrees(nodes, job.inputs.settings.cp)
@@ -181,25 +209,34 @@ def make_cp_table(
     if not growth:
         return CpTable(*subtrees)
     thresholds = fold_thresholds(nodes, complexity)
+    is_robust = frame.groups is not None or (frame.weights is not None and not weights_are_counts)
     if method.is_compiled:
-        xerror, xstd = held_out_errors(growth, job.inputs.target, nodes[0], thresholds)
+        errors = held_out_errors(growth, job.inputs.target, nodes[0], thresholds, frame.groups, is_robust)
     else:
-        xerror, xstd = _errors_in_python(frame, method, growth, thresholds)
-    return CpTable(*subtrees, xerror * per_risk, xstd * per_risk)
+        errors = _errors_in_python(frame, method, growth, thresholds, is_robust)
+    xerror, xstd, robust = (each if each is None else each * per_risk for each in errors)
+    # R has no groups, so with them there is no figure of R's to keep.
+    return CpTable(*subtrees, xerror, *((xstd, robust) if frame.groups is None else (robust,)))
 
 
 def _errors_in_python(
-    frame: ModelFrame, method: Method, growth: Growth, thresholds: Floats
-) -> tuple[Floats, Floats]:
+    frame: ModelFrame, method: Method, growth: Growth, thresholds: Floats, is_robust: bool
+) -> HeldOutErrors:
+    """Sums are taken in the rows' order. A matrix product would round by the processor."""
     weights = frame.weights_or_ones
     values = held_out_values(growth, len(weights), thresholds, len(method.value_names))
-    sums = np.empty(len(thresholds))
-    squares = np.empty(len(thresholds))
-    for row in range(len(thresholds)):
-        errors = np.where(weights > 0, method.row_errors(frame, method.predictions(values[:, row])), 0.0)
-        sums[row] = weights @ errors
-        squares[row] = weights @ errors**2
-    return sums, standard_errors(sums, squares, weights.sum())
+    sums, squares, robust = np.empty((3, len(thresholds)))
+    with np.errstate(invalid="ignore"):
+        for row in range(len(thresholds)):
+            errors = np.where(weights > 0, method.row_errors(frame, method.predictions(values[:, row])), 0.0)
+            sums[row] = plain_sum(weights * errors)
+            squares[row] = plain_sum(weights * errors**2)
+            excess = weights * (errors - sums[row] / plain_sum(weights))
+            by_group: np.ndarray = excess if frame.groups is None else np.bincount(frame.groups, excess)
+            robust[row] = math.sqrt(plain_sum(by_group**2))
+    return HeldOutErrors(
+        sums, standard_errors(sums, squares, plain_sum(weights)), robust if is_robust else None
+    )
 
 
 def _check_scale(frame: ModelFrame, root: np.void, may_have_no_risk: bool) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyrpart.engine.folds import NO_FOLDS
+from pyrpart.engine.records import NO_FOLDS
 from pyrpart.engine.scheduling import growing
 from pyrpart.methods.probability import Probability
 from pyrpart.model.growing import make_job

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import keywords
+from pyrpart.engine.cart.xval import held_out_values
 from pyrpart.engine.scheduling import growing
-from pyrpart.engine.validation import held_out_values
 from pyrpart.model.control import read_folds
 from pyrpart.model.given_splits import forced_part
 from pyrpart.model.growing import draw_labels, folds_of, make_job

@@ -13,7 +13,15 @@ from pyrpart.text.print_rpart import size_text
 def cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
     """The table's formatted columns, by name."""
     columns = fit.subtrees.columns()
-    return {name: format_vector(column.astype(np.float64), digits) for name, column in columns.items()}
+    cells = {name: format_vector(column.astype(np.float64), digits) for name, column in columns.items()}
+    # Nothing in this table is missing. A figure is undefined, as is the spread of an infinite error.
+    return {name: _with_nan(column) for name, column in cells.items()}
+
+
+def _with_nan(cells: list[str]) -> list[str]:
+    named = ["NaN" if cell.endswith("NA") else cell for cell in cells]
+    width = max(map(len, named))
+    return [cell.rjust(width) for cell in named]
 
 
 def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:

@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 
 from pyrpart import rpart
-from pyrpart.engine import job as jobs
+from pyrpart.engine.cart import best_split
+from pyrpart.engine.criteria.amounts import _likelihood_term
 from pyrpart.engine.criteria.interface import score, unsplit_score
-from pyrpart.engine.criteria.terms import _likelihood_term
-from pyrpart.engine.rows.tally import gather, move_rows, new_tally, start_high
-from pyrpart.engine.search import primary, reporting
-from pyrpart.engine.sums import binning
-from pyrpart.engine.workspace import is_summed, rows_by
+from pyrpart.engine.histograms import bin_splits, binning
+from pyrpart.engine.nodes.row_lists import size_of
+from pyrpart.engine.nodes.running_sums import gather, move_rows, new_running_sums, start_high
+from pyrpart.engine.nodes.workspace import is_summed, rows_by
+from pyrpart.engine.shortcuts.close_calls import can_report
+from pyrpart.engine.shortcuts.screening import lay_blocks
+from pyrpart.engine.shortcuts.switches import NEVER, Shortcuts, using
 from pyrpart.kernels.compiling import interpreted
 
 pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
@@ -50,34 +53,34 @@ def table(seed, n=260):
 
 def gain_of(target, rows, is_low):
     """The gain of moving these rows to the low side, in their order."""
-    tally = new_tally(len(rows), len(target.altered_prior))
-    masses = np.float64(0), gather(target, rows, tally)
-    unsplit = unsplit_score(target, tally.total, masses[1])
-    start_high(tally)
+    running = new_running_sums(len(rows), len(target.altered_prior))
+    masses = np.float64(0), gather(target, rows, running)
+    unsplit = unsplit_score(target, running.total, masses[1])
+    start_high(running, masses[1], len(rows))
     for i in np.flatnonzero(is_low):
-        masses = move_rows(tally, i, i + 1, *masses)
-    return score(target, tally.low, tally.high, *masses) - unsplit
+        masses = move_rows(running, i, i + 1, *masses)
+    return score(target, running.low, running.high, *masses) - unsplit
 
 
 def gains_along(target, column, rows, minbucket):
     """By number of low rows, the gain of every allowed cut, summed as in R."""
-    tally = new_tally(len(rows), len(target.altered_prior))
-    masses = np.float64(0), gather(target, rows, tally)
-    unsplit = unsplit_score(target, tally.total, masses[1])
-    start_high(tally)
+    running = new_running_sums(len(rows), len(target.altered_prior))
+    masses = np.float64(0), gather(target, rows, running)
+    unsplit = unsplit_score(target, running.total, masses[1])
+    start_high(running, masses[1], len(rows))
     gains = {}
     for n_low in range(1, len(rows) - minbucket + 1):
-        masses = move_rows(tally, n_low - 1, n_low, *masses)
-        gain = score(target, tally.low, tally.high, *masses) - unsplit
+        masses = move_rows(running, n_low - 1, n_low, *masses)
+        gain = score(target, running.low, running.high, *masses) - unsplit
         if n_low >= minbucket and column[rows[n_low - 1]] != column[rows[n_low]] and not np.isnan(gain):
             gains[n_low] = gain
     return gains
 
 
-def check_bounds(inputs, work, place, var):
+def check_bounds(inputs, work, node, var):
     """The number of candidates whose gain was held against its own bound."""
     column = inputs.data.x[var]
-    rows = rows_by(inputs, work, var, place)
+    rows = rows_by(inputs, work, node, var)
     minbucket = inputs.settings.minbucket
     if inputs.data.levels[var]:
         levels = np.unique(column[rows])
@@ -91,11 +94,11 @@ def check_bounds(inputs, work, place, var):
         assert not any(gain > work.found.bound[var] for gain in gains)
         return len(gains)
     gains = gains_along(inputs.target, column, rows, minbucket)
-    if is_summed(inputs, work, var, place):
-        taking, _, bounds = primary._group_bins(inputs, work, place, var)
-        box_ends = work.groups.size[: taking.slots].cumsum()
+    if is_summed(inputs, node, var):
+        present, _, bounds = bin_splits._group_bins(inputs, work, node, var)
+        box_ends = work.groups.size[: present.n_groups].cumsum()
     else:
-        blocks = primary.lay_blocks(len(rows), minbucket, len(inputs.target.altered_prior), work.screen.edges)
+        blocks = lay_blocks(len(rows), minbucket, len(inputs.target.altered_prior), work.screen.edges)
         bounds = work.screen.bounds[var]
         box_ends = work.screen.edges[1 : blocks + 1]
     for n_low, gain in gains.items():
@@ -107,31 +110,31 @@ def check_bounds(inputs, work, place, var):
 @pytest.mark.parametrize("way", ["sums", "sorted rows"])
 @pytest.mark.parametrize("seed", range(2))
 def test_no_gain_passes_its_bound_and_no_estimate_its_error(criterion, way, seed, monkeypatch):
-    bound_predictors = primary._bound_predictors
-    gain_from_bins = primary._gain_from_bins
+    bound_predictors = best_split.bound_predictors
+    estimate_split = bin_splits._estimate_split
     checked = {"bounds": 0, "estimates": 0}
 
-    def checked_bounds(inputs, work, place, slack):
-        bound_predictors(inputs, work, place, slack)
-        if len(primary.training_rows(work, place)) >= primary.FEWEST_ROWS:
-            checked["bounds"] += sum(check_bounds(inputs, work, place, var) for var in range(3))
+    def checked_bounds(inputs, work, node, slack, wanted):
+        order = bound_predictors(inputs, work, node, slack, wanted)
+        if size_of(node) >= inputs.shortcuts.screening_from:
+            checked["bounds"] += sum(check_bounds(inputs, work, node, var) for var in range(3))
+        return order
 
-    def checked_estimate(inputs, work, place, var, slack, floor):
-        exact = primary._gain_from_rows(inputs, work, place, var, 0.0)
-        estimate = gain_from_bins(inputs, work, place, var, slack, floor)
+    def checked_estimate(inputs, work, node, var, slack, floor):
+        exact = best_split.gain_from_rows(inputs, work, node, var, inputs.settings.minbucket)
+        estimate = estimate_split(inputs, work, node, var, slack, floor)
         if estimate.is_sure and exact > floor:
             assert abs(estimate.gain - exact) <= estimate.error < 1e-3 * exact
             checked["estimates"] += 1
         return estimate
 
-    monkeypatch.setattr(primary, "_bound_predictors", checked_bounds)
-    monkeypatch.setattr(primary, "_gain_from_bins", checked_estimate)
-    monkeypatch.setattr(jobs, "FEWEST_ROWS_TO_SUM", 0 if way == "sums" else 10**9)
-    monkeypatch.setattr(jobs, "can_pool", lambda *_: True)
-    monkeypatch.setattr(binning, "_ROWS_A_POOLED_BIN", 1)
+    monkeypatch.setattr(best_split, "bound_predictors", checked_bounds)
+    monkeypatch.setattr(bin_splits, "_estimate_split", checked_estimate)
+    monkeypatch.setattr(binning, "_ROWS_A_QUANTILE_BIN", 1)
+    shortcuts = Shortcuts(histograms_from=0 if way == "sums" else NEVER, quantile_bins_from=0)
     response, arguments = CRITERIA[criterion]
     settings = {"weights": "w", "minbucket": 1 + 4 * seed, "maxdepth": 2, "cp": 0.001, "xval": 0}
-    with interpreted():
+    with interpreted(), using(shortcuts):
         rpart(f"{response} ~ fine + few + level", table(seed), **arguments, **settings)
     assert checked["bounds"] > 200
     assert checked["estimates"] > 0 or way == "sorted rows"
@@ -175,9 +178,8 @@ def test_a_short_decimal_from_a_small_node_is_not_taken_from_sums():
         class data:
             x = np.empty((1, 5000))
 
-        class settings:
-            exact_figures = False
+        shortcuts = Shortcuts()
 
-    assert reporting.can_report(Inputs, 0.81253172631, 1e-12, 16, True)
-    assert not reporting.can_report(Inputs, 0.8125 + 1e-15, 1e-12, 16, True)
-    assert not reporting.can_report(Inputs, 0.81253172631, 1e-6, 16, True)
+    assert can_report(Inputs, 0.81253172631, 1e-12, 16, True)
+    assert not can_report(Inputs, 0.8125 + 1e-15, 1e-12, 16, True)
+    assert not can_report(Inputs, 0.81253172631, 1e-6, 16, True)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from pyrpart.engine.nodes.sorting import sort_predictors
 from pyrpart.engine.records import Predictors
-from pyrpart.engine.rows.ordering import sort_predictors
 
 
 def slow_sort(pairs, start, end):
@@ -35,7 +35,7 @@ def order_of(column):
     n = len(column)
     lists = np.empty((2, n), np.uint32), np.empty(2, np.int64), np.zeros(1, bool)
     data = Predictors(np.array([column], float), np.zeros(1, np.int64), np.ones(1), *lists)
-    sort_predictors(data, np.empty(0), np.zeros(1, np.int64))
+    sort_predictors(data, np.empty(0), np.zeros(1, np.int64), 100)
     return data
 
 

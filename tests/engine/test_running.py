@@ -15,7 +15,7 @@ import pytest
 
 from benchmarks.data import make
 from pyrpart import rpart
-from pyrpart.engine import job
+from pyrpart.engine import scheduling
 from pyrpart.kernels import progress
 
 
@@ -95,9 +95,9 @@ def test_a_failure_in_any_thread_is_raised(xval, monkeypatch):
         raise MemoryError
 
     data = make(60_000, 5, shape="integers")
-    monkeypatch.setattr(job.Job, "sort", no_memory)
+    monkeypatch.setattr(scheduling, "new_store", no_memory)
     with pytest.raises(MemoryError):
-        rpart("y ~ .", data.assign(twin=data["x3"]), xval=xval, n_jobs=2)
+        rpart("y ~ .", data, xval=xval, n_jobs=2)
 
 
 def test_a_user_method_is_consulted_by_one_tree_at_a_time():

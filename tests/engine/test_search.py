@@ -1,19 +1,21 @@
-"""The short cuts that the grower takes change nothing."""
+"""The short cuts that the batches takes change nothing."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from pyrpart import rpart
-from pyrpart.engine import batches, job, teamwork
-from pyrpart.engine.growing import choosing
+from pyrpart.engine import job, scheduling
 from pyrpart.engine.records import Settings, Target
-from pyrpart.engine.search import primary, subsets
-from pyrpart.kernels import threads as parallel
+from pyrpart.engine.shortcuts.switches import Shortcuts, using
 from pyrpart.kernels.compiling import interpreted
 from tests.parity.cases import random_case, tied_case
 
 pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")
+
+
+def without(*shortcuts):
+    return using(Shortcuts().without(*shortcuts))
 
 
 def grow(case):
@@ -32,14 +34,11 @@ def assert_same(fit, slow):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_compiled_code_equals_the_interpreted_search_without_bounds(seed, monkeypatch):
+def test_compiled_code_equals_the_interpreted_search_without_bounds(seed):
     case = random_case(seed, sizes=(40, 90))
     case.arguments["xval"] = 2
     fast = grow(case)
-    monkeypatch.setattr(primary, "FEWEST_ROWS", 10**9)
-    monkeypatch.setattr(choosing, "gain_needed", lambda *_: 0.0)
-    monkeypatch.setattr(subsets, "_FEWEST_FREE", 99)
-    with interpreted():
+    with interpreted(), without(*Shortcuts._fields):
         slow = grow(case)
     assert_same(fast, slow)
     assert fast.splits.equals(slow.splits)
@@ -58,16 +57,16 @@ def test_compiled_sums_equal_interpreted_ones(seed):
 
 
 @pytest.mark.parametrize("seed", [13, 67, 119, *range(1000, 1160)])
-def test_sums_give_the_tree_that_sorted_rows_give(seed, monkeypatch):
+def test_sums_give_the_tree_that_sorted_rows_give(seed):
     case = tied_case(seed)
     fit = grow(case)
-    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
-    assert_same(fit, grow(case))
+    with without("histograms_from"):
+        assert_same(fit, grow(case))
 
 
 @pytest.mark.parametrize("power", [1, 1.3, 1.9, 2])
 @pytest.mark.parametrize("seed", range(3))
-def test_sums_give_the_tweedie_tree_that_sorted_rows_give(seed, power, monkeypatch):
+def test_sums_give_the_tweedie_tree_that_sorted_rows_give(seed, power):
     rng = np.random.default_rng(seed)
     data = pd.DataFrame(
         {"fine": rng.random(5000), "few": rng.integers(9, size=5000), "t": rng.uniform(1, 2, 5000)}
@@ -77,8 +76,8 @@ def test_sums_give_the_tweedie_tree_that_sorted_rows_give(seed, power, monkeypat
     data["y"] = rng.gamma(2, mean) * (rng.random(5000) < (1 if power == 2 else 0.3))
     settings = {"method": "tweedie", "parms": {"power": power}, "cp": 0.001, "minbucket": 60, "seed": 1}
     fit = rpart("y ~ fine + few + level + offset(log(t))", data, **settings)
-    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
-    assert_same(fit, rpart("y ~ fine + few + level + offset(log(t))", data, **settings))
+    with without("histograms_from"):
+        assert_same(fit, rpart("y ~ fine + few + level + offset(log(t))", data, **settings))
 
 
 def test_a_response_in_proportion_to_its_offset_has_no_deviance():
@@ -97,14 +96,14 @@ def test_a_risk_of_exactly_one_is_not_taken_for_the_unit_of_gain():
 
 
 @pytest.mark.parametrize("power", [1, 1.5, 2])
-def test_sums_give_the_tweedie_tree_of_a_response_that_barely_varies(power, monkeypatch):
+def test_sums_give_the_tweedie_tree_of_a_response_that_barely_varies(power):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.integers(9, size=(3000, 2)), columns=["a", "b"])
     data["y"] = 1e5 + data["a"] + data["b"] // 3 + rng.normal(size=3000)
     settings = {"method": "tweedie", "parms": {"power": power}, "seed": 1}
     fit = rpart("y ~ .", data, **settings)
-    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
-    slow = rpart("y ~ .", data, **settings)
+    with without("histograms_from"):
+        slow = rpart("y ~ .", data, **settings)
     assert fit.frame.equals(slow.frame)
     # A deviance of 1e-10 of the terms' size keeps only about six digits.
     np.testing.assert_allclose(fit.cptable, slow.cptable, rtol=1e-5)
@@ -117,34 +116,28 @@ def test_a_fold_whose_pruning_hangs_on_rounding_is_grown_again(monkeypatch):
     cp = 2 * 0.1**2 / (4 * np.var([0.1, 0.3, 0.7, 0.7]))
     settings = {"cp": cp, "xval": np.arange(800) // 400}
     with_care = []
-    grow_batch = batches.Grower.__call__
+    grow_batch = scheduling.Batches.__call__
 
-    def watched(grower, trees, **how):
+    def watched(batches, trees, **how):
         with_care.append(how.get("is_careful", False))
-        return grow_batch(grower, trees, **how)
+        return grow_batch(batches, trees, **how)
 
-    monkeypatch.setattr(batches.Grower, "__call__", watched)
+    monkeypatch.setattr(scheduling.Batches, "__call__", watched)
     fit = rpart("y ~ x", data, **settings)
     assert any(with_care)
-    monkeypatch.setattr(job, "FEWEST_ROWS_TO_SUM", 10**9)
-    assert_same(fit, rpart("y ~ x", data, **settings))
+    with without("histograms_from"):
+        assert_same(fit, rpart("y ~ x", data, **settings))
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_a_tree_grown_by_several_threads_is_the_same(seed, monkeypatch):
-    case = tied_case(seed) if seed % 8 < 4 else random_case(seed, sizes=(3000,))
-    case.arguments.update(xval=0, cp=[0.01, 0.003, 0][seed % 3], n_jobs=1)
-    alone = grow(case)
-    monkeypatch.setattr(parallel, "THREAD_SECONDS", 0)
-    monkeypatch.setattr(batches, "_SUBTREE_SECONDS", 0)
-    # Waiting, rather than taking an offer back, has every offered subtree grown by another worker.
-    monkeypatch.setattr(
-        teamwork.Team, "_take_back_or_await", lambda team, offer: team._work_until(lambda: offer.is_done)
-    )
-    case.arguments["n_jobs"] = 3
-    together = grow(case)
-    assert_same(together, alone)
-    assert together.splits.equals(alone.splits)
+@pytest.mark.parametrize("shortcut", Shortcuts._fields)
+@pytest.mark.parametrize("seed", range(4))
+def test_each_short_cut_can_be_switched_off_alone(shortcut, seed):
+    case = tied_case(seed, sizes=(700,)) if seed % 2 else random_case(seed, sizes=(700,))
+    eager = Shortcuts(quantile_bins_from=0, pilot_from=0)
+    with using(eager):
+        fit = grow(case)
+    with using(eager.without(shortcut)):
+        assert_same(fit, grow(case))
 
 
 def test_an_unknown_criterion_is_refused():
@@ -213,7 +206,7 @@ def test_a_fold_is_grown_again_when_an_earlier_tree_makes_its_gain_noise(r):
 
 
 @pytest.mark.parametrize("seed", [464, 517, 532, 560, 615, 635])
-def test_no_subset_is_passed_over_because_a_class_rounded_below_zero(seed, monkeypatch):
+def test_no_subset_is_passed_over_because_a_class_rounded_below_zero(seed):
     rng = np.random.default_rng(seed)
     data = pd.DataFrame({"g": pd.Categorical(rng.integers(9, size=60))})
     data["y"] = np.where(rng.random(60) < rng.choice([0, 0, 0.2, 1], 9)[data["g"].cat.codes], "b", "a")
@@ -221,6 +214,5 @@ def test_no_subset_is_passed_over_because_a_class_rounded_below_zero(seed, monke
     data["w"] = 1.1 * rng.integers(1, 4, 60)
     settings = {"weights": "w", "parms": {"split": "information"}, "minbucket": 1, "maxdepth": 1, "cp": -1}
     fit = rpart("y ~ g", data, xval=0, **settings)
-    monkeypatch.setattr(subsets, "_FEWEST_FREE", 99)
-    with interpreted():
+    with without("subset_bounds"):
         assert_same(fit, rpart("y ~ g", data, xval=0, **settings))

@@ -1,1 +1,1 @@
-"""The arithmetic of the built-in criteria. Start with ``interface.py``."""
+"""The arithmetic of each method. Start with ``amounts.py`` and ``interface.py``."""

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="empty-body"
-"""All that a criterion must supply. ``terms.py`` defines the words.
+"""All that a criterion must supply. ``amounts.py`` defines the words.
 
 A criterion is a module with a function for each one below, and a branch in ``_by_criterion``. Rounding
 settles ties, so the functions under "R's arithmetic" are bracketed and ordered exactly as R's results demand.
@@ -9,13 +9,13 @@ import math
 from typing import Any, cast
 
 from pyrpart.common.arrays import Floats, Rows
-from pyrpart.engine.criteria import anova, classes, poisson, tweedie
-from pyrpart.engine.criteria.terms import Boxes, Shrinkage, Slack
+from pyrpart.engine.criteria import event_rates, gini_and_information, least_squares, tweedie_deviance
+from pyrpart.engine.criteria.amounts import CutBoxes, Shrinkage, Slack
 from pyrpart.engine.records import ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER, Target
 from pyrpart.kernels.compiling import inner_kernel
 from pyrpart.kernels.compiling.marks import Function
 
-_MODULES = (anova, classes, poisson, tweedie)
+_MODULES = (least_squares, gini_and_information, event_rates, tweedie_deviance)
 CRITERIA = (ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER)
 
 
@@ -149,20 +149,20 @@ def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest:
 
 
 @_optional
-def is_fragile(
+def could_flip(
     target: Target, low: Floats, high: Floats, low_mass: float, high_mass: float, slack: Slack
 ) -> bool:
     """Whether sums within ``slack`` could change a clear winner's direction, or make R pass over it."""
     return False
 
 
-# Screening. A criterion that leaves these out has every cut scored, with the same result.
+# Bounds. A criterion that leaves these out has every cut scored, with the same result.
 
 
 @_optional
 def add_gain_bounds(
     target: Target,
-    boxes: Boxes,
+    boxes: CutBoxes,
     count: int,
     low: Floats,
     total: float,
@@ -179,6 +179,8 @@ def add_gain_bounds(
 
 
 @_optional
-def wander(target: Target, channel: int, amount: float, mass: float, group_impurity: float) -> float:
+def widest_deviation(
+    target: Target, channel: int, amount: float, mass: float, group_impurity: float
+) -> float:
     """How far the amount of any part of a group can be from what its mass would hold at the group's rate."""
     return math.inf

@@ -31,6 +31,12 @@ Value = TypeVar("Value", bound=tuple[Any, ...])
 _loading = threading.RLock()
 _engines: dict[str, Any] = {}
 
+if hasattr(os, "register_at_fork"):
+    # Otherwise a child could inherit the lock from a thread that it does not have.
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
+
 
 @contextlib.contextmanager
 def interpreted() -> Iterator[None]:
@@ -68,6 +74,8 @@ def _find(module: str, symbol: str) -> Callable[..., int] | None:
         try:
             if module not in _engines:
                 _engines[module] = _load(module)
+                # It is never freed, since an interrupted fit's threads may be in it as Python exits.
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(_engines[module]))
             address = _engines[module].get_function_address(symbol)
             if not address:
                 raise OSError("the package has changed since it was imported; restart Python")

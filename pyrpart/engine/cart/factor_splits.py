@@ -1,0 +1,245 @@
+"""The best division of an unordered factor's levels, from each level's sums.
+
+With a number, a rate or two classes, the levels are put in order and cut like a number. With more classes,
+every subset of them is weighed. Beyond ``EXACT_LEVELS`` R would hang, and a good division is found instead.
+"""
+
+import math
+
+from pyrpart.common.arrays import Ints, Sides
+from pyrpart.engine.criteria.amounts import Slack, lesser
+from pyrpart.engine.criteria.interface import is_centred, level_key, score, unsplit_score
+from pyrpart.engine.nodes.running_sums import (
+    EXACT_LEVELS,
+    Groups,
+    Present,
+    RunningSums,
+    Winner,
+    has_slack,
+    is_allowed,
+    low_side_of,
+    move_group,
+    no_winner,
+    start_high,
+    toggle,
+    try_split,
+    with_rival,
+)
+from pyrpart.engine.nodes.sorting import stable_order
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, cleared_sides
+from pyrpart.engine.records import EPSILON, STOP, ZERO, Target
+from pyrpart.engine.shortcuts.close_calls import Estimate, estimate_of
+from pyrpart.engine.shortcuts.factor_subsets import best_subset
+from pyrpart.kernels.compiling import inner_kernel, kernel
+
+#: Enough for an order of the levels, which needs the component only roughly.
+_POWER_ITERATIONS = 40
+#: A move must gain this share of the mass, so that rounding cannot keep the search going for ever.
+_LEAST_GAIN = 1e-9
+
+
+@kernel
+def best_division(
+    inputs: Inputs, work: Workspace, var: int, present: Present, minbucket: int, slack: Slack
+) -> Estimate:
+    """``divide_levels`` for the factor whose levels are in ``work.groups``, written to ``work.found``."""
+    work.approximate[var] |= _is_approximate(work.running, present)
+    sides = cleared_sides(work.found, var, inputs.data.levels[var])
+    sums_are_exact = inputs.units.exact_amounts and inputs.units.exact_masses
+    return divide_levels(
+        inputs.target, work.running, work.groups, present, minbucket,
+        slack, sums_are_exact, inputs.shortcuts.subset_bounds, sides, work.progress_flags,
+    )  # fmt: skip
+
+
+@inner_kernel
+def _is_approximate(running: RunningSums, present: Present) -> bool:
+    """Whether there are too many levels to be sure of the best division. Two classes never have."""
+    classes = 0
+    for total in running.total:
+        classes += total > 0
+    return classes > 2 and present.n_groups > EXACT_LEVELS
+
+
+@kernel
+def divide_levels(
+    target: Target,
+    running: RunningSums,
+    groups: Groups,
+    present: Present,
+    minbucket: int,
+    slack: Slack,
+    sums_are_exact: bool,
+    is_bounded: bool,
+    sides: Sides,
+    progress_flags: Ints,
+) -> Estimate:
+    """Write the side of each level that is present. ``sides`` has an entry for every level."""
+    n_groups = present.n_groups
+    unsplit = unsplit_score(target, running.total, present.mass)
+    has_many_classes = len(running.total) > 2
+    by_subsets = has_many_classes and n_groups <= EXACT_LEVELS
+    lightest_level = math.inf
+    for group in range(n_groups):
+        lightest_level = lesser(lightest_level, groups.mass[group])
+    if has_slack(slack) and (not lightest_level > 4 * slack.mass or (has_many_classes and not by_subsets)):
+        return Estimate(0.0, math.inf, False)
+
+    if by_subsets:
+        # R never moves the factor's last level. If that is absent, it meets each division from both sides.
+        # That matters only to its rounding, so an estimate leaves the second meeting out.
+        moving = n_groups - 1 if has_slack(slack) or groups.bin[n_groups - 1] == len(sides) else n_groups
+        if has_slack(slack):
+            # R's running sums go on drifting through all of its steps.
+            further = (1 << n_groups) * EPSILON * present.mass
+            slack = Slack(slack.amount + further * (slack.amount > 0), slack.mass + further)
+        can_leap = has_slack(slack) or sums_are_exact
+        winner = best_subset(
+            target, running, groups, present, moving, minbucket, slack, is_bounded, can_leap, progress_flags
+        )
+        gray_code = winner.step ^ (winner.step >> 1)
+        for group in range(n_groups):
+            groups.is_low[group] = (gray_code >> group) & 1
+    else:
+        _queue_levels(target, running, groups, present)
+        winner = _best_prefix(target, running, groups, present, minbucket, slack, unsplit, lightest_level)
+        for place in range(n_groups):
+            groups.is_low[groups.queue[place]] = place < winner.step
+        if winner.step and _is_approximate(running, present):
+            winner = _polish(target, running, groups, present, minbucket, progress_flags)
+
+    for group in range(n_groups):
+        # As in R, a level without mass, which a prior of 0 makes, has a side only if it has moved.
+        has_moved = winner.step >> group > 0 if by_subsets else groups.is_low[group] > 0
+        if winner.step and (groups.mass[group] > 0 or has_moved):
+            sides[groups.bin[group] - 1] = winner.low_side if groups.is_low[group] else -winner.low_side
+    return estimate_of(winner, target, unsplit, running.total[0] / present.mass, slack)
+
+
+@kernel
+def _queue_levels(target: Target, running: RunningSums, groups: Groups, present: Present) -> None:
+    """Order the levels so that the best division has a prefix of them on one side (Breiman et al., 1984)."""
+    if len(running.total) > 2:
+        _key_by_first_component(target, running, groups, present)
+    for group in range(present.n_groups):
+        groups.queue[group] = group
+        if len(running.total) <= 2:
+            rate = groups.amount[group, 0] / groups.mass[group] if groups.mass[group] > 0 else ZERO
+            groups.key[group] = level_key(target, rate)
+    stable_order(groups.key, groups.queue[: present.n_groups], groups.spare)
+
+
+@kernel
+def _best_prefix(
+    target: Target,
+    running: RunningSums,
+    groups: Groups,
+    present: Present,
+    minbucket: int,
+    slack: Slack,
+    unsplit: float,
+    lightest_level: float,
+) -> Winner:
+    """Move the levels in turn. A candidate's step is the number that have moved.
+
+    R may order a run of nearly tied levels otherwise, and so weigh other candidates inside it. The gain is
+    convex along such a run, so none of those beats the better of its two ends. Every candidate that touches
+    a run therefore counts as a rival, whether or not ``minbucket`` allows it.
+    """
+    n_groups = present.n_groups
+    largest_key = max(abs(groups.key[groups.queue[0]]), abs(groups.key[groups.queue[n_groups - 1]]))
+    # A key is amount / mass, in which a class's amount lacks its prior.
+    amount_slack = slack.amount / target.altered_prior[0] if slack.amount else ZERO
+    key_error = 2 * (amount_slack + largest_key * slack.mass) / lightest_level
+    winner = no_winner(unsplit)
+    balance = start_high(running, present.mass, present.n_rows)
+    for step in range(1, n_groups):
+        balance = move_group(running, groups, int(groups.queue[step - 1]), 1, balance)
+        if is_allowed(balance, minbucket):
+            winner = try_split(winner, target, running, balance.low_mass, balance.high_mass, step, slack)
+        if not has_slack(slack):
+            continue
+        touches_run = False
+        for place in range(step - 2, step + 1):
+            touches_run |= _could_swap(target, groups, n_groups, place, key_error)
+        if touches_run:
+            rival = score(target, running.low, running.high, balance.low_mass, balance.high_mass)
+            winner = with_rival(winner, rival, lesser(balance.low_mass, balance.high_mass))
+    return winner
+
+
+@inner_kernel
+def _could_swap(target: Target, groups: Groups, n_groups: int, place: int, key_error: float) -> bool:
+    """Whether R might put the levels at ``place`` and after it in the other order."""
+    if not 0 <= place < n_groups - 1:
+        return False
+    key = groups.key[groups.queue[place]]
+    next_key = groups.key[groups.queue[place + 1]]
+    # Two levels with no amount at all tie in R too, and stay in level order.
+    are_both_zero = key == 0 and next_key == 0 and not is_centred(target)
+    return next_key - key <= 2 * key_error and not are_both_zero
+
+
+@kernel
+def _key_by_first_component(target: Target, running: RunningSums, groups: Groups, present: Present) -> None:
+    """Key each level by the first principal component of the levels' class shares.
+
+    This is the ordering of Coppersmith, Hong and Hosking (1999), found by power iteration.
+    """
+    prior = target.altered_prior
+    axis = running.low
+    next_axis = running.high
+    # Any start will do that is unlikely to be at right angles to the component.
+    for k in range(len(axis)):
+        axis[k] = math.sqrt(k + 1)
+    for _ in range(_POWER_ITERATIONS):
+        centre = ZERO
+        for k in range(len(axis)):
+            centre += axis[k] * prior[k] * running.total[k] / present.mass
+            next_axis[k] = 0.0
+        for group in range(present.n_groups):
+            projection = ZERO
+            for k in range(len(axis)):
+                projection += axis[k] * prior[k] * groups.amount[group, k]
+            groups.key[group] = projection / groups.mass[group] - centre if groups.mass[group] > 0 else 0.0
+            for k in range(len(axis)):
+                next_axis[k] += groups.key[group] * prior[k] * groups.amount[group, k]
+        length = ZERO
+        for k in range(len(axis)):
+            length = max(length, abs(next_axis[k]))
+        for k in range(len(axis)):
+            axis[k] = next_axis[k] / length if length > 0 else 0.0
+
+
+@kernel
+def _polish(
+    target: Target,
+    running: RunningSums,
+    groups: Groups,
+    present: Present,
+    minbucket: int,
+    progress_flags: Ints,
+) -> Winner:
+    """Starting from ``groups.is_low``, move single levels across while that helps."""
+    mass = ZERO
+    for group in range(present.n_groups):
+        mass += groups.mass[group]
+    balance = start_high(running, mass, present.n_rows)
+    for group in range(present.n_groups):
+        if groups.is_low[group]:
+            balance = move_group(running, groups, group, 1, balance)
+    best = score(target, running.low, running.high, balance.low_mass, balance.high_mass)
+    has_improved = True
+    while has_improved and not progress_flags[STOP]:
+        has_improved = False
+        for group in range(present.n_groups):
+            balance = toggle(running, groups, group, balance)
+            candidate = score(target, running.low, running.high, balance.low_mass, balance.high_mass)
+            if candidate > best + _LEAST_GAIN * mass and is_allowed(balance, minbucket):
+                best = candidate
+                has_improved = True
+            else:
+                balance = toggle(running, groups, group, balance)
+    return Winner(
+        best, best, 1, low_side_of(target, running, balance.low_mass, balance.high_mass), False, mass
+    )

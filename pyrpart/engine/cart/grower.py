@@ -1,0 +1,161 @@
+"""Growing trees depth first, left first, as R does. A branch that does not pay is pruned once it is grown."""
+
+from typing import NamedTuple
+
+from pyrpart.common.arrays import Ints, Rows
+from pyrpart.engine.cart.best_split import keep_primary, search_predictors
+from pyrpart.engine.cart.complexity import cap_children, cap_right_child, prune_or_keep, settle_complexities
+from pyrpart.engine.cart.forced_splits import find_given, find_number, keep_given
+from pyrpart.engine.cart.missing_values import divide
+from pyrpart.engine.cart.stopping import should_stop
+from pyrpart.engine.criteria import event_rates
+from pyrpart.engine.criteria.amounts import Shrinkage
+from pyrpart.engine.criteria.interface import evaluate, shrinkage_toward
+from pyrpart.engine.criteria.user_written import user_evaluate
+from pyrpart.engine.histograms.bin_splits import assess_from_sums, read_total
+from pyrpart.engine.nodes.open_nodes import close_leaf, close_tree, open_root
+from pyrpart.engine.nodes.row_lists import RIGHT_CHILD, child_of, training_rows
+from pyrpart.engine.nodes.store import NODES, Store, add_leaf, forget_splits, is_full
+from pyrpart.engine.nodes.workspace import (
+    Inputs,
+    Workspace,
+    children_of,
+    label_splits,
+    parent_of,
+    rows_for_risk,
+    value_of,
+)
+from pyrpart.engine.records import GIVEN_LEAF, USER, Folds, Record
+from pyrpart.kernels.compiling import entry, kernel
+
+
+class Verdict(NamedTuple):
+    """What a call of the grower met. It tells whether the trees would have been the same in R's sequence."""
+
+    #: False if the store was too small.
+    is_complete: bool
+    #: See ``PLAN``.
+    largest: float
+    smallest: float
+    is_doubtful: bool
+
+
+@entry
+def grow_trees(
+    inputs: Inputs, folds: Folds, first: int, end: int, reported: Ints, work: Workspace, store: Store
+) -> Verdict:
+    """Grow the trees from ``first`` up to ``end``, as ``work.plan`` says.
+
+    Unless the plan reports every node, it reports those with the ascending numbers in ``reported``.
+    """
+    plan = work.plan[0]
+    label_splits(work.found, inputs.data.levels)
+    # Every tree starts from the same, so that it does not matter which trees share a call.
+    largest = largest_before = plan["largest"]
+    for fold in range(end):
+        # R scales the price by each fold's weight in turn.
+        plan["alpha"] *= folds.ratio[fold]
+        plan["least_price"] *= folds.ratio[fold]
+        if fold < first:
+            continue
+        plan["fold"] = fold
+        plan["largest"] = largest_before
+        held_out = folds.rows[folds.end[max(fold - 1, 0)] : folds.end[fold]]
+        if not _grow_tree(inputs, work, store, held_out, reported):
+            return Verdict(False, 0.0, 0.0, False)
+        largest = max(largest, plan["largest"])
+    return Verdict(True, largest, plan["smallest"], plan["is_doubtful"] > 0)
+
+
+@kernel
+def _grow_tree(inputs: Inputs, work: Workspace, store: Store, held_out: Rows, reported: Ints) -> bool:
+    plan = work.plan[0]
+    root = open_root(inputs, work, held_out)
+    _set_shrinkage(inputs, work, root)
+    _assess(inputs, work, root)
+    root["cap"] = root["risk"]
+
+    node = root
+    while not is_full(store):
+        add_leaf(work, store, node)
+        node["is_reported"] = plan["reports_all"] or find_number(reported, node["number"]) >= 0
+        if _choose_split(inputs, work, store, node):
+            divide(inputs, work, store, node)
+            if not plan["keeps_splits"]:
+                forget_splits(store)
+            left, right = children_of(work, node)
+            _assess(inputs, work, left)
+            _assess(inputs, work, right)
+            cap_children(work, node)
+            node = left
+            continue
+
+        close_leaf(work, node)
+        # A right child finishes its parent's branch, and so on up.
+        while node["depth"] and child_of(node) == RIGHT_CHILD:
+            node = parent_of(work, node)
+            prune_or_keep(work, store, node)
+        if not node["depth"]:
+            settle_complexities(inputs.given, store.nodes[: store.used[NODES]], root["at"])
+            close_tree(inputs, work, store, root)
+            return True
+        parent = parent_of(work, node)
+        store.nodes[parent["at"]]["right"] = store.used[NODES]
+        cap_right_child(work, parent)
+        _, node = children_of(work, parent)
+    return False
+
+
+@kernel
+def _choose_split(inputs: Inputs, work: Workspace, store: Store, node: Record) -> bool:
+    """Store a node's primary split and its competitors. False if it is a leaf."""
+    given = find_given(inputs.given, node["number"], work.plan[0]["fold"] > 0)
+    if given >= 0 and inputs.given.kind[given] == GIVEN_LEAF:
+        return False
+    if given < 0 and should_stop(inputs, work, node):
+        return False
+    node["is_given"] = given >= 0
+    wanted = 1 + inputs.settings.maxcompete if node["is_reported"] else 1
+    search_predictors(inputs, work, node, wanted)
+    if given >= 0:
+        keep_given(inputs, work, store, node, given, wanted)
+        return True
+    return keep_primary(inputs, work, store, wanted)
+
+
+@kernel
+def _set_shrinkage(inputs: Inputs, work: Workspace, root: Record) -> None:
+    """Each tree draws its rates toward that of its own root."""
+    plan = work.plan[0]
+    if not len(inputs.target.exposure):
+        return
+    if plan["risks_from_sums"] and root["columns"]:
+        mass = read_total(inputs, work, root)
+        amount = work.running.total[0]
+    else:
+        amount, mass, _ = event_rates.totals(inputs.target, training_rows(work.lists, root))
+    plan["shrink_events"], plan["shrink_exposure"] = shrinkage_toward(inputs.target, amount, mass)
+
+
+@kernel
+def _assess(inputs: Inputs, work: Workspace, node: Record) -> None:
+    """Give a node its value, weight and risk."""
+    plan = work.plan[0]
+    value = value_of(work, node)
+    shrinkage = Shrinkage(plan["shrink_events"], plan["shrink_exposure"])
+    node["tolerance"] = 0.0
+    if plan["risks_from_sums"] and assess_from_sums(inputs, work, node, shrinkage):
+        return
+    node["weight"] = 0.0
+    rows = rows_for_risk(inputs, work, node)
+    if len(rows) and inputs.target.criterion == USER:
+        node["risk"], node["weight"] = user_evaluate(work.questions, rows, value)
+    elif len(rows):
+        node["risk"], node["weight"] = evaluate(inputs.target, rows, shrinkage, value)
+    if plan["is_constant"]:
+        node["risk"] = 0.0
+    # In a fold or a resample, a forced split can leave a side empty. That side predicts as its parent does.
+    if node["depth"] and node["weight"] == 0:
+        node["risk"] = 0.0
+        for k in range(len(value)):
+            value[k] = value_of(work, parent_of(work, node))[k]

@@ -1,0 +1,179 @@
+"""Event rates. A score is the log likelihood, so a gain is half the fall in deviance. See ``interface.py``.
+
+A node's value is its shrunken rate, then its events.
+"""
+
+import math
+
+from pyrpart.common.arrays import Floats, Rows
+from pyrpart.engine.criteria.amounts import (
+    LOG_SLOPE,
+    CutBoxes,
+    Shrinkage,
+    Slack,
+    least_masses,
+    likelihood_bound,
+    log,
+    weight_of,
+)
+from pyrpart.engine.criteria.unit_deviance import deviance, poisson_log_term
+from pyrpart.engine.records import ZERO, Target
+from pyrpart.kernels.compiling import inner_kernel, kernel
+
+
+@inner_kernel
+def row_terms(target: Target, row: int, centre: float) -> tuple[int, float, float]:
+    weight = weight_of(target.weight, row)
+    return 0, target.y[row] * weight, target.exposure[row] * weight
+
+
+@kernel
+def totals(target: Target, rows: Rows) -> tuple[float, float, float]:
+    """The rows' amount, mass and weight."""
+    total_amount = ZERO
+    total_mass = ZERO
+    total_weight = ZERO
+    for row in rows:
+        _, amount, mass = row_terms(target, row, 0.0)
+        total_amount += amount
+        total_mass += mass
+        total_weight += weight_of(target.weight, row)
+    return total_amount, total_mass, total_weight
+
+
+@inner_kernel
+def _log_likelihood(events: float, exposure: float) -> float:
+    rate = events / exposure
+    return events * math.log(rate) if rate > 0 else 0.0
+
+
+@inner_kernel
+def unsplit_score(target: Target, total: Floats, mass: float) -> float:
+    return _log_likelihood(total[0], mass)
+
+
+@inner_kernel
+def score(target: Target, low: Floats, high: Floats, low_mass: float, high_mass: float) -> float:
+    return _log_likelihood(low[0], low_mass) + _log_likelihood(high[0], high_mass)
+
+
+@inner_kernel
+def level_key(target: Target, rate: float) -> float:
+    return -rate
+
+
+@inner_kernel
+def gain_unit(target: Target, risk: float) -> float:
+    return 0.5
+
+
+@kernel
+def shrinkage_toward(target: Target, amount: float, mass: float) -> Shrinkage:
+    """A gamma prior with the root's rate as its mean, and ``shrink`` as its coefficient of variation."""
+    if target.shrink <= 0:
+        return Shrinkage(0.0, 0.0)
+    events = 1 / (target.shrink * target.shrink)
+    return Shrinkage(events, events / (amount / mass))
+
+
+@inner_kernel
+def _describe(events: float, exposure: float, shrinkage: Shrinkage, value: Floats) -> float:
+    value[0] = (events + shrinkage.events) / (exposure + shrinkage.exposure)
+    value[1] = events
+    return value[0]
+
+
+@kernel
+def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
+    events, exposure, total_weight = totals(target, rows)
+    rate = _describe(events, exposure, shrinkage, value)
+    # R adds the deviance's two parts to the sum one after the other.
+    log_ratio = ZERO
+    for row in rows:
+        weight = weight_of(target.weight, row)
+        expected = rate * target.exposure[row]
+        log_ratio -= (expected - target.y[row]) * weight
+        if target.y[row] > 0 and weight > 0:
+            log_ratio += poisson_log_term(target.y[row], expected) * weight
+    return -2 * log_ratio, total_weight
+
+
+@inner_kernel
+def held_out_error(target: Target, row: int, value: Floats) -> float:
+    expected = value[0] * target.exposure[row]
+    if target.root_error:
+        difference = math.sqrt(target.y[row]) - math.sqrt(expected)
+        return difference * difference
+    return deviance(target.y[row], expected, 1.0)
+
+
+@inner_kernel
+def row_spread(target: Target, row: int, centre: float) -> float:
+    return deviance(target.y[row], centre * target.exposure[row], 1.0) * weight_of(target.weight, row)
+
+
+@inner_kernel
+def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
+    """The rows' deviance about any rate is that about their own, plus the deviance of their total."""
+    return (spread - deviance(amounts[0], centre * mass, 1.0)) / 2
+
+
+@kernel
+def evaluate_sums(
+    target: Target,
+    amounts: Floats,
+    mass: float,
+    spread: float,
+    centre: float,
+    shrinkage: Shrinkage,
+    value: Floats,
+) -> tuple[float, float]:
+    rate = _describe(amounts[0], mass, shrinkage, value)
+    return 2 * impurity(target, amounts, mass, spread, centre) + deviance(
+        amounts[0], rate * mass, 1.0
+    ), math.inf
+
+
+@kernel
+def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+    """Each of the deviance's two parts is at most twice the observed and expected events, plus itself."""
+    return spread + 8 * amounts[0]
+
+
+@kernel
+def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest: float) -> float:
+    """A gain is made of three terms E log(E / T). The slope of one in T is the group's rate.
+
+    Either a side's rate is under 8 times the node's, or, as 8 > e², it gains at least its events. Then its
+    rate is under gain / lightest, which ``close_calls.py`` allows for. Taking the logarithm rounds too.
+    """
+    if not rate > 0:
+        return 0.0
+    log_size = abs(log(rate))
+    return 3 * (slack.amount * (log_size + LOG_SLOPE) + slack.mass * rate * (8 + log_size))
+
+
+@kernel
+def add_gain_bounds(
+    target: Target,
+    boxes: CutBoxes,
+    count: int,
+    low: Floats,
+    total: float,
+    rate: float,
+    slack: Slack,
+    bounds: Floats,
+) -> None:
+    for box in range(count):
+        low_mass, high_mass = least_masses(low[box], total, slack)
+        bounds[box] += likelihood_bound(
+            boxes.least[box], boxes.greatest[box], low_mass, high_mass, rate, slack
+        )
+
+
+@inner_kernel
+def widest_deviation(
+    target: Target, channel: int, amount: float, mass: float, group_impurity: float
+) -> float:
+    """Pinsker's inequality, between the rows' shares of the events and of the exposure."""
+    return math.sqrt(amount * group_impurity / 2)

@@ -1,1 +1,0 @@
-"""Growing trees node by node. Start with ``grower.py``."""

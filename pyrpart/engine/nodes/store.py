@@ -1,0 +1,120 @@
+"""The arrays that trees grow into."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pyrpart.common.arrays import Ints, Sides
+from pyrpart.engine.nodes.row_lists import size_of
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, parent_of, value_of
+from pyrpart.engine.records import NODE, SPLIT, Matrix, Nodes, Record, Splits
+from pyrpart.kernels.compiling import inner_kernel, kernel
+
+# Places in ``Store.used``.
+NODES = 0
+SPLITS = 1
+SIDES = 2
+#: The most level sides that a store starts with room for. Each factor split takes one for every level.
+_FIRST_SIDES = 1 << 26
+
+
+class Store(NamedTuple):
+    """The nodes of one tree after another, each depth first."""
+
+    nodes: Nodes
+    values: Matrix
+    splits: Splits
+    sides: Sides
+    used: Ints
+    #: The most splits and level sides that one node can add.
+    splits_a_node: int
+    sides_a_node: int
+
+
+def new_store(inputs: Inputs, keeps_splits: bool, trees: int, scale: int) -> Store:
+    """With room for what the trees are likely to need, times ``scale``."""
+    data, _, target, _, settings, given, _, _ = inputs
+    p, n = data.x.shape
+    most_splits = min(n // settings.minbucket, 1 << settings.maxdepth)
+    if settings.cp > 0:
+        # A split that is kept gains cp of the root's risk, and those on the path are yet to be judged.
+        most_splits = min(most_splits, math.ceil(min(1 / settings.cp, n)) + 2 * settings.maxdepth)
+    most_splits = scale * (most_splits + len(given.number) + 1)
+    splits_a_node = min(2 * p, 1 + settings.maxcompete + settings.maxsurrogate)
+    levels = data.levels.tolist()
+    sides_a_node = min(splits_a_node * max(levels), 2 * sum(levels))
+    nodes_with_splits = most_splits if keeps_splits else 1
+    return Store(
+        nodes=np.empty(trees * 2 * most_splits, NODE),
+        values=np.empty((trees * 2 * most_splits, target.width)),
+        splits=np.empty(nodes_with_splits * splits_a_node, SPLIT),
+        sides=np.empty(min(nodes_with_splits * sides_a_node, scale * _FIRST_SIDES + sides_a_node), np.int8),
+        used=np.zeros(3, np.int64),
+        splits_a_node=splits_a_node,
+        sides_a_node=sides_a_node,
+    )
+
+
+@inner_kernel
+def is_full(store: Store) -> bool:
+    return (
+        store.used[NODES] == len(store.nodes)
+        or store.used[SPLITS] + store.splits_a_node > len(store.splits)
+        or store.used[SIDES] + store.sides_a_node > len(store.sides)
+    )
+
+
+@kernel
+def add_leaf(work: Workspace, store: Store, node: Record) -> None:
+    """Put an open node in the store, as a leaf for now."""
+    node["at"] = store.used[NODES]
+    node["sides_before"] = store.used[SIDES]
+    node["branch_risk"] = node["risk"]
+    node["branch_splits"] = 0
+    node["is_given"] = node["is_second_best"] = False
+    node["gain_needed"] = 0.0
+
+    stored = store.nodes[node["at"]]
+    stored["number"] = node["number"]
+    stored["parent"] = parent_of(work, node)["at"] if node["depth"] else -1
+    stored["n"] = size_of(node)
+    stored["weight"] = node["weight"]
+    stored["risk"] = node["risk"]
+    stored["complexity"] = work.plan[0]["alpha"]
+    stored["primary"] = store.used[SPLITS]
+    stored["begin"] = node["begin"]
+    stored["held_begin"] = node["held_begin"]
+    stored["held_end"] = node["held_end"]
+    for k in range(store.values.shape[1]):
+        store.values[node["at"], k] = value_of(work, node)[k]
+    make_leaf(store, node)
+
+
+@kernel
+def make_leaf(store: Store, node: Record) -> None:
+    """Drop whatever lies below an open node."""
+    stored = store.nodes[node["at"]]
+    stored["right"] = 0
+    stored["surrogate"] = stored["primary"]
+    stored["n_surrogate"] = 0
+    store.used[NODES] = node["at"] + 1
+    store.used[SPLITS] = stored["primary"]
+    store.used[SIDES] = node["sides_before"]
+
+
+@kernel
+def append_split(store: Store, split: Record, sides: Sides, levels: int) -> None:
+    """``sides`` is the array that the split's ``start`` points into."""
+    store.splits[store.used[SPLITS]] = split
+    store.splits[store.used[SPLITS]]["start"] = store.used[SIDES]
+    for level in range(levels):
+        store.sides[store.used[SIDES] + level] = sides[split["start"] + level]
+    store.used[SPLITS] += 1
+    store.used[SIDES] += levels
+
+
+@inner_kernel
+def forget_splits(store: Store) -> None:
+    store.used[SPLITS] = 0
+    store.used[SIDES] = 0

@@ -1,1 +1,0 @@
-"""Finding a node's best splits and their surrogates. Start with ``primary.py``."""

@@ -1,0 +1,121 @@
+"""Ruling out whole predictors. Each one's gain is bounded, and most fall short of the leaders' own gains."""
+
+import math
+
+from pyrpart.common.arrays import Floats, Ints
+from pyrpart.engine.cart.numeric_splits import try_cuts, write_cut
+from pyrpart.engine.criteria.amounts import Slack
+from pyrpart.engine.criteria.interface import unsplit_score
+from pyrpart.engine.histograms.bin_splits import bound_from_bins
+from pyrpart.engine.nodes.row_lists import size_of, training_rows
+from pyrpart.engine.nodes.running_sums import gather, no_winner, start_high
+from pyrpart.engine.nodes.workspace import Found, Inputs, Workspace, is_summed, rows_by
+from pyrpart.engine.records import USER, Record
+from pyrpart.engine.shortcuts.bounds import NO_CUT, any_between, last_wanted
+from pyrpart.engine.shortcuts.screening import bound_blocks, encode, lay_blocks
+from pyrpart.kernels.compiling import inner_kernel, kernel
+
+#: Finding a predictor's turn takes a pass over them all, so only this many are brought forward.
+_MOST_BROUGHT_FORWARD = 8
+
+
+@inner_kernel
+def is_screened(inputs: Inputs, node: Record, var: int) -> bool:
+    is_large = size_of(node) >= inputs.shortcuts.screening_from
+    is_number = inputs.data.levels[var] == 0
+    return is_large and is_number and not is_summed(inputs, node, var) and inputs.target.criterion != USER
+
+
+@kernel
+def bound_predictors(inputs: Inputs, work: Workspace, node: Record, slack: Slack, wanted: int) -> Ints:
+    """Set each predictor's bound: ``NO_CUT`` if it cannot split, and infinite if it is not worth bounding.
+
+    Gives the order in which to search them.
+    """
+    bound = work.found.bound
+    any_to_screen = False
+    for var in range(len(bound)):
+        bound[var] = (
+            bound_from_bins(inputs, work, node, var, slack) if is_summed(inputs, node, var) else math.inf
+        )
+        any_to_screen |= is_screened(inputs, node, var)
+    if any_to_screen:
+        _screen(inputs, work, node)
+    return _best_first(work.found, inputs.data.cost, wanted if inputs.shortcuts.best_first else 0)
+
+
+@kernel
+def _best_first(found: Found, cost: Floats, wanted: int) -> Ints:
+    """The predictors with the highest bounds go first, to set a floor that rules out the others."""
+    order = found.listed
+    for var in range(len(order)):
+        order[var] = var
+    for turn in range(min(wanted, len(order), _MOST_BROUGHT_FORWARD)):
+        best = turn
+        highest = 0.0
+        for place in range(turn, len(order)):
+            merit = found.bound[order[place]] / cost[order[place]]
+            if highest < merit < math.inf:
+                best = place
+                highest = merit
+        order[turn], order[best] = order[best], order[turn]
+    return order
+
+
+@kernel
+def _screen(inputs: Inputs, work: Workspace, node: Record) -> None:
+    data = inputs.data
+    target = inputs.target
+    screen = work.screen
+    minbucket = inputs.settings.minbucket
+    scale = encode(target, training_rows(work.lists, node), work.running, screen.codes)
+    laid_for = 0
+    blocks = 0
+    for var in range(len(data.levels)):
+        if not is_screened(inputs, node, var):
+            continue
+        rows = rows_by(inputs, work, node, var)
+        if len(rows) < 2 * minbucket:
+            work.found.bound[var] = NO_CUT
+            continue
+        if len(rows) != laid_for:
+            laid_for = len(rows)
+            blocks = lay_blocks(len(rows), minbucket, len(target.altered_prior), screen.edges)
+        ties = data.x[var] if data.tied[var] else data.x[var, :0]
+        work.found.bound[var] = bound_blocks(
+            target, scale, screen, blocks, rows, ties, work.running.low, work.boxes, screen.bounds[var]
+        )
+
+
+@kernel
+def screened_gain(inputs: Inputs, work: Workspace, node: Record, var: int, floor: float) -> float:
+    """``best_cut``, scoring only the blocks that could hold it. A gain below ``floor`` may be understated.
+
+    The block with the highest bound is scored first, since what it achieves rules out most of the others.
+    """
+    target = inputs.target
+    running = work.running
+    column = inputs.data.x[var]
+    edges = work.screen.edges
+    rows = rows_by(inputs, work, node, var)
+    blocks = lay_blocks(len(rows), inputs.settings.minbucket, len(target.altered_prior), edges)
+    bounds = work.screen.bounds[var, :blocks]
+    mass = gather(target, rows, running)
+    unsplit = unsplit_score(target, running.total, mass)
+    wanted = work.found.bound[var]
+    while True:
+        balance = start_high(running, mass, len(rows))
+        winner = no_winner(unsplit)
+        for block in range(last_wanted(bounds, wanted) + 1):
+            if bounds[block] >= wanted:
+                winner, balance = try_cuts(
+                    target, column, inputs.data.tied[var], rows, running,
+                    edges[block], edges[block + 1], winner, balance,
+                )  # fmt: skip
+        tried = wanted
+        wanted = max(winner.score - unsplit, floor)
+        if not any_between(bounds, wanted, tried):
+            break
+    write_cut(column, rows, winner, work.found.splits[var])
+    work.found.splits[var]["count"] = len(rows)
+    return winner.score - unsplit
