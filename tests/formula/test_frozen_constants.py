@@ -17,7 +17,8 @@ DATA = pd.DataFrame(
         "pay": 73570000.0 + ROWS % 4,
     }
 )
-MARKERS = re.compile(r"secret|7\.?357\d{3}")
+# The digits must begin a number: they can turn up by chance within a long fraction or the checksum.
+MARKERS = re.compile(r"secret|(?<![\da-f.])7\.?357\d{3}")
 TERMS = [
     "I(name %in% vip)",
     "I(name == boss)",

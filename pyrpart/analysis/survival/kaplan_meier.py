@@ -98,7 +98,7 @@ def spans_of(fit: Model, positions: Ints, with_descendants: bool = True) -> list
     return [(at, fit.tree.subtree_end(at) if with_descendants else at + 1) for at in positions.tolist()]
 
 
-@np.errstate(divide="ignore", invalid="ignore")
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def node_curves(
     fit: Model,
     cases: Cases,
