@@ -226,7 +226,8 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
     method : {"class", "probability"}, default "class"
         ``"probability"`` prunes by the Brier score, and so keeps the splits that find a rare event.
     parms, cost, n_jobs
-        As in `rpart`.
+        As in `rpart`. Give ``prior`` and ``loss`` by label, since by position they follow R's order of
+        levels.
     class_weight : dict or "balanced", optional
         A weight for each class, which multiplies ``sample_weight``. ``"balanced"`` gives every class the
         same total.
@@ -234,20 +235,30 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
         What to make of a level that training did not have. ``"auto"`` treats it as missing, but refuses a
         column that holds nothing else.
     keep_rows : bool, default True
-        Whether ``fit_`` keeps its copy of the training rows. False saves memory in an ensemble.
+        Whether ``fit_`` keeps its copy of the training rows. False saves memory in an ensemble, but then
+        rules and pictures cannot check a rounded cut against the rows.
     random_state : int, RandomState or Generator, optional
         Draws the folds. An int gives those of R's ``set.seed``, and None uses the stream of `set_seed`.
 
     Attributes
     ----------
     fit_ : Rpart
+        The tree. An array's columns are named ``x0``, ``x1`` and so on.
     classes_ : ndarray
         The labels that occur in ``y``, sorted as NumPy sorts them.
-    feature_importances_, n_features_in_, feature_names_in_
+    feature_importances_ : ndarray
+        R's variable importance, which credits surrogates too, scaled to sum to 1.
+    n_features_in_, feature_names_in_
+        As in any estimator.
 
     See Also
     --------
     RpartRegressor, pyrpart.rpart
+
+    Notes
+    -----
+    ``minsplit`` and ``minbucket`` count rows, not weight. So at the default settings, scikit-learn's
+    estimator check ``check_sample_weight_equivalence_on_dense_data`` fails.
 
     Examples
     --------
@@ -321,8 +332,8 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
 
     Attributes
     ----------
-    fit_ : Rpart
-    feature_importances_, n_features_in_, feature_names_in_
+    fit_, feature_importances_, n_features_in_, feature_names_in_
+        As in `RpartClassifier`.
 
     See Also
     --------

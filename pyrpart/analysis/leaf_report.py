@@ -163,6 +163,16 @@ def leaf_report(
     plot_party : The same as a picture.
     evaluate : How well the whole tree predicts.
 
+    Notes
+    -----
+    The plain intervals are those of R's ``prop.test(correct = FALSE)`` for a share, ``t.test`` for a mean,
+    and ``poisson.test`` for a rate. An observed rate is not shrunk. A relative hazard is the events over
+    those expected at the training baseline.
+
+    For gamma and Tweedie trees, ``observed`` is the mean per unit of any exp(offset). Its interval is that of
+    a ``glm`` of the leaf with a log link. With priors, the limits take the classes' totals as fixed. A
+    user-written method gets only rules, sizes and predictions.
+
     References
     ----------
     Efron (1983). Estimating the error rate of a prediction rule. JASA 78, 316-331.

@@ -102,6 +102,22 @@ def read_rds(
     --------
     load : Reads pyrpart's own files.
 
+    Notes
+    -----
+    The file may be compressed with gzip, bzip2, xz or zstd, and may have up to 1 GiB once decompressed. One
+    saved with ``ascii = TRUE`` has only 16 digits of each number. As in R, Latin-1 is read as CP1252. A file
+    from before R 3.6, or saved with ``version = 2``, names no encoding, and is read as UTF-8 by default.
+
+    - With ``model = TRUE`` or ``x = TRUE``, R records which predictors are whole numbers, or only 0 and 1.
+      Without either, rules and pictures show ``n < 2.5`` and ``flag < 0.5``, not ``n < 3`` and ``flag = 0``.
+    - Date-times show in UTC.
+    - In a factor from ``addNA``, missing values are a level. It prints as ``NA``, or as ``<NA>`` beside a
+      level that is the text "NA".
+    - The prior counts as the default if it equals the classes' shares and the call names none. Otherwise
+      ``evaluate`` and ``leaf_report`` reweight new data to it.
+    - The last bits of an ordered factor's contrasts are taken from the training rows in the file. If a cut
+      depends on bits that the file lacks, you must compute that column in R.
+
     Examples
     --------
     >>> from pyrpart import read_rds

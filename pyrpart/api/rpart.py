@@ -70,9 +70,12 @@ def rpart(
     weights : array-like or str, optional
         Case weights, a column's name, or an R expression.
     subset : array-like or str, optional
-        A mask, positions from 0 (which may repeat), or an R expression such as ``"Age > 20"``.
+        A mask, positions from 0 (which may repeat), a slice, a pandas ``Index`` of row labels, a column's
+        name, or an R expression such as ``"Age > 20"``. A row whose condition is missing counts as omitted.
     na_action : {"rpart", "omit", "exclude", "fail"}, default "rpart"
-        ``"rpart"`` drops a row only if its response, or every predictor, is missing.
+        ``"rpart"`` drops a row only if its response, an offset or every predictor is missing. ``"omit"``
+        drops rows with any gap. ``"exclude"`` does too, and pads the results for the training rows.
+        ``"fail"`` raises an error.
     method : {"anova", "class", "poisson", "exp", "gamma", "tweedie", "probability"} or UserMethod, optional
         By default ``"class"`` for text or categories, ``"exp"`` for ``Surv()``, ``"poisson"`` for
         ``cbind()``, and otherwise ``"anova"``, even for a 0/1 or boolean response. ``"probability"`` is

@@ -115,6 +115,19 @@ def train(
     train_control, confusion_matrix, var_imp
     pyrpart.prune : Chooses cp from rpart's own cross-validation.
 
+    Notes
+    -----
+    A tie goes to the largest cp, whereas scikit-learn's ``GridSearchCV`` takes the first that it tried.
+    ``resample`` and ``pred`` are in the order of the resamples. Given ``x`` and ``y``, R's printout counts
+    the weights as a predictor, and ours does not.
+
+    With a formula, a factor gives a 0/1 column for each level but the first. An ordered factor gives
+    polynomial contrasts, such as ``size.L``. A level that no training row had gets a column too, and a new
+    row of that level has 0 in the other columns. A model file and SQL do not name such levels of an unordered
+    factor. They treat any unknown value of that factor as one of them.
+
+    As in R, ``predict`` after a formula leaves out rows with gaps, unless it is given ``na_action="pass"``.
+
     References
     ----------
     Kuhn, M. (2008). Building predictive models in R using the caret package. *Journal of Statistical

@@ -114,6 +114,19 @@ def var_imp(object: Any, *, scale: bool = True, competes: bool = True, surrogate
     --------
     pyrpart.Rpart.variable_importance, pyrpart.stability
 
+    Notes
+    -----
+    A node's own split counts by its ``improve``, and so do up to four that lost to it. In a regression tree,
+    ``improve`` is a share of that node's deviance, so a small node counts as much as the root.
+    ``fit.variable_importance`` adds up the gain in deviance itself, and gives each surrogate that gain times
+    its adjusted agreement.
+
+    As in R, printing or plotting the importance of a result of ``train`` puts ties in random order. That
+    draws from the stream of ``set_seed``.
+
+    R fails on a tree with no split or with equal scores. It also lists a name such as ``log(x)`` twice, which
+    shifts its scale. Neither happens here.
+
     Examples
     --------
     >>> from pyrpart import datasets, rpart

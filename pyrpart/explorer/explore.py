@@ -160,6 +160,26 @@ def explore(
     report : A document to read and print, without scripts.
     leaf_report : The leaves' outcomes and intervals as a table.
 
+    Notes
+    -----
+    A tree of more than 20 leaves starts at its top levels. In a notebook, the page follows the light or dark
+    theme.
+
+    The slider ends at the fit that you pass, so a pruned fit no longer has its larger trees. A forced split
+    stays at every size. A size that lost splits to ``snip_rpart`` was never cross-validated, and shows no
+    error.
+
+    The answer "None of these" is for a level that the node's training rows did not have. It acts as "Not
+    known" does. As in ``predict``, a case can stop at an inner node. With ``usesurrogate=0`` it stops at
+    once. With ``usesurrogate=1``, or two branches of the same size, it stops when no surrogate is left.
+
+    A question gives its cut in full, because the reader's case can have any value. So a branch may read
+    "under 3" where its question reads "under 2.5". A term such as ``log(Price)`` is asked as it stands, and
+    so is a dummy column that caret made.
+
+    A model from R, or from a file of format 1 or 2, shows intervals only on ``newdata``. A user-written
+    method shows its predictions and its own summary, without intervals.
+
     Examples
     --------
     >>> import tempfile

@@ -295,6 +295,14 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
     A model from `read_rds` does not record what the columns inside a term held. They are read as numbers or
     text, and in SQLite ``is.na`` takes ``''`` and ``'NA'`` for missing in either.
 
+    PostgreSQL's columns are read as its clients see them, so SQL agrees with ``predict`` on the fetched rows.
+    A ``real`` is 0.1 and not 0.10000000149, and a ``char(n)`` has its trailing spaces. Levels also match if
+    the training data had them without the spaces, or in single precision.
+
+    The SQL grows in proportion to the tree. One ``CASE`` follows a whole path, so the nesting is at most log2
+    of the number of leaves. Trees of depth 62 run in all four databases. Trees of 20,000 nodes run in SQLite,
+    DuckDB and PostgreSQL, though the last two take many seconds to read them.
+
     Examples
     --------
     >>> import sqlite3

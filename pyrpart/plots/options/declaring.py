@@ -38,6 +38,10 @@ _CONVENTIONS = """
     2 (bold), 3 (italic) or 4 (both). A line type is one of R's, 0 to 6 or a name such as ``"dashed"``, or
     matplotlib's. A list has an item for each row of ``fit.frame``, and is repeated if it is short.
     Arguments that tune R's own layout, such as ``ycompress``, are accepted and have no effect.
+
+    A figure grows to at most 200 inches a side and 4,000 square inches, and then its text shrinks. In given
+    axes, the text follows when they are resized or zoomed. To draw without pyplot, give the axes of a bare
+    ``Figure`` and ``grow=True``. A label is cut short at 800 characters.
 """
 
 

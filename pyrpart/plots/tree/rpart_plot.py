@@ -100,7 +100,8 @@ def rpart_plot(
     extra : int or "auto"
         What a node shows besides its fitted value. 0 nothing, 1 counts, 2 the right and 3 the wrong
         classifications, 4 and 5 each class's probability, 6 and 7 the second class's, 8 the fitted class's,
-        and 9 to 11 probabilities out of all rows. Add 100 for the percentage of rows.
+        and 9 to 11 probabilities out of all rows, as 4, 6 and 7. 5 and 7 leave out the fitted class.
+        For rates, 2 is the number of events. Add 100 for the percentage of rows.
     ax : matplotlib.axes.Axes, optional
     **options
         The other arguments of R's ``prp``, with underscores for dots, and a few of our own, such as

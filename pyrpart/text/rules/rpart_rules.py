@@ -151,6 +151,7 @@ def rpart_rules(
     """A rule for each leaf, sorted by fitted value.
 
     ``x is 1 to 2`` means ``1 <= x < 2``. Cuts are rounded; ``.to_frame()`` has them exactly.
+    With classes, the rules are sorted by class first. A variable that is in more rules comes further left.
 
     Parameters
     ----------
