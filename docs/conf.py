@@ -28,8 +28,11 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 numpydoc_show_class_members = False
 numpydoc_xref_param_type = True
-numpydoc_xref_aliases = reference_pages.PATHS
-numpydoc_xref_ignore = "all"  # Of the types in a docstring, only our own classes become links.
+# Of the types in a docstring, only our own classes become links. numpydoc would send these four to the web.
+numpydoc_xref_ignore = "all"
+numpydoc_xref_aliases = reference_pages.PATHS | {
+    word: word for word in ("array-like", "bool", "iterable", "sequence")
+}
 toc_object_entries_show_parents = "hide"
 copybutton_exclude = ".gp, .go"  # The prompts and the output of a docstring's example.
 

@@ -61,6 +61,11 @@ def impurity(y: Any, split: str = "gini", *, base: float | None = None, weights:
     --------
     candidate_splits : The impurity of both sides of every cut at a node.
 
+    References
+    ----------
+    Breiman, L., Friedman, J., Olshen, R. and Stone, C. (1984). Classification and Regression Trees, chapter
+    4.
+
     Examples
     --------
     >>> from pyrpart import impurity
@@ -277,6 +282,11 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     The left side is the one below the cut, whichever child the tree makes of it. With entropy and fractional
     weights, rounding can make the search pass over a cut, as it does in R. The table still gives that cut's
     true gain.
+
+    References
+    ----------
+    Breiman, L., Friedman, J., Olshen, R. and Stone, C. (1984). Classification and Regression Trees, chapter
+    4.
 
     Examples
     --------

@@ -49,6 +49,7 @@ class CrossValidation(Result):
 
     @property
     def table(self) -> pd.DataFrame:
+        """The main table, which is ``cptable``."""
         return self.cptable
 
     def nsplit(self, rule: str = "1se") -> int:
@@ -132,6 +133,11 @@ def cross_validate(
     --------
     prune : Cut the tree to the chosen size.
     evaluate : Cross-validate every metric of one tree.
+
+    References
+    ----------
+    Breiman, L., Friedman, J., Olshen, R. and Stone, C. (1984). Classification and Regression Trees, chapter
+    3.
 
     Examples
     --------

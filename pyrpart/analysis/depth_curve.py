@@ -186,6 +186,11 @@ def depth_curve(
     cross_validate : The error of each subtree of the cp table.
     evaluate : Every metric of one tree.
 
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). The Elements of Statistical Learning, second edition,
+    chapter 7.
+
     Examples
     --------
     >>> from pyrpart import datasets, depth_curve, rpart

@@ -173,6 +173,9 @@ def leaf_report(
     a ``glm`` of the leaf with a log link. With priors, the limits take the classes' totals as fixed. A
     user-written method gets only rules, sizes and predictions.
 
+    A rule uses the fit's ``variable_labels``. A label or a level that could be misread is set in quotation
+    marks, as in ``“Do you vote?” is Often or “Yes, always”``.
+
     References
     ----------
     Efron (1983). Estimating the error rate of a prediction rule. JASA 78, 316-331.

@@ -26,20 +26,26 @@ _FUNCTIONS = ("init", "eval", "split", *_LATER_FUNCTIONS)
 class UserMethod(Protocol):
     """What ``rpart(method=...)`` takes: an object with these methods, or a dict of such functions.
 
-    A result may be a tuple, or a dict with R's names for its parts. These are optional:
+    A result may be a tuple, or a dict with R's names for its parts. R's ``numresp`` and ``numy`` are not
+    needed. A factor response arrives as class numbers from 1. An exception in your function comes out of
+    ``rpart`` as itself, and a result of the wrong length is an error that gives the right one.
+
+    These functions are optional:
 
     ``init(y, offset, parms, wt) -> (y, parms)``
         Checks and prepares the response. It runs once for a fit, and once for any other set of rows,
         such as new data to score. ``y`` may have several columns. Without ``init`` the offset is
-        subtracted from the response. A dict may also hold the four functions below.
+        subtracted from the response. New rows are scored with the ``parms`` that it gave for the training
+        rows. A dict may also hold the four functions below.
     ``error(y, prediction, parms)``
         The error of each row, before its weight, given the label of the node that it reached (a row of
         ``prediction``, if the label has several numbers). With it a fit is cross-validated, and has
         ``xerror``, ``plotcp``, ``prune("1se")`` and ``evaluate``.
-    ``summary(yval, dev, wt, ylevel, digits)``, ``print(yval, ylevel, digits)``,
+    ``summary(yval, dev, wt, ylevel, digits)``, ``print(yval, ylevel, digits)``
+        Describe nodes for ``summary`` and ``print``. They get an array with an entry for each node (a row,
+        if the label has several numbers), and return a string for each.
     ``text(yval, dev, wt, ylevel, digits, n, use_n)``
-        Describe nodes for ``summary``, ``print`` and ``text_rpart``. They get an array with an entry
-        for each node (a row, if the label has several numbers), and return a string for each.
+        Does the same for ``text_rpart``.
 
     Examples
     --------
@@ -69,8 +75,8 @@ class UserMethod(Protocol):
         If ``continuous``, the n rows are sorted by ``x`` and both results have n - 1 entries, one for
         each gap: a direction of -1 sends low values left. Otherwise ``x`` holds level codes from 1,
         ``direction`` lists the k codes present in the order to cut them, and ``goodness`` has k - 1
-        entries. The grower itself sees to ties and to ``minbucket``, which as in R binds only the
-        right side of a factor.
+        entries. An ordered factor counts as continuous. A goodness of 0 rules a cut out. The grower itself
+        sees to ties and to ``minbucket``, which as in R binds only the right side of a factor.
         """
 
 

@@ -210,6 +210,33 @@ def force_split(
     -------
     Rpart
 
+    Raises
+    ------
+    ValueError
+        If there is no such node, a side would be empty, or the model has no training rows. Also if the node
+        has forced splits below it: snip it first.
+    FormulaError
+        If ``split`` cannot be read.
+
+    See Also
+    --------
+    candidate_splits : What each cut at a node would gain.
+    snip_rpart : Remove a forced split.
+
+    Notes
+    -----
+    A predictor's best split respects ``minbucket`` if any split of it can. A forced split may also break
+    ``maxdepth``. If it leaves a side empty in a fold, that side predicts as its parent does. ``stability``,
+    ``cross_validate``, ``depth_curve`` and ``xpred_rpart`` treat forced splits as the folds do.
+
+    With a factor, every other level goes right, and one that no training row has counts as missing. If the
+    grown split sends just those levels left, it is kept as it is. With an ordered factor, the true levels
+    must be the lowest or the highest ones.
+
+    The split and those above it have an infinite ``complexity``, so the cp table starts from the smallest
+    tree that holds them. Importance credits what the split gains. Rules and pictures show the cut as you
+    typed it, unless you give ``digits``. On whole numbers, ``x < 2.5`` reads ``x < 3``, as in any tree.
+
     Examples
     --------
     >>> from pyrpart import datasets, force_split, rpart

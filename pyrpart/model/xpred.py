@@ -64,6 +64,21 @@ def xpred_rpart(
         A row for each case and a column for each ``cp``. If ``return_all`` is set and nodes have several
         values, an array of cases by ``cp`` by values.
 
+    Raises
+    ------
+    ValueError
+        If there are fewer than two folds, or the model has no training rows.
+
+    See Also
+    --------
+    evaluate : Cross-validated metrics.
+    cross_validate : The error of each size, over many sets of folds.
+
+    References
+    ----------
+    Therneau, T. and Atkinson, E. An Introduction to Recursive Partitioning Using the RPART Routines. A
+    vignette of R's package rpart.
+
     Examples
     --------
     >>> from pyrpart import datasets, rpart, xpred_rpart

@@ -160,6 +160,30 @@ def report(
     --------
     evaluate, leaf_report, gains, compare_survival : The same figures, as tables.
 
+    Notes
+    -----
+    With a loss matrix or priors, the headline is the loss. "Observed" always counts the rows as they are, and
+    a figure under the priors says so. With three or more classes and no ``event``, each leaf is about its own
+    class, and there are no gains. Nor are there gains if any amount is negative. A saved model without
+    ``newdata`` gives only what its file records.
+
+    On new data, the tree beats no split if the 95% interval of the paired t test is all in its favour. The
+    error is the one that the method minimises: the loss, the Brier score, the squared error or the deviance.
+
+    Each of the four tests of ``newdata`` has a level of 1%, which Bonferroni's rule divides among the leaves,
+    splits or classes. Each allows for the sampling error of both sets of rows, and for groups. If the totals,
+    a leaf or a split fail their test, those three tests are run again at 5%, to say what went wrong. A node's
+    outcome is tested only if it has at least 20 rows or groups in each set.
+
+    A report shows at most:
+
+    - 20 predictors in the table of the data, and 12 levels of each.
+    - About 20 leaves in the picture. HTML also opens the whole tree, up to 150 leaves.
+    - The 200 largest leaves in their table, and 10 classes.
+    - The curves of 10 leaves. Past the limits of ``compare_survival``, it has the curves alone.
+    - About 10 cut-offs and 10 lines of gains, the 30 largest subgroups, and the importance of 15 predictors.
+    - The 250 most important splits in the appendix.
+
     References
     ----------
     Collins, Reitsma, Altman and Moons (2015). Transparent reporting of a multivariable prediction model for

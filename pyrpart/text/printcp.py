@@ -63,6 +63,11 @@ def printcp(fit: Model, digits: int = 5) -> None:
     digits : int, default 5
         Significant digits.
 
+    Returns
+    -------
+    None
+        The text is printed.
+
     Raises
     ------
     ValueError

@@ -16,6 +16,9 @@ from tools.reference_pages import DOCS, FIELDS, PATHS, PUBLIC, sections
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(set(DOCS.rglob("*.md")) - set(DOCS.glob("generated/**/*")))]
 FUNCTIONS = [name for name in PUBLIC if inspect.isfunction(pkgutil.resolve_name(PATHS[name]))]
+STATISTICAL = """rpart rpart_control prune xpred_rpart residuals plotcp evaluate leaf_report
+    cross_validate depth_curve stability candidate_splits impurity gains survival_curves compare_survival
+    report set_seed caret.train caret.confusion_matrix"""
 
 
 def trimmed(text):
@@ -99,6 +102,19 @@ def test_the_index_of_r_s_names_has_only_names_that_r_has(r):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_has_an_example(name):
     assert doctest.DocTestParser().get_examples(docstring(name))
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_says_what_it_returns_and_raises_and_where_else_to_look(name):
+    function = pkgutil.resolve_name(PATHS[name])
+    parts = dict(re.findall(r"(?ms)^([\w ]+)\n-{4,}\n(.*?)(?=^[\w ]+\n-{4,}$|\Z)", docstring(name)))
+    assert "Returns" in parts
+    assert "Raises" in parts or not inspect.signature(function).parameters
+    assert "References" in parts or name not in STATISTICAL.split()
+    for names in re.findall(r"(?m)^(\w[\w., ]*?)(?: :.*)?$", parts["See Also"]):
+        for other in names.split(", "):
+            home = PATHS[name].rpartition(".")[0]
+            assert pkgutil.resolve_name(other if other.startswith("pyrpart.") else f"{home}.{other}")
 
 
 @pytest.mark.parametrize("name", FIELDS)

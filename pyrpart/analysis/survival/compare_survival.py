@@ -212,6 +212,24 @@ def compare_survival(
     --------
     survival_curves : The Kaplan-Meier curve of each leaf.
 
+    Notes
+    -----
+    Without weights, the test is ``survdiff``'s and the ratios are ``coxph``'s, with Efron's rule for ties.
+    With weights that are counts, they are those of ``survdiff`` on the repeated rows, and of
+    ``coxph(weights=, robust = FALSE)``. With other weights, they are the robust score test of ``coxph(ties =
+    "breslow")``, and the ratios of ``coxph(weights=, robust = TRUE)``.
+
+    With ``Surv(start, stop, status)``, the test is the score test of ``coxph(ties = "exact")``, because
+    ``survdiff`` refuses such data. Without groups, each row is taken as independent.
+
+    A leaf with no events has a hazard ratio of 0, with limits of 0 and infinity. There ``coxph`` stops at
+    some tiny number and warns. The ratio is also 0 if all of a leaf's events come after the last row of the
+    reference leaf has left. It is infinite if all of the reference leaf's events come after the leaf's last
+    row has left.
+
+    Rows that no split can place are left out, and an offset plays no part. The number of leaves times the
+    number of distinct event times may be at most 40 million.
+
     References
     ----------
     Cox (1972). Regression models and life-tables. JRSS B 34, 187-220.

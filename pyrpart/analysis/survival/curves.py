@@ -251,6 +251,11 @@ def survival_curves(
     plot_survival : Draw the curves.
     compare_survival : The log-rank test and hazard ratios.
 
+    Notes
+    -----
+    ``std_err`` is on the scale of the survival, as in R's summary of a ``survfit``. The robust variance is
+    that of ``survfit(robust = TRUE)``.
+
     References
     ----------
     Kaplan and Meier (1958). Nonparametric estimation from incomplete observations. JASA 53, 457-481.
