@@ -1,4 +1,7 @@
-"""Compiles the kernels when a wheel is built or the package is installed. See docs/building.md."""
+"""Compiles the kernels when a wheel is built or the package is installed.
+
+See docs/contributors/building.md.
+"""
 
 import os
 import re

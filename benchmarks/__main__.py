@@ -1,4 +1,7 @@
-"""Prints the tables of docs/performance.md, in about eight minutes. Name some sections to run only those."""
+"""Prints the tables of docs/topics/deploying/performance.md, in about eight minutes.
+
+Name some sections to run only those.
+"""
 
 import argparse
 import warnings

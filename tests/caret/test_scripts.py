@@ -75,7 +75,7 @@ def test_sample_split_and_roc(recorded, capsys):
 
 
 def test_the_manuals_glm_is_rs(recorded):
-    page = (Path(__file__).parents[2] / "docs" / "porting.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/topics/from-r/porting.md").read_text("utf-8")
     (block,) = [each for each in re.findall(r"(?s)```python\n(.*?)```", page) if "LogisticRegression" in each]
     variables = {"np": np, "pd": pd, "train": rp.datasets.load("ptitanic")}
     exec(block.replace("500", "2"), variables)  # A small forest is as good for this test.
@@ -86,7 +86,7 @@ def test_the_manuals_glm_is_rs(recorded):
 
 
 def test_the_manual_s_summary_function(recorded):
-    page = (Path(__file__).parents[2] / "docs" / "caret.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/topics/from-r/caret.md").read_text("utf-8")
     variables = {"rp": rp, "caret": caret, "passengers": rp.datasets.load("ptitanic").dropna()}
     code = """data(ptitanic, package = "rpart.plot")
         own <- function(data, lev, model) with(data, c(

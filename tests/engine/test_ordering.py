@@ -8,7 +8,7 @@ from pyrpart.engine.records import Predictors
 
 
 def slow_sort(pairs, start, end):
-    """The two-cursor quicksort on (value, row) pairs, as docs/contributing.md describes it."""
+    """The two-cursor quicksort on (value, row) pairs, as docs/contributors/contributing.md describes it."""
     if end - start < 11:
         pairs[start : end + 1] = sorted(pairs[start : end + 1], key=lambda pair: pair[0])
         return

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from pyrpart import Rpart, datasets, rpart, set_seed
 
-PAGE = (Path(__file__).parents[2] / "docs" / "porting.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/topics/from-r/porting.md").read_text("utf-8")
 ROWS = [
     row.removeprefix("| `").removesuffix("` |").split("` | `")
     for table in re.findall(r"(?s)\| R \| Python \|\n\|---\|---\|\n(.*?)\n\n", PAGE)

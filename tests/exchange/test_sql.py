@@ -482,5 +482,5 @@ def test_errors(formula, arguments, message):
 
 
 def test_the_manual_shows_the_sql_as_it_is():
-    page = (Path(__file__).parents[2] / "docs" / "sql.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/topics/deploying/sql.md").read_text("utf-8")
     assert to_sql(rpart("Kyphosis ~ .", datasets.load("kyphosis"), maxdepth=1), "duckdb") in page

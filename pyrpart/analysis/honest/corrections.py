@@ -1,4 +1,6 @@
-"""Intervals for the leaves that hold although the tree chose them. docs/honest.md describes the method.
+"""Intervals for the leaves that hold although the tree chose them.
+
+docs/topics/growing/honest.md describes the method.
 
 A leaf is off in the direction in which its splits pushed it, and by more the more splits lie above it. The
 bootstrap measures how far: it joins Efron's correction for optimism to Loh's calibration of the level.

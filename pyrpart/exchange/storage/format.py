@@ -1,4 +1,4 @@
-"""A model as plain values, in the layout that docs/model-files.md describes or an older one, and back."""
+"""A model as plain values, in the layout of docs/reference/model-format.md or an older one, and back."""
 
 from dataclasses import asdict, replace
 from types import NoneType

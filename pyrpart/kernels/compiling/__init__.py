@@ -1,4 +1,4 @@
-"""Kernels: plain Python that is compiled when the package is built. See docs/building.md."""
+"""Kernels: plain Python that is compiled when the package is built. See docs/contributors/building.md."""
 
 from pyrpart.kernels.compiling.calling import entry, interpreted, packed, readable
 from pyrpart.kernels.compiling.marks import inner_kernel, kernel, native
