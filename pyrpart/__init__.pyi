@@ -20,8 +20,8 @@ from .api.loading import read_rds as read_rds
 from .api.rpart import rpart as rpart
 from .common.errors import RpartWarning as RpartWarning
 from .exchange.dot import to_dot as to_dot
+from .exchange.model_files import save as save
 from .exchange.sql.to_sql import to_sql as to_sql
-from .exchange.storage.files import save as save
 from .explorer.explore import explore as explore
 from .formula import FormulaError as FormulaError
 from .methods.user import UserMethod as UserMethod
@@ -51,8 +51,8 @@ from .rbase.random import set_seed as set_seed
 from .reports.report import report as report
 from .text.print_rpart import print_rpart as print_rpart
 from .text.printcp import printcp as printcp
-from .text.rules.rpart_rules import rpart_predict as rpart_predict
-from .text.rules.rpart_rules import rpart_rules as rpart_rules
+from .text.rpart_rules import rpart_predict as rpart_predict
+from .text.rpart_rules import rpart_rules as rpart_rules
 from .text.split_labels import labels as labels
 from .text.split_labels import path_rpart as path_rpart
 from .text.summary import summary as summary

@@ -30,7 +30,7 @@ from pyrpart.formula.frame.rows import checked_weights, read_weights
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_candidates
-from pyrpart.text.result_table import ResultTable
+from pyrpart.text.display import ResultTable
 
 
 @keywords()

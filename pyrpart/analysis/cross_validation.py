@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.refitting import Seed, chosen_folds, draw_seeds, run_all, usable_jobs
-from pyrpart.analysis.results import Result
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.engine.job import Job
 from pyrpart.engine.scheduling import growing
@@ -19,6 +18,7 @@ from pyrpart.model.given_splits import forced_part
 from pyrpart.model.growing import folds_of, make_cp_table, make_job, random_labels
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_repeats
+from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,7 +10,6 @@ import pandas as pd
 
 from pyrpart.analysis.cases import observe, place, refuse_lone_weights
 from pyrpart.analysis.refitting import Procedure, chosen_folds, run_all, usable_jobs
-from pyrpart.analysis.results import Result
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require, whole_number
 from pyrpart.common.errors import keywords, match_choice, warn
@@ -20,13 +19,14 @@ from pyrpart.engine.records import Folds
 from pyrpart.engine.scheduling import growing
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion import share
-from pyrpart.inference.sampling import Sampling
+from pyrpart.inference.intervals import Sampling
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.cp_table import RULES, choose_row
 from pyrpart.model.growing import draw_labels, folds_of, make_job
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.charts.analysis_charts import plot_depths
+from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,8 +17,8 @@ from pyrpart.methods.base import Cases, Totals
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.charts.analysis_charts import plot_leaf_report
+from pyrpart.text.display import ResultTable
 from pyrpart.text.exact_words import leaf_rules
-from pyrpart.text.result_table import ResultTable
 
 #: Follows the rule of an inner node at which rows stop.
 _STOPPED = " & no split could place the row"

@@ -20,10 +20,9 @@ from pyrpart.kernels.threads import check_jobs, iterate_tasks
 from pyrpart.methods.base import Method
 from pyrpart.model.control import DEFAULT, Control, read_folds
 from pyrpart.model.cp_table import RULES
-from pyrpart.model.edits import ForcedSplit, Pruning
 from pyrpart.model.given_splits import forced_part
 from pyrpart.model.growing import grow_model, quick_refit, quick_refits
-from pyrpart.model.model import Model
+from pyrpart.model.model import ForcedSplit, Model, Pruning
 from pyrpart.model.pruning import prune
 from pyrpart.rbase.random import Stream, stream_for
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.refitting import Procedure, Seed, draw_repeats, draw_seeds, run_all, usable_jobs
-from pyrpart.analysis.results import Result
 from pyrpart.common.arrays import LEFT, RIGHT, Floats
 from pyrpart.common.checks import positive_count
 from pyrpart.common.errors import keywords
@@ -19,6 +18,7 @@ from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_stability
 from pyrpart.text.conditions import condition
+from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -188,7 +188,7 @@ class Rpart(Verbs):
         return tree_text(self)
 
     def _repr_html_(self) -> str:
-        from pyrpart.text.notebook import fit_html
+        from pyrpart.text.display import fit_html
 
         return fit_html(self)
 

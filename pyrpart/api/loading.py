@@ -6,8 +6,8 @@ from dataclasses import fields
 
 from pyrpart.api.fit import Rpart
 from pyrpart.common.errors import keywords
+from pyrpart.exchange.model_files import read_model
 from pyrpart.exchange.rds.read_rds import read_rds_model
-from pyrpart.exchange.storage.files import read_model
 from pyrpart.model.model import Model
 
 

@@ -19,7 +19,7 @@ from pyrpart.methods.registry import choose_method
 from pyrpart.methods.user import UserMethod
 from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.growing import grow_model
-from pyrpart.model.no_split import why_no_split
+from pyrpart.text.no_split import why_no_split
 
 _ARGUMENTS = (
     "data",

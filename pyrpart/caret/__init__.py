@@ -9,9 +9,9 @@ from pyrpart.caret.partitions import (
     down_sample,
     up_sample,
 )
+from pyrpart.caret.resampling import train_control
 from pyrpart.caret.scores import default_summary, post_resample, two_class_summary
 from pyrpart.caret.training import train
-from pyrpart.caret.training_control import train_control
 from pyrpart.caret.variable_importance import var_imp
 
 __all__ = [

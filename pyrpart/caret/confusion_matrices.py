@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.caret.scores import as_classes, read_pair
-from pyrpart.caret.train_result import Train
+from pyrpart.caret.training import Train
 from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require
 from pyrpart.common.errors import first_few, keywords, match_choice, suggestion

@@ -17,7 +17,7 @@ from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame, product_f
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.vector import Vector, numbers
 from pyrpart.formula.expressions.frozen import literal
-from pyrpart.formula.expressions.parser import parse
+from pyrpart.formula.expressions.syntax import parse
 from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, number_code
 from pyrpart.formula.frame.rows import na_choice
 from pyrpart.formula.frame.terms import has_intercept

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.caret.train_result import Train
+from pyrpart.caret.training import Train
 from pyrpart.common.checks import positive_count
 from pyrpart.common.errors import keywords
 from pyrpart.model.model import Model

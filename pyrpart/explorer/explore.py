@@ -17,8 +17,7 @@ from pyrpart.analysis.leaf_report import cases_if_any
 from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
 from pyrpart.explorer.node_figures import NodeFigures
-from pyrpart.explorer.phrasebook import Phrasebook
-from pyrpart.explorer.questions import node_splits, variable_uses
+from pyrpart.explorer.questions import Phrasebook, node_splits, variable_uses
 from pyrpart.explorer.sizes import Sizes, error_chart, sizes_of, slider_words
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.leaf_report import node_table
-from pyrpart.analysis.results import MISSING
 from pyrpart.analysis.survival.kaplan_meier import MEDIANS
 from pyrpart.common.arrays import Floats
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.plots.palettes import ink_on, node_colours, probability_range
 from pyrpart.reports.phrases import columns_alike, counts, intervals, numbers, percent, quoted
+from pyrpart.text.display import MISSING
 
 _LEVEL = 0.95
 _INTERVAL = f"{_LEVEL:.0%} interval"

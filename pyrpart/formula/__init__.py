@@ -1,11 +1,9 @@
 """A formula and a data frame to encoded columns, and the frozen recipe that encodes new data."""
 
-from pyrpart.formula.expressions.parser import deparse
-from pyrpart.formula.expressions.syntax import FormulaError
+from pyrpart.formula.expressions.syntax import FormulaError, deparse
 from pyrpart.formula.frame.model_frame import ModelFrame, array_frame, model_frame, product_frame
 from pyrpart.formula.frame.recipe import Recipe
-from pyrpart.formula.frame.response import Response
-from pyrpart.formula.frame.variable import Variable
+from pyrpart.formula.frame.variables import Response, Variable
 from pyrpart.rbase.calls import quote_name
 
 __all__ = [

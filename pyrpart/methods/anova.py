@@ -11,8 +11,7 @@ from pyrpart.common.errors import warn
 from pyrpart.engine.records import ANOVA, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Mean
-from pyrpart.methods.base import Cases, Method, Metric, Nodes
-from pyrpart.methods.inputs import engine_weights, read_parms, single_response
+from pyrpart.methods.base import Cases, Method, Metric, Nodes, engine_weights, read_parms, single_response
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""Everything that a method must say about itself, and the records that it says it in.
+"""Everything that a method must say about itself, and what several methods share.
 
 No code outside this package asks which method is in use. It asks a ``Method`` for its words, for what
 it can do, and for its arithmetic. To add a method, subclass ``Method`` or a built-in one and give it a
 ``name``: that registers it for ``rpart``, ``load``, ``read_rds`` and the scikit-learn estimators.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,13 +16,77 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.errors import first_few, match_choice
+from pyrpart.engine.criteria.unit_deviance import deviances
 from pyrpart.engine.criteria.user_written import Adviser
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
+from pyrpart.formula.expressions.operators import from_libm
 from pyrpart.inference.confusion import share
-from pyrpart.inference.intervals import Estimate, Margins
-from pyrpart.inference.sampling import Sampling
+from pyrpart.inference.intervals import IntervalEstimate, Margins, Sampling
 from pyrpart.methods.priors_and_losses import Classes
+
+# Checks of ``parms``, the response and the offset that several methods share.
+
+_UNWEIGHTED = np.empty(0)
+
+
+def engine_weights(frame: ModelFrame) -> Floats:
+    return _UNWEIGHTED if frame.weights is None else frame.weights
+
+
+def read_parms(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
+    """``parms`` under their full names, which R lets users abbreviate."""
+    if parms is None:
+        return {}
+    if not isinstance(parms, Mapping):
+        raise TypeError(f"parms must be a dict with keys among {first_few(known)}, not {parms!r}.")
+    return {
+        match_choice("Each name in parms", name, known): value
+        for name, value in parms.items()
+        if value is not None
+    }
+
+
+def refuse_rows(frame: ModelFrame, bad: Bools, rule: str) -> None:
+    """Raise an error that names the first rows to break a rule."""
+    if np.count_nonzero(bad):
+        raise ValueError(f"{rule}, which fails in rows {first_few(frame.index[bad])}. Correct or drop them.")
+
+
+def finite_response(frame: ModelFrame) -> Floats:
+    """The response's values, once they and the offset are known to be finite."""
+    values = frame.response.values
+    if np.count_nonzero(np.isfinite(values)) < values.size:
+        bad = np.asarray(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
+        refuse_rows(frame, bad, f"The response {frame.response.label} must be finite")
+    if frame.offset is not None:
+        refuse_rows(frame, ~np.isfinite(frame.offset), "The offset must be finite")
+    return values
+
+
+def single_response(frame: ModelFrame, method_name: str) -> Floats:
+    """A finite response of one column."""
+    y = finite_response(frame)
+    if y.ndim > 1 and y.shape[1] > 1:
+        raise ValueError(
+            f'method="{method_name}" needs one response column, and {frame.response.label} has several.'
+        )
+    return y.reshape(-1)
+
+
+def times_offset(frame: ModelFrame, exposure: Floats) -> Floats:
+    """The exposure multiplied by exp(offset), which is what an offset means under a log link."""
+    if frame.offset is None:
+        return exposure
+    with np.errstate(over="ignore"):
+        scaled = exposure * from_libm(np.exp(frame.offset), math.exp, frame.offset)
+    vanished = (scaled == 0) & (exposure > 0)
+    refuse_rows(frame, vanished | np.isinf(scaled), "exp(offset) must be finite and > 0")
+    return scaled
+
+
+# Everything that a method must say about itself, and the records that it says it in.
 
 #: A sum of squares under this share of a typical row's is only rounding.
 _NO_SPREAD = 1e-12
@@ -357,7 +422,7 @@ class Method(ABC):
     # What was observed in the leaves
 
     #: The family of intervals for what a node estimates. None if no outcome is observed there.
-    interval: ClassVar[type[Estimate] | None] = None
+    interval: ClassVar[type[IntervalEstimate] | None] = None
 
     def precisions(self, exposure: Floats) -> Floats:
         """How much each row's amount per unit of exposure counts toward its node's value, before weights."""
@@ -367,7 +432,7 @@ class Method(ABC):
         """The two parts of ``Totals.sums``. The amount has a column for each class, or else one."""
         return (sums, sums.sum(axis=1)) if self.has_classes else (sums[:, :1], sums[:, 1])
 
-    def estimate(self, totals: Totals) -> Estimate:
+    def estimate(self, totals: Totals) -> IntervalEstimate:
         """What was observed, with a row for each node and a column for each class, or else one."""
         assert self.interval is not None
         amount, precision = self.amount_and_precision(totals.sums)
@@ -422,3 +487,69 @@ class Method(ABC):
         """Raise a ``ValueError`` unless the method and a ``tree.value`` from a file make sense together."""
         if value.shape[1:] != (len(self.value_names),):
             raise ValueError("The node values do not suit the method.")
+
+
+# What the methods share whose risk is a deviance, and whose offset multiplies the prediction.
+
+
+class DevianceMethod(Method):
+    """A row's mean is its node's value times its exposure, and its variance grows as a power of that mean."""
+
+    error_name = "mean deviance"
+    metric_labels: ClassVar[Mapping[str, Metric]] = {
+        "deviance": Metric("Deviance"),
+        "mean_deviance": Metric("Mean deviance"),
+        "deviance_explained": Metric("Deviance explained", "share"),
+        "calibration_slope": Metric("Calibration slope", "fraction"),
+    }
+
+    offset_role = "multiplies"
+
+    @property
+    def variance_power(self) -> float:
+        return 1.0
+
+    def precisions(self, exposure: Floats) -> Floats:
+        return exposure ** (2 - self.variance_power)
+
+    def outcomes(self, frame: ModelFrame, event: int | None = None) -> tuple[Floats, Floats]:
+        target = self.target(frame)
+        return target.y, target.exposure
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        amount, exposure = self.outcomes(frame)
+        expected = prediction * exposure
+        return np.where(np.isnan(expected), np.nan, deviances(amount, expected, self.variance_power))
+
+    def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
+        amount, exposure = self.outcomes(frame)
+        expected = value[:, 0] * exposure
+        difference = amount - expected
+        if kind == "usual":
+            return difference
+        if kind == "deviance":
+            return np.sign(difference) * np.sqrt(deviances(amount, expected, self.variance_power))
+        return np.where(difference == 0, 0.0, share(difference, np.sqrt(expected**self.variance_power)))
+
+    def best_constant(self, frame: ModelFrame) -> float:
+        amount, exposure = self.outcomes(frame)
+        scaled = frame.weights_or_ones * exposure ** (1 - self.variance_power)
+        return float(share(scaled @ amount, scaled @ exposure))
+
+    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
+        weights = cases.weights
+        error = self.mean_error(cases.frame, value[cases.position, 0])
+        null_error = self.mean_error(cases.frame, np.full(len(weights), self.best_constant(cases.frame)))
+        return {
+            "deviance": error * weights.sum(),
+            "mean_deviance": error,
+            "deviance_explained": 1 - error / null_error if null_error else np.nan,
+        }
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return ("deviance_explained",)
+
+    def moments(self, frame: ModelFrame) -> Floats:
+        precision = self.precisions(self.outcomes(frame)[1])
+        return np.column_stack([precision, precision * frame.weights_or_ones])

@@ -13,9 +13,19 @@ from pyrpart.common.errors import match_choice
 from pyrpart.engine.records import POISSON, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Margins, Rate
-from pyrpart.methods.base import Cases, Metric, Nodes, RFit, Totals
-from pyrpart.methods.deviance import DevianceMethod
-from pyrpart.methods.inputs import engine_weights, finite_response, read_parms, refuse_rows, times_offset
+from pyrpart.methods.base import (
+    Cases,
+    DevianceMethod,
+    Metric,
+    Nodes,
+    RFit,
+    Totals,
+    engine_weights,
+    finite_response,
+    read_parms,
+    refuse_rows,
+    times_offset,
+)
 
 _ERRORS = ("deviance", "sqrt")
 

@@ -12,9 +12,17 @@ from pyrpart.common.checks import field
 from pyrpart.engine.records import TWEEDIE, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import PositiveMean
-from pyrpart.methods.base import Cases, Metric, Nodes
-from pyrpart.methods.deviance import DevianceMethod
-from pyrpart.methods.inputs import engine_weights, read_parms, refuse_rows, single_response, times_offset
+from pyrpart.methods.base import (
+    Cases,
+    DevianceMethod,
+    Metric,
+    Nodes,
+    engine_weights,
+    read_parms,
+    refuse_rows,
+    single_response,
+    times_offset,
+)
 
 
 @dataclass(frozen=True)

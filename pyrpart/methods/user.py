@@ -14,8 +14,7 @@ from pyrpart.common.errors import suggestion, warn
 from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
 from pyrpart.engine.records import USER, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method, Nodes, RFit
-from pyrpart.methods.inputs import engine_weights, refuse_rows
+from pyrpart.methods.base import Method, Nodes, RFit, engine_weights, refuse_rows
 from pyrpart.rbase.sums import plain_sum
 
 #: The functions that ``init`` may also return.

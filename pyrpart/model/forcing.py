@@ -17,13 +17,11 @@ from pyrpart.formula.columns.levels import as_text, text_list
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.expressions.evaluator import NewDataEvaluator
 from pyrpart.formula.expressions.name_lookup import BUILT_IN
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import Node
+from pyrpart.formula.expressions.syntax import Node, parse
 from pyrpart.model.control import MAX_DEPTH
-from pyrpart.model.edits import ForcedSplit
 from pyrpart.model.given_splits import GivenNode, Rule, as_given, forced_node, rule_at
 from pyrpart.model.growing import grow_model
-from pyrpart.model.model import AnyModel, Model, Training
+from pyrpart.model.model import AnyModel, ForcedSplit, Model, Training
 from pyrpart.model.pruning import cut_below, prune
 
 #: Each comparison's negation, and its meaning with the two sides exchanged.

@@ -26,8 +26,7 @@ from pyrpart.engine.records import NO_FOLDS, NOTHING_GIVEN, Folds, Given, Nodes,
 from pyrpart.engine.scheduling import Grown, Growth, growing
 from pyrpart.formula import ModelFrame, Variable
 from pyrpart.kernels.threads import check_jobs
-from pyrpart.methods.base import Method
-from pyrpart.methods.inputs import engine_weights
+from pyrpart.methods.base import Method, engine_weights
 from pyrpart.model.control import Control
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.importance import Importance

@@ -12,9 +12,8 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.common.errors import first_few, keywords, match_choice, warn
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.cp_table import RULES
-from pyrpart.model.edits import ForcedSplit, Snipping
 from pyrpart.model.importance import Importance
-from pyrpart.model.model import AnyModel, Model
+from pyrpart.model.model import AnyModel, ForcedSplit, Model, Snipping
 from pyrpart.model.router import runs
 from pyrpart.model.tree import Splits, Tree
 

@@ -83,7 +83,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeBlock:
     """Lines in a fixed-width font."""
 
     text: str
@@ -182,7 +182,7 @@ class Foldout:
     draw: Callable[[], "Figure"]
 
 
-Block = Heading | Paragraph | Code | Tiles | DocumentTable | Picture | Foldout
+Block = Heading | Paragraph | CodeBlock | Tiles | DocumentTable | Picture | Foldout
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.analysis.results import MISSING, number_texts
 from pyrpart.common.arrays import Floats
 from pyrpart.inference.confusion import share
 from pyrpart.methods.base import Method
+from pyrpart.text.display import MISSING, number_texts
 
 #: A difference this small beside the figures that it came from is rounding error.
 _ROUNDING = 1e-9

@@ -14,8 +14,7 @@ import pandas as pd
 
 from pyrpart.analysis.leaf_report import cases_if_any, node_table
 from pyrpart.analysis.quality.scored_cases import scores_of
-from pyrpart.inference.intervals import Share, as_student, normal_quantile
-from pyrpart.inference.sampling import Sampling
+from pyrpart.inference.intervals import Sampling, Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 

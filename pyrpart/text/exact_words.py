@@ -17,8 +17,7 @@ from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import check_digits, format_number
 from pyrpart.text.conditions import Condition, path_conditions
-from pyrpart.text.cut_digits import ALL_DIGITS, exact_ranges
-from pyrpart.text.wording import is_flag, whole_cut
+from pyrpart.text.wording import ALL_DIGITS, exact_ranges, is_flag, whole_cut
 
 #: What could be taken for the end of a sentence, a break in a list, or a word that rules are made of.
 _MISREADABLE = re.compile(r"[?!,;]|[:.]$|^\s|\s$|^$| (or|and|is|&|[<>]=?|=|≥) ")

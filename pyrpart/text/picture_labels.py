@@ -14,7 +14,6 @@ from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character
 from pyrpart.text.conditions import Condition, branch_conditions
-from pyrpart.text.cut_digits import cut_texts
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
     ClassFigures,
@@ -27,6 +26,7 @@ from pyrpart.text.extra_figures import (
 from pyrpart.text.wording import (
     MOST_DIGITS,
     Phrasing,
+    cut_texts,
     is_flag,
     label_cut,
     label_digits,

@@ -14,13 +14,11 @@ from pyrpart.common.checks import whole_number
 from pyrpart.common.errors import first_few, keywords, warn
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
-from pyrpart.rbase.abbreviate import abbreviate
 from pyrpart.rbase.numbers import check_digits, format_g
-from pyrpart.rbase.printing import format_strings
+from pyrpart.rbase.printing import abbreviate, format_strings
 from pyrpart.text.conditions import Condition, branch_conditions, condition
-from pyrpart.text.cut_digits import cut_texts
 from pyrpart.text.extra_figures import classes
-from pyrpart.text.wording import each_g
+from pyrpart.text.wording import cut_texts, each_g
 
 #: The most characters that a printing option may ask for.
 MAX_CHARACTERS = 1000

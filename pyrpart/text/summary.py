@@ -16,7 +16,7 @@ from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character, check_digits, format_number, format_vector, r_round, signif
 from pyrpart.rbase.printing import format_strings, named_vector_lines
 from pyrpart.rbase.sums import r_sum
-from pyrpart.text import notebook as markup
+from pyrpart.text import display
 from pyrpart.text.extra_figures import classes
 from pyrpart.text.print_rpart import size_text
 from pyrpart.text.printcp import cp_columns, cp_table_lines
@@ -192,14 +192,14 @@ class Summary:
 
     def _repr_html_(self) -> str:
         cp_rows = [(str(at), *row) for at, row in enumerate(zip(*self.cp_columns.values(), strict=True), 1)]
-        parts = [markup.preformatted(self.heading), markup.table(["", *self.cp_columns], cp_rows)]
+        parts = [display.preformatted(self.heading), display.table(["", *self.cp_columns], cp_rows)]
         if self.importance:
             shares = [(name, str(percent)) for name, percent in self.importance.items()]
-            parts.append(markup.table(["Variable", "importance"], shares, left=[0]))
-        for at, node in enumerate(self.nodes[: markup.MAX_NODES]):
+            parts.append(display.table(["Variable", "importance"], shares, left=[0]))
+        for at, node in enumerate(self.nodes[: display.MAX_NODES]):
             title, _, text = node.partition("\n")
-            parts.append(markup.folded(title, text, at < _OPEN_NODES))
-        parts.append(markup.left_out(len(self.nodes), "Raise cp, or print the summary."))
+            parts.append(display.folded(title, text, at < _OPEN_NODES))
+        parts.append(display.left_out(len(self.nodes), "Raise cp, or print the summary."))
         return f"<div>{''.join(parts)}</div>"
 
 

@@ -2,7 +2,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 from pyrpart import load
-from pyrpart.exchange.storage.files import save
+from pyrpart.exchange.model_files import save
 
 
 @pytest.fixture(autouse=True)

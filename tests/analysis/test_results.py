@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from pyrpart import cross_validate, depth_curve, evaluate, rpart, stability, survival_curves
-from pyrpart.analysis.results import number_texts
+from pyrpart.text.display import number_texts
 from tests.analysis.samples import sample_data, sample_fit
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from pyrpart.formula.columns.matrix import look_up
+from pyrpart.formula.columns.vector import look_up
 from pyrpart.kernels.elementwise import count_below, count_codes, interpolate, redo_log, rule_out
 
 

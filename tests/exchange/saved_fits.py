@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pyrpart import datasets, rpart
-from pyrpart.exchange.storage.files import VERSION, save
+from pyrpart.exchange.model_files import VERSION, save
 from tests.oracle.session import Session
 
 FIXTURES = Path(__file__).with_name("fixtures")

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pyrpart import datasets, evaluate, labels, leaf_report, load, read_rds, rpart, summary
+from pyrpart.exchange.model_files import save
 from pyrpart.exchange.rds import unserialize as rds_parser
-from pyrpart.exchange.storage.files import save
 from tests.exchange.saved_fits import FITS, FIXTURES
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))

@@ -13,9 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrpart import RpartWarning, datasets, evaluate, load, read_rds, to_sql
 from pyrpart.exchange.rds import unserialize as parser
-from pyrpart.exchange.rds.preparation import Preparation, make_name, raw_variable
+from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, make_name, raw_variable
 from pyrpart.exchange.rds.r_objects import RValue
-from pyrpart.exchange.rds.recipe_steps import follow_steps
 from pyrpart.formula import Recipe
 from tests.exchange.saved_fits import FIXTURES
 from tests.exchange.wrapped_fits import WRAPPED

@@ -20,10 +20,10 @@ import pytest
 from sqlglot import exp
 
 from pyrpart import datasets, load, rpart, to_dot, to_sql
+from pyrpart.exchange.model_files import save
 from pyrpart.exchange.sql.dialects import Dialect
 from pyrpart.exchange.sql.sql_values import Writer, case
 from pyrpart.exchange.sql.to_sql import term_value
-from pyrpart.exchange.storage.files import save
 from pyrpart.formula import Recipe, Variable, model_frame
 from tests.exchange.postgres import running_postgres
 from tests.formula.cases import SCOPE, TERMS, mixed_frame

@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from pyrpart import RpartWarning, datasets, labels, load, read_rds, rpart, rpart_plot, summary
-from pyrpart.exchange.storage import files as storage
-from pyrpart.exchange.storage.files import save
+from pyrpart.exchange import model_files
+from pyrpart.exchange.model_files import save
 from pyrpart.text.printcp import cp_text
 from tests.exchange.saved_fits import FITS, FIXTURES, elaborate_fit, forced_fit, r_code
 
@@ -79,7 +79,7 @@ def is_part_of(old, new):
 def test_nothing_in_a_file_on_record_is_lost(path, file):
     save(load(file), path)
     old, new = (json.loads(each.read_text("utf-8")) for each in (file, path))
-    assert new["version"] == storage.VERSION
+    assert new["version"] == model_files.VERSION
     labels = old["model"]["method"].get("labels", {})
     if labels.get("dtype") == "str":
         # pandas 2 calls its type for text "object".
@@ -291,7 +291,7 @@ def test_every_truncation_is_refused(path):
 
 
 def test_an_oversized_file_is_refused(monkeypatch):
-    monkeypatch.setattr(storage, "MAX_BYTES", 100)
+    monkeypatch.setattr(model_files, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="larger than the limit"):
         load(FIXTURES / "class-v1.json")
 
@@ -322,7 +322,7 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, f
             del holder[key]
         else:
             holder[key] = rng.choice(odd)
-        path.write_text(json.dumps(saved | {"sha256": storage.checksum(saved["model"])}), "utf-8")
+        path.write_text(json.dumps(saved | {"sha256": model_files.checksum(saved["model"])}), "utf-8")
         try:
             fit = load(path)
         except ValueError as error:

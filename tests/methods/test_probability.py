@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import brier_score_loss
 
 import pyrpart as rp
-from pyrpart.model.no_split import probability_leaves
+from pyrpart.text.no_split import probability_leaves
 from tests.analysis.samples import PREDICTORS, sample_data
 
 #: The same tree as a user-written method of R's. A factor's best division is found by trying them all.

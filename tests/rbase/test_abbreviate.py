@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from pyrpart.rbase.abbreviate import abbreviate
+from pyrpart.rbase.printing import abbreviate
 
 
 def test_state_names(recorded):

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from pyrpart import datasets, report, rpart
-from pyrpart.reports.document import Code, Column, Document, DocumentTable, Paragraph, Picture, Strong
+from pyrpart.reports.document import CodeBlock, Column, Document, DocumentTable, Paragraph, Picture, Strong
 from pyrpart.reports.forms.as_html import as_html
 from pyrpart.reports.forms.as_markdown import as_markdown
 from pyrpart.reports.forms.as_word import as_word
@@ -86,7 +86,7 @@ def awkward():
         Paragraph("\n".join(AWKWARD), "caution"),
         DocumentTable([Column(AWKWARD[2], AWKWARD, is_text=True), Column("bold", [*map(Strong, AWKWARD)])]),
         Picture("empty", Figure((1, 1)), " ".join(AWKWARD)),
-        Code("\n".join(AWKWARD)),
+        CodeBlock("\n".join(AWKWARD)),
         Paragraph("bell\a and half a pair \ud800"),
     ]
     return Document(" ".join(AWKWARD), AWKWARD[5], blocks, 'A</style>"B')

@@ -119,7 +119,7 @@ def shuffled_p_value(fit: Model) -> float:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TreeVerdict:
     #: Whether the tree beats no split. None if that cannot be told.
     holds: bool | None
     #: Of the test of shuffled outcomes. NaN where cross-validation left no doubt, and none was run.
@@ -128,10 +128,10 @@ class Verdict:
     xerror: float = np.nan
 
 
-def beats_no_split(fit: Model) -> Verdict:
+def beats_no_split(fit: Model) -> TreeVerdict:
     """A tree must predict better than its root, and by more than the trees of shuffled outcomes do."""
     if len(fit.tree) == 1:
-        return Verdict(False)
+        return TreeVerdict(False)
     table = fit.grown_cp_table
     xerror = xstd = np.nan
     own_row = np.flatnonzero(table.nsplit == len(fit.tree) // 2)
@@ -139,8 +139,8 @@ def beats_no_split(fit: Model) -> Verdict:
         xerror, xstd = (column.item(own_row[0]) for column in table.errors())
     # With balanced classes the root's own xerror is above 1, so the tree is held against 1.
     if xerror >= 1:
-        return Verdict(False, xerror=xerror)
+        return TreeVerdict(False, xerror=xerror)
     if xerror + _DECISIVE * xstd < 1 and not fit.forced:
-        return Verdict(True, xerror=xerror)
+        return TreeVerdict(True, xerror=xerror)
     p_value = shuffled_p_value(fit)
-    return Verdict(None if np.isnan(p_value) else p_value <= SIGNIFICANCE, p_value, xerror)
+    return TreeVerdict(None if np.isnan(p_value) else p_value <= SIGNIFICANCE, p_value, xerror)

@@ -1,28 +1,28 @@
-"""``evaluate`` and its result."""
+"""``evaluate`` and its result, with the tables of confusion, ROC curves, cut-offs and survival."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import outcome_table
-from pyrpart.analysis.quality.class_tables import class_tables
 from pyrpart.analysis.quality.held_out import predictions_for
-from pyrpart.analysis.quality.metrics import metrics_of
-from pyrpart.analysis.quality.scored_cases import Source
+from pyrpart.analysis.quality.metrics import class_areas, class_totals, confusion_of, metrics_of, prior_shares
+from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, Source
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
-from pyrpart.analysis.quality.survival_at_times import survival_table
-from pyrpart.analysis.results import Result, number_texts
+from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves
 from pyrpart.common.errors import first_few, keywords, suggestion
-from pyrpart.methods.base import Cases, Method
-from pyrpart.methods.priors_and_losses import read_loss
+from pyrpart.inference.confusion import roc_points, share
+from pyrpart.methods.base import Cases, Method, times_offset
+from pyrpart.methods.priors_and_losses import Classes, as_numbers, read_loss
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.charts.analysis_charts import plot_calibration, plot_roc
-from pyrpart.text.result_table import ResultTable
+from pyrpart.text.display import Result, ResultTable, number_texts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -327,3 +327,114 @@ def evaluate(
         n_jobs=n_jobs,
         progress=progress,
     )
+
+
+# The tables of a tree with classes: confusion, each class against the rest, ROC curves and cut-offs.
+
+
+def class_tables(
+    fit: Model, classes: Classes, own: ScoredCases, scored: ScoredCases, event: int | None
+) -> dict[str, pd.DataFrame]:
+    """The fields of ``Evaluation``. ``own`` has the same rows as ``scored``, in the fit's own tree."""
+    labels = classes.labels
+    confusion = confusion_of(classes, scored)
+    totals = class_totals(classes, scored)
+    chances = classes.all_probabilities(scored.value)
+    by_class = {
+        "n": confusion.table.sum(axis=1),
+        "recall": confusion.sensitivity,
+        "specificity": confusion.specificity,
+        "precision": confusion.precision,
+        "auc": class_areas(classes, scored),
+    }
+
+    curves = []
+    sizes = totals.sum(axis=1)
+    for k in range(len(labels)):
+        points = chances[:, k], totals[:, k], sizes - totals[:, k]
+        if scored is not own:
+            ranking = Ranking(fit, own, scored, k)
+            points = ranking.scores, ranking.totals(points[1]), ranking.totals(points[2])
+        curves.append(roc_points(*points))
+
+    tables = {
+        "confusion": pd.DataFrame(confusion.table, labels.rename("observed"), labels.rename("predicted")),
+        "by_class": pd.DataFrame(by_class, labels.rename("class")),
+        "roc": pd.DataFrame(
+            np.hstack(curves).T,
+            labels.repeat([len(thresholds) for thresholds, _, _ in curves]).rename("class"),
+            ["threshold", "false positive rate", "true positive rate"],
+        ),
+    }
+    if event is not None:
+        tables["thresholds"] = _thresholds(classes, scored, Ranking(fit, own, scored, event), event)
+    return tables
+
+
+def _thresholds(classes: Classes, scored: ScoredCases, ranking: Ranking, event: int) -> pd.DataFrame:
+    """A row that is flagged is predicted to be the event, and any other the best of the other classes."""
+    totals = class_totals(classes, scored)
+    loss = classes.all_losses
+    expected = classes.all_probabilities(scored.value) @ loss
+    expected[:, event] = np.inf
+    shares = prior_shares(classes, totals)
+    loss_if_passed = (shares * loss.T[expected.argmin(axis=1)]).sum(axis=1)
+    loss_if_flagged = shares @ loss[:, event]
+
+    positive = totals[:, event]
+    found, false_alarms, flagged_loss, spared_loss = (
+        np.append(0, ranking.totals(each).cumsum())
+        for each in (positive, totals.sum(axis=1) - positive, loss_if_flagged, loss_if_passed)
+    )
+    flagged = found + false_alarms
+    mean_loss = flagged_loss + (spared_loss[-1] - spared_loss)
+    # Of losses that differ by rounding alone, the first flags the fewest rows.
+    least = np.argmax(mean_loss <= mean_loss.min() * (1 + 1e-12))
+    return pd.DataFrame(
+        {
+            "threshold": np.append(np.inf, ranking.scores),
+            "flagged": flagged / flagged[-1],
+            "sensitivity": share(found, found[-1]),
+            "specificity": 1 - share(false_alarms, false_alarms[-1]),
+            "precision": share(found, flagged),
+            "loss": mean_loss,
+            "least": np.arange(len(flagged)) == least,
+        }
+    )
+
+
+# Each leaf's predicted survival beside that observed, at some times.
+
+
+def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
+    """``Evaluation.survival``."""
+    if not (fit.splitter.has_events and cases.frame.response.kind == "surv"):
+        raise ValueError("times is for a survival tree, whose response is Surv(time, status). Leave it out.")
+    times = np.unique(as_numbers("times", times))
+    if not len(times):
+        raise ValueError("times is empty. Give a time, in the unit of the follow-up.")
+    cumulative = fit.splitter.cumulative_hazard(times)
+    hazard = times_offset(cases.frame, fit.tree.value[cases.position, 0])
+    start, stop, _ = follow_up(cases.frame.response.values)
+
+    nodes = np.flatnonzero(cases.total(1.0, len(fit.tree)) > 0)
+    order = np.argsort(cases.position, kind="stable")
+    bounds = cases.position[order].searchsorted([nodes, nodes + 1]).T
+    curves = node_curves(fit, cases, nodes, 0.95, with_descendants=False)
+    parts: list[Any] = []
+    for (first, last), curve in zip(bounds, curves, strict=True):
+        rows = order[first:last]
+        weights = cases.weights[rows]
+        predicted = [share(weights @ np.exp(-hazard[rows] * each), weights.sum()) for each in cumulative]
+        at_risk = [np.count_nonzero((start[rows] < time) & (time <= stop[rows])) for time in times]
+        steps = np.column_stack([np.ones(3), [curve.survival, curve.lower, curve.upper]])
+        observed = steps[:, curve.time.searchsorted(times, side="right")]
+        # Nothing is known of the time after the last row was censored.
+        observed[:, (times > curve.time[-1]) & (curve.survival[-1] > 0)] = np.nan
+        parts.append([np.full(len(times), len(rows)), at_risk, predicted, *observed])
+
+    index = pd.MultiIndex.from_product([fit.tree.number[nodes], times], names=["node", "time"])
+    table = pd.DataFrame(
+        np.hstack(parts).T, index, ["n", "at risk", "predicted", "observed", "lower", "upper"]
+    )
+    return table.astype({"n": np.int64, "at risk": np.int64})

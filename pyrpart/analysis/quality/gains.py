@@ -10,7 +10,6 @@ from pyrpart.analysis.cases import observe
 from pyrpart.analysis.quality.held_out import predictions_for
 from pyrpart.analysis.quality.metrics import class_areas
 from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, split_by
-from pyrpart.analysis.results import Result
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
@@ -18,6 +17,7 @@ from pyrpart.model.predict import Unseen
 from pyrpart.plots.canvas import ACCENT, axes_or_new
 from pyrpart.plots.charts.analysis_charts import GREY, PALE, finish_axes, line_style, literal_legend
 from pyrpart.plots.lettering import shortened
+from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -18,10 +18,8 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.inference import slopes
 from pyrpart.inference.concordance import survival_pairs, weight_below
 from pyrpart.inference.confusion import Confusion, cross_sums, share
-from pyrpart.inference.sampling import NO_LIMITS, Limits
-from pyrpart.methods.base import Method
-from pyrpart.methods.deviance import DevianceMethod
-from pyrpart.methods.inputs import times_offset
+from pyrpart.inference.intervals import NO_LIMITS, Limits
+from pyrpart.methods.base import DevianceMethod, Method, times_offset
 from pyrpart.methods.priors_and_losses import Classes, true_classes
 
 #: A metric, with the means to find its limits if it has any.

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import rules_at
-from pyrpart.analysis.results import Result
 from pyrpart.analysis.survival.kaplan_meier import (
     CONF_TYPES,
     MEDIANS,
@@ -26,7 +25,8 @@ from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, predictions_at
 from pyrpart.model.xpred import MAX_CELLS
-from pyrpart.plots.charts.survival_chart import plot_curves
+from pyrpart.plots.charts.analysis_charts import plot_curves
+from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

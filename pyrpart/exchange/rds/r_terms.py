@@ -6,12 +6,10 @@ from typing import Any
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import match_choice, suggestion
-from pyrpart.exchange.rds.deparse import code_text
-from pyrpart.exchange.rds.r_objects import RValue
+from pyrpart.exchange.rds.r_objects import RValue, code_text
 from pyrpart.formula import Recipe, Variable
-from pyrpart.formula.columns.matrix import whole_and_binary
 from pyrpart.formula.columns.times import UNITS
-from pyrpart.formula.columns.vector import NUMERIC, numbers
+from pyrpart.formula.columns.vector import NUMERIC, numbers, whole_and_binary
 from pyrpart.formula.expressions.frozen import column_code, literal
 from pyrpart.formula.expressions.functions.maths import MAX_DEGREE
 from pyrpart.formula.frame.recipe import variable_from_term

@@ -15,7 +15,7 @@ from rdata.parser._xdr import ParserXDR
 
 from pyrpart.common.checks import require
 from pyrpart.common.errors import import_extra
-from pyrpart.exchange.storage.consistency import MAX_BYTES
+from pyrpart.exchange.model_checks import MAX_BYTES
 
 #: R's kinds of compression, by their first bytes.
 _COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}

@@ -11,9 +11,7 @@ import pandas as pd
 from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.exchange.sql.dialects import Dialect
-from pyrpart.exchange.sql.sql_dates import DATES
-from pyrpart.exchange.sql.sql_factors import CATEGORIES, with_levels
-from pyrpart.exchange.sql.sql_maths import MATHS, binary, unary
+from pyrpart.exchange.sql.sql_functions import CATEGORIES, DATES, MATHS, binary, unary, with_levels
 from pyrpart.exchange.sql.sql_values import Value, Writer, case, no_sql
 from pyrpart.formula import Variable
 from pyrpart.formula.columns import times
@@ -24,8 +22,7 @@ from pyrpart.formula.expressions.evaluator import NewDataEvaluator
 from pyrpart.formula.expressions.functions import FUNCTIONS
 from pyrpart.formula.expressions.functions.argument_matching import DOTS, option, python_name
 from pyrpart.formula.expressions.name_lookup import BUILT_IN
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import Node
+from pyrpart.formula.expressions.syntax import Node, parse
 from pyrpart.model.model import Model
 from pyrpart.model.predict import prediction_type, predictions_at
 from pyrpart.text.conditions import condition

@@ -7,8 +7,7 @@ from pyrpart.common.errors import first_few, suggestion, warn
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import LevelCodes, as_text
-from pyrpart.formula.columns.matrix import whole_and_binary
-from pyrpart.formula.columns.vector import CODED, DESCRIPTIONS, FACTORS, NUMERIC, Vector
+from pyrpart.formula.columns.vector import CODED, DESCRIPTIONS, FACTORS, NUMERIC, Vector, whole_and_binary
 
 TREAT_AS_MISSING = 'Pass unseen="missing" to treat such values as missing.'
 #: How many levels are searched for one that an unseen value may be a slip for.

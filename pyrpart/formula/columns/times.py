@@ -11,8 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats
-from pyrpart.formula.columns.matrix import stretches
-from pyrpart.formula.columns.vector import Vector
+from pyrpart.formula.columns.vector import Vector, stretches
 
 DAY = 86400
 #: Seconds in each of R's units of duration.

@@ -20,8 +20,7 @@ from pyrpart.formula.expressions.frozen import any_type, code_of, with_levels
 from pyrpart.formula.expressions.functions import FUNCTIONS
 from pyrpart.formula.expressions.functions.argument_matching import DOTS, Arguments, Function, option
 from pyrpart.formula.expressions.name_lookup import BUILT_IN, Sources
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at
+from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at, parse
 
 _PATSY = {"C": "factor(x)", "Q": "`my column`", "np.log": "log(x)", "np.exp": "exp(x)", "np.sqrt": "sqrt(x)"}
 

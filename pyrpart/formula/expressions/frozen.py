@@ -23,8 +23,7 @@ import numpy as np
 
 from pyrpart.formula.columns.levels import text_list
 from pyrpart.formula.columns.vector import CODED, TABLES, TIMES, Vector
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import FormulaError
+from pyrpart.formula.expressions.syntax import FormulaError, parse
 from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.printing import quote_text
 

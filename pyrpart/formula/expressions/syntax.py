@@ -1,13 +1,16 @@
-"""R expressions as trees, and R's way of writing them out."""
+"""R's expressions as trees: parsing them, less assignment, control flow and functions, and writing them."""
 
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
-from pyrpart.rbase.calls import quote_name
+from pyrpart.rbase.calls import BINARY_PRECEDENCE, NAME, UNARY_PRECEDENCE, binary_precedence, quote_name
 from pyrpart.rbase.numbers import as_character
+from pyrpart.rbase.printing import ESCAPES, quote_text
 
 #: Reserved words that are values, with the type of each.
 CONSTANTS: dict[str, tuple[float | str | None, str]] = {
@@ -150,3 +153,212 @@ def blame_odd_name(error: FormulaError, source: str, columns: Iterable[str]) -> 
         if is_whole and ((at <= start and end <= stop) or bare[start:end].strip("'\"") == name):
             return error_at(source, at, stop, f"This column's name needs backticks: {quote_name(name)}.")
     return error
+
+
+# R's expression grammar, less assignment, control flow and function definitions.
+
+MAX_LENGTH = 1_000_000
+MAX_DEPTH = 50
+
+_TOKEN = re.compile(
+    rf"""(?P<space>\s+|\#[^\n]*)
+    |(?P<number>(?:0[xX][0-9a-fA-F]{{1,200}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)L?)
+    |(?P<name>{NAME})
+    |(?P<quoted>`(?:[^`\\]|\\.)*+`)
+    |(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
+    |(?P<sign>%[^%\n]*%|\*\*|<-|[<>=!]=|&&|\|\||:::?|\[\[|[-+*/^<>=!&|~:$,()\[\]])
+    |(?P<other>.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(
+    r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|[uU]\{([0-9a-fA-F]{1,8})\}|u([0-9a-fA-F]{1,4})"
+    r"|U([0-9a-fA-F]{1,8})|(.))",
+    re.DOTALL,
+)
+_COMPARISON = BINARY_PRECEDENCE["<"]
+_POWER = BINARY_PRECEDENCE["^"]
+_HINTS = {
+    "=": "Compare with ==.",
+    "<-": "To compare with a negative number, put a space after <.",
+    "and": "R writes it &.",
+    "or": "R writes it |.",
+    "in": "R writes it %in%.",
+    "if": "Use ifelse(test, yes, no).",
+    "else": "Use ifelse(test, yes, no).",
+    **dict.fromkeys("`'\"", "It is never closed."),
+}
+_BACKTICKS = "Join terms with +, and put a name with spaces or signs in backticks: `my column`."
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+    end: int
+
+
+class _Parser:
+    def __init__(self, source: str, max_depth: int) -> None:
+        self.source = source
+        self.max_depth = max_depth
+        self.open = 0
+        self.tokens = (
+            _Token(str(found.lastgroup), "^" if found[0] == "**" else found[0], *found.span())
+            for found in _TOKEN.finditer(source)
+            if found.lastgroup != "space"
+        )
+        self.end = _Token("end", "", len(source), len(source))
+        self.next = next(self.tokens, self.end)
+
+    def take(self) -> _Token:
+        token = self.next
+        self.next = next(self.tokens, self.end)
+        return token
+
+    def expect(self, text: str) -> _Token:
+        if self.next.text != text:
+            raise self.unexpected(self.next, f"A {text} is missing." if self.next is self.end else "")
+        return self.take()
+
+    def unexpected(self, token: _Token, hint: str = "") -> FormulaError:
+        if token is self.end:
+            message = f"The expression ends too soon. {hint}".strip()
+        else:
+            hint = hint or _HINTS.get(token.text, _BACKTICKS * (token.text not in ")],"))
+            message = f"Unexpected {token.text[:40]!r}. {hint}".strip()
+        return error_at(self.source, token.start, token.end, message)
+
+    def too_deep(self, start: int) -> FormulaError:
+        message = f"The expression is nested more than {self.max_depth} deep. Compute it as a column first."
+        return error_at(self.source, start, start + 1, message)
+
+    def branch(self, form: Any, start: int, end: int, name: str, args: list[Node], tags: Any = ()) -> Node:
+        depth = 1 + max((arg.depth for arg in args), default=0)
+        if depth > self.max_depth:
+            raise self.too_deep(start)
+        return Node(form, start, end, name, tuple(args), tuple(tags), depth=depth)
+
+    def precedence(self) -> int:
+        return binary_precedence(self.next.text) if self.next.kind == "sign" else 0
+
+    def expression(self, above: int = 0) -> Node:
+        """The longest expression whose operators bind more tightly than ``above``."""
+        self.open += 1
+        if self.open > self.max_depth + 1:
+            raise self.too_deep(self.next.start)
+        left = self.operand()
+        while (level := self.precedence()) > above:
+            args = [left]
+            signs = list[str]()
+            while self.precedence() == level:
+                if signs and level == _COMPARISON:
+                    raise self.unexpected(self.next, "Join two comparisons with &.")
+                signs.append(self.take().text)
+                args.append(self.expression(level - (level == _POWER)))
+            left = self.branch("chain", left.start, args[-1].end, "", args, signs)
+        self.open -= 1
+        return left
+
+    def operand(self) -> Node:
+        token = self.take()
+        if token.text in UNARY_PRECEDENCE:
+            inner = self.expression(UNARY_PRECEDENCE[token.text])
+            return self.branch("unary", token.start, inner.end, token.text, [inner])
+        if token.text == "(":
+            inner = self.expression()
+            node = self.branch("group", token.start, self.expect(")").end, "(", [inner])
+        else:
+            node = self.atom(token)
+        while self.next.text in ("(", "[", "[[", "$", "::", ":::"):
+            node = self.suffix(node, self.take())
+        return node
+
+    def atom(self, token: _Token) -> Node:
+        kind, text, start, end = token
+        if kind == "number":
+            digits = text.removesuffix("L")
+            value = float.fromhex(digits) if digits[1:2] in ("x", "X") else float(digits)
+            return number_node(value, digits != text and value.is_integer() and value < 2**31, start, end)
+        if kind == "text":
+            content = self.unquote(token)
+            return Node("constant", start, end, quote_text(content), tags=("text",), value=content)
+        if kind == "quoted":
+            return Node("name", start, end, self.unquote(token))
+        if kind != "name":
+            raise self.unexpected(token)
+        if text in CONSTANTS:
+            return Node("constant", start, end, text, tags=CONSTANTS[text][1:], value=CONSTANTS[text][0])
+        return Node("name", start, end, text)
+
+    def unquote(self, token: _Token) -> str:
+        def character(found: re.Match[str]) -> str:
+            group = found.lastindex or 0
+            if group < 6 and (code := int(found[group], 8 if group == 1 else 16)) <= sys.maxunicode:
+                return chr(code)
+            if group == 6 and (found[6] in ESCAPES or found[6] in "`'\" \n"):
+                return ESCAPES.get(found[6], found[6])
+            raise self.unexpected(token, f"R has no escape {found[0]}. Write a backslash as two.")
+
+        return _ESCAPE.sub(character, token.text[1:-1])
+
+    def suffix(self, node: Node, token: _Token) -> Node:
+        """A call of ``node``, or a part of it."""
+        if token.text == "$":
+            field = self.atom(self.take())
+            return self.branch("index", node.start, field.end, "$", [node, field])
+        if token.text[0] == "[":
+            args, names = self.arguments("]")
+            end = [self.expect("]") for _ in token.text][-1].end
+            return self.branch("index", node.start, end, token.text, [node, *args], names)
+        if node.form != "name":
+            raise self.unexpected(token, "Only a function's name can come before it.")
+        name = node.name
+        if token.text != "(":
+            name += "::" + self.atom(self.take()).name
+            self.expect("(")
+        args, names = self.arguments(")")
+        return self.branch("call", node.start, self.expect(")").end, name, args, names)
+
+    def arguments(self, closer: str) -> tuple[list[Node], list[str]]:
+        args: list[Node] = []
+        names: list[str] = []
+        while args or self.next.text != closer:
+            left_out = closer == "]" and self.next.text in (",", "]")
+            arg = Node("empty", self.next.start, self.next.end) if left_out else self.expression()
+            name = ""
+            if self.next.text == "=" and (arg.form == "name" or isinstance(arg.value, str)):
+                self.take()
+                name = arg.name if arg.form == "name" else str(arg.value)
+                arg = self.expression()
+            args.append(arg)
+            names.append(name)
+            if self.next.text != ",":
+                break
+            self.take()
+        return args, names
+
+
+@lru_cache(maxsize=512)
+def parse(source: str, frozen: bool = False) -> Node:
+    """The tree of one R expression. A ``frozen`` one spells out what was learnt, so it may be larger."""
+    if len(source) > MAX_LENGTH * (20 if frozen else 1):
+        raise FormulaError(
+            f"The expression has {len(source):,} characters, and the limit is {MAX_LENGTH:,}. "
+            "Select the columns first, and write y ~ . for all of them."
+        )
+    parser = _Parser(source, MAX_DEPTH * (3 if frozen else 1))
+    node = parser.expression()
+    if parser.next is not parser.end:
+        raise parser.unexpected(parser.next)
+    return node
+
+
+def deparse(text: str) -> str:
+    """An R expression as R would echo it, on one line.
+
+    Examples
+    --------
+    >>> deparse("y~I(x**2/100000)+ifelse(g=='a',1,0)")
+    'y ~ I(x^2/1e+05) + ifelse(g == "a", 1, 0)'
+    """
+    return str(parse(text))

@@ -17,8 +17,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula.columns.levels import NUMBER
 from pyrpart.formula.columns.vector import DataColumn, Vector
-from pyrpart.formula.frame.response import Response
-from pyrpart.formula.frame.variable import Variable
+from pyrpart.formula.frame.variables import Response, Variable
 from pyrpart.rbase.calls import quote_name
 
 #: Fewer different values than this make sound levels, whatever they spell: grades, prices, time slots.

@@ -14,12 +14,9 @@ from pyrpart.common.errors import first_few, match_choice, suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table
 from pyrpart.formula.columns.levels import placeholder
-from pyrpart.formula.columns.matrix import Matrix
-from pyrpart.formula.columns.vector import TABLES, DataColumn, Vector
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import FormulaError
-from pyrpart.formula.frame.response import Response, response_from
-from pyrpart.formula.frame.variable import Kind, Variable
+from pyrpart.formula.columns.vector import TABLES, DataColumn, Matrix, Vector
+from pyrpart.formula.expressions.syntax import FormulaError, parse
+from pyrpart.formula.frame.variables import Kind, Response, Variable, response_from
 
 _SINGLE_NUMBERS = frozenset([float, np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8])
 

@@ -15,9 +15,8 @@ from pyrpart.formula.columns.data_table import as_table, check_alignment
 from pyrpart.formula.columns.dtypes import array_of, read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
 from pyrpart.formula.expressions.name_lookup import Sources
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import FormulaError
-from pyrpart.formula.frame.variable import Variable
+from pyrpart.formula.expressions.syntax import FormulaError, parse
+from pyrpart.formula.frame.variables import Variable
 from pyrpart.rbase.calls import quote_name
 
 NA_ACTIONS = ("rpart", "omit", "exclude", "fail", "pass")

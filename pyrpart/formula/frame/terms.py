@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at
+from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at, parse
 
 #: The most pairs of terms that one ``*``, ``:`` or ``^`` may multiply: enough for ``.^2`` of 75 columns.
 MAX_PRODUCTS = 6000

@@ -8,7 +8,7 @@ from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, chart_keywords, label_axes
 from pyrpart.plots.charts.analysis_charts import size_for_bars
 from pyrpart.plots.lettering import folded
-from pyrpart.plots.options.declaring import Colour
+from pyrpart.plots.options import Colour
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import format_number, signif
 

@@ -11,8 +11,7 @@ from pyrpart.common.errors import match_choice, warn
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, chart_keywords, label_axes, panels_or_new
-from pyrpart.plots.options import line_style
-from pyrpart.plots.options.declaring import Colour
+from pyrpart.plots.options import Colour, line_style
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import as_character, signif
 from pyrpart.text.printcp import printcp

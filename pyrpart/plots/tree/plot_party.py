@@ -16,16 +16,14 @@ from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.canvas import NEW_ROWS
-from pyrpart.plots.options import Options, PartyOptions, settled
-from pyrpart.plots.options.declaring import Colours, takes
+from pyrpart.plots.options import Colours, Options, PartyOptions, settled, takes
 from pyrpart.plots.palettes import WHITE, ink, node_colours, probability_range, rarer_class, round_ceiling
 from pyrpart.plots.tree import leaf_charts
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.client_words import OWN_WORDING, client_words
-from pyrpart.plots.tree.drawing import check_size, draw
+from pyrpart.plots.tree.drawing import Legend, check_size, draw
 from pyrpart.plots.tree.highlight import route_of
 from pyrpart.plots.tree.leaf_charts import LINE_COLOUR, Axis, Box, ClassBars, Panel, Sheet, Steps, value_axis
-from pyrpart.plots.tree.margins import Legend
 from pyrpart.text.exact_words import quoted
 from pyrpart.text.extra_figures import classes
 from pyrpart.text.picture_labels import Captions

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 from pyrpart.common.writing import FilePath, output_path, write_figure
 from pyrpart.model.model import Model
 from pyrpart.plots.canvas import figure_of
-from pyrpart.plots.options import IGNORED, INSTEAD, ClassicOptions, DendrogramOptions, Options, settled
-from pyrpart.plots.options.declaring import Colour, takes
+from pyrpart.plots.options import (
+    IGNORED,
+    INSTEAD,
+    ClassicOptions,
+    Colour,
+    DendrogramOptions,
+    Options,
+    settled,
+    takes,
+)
 from pyrpart.plots.palettes import WHITE
 from pyrpart.plots.tree.artists import Branches
 from pyrpart.plots.tree.boxes import Labels, ends

@@ -16,14 +16,13 @@ from pyrpart.plots.options import (
     TreeOptions,
     per_node,
     settled,
+    takes,
     wording_of,
 )
-from pyrpart.plots.options.declaring import takes
 from pyrpart.plots.palettes import WHITE, Colouring, class_levels, node_colours
 from pyrpart.plots.tree.boxes import Labels, ends
-from pyrpart.plots.tree.drawing import check_size, draw
+from pyrpart.plots.tree.drawing import check_size, draw, legend_entries
 from pyrpart.plots.tree.highlight import route_of
-from pyrpart.plots.tree.margins import legend_entries
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.picture_labels import Captions, captions
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pyrpart.reports.document import (
     Block,
-    Code,
+    CodeBlock,
     Document,
     DocumentTable,
     Foldout,
@@ -97,7 +97,7 @@ def _block(block: Block) -> str:
             return f'<h{level + 1} id="{_anchor(block)}">{_text(text)}</h{level + 1}>'
         case Paragraph(text, style):
             return f'<p class="{style}"{_direction(text)}>{_text(text)}</p>'
-        case Code(text):
+        case CodeBlock(text):
             # A printed page may end between these parts, but not within one.
             parts = "\n".join(f"<pre>{_text(part)}</pre>" for part in text.split("\n\n"))
             return f'<div class="panel code">{parts}</div>'

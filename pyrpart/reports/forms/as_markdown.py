@@ -7,7 +7,7 @@ from urllib.parse import quote
 from pyrpart.reports.document import (
     PAGE_WIDTH,
     Block,
-    Code,
+    CodeBlock,
     Document,
     DocumentTable,
     Foldout,
@@ -87,7 +87,7 @@ def _block(block: Block, folder: str, files: dict[str, bytes]) -> str:
             return "> " + _paragraph(text).replace("\n", "\n> ")
         case Paragraph(text):
             return _paragraph(text)
-        case Code(text):
+        case CodeBlock(text):
             return _code(plain(text))
         case Tiles(tiles):
             return "\n".join(
@@ -111,7 +111,7 @@ def _field(text: str) -> str:
 def as_markdown(document: Document, folder: str) -> tuple[str, dict[str, bytes]]:
     """The text, and by name the pictures that it looks for in ``folder``."""
     fields = {"title": document.title, "subtitle": document.subtitle, "mainfont": document.family}
-    if any(isinstance(block, Code) and not block.text.isascii() for block in document.blocks):
+    if any(isinstance(block, CodeBlock) and not block.text.isascii() for block in document.blocks):
         # TeX drops the characters that its own fixed-width font lacks, which is worse than ragged columns.
         fields["monofont"] = document.family
     header = [f"{name}: {_field(text)}" for name, text in fields.items() if text]

@@ -9,7 +9,7 @@ from typing import Any
 from pyrpart.reports.document import (
     PAGE_WIDTH,
     Block,
-    Code,
+    CodeBlock,
     Document,
     DocumentTable,
     Heading,
@@ -152,12 +152,12 @@ def _add(word: Any, block: Block, previous: Block | None, following: Block | Non
             word.add_heading(plain(text), level)
         case Paragraph(text, style):
             paragraph = word.add_paragraph(style=_PARAGRAPH_STYLES[style])
-            if style != "note" and isinstance(following, DocumentTable | Code):
+            if style != "note" and isinstance(following, DocumentTable | CodeBlock):
                 paragraph.paragraph_format.keep_with_next = True
             if isinstance(previous, DocumentTable):  # A table has no space of its own below it.
                 paragraph.paragraph_format.space_before = _INCH // 10
             _write(paragraph, text)
-        case Code(text):
+        case CodeBlock(text):
             for part in text.split("\n\n"):
                 _write(word.add_paragraph(style="Code"), part)
         case Tiles(tiles):

@@ -9,11 +9,11 @@ import numpy as np
 from pyrpart.model.control import NAMES
 from pyrpart.model.model import Model
 from pyrpart.reports import figures
-from pyrpart.reports.document import Block, Code, Column, DocumentTable, Heading, Paragraph, Picture
+from pyrpart.reports.document import Block, CodeBlock, Column, DocumentTable, Heading, Paragraph, Picture
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import counted, counts, decimals, percent
 from pyrpart.reports.sections.leaves import MOST_CLASSES
-from pyrpart.text.notebook import MAX_NODES
+from pyrpart.text.display import MAX_NODES
 from pyrpart.text.summary import summary
 
 _MOST_PREDICTORS = 15
@@ -126,7 +126,7 @@ def _settings(fit: Model) -> dict[str, str]:
     return settings | fit.splitter.settings()
 
 
-def _code(text: str) -> Code:
+def _code(text: str) -> CodeBlock:
     """With long lines broken at spaces. In a call these are all within brackets, so that it still runs."""
     lines = []
     for line in text.rstrip().split("\n"):
@@ -136,7 +136,7 @@ def _code(text: str) -> Code:
                 lines.append(" " * 12 + word.lstrip())
             else:
                 lines[-1] += word
-    return Code("\n".join(lines))
+    return CodeBlock("\n".join(lines))
 
 
 def recipe_section(findings: Findings) -> Iterator[Block]:

@@ -11,7 +11,6 @@ import numpy as np
 from pyrpart.analysis.cases import is_weighted
 from pyrpart.analysis.honest.verdict import beats_no_split
 from pyrpart.methods.base import Cases
-from pyrpart.model.no_split import probability_leaves
 from pyrpart.reports import validation
 from pyrpart.reports.document import Block, Heading, Paragraph, Strong, Text, Tile, Tiles
 from pyrpart.reports.findings import Findings
@@ -29,6 +28,7 @@ from pyrpart.reports.phrases import (
     percent,
     quoted,
 )
+from pyrpart.text.no_split import probability_leaves
 
 #: The share of the data near which the gains are quoted.
 _TOP_SHARE = 0.2

@@ -14,7 +14,6 @@ from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import format_vector
 from pyrpart.rbase.printing import pad
 from pyrpart.text.conditions import Condition, by_variable
-from pyrpart.text.cut_digits import cut_texts
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
     PERCENT,
@@ -27,6 +26,7 @@ from pyrpart.text.extra_figures import (
 from pyrpart.text.wording import (
     MOST_DIGITS,
     Phrasing,
+    cut_texts,
     first_rounding,
     is_flag,
     label_cut,
@@ -37,7 +37,7 @@ from pyrpart.text.wording import (
 )
 
 
-class Outcomes(NamedTuple):
+class FittedColumn(NamedTuple):
     """The leaves in the order of their rules, with the text of what each predicts."""
 
     positions: Ints
@@ -53,7 +53,7 @@ def response_heading(fit: Model) -> str:
     return "Surv" if label.startswith("Surv(") else label
 
 
-def leaf_outcomes(fit: Model, extra: int | str, phrasing: Phrasing) -> Outcomes:
+def leaf_outcomes(fit: Model, extra: int | str, phrasing: Phrasing) -> FittedColumn:
     """What ``extra`` selects, for the leaves sorted by class and then by value."""
     kind, _ = read_extra(fit, extra)
     leaves = np.flatnonzero(fit.tree.is_leaf)
@@ -64,17 +64,17 @@ def leaf_outcomes(fit: Model, extra: int | str, phrasing: Phrasing) -> Outcomes:
         return _class_outcomes(fit, leaves, kind if kind >= 4 else automatic_extra(fit) - PERCENT, decimals)
     values = np.array([first_rounding(each) for each in fit.tree.value[leaves, 0].tolist()])
     rank = np.argsort(values, kind="stable")
-    return Outcomes(leaves[rank], format_vector(values[rank].tolist(), phrasing.digits), "", [])
+    return FittedColumn(leaves[rank], format_vector(values[rank].tolist(), phrasing.digits), "", [])
 
 
-def _class_outcomes(fit: Model, leaves: Ints, kind: int, decimals: int) -> Outcomes:
+def _class_outcomes(fit: Model, leaves: Ints, kind: int, decimals: int) -> FittedColumn:
     figures = classes(fit)
     table = figures.table(kind).round(10)
     by_largest = kind in EVERY_CLASS and len(figures.names) != 2
     key = table.max(axis=1) if by_largest else figures.single(kind).round(10)
     ranked = leaves[np.lexsort((key[leaves], figures.fitted[leaves]))]
     if kind not in EVERY_CLASS:
-        return Outcomes(ranked, [f"{each:.{decimals}f}" for each in key[ranked].tolist()], "", [])
+        return FittedColumn(ranked, [f"{each:.{decimals}f}" for each in key[ranked].tolist()], "", [])
     # R makes room for "1.00" only if it sorts by such a probability, and fits the heading to the first leaf.
     width = decimals + (2 if key[leaves].max() >= 1 else 1)
     rows = [
@@ -83,7 +83,7 @@ def _class_outcomes(fit: Model, leaves: Ints, kind: int, decimals: int) -> Outco
     width = max(width, len(decimals_text(table[leaves[0], 0], decimals)))
     heading = "".join(pad(name[:width], width, right=True) + " " for name in figures.names)
     fitted = [figures.names[each] for each in figures.fitted[ranked].tolist()]
-    return Outcomes(ranked, fitted, heading, [f"[{row}]" for row in rows])
+    return FittedColumn(ranked, fitted, heading, [f"[{row}]" for row in rows])
 
 
 class Clause(NamedTuple):

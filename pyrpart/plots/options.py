@@ -1,12 +1,119 @@
-"""The options for a tree's shape, size, style and words. The defaults are those of R's rpart.plot."""
+"""The options of the pictures: how one is declared, their defaults, and which picture takes which."""
 
+import inspect
 import math
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypedDict
+import textwrap
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Annotated, Any, NamedTuple, TypedDict, cast, get_args
 
-from pyrpart.plots.canvas import WARM
-from pyrpart.plots.options.declaring import Colours, Fonts, LineTypes, LineWidths, Option, Palettes
-from pyrpart.text.picture_labels import NodeFun, SplitFun
+import numpy as np
+
+from pyrpart.common.errors import Function, keywords, suggestion
+from pyrpart.plots.canvas import R_DEVICES, R_SPACING, WARM
+from pyrpart.rbase.colours import is_rgb
+from pyrpart.text.picture_labels import NodeFun, SplitFun, captions
+
+# How an option of a picture is declared: once, with its type, its default and its meaning.
+# A group of options is a ``TypedDict``, which editors and type checkers read through ``Unpack``. Each
+# annotation carries an `Option`, from which come the defaults, the checks, and what ``help()`` shows.
+
+#: One of R's names or numbers, or anything that matplotlib knows. 0 is no colour.
+Colour = str | int | tuple[float, ...]
+#: Each of these is one value, or a list with an item for each node.
+Colours = Colour | Iterable[Colour] | None
+Fonts = int | Iterable[int] | None
+LineTypes = int | str | Iterable[int | str]
+LineWidths = float | Iterable[float]
+#: A palette is a name, or a list of colours.
+Palettes = Colour | Iterable[Colours] | None
+
+_TYPE_NAMES: dict[Any, str] = {
+    Colours: "colour or list",
+    Palettes: "palette or list",
+    Fonts: "font or list",
+    LineTypes: "line type or list",
+    LineWidths: "float or list",
+}
+
+_CONVENTIONS = """
+    Notes
+    -----
+    A colour is one of R's, such as ``"gray90"`` or 2, or matplotlib's, and 0 is none. A font is 1 (plain),
+    2 (bold), 3 (italic) or 4 (both). A line type is one of R's, 0 to 6 or a name such as ``"dashed"``, or
+    matplotlib's. A list has an item for each row of ``fit.frame``, and is repeated if it is short.
+    Arguments that tune R's own layout, such as ``ycompress``, are accepted and have no effect.
+
+    A figure grows to at most 200 inches a side and 4,000 square inches, and then its text shrinks. In given
+    axes, the text follows when they are resized or zoomed. To draw without pyplot, give the axes of a bare
+    ``Figure`` and ``grow=True``. A label is cut short at 800 characters.
+"""
+
+
+class Option(NamedTuple):
+    default: Any
+    meaning: str
+    #: The least and greatest value of a number.
+    limits: tuple[float, float] | None = None
+
+    def check(self, name: str, value: Any) -> None:
+        if self.limits is not None and value is not None:
+            low, high = self.limits
+            if not (isinstance(value, Real) and low <= float(value) <= high):
+                raise ValueError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+
+
+def declared(group: type) -> dict[str, Option]:
+    """The options of a group, by name."""
+    return {name: hint.__metadata__[0] for name, hint in group.__annotations__.items()}
+
+
+def _type_name(hint: Any) -> str:
+    name = _TYPE_NAMES.get(hint) or inspect.formatannotation(hint)
+    return name.replace("collections.abc.", "").replace("typing.", "")
+
+
+def takes(
+    group: type,
+    preset: Mapping[str, Any] | None = None,
+    unlisted: Collection[str] = (),
+    instead: Mapping[str, str] | None = None,
+) -> Callable[[Function], Function]:
+    """Spell out a function's ``**options`` in its signature and docstring, and refuse any other keyword.
+
+    Parameters
+    ----------
+    group
+        The ``TypedDict`` of its options.
+    preset
+        The defaults that it changes.
+    unlisted
+        Keywords that it accepts without showing them.
+    instead
+        What to write for each of R's arguments that it lacks.
+    """
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        parameters = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        lines = ["Other Parameters", "----------------"]
+        for name, hint in group.__annotations__.items():
+            kind, option = get_args(hint)
+            default = (preset or {}).get(name, option.default)
+            shown = _type_name(kind)
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=shown)
+            )
+            lines += [f"{name} : {shown}, default {default!r}", textwrap.indent(option.meaning, "    ")]
+        function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        parts = [inspect.cleandoc(function.__doc__ or ""), "\n".join(lines), inspect.cleandoc(_CONVENTIONS)]
+        function.__doc__ = "\n\n".join(parts)
+        return keywords(*unlisted, ignored=R_SPACING, instead={**R_DEVICES, **(instead or {})})(function)
+
+    return decorate
+
+
+# The options for a tree's shape, size, style and words. The defaults are those of R's rpart.plot.
 
 #: Limits far beyond any use, which keep a slip from laying out an endless picture.
 _FACTOR = (0.01, 100)
@@ -251,3 +358,132 @@ class Wording(Conditions, total=False):
         ),
     ]
     add_labs: Annotated[bool, Option(True, "Draw the labels. False leaves bare branches.")]
+
+
+# Which options each picture of a tree takes, and how they are read.
+
+#: R's line types by number.
+_LINE_TYPES: dict[str, Any] = {
+    "blank": "none",
+    "solid": "-",
+    "dashed": (0, (4, 4)),
+    "dotted": (0, (1, 3)),
+    "dotdash": (0, (1, 3, 4, 3)),
+    "longdash": (0, (7, 3)),
+    "twodash": (0, (2, 2, 6, 2)),
+}
+
+#: The arguments that tune the layout of R's trees. Scripts may pass them, to no effect.
+IGNORED = frozenset(
+    """
+    Fallen_yspace Margin accept_cex boxes_include_gap do_par margin max_auto_cex min_auto_cex
+    min_branch_width min_inter_height nn_adj nn_space nn_yshift nn_yspace nspace shift_amounts snip split_adj
+    split_space split_yshift split_yspace trace under_ygap xcompact xcompact_ratio ycompact ycompress
+    ycompress_cex yesno_yshift ygap yshift adj offset pos
+    """.split()  # noqa: SIM905
+)
+
+#: What to write for those of R's that we lack.
+INSTEAD = {
+    "fun": "Draw on the Axes that it returns, or word the labels with node_fun=.",
+    "label": "Word the labels with rpart_plot(fit, node_fun=).",
+    "snip_fun": "Draw snip_rpart(fit, nodes) instead.",
+    "fam_main": "family= sets the font of the title too.",
+    "branch_fill": "branch_col= fills wide branches too.",
+    "split_shadow_offset": "shadow_offset= moves every shadow.",
+    "pointsize": "Give cex=, of which 1 is 11 points.",
+}
+
+#: The arguments that shape the labels' text.
+WORDING = tuple(inspect.signature(captions).parameters)[2:]
+
+
+class _Style(Spacing, Lettering, NodeLook, SplitLook, BranchLook, Tags, total=False):
+    """What every picture of a tree takes."""
+
+
+class _Coloured(Wording, Fills, Legend, Answers, Highlight, total=False):
+    """What only rpart.plot's pictures take."""
+
+
+# A function's positional arguments cannot be among its options too, so each leaves out their group.
+class DendrogramOptions(Titles, Leaves, _Style, total=False):
+    """The options of `plot_rpart`."""
+
+
+class ClassicOptions(Titles, Shape, Leaves, _Style, total=False):
+    """The options of `text_rpart` and `post`."""
+
+
+class TreeOptions(Titles, _Coloured, Shape, Leaves, _Style, total=False):
+    """The options of `rpart_plot` and `prp`."""
+
+
+class FancyOptions(Kind, _Coloured, Shape, Leaves, _Style, total=False):
+    """The options of `fancy_rpart_plot`."""
+
+
+class PartyOptions(Titles, Conditions, Legend, Highlight, Shape, _Style, total=False):
+    """The options of `plot_party`."""
+
+
+class Options(Kind, TreeOptions, total=False):
+    """Every option of a tree's picture."""
+
+
+_DECLARED = declared(Options)
+
+
+def settled(given: Mapping[str, Any]) -> Options:
+    """Every option, checked. None, like R's NULL, asks for the default."""
+    if given.get("snip"):
+        raise ValueError("Trees cannot be snipped with the mouse. Draw snip_rpart(fit, nodes) instead.")
+    options: dict[str, Any] = {}
+    for name, option in _DECLARED.items():
+        option.check(name, given.get(name))
+        options[name] = option.default if given.get(name) is None else given[name]
+    for name, allowed in (("type", range(6)), ("yesno", range(3))):
+        if options[name] not in allowed:
+            raise ValueError(f"{name} must be a whole number from 0 to {allowed[-1]}, not {options[name]!r}.")
+    size = options["figsize"]
+    is_pair = np.shape(size) == (2,)
+    if size is not None and not (
+        is_pair and all(isinstance(each, Real) and float(each) > 0 for each in size)
+    ):
+        raise ValueError(f"figsize must be a width and a height in inches, such as (8, 5), not {size!r}.")
+    return cast(Options, options)
+
+
+def wording_of(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments for `captions`."""
+    return {name: options[name] for name in WORDING if options.get(name) is not None}
+
+
+def shoulder(options: Options) -> float:
+    """How far a branch runs sideways before it descends, as a share of the way to the child."""
+    share = options["branch"]
+    if share is None:
+        share = 1 if options["fallen_leaves"] else 0.2
+    return float(share > 0.5) if options["branch_type"] else share
+
+
+def per_node(value: Any) -> Callable[[int], Any]:
+    """Look up a setting by a node's position. A list is recycled, as in R."""
+    if isinstance(value, str) or not np.iterable(value) or is_rgb(value):
+        return lambda position: value
+    items = list(value) or [None]
+    return lambda position: items[position % len(items)]
+
+
+def line_style(lty: Any) -> Any:
+    """One of R's line types, by number or name, or one of matplotlib's, as matplotlib's."""
+    if isinstance(lty, Real) and lty in range(len(_LINE_TYPES)):
+        return list(_LINE_TYPES.values())[int(float(lty))]
+    if lty in ("-", "--", ":", "-."):
+        return lty
+    if lty not in _LINE_TYPES:
+        raise ValueError(
+            f"A line type is a number from 0 to 6 or a name such as 'dashed', not {lty!r}."
+            + suggestion(lty, _LINE_TYPES)
+        )
+    return _LINE_TYPES[lty]

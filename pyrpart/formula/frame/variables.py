@@ -1,22 +1,26 @@
-"""One predictor: what it is called, what it holds, and how new data gives its values."""
+"""The predictors and the response, as a fit knows them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from pyrpart.common.arrays import Bools, Floats
+from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
-from pyrpart.formula.columns.levels import LevelCodes, placeholder
-from pyrpart.formula.columns.vector import FACTORS, TIMES, Vector, occurrences
+from pyrpart.formula.columns.levels import LevelCodes, as_factor, placeholder
+from pyrpart.formula.columns.vector import CODED, FACTORS, TIMES, DataColumn, Vector, occurrences
 from pyrpart.formula.expressions.frozen import constants, withheld_code
-from pyrpart.formula.expressions.parser import parse
-from pyrpart.formula.expressions.syntax import FormulaError
+from pyrpart.formula.expressions.syntax import FormulaError, parse
+from pyrpart.kernels.compiling import readable
+from pyrpart.kernels.elementwise import count_codes
 from pyrpart.rbase.numbers import as_character
+
+# One predictor: what it is called, what it holds, and how new data gives its values.
 
 Kind = Literal["number", "logical", "factor", "ordered", "date", "datetime", "duration"]
 
@@ -131,3 +135,67 @@ class Variable:
         if self.is_factor:
             return training_codes(vector, self.level_codes, self.label, unseen, remedy)
         return conform(vector, self.kind, self.unit, self.label).values
+
+
+# The left-hand side of a formula.
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The response as numbers.
+
+    Examples
+    --------
+    >>> Response("y", "number", np.array([5.0, 2.0, 5.0])).as_factor().levels
+    ('2', '5')
+    """
+
+    label: str
+    kind: Literal["number", "logical", "factor", "matrix", "surv"]
+    #: One value a row (codes from 1 for a factor), the columns of ``cbind``, or (start,) stop and 0/1 status.
+    values: Floats
+    levels: tuple[str, ...] = ()
+    #: The user's own value for each level.
+    labels: pd.Index | None = None
+    ordered: bool = False
+    #: The type that a number came in, which its class labels keep.
+    dtype: np.dtype[Any] = field(default=np.dtype(np.float64), repr=False)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of rows with each level of a factor."""
+        counts = np.zeros(len(self.levels), np.int64)
+        count_codes(readable(self.values, np.float64), counts)
+        return counts
+
+    def as_factor(self) -> "Response":
+        """R's ``factor`` of a number or logical. A factor stays as it is."""
+        if self.kind == "factor":
+            return self
+        if self.values.ndim > 1:
+            raise ValueError(f"The response {self.label} has several columns, and classes need one.")
+        codes, distinct = pd.factorize(self.values, size_hint=1024)
+        if self.dtype.kind in "iu" and (np.abs(distinct) <= 2**53).all():
+            distinct = distinct.astype(self.dtype)
+        return response_from(DataColumn(as_factor(Vector(self.kind, distinct)), codes), self.label)
+
+    def take(self, rows: Ints) -> "Response":
+        return replace(self, values=self.values[rows])
+
+
+def response_from(column: DataColumn, label: str) -> Response:
+    """A response that owns its values. Text has already become a factor."""
+    vector = column.entries
+    if vector.parts:
+        if any(part.kind in CODED for part in vector.parts.values()):
+            raise ValueError(f"The columns of the response {label} must all be numbers.")
+        columns = np.column_stack([part.floats for part in vector.parts.values()])
+        return Response(label, "surv" if vector.kind == "surv" else "matrix", columns)
+    if vector.kind not in CODED:
+        kind: Any = "logical" if vector.kind == "logical" else "number"
+        return Response(label, kind, vector.values.astype(np.float64), dtype=vector.values.dtype)
+    labels = vector.labels
+    if not isinstance(labels, pd.Index):
+        labels = pd.Index(list(vector.levels) if labels is None else labels)
+    values = column.spread(vector.values)
+    return Response(label, "factor", values, vector.levels, labels, vector.kind == "ordered")

@@ -1,19 +1,24 @@
-"""R's operators and numeric functions in SQL: never an error or a NULL where R gives a number."""
+"""R's operators, and its functions of numbers, factors, text and dates, in SQL."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from pyrpart.common.errors import match_choice
-from pyrpart.exchange.sql.sql_values import UNKNOWN, Value, Writer, case, no_sql
+from pyrpart.exchange.sql.sql_values import UNKNOWN, Value, Writer, case, no_sql, require_clock
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import first_hidden, text_list
-from pyrpart.formula.columns.vector import CODED, TIMES, Vector
+from pyrpart.formula.columns.levels import first_hidden, placeholder, text_list
+from pyrpart.formula.columns.vector import CODED, NUMERIC, TIMES, Vector, numbers
 from pyrpart.formula.expressions import operators
+from pyrpart.formula.expressions.functions import dates, factors
 from pyrpart.formula.expressions.functions.argument_matching import option
 from pyrpart.formula.expressions.functions.maths import FALSE_TEXTS, TRUE_TEXTS
+
+# R's operators and numeric functions in SQL: never an error or a NULL where R gives a number.
 
 _SIGNS = {"==": "=", "!=": "<>"}
 
@@ -342,4 +347,262 @@ MATHS: dict[str, Callable[..., Value]] = {
     "cbind": lambda writer, x: (
         x if x.kind in ("text", "column") else Value("number", writer.number(writer.codes(x)))
     ),
+}
+
+
+# R's functions of factors and text in SQL. Each takes the arguments of its R namesake.
+
+
+def as_factor(writer: Writer, x: Value, **_: Vector) -> Value:
+    """Tests of its levels go to the values themselves, with no detour through the database's text."""
+    if x.kind in CODED:
+        return replace(x, levels=())
+    return Value("factor", writer.text(x), test=partial(writer.among, x))
+
+
+def with_levels(
+    writer: Writer, x: Value, labels: dict[str, str | None], kind: str, levels: Sequence[str]
+) -> Value:
+    """A factor with these ``levels``, and the label of each text that ``x`` may have."""
+    known = tuple(text for at, text in enumerate(labels) if text != placeholder(at))
+    sources = dict[str | None, list[str]]()
+    for text, label in labels.items():
+        sources.setdefault(label, []).append(text)
+
+    def test(wanted: Sequence[str], _: Sequence[str]) -> str:
+        return writer.among(x, [text for level in wanted for text in sources.get(level, ())], known)
+
+    branches = [(test([level], ()), writer.dialect.text(level)) for level in levels]
+    if (hidden := first_hidden(levels)) is not None:
+        # Any other value may be a level whose name is hidden, and so is not missing.
+        present = writer.nullable(replace(x, untyped=x.kind == "column"))
+        branches = [each for at, each in enumerate(branches) if levels[at] != placeholder(at)]
+        branches.append((f"{present} IS NOT NULL", writer.dialect.text(levels[hidden])))
+    sql = case(*branches) if branches else writer.dialect("text", "NULL")
+    return Value(kind, sql, levels=tuple(levels), test=test)
+
+
+def _add_na(writer: Writer, x: Value) -> Value:
+    def test(wanted: Sequence[str], known: Sequence[str]) -> str:
+        own = [[name for name in each if name != "NA" or x.is_text] for each in (wanted, known)]
+        among = writer.among(x, *own)
+        return f"({among} OR {writer.nullable(x)} IS NULL)" if "NA" in wanted else among
+
+    return Value("factor", f"COALESCE({as_factor(writer, x).sql}, 'NA')", test=test)
+
+
+def _factor(writer: Writer, x: Value, **options: Vector) -> Value:
+    if "levels" in options:
+        given = options["levels"]
+        result = factors.factor_(given, **options)
+        pairs = zip(text_list(given), text_list(result), strict=True)
+        labels = {text: label for text, label in pairs if text is not None}
+        return with_levels(writer, x, labels, result.kind, result.levels)
+    left_out = text_list(options["exclude"]) if "exclude" in options else [None]
+    factor = as_factor(writer, x) if None in left_out else _add_na(writer, x)
+    if not (names := [name for name in left_out if name is not None]):
+        return factor
+
+    def test(wanted: Sequence[str], known: Sequence[str]) -> str:
+        return writer.among(factor, [level for level in wanted if level not in names], known)
+
+    return Value("factor", case((writer.among(factor, names), "NULL"), otherwise=factor.sql), test=test)
+
+
+def _cut(writer: Writer, x: Value, **options: Vector) -> Value:
+    ends = factors.sorted_breaks(options["breaks"])
+    value = writer.number(x)
+    right = option(options.get("right"), True)
+    closed = option(options.get("include_lowest"), False)
+    inside = factors.cut(numbers(ends[1:] if right else ends[:-1]), **options)
+    if inside.kind == "number":
+        results = [writer.literal(code) for code in inside.floats.tolist()]
+    else:
+        results = ["NULL" if text is None else writer.dialect.text(text) for text in text_list(inside)]
+    signs = ["<=" if right else "<"] * len(ends)
+    if closed:
+        signs[0] = "<"
+        signs[-1] = "<="
+    tests = [f"{value} {sign} {writer.literal(end)}" for sign, end in zip(signs, ends.tolist(), strict=True)]
+    sql = case(*zip(tests, ["NULL", *results], strict=True))
+    return Value(
+        inside.kind, writer.dialect("double", sql) if inside.kind == "number" else sql, levels=inside.levels
+    )
+
+
+def _find_interval(writer: Writer, x: Value, vec: Vector, left_open: Vector | None = None) -> Value:
+    value = writer.number(x)
+    sign = "<=" if option(left_open, False) else "<"
+    branches = [
+        (f"{value} {sign} {writer.literal(end)}", str(at)) for at, end in enumerate(vec.floats.tolist())
+    ]
+    return Value("number", writer.dialect("double", case(*branches, (f"{value} IS NOT NULL", str(len(vec))))))
+
+
+def _joined(writer: Writer, parts: Sequence[str], separator: str) -> str:
+    return "(" + (f" || {writer.dialect.text(separator)} || " if separator else " || ").join(parts) + ")"
+
+
+def _paste(writer: Writer, *values: Value, sep: Vector | None = None, default: str = " ") -> Value:
+    return Value(
+        "text",
+        _joined(writer, [f"COALESCE({writer.text(each)}, 'NA')" for each in values], option(sep, default)),
+    )
+
+
+def _interaction(
+    writer: Writer, *values: Value, sep: Vector | None = None, drop: Vector | None = None
+) -> Value:
+    return Value("factor", _joined(writer, [writer.text(each) for each in values], option(sep, ".")))
+
+
+def _substr(writer: Writer, x: Value, start: Vector, stop: Vector | None) -> Value:
+    first = max(option(start, 0), 1)
+    return Value("text", f"SUBSTR({writer.text(x)}, {first}, {max(option(stop, 10**6) - first + 1, 0)})")
+
+
+def _has_end(writer: Writer, x: Value, end: Vector, at_start: bool) -> Value:
+    text = writer.text(x)
+    wanted = option(end, "")
+    first = "1" if at_start else f"LENGTH({text}) - {len(wanted) - 1}"
+    part = f"SUBSTR({text}, {first}, {len(wanted)})"
+    return Value("logical", f"(LENGTH({text}) >= {len(wanted)} AND {part} = {writer.dialect.text(wanted)})")
+
+
+CATEGORIES: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("as.factor", "as.ordered", "droplevels", "relevel"), as_factor),
+    "as.character": lambda writer, x: replace(as_factor(writer, x), kind="text"),
+    "factor": _factor,
+    "ordered": lambda writer, x, **options: replace(_factor(writer, x, **options), kind="ordered"),
+    "addNA": _add_na,
+    "cut": _cut,
+    "findInterval": _find_interval,
+    "interaction": _interaction,
+    "paste": _paste,
+    "paste0": partial(_paste, default=""),
+    "toupper": lambda writer, x: Value("text", f"UPPER({writer.text(x)})"),
+    "tolower": lambda writer, x: Value("text", f"LOWER({writer.text(x)})"),
+    "trimws": lambda writer, x: Value(
+        "text", writer.dialect("trim", writer.text(x), writer.dialect.text(" \t\r\n"))
+    ),
+    "nchar": lambda writer, x: Value("number", writer.dialect("double", f"LENGTH({writer.text(x)})")),
+    "substr": _substr,
+    "substring": lambda writer, text, first, last=None: _substr(writer, text, first, last),
+    "startsWith": lambda writer, x, prefix: _has_end(writer, x, prefix, True),
+    "endsWith": lambda writer, x, suffix: _has_end(writer, x, suffix, False),
+}
+
+
+# R's functions of dates and times in SQL. Each takes the arguments of its R namesake.
+
+
+def _instants(x: Value) -> Value:
+    if x.kind not in ("date", "datetime"):
+        raise no_sql("Reading a date from text")
+    return x
+
+
+def _as_date(writer: Writer, x: Value, format: Vector | None = None, origin: Vector | None = None) -> Value:
+    zero = dates.as_date(numbers(0), origin=origin)
+    if x.kind in NUMERIC:
+        return Value("date", f"({writer.number(x)} + {writer.literal(float(zero.floats[0]))})")
+    return Value("date", writer.on_scale(_instants(x), zero))
+
+
+def _as_posixct(writer: Writer, x: Value, tz: Vector | None = None, format: Vector | None = None) -> Value:
+    seconds = writer.number(x if x.kind in NUMERIC else _instants(x))
+    return Value(
+        "datetime", f"({seconds} * {times.DAY})" if x.kind == "date" else seconds, option(tz, "") or x.unit
+    )
+
+
+def _difftime(writer: Writer, time1: Value, time2: Value, units: Vector, tz: Vector | None = None) -> Value:
+    unit = match_choice("units", option(units, ""), times.UNITS)
+    pair = [
+        writer.constant(dates.as_posixct(each.constant))
+        if each.constant and each.kind in CODED
+        else _instants(each)
+        for each in (time1, time2)
+    ]
+    x, y = common_scale(writer, *pair)
+    seconds = f"({x} - {y}) * {times.DAY}" if pair[0].kind == pair[1].kind == "date" else f"({x} - {y})"
+    return Value("duration", f"({seconds} / {writer.literal(times.UNITS[unit])})", unit, may_be_nan=True)
+
+
+def _field(writer: Writer, seconds: str, letter: str) -> str:
+    """One field of a date's format, as text."""
+
+    def count(size: int, shift: int = 0) -> str:
+        return writer.dialect("floor", f"({seconds} / {size} + {shift})")
+
+    def cycle(size: int, length: int, shift: int = 0) -> str:
+        steps = count(size, shift)
+        return f"({steps} - {length} * {writer.dialect('floor', f'({steps} / {length})')})"
+
+    def named(number: str, first: int, names: Sequence[str]) -> str:
+        return (
+            f"CASE {number} "
+            + " ".join(f"WHEN {at} THEN '{name}'" for at, name in enumerate(names, first))
+            + " END"
+        )
+
+    month = writer.dialect("month", count(times.DAY))
+    weekday = cycle(times.DAY, 7, 3)  # From Monday. Day 0 was a Thursday.
+    if letter in "AaBbQ":
+        number, first, names = (weekday, 0, _WEEK) if letter in "Aa" else (month, 1, _YEAR)
+        return named(number, first, text_list(dates.formatted(names, "%" + letter)))  # type: ignore[arg-type]
+    calendar_fields = {
+        "Y": ("year", 4),
+        "y": ("year", 2),
+        "m": ("month", 2),
+        "d": ("day", 2),
+        "j": ("day_of_year", 3),
+    }
+    if letter in calendar_fields:
+        return writer.padded(
+            writer.dialect(calendar_fields[letter][0], count(times.DAY)), calendar_fields[letter][1]
+        )
+    clock_fields = {
+        "H": cycle(3600, 24),
+        "M": cycle(60, 60),
+        "S": cycle(1, 60),
+        "I": f"{cycle(3600, 12, -1)} + 1",
+    }
+    if letter in clock_fields:
+        return writer.padded(clock_fields[letter], 2)
+    if letter in "uw":
+        return writer.padded(f"{weekday} + 1" if letter == "u" else cycle(times.DAY, 7, 4), 1)
+    if letter == "%":
+        return "'%'"
+    raise no_sql(f"The field %{letter}")
+
+
+#: A Monday and the six days after it, and a day in each month.
+_WEEK = Vector("date", np.arange(4.0, 11))
+_YEAR = Vector("date", np.arange(15.0, 365, 30))
+
+
+def _format(writer: Writer, x: Value, form: str) -> Value:
+    require_clock(_instants(x).unit)
+    seconds = writer.number(_as_posixct(writer, replace(x, sql=writer.number(x), may_be_nan=False)))
+    pieces = [piece for piece in re.split("(%.)", form) if piece]
+    parts = [
+        _field(writer, seconds, piece[1:]) if piece[0] == "%" else writer.dialect.text(piece)
+        for piece in pieces
+    ]
+    return Value("text", case((f"{seconds} IS NOT NULL", " || ".join(parts) or "''")))
+
+
+def _names(letter: str, writer: Writer, x: Value, abbreviate: Vector | None = None) -> Value:
+    return _format(writer, x, "%" + (letter.lower() if option(abbreviate, False) else letter))
+
+
+DATES: dict[str, Callable[..., Value]] = {
+    "as.Date": _as_date,
+    "as.POSIXct": _as_posixct,
+    "difftime": _difftime,
+    **dict.fromkeys(("format", "strftime"), lambda writer, x, format: _format(writer, x, option(format, ""))),
+    "weekdays": partial(_names, "A"),
+    "months": partial(_names, "B"),
+    "quarters": partial(_names, "Q"),
 }

@@ -1,1 +1,0 @@
-"""pyrpart's own model files."""

@@ -1,1 +1,0 @@
-"""A tree as rules, one for each leaf."""
