@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.analysis.honest.seen_rows import count_training_rows
+from pyrpart.analysis.honest.seen_rows import training_rows_among
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
@@ -84,6 +84,15 @@ def refuse_lone_weights(newdata: Any, weights: Any) -> None:
         raise ValueError("weights is for new data. The training rows keep the weights that rpart() had.")
 
 
+def _as_in_training(cases: Cases, seen: Ints) -> Cases:
+    """The table that the tree was grown from, without the rows that ``na_action`` left out then."""
+    frame = cases.frame
+    is_omitted = np.ones(len(frame.full_index), bool)
+    is_omitted[np.delete(np.arange(len(is_omitted)), frame.omitted)[seen]] = False
+    frame = replace(frame.take(seen), omitted=np.flatnonzero(is_omitted), full_index=frame.full_index)
+    return replace(cases, frame=frame, position=cases.position[seen], is_new=False)
+
+
 def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str) -> Cases:
     """The rows of ``newdata`` or, if it is None, the training rows, which ``feature`` then needs."""
     refuse_lone_weights(newdata, weights)
@@ -93,10 +102,10 @@ def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str
             training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts
         )
     cases = place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)
-    n_seen = count_training_rows(fit, newdata, cases)
-    # Training dropped the rows that have no predictor, which new data keep.
+    seen = training_rows_among(fit, newdata, cases)
+    n_seen = len(seen)
     if n_seen == fit.tree.n[0] and len(cases.position) <= n_seen + fit.n_omitted:
-        return replace(cases, is_new=False)
+        return _as_in_training(cases, seen)
     if n_seen:
         warn(
             f"The tree was grown on {n_seen:,} of the {len(cases.position):,} rows of newdata, so the "

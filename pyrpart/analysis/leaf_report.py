@@ -24,20 +24,25 @@ from pyrpart.text.exact_words import leaf_rules
 _STOPPED = " & no split could place the row"
 
 
-def _is_corrected(cases: Cases | None, correct: bool) -> bool:
-    return correct and (cases is None or not cases.is_new)
-
-
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _outcomes(
-    fit: Model, totals: Totals, shown: Ints, parts: Ints, level: float, event: Any, corrected: bool
+    fit: Model,
+    cases: Cases | None,
+    totals: Totals,
+    shown: Ints,
+    parts: Ints,
+    level: float,
+    event: Any,
+    correct: bool,
 ) -> pd.DataFrame:
     """For the nodes at the positions ``shown``. Those at ``parts`` hold each row once."""
     method = fit.splitter
     event_position = method.event_position(event)
     margins = Margins(level)
     whole = totals.take(parts)
-    if corrected and method.interval:
+    if not correct and fit.groups is None:
+        totals = totals._replace(design_effect=np.ones(len(totals.n)), freedom=np.full(len(totals.n), np.inf))
+    if correct and method.interval and not (cases and cases.is_new):
         margins = Margins(level, *(each[shown] for each in shifts_and_spreads(fit, event_position)))
         totals = totals.with_some_spread(fit.tree.is_leaf)
     totals = totals.take(shown)
@@ -57,7 +62,7 @@ def outcome_table(
     """A row for each leaf, and for each inner node at which some row stops."""
     totals = totals_of(fit, cases)
     shown = np.flatnonzero(fit.tree.is_leaf | (totals.n > 0))
-    return _outcomes(fit, totals, shown, shown, level, event, _is_corrected(cases, correct))
+    return _outcomes(fit, cases, totals, shown, shown, level, event, correct)
 
 
 def rules_at(fit: Model, positions: Ints, cases: Cases | None) -> pd.Series:
@@ -90,7 +95,7 @@ def node_table(
     """Like ``leaf_table`` without its rules, for the rows that pass through each node of the tree."""
     nodes = np.arange(len(fit.tree))
     totals = subtree_totals(fit, cases)
-    table = _outcomes(fit, totals, nodes, nodes[:1], level, event, _is_corrected(cases, correct))
+    table = _outcomes(fit, cases, totals, nodes, nodes[:1], level, event, correct)
     if cases is not None and cases.frame.response.kind == "surv":
         curves = node_curves(fit, cases, nodes, level, correct=correct)
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
@@ -140,13 +145,14 @@ def leaf_report(
         The class whose share is reported. By default the second of two, or else each leaf's prediction.
     correct : bool, default True
         False gives the plain limits on training rows, which cover the truth far less often than ``level``.
+        It also gives a rate the exact Poisson limits, which do not allow for overdispersion.
 
     Returns
     -------
     pandas.DataFrame
         By node number: ``rule``, ``n``, any ``weight``, ``share`` and ``prediction``, then ``observed``
         with its ``lower`` and ``upper`` limits. That is a mean less any offset (t interval), a rate or a
-        relative hazard (exact Poisson interval, from ``events`` and ``exposure``), or the share of ``class``
+        relative hazard (Poisson interval, from ``events`` and ``exposure``), or the share of ``class``
         (Wilson interval), to compare with the tree's ``probability``. Given priors, the share and its
         limits are under those priors, as the probability is, and ``unadjusted`` is the share in the rows.
         Survival trees add the ``median`` time and its limits. An inner node has a row if some rows stop

@@ -18,6 +18,7 @@ class Outcomes:
         self.method = method
         self.weights = cases.weights
         self.groups = cases.frame.groups
+        self.counts_rows_once = cases.frame.weights is None or not cases.weights_are_counts
         self.has_sampling_weights = cases.frame.weights is not None and not cases.weights_are_counts
         self.precision = self.amount = np.ones(len(self.weights))
         if method.classes:
@@ -53,6 +54,12 @@ class Outcomes:
             totals = totals._replace(squares=sums_by(node, weights * self.precision * deviations**2, n_nodes))
         if interval and self.groups is not None:
             totals = self._with_design_effect(totals, node, self.groups, repeats)
+        elif self.method.may_be_overdispersed and self.counts_rows_once:
+            # With each row as a group, the sandwich measures the dispersion. One row alone shows none.
+            totals = self._with_design_effect(totals, node, np.arange(len(node)), repeats)
+            is_unknown = np.isnan(totals.freedom)
+            totals.design_effect[is_unknown] = 1.0
+            totals.freedom[is_unknown] = np.inf
         return totals
 
     def _with_design_effect(self, totals: Totals, node: Ints, groups: Ints, repeats: Floats | None) -> Totals:

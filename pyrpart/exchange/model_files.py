@@ -132,7 +132,7 @@ def _read_by_node(saved: Any, name: str, tree: Tree) -> dict[int, Floats] | None
 
 
 def _plain_design(fit: Model) -> list[Any] | None:
-    if fit.groups is None:
+    if fit.groups is None and not fit.splitter.may_be_overdispersed:
         return None
     totals = subtree_totals(fit, None)
     return plain_array(np.column_stack([totals.design_effect, totals.freedom]))

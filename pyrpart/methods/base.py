@@ -424,6 +424,9 @@ class Method(ABC):
     #: The family of intervals for what a node estimates. None if no outcome is observed there.
     interval: ClassVar[type[IntervalEstimate] | None] = None
 
+    #: Whether the outcome may vary more than that family assumes, as counts usually do.
+    may_be_overdispersed: ClassVar[bool] = False
+
     def precisions(self, exposure: Floats) -> Floats:
         """How much each row's amount per unit of exposure counts toward its node's value, before weights."""
         return exposure

@@ -42,7 +42,7 @@ class Poisson(DevianceMethod):
     axis_label = "event rate"
     summary_pattern = "  events={events},  estimated rate={yval} , mean deviance={risk}"
     interval = Rate
-    interval_name = "exact Poisson"
+    interval_name = "quasi-Poisson"
     metric_labels: ClassVar[Mapping[str, Metric]] = {
         "concordance": Metric("Concordance", "fraction"),
         **DevianceMethod.metric_labels,
@@ -51,6 +51,7 @@ class Poisson(DevianceMethod):
     }
 
     has_events = True
+    may_be_overdispersed = True
 
     #: The coefficient of variation of the prior on the rates, or 0 for no shrinkage.
     shrink: float = 1.0

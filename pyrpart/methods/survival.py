@@ -107,8 +107,10 @@ class Survival(Poisson):
     estimate_name = "relative hazard"
     estimate_phrase = "the hazard relative to the whole training sample's"
     axis_label = "relative event rate"
+    interval_name = "Poisson"
 
     is_survival = True
+    may_be_overdispersed = False
 
     #: The training sample's hazard. R's files, and model files of format 1, do not hold it.
     baseline: Baseline | None = field(default=None, repr=False, compare=False)

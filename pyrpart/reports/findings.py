@@ -101,7 +101,21 @@ class Findings:
 
     @cached_property
     def leaves(self) -> pd.DataFrame:
-        return outcome_table(self.fit, self.cases, LEVEL, self.event)
+        table = outcome_table(self.fit, self.cases, LEVEL, self.event)
+        # Rows of no weight may stop at an inner node, and there is nothing to say of them.
+        return table[(table["share"] > 0) | table.index.isin(self.fit.tree.number[self.fit.tree.is_leaf])]
+
+    @property
+    def has_sampling_weights(self) -> bool:
+        """Whether the rows on which the tree is judged have weights that are not counts."""
+        has_weights = (
+            is_weighted(self.fit.tree) if self.cases is None else self.cases.frame.weights is not None
+        )
+        return has_weights and not self.fit.weights_are_counts
+
+    def weighted(self, heading: str) -> str:
+        """The heading of a sum over those rows, which says so if it is not a count."""
+        return f"Weighted {heading.lower()}" if self.has_sampling_weights else heading
 
     @property
     def score(self) -> str:

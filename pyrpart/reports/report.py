@@ -162,8 +162,10 @@ def report(
 
     Notes
     -----
-    With a loss matrix or priors, the headline is the loss. "Observed" always counts the rows as they are, and
-    a figure under the priors says so. With three or more classes and no ``event``, each leaf is about its own
+    A classification tree's headline is its loss, given losses or priors. "Observed" always counts the rows as
+    they are, and a figure under the priors says so.
+
+    With three or more classes and no ``event``, each leaf is about its own
     class, and there are no gains. Nor are there gains if any amount is negative. A saved model without
     ``newdata`` gives only what its file records.
 

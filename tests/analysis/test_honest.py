@@ -166,3 +166,40 @@ def test_new_rows_of_a_few_categories_are_not_taken_for_old_ones():
     rng = np.random.default_rng(0)
     old, new = (pd.DataFrame(rng.integers(0, 2, (n, 3)), columns=list("aby")) for n in (400, 100))
     assert observe(rpart("y ~ a + b", old, cp=0), new, None, "error", "").n_seen == 0
+
+
+def test_the_training_table_loses_the_rows_that_the_fit_left_out():
+    titanic = datasets.load("ptitanic")
+    fit = rpart("survived ~ .", titanic, na_action="omit")
+    pd.testing.assert_frame_equal(leaf_report(fit, titanic), leaf_report(fit))
+    assert fit.evaluate(titanic, by="sex").by_group["n"].sum() == titanic["age"].count()
+
+
+def test_the_verdict_on_a_table_of_counts_is_that_on_its_cases():
+    cells = datasets.load("ptitanic").value_counts(["pclass", "sex", "survived"]).reset_index()
+    fit = rpart("survived ~ pclass + sex", cells, "count", weights_are_counts=True, minsplit=2, seed=1)
+    assert fit.cptable["xerror"].iloc[-1] > 1
+    assert verdict.beats_no_split(fit).holds
+
+
+def test_a_rate_s_interval_allows_for_overdispersion():
+    rng = np.random.default_rng(0)
+    fit = rpart("y ~ x", {"x": [0, 1] * 20, "y": [1, 9] * 20}, method="poisson", xval=0)
+    covered = {True: [], False: []}
+    for _ in range(60):
+        # Negative binomial counts with a mean of 4 and a variance of 20.
+        new = {"x": np.arange(300) % 2, "y": rng.negative_binomial(1, 0.2, 300)}
+        for correct, hits in covered.items():
+            hits.extend(leaf_report(fit, new, correct=correct).eval("lower < 4 < upper"))
+    assert np.mean(covered[False]) < 0.75 and np.mean(covered[True]) > 0.9
+
+
+def test_survival_of_all_or_none_at_a_time_still_has_an_interval():
+    from scipy import stats
+
+    stagec = datasets.load("stagec")
+    fit = rpart("Surv(pgtime, pgstat) ~ .", stagec[::2], cp=0.05, xval=0)
+    table = fit.evaluate(stagec[1::2], times=[1, 2]).survival.query("observed == 1")
+    wilson = [stats.binomtest(n, n).proportion_ci(method="wilson").low for n in table["at risk"]]
+    assert len(table)
+    assert_allclose(table["lower"], wilson)

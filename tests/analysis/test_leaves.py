@@ -22,7 +22,7 @@ R_TESTS = {
 @pytest.mark.parametrize("name", R_TESTS)
 def test_intervals_are_those_of_r(recorded, name):
     fit, new = sample_fit(name, sample_data(1), maxdepth=2), sample_data(2, gaps=0)
-    table = leaf_report(fit, new, level=0.9)
+    table = leaf_report(fit, new, level=0.9, correct=False)
     expected = recorded.value(
         f"""t(sapply(leaves, function(k) {{
             d <- new[leaf == k, ]; test <- {R_TESTS[name]}; c(nrow(d), test$estimate, test$conf.int) }}))""",
@@ -65,7 +65,7 @@ def test_declared_counts_are_repeated_rows(name):
     fit = sample_fit(name, sample_data(1), weights="whole", weights_are_counts=True, maxdepth=2)
     new = sample_data(2)
     repeated = new.loc[new.index.repeat(new["whole"])]
-    assert_allclose(estimates(fit, new, "whole"), estimates(fit, repeated, 1), atol=1e-12)
+    assert_allclose(estimates(fit, new, "whole", False), estimates(fit, repeated, 1, False), atol=1e-12)
     with pytest.raises(ValueError, match=r"declared to be counts.*fails in rows 0, 1"):
         estimates(fit, new, "uneven")
 

@@ -266,7 +266,9 @@ def test_splits_that_were_set_by_hand_are_named(page, titanic):
 def test_the_page_stands_alone_and_holds_no_rows(name, whole_page):
     data = sample_data(1).assign(secret="Ada Lovelace").rename(index="patient-{}".format)
     made = whole_page(sample_fit(name, data, weights="uneven", xval=5, maxdepth=2))
-    assert "Measured by 10-fold cross-validation" in made.text and "their unit does not matter" in made.text
+    assert "Measured by 10-fold cross-validation" in made.text
+    is_shrunk = name in ("poisson", "start and stop")
+    assert ("the tree depends on their unit" if is_shrunk else "their unit does not matter") in made.text
     assert not re.search(r"patient-|Lovelace|https?:|@import|\bnan\b", made.html)
     assert not {"script", "link", "img", "image", "iframe"} & made.tags.keys()
     ids = Counter(value for key, value in made.attributes if key == "id")

@@ -67,15 +67,18 @@ def _fills_the_same_leaves(fit: Model, cases: Cases) -> bool:
     )
 
 
-def count_training_rows(fit: Model, newdata: Any, cases: Cases) -> int:
-    """How many of the cases the tree is known to have been grown on.
+def training_rows_among(fit: Model, newdata: Any, cases: Cases) -> Ints:
+    """The positions of the cases that the tree is known to have been grown on.
 
     They are recognised if they are all the training rows, in any order, or if they still have their labels.
     """
     new = cases.frame
     n = len(cases.position)
+    every = np.arange(n)
+    none = every[:0]
     if fit.training is None:
-        return n if n == fit.tree.n[0] and fit.splitter.interval and _fills_the_same_leaves(fit, cases) else 0
+        is_same = n == fit.tree.n[0] and fit.splitter.interval and _fills_the_same_leaves(fit, cases)
+        return every if is_same else none
     training = fit.training.frame
     old_outcomes = _outcomes(training)
     new_outcomes = _outcomes(new)
@@ -86,8 +89,8 @@ def count_training_rows(fit: Model, newdata: Any, cases: Cases) -> int:
         old_outcomes[:, old_rows], new_outcomes[:, new_rows]
     )
     if not (may_be_all or may_be_some):
-        return 0
+        return none
     old_table, new_table = _both_tables(fit, training, newdata, new)
     if may_be_some and _are_equal(old_table[:, old_rows], new_table[:, new_rows]):
-        return len(old_rows)
-    return n if may_be_all and _are_equal(_in_order(old_table), _in_order(new_table)) else 0
+        return new_rows
+    return every if may_be_all and _are_equal(_in_order(old_table), _in_order(new_table)) else none

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pyrpart.analysis.cases import is_weighted
 from pyrpart.analysis.refitting import OWN_SEED, Procedure, Seed, draw_seeds, run_all
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.model.model import Model
@@ -128,6 +129,11 @@ class TreeVerdict:
     xerror: float = np.nan
 
 
+def folds_hold_whole_counts(fit: Model) -> bool:
+    """Whether R's folds took all of a row's cases out together, which leaves none like them to learn from."""
+    return fit.weights_are_counts and fit.groups is None and is_weighted(fit.tree)
+
+
 def beats_no_split(fit: Model) -> TreeVerdict:
     """A tree must predict better than its root, and by more than the trees of shuffled outcomes do."""
     if len(fit.tree) == 1:
@@ -135,7 +141,7 @@ def beats_no_split(fit: Model) -> TreeVerdict:
     table = fit.grown_cp_table
     xerror = xstd = np.nan
     own_row = np.flatnonzero(table.nsplit == len(fit.tree) // 2)
-    if table.cross_validated and len(own_row):
+    if table.cross_validated and len(own_row) and not folds_hold_whole_counts(fit):
         xerror, xstd = (column.item(own_row[0]) for column in table.errors())
     # With balanced classes the root's own xerror is above 1, so the tree is held against 1.
     if xerror >= 1:

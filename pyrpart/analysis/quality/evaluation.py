@@ -17,6 +17,7 @@ from pyrpart.analysis.quality.subgroups import group_table, read_by, training_or
 from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.inference.confusion import roc_points, share
+from pyrpart.inference.intervals import Margins, Share
 from pyrpart.methods.base import Cases, Method, times_offset
 from pyrpart.methods.priors_and_losses import Classes, as_numbers, read_loss
 from pyrpart.model.model import Model
@@ -415,7 +416,7 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
         raise ValueError("times is empty. Give a time, in the unit of the follow-up.")
     cumulative = fit.splitter.cumulative_hazard(times)
     hazard = times_offset(cases.frame, fit.tree.value[cases.position, 0])
-    start, stop, _ = follow_up(cases.frame.response.values)
+    start, stop, status = follow_up(cases.frame.response.values)
 
     nodes = np.flatnonzero(cases.total(1.0, len(fit.tree)) > 0)
     order = np.argsort(cases.position, kind="stable")
@@ -429,6 +430,11 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
         at_risk = [np.count_nonzero((start[rows] < time) & (time <= stop[rows])) for time in times]
         steps = np.column_stack([np.ones(3), [curve.survival, curve.lower, curve.upper]])
         observed = steps[:, curve.time.searchsorted(times, side="right")]
+        # At 1 or 0 R's limits have no width. Wilson's count the rows still at risk, or those that failed.
+        sizes = np.where(observed[0] == 1, at_risk, np.count_nonzero(status[rows]))
+        is_flat = ~(observed[1] < observed[2]) & np.isin(observed[0], (0, 1)) & (sizes > 0)
+        *_, lower, upper = Share(observed[0, is_flat], sizes[is_flat]).columns(Margins(0.95)).values()
+        observed[1:, is_flat] = lower, upper
         # Nothing is known of the time after the last row was censored.
         observed[:, (times > curve.time[-1]) & (curve.survival[-1] > 0)] = np.nan
         parts.append([np.full(len(times), len(rows)), at_risk, predicted, *observed])

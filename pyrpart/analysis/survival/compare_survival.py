@@ -257,6 +257,8 @@ class SurvivalComparison(Result):
     is_new: bool
     #: Whether the p-value comes from trees grown on shuffled outcomes, and the limits are corrected.
     is_corrected: bool
+    #: Whether groups or sampling weights call for the robust score test.
+    is_robust: bool
 
     @property
     def test(self) -> str:
@@ -269,7 +271,8 @@ class SurvivalComparison(Result):
             )
         p_value = "< 0.001" if self.p_value < 0.001 else f"= {self.p_value:.3f}"
         freedom = f"{self.df} degree{'s' * (self.df > 1)} of freedom"
-        return f"The log-rank test gives a chi-squared of {self.chisq:,.1f} on {freedom}, p {p_value}."
+        name = "robust log-rank test" if self.is_robust else "log-rank test"
+        return f"The {name} gives a chi-squared of {self.chisq:,.1f} on {freedom}, p {p_value}."
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each leaf's hazard ratio with its limits, on a log scale."""
@@ -360,7 +363,9 @@ def compare_leaves(
     if test.df:
         p_value = shuffled_p_value(fit) if is_corrected else float(chdtrc(test.df, test.chisq))
     node = int(table.index[reference])
-    return SurvivalComparison(table, test.chisq, test.df, p_value, node, data, cases.is_new, is_corrected)
+    return SurvivalComparison(
+        table, test.chisq, test.df, p_value, node, data, cases.is_new, is_corrected, robust
+    )
 
 
 @keywords()

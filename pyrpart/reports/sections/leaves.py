@@ -89,10 +89,12 @@ def _subject(findings: Findings) -> str:
 def _outcome_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Column]:
     method = findings.fit.splitter
     yield Column("Rows", counts(leaves["n"]))
+    if "weight" in leaves and findings.fit.weights_are_counts:
+        yield Column("Cases", numbers(leaves["weight"]))
     yield Column("Part of weight" if "weight" in leaves else "Part of data", [*map(percent, leaves["share"])])
     if "events" in leaves and not method.is_survival:
-        yield Column("Events", numbers(leaves["events"]))
-        yield Column(findings.with_unit("Exposure"), numbers(leaves["exposure"]))
+        yield Column(findings.weighted("Events"), numbers(leaves["events"]))
+        yield Column(findings.with_unit(findings.weighted("Exposure")), numbers(leaves["exposure"]))
     if findings.decides:
         yield Column("Predicted class", [*map(str, leaves["prediction"])])
 
@@ -110,6 +112,13 @@ def _outcome_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Colum
         yield Column(f"95% interval{priors}", intervals(texts["lower"], texts["upper"]))
 
 
+def _allowances(findings: Findings) -> str:
+    cases = findings.cases
+    if cases and cases.frame.groups is not None:
+        return ", made cluster-robust"
+    return " for the effective number of rows" * findings.has_sampling_weights
+
+
 def _interval_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
     method = findings.fit.splitter
     if not _has(leaves, "lower"):
@@ -117,7 +126,7 @@ def _interval_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
             yield "There are no intervals, because the model's file does not hold what they need."
         return
     if findings.new or findings.n_leaves == 1:
-        yield f"The intervals are {method.interval_name} intervals."
+        yield f"The intervals are {method.interval_name} intervals{_allowances(findings)}."
         return
     yield (
         "The tree chose its leaves for being extreme in these very rows. So the values and their "

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pyrpart.analysis.honest.verdict import folds_hold_whole_counts
 from pyrpart.model.control import NAMES
 from pyrpart.model.model import Model
 from pyrpart.reports import figures
@@ -79,6 +80,8 @@ def _size_words(findings: Findings) -> Iterator[str]:
         yield "Its table of sizes was cut short by the pruning, and cannot say which has the least error."
     elif any(each.fixed for each in fit.forced):
         yield "If the cuts set by hand came from these data, the cross-validated errors are too low."
+    if _is_cross_validated(fit) and folds_hold_whole_counts(fit):
+        yield "As in R, these folds hold out a row with all of its cases, which raises the errors."
     yield "Errors are relative to that of no split."
     if stranded := int(tree.n[0] - tree.n[tree.is_leaf].sum()):
         yield f"As in R, the training error leaves out the {counted(stranded, 'row')} that no leaf takes."

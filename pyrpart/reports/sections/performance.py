@@ -85,6 +85,8 @@ def _metric_table(findings: Findings, evaluation: Evaluation) -> DocumentTable:
 
 def _metric_notes(findings: Findings, evaluation: Evaluation) -> Iterator[str]:
     names = evaluation.table.index
+    if "expected" in names and findings.has_sampling_weights:
+        yield "The deviance and the totals are weighted sums."
     if "training" in findings.metrics:
         yield "The tree was grown to fit the training data, so the last column flatters it."
     if classes := findings.fit.splitter.classes:

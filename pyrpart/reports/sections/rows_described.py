@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pyrpart.analysis.cases import is_weighted
 from pyrpart.common.arrays import Floats
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
@@ -125,12 +126,15 @@ def _design(findings: Findings) -> Iterator[str]:
     yield f"It splits on {len(findings.splitters):,} of {counted(len(fit.variables), 'predictor')}."
     if fit.n_omitted:
         yield f"Missing values ruled out {counted(fit.n_omitted, 'more row')}."
-    if findings.is_weighted:
+    if findings.is_weighted and fit.weights_are_counts:
+        yield f"Each weight counts identical cases, and the rows hold {fit.tree.wt[0]:,.0f} in all."
+    elif is_weighted(fit.tree) and fit.splitter.is_shrunk:
         yield (
-            "Each weight counts identical rows."
-            if fit.weights_are_counts
-            else "The weights are relative: their unit does not matter."
+            f"The weights have a mean of {fit.tree.wt[0] / fit.tree.n[0]:.3g}. As in R, the smaller that "
+            "is, the more the rates are shrunk, so the tree depends on their unit."
         )
+    elif findings.is_weighted:
+        yield "The weights are relative: their unit does not matter."
     ordered = [findings.name(var) for var, each in enumerate(fit.variables) if each.kind == "ordered"]
     if ordered:
         names = listed(ordered, _MOST_PREDICTORS)

@@ -110,7 +110,7 @@ def survival_section(findings: Findings) -> Iterator[Block]:
     columns = [
         node_column(leaves.index),
         Column("Rows", counts(leaves["n"])),
-        Column("Events", numbers(leaves["events"])),
+        Column(findings.weighted("Events"), numbers(leaves["events"])),
         *_median_columns(findings, leaves),
     ]
     if comparison := findings.comparison:
