@@ -10,6 +10,7 @@ from pathlib import Path
 
 import matplotlib
 from docutils import nodes
+from numpydoc.xref import DEFAULT_LINKS
 from sphinx import addnodes
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -28,11 +29,9 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 numpydoc_show_class_members = False
 numpydoc_xref_param_type = True
-# Of the types in a docstring, only our own classes become links. numpydoc would send these four to the web.
+# Of the types in a docstring, only our own classes become links. The usual ones would lead to the web.
 numpydoc_xref_ignore = "all"
-numpydoc_xref_aliases = reference_pages.PATHS | {
-    word: word for word in ("array-like", "bool", "iterable", "sequence")
-}
+numpydoc_xref_aliases = {word: word for word in DEFAULT_LINKS} | reference_pages.PATHS
 toc_object_entries_show_parents = "hide"
 copybutton_exclude = ".gp, .go"  # The prompts and the output of a docstring's example.
 
@@ -62,7 +61,7 @@ def adapt_page(app, name, source):
         for heading, section in re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", text):
             text += menu(section, heading)
     elif name in ("examples", "reference/names"):
-        text += menu("".join(re.findall(r"\]\([./]*generated/.*?\)", text)))
+        text += menu("".join(re.findall(r"\]\(/generated/.*?\)", text)))
     source[0] = text
 
 

@@ -1,4 +1,4 @@
-"""Writes the site's reference: a page of docstrings for each section of docs/reference/names.md."""
+"""Writes the site's reference: a page for each name in docs/reference/names.md, from its docstring."""
 
 import inspect
 import pkgutil
@@ -75,7 +75,7 @@ def search_terms(name):
         r"(?m)^\| (`.*?`) \| [\w.]+ \| (.*)$", (DOCS / "reference" / "r-names.md").read_text("utf-8")
     )
     theirs = [each for cell, ours in rows if f"`{name}`" in ours for each in re.findall("`(.*?)`", cell)]
-    return "".join(f".. index:: ! {each} in R\n" for each in theirs if each != name) + "\n"
+    return "".join(f".. index:: ! {each}\n" for each in theirs if each != name) + "\n"
 
 
 def entry(name):
@@ -83,9 +83,10 @@ def entry(name):
     path = PATHS[name]
     thing = pkgutil.resolve_name(path)
     if not inspect.isclass(thing):
-        # Some functions have nearly a hundred options, which their docstrings list.
-        arguments = list(inspect.signature(thing).parameters)
-        shorter = f"({', '.join(arguments[:3])}, **options)" if len(arguments) > 30 else ""
+        arguments = inspect.signature(thing).parameters.values()
+        # The pictures have up to a hundred options, which their docstrings list.
+        leading = [each.replace(annotation=each.empty) for each in arguments if each.kind < each.KEYWORD_ONLY]
+        shorter = f"({', '.join(map(str, leading))}, **options)" if len(arguments) > 30 else ""
         return f".. autofunction:: {path}{shorter}"
     if thing is Rpart:
         return fit_entry()
@@ -100,18 +101,17 @@ def entry(name):
     return f"{marked}.. autoclass:: {path}()\n   :members:\n   :exclude-members: {INNER}"
 
 
-def page_name(heading):
-    return re.sub(r"\W+", "-", heading.lower())
+def page(name):
+    """Classes have a prefix, because ``rpart`` and ``Rpart`` are one file name on Windows and macOS."""
+    return f"{name}.rst" if name.islower() else f"class-{name}.rst"
 
 
 def write_pages():
-    """Write the pages that have changed, and remove those whose section is gone."""
+    """Write the pages that have changed, and remove those whose name is gone."""
     REFERENCE.mkdir(parents=True, exist_ok=True)
     pages = {
-        REFERENCE / f"{page_name(heading)}.rst": "\n\n".join(
-            [f"{heading}\n{'=' * len(heading)}", *(search_terms(name) + entry(name) for name in names)]
-        )
-        for heading, names in sections().items()
+        REFERENCE / page(name): f"{search_terms(name)}{name}\n{'=' * len(name)}\n\n{entry(name)}"
+        for name in PATHS
     }
     for path in set(REFERENCE.iterdir()) - set(pages):
         path.unlink()
@@ -124,15 +124,10 @@ def with_summaries():
     """The sections of names.md for the site, with the first paragraph of each docstring."""
     lines = []
     for heading, names in sections().items():
-        lines += [
-            f"## [{heading}](../generated/reference/{page_name(heading)}.rst)",
-            "",
-            "| | |",
-            "|---|---|",
-        ]
+        lines += [f"## {heading}", "", "| | |", "|---|---|"]
         for name in names:
             opening = inspect.getdoc(pkgutil.resolve_name(PATHS[name])).split("\n\n")[0]
-            lines.append(f"| `{name}` | {' '.join(opening.split())} |")
+            lines.append(f"| [`{name}`](/generated/reference/{page(name)}) | {' '.join(opening.split())} |")
         lines.append("")
     return "\n".join(lines)
 

@@ -327,6 +327,13 @@ def plot_party(
 ) -> "Axes":
     """Draw a tree with a small chart in each leaf, on one scale, as R's ``plot(as.party(fit))`` does.
 
+    Bars show each class's share, under the priors if you gave any. Beyond 30 classes, the rarest share a bar.
+    For a probability tree of two classes, the axis ends just above the highest leaf, so that 2% and 15% look
+    different. A box plot is R's, weighted if the rows are, with any offset taken out.
+
+    The forks carry the fit's ``variable_labels``. Nodes keep rpart's numbers, where partykit numbers them
+    anew.
+
     Parameters
     ----------
     fit : Rpart
@@ -373,15 +380,6 @@ def plot_party(
     --------
     leaf_report : The same intervals as a table.
     plot_survival : The leaves' curves on one pair of axes.
-
-    Notes
-    -----
-    Bars show each class's share, under the priors if you gave any. Beyond 30 classes, the rarest share a bar.
-    For a probability tree of two classes, the axis ends just above the highest leaf, so that 2% and 15% look
-    different. A box plot is R's, weighted if the rows are, with any offset taken out.
-
-    The forks carry the fit's ``variable_labels``. Nodes keep rpart's numbers, where partykit numbers them
-    anew.
 
     References
     ----------

@@ -104,7 +104,7 @@ def rpart_plot(
     ax : matplotlib.axes.Axes, optional
     **options
         The other arguments of R's ``prp``, with underscores for dots, and a few of our own, such as
-        ``max_depth`` and ``highlight``. ``help(rpart_plot)`` gives the meaning and default of each.
+        ``max_depth`` and ``highlight``. Other Parameters lists them all.
 
     Returns
     -------
