@@ -28,7 +28,7 @@ def main():
     titanic = rp.rpart("survived ~ .", passengers, cp=0.02)
     save(rp.rpart_plot(titanic, main="Who survived the Titanic").figure, "titanic")
 
-    rp.set_seed(4)
+    rp.set_seed(2)
     train, _ = rp.initial_split(passengers, prop=0.7, strata="survived")
     first = rp.rpart("survived ~ .", train, cp=0.005).prune("1se")
     save(first.plot(main="Who survived the Titanic").figure, "first-tree")

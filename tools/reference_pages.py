@@ -70,11 +70,13 @@ def fit_entry():
 
 
 def search_terms(name):
-    """Index entries by which a search for R's name finds ours."""
+    """Index entries by which a search finds this page first: R's name for it, or a setting of a tree."""
     rows = re.findall(
         r"(?m)^\| (`.*?`) \| [\w.]+ \| (.*)$", (DOCS / "reference" / "r-names.md").read_text("utf-8")
     )
     theirs = [each for cell, ours in rows if f"`{name}`" in ours for each in re.findall("`(.*?)`", cell)]
+    if name == "rpart_control":
+        theirs += inspect.signature(pyrpart.rpart_control).parameters
     return "".join(f".. index:: ! {each}\n" for each in theirs if each != name) + "\n"
 
 

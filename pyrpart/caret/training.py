@@ -332,8 +332,6 @@ def train(
     row of that level has 0 in the other columns. A model file and SQL do not name such levels of an unordered
     factor. They treat any unknown value of that factor as one of them.
 
-    As in R, ``predict`` after a formula leaves out rows with gaps, unless it is given ``na_action="pass"``.
-
     References
     ----------
     Kuhn, M. (2008). Building predictive models in R using the caret package. *Journal of Statistical
