@@ -7,31 +7,14 @@ from pathlib import Path
 
 import pyrpart
 from pyrpart.api.fit import Rpart, Verbs
+from pyrpart.caret.confusion_matrices import ConfusionMatrix, ResampledConfusion
+from pyrpart.caret.variable_importance import VarImp
+from pyrpart.text.display import ResultTable
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 REFERENCE = DOCS / "generated" / "reference"
 
-#: The classes of results. Users get them from a verb and never import them.
-RESULTS = [
-    "analysis.cross_validation.CrossValidation",
-    "analysis.depth_curve.DepthCurve",
-    "analysis.quality.evaluation.Evaluation",
-    "analysis.quality.gains.Gains",
-    "analysis.stability.Stability",
-    "analysis.survival.compare_survival.SurvivalComparison",
-    "analysis.survival.curves.SurvivalCurves",
-    "caret.confusion_matrices.ConfusionMatrix",
-    "caret.confusion_matrices.ResampledConfusion",
-    "caret.train_result.Train",
-    "caret.training_control.TrainControl",
-    "caret.variable_importance.VarImp",
-    "explorer.explore.Explorer",
-    "model.control.Control",
-    "text.result_table.ResultTable",
-    "text.rules.rpart_rules.Rules",
-    "text.summary.Summary",
-]
-#: Their members that only the package uses.
+#: The members of results that only the package uses.
 INNER = "as_typed, held_out_counts, order, positions"
 #: What users import, by its path under ``pyrpart``.
 PUBLIC = [
@@ -41,9 +24,25 @@ PUBLIC = [
     "sklearn.RpartClassifier",
     "sklearn.RpartRegressor",
 ]
-#: The full path of each of these, by the name under which the manual lists it.
+
+
+def result_classes():
+    """What the public functions return. Users never import these classes."""
+    functions = filter(inspect.isfunction, (pkgutil.resolve_name(f"pyrpart.{name}") for name in PUBLIC))
+    returned = {inspect.signature(function).return_annotation for function in functions} - {Rpart}
+    ours = [each for each in returned if inspect.isclass(each) and each.__module__.startswith("pyrpart.")]
+    return [
+        *ours,
+        ConfusionMatrix,
+        ResampledConfusion,
+        ResultTable,
+        VarImp,
+    ]  # No annotation names these four.
+
+
+#: The full path of everything in the reference, by the name under which the manual lists it.
 PATHS = {name: f"pyrpart.{name}" for name in PUBLIC} | {
-    path.rpartition(".")[2]: f"pyrpart.{path}" for path in RESULTS
+    each.__name__: f"{each.__module__}.{each.__name__}" for each in result_classes()
 }
 #: The function behind each method of a fit.
 METHODS = {name: getattr(Rpart, name).__name__ for name in vars(Verbs) if not name.startswith("_")}
@@ -76,7 +75,7 @@ def search_terms(name):
     )
     theirs = [each for cell, ours in rows if f"`{name}`" in ours for each in re.findall("`(.*?)`", cell)]
     if name == "rpart_control":
-        theirs += inspect.signature(pyrpart.rpart_control).parameters
+        theirs += pyrpart.rpart_control().keys()
     return "".join(f".. index:: ! {each}\n" for each in theirs if each != name) + "\n"
 
 

@@ -64,7 +64,7 @@ grown = rpart(
 )
 fit = grown.prune("min")
 leaves = fit.leaf_report()
-print(leaves[["rule", "n", "observed", "corrected", "lower", "upper"]].round(3).to_string(), end="\n\n")
+print(leaves[["n", "observed", "corrected", "lower", "upper"]].round(3).to_string(), end="\n\n")
 fit.plot_party(chart="interval").figure.savefig(OUTPUT / "leaves.png")
 
 # %% [markdown]

@@ -1,4 +1,4 @@
-"""Model files: versioned JSON with a checksum, in the layout that docs/model-files.md describes."""
+"""Model files: versioned JSON with a checksum, in the layout of docs/reference/model-format.md."""
 
 import hashlib
 import json

@@ -73,12 +73,6 @@ def test_the_reference_lists_each_name_once():
     assert sorted(name for names in sections().values() for name in names) == sorted(PATHS)
 
 
-def test_the_reference_has_the_class_of_every_result():
-    returned = {inspect.signature(pkgutil.resolve_name(PATHS[name])).return_annotation for name in FUNCTIONS}
-    ours = {each for each in returned if inspect.isclass(each) and each.__module__.startswith("pyrpart.")}
-    assert len(ours) > 10 and {each.__name__ for each in ours} <= set(PATHS)
-
-
 def test_the_index_of_r_s_names_has_every_public_name():
     last_cells = re.findall(r"(?m)([^|]*)\|$", prose(DOCS / "reference" / "r-names.md"))
     assert set(re.findall(r"`([\w.]+)`", "".join(last_cells))) - {"fit.plot"} == set(PUBLIC)
