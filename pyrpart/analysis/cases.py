@@ -10,7 +10,6 @@ from pyrpart.analysis.honest.seen_rows import training_rows_among
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.expressions.name_lookup import Sources
 from pyrpart.formula.frame.rows import checked_groups, checked_weights, read_groups, read_weights
 from pyrpart.methods.base import Cases
@@ -30,7 +29,7 @@ def is_weighted(tree: Tree) -> bool:
 def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
     """The rows of new data that have a response and an offset, without their predictors."""
     recipe = fit.recipe
-    table = as_table(newdata, "newdata", recipe.data_columns if recipe.positional else None)
+    table = recipe.table_of(newdata)
     response, offset = recipe.outcome(newdata)
     gaps = np.isnan(response.values if offset is None else np.column_stack([response.values, offset]))
     missing = np.asarray(gaps.any(axis=1) if gaps.ndim > 1 else gaps)
@@ -93,14 +92,22 @@ def _as_in_training(cases: Cases, seen: Ints) -> Cases:
     return replace(cases, frame=frame, position=cases.position[seen], is_new=False)
 
 
+def training_cases(fit: Model, feature: str) -> Cases:
+    """The training rows, or an error saying that ``feature`` needs them."""
+    training = fit.require_training(feature)
+    return Cases(training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts)
+
+
+def training_if_any(fit: Model) -> Cases | None:
+    """None for a saved or imported model."""
+    return training_cases(fit, "") if fit.training else None
+
+
 def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str) -> Cases:
     """The rows of ``newdata`` or, if it is None, the training rows, which ``feature`` then needs."""
     refuse_lone_weights(newdata, weights)
     if newdata is None:
-        training = fit.require_training(feature)
-        return Cases(
-            training.frame, training.position, is_new=False, weights_are_counts=fit.weights_are_counts
-        )
+        return training_cases(fit, feature)
     cases = place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)
     seen = training_rows_among(fit, newdata, cases)
     n_seen = len(seen)

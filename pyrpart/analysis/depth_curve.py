@@ -119,7 +119,7 @@ def _row(
     fit = replace(procedure, control=replace(procedure.control, maxdepth=depth)).grow()
     fitted = _scored_values(fit)[fit.require_training("depth_curve").position]
     parts = {"training": (procedure.frame, fitted), "validation": (held, predict(fit))}
-    row = {"leaves": fit.tree.is_leaf.sum()}
+    row: dict[str, float] = {"leaves": fit.tree.n_leaves}
     for name, (frame, values) in parts.items():
         row[f"{name} error"] = fit.splitter.mean_error(frame, fit.splitter.predictions(values))
     if fit.splitter.has_classes:

@@ -83,7 +83,7 @@ def leaf_table(
         "rule",
         rules_at(fit, shown, cases) + np.where(fit.tree.is_leaf[shown], "", _STOPPED).astype(object),
     )
-    if cases is not None and cases.frame.response.kind == "surv":
+    if cases is not None and cases.is_survival:
         curves = node_curves(fit, cases, shown, level, correct=correct, with_descendants=False)
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
     return ResultTable(table)
@@ -96,7 +96,7 @@ def node_table(
     nodes = np.arange(len(fit.tree))
     totals = subtree_totals(fit, cases)
     table = _outcomes(fit, cases, totals, nodes, nodes[:1], level, event, correct)
-    if cases is not None and cases.frame.response.kind == "surv":
+    if cases is not None and cases.is_survival:
         curves = node_curves(fit, cases, nodes, level, correct=correct)
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
     return table
@@ -110,7 +110,7 @@ def cases_if_any(fit: Model, newdata: Any, weights: Any, unseen: Unseen) -> Case
 
 
 def _outcome_words(fit: Model, table: pd.DataFrame) -> str:
-    response = fit.words_for(fit.recipe.response_label)
+    response = fit.response_words
     if "class" not in table:
         return fit.splitter.axis_label or response
     classes = table["class"].unique()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import is_weighted, observe, sums_by
+from pyrpart.analysis.cases import is_weighted, sums_by, training_if_any
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.inference.confusion import cross_sums, share
 from pyrpart.methods.base import Cases, Method, Totals
@@ -90,13 +90,9 @@ class Outcomes:
         return totals._replace(design_effect=np.maximum(effect, 1), freedom=freedom)
 
 
-def _or_training(fit: Model, cases: Cases | None) -> Cases | None:
-    return observe(fit, None, None, "error", "") if cases is None and fit.training else cases
-
-
 def totals_of(fit: Model, cases: Cases | None) -> Totals:
     """Over the cases that end at each node. None means the training rows, or what a file keeps of them."""
-    if cases := _or_training(fit, cases):
+    if cases := cases or training_if_any(fit):
         return Outcomes(fit.splitter, cases).totals(cases.position, len(fit.tree))
     totals = recorded_totals(fit)
     is_leaf = fit.tree.is_leaf
@@ -105,7 +101,7 @@ def totals_of(fit: Model, cases: Cases | None) -> Totals:
 
 def subtree_totals(fit: Model, cases: Cases | None) -> Totals:
     """Over the cases that pass through each node. None means what it does in ``totals_of``."""
-    cases = _or_training(fit, cases)
+    cases = cases or training_if_any(fit)
     if cases is None:
         return recorded_totals(fit)
     tree = fit.tree

@@ -90,8 +90,7 @@ class Sketch(NamedTuple):
 def _sketch(fit: Model) -> Sketch:
     tree = fit.tree
     top = dict[int, Any]()
-    inner = np.flatnonzero(~tree.is_leaf)
-    primary = tree.primary[inner[np.argsort(tree.number[inner])]]
+    primary = tree.primary[tree.inner_from_the_top]
     for split in primary[np.sort(np.unique(tree.splits.var[primary], return_index=True)[1])].tolist():
         var = tree.splits.var.item(split)
         if fit.variables[var].is_factor:
@@ -100,7 +99,7 @@ def _sketch(fit: Model) -> Sketch:
             top[var] = tree.splits.cut.item(split)
     total = sum(fit.importance_by_var.values())
     return Sketch(
-        len(inner), top, {var: 100 * each / total for var, each in fit.importance_by_var.items() if total}
+        len(primary), top, {var: 100 * each / total for var, each in fit.importance_by_var.items() if total}
     )
 
 

@@ -258,7 +258,7 @@ def migrated(model: Any, version: int) -> dict[str, Any]:
     return model
 
 
-# Model files: versioned JSON with a checksum.
+# Writing and reading the file.
 
 FORMAT = "pyrpart model"
 

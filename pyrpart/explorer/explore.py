@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from pyrpart.analysis.cases import training_if_any
 from pyrpart.analysis.leaf_report import cases_if_any
 from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
@@ -194,8 +195,8 @@ def explore(
         classes(fit, event)  # Refuses an event that no training row had.
     cases = cases_if_any(fit, newdata, weights, unseen)
     new = cases if cases and cases.is_new else None
-    figures = NodeFigures(fit, cases_if_any(fit, None, None, unseen), new, event)
+    figures = NodeFigures(fit, training_if_any(fit), new, event)
     sizes = sizes_of(fit)
     content = _content(fit, sizes, figures, Phrasebook(fit, newdata))
-    title = str(title or f"{fit.splitter.title} for {fit.words_for(fit.recipe.response_label)}")
+    title = str(title or f"{fit.splitter.title} for {fit.response_words}")
     return Explorer(title, _page(title, _subtitle(fit, new), error_chart(fit, sizes), content))

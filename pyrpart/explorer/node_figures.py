@@ -11,14 +11,14 @@ import pandas as pd
 from pyrpart.analysis.leaf_report import node_table
 from pyrpart.analysis.survival.kaplan_meier import MEDIANS
 from pyrpart.common.arrays import Floats
+from pyrpart.inference.intervals import LEVEL
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.plots.palettes import ink_on, node_colours, probability_range
 from pyrpart.reports.phrases import columns_alike, counts, intervals, numbers, percent, quoted
 from pyrpart.text.display import MISSING
 
-_LEVEL = 0.95
-_INTERVAL = f"{_LEVEL:.0%} interval"
+_INTERVAL = f"{LEVEL:.0%} interval"
 #: A node lists no more classes than this: its likeliest.
 _MOST_CLASSES = 12
 #: The digits that a user-written method is asked for.
@@ -46,9 +46,9 @@ class NodeFigures:
     @cached_property
     def _tables(self) -> dict[str, pd.DataFrame]:
         """By the heading of each one's column on the page."""
-        tables = {"Training": node_table(self.fit, self.training, _LEVEL, self.event)}
+        tables = {"Training": node_table(self.fit, self.training, LEVEL, self.event)}
         if self.new:
-            tables["New data"] = node_table(self.fit, self.new, _LEVEL, self.event)
+            tables["New data"] = node_table(self.fit, self.new, LEVEL, self.event)
         return tables
 
     @property
@@ -162,7 +162,7 @@ class NodeFigures:
                 "The tree chose its splits to fit the training rows, so what is observed in a node tends "
                 "to be too extreme. The corrected estimate and its interval allow for that choice. They were "
                 "worked out for the whole tree, so for the slider's smaller trees they are approximate. Such "
-                f"intervals cover the truth about {_LEVEL:.0%} of the time on average, not in each node."
+                f"intervals cover the truth about {LEVEL:.0%} of the time on average, not in each node."
             )
         if method.interval_name:
             if self.new:

@@ -10,7 +10,7 @@ import numpy as np
 from pyrpart.common.arrays import LEFT, NEITHER, RIGHT
 from pyrpart.formula.columns import times
 from pyrpart.model.model import Model
-from pyrpart.reports.phrases import counted, percent
+from pyrpart.reports.phrases import counted, listed, percent
 from pyrpart.text.conditions import Condition, branch_conditions, condition, path_conditions
 from pyrpart.text.display import number_texts
 from pyrpart.text.exact_words import ExactWords, quoted
@@ -70,10 +70,8 @@ class Phrasebook:
         positions = []
         for _, relation, values in self._words.statements(condition):
             names = [*map(quoted, values)] if len(values) > 1 else [*values]
-            if most_levels and len(names) > most_levels:
-                names[most_levels - 1 :] = [f"{len(names) - most_levels + 1:,} more"]
-            listed = " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-            positions.append(self._add(condition.var, relation, listed))
+            words = listed(names, most_levels or len(names), " or ")
+            positions.append(self._add(condition.var, relation, words))
         return positions
 
     def in_brief(self, side: Condition) -> int:
@@ -210,8 +208,7 @@ def variable_uses(fit: Model) -> list[dict[str, Any]]:
             "name": "" if fit.words_for(name) == name else name,
             "importance": f"importance {percent(importance / total)}" if 0 < importance <= total else "",
         } | {role: [] for role in _ROLES}
-    inner = np.flatnonzero(~tree.is_leaf)
-    for at in inner[np.argsort(tree.number[inner])].tolist():
+    for at in tree.inner_from_the_top.tolist():
         for role, splits in _splits_by_role(fit, at).items():
             for split in splits:
                 variables[tree.splits.var.item(split)][role].append(at)

@@ -46,15 +46,10 @@ def _errors(fit: Model, sizes: Sizes) -> tuple[Floats, Floats]:
     return xerror, xstd
 
 
-def _has_errors(fit: Model) -> bool:
-    """A root without risk has only NaN for its relative error."""
-    xerror = fit.grown_cp_table.xerror
-    return xerror is not None and bool(np.isfinite(xerror).any())
-
-
 def _chosen_row(fit: Model) -> int | None:
     """The one-standard-error rule needs the whole table, which a fit that was pruned in R has lost."""
-    return fit.grown_cp_table.choose_row("1se") if _has_errors(fit) and not fit.grown_table_is_lost else None
+    table = fit.grown_cp_table
+    return table.choose_row("1se") if table.has_errors and not fit.grown_table_is_lost else None
 
 
 def _chosen_step(fit: Model, sizes: Sizes) -> int | None:
@@ -77,7 +72,7 @@ def slider_words(fit: Model, sizes: Sizes) -> dict[str, Any]:
     """What is said at each step, the step of the one-standard-error choice, and a note."""
     table = fit.grown_cp_table
     notes = []
-    if _has_errors(fit):
+    if table.has_errors:
         errors = [*map(_error_words, *_errors(fit, sizes), sizes.rows)]
         notes.append("Errors are relative to the training error of no split, ± one standard error.")
     else:
@@ -105,7 +100,7 @@ def slider_words(fit: Model, sizes: Sizes) -> dict[str, Any]:
 
 def error_chart(fit: Model, sizes: Sizes) -> str:
     """An SVG with a point over each step of the slider. It holds numbers alone."""
-    if not _has_errors(fit):
+    if not fit.grown_cp_table.has_errors:
         return ""
     xerror, xstd = _errors(fit, sizes)
     known = np.flatnonzero(np.isfinite(xerror))

@@ -1,4 +1,7 @@
-"""Confidence intervals for a share, a mean and a rate, and by linearisation for any other estimate."""
+"""Confidence intervals for a share, a mean and a rate, and by linearisation for any other estimate.
+
+Each is NaN where there is too little data.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,6 +14,9 @@ import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.inference.confusion import exact_limits, share
+
+#: That of every interval for which the user gives no ``level``.
+LEVEL = 0.95
 
 
 def upper_tail(level: float) -> float:
@@ -204,7 +210,6 @@ class Rate(IntervalEstimate):
 # A row's *influence* is the derivative of an estimate with respect to that row's weight. The estimate's
 # variance is the sum of squares of the weighted influences, which are first added up within each group.
 
-_LEVEL = 0.95
 #: With fewer rows than this, a linearised variance is itself little more than noise.
 _FEWEST_ROWS = 10
 #: A margin under this share of its estimate is rounding. The rows then show nothing of how it could vary.
@@ -216,7 +221,7 @@ NO_LIMITS = (math.nan, math.nan)
 def _t_quantile(freedom: float) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, upper_tail(_LEVEL)))
+    return float(stdtrit(freedom, upper_tail(LEVEL)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,7 +270,7 @@ class Sampling:
     def margin(self, influence: Floats) -> float:
         """Half the width of an interval: by the normal distribution or, with groups, by Student's t."""
         if self.groups is None:
-            return normal_quantile(_LEVEL) * self.standard_error(influence)
+            return normal_quantile(LEVEL) * self.standard_error(influence)
         # A few large groups make most of the variance, which is then known less well than their number says.
         return _t_quantile(max(self.effective_units - 1, 1)) * self.standard_error(influence)
 
@@ -295,7 +300,7 @@ class Sampling:
         size = min(size, self.n_rows)
         if self.groups is not None:
             size *= (_t_quantile(self.n_rows - 1) / _t_quantile(self.n_units - 1)) ** 2
-        return exact_limits(estimate, size, _LEVEL)
+        return exact_limits(estimate, size, LEVEL)
 
     @property
     def effective_units(self) -> float:

@@ -86,7 +86,7 @@ def times_offset(frame: ModelFrame, exposure: Floats) -> Floats:
     return scaled
 
 
-# Everything that a method must say about itself, and the records that it says it in.
+# A method, and the records in which it gives its answers.
 
 #: A sum of squares under this share of a typical row's is only rounding.
 _NO_SPREAD = 1e-12
@@ -115,6 +115,11 @@ class Cases:
     @cached_property
     def sampling(self) -> Sampling:
         return Sampling(self.weights, self.frame.groups, self.weights_are_counts)
+
+    @property
+    def is_survival(self) -> bool:
+        """Whether the response is ``Surv()``, which a tree of rates may have too."""
+        return self.frame.response.kind == "surv"
 
     @property
     def description(self) -> str:

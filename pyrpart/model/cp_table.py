@@ -62,6 +62,11 @@ class CpTable:
     def cross_validated(self) -> bool:
         return self.xerror is not None
 
+    @property
+    def has_errors(self) -> bool:
+        """Whether some ``xerror`` is known. A root without risk has only NaN for its relative error."""
+        return self.xerror is not None and bool(np.isfinite(self.xerror).any())
+
     def errors(self) -> tuple[Floats, Floats]:
         """``xerror``, and the standard error by which to choose a size."""
         if self.xerror is None or self.xstd is None:

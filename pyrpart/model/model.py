@@ -97,7 +97,7 @@ def pruning_in_words(edits: Sequence[Edit]) -> str:
     return ", then ".join(phrases)
 
 
-# Everything that a fit knows.
+# The model itself.
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,14 +208,16 @@ class Model:
     @property
     def grown_table_is_lost(self) -> bool:
         """Whether even ``grown_cp_table`` is cut short: the fit was pruned in R, or saved in format 1."""
-        last = self.grown_cp_table.cp.item(-1)
-        return last > self.control.cp and not math.isclose(last, self.control.cp)
+        return self._is_cut_short(self.grown_cp_table)
 
     @property
     def pruning_cp(self) -> float:
         """The complexity at which it was pruned, or minus infinity if it was not."""
-        last = self.subtrees.cp.item(-1)
-        return last if last > self.control.cp and not math.isclose(last, self.control.cp) else -math.inf
+        return self.subtrees.cp.item(-1) if self._is_cut_short(self.subtrees) else -math.inf
+
+    def _is_cut_short(self, table: CpTable) -> bool:
+        last = table.cp.item(-1)
+        return last > self.control.cp and not math.isclose(last, self.control.cp)
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -224,6 +226,10 @@ class Model:
     def words_for(self, name: str) -> str:
         """What our own pictures, tables and reports call a variable. Copies of R's output keep its name."""
         return self.variable_labels.get(name, name)
+
+    @property
+    def response_words(self) -> str:
+        return self.words_for(self.recipe.response_label)
 
     @property
     def method(self) -> str:

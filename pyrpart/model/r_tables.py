@@ -20,7 +20,7 @@ def _labels(fit: Model) -> np.ndarray:
 def frame_table(fit: Model) -> pd.DataFrame:
     tree = fit.tree
     var = np.full(len(tree), -1)
-    var[~tree.is_leaf] = tree.splits.var[tree.primary[~tree.is_leaf]]
+    var[~tree.is_leaf] = tree.primary_vars
     columns = {
         "var": _labels(fit)[var],
         "n": tree.n,

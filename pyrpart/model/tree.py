@@ -78,6 +78,20 @@ class Tree:
         width = ~self.is_leaf + self.ncompete + self.nsurrogate
         return np.cumsum(width) - width
 
+    @property
+    def n_leaves(self) -> int:
+        return int(self.is_leaf.sum())
+
+    @property
+    def primary_vars(self) -> Ints:
+        """The predictor that each inner node splits on. Leaves have no entry."""
+        return self.splits.var[self.primary[~self.is_leaf]]
+
+    @property
+    def inner_from_the_top(self) -> Ints:
+        """Positions of the inner nodes, a level at a time from the root."""
+        return self._by_number[~self.is_leaf[self._by_number]]
+
     @cached_property
     def _by_number(self) -> Ints:
         return np.argsort(self.number)

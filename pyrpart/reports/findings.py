@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import is_weighted, observe
+from pyrpart.analysis.cases import is_weighted, training_if_any
 from pyrpart.analysis.leaf_report import outcome_table
 from pyrpart.analysis.quality.evaluation import Evaluation, evaluate_cases
 from pyrpart.analysis.quality.gains import Gains, gains_in
 from pyrpart.analysis.survival.compare_survival import SurvivalComparison, can_compare, compare_leaves
+from pyrpart.inference.intervals import LEVEL
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.reports.document import Joint, Text
 from pyrpart.reports.phrases import named
-from pyrpart.reports.validation import LEVEL
 from pyrpart.text.exact_words import leaf_clauses
 
 _FOLDS = 10
@@ -47,7 +47,7 @@ class Findings:
 
     @cached_property
     def training(self) -> Cases | None:
-        return observe(self.fit, None, None, self.unseen, "report") if self.fit.training else None
+        return training_if_any(self.fit)
 
     @property
     def cases(self) -> Cases | None:
@@ -59,8 +59,13 @@ class Findings:
         return "new data" if self.new else "training data"
 
     @property
+    def where(self) -> str:
+        """Where the quality of the predictions was measured."""
+        return "in the new data" if self.new else "in cross-validation"
+
+    @property
     def n_leaves(self) -> int:
-        return int(self.fit.tree.is_leaf.sum())
+        return self.fit.tree.n_leaves
 
     @property
     def is_weighted(self) -> bool:
@@ -84,9 +89,7 @@ class Findings:
     def splitters(self) -> list[int]:
         """The predictors of the primary splits, from the root down."""
         tree = self.fit.tree
-        inner = np.flatnonzero(~tree.is_leaf)
-        from_the_root = inner[np.argsort(tree.number[inner], kind="stable")]
-        return [*dict.fromkeys(tree.splits.var[tree.primary[from_the_root]].tolist())]
+        return [*dict.fromkeys(tree.splits.var[tree.primary[tree.inner_from_the_top]].tolist())]
 
     def name(self, var: int) -> str:
         """A predictor as a sentence names it."""
@@ -94,7 +97,7 @@ class Findings:
 
     @property
     def outcome_name(self) -> str:
-        return named(self.fit.words_for(self.fit.recipe.response_label))
+        return named(self.fit.response_words)
 
     def with_unit(self, words: str) -> str:
         return f"{words} in {self.time_unit}" if self.time_unit else words
@@ -169,8 +172,7 @@ class Findings:
 
     @property
     def survival_cases(self) -> Cases | None:
-        is_survival = self.cases is not None and self.cases.frame.response.kind == "surv"
-        return self.cases if is_survival else None
+        return self.cases if self.cases and self.cases.is_survival else None
 
     @cached_property
     def comparison(self) -> SurvivalComparison | None:

@@ -67,10 +67,10 @@ def counted(n: int, one: str, many: str | None = None) -> str:
     return f"{n:,} {one if n == 1 else many or one + 's'}"
 
 
-def listed(items: Sequence[str], most: int = 6) -> str:
+def listed(items: Sequence[str], most: int = 6, joint: str = " and ") -> str:
     """Such as "a, b and c", or "a, b and 5 more"."""
     shown = [*items[: most - 1], f"{len(items) - most + 1:,} more"] if len(items) > most else items
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return joint.join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def quoted(label: Any) -> str:

@@ -230,7 +230,7 @@ def report(
     for name, value in (("by", by), ("times", times), ("reference", reference)):
         if value is not None and not has_rows:
             raise ValueError(f"A saved or imported model has no rows for {name}. Pass new ones as newdata=.")
-        if value is not None and name != "by" and cases and cases.frame.response.kind != "surv":
+        if value is not None and name != "by" and cases and not cases.is_survival:
             raise ValueError(f"{name} is for a tree whose response is Surv(). Leave it out.")
     if by is not None and cases:
         method.require_error("report with by")

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.leaf_report import cases_if_any, node_table
+from pyrpart.analysis.cases import training_if_any
+from pyrpart.analysis.leaf_report import node_table
 from pyrpart.analysis.quality.scored_cases import scores_of
-from pyrpart.inference.intervals import Sampling, Share, as_student, normal_quantile
+from pyrpart.inference.intervals import LEVEL, Sampling, Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 
-LEVEL = 0.95
 #: The level of each of the four tests. Once the outcomes have failed one, the question is no longer whether
 #: something is wrong but what, and the others are run again at the usual level.
 FALSE_ALARMS = 0.01
@@ -73,7 +73,7 @@ def _changes(fit: Model, cases: Cases, event: Any, level: float) -> pd.DataFrame
     where either interval is unknown, or rests on too little.
     """
     new = node_table(fit, cases, level, event)
-    training = cases_if_any(fit, None, None, "error")
+    training = training_if_any(fit)
     old = node_table(fit, training, LEVEL, event)
     if old["lower"].isna().all():
         old = node_table(fit, training, LEVEL, event, correct=False)
@@ -157,7 +157,7 @@ def calibration(fit: Model, cases: Cases, event: int | None, alarms: float = FAL
 
 def _training_units(fit: Model, cases: Cases) -> float:
     """A model without its rows is taken to have had weights and groups like those of the new rows."""
-    if training := cases_if_any(fit, None, None, "error"):
+    if training := training_if_any(fit):
         return training.sampling.effective_units
     if fit.weights_are_counts:
         return fit.tree.wt.item(0) * cases.sampling.effective_units / cases.weights.sum()

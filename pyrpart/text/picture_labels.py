@@ -206,7 +206,7 @@ def captions(
     )
     digits = phrasing.digits
     tree = fit.tree
-    used = tree.splits.var[tree.primary[~tree.is_leaf]]
+    used = tree.primary_vars
     names = variable_names(fit, used, varlen)
 
     nodes = node_labels(fit, extra, event, under, phrasing, xsep, under_percent)

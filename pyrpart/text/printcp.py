@@ -33,7 +33,7 @@ def cp_text(fit: Model, digits: int = 5) -> str:
     """What ``printcp`` prints, without the last newline."""
     tree = fit.tree
     digits = check_digits(digits)
-    used = np.unique(tree.splits.var[tree.primary[~tree.is_leaf]]).tolist()
+    used = np.unique(tree.primary_vars).tolist()
     risk = tree.dev.item(0)
     n = tree.n.item(0)
     title = fit.splitter.printed_title

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pyrpart.analysis.cases import observe
+from pyrpart.analysis.cases import training_cases
 from pyrpart.analysis.node_totals import Outcomes, recorded_totals
 from pyrpart.analysis.refitting import OWN_SEED, Procedure, Seed, draw_repeats, draw_seeds, run_all
 from pyrpart.common.arrays import Bools, Floats, Ints
@@ -136,7 +136,7 @@ def _calibrate(fit: Model) -> Corrections:
         width = len(method.classes.labels) + 1 if method.classes else 1
         return Corrections(np.zeros(width), np.ones(width))
     procedure = Procedure.of(fit, "Correcting the intervals")
-    outcomes = Outcomes(method, observe(fit, None, None, "error", "Correcting the intervals"))
+    outcomes = Outcomes(method, training_cases(fit, "Correcting the intervals"))
     # Beside the splits that it must keep, a refit chooses as many as the data chose in the fit.
     work = functools.partial(_resample, procedure, outcomes, procedure.n_fixed + n_chosen)
     seeds = draw_seeds("resamples", N_RESAMPLES, OWN_SEED)

@@ -6,7 +6,6 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.columns.data_table import as_table
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 
@@ -31,7 +30,7 @@ def _in_order(columns: Floats) -> Floats:
 def _both_tables(fit: Model, training: ModelFrame, newdata: Any, new: ModelFrame) -> tuple[Floats, Floats]:
     """The outcomes and predictors of the training rows and of the new ones, with a column for each row."""
     recipe = fit.recipe
-    table = as_table(newdata, "newdata", recipe.data_columns if recipe.positional else None)
+    table = recipe.table_of(newdata)
     present = [var for var, each in enumerate(fit.variables) if all(name in table for name in each.columns)]
     try:
         x = recipe.encode(newdata, present, "error")[0]

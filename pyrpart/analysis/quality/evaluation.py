@@ -17,7 +17,7 @@ from pyrpart.analysis.quality.subgroups import group_table, read_by, training_or
 from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.inference.confusion import roc_points, share
-from pyrpart.inference.intervals import Margins, Share
+from pyrpart.inference.intervals import LEVEL, Margins, Share
 from pyrpart.methods.base import Cases, Method, times_offset
 from pyrpart.methods.priors_and_losses import Classes, as_numbers, read_loss
 from pyrpart.model.model import Model
@@ -409,7 +409,7 @@ def _thresholds(classes: Classes, scored: ScoredCases, ranking: Ranking, event: 
 
 def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
     """``Evaluation.survival``."""
-    if not (fit.splitter.has_events and cases.frame.response.kind == "surv"):
+    if not (fit.splitter.has_events and cases.is_survival):
         raise ValueError("times is for a survival tree, whose response is Surv(time, status). Leave it out.")
     times = np.unique(as_numbers("times", times))
     if not len(times):
@@ -421,7 +421,7 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
     nodes = np.flatnonzero(cases.total(1.0, len(fit.tree)) > 0)
     order = np.argsort(cases.position, kind="stable")
     bounds = cases.position[order].searchsorted([nodes, nodes + 1]).T
-    curves = node_curves(fit, cases, nodes, 0.95, with_descendants=False)
+    curves = node_curves(fit, cases, nodes, LEVEL, with_descendants=False)
     parts: list[Any] = []
     for (first, last), curve in zip(bounds, curves, strict=True):
         rows = order[first:last]

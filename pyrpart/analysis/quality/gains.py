@@ -151,7 +151,7 @@ def gains_in(
         words = f"all “{event}”"
         gini = 2 * class_areas(classes, scored, position).item(position) - 1
     else:
-        words = "all events" if outcome == "events" else f"total {fit.words_for(fit.recipe.response_label)}"
+        words = "all events" if outcome == "events" else f"total {fit.response_words}"
         gini = 2 * float(np.trapezoid([0, *table["gain"]], [0, *table["share"]])) - 1
     return Gains(table, gini, event, "rows" if base == "n" else base, words, scored.describe(own.cases))
 

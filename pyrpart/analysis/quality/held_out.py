@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pyrpart.analysis.cases import observe, sums_by
+from pyrpart.analysis.cases import sums_by, training_cases
 from pyrpart.analysis.quality.scored_cases import ScoredCases, outcomes_only, split_by
 from pyrpart.analysis.refitting import OWN_SEED, Procedure, run_all, usable_jobs
 from pyrpart.common.arrays import Floats, Ints
@@ -148,5 +148,5 @@ def predictions_for(
     if cases.is_new:
         raise ValueError("Give newdata or xval, not both: they are two ways to validate.")
     # Training rows that were passed as newdata may have lost their order and their weights.
-    own = ScoredCases.of(fit, observe(fit, None, None, "error", "xval"))
+    own = ScoredCases.of(fit, training_cases(fit, "xval"))
     return own, _held_out(fit, xval, seed, n_jobs, progress)

@@ -246,7 +246,7 @@ def _explained_limits(method: Method, scored: ScoredCases, explained: float) -> 
 
 def _number_metrics(method: Method, scored: ScoredCases) -> dict[str, Measured]:
     metrics: dict[str, Measured] = {}
-    if method.has_events and scored.cases.frame.response.kind == "surv":
+    if method.has_events and scored.cases.is_survival:
         metrics["concordance"] = _concordance(scored)
     for name, value in method.metrics(scored.cases, scored.value, None).items():
         if name in ("r2", "deviance_explained"):

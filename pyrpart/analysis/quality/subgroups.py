@@ -10,7 +10,6 @@ from pyrpart.analysis.quality.scored_cases import ScoredCases, split_by
 from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import suggestion
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.levels import as_factor
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.expressions.name_lookup import Sources
@@ -51,7 +50,7 @@ def read_by(fit: Model, newdata: Any, cases: Cases, by: Any) -> pd.Series | None
     frame = cases.frame
     name = by if isinstance(by, str) else getattr(by, "name", None)
     if newdata is not None:
-        table = as_table(newdata, "newdata", fit.recipe.data_columns if fit.recipe.positional else None)
+        table = fit.recipe.table_of(newdata)
         vector = _for_rows(by, Sources(table, {}), frame, table.index)
     elif isinstance(by, str):
         vector = _predictor(fit, frame, by)

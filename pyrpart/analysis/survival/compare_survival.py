@@ -289,7 +289,7 @@ def can_compare(fit: Model, cases: Cases) -> bool:
     """Whether the job is within the limits."""
     response = cases.frame.response.values
     n_times = len(np.unique(response[response[:, -1] > 0, -2]))
-    n_leaves = int(fit.tree.is_leaf.sum())
+    n_leaves = fit.tree.n_leaves
     return n_leaves <= _MOST_LEAVES and n_leaves * n_times <= _MOST_CELLS
 
 
@@ -316,6 +316,11 @@ def _bias_and_spread(fit: Model, events: Floats, reference: int) -> tuple[Floats
     return (bias - bias[reference]) / np.sqrt(variance + variance[reference]), spread
 
 
+def needs_sandwich(cases: Cases) -> bool:
+    """Whether the test and the ratios take the robust variance: with sampling weights or groups."""
+    return needs_robust_variance(cases) or cases.frame.groups is not None
+
+
 def compare_leaves(
     fit: Model, cases: Cases, level: float = 0.95, node: Any = None, correct: bool = True
 ) -> SurvivalComparison:
@@ -329,7 +334,7 @@ def compare_leaves(
     reference = _reference(table, node)
 
     is_corrected = correct and not cases.is_new
-    robust = needs_robust_variance(cases) or cases.frame.groups is not None
+    robust = needs_sandwich(cases)
     test = log_rank(sets, robust)
     estimates, errors = log_hazard_ratios(sets, reference, robust)
     freedom: Floats | float = np.inf

@@ -20,7 +20,6 @@ from pyrpart.analysis.survival.kaplan_meier import (
 )
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, keywords, match_choice
-from pyrpart.formula.columns.data_table import as_table
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, predictions_at
@@ -183,7 +182,7 @@ def estimate_curves(
 def survival_cases(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str) -> Cases:
     """The rows of ``newdata``, or else the training rows, once their response is known to be ``Surv``."""
     cases = observe(fit, newdata, weights, unseen, feature)
-    if cases.frame.response.kind != "surv":
+    if not cases.is_survival:
         raise ValueError(
             "Survival curves and tests need a response such as Surv(time, status), "
             f"not {fit.recipe.response_label}."
@@ -193,7 +192,7 @@ def survival_cases(fit: Model, newdata: Any, weights: Any, unseen: Unseen, featu
 
 def _require_outcomes(fit: Model, newdata: Any) -> None:
     recipe = fit.recipe
-    table = as_table(newdata, "newdata", recipe.data_columns if recipe.positional else None)
+    table = recipe.table_of(newdata)
     if absent := [name for name in recipe.response.columns if name not in table]:
         raise ValueError(
             f"newdata gives its own curves, and so needs {first_few(absent)}. To predict the curves of rows "

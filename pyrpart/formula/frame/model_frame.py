@@ -178,7 +178,7 @@ def encode_predictors(
     return tuple(variables), x
 
 
-# R's model frame, and how it is built from a formula and its data or from arrays.
+# The frame, from a formula and its data or from arrays.
 
 _NO_ROWS = np.empty(0, np.int64)
 _NO_ROWS.flags.writeable = False

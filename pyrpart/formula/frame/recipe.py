@@ -53,8 +53,12 @@ class Recipe:
         used = (name for each in (*self.variables, self.response, *self.offsets) for name in each.columns)
         return frozenset((*self.data_columns, *used, *(each.label for each in self.variables)))
 
+    def table_of(self, newdata: Any) -> DataTable:
+        """New data as named columns. An array's take the names that they had in training."""
+        return as_table(newdata, "newdata", self.data_columns if self.positional else None)
+
     def _table(self, newdata: Any, needed: Iterable[Variable]) -> DataTable:
-        table = as_table(newdata, "newdata", self.data_columns if self.positional else None)
+        table = self.table_of(newdata)
         if table.is_case and not self._known.issuperset(table.names):
             self._refuse_unknown_keys(table, needed)
         return table

@@ -97,7 +97,7 @@ def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
     """The one or two variables to draw, by position."""
     tree = fit.tree
     names = [variable.label for variable in fit.variables]
-    used = np.unique(tree.splits.var[tree.primary[~tree.is_leaf]]).tolist()
+    used = np.unique(tree.primary_vars).tolist()
     for argument, name in (("x", x), ("y", y)):
         if name is not None and str(name) not in names:
             raise ValueError(f"{argument}={name!r} is not one of the predictors.{suggestion(name, names)}")
@@ -192,7 +192,7 @@ def _class_colours(
             swatch = Patch(facecolor=fills[leaf], edgecolor="0.2")
             entries.append((swatch, f"{probability[leaf]:.1%} {names[shaded[leaf]]}"))
     if len(names) <= MOST_NAMED:
-        title = folded(fit.words_for(fit.recipe.response_label), 24, 4)
+        title = folded(fit.response_words, 24, 4)
         literal_legend(ax, entries, title=title, ncols=math.ceil(len(entries) / 15), **BESIDE)
     return fills, colours[np.nan_to_num(observed).astype(np.int64)]
 

@@ -53,7 +53,7 @@ def client_words(fit: Model, options: Options, newdata: Any = None) -> Words:
         return signs[relation].lstrip() + values[0]
 
     inner = np.flatnonzero(~tree.is_leaf)
-    used = tree.splits.var[tree.primary[inner]]
+    used = tree.primary_vars
     names = variable_names(fit, used, options["varlen"])
     name = [""] * len(tree)
     for node, var in zip(inner.tolist(), used.tolist(), strict=True):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
-from pyrpart.analysis.cases import observe
+from pyrpart.analysis.cases import training_cases
 from pyrpart.analysis.leaf_report import cases_if_any, node_table
 from pyrpart.analysis.node_totals import subtree_totals
 from pyrpart.analysis.survival.kaplan_meier import node_curves
@@ -87,7 +87,7 @@ def _charts_for(fit: Model, cases: Cases | None) -> list[str]:
     interval = ["interval"] if method.interval_name else []
     if method.has_classes:
         return ["bars", *interval]
-    if method.is_survival or (cases is not None and cases.frame.response.kind == "surv"):
+    if method.is_survival or (cases is not None and cases.is_survival):
         return ["curve", *interval]
     if method.has_events:
         return interval
@@ -135,7 +135,7 @@ class _Leaves:
 
     def rows(self) -> Cases:
         """The rows, for a chart that cannot be drawn from what a saved model remembers."""
-        return self.cases or observe(self.fit, None, None, "error", "plot_party without newdata=")
+        return self.cases or training_cases(self.fit, "plot_party without newdata=")
 
     def source(self) -> str:
         """Which rows the charts show."""
@@ -169,7 +169,7 @@ class _Leaves:
         bars = ClassBars.of(table, class_col)
         shares = bars.pooled(shares[self.at, : len(table.names)])
         colours = [colour for _, colour in bars.legend]
-        caption = f"Classes of {quoted(fit.words_for(fit.recipe.response_label))} in {self.source()}."
+        caption = f"Classes of {quoted(fit.response_words)} in {self.source()}."
         under = "" if method.prior_from_data else " under the priors"
         if len(colours) != 2:
             axis = Axis(
@@ -289,7 +289,7 @@ class _Leaves:
         fit = self.fit
         notes = {"added": " less the offset", "multiplies": " per unit of exposure", None: ""}
         note = notes[fit.splitter.offset_role] if fit.recipe.offsets else ""
-        return fit.words_for(fit.recipe.response_label) + note
+        return fit.response_words + note
 
     def labels(self, charts: _Charts, newdata: Any) -> Labels:
         """The variable at each fork, the condition on each branch, and each leaf over its chart."""

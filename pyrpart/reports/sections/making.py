@@ -33,7 +33,7 @@ def importance_section(findings: Findings) -> Iterator[Block]:
         return
     shown = [*importance][:_MOST_PREDICTORS]
     total = sum(importance.values())
-    splits = np.bincount(tree.splits.var[tree.primary[~tree.is_leaf]], minlength=len(fit.variables))
+    splits = np.bincount(tree.primary_vars, minlength=len(fit.variables))
     words = (
         "A predictor's importance is its part in the fit to the training rows, whether real or by chance. It "
         "also earns credit where it mimics another's split, so it can count without a split of its own."
@@ -58,11 +58,6 @@ def _own_row(findings: Findings) -> int | None:
     return int(rows[0]) if len(rows) and findings.fit.subtrees.nsplit[-1] == n_splits else None
 
 
-def _is_cross_validated(fit: Model) -> bool:
-    xerror = fit.grown_cp_table.xerror
-    return xerror is not None and bool(np.isfinite(xerror).any())
-
-
 def _size_words(findings: Findings) -> Iterator[str]:
     fit = findings.fit
     tree = fit.tree
@@ -70,7 +65,7 @@ def _size_words(findings: Findings) -> Iterator[str]:
     yield f"It was {fit.pruning_text}." if fit.pruning_text else "It was not pruned after it was grown."
     if _own_row(findings) is None:
         yield "The table describes the tree from which it was cut back."
-    if not _is_cross_validated(fit):
+    if not fit.grown_cp_table.has_errors:
         yield (
             "R's cross-validated errors are wrong for such a tree, and are not used."
             if fit.subtrees.cross_validated and not fit.grown_cp_table.cross_validated
@@ -80,7 +75,7 @@ def _size_words(findings: Findings) -> Iterator[str]:
         yield "Its table of sizes was cut short by the pruning, and cannot say which has the least error."
     elif any(each.fixed for each in fit.forced):
         yield "If the cuts set by hand came from these data, the cross-validated errors are too low."
-    if _is_cross_validated(fit) and folds_hold_whole_counts(fit):
+    if fit.grown_cp_table.has_errors and folds_hold_whole_counts(fit):
         yield "As in R, these folds hold out a row with all of its cases, which raises the errors."
     yield "Errors are relative to that of no split."
     if stranded := int(tree.n[0] - tree.n[tree.is_leaf].sum()):
@@ -90,7 +85,7 @@ def _size_words(findings: Findings) -> Iterator[str]:
 def size_section(findings: Findings) -> Iterator[Block]:
     fit = findings.fit
     table = fit.grown_cp_table
-    can_choose = _is_cross_validated(fit) and not fit.grown_table_is_lost and len(table) > 1
+    can_choose = table.has_errors and not fit.grown_table_is_lost and len(table) > 1
     marks = {"this tree": _own_row(findings)}
     if can_choose:
         marks |= {words: table.choose_row(rule) for rule, words in _RULE_WORDS.items()}

@@ -16,6 +16,7 @@ from pyrpart.reports.document import Block, Heading, Paragraph, Strong, Text, Ti
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
     MISSING,
+    capitalised,
     columns_alike,
     counted,
     decimals,
@@ -248,7 +249,7 @@ def _support(findings: Findings) -> Iterator[str]:
     if (gains := findings.gains) and len(gains.table) > 1:
         top = gains.table.loc[(gains.table["share"].iloc[:-1] - _TOP_SHARE).abs().idxmin()]
         yield (
-            f"{'In the new data' if findings.new else 'In cross-validation'}, the {percent(top['share'])} of "
+            f"{capitalised(findings.where)}, the {percent(top['share'])} of "
             f"the {gains.base} with the highest predictions account{'s' * (gains.base != 'rows')} for "
             f"{percent(top['gain'])} of {gains.outcome}."
         )

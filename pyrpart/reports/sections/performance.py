@@ -41,10 +41,6 @@ def _bands(shares: pd.Series) -> pd.Series:
     return shares if len(shares) <= _MOST_LINES + 1 else np.ceil(_MOST_LINES * shares)
 
 
-def _where(findings: Findings) -> str:
-    return "in the new data" if findings.new else "in cross-validation"
-
-
 def _unmeasured(findings: Findings) -> Paragraph:
     tree = findings.fit.tree
     ratio = share(tree.dev[tree.is_leaf].sum(), tree.dev[0])
@@ -127,7 +123,7 @@ def _confusion(findings: Findings, confusion: pd.DataFrame, by_class: pd.DataFra
         columns.append(Column(name, [*cells, percent(by_class["precision"].iloc[kept[at]])]))
     columns.append(Column("Recall", [*map(percent, by_class["recall"].iloc[kept]), ""]))
     subject = "The shares of the weight" if as_shares else "The rows"
-    words = f"{subject} {_where(findings)}, with a column for each predicted class."
+    words = f"{subject} {findings.where}, with a column for each predicted class."
     if len(kept) < n_seen:
         words += f" These are the {len(kept)} commonest of {n_seen:,} classes."
     yield Heading("Observed and predicted classes", 2)
@@ -159,7 +155,7 @@ def _cut_offs(findings: Findings, thresholds: pd.DataFrame) -> Iterator[Block]:
     looks = [Strong if is_least else str for is_least in table["least"]]
     yield Heading("Cut-offs", 2)
     yield Paragraph(
-        f"What happens {_where(findings)} if a row is flagged when its predicted chance of "
+        f"What happens {findings.where} if a row is flagged when its predicted chance of "
         f"{quoted(findings.event)} reaches the cut-off."
     )
     yield DocumentTable(
@@ -197,7 +193,7 @@ def quality_section(findings: Findings) -> Iterator[Block]:
     caption = ""
     if evaluation.roc is not None:
         subject = "each class" if findings.event is None else quoted(findings.event)
-        caption = f"The ROC curve of {subject}, {_where(findings)}."
+        caption = f"The ROC curve of {subject}, {findings.where}."
     elif findings.new and "observed" in findings.leaves and len(findings.leaves) > MOST_CHARTED:
         caption = "Each leaf's outcome in the new data against its prediction. Larger points hold more rows."
     if caption and findings.n_leaves > 1:
@@ -219,7 +215,7 @@ def subgroups_section(findings: Findings) -> Iterator[Block]:
     groups = groups[groups["n"] >= FEWEST_ROWS]
     name = str(groups.index.name or "subgroup")
     yield Heading("Subgroups")
-    words = f"The quality of the predictions by {named(name)}, {_where(findings)}."
+    words = f"The quality of the predictions by {named(name)}, {findings.where}."
     if n_hidden := len(evaluation.by_group) - len(groups):
         words += f" {counted(n_hidden, 'small subgroup is', 'small subgroups are')} left out."
     yield Paragraph(words)
@@ -297,4 +293,4 @@ def gains_section(findings: Findings) -> Iterator[Block]:
     # A class's gains curve would repeat its ROC curve.
     if not is_class:
         figure = figures.framed(gains.plot(ax=figures.new_axes(2.5, 2.5)))
-        yield Picture("gains", figure, f"The Lorenz curve, {_where(findings)}.")
+        yield Picture("gains", figure, f"The Lorenz curve, {findings.where}.")

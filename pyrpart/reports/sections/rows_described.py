@@ -91,7 +91,7 @@ def _variable(name: str, variable: Variable, samples: _Samples) -> Iterator[_Lin
 
 def _outcome(findings: Findings, sets: list[Cases]) -> Iterator[_Line]:
     method = findings.fit.splitter
-    name = findings.fit.words_for(findings.fit.recipe.response_label)
+    name = findings.fit.response_words
     samples = [(cases, cases.frame.response.values) for cases in sets]
     response = sets[0].frame.response
     if response.kind == "factor":

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.survival.compare_survival import SurvivalComparison
+from pyrpart.analysis.survival.compare_survival import SurvivalComparison, needs_sandwich
 from pyrpart.analysis.survival.curves import estimate_curves
-from pyrpart.analysis.survival.kaplan_meier import MEDIANS, needs_robust_variance
+from pyrpart.analysis.survival.kaplan_meier import MEDIANS
 from pyrpart.methods.base import Cases
 from pyrpart.reports import figures
 from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture
@@ -58,7 +58,7 @@ def _notes(findings: Findings, cases: Cases, comparison: SurvivalComparison | No
     yield "NR is not reached: the curve, or its limit, never falls to a half."
     if comparison:
         yield f"Hazard ratios are to node {comparison.reference}, from a Cox model with only the leaf in it."
-        if needs_robust_variance(cases) or cases.frame.groups is not None:
+        if needs_sandwich(cases):
             yield "Their intervals use the robust variance."
     if not cases.is_new and findings.n_leaves > 1:
         yield (
