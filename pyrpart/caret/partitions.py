@@ -16,7 +16,7 @@ from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor
 from pyrpart.formula.columns.vector import TIMES, Vector
-from pyrpart.formula.expressions.functions.maths import evenly_spaced
+from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.random import Stream, stream_for
 

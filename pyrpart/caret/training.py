@@ -32,7 +32,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import positive_count, require
 from pyrpart.common.errors import first_few, keywords, match_choice
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.expressions.functions.maths import evenly_spaced
+from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.registry import choose_method
 from pyrpart.model.control import DEFAULT, NAMES, Control, make_control

@@ -20,7 +20,7 @@ from pyrpart.formula.columns.levels import (
 from pyrpart.formula.columns.vector import Vector, numbers, numeric, texts
 from pyrpart.formula.expressions.frozen import with_levels
 from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
-from pyrpart.formula.expressions.functions.maths import evenly_spaced
+from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.rbase.numbers import format_g
 
 

@@ -1,8 +1,7 @@
-"""Arithmetic functions, conversions to numbers, and summaries such as ``mean`` and ``quantile``."""
+"""Arithmetic functions, conversions to numbers, ``scale`` and ``poly``."""
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,21 +13,18 @@ from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import text_number
 from pyrpart.formula.columns.vector import (
     CODED,
-    TIMES,
     Vector,
     logicals,
     numbers,
     numeric,
     side_by_side,
     single_column,
-    texts,
 )
 from pyrpart.formula.expressions.frozen import code_of
 from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
-from pyrpart.formula.expressions.functions.choices import common_kind
-from pyrpart.formula.expressions.operators import MAX_SEQUENCE, binary, from_libm, sequence
+from pyrpart.formula.expressions.operators import binary, from_libm
 from pyrpart.rbase.numbers import r_round, signif
-from pyrpart.rbase.sums import r_mean, r_quantiles, r_sum, r_variance
+from pyrpart.rbase.sums import r_mean, r_sum
 
 TRUE_TEXTS = ("TRUE", "true", "True", "T")
 FALSE_TEXTS = ("FALSE", "false", "False", "F")
@@ -206,118 +202,3 @@ def poly(
     if column is not None or _degree(degree) == 1:
         return of_degree(_degree(column))
     return side_by_side("matrix", {str(k): of_degree(k) for k in range(1, _degree(degree) + 1)})
-
-
-# Functions whose result is a constant. What they give on the training data is frozen.
-
-
-def _median(values: Floats) -> float:
-    return r_mean(np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1])
-
-
-def _quantiles(values: Floats, probs: Floats) -> Floats:
-    if not ((probs >= 0) & (probs <= 1 + 1e-14)).all():
-        raise ValueError("probs must be from 0 to 1.")
-    return r_quantiles(values, np.minimum(probs, 1))
-
-
-def _summarise(x: Vector, na_rm: Vector | None, run: Callable[[Floats], Any]) -> Vector:
-    values = x.floats if x.kind in TIMES else numeric(x)
-    present = values[~np.isnan(values)]
-    if len(present) < len(values) and not option(na_rm, False):
-        raise ValueError("There are missing values, so the result would be missing. Add na.rm = TRUE.")
-    if not len(present):
-        raise ValueError("There are no values to summarise.")
-    result = numbers(run(present))
-    return x.like(result.values) if x.kind in TIMES else result
-
-
-def _offer_summary(name: str, run: Callable[[Floats], Any]) -> None:
-    function(name, rows="")(lambda x, *, na_rm=None: _summarise(x, na_rm, run))
-
-
-def _offer_summary_of_several(name: str, run: Callable[[Floats], Any]) -> None:
-    function(name, rows="")(lambda *vectors, na_rm=None: _summarise(combine(*vectors), na_rm, run))
-
-
-_offer_summary("mean", r_mean)
-_offer_summary("median", _median)
-_offer_summary("var", r_variance)
-_offer_summary("sd", lambda values: math.sqrt(r_variance(values)))
-_offer_summary("IQR", lambda values: np.diff(_quantiles(values, np.array([0.25, 0.75]))))
-_offer_summary_of_several("sum", r_sum)
-_offer_summary_of_several("min", np.min)
-_offer_summary_of_several("max", np.max)
-_offer_summary_of_several("range", lambda values: [values.min(), values.max()])
-
-
-@function("quantile", rows="")
-def quantile(
-    x: Vector, probs: Vector | None = None, na_rm: Vector | None = None, names: Vector | None = None
-) -> Vector:
-    wanted = np.arange(5) / 4 if probs is None else numeric(probs)
-    return _summarise(x, na_rm, lambda values: _quantiles(values, wanted))
-
-
-@function("length", rows="")
-def length(x: Vector) -> Vector:
-    return numbers(len(x) * len(x.parts or [x]))
-
-
-@function("nrow", rows="")
-def nrow(x: Vector) -> Vector:
-    return numbers(len(x))
-
-
-@function("levels", rows="")
-def levels(x: Vector) -> Vector:
-    if x.kind not in ("factor", "ordered"):
-        raise ValueError("Only categories have levels. Wrap the column in factor().")
-    return texts(x.levels)
-
-
-@function("unique", rows="")
-def unique(x: Vector) -> Vector:
-    return x.like(pd.unique(single_column(x).values))
-
-
-@function("c", rows="")
-def combine(*vectors: Vector) -> Vector:
-    if sum(map(len, vectors)) > MAX_SEQUENCE:
-        raise ValueError(f"c() may combine {MAX_SEQUENCE:,} values at most.")
-    if all(each.kind == "number" and each.values.dtype.kind == "i" for each in vectors):
-        return Vector("number", np.concatenate([each.values for each in vectors]))
-    model, values = common_kind(vectors)
-    return model.like(np.concatenate(values))
-
-
-@function("seq", rows="")
-def seq(from_: Vector, to: Vector, by: Vector | None = None, length_out: Vector | None = None) -> Vector:
-    first = option(from_, 0.0)
-    last = option(to, 0.0)
-    if length_out is not None:
-        return numbers(evenly_spaced(first, last, option(length_out, 0)))
-    step = option(by, 1.0 if last >= first else -1.0)
-    if step == 0 or (last - first) / step < 0:
-        raise ValueError("by must lead from the first value to the last.")
-    values = sequence(first, step, (last - first) / step + 1 + 1e-10).floats
-    return numbers(np.minimum(values, last) if step > 0 else np.maximum(values, last))
-
-
-def evenly_spaced(first: float, last: float, count: int) -> Floats:
-    values = sequence(first, (last - first) / max(1, count - 1), count).floats
-    values[1:][-1:] = last
-    return values
-
-
-@function("rep", rows="")
-def rep(x: Vector, times: Vector | None = None, *, each: Vector | None = None) -> Vector:
-    counts = np.ones(1) if times is None else numeric(times)
-    copies = option(each, 1)
-    total = copies * counts.sum() * (len(x) if len(counts) == 1 else 1)
-    if not (0 <= max(total, copies * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and copies >= 0):
-        raise ValueError(f"rep() must make from 0 to {MAX_SEQUENCE:,} values.")
-    values = np.repeat(single_column(x).values, copies)
-    if len(counts) not in (1, len(values)):
-        raise ValueError("times must be one number, or one for each value.")
-    return x.like(np.tile(values, int(counts[0])) if len(counts) == 1 else values.repeat(counts.astype(int)))
