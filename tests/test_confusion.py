@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from pyrpart.inference.confusion import Confusion, roc_area
+from pyrpart.inference.confusion_and_roc import Confusion, roc_area
 
 
 def cases(seed):

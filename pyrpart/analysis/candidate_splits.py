@@ -26,7 +26,7 @@ from pyrpart.formula import Variable
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.formula.expressions.name_lookup import Sources
-from pyrpart.formula.frame.rows import checked_weights, read_weights
+from pyrpart.formula.frame.subset_and_weights import checked_weights, read_weights
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_candidates

@@ -11,7 +11,12 @@ from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.expressions.name_lookup import Sources
-from pyrpart.formula.frame.rows import checked_groups, checked_weights, read_groups, read_weights
+from pyrpart.formula.frame.subset_and_weights import (
+    checked_groups,
+    checked_weights,
+    read_groups,
+    read_weights,
+)
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate

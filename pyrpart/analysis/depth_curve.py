@@ -18,7 +18,7 @@ from pyrpart.engine.job import Job
 from pyrpart.engine.records import Folds
 from pyrpart.engine.scheduling import growing
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.inference.intervals import Sampling
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.cp_table import RULES, choose_row

@@ -5,7 +5,7 @@ import pandas as pd
 
 from pyrpart.analysis.cases import is_weighted, sums_by, training_if_any
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.inference.confusion import cross_sums, share
+from pyrpart.inference.confusion_and_roc import cross_sums, share
 from pyrpart.methods.base import Cases, Method, Totals
 from pyrpart.methods.priors_and_losses import true_classes
 from pyrpart.model.model import Model, node_moments

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.formula import deparse
-from pyrpart.formula.frame.rows import na_choice
+from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.methods.base import Method, read_parms
 from pyrpart.model.control import Control
 from pyrpart.rbase.calls import Code, call_text, quote_name

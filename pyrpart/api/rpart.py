@@ -13,7 +13,7 @@ from pyrpart.api.fit import Rpart
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, suggestion, warn
 from pyrpart.formula import ModelFrame, Variable, model_frame
-from pyrpart.formula.frame.rows import group_name, na_choice
+from pyrpart.formula.frame.subset_and_weights import group_name, na_choice
 from pyrpart.methods.priors_and_losses import as_numbers
 from pyrpart.methods.registry import choose_method
 from pyrpart.methods.user import UserMethod

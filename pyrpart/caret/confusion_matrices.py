@@ -15,7 +15,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.checks import require
 from pyrpart.common.errors import first_few, keywords, match_choice, suggestion
 from pyrpart.formula.columns.levels import value_text
-from pyrpart.inference.confusion import Confusion
+from pyrpart.inference.confusion_and_roc import Confusion
 from pyrpart.methods.classification import MAX_CLASSES
 from pyrpart.rbase.numbers import as_character, format_number, format_vector, r_round
 from pyrpart.rbase.printing import display_width, escape, matrix_lines, pad, with_nan

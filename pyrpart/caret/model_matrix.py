@@ -19,7 +19,7 @@ from pyrpart.formula.columns.vector import Vector, numbers
 from pyrpart.formula.expressions.frozen import literal
 from pyrpart.formula.expressions.syntax import parse
 from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, number_code
-from pyrpart.formula.frame.rows import na_choice
+from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.formula.frame.terms import has_intercept
 from pyrpart.methods.classification import Classification
 from pyrpart.rbase.random import Stream

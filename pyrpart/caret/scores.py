@@ -15,7 +15,7 @@ from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor, used_levels
 from pyrpart.formula.columns.vector import FACTORS, NUMERIC, Vector
-from pyrpart.inference.confusion import Confusion, roc_area
+from pyrpart.inference.confusion_and_roc import Confusion, roc_area
 from pyrpart.rbase.collation import sort_text
 
 Scores = Mapping[str, float]

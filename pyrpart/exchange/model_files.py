@@ -19,7 +19,7 @@ from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
 from pyrpart.exchange.model_checks import MAX_BYTES, checked
 from pyrpart.formula import Recipe
-from pyrpart.methods.plain_values import plain_array, plain_number, read_floats, read_ints, read_number
+from pyrpart.methods.json_values import plain_array, plain_number, read_floats, read_ints, read_number
 from pyrpart.methods.registry import plain_method, read_method
 from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.cp_table import RULES, CpTable

@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.inference.confusion import exact_limits, share
+from pyrpart.inference.confusion_and_roc import exact_limits, share
 
 #: That of every interval for which the user gives no ``level``.
 LEVEL = 0.95

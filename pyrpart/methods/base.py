@@ -22,7 +22,7 @@ from pyrpart.engine.criteria.user_written import Adviser
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.expressions.operators import from_libm
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.inference.intervals import IntervalEstimate, Margins, Sampling
 from pyrpart.methods.priors_and_losses import Classes
 

@@ -14,7 +14,7 @@ from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Margins, Share
 from pyrpart.methods.base import Method, Metric, Nodes, RFit, Totals, engine_weights, read_parms
-from pyrpart.methods.plain_values import plain_array, plain_classes, read_classes, read_floats
+from pyrpart.methods.json_values import plain_array, plain_classes, read_classes, read_floats
 from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes
 from pyrpart.rbase.sums import plain_sum, r_group_sums, r_row_sums, r_sum
 

@@ -12,7 +12,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.classification import Classification
 from pyrpart.methods.priors_and_losses import Classes, true_classes
 

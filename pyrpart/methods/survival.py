@@ -13,7 +13,7 @@ from pyrpart.formula import ModelFrame
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import count_below, interpolate
 from pyrpart.methods.base import finite_response, refuse_rows
-from pyrpart.methods.plain_values import plain_array, read_floats
+from pyrpart.methods.json_values import plain_array, read_floats
 from pyrpart.methods.poisson import Poisson
 from pyrpart.rbase.sums import r_cumsum, r_group_sums, r_quantiles
 

@@ -8,7 +8,7 @@ import pandas as pd
 from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import first_few, keywords, match_choice
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.frame.rows import na_choice
+from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.model.model import Model
 
 Unseen = Literal["error", "missing"]

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Floats
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Method
 from pyrpart.text.display import MISSING, number_texts
 

@@ -14,18 +14,25 @@ from pyrpart.common.writing import output_path, write_file, write_with_folder
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.options import Options
+from pyrpart.reports.as_html import as_html
+from pyrpart.reports.as_markdown import as_markdown
+from pyrpart.reports.as_word import as_word, require_word
 from pyrpart.reports.document import Block, Document, DocumentTable, Paragraph, Verbatim, plain
 from pyrpart.reports.figures import house_style
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.forms.as_html import as_html
-from pyrpart.reports.forms.as_markdown import as_markdown
-from pyrpart.reports.forms.as_word import as_word, require_word
-from pyrpart.reports.sections import leaves, making, opening, performance, rows_described, survival_tables
+from pyrpart.reports.sections import (
+    importance_size_recipe,
+    leaves,
+    opening_summary,
+    performance,
+    rows_described,
+    survival_tables,
+)
 
 _SUFFIXES = (".html", ".htm", ".docx", ".md")
 #: In their usual order. One that does not apply to a fit says nothing.
 SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
-    "summary": opening.summary_section,
+    "summary": opening_summary.summary_section,
     "data": rows_described.data_section,
     "tree": leaves.tree_section,
     "leaves": leaves.leaves_section,
@@ -33,10 +40,10 @@ SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
     "quality": performance.quality_section,
     "subgroups": performance.subgroups_section,
     "gains": performance.gains_section,
-    "importance": making.importance_section,
-    "size": making.size_section,
-    "recipe": making.recipe_section,
-    "appendix": making.appendix,
+    "importance": importance_size_recipe.importance_section,
+    "size": importance_size_recipe.size_section,
+    "recipe": importance_size_recipe.recipe_section,
+    "appendix": importance_size_recipe.appendix,
 }
 
 

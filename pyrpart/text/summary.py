@@ -11,7 +11,7 @@ import numpy as np
 from pyrpart.common.arrays import LEFT, Ints
 from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character, check_digits, format_number, format_vector, r_round, signif
 from pyrpart.rbase.printing import format_strings, named_vector_lines

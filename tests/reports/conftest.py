@@ -2,8 +2,7 @@ import pytest
 from matplotlib.text import Text
 
 from pyrpart import report
-from pyrpart.reports import figures
-from pyrpart.reports.forms import as_html
+from pyrpart.reports import as_html, figures
 from tests.reports.reading_reports import read
 
 

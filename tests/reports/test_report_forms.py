@@ -9,10 +9,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from pyrpart import datasets, report, rpart
+from pyrpart.reports.as_html import as_html
+from pyrpart.reports.as_markdown import as_markdown
+from pyrpart.reports.as_word import as_word
 from pyrpart.reports.document import CodeBlock, Column, Document, DocumentTable, Paragraph, Picture, Strong
-from pyrpart.reports.forms.as_html import as_html
-from pyrpart.reports.forms.as_markdown import as_markdown
-from pyrpart.reports.forms.as_word import as_word
 from tests.analysis.samples import sample_data, sample_fit
 from tests.reports.reading_reports import Page, WordFile, read, squeezed, through_pandoc
 

@@ -16,7 +16,7 @@ from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, Source
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
 from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves
 from pyrpart.common.errors import first_few, keywords, suggestion
-from pyrpart.inference.confusion import roc_points, share
+from pyrpart.inference.confusion_and_roc import roc_points, share
 from pyrpart.inference.intervals import LEVEL, Margins, Share
 from pyrpart.methods.base import Cases, Method, times_offset
 from pyrpart.methods.priors_and_losses import Classes, as_numbers, read_loss

@@ -15,9 +15,9 @@ import pandas as pd
 from pyrpart.analysis.quality.scored_cases import ScoredCases, split_by
 from pyrpart.analysis.survival.kaplan_meier import follow_up
 from pyrpart.common.arrays import Bools, Floats
-from pyrpart.inference import slopes
+from pyrpart.inference import calibration_slopes as slopes
 from pyrpart.inference.concordance import survival_pairs, weight_below
-from pyrpart.inference.confusion import Confusion, cross_sums, share
+from pyrpart.inference.confusion_and_roc import Confusion, cross_sums, share
 from pyrpart.inference.intervals import NO_LIMITS, Limits
 from pyrpart.methods.base import DevianceMethod, Method, times_offset
 from pyrpart.methods.priors_and_losses import Classes, true_classes

@@ -13,8 +13,8 @@ from pyrpart.formula import ModelFrame
 from pyrpart.formula.columns.levels import as_factor
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.expressions.name_lookup import Sources
-from pyrpart.formula.frame.rows import read_argument
-from pyrpart.inference.confusion import share
+from pyrpart.formula.frame.subset_and_weights import read_argument
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Cases, Method
 from pyrpart.model.model import Model
 

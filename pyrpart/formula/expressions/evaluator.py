@@ -11,9 +11,9 @@ import numpy as np
 
 from pyrpart.common.errors import suggestion
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.conforming import conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import LevelCodes, first_hidden, text_list
+from pyrpart.formula.columns.new_data import conform, training_codes
 from pyrpart.formula.columns.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numeric, texts
 from pyrpart.formula.expressions import operators
 from pyrpart.formula.expressions.frozen import any_type, code_of, with_levels

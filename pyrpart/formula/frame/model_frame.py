@@ -28,7 +28,7 @@ from pyrpart.formula.frame.misreads import (
     refuse_total_row,
 )
 from pyrpart.formula.frame.recipe import Recipe
-from pyrpart.formula.frame.rows import (
+from pyrpart.formula.frame.subset_and_weights import (
     checked_groups,
     checked_weights,
     group_name,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.conforming import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import LevelCodes, as_factor, placeholder
+from pyrpart.formula.columns.new_data import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.vector import CODED, FACTORS, TIMES, DataColumn, Vector, occurrences
 from pyrpart.formula.expressions.frozen import constants, withheld_code
 from pyrpart.formula.expressions.syntax import FormulaError, parse

@@ -11,7 +11,7 @@ from pyrpart.analysis.node_totals import subtree_totals
 from pyrpart.analysis.survival.kaplan_meier import node_curves
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import match_choice
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen

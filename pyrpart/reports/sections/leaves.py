@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.node_totals import totals_of
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.reports import figures
 from pyrpart.reports.document import (
     Block,

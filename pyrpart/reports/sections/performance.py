@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.quality.evaluation import Evaluation
-from pyrpart.inference.confusion import share
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.reports import figures
 from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong
 from pyrpart.reports.findings import Findings

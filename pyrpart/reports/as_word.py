@@ -56,7 +56,7 @@ def new_document(family: str | None) -> Any:
     for setting in word.settings.element.xpath("//w:compatSetting[@w:name='compatibilityMode']"):
         setting.set(f"{{{_NAMESPACE}}}val", "15")
 
-    own = docx.oxml.parse_xml((resources.files("pyrpart.reports.forms") / "word_styles.xml").read_bytes())
+    own = docx.oxml.parse_xml((resources.files("pyrpart.reports") / "word_styles.xml").read_bytes())
     styles = word.styles.element
     for style in own.findall(f"{{{_NAMESPACE}}}style"):
         if (old := styles.get_by_id(style.styleId)) is not None:

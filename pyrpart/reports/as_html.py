@@ -114,7 +114,7 @@ def _block(block: Block) -> str:
 
 
 def as_html(document: Document) -> str:
-    style = (resources.files("pyrpart.reports.forms") / "report.css").read_text("utf-8")
+    style = (resources.files("pyrpart.reports") / "report.css").read_text("utf-8")
     if document.family:
         name = re.sub(r"[^\w ]", lambda match: f"\\{ord(match[0]):06x} ", document.family)
         style += f'html {{ font-family: "{name}", sans-serif; }}\n'

@@ -1,1 +1,0 @@
-"""How a report is written as HTML, Word or Markdown."""
