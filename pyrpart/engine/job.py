@@ -148,6 +148,10 @@ def prepare(
     seconds = 5e-9 * (x.size + 2 * n)
     root, units = run_tasks(operator.call, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
+    if binning and len(target.exposure) and 2 * np.count_nonzero(binning.by_quantiles) > p:
+        # A rate's bounds on wide bins are loose. They pay only beside predictors that are summed anyway.
+        binning.n_bins[binning.by_quantiles] = 0
+        binning.by_quantiles[:] = False
     if binning and units is not NO_UNITS:
         bins = lay_out_bins(binning, units.width, n, _finest_share(settings))
     else:

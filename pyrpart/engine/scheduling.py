@@ -12,7 +12,7 @@ import numpy as np
 from pyrpart.common.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.cart.best_split import could_be_noise
 from pyrpart.engine.cart.cp_sequence import find_openings
-from pyrpart.engine.cart.grower import Verdict, grow_trees
+from pyrpart.engine.cart.grower import Encounters, grow_trees
 from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.user_written import NO_QUESTIONS, Answering
 from pyrpart.engine.job import DEEP_CP, Job, owned
@@ -40,7 +40,7 @@ class Grown(NamedTuple):
     sides: Sides
     #: The position where each row ended: for folds as they list their rows, and otherwise by row.
     ends: Rows
-    verdict: Verdict
+    encounters: Encounters
     #: How far the complexities can be from R's.
     tolerance: float
     #: By predictor: whether some division of its levels was approximate.
@@ -79,7 +79,7 @@ class Worker:
             store = new_store(job.inputs, plan.get("keeps_splits", False), len(trees), 4**scale)
             work.plan[0] = tuple(plan.get(name, 0) for name in PLAN.names or ())
             work.approximate[:] = False
-            verdict = grow_trees(
+            encounters = grow_trees(
                 job.packed_inputs, folds, trees.start, trees.stop, reported, self._packed_work, store
             )
             if work.progress_flags[STOP]:
@@ -89,7 +89,7 @@ class Worker:
                     if self._answering and self._answering.failures
                     else KeyboardInterrupt
                 )
-            if verdict.is_complete:
+            if encounters.is_complete:
                 break
         n_nodes, n_splits, n_sides = store.used.tolist()
         is_by_row = trees.start == 0 or len(job.inputs.counts)
@@ -100,7 +100,7 @@ class Worker:
             store.splits[:n_splits].copy(),
             store.sides[:n_sides].copy(),
             work.ends.copy() if is_by_row else work.ends.take(_held_out_by(folds, trees)),
-            verdict,
+            encounters,
             plan["tolerance"],
             work.approximate.copy(),
         )
@@ -241,7 +241,7 @@ class Growth:
         return self._batches.progress_flags[SETTLED:].sum() / (self._batches.job.n_rows * self._n_trees)
 
     def _accept(self, grown: Grown) -> None:
-        self._largest = max(self._largest, grown.verdict.largest)
+        self._largest = max(self._largest, grown.encounters.largest)
         flags = self._batches.progress_flags
         flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = self._batches.job.n_rows
 
@@ -278,7 +278,7 @@ class Growth:
             while waiting:
                 grown = waiting.pop()
                 trees = grown.trees
-                _, its_largest, smallest, is_doubtful = grown.verdict
+                _, its_largest, smallest, is_doubtful = grown.encounters
                 ratios = folds.ratio[trees.start : trees.stop]
                 opening, scaled, is_close = find_openings(grown.nodes, thresholds, ratios, grown.tolerance)
                 largest = max(self._largest, its_largest) if len(trees) > 1 else self._largest

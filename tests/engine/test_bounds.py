@@ -114,11 +114,10 @@ def test_no_gain_passes_its_bound_and_no_estimate_its_error(criterion, way, seed
     estimate_split = bin_splits._estimate_split
     checked = {"bounds": 0, "estimates": 0}
 
-    def checked_bounds(inputs, work, node, slack, wanted):
-        order = bound_predictors(inputs, work, node, slack, wanted)
+    def checked_bounds(inputs, work, node, slack):
+        bound_predictors(inputs, work, node, slack)
         if size_of(node) >= inputs.shortcuts.screening_from:
             checked["bounds"] += sum(check_bounds(inputs, work, node, var) for var in range(3))
-        return order
 
     def checked_estimate(inputs, work, node, var, slack, floor):
         exact = best_split.gain_from_rows(inputs, work, node, var, inputs.settings.minbucket)

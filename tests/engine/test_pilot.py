@@ -10,8 +10,7 @@ from pyrpart import force_split, rpart, xpred_rpart
 from pyrpart.engine import scheduling
 from pyrpart.engine.cart import grower
 from pyrpart.engine.nodes.row_lists import training_rows
-from pyrpart.engine.nodes.workspace import children_of, histogram_of
-from pyrpart.engine.shortcuts.following import add_to
+from pyrpart.engine.nodes.workspace import add_to, children_of, histogram_of
 from pyrpart.engine.shortcuts.pilot import Forecast, n_from_pilot
 from pyrpart.engine.shortcuts.switches import Shortcuts, using
 from pyrpart.kernels.compiling import interpreted

@@ -53,15 +53,16 @@ def search_predictors(inputs: Inputs, work: Workspace, node: Record, wanted: int
 
     unit = improvement_unit(inputs, node["risk"])
     slack = slack_in(inputs, work, node)
+    bound_predictors(inputs, work, node, slack)
     leaders = cleared_leaders(found, wanted)
     top_gain = plan["largest"] * unit
     noise = NOISE * top_gain
-    for var in bound_predictors(inputs, work, node, slack, wanted):
+    for var in range(len(cost)):
         # A split matters if it could be kept, or be the largest so far, which takes no account of cost.
         floor = max(min(leaders[-1] * cost[var], top_gain), noise) * (1 - _FLOOR_MARGIN)
         if found.bound[var] < floor or work.progress_flags[STOP]:
             continue
-        gain, error = _best_gain(inputs, work, node, int(var), slack, floor)
+        gain, error = _best_gain(inputs, work, node, var, slack, floor)
         found.splits[var]["improve"] = gain
         found.merit[var] = gain / cost[var]
         found.error[var] = error / cost[var]

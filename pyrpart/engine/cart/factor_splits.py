@@ -28,7 +28,7 @@ from pyrpart.engine.nodes.running_sums import (
 from pyrpart.engine.nodes.sorting import stable_order
 from pyrpart.engine.nodes.workspace import Inputs, Workspace, cleared_sides
 from pyrpart.engine.records import EPSILON, STOP, ZERO, Target
-from pyrpart.engine.shortcuts.close_calls import Estimate, estimate_of
+from pyrpart.engine.shortcuts.close_calls import GainEstimate, estimate_of
 from pyrpart.engine.shortcuts.factor_subsets import best_subset
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
@@ -41,7 +41,7 @@ _LEAST_GAIN = 1e-9
 @kernel
 def best_division(
     inputs: Inputs, work: Workspace, var: int, present: Present, minbucket: int, slack: Slack
-) -> Estimate:
+) -> GainEstimate:
     """``divide_levels`` for the factor whose levels are in ``work.groups``, written to ``work.found``."""
     work.approximate[var] |= _is_approximate(work.running, present)
     sides = cleared_sides(work.found, var, inputs.data.levels[var])
@@ -73,7 +73,7 @@ def divide_levels(
     is_bounded: bool,
     sides: Sides,
     progress_flags: Ints,
-) -> Estimate:
+) -> GainEstimate:
     """Write the side of each level that is present. ``sides`` has an entry for every level."""
     n_groups = present.n_groups
     unsplit = unsplit_score(target, running.total, present.mass)
@@ -83,7 +83,7 @@ def divide_levels(
     for group in range(n_groups):
         lightest_level = lesser(lightest_level, groups.mass[group])
     if has_slack(slack) and (not lightest_level > 4 * slack.mass or (has_many_classes and not by_subsets)):
-        return Estimate(0.0, math.inf, False)
+        return GainEstimate(0.0, math.inf, False)
 
     if by_subsets:
         # R never moves the factor's last level. If that is absent, it meets each division from both sides.

@@ -29,7 +29,7 @@ from pyrpart.engine.records import GIVEN_LEAF, USER, Folds, Record
 from pyrpart.kernels.compiling import entry, kernel
 
 
-class Verdict(NamedTuple):
+class Encounters(NamedTuple):
     """What a call of the grower met. It tells whether the trees would have been the same in R's sequence."""
 
     #: False if the store was too small.
@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
 @entry
 def grow_trees(
     inputs: Inputs, folds: Folds, first: int, end: int, reported: Ints, work: Workspace, store: Store
-) -> Verdict:
+) -> Encounters:
     """Grow the trees from ``first`` up to ``end``, as ``work.plan`` says.
 
     Unless the plan reports every node, it reports those with the ascending numbers in ``reported``.
@@ -62,9 +62,9 @@ def grow_trees(
         plan["largest"] = largest_before
         held_out = folds.rows[folds.end[max(fold - 1, 0)] : folds.end[fold]]
         if not _grow_tree(inputs, work, store, held_out, reported):
-            return Verdict(False, 0.0, 0.0, False)
+            return Encounters(False, 0.0, 0.0, False)
         largest = max(largest, plan["largest"])
-    return Verdict(True, largest, plan["smallest"], plan["is_doubtful"] > 0)
+    return Encounters(True, largest, plan["smallest"], plan["is_doubtful"] > 0)
 
 
 @kernel

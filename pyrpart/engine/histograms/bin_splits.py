@@ -56,7 +56,7 @@ from pyrpart.engine.shortcuts.bounds import (
     is_wide,
     last_wanted,
 )
-from pyrpart.engine.shortcuts.close_calls import Estimate, can_report, estimate_of
+from pyrpart.engine.shortcuts.close_calls import GainEstimate, can_report, estimate_of
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
@@ -170,24 +170,24 @@ def bound_from_bins(inputs: Inputs, work: Workspace, node: Record, var: int, sla
 @kernel
 def estimate_gain(
     inputs: Inputs, work: Workspace, node: Record, var: int, slack: Slack, floor: float
-) -> Estimate:
+) -> GainEstimate:
     """Write the predictor's best split. A gain that cannot reach ``floor`` is given as a sure 0."""
     gain, error, is_sure = _estimate_split(inputs, work, node, var, slack, floor)
     if gain + error < floor:
-        return Estimate(0.0, 0.0, True)
+        return GainEstimate(0.0, 0.0, True)
     # Whether a given split would have won affects its children's caps, so its rivals need R's figures too.
     if is_sure and (node["is_reported"] or node["is_given"]):
         divisor = improvement_unit(inputs, node["risk"]) * inputs.data.cost[var]
         is_sure = can_report(
             inputs, gain / divisor, error / divisor, size_of(node), not inputs.units.exact_masses
         )
-    return Estimate(gain, error, is_sure)
+    return GainEstimate(gain, error, is_sure)
 
 
 @inner_kernel
 def _estimate_split(
     inputs: Inputs, work: Workspace, node: Record, var: int, slack: Slack, floor: float
-) -> Estimate:
+) -> GainEstimate:
     split = work.found.splits[var]
     minbucket = inputs.settings.minbucket
     present, _, bounds = _group_bins(inputs, work, node, var)
@@ -234,7 +234,7 @@ class _BinSearch(NamedTuple):
 @kernel
 def _estimate_cut(
     search: _BinSearch, bounds: Floats, highest: float, floor: float, split: Record
-) -> Estimate:
+) -> GainEstimate:
     """Write the best cut to ``split``. A gain below ``floor`` may be understated.
 
     As in ``screened_gain``, the group with the ``highest`` of the ``bounds`` is scored first.

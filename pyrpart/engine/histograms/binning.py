@@ -34,8 +34,7 @@ _FEW_BINS = 32
 _INTEGERS_A_ROW = 8
 #: Sorting a predictor, and dividing its list on the way to a small node, takes about this many passes.
 _PASSES_TO_SORT = 8
-#: The most quantile bins of a predictor, and the fewest rows that each must hold in a node to be worth
-#: summing.
+#: The most quantile bins of a predictor, and the fewest rows that each needs in a node to be worth summing.
 _QUANTILE_BINS = 128
 _ROWS_A_QUANTILE_BIN = 5
 #: The most integers in one histogram, 2 MB of them. Each thread keeps two for each depth.
@@ -60,8 +59,7 @@ class Bins(NamedTuple):
     var_of_column: Rows
     #: By predictor: its column, or more than any if it has no bins.
     column_of: Ints
-    #: By column, and once more for the end: where its cells begin. Quantile bins' are followed by their
-    #: spreads.
+    #: By column, and once more for the end: where its cells begin. Quantile bins have their spreads next.
     start: Rows
     #: By column, ascending: the fewest rows that a node needs for it to pay.
     fewest_rows: Ints

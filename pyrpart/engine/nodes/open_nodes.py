@@ -18,11 +18,10 @@ from pyrpart.engine.nodes.row_lists import (
 from pyrpart.engine.nodes.running_sums import varies
 from pyrpart.engine.nodes.sending import Sent, joined, send_by_split, unplaced
 from pyrpart.engine.nodes.store import NODES, Store
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of, histogram_of, total_of
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, add_to, children_of, histogram_of, total_of
 from pyrpart.engine.records import SETTLED, USER, Record
 from pyrpart.engine.shortcuts.following import (
     NOT_FOLLOWED,
-    add_to,
     follow,
     follow_root,
     hand_down,

@@ -227,13 +227,19 @@ def stable_order(keys: Floats, order: Rows, spare: Rows) -> None:
             end = min(begin + 2 * width, n)
             first = begin
             second = middle
-            for place in range(begin, end):
-                if first < middle and (second == end or not keys[order[second]] < keys[order[first]]):
-                    spare[place] = order[first]
-                    first += 1
-                else:
-                    spare[place] = order[second]
-                    second += 1
+            # Counting which half goes next, rather than choosing it, spares a branch that cannot be
+            # predicted.
+            while first < middle and second < end:
+                one = order[np.uint64(first)]
+                other = order[np.uint64(second)]
+                is_seconds_turn = int(keys[other] < keys[one])
+                spare[np.uint64(first + second - middle)] = other if is_seconds_turn else one
+                first += 1 - is_seconds_turn
+                second += is_seconds_turn
+            for place in range(first, middle):
+                spare[place + second - middle] = order[place]
+            for place in range(second, end):
+                spare[place] = order[place]
         for place in range(n):
             order[place] = spare[place]
         width *= 2

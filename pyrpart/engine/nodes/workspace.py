@@ -10,7 +10,7 @@ from pyrpart.common.arrays import NEITHER, Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria.amounts import CutBoxes
 from pyrpart.engine.criteria.interface import gain_unit
 from pyrpart.engine.criteria.user_written import Questions
-from pyrpart.engine.histograms.adding import Histograms, new_histograms
+from pyrpart.engine.histograms.adding import Histograms, add_rows, new_histograms
 from pyrpart.engine.histograms.binning import Bins
 from pyrpart.engine.histograms.cells import Units
 from pyrpart.engine.nodes.row_lists import (
@@ -221,6 +221,11 @@ def histogram_of(work: Workspace, node: Record) -> Ints:
 @inner_kernel
 def total_of(work: Workspace, node: Record) -> Ints:
     return work.histograms.total[node["depth"], child_of(node)]
+
+
+@inner_kernel
+def add_to(inputs: Inputs, work: Workspace, columns: int, rows: Rows, sign: int, histogram: Ints) -> None:
+    add_rows(inputs.target, inputs.units, inputs.bins, work.histograms.block, columns, rows, sign, histogram)
 
 
 @inner_kernel

@@ -30,7 +30,7 @@ NO_CUT = -1.0
 _HEADROOM = 1 + 1e-9
 #: Inside a wide bin, bounding this many cuts at once takes about as long as adding up their rows.
 ROWS_A_BOX = 16
-#: Within this share of the mass from either end, a wide bin's box is too wide beside its side's mass.
+#: Within this share of the mass from either end, a wide bin's box is too large beside its side's mass.
 _END_SHARE = 1 / 64
 #: An impurity is a small difference from the spread, whose rounding and truncation are far below this share.
 _SPREAD_MARGIN = 1e-6

@@ -32,7 +32,7 @@ _SHORT_DIGITS = 8
 _SMALL_NODE_ERROR = 1e-11
 
 
-class Estimate(NamedTuple):
+class GainEstimate(NamedTuple):
     """A predictor's best gain. R's is within ``error`` and, if this is sure, comes from the same split."""
 
     gain: float
@@ -41,18 +41,18 @@ class Estimate(NamedTuple):
 
 
 @kernel
-def estimate_of(winner: Winner, target: Target, unsplit: float, rate: float, slack: Slack) -> Estimate:
+def estimate_of(winner: Winner, target: Target, unsplit: float, rate: float, slack: Slack) -> GainEstimate:
     """The winner is surely R's if it still leads with its score lowered by the error and the next raised."""
     if not has_slack(slack) or winner.lightest == math.inf:
-        return Estimate(winner.score - unsplit, 0.0, True)
+        return GainEstimate(winner.score - unsplit, 0.0, True)
     highest = max(winner.score, winner.runner_up) - unsplit
     # Errors are worked out to first order, and doubled where a mass divides. That covers a mass that is out
     # by up to a quarter.
     if not winner.lightest > 4 * slack.mass:
-        return Estimate(highest, math.inf, False)
+        return GainEstimate(highest, math.inf, False)
     from_masses = 2 * highest * slack.mass / winner.lightest
     error = 2 * gain_error(target, slack, rate, highest, winner.lightest) + from_masses
-    return Estimate(highest, error, winner.score - winner.runner_up > 2 * error and not winner.could_flip)
+    return GainEstimate(highest, error, winner.score - winner.runner_up > 2 * error and not winner.could_flip)
 
 
 @inner_kernel

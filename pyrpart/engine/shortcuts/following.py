@@ -6,23 +6,18 @@ that this tree sends otherwise than the pilot did is *detached*: it becomes both
 
 import numpy as np
 
-from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Ints, Rows, Sides
-from pyrpart.engine.histograms.adding import add_rows, copy_cells
+from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Rows, Sides
+from pyrpart.engine.histograms.adding import copy_cells
 from pyrpart.engine.nodes.row_lists import LEFT_CHILD, child_of, put_back, size_of, training_rows
 from pyrpart.engine.nodes.sending import find_dissenters
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of, histogram_of
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, add_to, children_of, histogram_of
 from pyrpart.engine.records import Record
 from pyrpart.engine.shortcuts.pilot import ATTACHED, MOST_DIVISIONS, Following, Pilot, own_all_rows
-from pyrpart.kernels.compiling import inner_kernel, kernel
+from pyrpart.kernels.compiling import kernel
 
 #: With its two lists at this share of a node's rows, following is as much work as dividing them all.
 _MOST_DIFFERENCES = 0.7
 NOT_FOLLOWED = -1
-
-
-@inner_kernel
-def add_to(inputs: Inputs, work: Workspace, columns: int, rows: Rows, sign: int, histogram: Ints) -> None:
-    add_rows(inputs.target, inputs.units, inputs.bins, work.histograms.block, columns, rows, sign, histogram)
 
 
 @kernel

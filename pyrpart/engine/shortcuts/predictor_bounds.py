@@ -2,21 +2,17 @@
 
 import math
 
-from pyrpart.common.arrays import Floats, Ints
 from pyrpart.engine.cart.numeric_splits import try_cuts, write_cut
 from pyrpart.engine.criteria.amounts import Slack
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.histograms.bin_splits import bound_from_bins
 from pyrpart.engine.nodes.row_lists import size_of, training_rows
 from pyrpart.engine.nodes.running_sums import gather, no_winner, start_high
-from pyrpart.engine.nodes.workspace import Found, Inputs, Workspace, is_summed, rows_by
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, is_summed, rows_by
 from pyrpart.engine.records import USER, Record
 from pyrpart.engine.shortcuts.bounds import NO_CUT, any_between, last_wanted
 from pyrpart.engine.shortcuts.screening import bound_blocks, encode, lay_blocks
 from pyrpart.kernels.compiling import inner_kernel, kernel
-
-#: Finding a predictor's turn takes a pass over them all, so only this many are brought forward.
-_MOST_BROUGHT_FORWARD = 8
 
 
 @inner_kernel
@@ -27,11 +23,8 @@ def is_screened(inputs: Inputs, node: Record, var: int) -> bool:
 
 
 @kernel
-def bound_predictors(inputs: Inputs, work: Workspace, node: Record, slack: Slack, wanted: int) -> Ints:
-    """Set each predictor's bound: ``NO_CUT`` if it cannot split, and infinite if it is not worth bounding.
-
-    Gives the order in which to search them.
-    """
+def bound_predictors(inputs: Inputs, work: Workspace, node: Record, slack: Slack) -> None:
+    """Set each predictor's bound: ``NO_CUT`` if it cannot split, and infinite if it is not worth bounding."""
     bound = work.found.bound
     any_to_screen = False
     for var in range(len(bound)):
@@ -41,25 +34,6 @@ def bound_predictors(inputs: Inputs, work: Workspace, node: Record, slack: Slack
         any_to_screen |= is_screened(inputs, node, var)
     if any_to_screen:
         _screen(inputs, work, node)
-    return _best_first(work.found, inputs.data.cost, wanted if inputs.shortcuts.best_first else 0)
-
-
-@kernel
-def _best_first(found: Found, cost: Floats, wanted: int) -> Ints:
-    """The predictors with the highest bounds go first, to set a floor that rules out the others."""
-    order = found.listed
-    for var in range(len(order)):
-        order[var] = var
-    for turn in range(min(wanted, len(order), _MOST_BROUGHT_FORWARD)):
-        best = turn
-        highest = 0.0
-        for place in range(turn, len(order)):
-            merit = found.bound[order[place]] / cost[order[place]]
-            if highest < merit < math.inf:
-                best = place
-                highest = merit
-        order[turn], order[best] = order[best], order[turn]
-    return order
 
 
 @kernel

@@ -29,8 +29,6 @@ class Shortcuts(NamedTuple):
     figures_from_sums: bool = True
     #: ``bounds.py``: bound the cuts between bins before scoring any.
     bin_bounds: bool = True
-    #: ``predictor_bounds.py``: search the predictors with the highest bounds first.
-    best_first: bool = True
     #: ``doomed_subtrees.py``: skip the subtrees of a fold that are sure to be pruned.
     doomed_subtrees: bool = True
     #: ``factor_subsets.py``: pass over subsets of levels that cannot win.
