@@ -80,6 +80,26 @@ def test_sums_give_the_tweedie_tree_that_sorted_rows_give(seed, power):
         assert_same(fit, rpart("y ~ fine + few + level + offset(log(t))", data, **settings))
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_sums_divide_many_tied_levels_as_sorted_rows_do(seed):
+    rng = np.random.default_rng(seed)
+    levels = [12, 60, 300][seed % 3]
+    data = pd.DataFrame({"g": pd.Categorical(rng.zipf(1.2, 1500) % levels), "x": rng.integers(3, size=1500)})
+    data["y"] = rng.binomial(1 + seed % 2, rng.random(levels)[data["g"].astype(int)])
+    method = ["anova", "poisson", "class", "anova"][seed // 2 % 4]
+    settings = {
+        "method": method,
+        "weights": np.full(1500, 0.1),
+        "minbucket": 1 + seed,
+        "cp": 0.001,
+        "seed": 1,
+    }
+    data["y"] = data["y"] > 0 if method == "class" else data["y"]
+    fit = rpart("y ~ .", data, **settings)
+    with without("histograms_from"):
+        assert_same(fit, rpart("y ~ .", data, **settings))
+
+
 def test_a_response_in_proportion_to_its_offset_has_no_deviance():
     data = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (90, 2)), columns=["x", "t"])
     fit = rpart("I(3 * t) ~ x + offset(log(t))", data, method="tweedie")

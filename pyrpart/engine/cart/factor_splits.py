@@ -143,8 +143,8 @@ def _best_prefix(
     """Move the levels in turn. A candidate's step is the number that have moved.
 
     R may order a run of nearly tied levels otherwise, and so weigh other candidates inside it. The gain is
-    convex along such a run, so none of those beats the better of its two ends. Every candidate that touches
-    a run therefore counts as a rival, whether or not ``minbucket`` allows it.
+    convex along such a run, so none of those beats the best of ours that touch the run. These therefore count
+    as rivals, even where ``minbucket`` does not allow them.
     """
     n_groups = present.n_groups
     largest_key = max(abs(groups.key[groups.queue[0]]), abs(groups.key[groups.queue[n_groups - 1]]))
@@ -157,15 +157,36 @@ def _best_prefix(
         balance = move_group(running, groups, int(groups.queue[step - 1]), 1, balance)
         if is_allowed(balance, minbucket):
             winner = try_split(winner, target, running, balance.low_mass, balance.high_mass, step, slack)
-        if not has_slack(slack):
-            continue
-        touches_run = False
-        for place in range(step - 2, step + 1):
-            touches_run |= _could_swap(target, groups, n_groups, place, key_error)
-        if touches_run:
+        elif has_slack(slack) and _touches_run(target, groups, n_groups, step, key_error):
             rival = score(target, running.low, running.high, balance.low_mass, balance.high_mass)
             winner = with_rival(winner, rival, lesser(balance.low_mass, balance.high_mass))
-    return winner
+    if not (
+        has_slack(slack) and winner.step and _touches_run(target, groups, n_groups, winner.step, key_error)
+    ):
+        return winner
+
+    # A candidate inside a run that ends at the winner lies at least one level along it. By convexity it has
+    # lost at least that share of the winner's lead. If the winner is itself inside a run, it has no lead.
+    first = winner.step - 1
+    last = winner.step
+    is_inside = _could_swap(target, groups, n_groups, first, key_error)
+    while _could_swap(target, groups, n_groups, first - 1, key_error):
+        first -= 1
+    while _could_swap(target, groups, n_groups, last, key_error):
+        last += 1
+    run_mass = ZERO
+    for group in groups.queue[first : last + 1]:
+        run_mass += groups.mass[group]
+    share = 0.0 if is_inside else lightest_level / run_mass
+    return with_rival(winner, winner.score - share * (winner.score - winner.runner_up), math.inf)
+
+
+@inner_kernel
+def _touches_run(target: Target, groups: Groups, n_groups: int, step: int, key_error: float) -> bool:
+    touches = False
+    for place in range(step - 2, step + 1):
+        touches |= _could_swap(target, groups, n_groups, place, key_error)
+    return touches
 
 
 @inner_kernel
