@@ -1,6 +1,7 @@
 """Getting ready to grow: the work that all of a fit's trees share."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -34,8 +35,8 @@ from pyrpart.kernels.threads import run_tasks
 #: Below this ``cp`` a tree is mostly small nodes, full of ties, which need every predictor's sorted list
 #: anyway. It settles only how fast a tree grows, never which, unless two Tweedie splits tie but for rounding.
 DEEP_CP = 1e-4
-#: The values that one task bins or sorts, a few tenths of a millisecond's work.
-_VALUES_A_TASK = 1 << 17
+#: The most values that one task bins or sorts, unless one predictor has more: half a millisecond's work.
+_VALUES_A_TASK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +138,7 @@ def prepare(
     shortcuts = shortcuts_in_force()
     binning = new_binning(data) if n >= shortcuts.histograms_from and not adviser else None
 
-    step = max(1, _VALUES_A_TASK // n)
+    step = math.ceil(p / math.ceil(x.size / _VALUES_A_TASK))
     arrange = functools.partial(_arrange, data, target, settings, shortcuts, binning)
     tasks: list[Callable[[], Any]] = [
         functools.partial(arrange, np.arange(first, min(first + step, p))) for first in range(0, p, step)
@@ -145,7 +146,7 @@ def prepare(
     # The first predictor takes longest, if it is sorted, and so it starts first.
     rows = np.arange(n, dtype=np.uint32)
     tasks.insert(1, functools.partial(assess_root, target, adviser, rows, binning is not None))
-    seconds = 5e-9 * (x.size + 2 * n)
+    seconds = 8e-9 * (x.size + 2 * n)
     root, units = run_tasks(operator.call, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
     if binning and len(target.exposure) and 2 * np.count_nonzero(binning.by_quantiles) > p:
