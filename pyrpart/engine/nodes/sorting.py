@@ -1,9 +1,9 @@
 """Each predictor's order of the rows.
 
 Sums round differently in different orders, and rounding settles ties between splits. So equal values must end
-up just where R's unstable quicksort leaves them. docs/contributing.md states its rule. A column without equal
-values has only one order, which a radix sort finds much sooner. NumPy's sort is as quick as that on some
-processors, but five times as slow on AMD's Zen 4.
+up just where R's unstable quicksort leaves them. docs/contributors/contributing.md states its rule. A column
+without equal values has only one order, which a radix sort finds much sooner. NumPy's sort is as quick as
+that on some processors, but five times as slow on AMD's Zen 4.
 """
 
 import math
