@@ -138,5 +138,6 @@ PARTS = {
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "The tree has no split")
+    warnings.filterwarnings("ignore", ".*(labels of training groups|The tree was grown on)")
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

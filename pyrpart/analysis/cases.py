@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.analysis.honest.seen_rows import training_rows_among
+from pyrpart.analysis.honest.seen_rows import count_training_groups, training_rows_among
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
@@ -55,13 +55,13 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
             "The tree was grown with weights, and newdata has none, so each row counts once. "
             "Pass weights= as a column's name or an array, or weights=1 if that is what you want."
         )
-    groups = None
+    groups: tuple[Any, ...] = ()
     if fit.groups is not None and fit.groups in table:
         groups = checked_groups(read_groups(fit.groups, Sources(table, {}), table.index), kept, index)
     elif fit.groups is not None:
         warn(
-            f"The tree has groups, and newdata has no column {fit.groups!r}, so its rows are taken "
-            "as independent. Add that column. If each row is a group, fill it with the row numbers."
+            f"The tree has groups, and newdata has no column {fit.groups!r} to hold them, so its rows are "
+            "taken as independent. Add it. If each row is a group, fill it with the row numbers."
         )
     return ModelFrame(
         recipe,
@@ -73,7 +73,7 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
         np.flatnonzero(missing),
         table.index,
         False,
-        groups,
+        *groups,
     )
 
 
@@ -114,13 +114,19 @@ def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str
     if newdata is None:
         return training_cases(fit, feature)
     cases = place(fit, newdata, new_outcomes(fit, newdata, weights), unseen)
-    seen = training_rows_among(fit, newdata, cases)
+    seen = training_rows_among(fit, cases)
     n_seen = len(seen)
     if n_seen == fit.tree.n[0] and len(cases.position) <= n_seen + fit.n_omitted:
         return _as_in_training(cases, seen)
+    n_seen_groups = count_training_groups(fit, cases)
+    if n_seen_groups and not n_seen:
+        warn(
+            f"{n_seen_groups:,} of the groups in newdata have the labels of training groups, so the figures "
+            "may flatter the tree. Divide the data by group. If these are other groups, label them otherwise."
+        )
     if n_seen:
         warn(
             f"The tree was grown on {n_seen:,} of the {len(cases.position):,} rows of newdata, so the "
             "figures flatter the tree. Pass only rows that it has not seen, or leave newdata out."
         )
-    return replace(cases, n_seen=n_seen)
+    return replace(cases, n_seen=n_seen, n_seen_groups=n_seen_groups)

@@ -40,7 +40,7 @@ def _outcomes(
     event_position = method.event_position(event)
     margins = Margins(level)
     whole = totals.take(parts)
-    if not correct and fit.groups is None:
+    if not correct and fit.groups is None and method.may_be_overdispersed:
         totals = totals._replace(design_effect=np.ones(len(totals.n)), freedom=np.full(len(totals.n), np.inf))
     if correct and method.interval and not (cases and cases.is_new):
         margins = Margins(level, *(each[shown] for each in shifts_and_spreads(fit, event_position)))

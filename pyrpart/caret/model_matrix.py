@@ -112,7 +112,11 @@ def outcome_of(frame: ModelFrame) -> Vector:
 
 def balanced(frame: ModelFrame, sampling: str | None, stream: Stream) -> ModelFrame:
     """The frame with its classes sampled ``"up"`` or ``"down"``, or as it is."""
-    return frame.take(balanced_rows(stream, outcome_of(frame), sampling)) if sampling else frame
+    if not sampling:
+        return frame
+    rows = balanced_rows(stream, outcome_of(frame), sampling)
+    # The copies of a row belong together, in any later folds, resamples and intervals.
+    return replace(frame.take(rows), groups=pd.factorize(rows)[0] if sampling == "up" else None)
 
 
 def _checked_response(frame: ModelFrame) -> ModelFrame:

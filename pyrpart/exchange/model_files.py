@@ -132,7 +132,8 @@ def _read_by_node(saved: Any, name: str, tree: Tree) -> dict[int, Floats] | None
 
 
 def _plain_design(fit: Model) -> list[Any] | None:
-    if fit.groups is None and not fit.splitter.may_be_overdispersed:
+    has_groups = fit.training.frame.groups is not None if fit.training else fit.saved_design is not None
+    if not has_groups and not fit.splitter.may_be_overdispersed:
         return None
     totals = subtree_totals(fit, None)
     return plain_array(np.column_stack([totals.design_effect, totals.freedom]))

@@ -103,8 +103,9 @@ class Cases:
     is_new: bool
     #: Whether a weight is a number of identical rows. If not, only the weights' ratios mean anything.
     weights_are_counts: bool = False
-    #: How many rows of new data are known to be training rows.
+    #: How many rows of new data are known to be training rows, and how many groups to be training groups.
     n_seen: int = 0
+    n_seen_groups: int = 0
     #: As the user gave it, so that a rule beside these rows can be written to select just them.
     newdata: Any = None
 

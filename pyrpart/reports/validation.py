@@ -48,7 +48,7 @@ def saving_over_root(fit: Model, cases: Cases) -> Saving | None:
     method = fit.splitter
     predictions = method.predictions(fit.tree.value)
     weights = method.error_weights(cases.frame)
-    if not weights.sum() > 0:
+    if not weights.sum() > 0 or cases.sampling.effective_units < _FEWEST_UNITS:
         return None
     shares = weights / weights.sum()
     # A deviance may be infinite, and must not count where there is no weight.

@@ -176,20 +176,20 @@ class Rules:
     #: The variables, from left to right.
     order: list[int]
     phrasing: Phrasing
-    table: RuleTable
+    _cells: RuleTable
     style: str
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def __repr__(self) -> str:
-        table = self.table
+        table = self._cells
         return "\n".join(
             table.wide_lines() if self.style == "wide" else table.tall_lines(self.style == "tallw")
         )
 
     def _repr_html_(self) -> str:
-        return self.table.html()
+        return self._cells.html()
 
     def to_latex(self, buf: Any = None, **options: Any) -> Any:
         r"""The rules as a LaTeX table, with ``&``, ``_``, ``%`` and the like escaped. It needs booktabs.
@@ -206,7 +206,7 @@ class Rules:
         >>> print(fit.rules(cover=True).to_latex().splitlines()[4])
         0.10 & Start \textgreater{}= 9 & 77\% \\
         """
-        return self.table.latex(buf, options)
+        return self._cells.latex(buf, options)
 
     def to_frame(self) -> pd.DataFrame:
         """The rules with nothing rounded, a row for each, indexed by node number.
@@ -444,7 +444,7 @@ def rpart_predict(
 def _reasons(rules: Rules, reached: Ints, start: str) -> NDArray[np.object_]:
     """By position, the rule of each node ``reached``. Those of leaves line up with each other."""
     fit = rules.fit
-    table = rules.table
+    table = rules._cells
     reasons = np.empty(len(fit.tree), object)
     used = np.flatnonzero(np.isin(rules.positions, reached)).tolist()
     columns = select(clause_columns(fit, rules.paths, rules.order, rules.phrasing), used)

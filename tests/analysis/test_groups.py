@@ -19,7 +19,7 @@ def panel():
 
 @pytest.fixture(scope="module")
 def new():
-    return made_up_table(1.0, True, 400, seed=1).dropna()
+    return made_up_table(1.0, True, 400, seed=1).dropna().eval("person = person + 1000")
 
 
 def test_folds_and_resamples_keep_a_group_whole(panel):
@@ -93,3 +93,11 @@ def test_a_saved_model_keeps_its_robust_limits_and_not_its_groups(panel, respons
     assert "groups = person" in fit.call
     fit.save(tmp_path / "fit.json")
     assert "Mx" not in (tmp_path / "fit.json").read_text("utf-8")
+
+
+def test_new_rows_of_training_groups_earn_no_verdict(panel, tmp_path):
+    fit = rpart("y ~ x1 + x2", panel[::2], **GROUPS)
+    shared = len(set(panel["person"][::2]) & set(panel["person"][1::2]))
+    with pytest.warns(RpartWarning, match=f"{shared} of the groups in newdata"):
+        text = fit.report(tmp_path / "report.md", panel[1::2], sections=["summary"]).read_text("utf-8")
+    assert f"share {shared} groups" in text and "cannot tell whether" in text

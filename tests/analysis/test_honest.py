@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks.honesty import leaf_claims
 from benchmarks.populations import Setting, made_up_table
-from pyrpart import RpartWarning, compare_survival, datasets, leaf_report, rpart, runif, set_seed
+from pyrpart import RpartWarning, caret, compare_survival, datasets, leaf_report, rpart, runif, set_seed
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.honest import verdict
 from pyrpart.analysis.leaf_report import node_table
@@ -34,6 +34,7 @@ def test_distance_is_the_reverse_of_below(family):
     [(kind, False) for kind in ("anova", "class", "probability", "poisson", "exp", "gamma", "tweedie")]
     + [("anova", True), ("class", True)],
 )
+@pytest.mark.filterwarnings("ignore:.*have the labels of training groups")
 def test_corrected_limits_cover_where_plain_ones_do_not(kind, grouped):
     setting = Setting(kind, "weak", 300, arguments={"xval": 0, "groups": "person" if grouped else None})
     population = made_up_table(0.4, grouped, 8000)
@@ -203,3 +204,22 @@ def test_survival_of_all_or_none_at_a_time_still_has_an_interval():
     wilson = [stats.binomtest(n, n).proportion_ci(method="wilson").low for n in table["at risk"]]
     assert len(table)
     assert_allclose(table["lower"], wilson)
+
+
+def test_training_rows_are_recognised_without_their_labels_or_their_last_digits():
+    data = sample_data(1, gaps=0)
+    assert not is_new(sample_fit("anova", data), data.astype({"x": np.float32, "y": np.float32}))
+    mixed = data.sample(frac=1, random_state=1).reset_index(drop=True)
+    with pytest.warns(RpartWarning, match="grown on 100 of the 150 rows"):
+        assert is_new(sample_fit("two classes", data[:100]), mixed)
+
+
+def test_up_sampled_noise_is_not_certified():
+    noise = made_up_table(0, False, 400)[["rare", "x2", "x3"]]
+    set_seed(1)
+    plan = caret.train_control("none", sampling="up")
+    fit = caret.train("rare ~ .", noise, tr_control=plan, tune_grid=[0.005]).final_model
+    assert fit.evaluate().auc > 0.8 and fit.evaluate(xval=10).auc < 0.62
+    assert not verdict.beats_no_split(fit).holds
+    with pytest.warns(RpartWarning, match="grown on 400 of the 400 rows"):
+        fit.evaluate(noise)

@@ -29,6 +29,7 @@ from pyrpart.formula.frame.misreads import (
 )
 from pyrpart.formula.frame.recipe import Recipe
 from pyrpart.formula.frame.subset_and_weights import (
+    Groups,
     checked_groups,
     checked_weights,
     group_name,
@@ -214,6 +215,8 @@ class ModelFrame:
     excluded: bool
     #: Which rows belong together, as a number for each group. None if the rows are independent.
     groups: Ints | None = None
+    #: What the user calls each group, by which those of new data are recognised.
+    group_labels: pd.Index | None = None
 
     @property
     def weights_or_ones(self) -> Floats:
@@ -248,7 +251,7 @@ class EvaluatedTerms:
     offsets: Iterable[Labelled] = ()
     #: The gaps in the terms that the formula removed.
     removed: Iterable[tuple[str, Bools]] = ()
-    groups: Floats | None = None
+    groups: Groups | None = None
 
     def _required_gaps(self) -> Iterator[tuple[str, Bools]]:
         yield self.response_label, self.response.missing
@@ -271,7 +274,7 @@ class EvaluatedTerms:
 
         required = among_chosen(self._required_gaps())
         if self.groups is not None and action in ("omit", "exclude", "fail"):
-            required = chain(required, among_chosen([("groups", np.isnan(self.groups))]))
+            required = chain(required, among_chosen([("groups", self.groups.codes < 0)]))
         if unknown is not None:
             required = chain([("subset", unknown)], required)
         return rows_to_drop(action, required, among_chosen(self._other_gaps()), index)
@@ -319,7 +322,7 @@ class EvaluatedTerms:
             omitted,
             full_index,
             action == "exclude",
-            None if self.groups is None else checked_groups(self.groups, rows, index),
+            *(() if self.groups is None else checked_groups(self.groups, rows, index)),
         )
 
     def _response(self, rows: Ints | None) -> tuple[Response, Variable]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,13 @@ def warn_of_weights_as_predictor(
                 )
 
 
-def _group_codes(labels: Any) -> Floats:
+class Groups(NamedTuple):
+    #: A number for each row's group, in order of first appearance, or -1.
+    codes: Ints
+    labels: pd.Index
+
+
+def _as_groups(labels: Any) -> Groups:
     """Labels are only compared, so they may be of any type, and long whole numbers lose no digit."""
     if isinstance(labels, pd.DataFrame):
         raise TypeError("it is a table")
@@ -108,12 +114,11 @@ def _group_codes(labels: Any) -> Floats:
         # Arrow, polars and NumPy, in turn. Each gives None for a gap.
         listers = (getattr(labels, name, None) for name in ("to_pylist", "to_list", "tolist"))
         labels = np.fromiter(next((lister() for lister in listers if lister), labels), object)
-    codes = pd.factorize(labels)[0]
-    return np.where(codes < 0, np.nan, codes)
+    codes, distinct = pd.factorize(labels)
+    return Groups(codes.astype(np.int64), pd.Index(distinct, tupleize_cols=False))
 
 
-def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Floats:
-    """A number for each row's group, in order of first appearance, or NaN."""
+def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Groups:
     one_column = 'To join two columns, write groups="paste(school, class)".'
     if not isinstance(groups, str):
         check_alignment(groups, index, "groups")
@@ -125,14 +130,14 @@ def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Floats:
             raise ValueError(f"groups gives several columns. {one_column}")
         groups = vector.values
     try:
-        codes = _group_codes(groups)
+        found = _as_groups(groups)
     except TypeError as error:
         raise ValueError(f"groups must be one column of labels, but {error}. {one_column}") from None
-    if len(codes) != len(index):
+    if (length := len(found.codes)) != len(index):
         raise ValueError(
-            f"groups has length {len(codes)}. It needs one value for each of {len(index)} rows. {one_column}"
+            f"groups has length {length}. It needs one value for each of {len(index)} rows. {one_column}"
         )
-    return codes
+    return found
 
 
 def group_name(groups: Any, data: Any) -> str:
@@ -147,25 +152,26 @@ def group_name(groups: Any, data: Any) -> str:
         return _UNNAMED_GROUPS
     table = None if data is None else as_table(data, "data")
     if table is not None and str(name) in table:
-        codes = _group_codes(table.raw(str(name)))
-        if not np.array_equal(codes, _group_codes(groups), equal_nan=True):
+        codes = _as_groups(table.raw(str(name))).codes
+        if not np.array_equal(codes, _as_groups(groups).codes):
             return _UNNAMED_GROUPS
     return str(name)
 
 
-def checked_groups(groups: Floats, rows: Ints | None, index: pd.Index) -> Ints:
+def checked_groups(groups: Groups, rows: Ints | None, index: pd.Index) -> Groups:
     """The groups of the rows that are kept, numbered from 0 in order of first appearance."""
-    codes, distinct = pd.factorize(groups if rows is None else groups[rows])
-    if (codes < 0).any():
+    kept = groups.codes if rows is None else groups.codes[rows]
+    codes, distinct = pd.factorize(kept)
+    if (kept < 0).any():
         raise ValueError(
-            f"groups are missing in rows {first_few(index[codes < 0])}. Give each of those rows its group, "
+            f"groups are missing in rows {first_few(index[kept < 0])}. Give each of those rows its group, "
             "or a group of its own, or leave them out."
         )
     if len(distinct) < 2 <= len(codes):
         raise ValueError(
             "All the rows are in one group. groups names the unit that was sampled, such as a person."
         )
-    return codes.astype(np.int64)
+    return Groups(codes.astype(np.int64), groups.labels[distinct])
 
 
 def read_subset(subset: Any, sources: Sources, index: pd.Index) -> tuple[Ints, Bools | None]:

@@ -43,7 +43,8 @@ def _verdict(findings: Findings) -> tuple[bool | None, str]:
     fit = findings.fit
     if findings.new:
         # Rows that the tree has seen would favour it even if it were all noise.
-        if findings.new.n_seen or (saving := validation.saving_over_root(fit, findings.new)) is None:
+        is_seen = findings.new.n_seen or findings.new.n_seen_groups
+        if is_seen or (saving := validation.saving_over_root(fit, findings.new)) is None:
             return None, ""
         of_tree, of_root = numbers([saving.tree, saving.root])
         error = f"{fit.splitter.error_name} on the new data"
@@ -53,6 +54,11 @@ def _verdict(findings: Findings) -> tuple[bool | None, str]:
     if not np.isnan(xerror):
         ratio = "infinite" if np.isinf(xerror) else f"{decimals(xerror)} times that of no split"
         evidence.append(f"At this size, its cross-validated error is {ratio}.")
+    if np.isinf(xerror):
+        evidence.append(
+            "That is because some leaves predict exactly 0, and held-out rows there are not 0. "
+            "A smaller tree, or a larger minbucket, avoids such leaves."
+        )
     if not np.isnan(p_value):
         evidence.append(f"Against trees grown on shuffled outcomes, p = {decimals(p_value)}.")
     return holds, " ".join(evidence)
@@ -162,6 +168,11 @@ def _cautions(findings: Findings) -> Iterator[Text]:
             f"Of the {len(cases.position):,} rows of new data, {cases.n_seen:,} are training rows. "
             "So the figures for the new data flatter the tree."
         )
+    elif cases.n_seen_groups:
+        yield (
+            f"The new data share {counted(cases.n_seen_groups, 'group')} with the training data. "
+            "So their figures may flatter the tree."
+        )
     if is_weighted(findings.fit.tree) and cases.frame.weights is None:
         yield (
             "The tree was grown with weights, and the new rows have none. "
@@ -256,6 +267,8 @@ def _support(findings: Findings) -> Iterator[str]:
 
 
 def _independence(findings: Findings) -> str:
+    if findings.fit.groups is None and findings.training and findings.training.frame.groups is not None:
+        return "The training rows were sampled up to balance the classes. The copies of a row count as one."
     if findings.fit.groups is None:
         return "The intervals and tests take the rows as independent."
     name = named(findings.fit.words_for(findings.fit.groups))
