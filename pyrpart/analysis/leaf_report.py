@@ -175,7 +175,7 @@ def leaf_report(
     and ``poisson.test`` for a rate. An observed rate is not shrunk. A relative hazard is the events over
     those expected at the training baseline.
 
-    For gamma and Tweedie trees, ``observed`` is the mean per unit of any exp(offset). Its interval is that of
+    For any Tweedie tree, ``observed`` is the mean per unit of any exp(offset). Its interval is that of
     a ``glm`` of the leaf with a log link. With priors, the limits take the classes' totals as fixed. A
     user-written method gets only rules, sizes and predictions.
 

@@ -165,7 +165,7 @@ def residuals(fit: Model, type: str = "usual") -> pd.Series:
         For regression all three are observed less fitted. For rates and survival they are observed less
         expected events, and the Pearson and deviance residuals of a Poisson GLM. For classes they are
         as R computes them: the loss, (1 - p) / p and -2 log p, where p is the true class's probability.
-        A probability tree has the row's Brier score in place of the loss. For gamma and Tweedie trees, the
+        A probability tree has the row's Brier score in place of the loss. For Tweedie trees of any power, the
         Pearson and deviance residuals are those of a GLM, without weights.
 
     Returns

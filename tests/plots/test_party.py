@@ -278,3 +278,10 @@ def test_a_bad_argument_is_named_and_opens_no_figure(price, options, message):
     with pytest.raises(ValueError, match=message):
         plot_party(price, **options)
     assert plt.get_fignums() == []
+
+
+def test_a_branch_names_only_the_levels_that_can_reach_it():
+    grade = pd.Categorical(list("ABCD") * 20, ordered=True)
+    fit = rpart("y ~ grade", {"grade": grade, "y": [0, 1, 10, 11] * 20}, cp=0, xval=0)
+    texts = {text.get_text() for text in plot_party(fit).texts}
+    assert {"A, B", "C, D", "A", "B", "C", "D"} <= texts

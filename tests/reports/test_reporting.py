@@ -382,11 +382,12 @@ def test_cuts_select_the_new_rows_too(page, picture):
 
 def test_the_state_of_matplotlib_is_neither_used_nor_changed(whole_page):
     fit = rpart("Mileage ~ Weight", datasets.load("car.test.frame"), maxdepth=1, xval=0)
+    figures = plt.get_fignums()
     plain = whole_page(fit).html
     with plt.style.context("dark_background"):
         before = dict(matplotlib.rcParams)
         assert whole_page(fit).html == plain and dict(matplotlib.rcParams) == before
-    assert not plt.get_fignums()
+    assert plt.get_fignums() == figures
 
 
 def test_an_error_that_cannot_be_measured_is_no_evidence(summary):

@@ -108,6 +108,7 @@ def population(rng, kind, signal, grouped, n=400):
 def alarms(rng, kind, signal, grouped):
     formula = "Surv(y, status)" if kind == "exp" else "y"
     old, new = (population(rng, kind, signal, grouped) for _ in range(2))
+    new["person"] += len(old)
     groups = "person" if grouped else None
     fit = rpart(f"{formula} ~ a + b + c", old, method=kind, cp=0, maxdepth=3, xval=0, groups=groups)
     cases = observe(fit, new, None, "error", "")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyrpart.model.model import Model
 from pyrpart.plots.options import Options
-from pyrpart.text.conditions import Condition, branch_conditions
+from pyrpart.text.conditions import Condition, branch_conditions, path_conditions
 from pyrpart.text.exact_words import ExactWords, quoted
 from pyrpart.text.picture_labels import captions
 from pyrpart.text.wording import label_digits, level_lister, variable_names
@@ -59,4 +59,9 @@ def client_words(fit: Model, options: Options, newdata: Any = None) -> Words:
     for node, var in zip(inner.tolist(), used.tolist(), strict=True):
         name[node] = names[var] if options["varlen"] else fit.words_for(names[var])
     values = captions(fit, type=1, extra=0, digits=-3 if digits is None else digits, varlen=options["varlen"])
-    return Words(name, ["", *map(branch, branch_conditions(fit))], values.node)
+    # An ordered factor's split has a side for every level, even those that a split above has sent elsewhere.
+    steps = [
+        path[step.var] if fit.variables[step.var].kind == "ordered" else step
+        for step, path in zip(branch_conditions(fit), path_conditions(fit)[1:], strict=True)
+    ]
+    return Words(name, ["", *map(branch, steps)], values.node)

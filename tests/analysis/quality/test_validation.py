@@ -28,7 +28,7 @@ def with_ids(seed, n=150, **options):
 
 def scored(name, weights=None, grouped=False, **options):
     """A fit, its result on new rows, and those rows with ``w`` and ``id`` as R's designs take them."""
-    fit = sample_fit(name, with_ids(1), groups="id" if grouped else None)
+    fit = sample_fit(name, with_ids(1).eval("id = id + 1000"), groups="id" if grouped else None)
     new = with_ids(2)
     result = evaluate(fit, new, weights=weights, **options)
     return fit, result, new.assign(w=new[weights] if weights else 1.0, id=new["id"] if grouped else new.index)
@@ -306,6 +306,7 @@ def test_arguments_that_do_not_suit_the_method():
         evaluate(sample_fit("survival", data), times=[-1])
 
 
+@pytest.mark.filterwarnings("ignore:.*have the labels of training groups")
 def test_limits_cover_with_weights_and_groups():
     rng = np.random.default_rng(0)
 
@@ -328,7 +329,7 @@ def test_limits_cover_with_weights_and_groups():
 
 def test_there_are_no_limits_that_claim_too_much():
     fit = rpart("y ~ x", {"x": range(40), "y": ["a"] * 20 + ["b"] * 20})
-    perfect = evaluate(fit, {"x": [0, 39] * 6, "y": ["a", "b"] * 6})
+    perfect = evaluate(fit, {"x": [0.5, 38.5] * 6, "y": ["a", "b"] * 6})
     assert perfect.auc == 1 and np.isnan(perfect.auc_lower)
     assert perfect.accuracy_lower == pytest.approx(0.025 ** (1 / 12))
     assert np.isnan(evaluate(sample_fit("anova", sample_data(1)), sample_data(2)[:9]).r2_lower)
