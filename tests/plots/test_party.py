@@ -145,6 +145,7 @@ def test_the_unit_of_the_weights_changes_nothing(claims, chart, role):
     assert small == pytest.approx(large)
 
 
+@pytest.mark.filterwarnings("ignore:The tree was grown on")
 def test_far_values_are_counted_at_the_edge():
     data = pd.DataFrame({"x": np.arange(100) // 50, "y": np.arange(100.0)})
     fit = rpart("y ~ x", data, xval=0)
