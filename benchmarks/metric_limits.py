@@ -15,7 +15,7 @@ import pandas as pd
 from pyrpart import RpartWarning, evaluate, rpart
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.quality.held_out import predictions_for
-from pyrpart.analysis.quality.metrics import metrics_of
+from pyrpart.analysis.quality.metrics_and_limits import metrics_of
 
 RESPONSES = {"class": "kind", "anova": "y", "poisson": "count", "gamma": "amount", "exp": "Surv(time, dead)"}
 DESIGNS = ("plain", "weights", "groups", "uneven groups")

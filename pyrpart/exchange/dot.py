@@ -4,9 +4,9 @@ from typing import Any
 
 from pyrpart.common.errors import keywords
 from pyrpart.model.model import Model
+from pyrpart.plots.box_colours import WHITE, is_dark, node_colours
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
-from pyrpart.plots.palettes import WHITE, is_dark, node_colours
 from pyrpart.text.exact_words import ExactWords
 from pyrpart.text.picture_labels import captions
 from pyrpart.text.wording import label_digits

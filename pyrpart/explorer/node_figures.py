@@ -14,7 +14,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.inference.intervals import LEVEL
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
-from pyrpart.plots.palettes import ink_on, node_colours, probability_range
+from pyrpart.plots.box_colours import ink_on, node_colours, probability_range
 from pyrpart.reports.phrases import columns_alike, counts, intervals, numbers, percent, quoted
 from pyrpart.text.display import MISSING
 

@@ -21,7 +21,7 @@ from sqlglot import exp
 
 from pyrpart import datasets, load, rpart, to_dot, to_sql
 from pyrpart.exchange.model_files import save
-from pyrpart.exchange.sql.dialects import Dialect
+from pyrpart.exchange.sql.dialects_and_literals import Dialect
 from pyrpart.exchange.sql.sql_values import Writer, case
 from pyrpart.exchange.sql.to_sql import term_value
 from pyrpart.formula import Recipe, Variable, model_frame

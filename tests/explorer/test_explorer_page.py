@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pyrpart import datasets, explore, load, rpart
-from pyrpart.plots.palettes import node_colours
+from pyrpart.plots.box_colours import node_colours
 from tests.analysis.samples import sample_data, sample_fit
 
 DATA = sample_data(1)

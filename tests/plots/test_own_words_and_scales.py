@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 
 from pyrpart import datasets, evaluate, plot_importance, plot_partition, plot_party, rpart, rpart_plot
-from pyrpart.plots.palettes import node_colours
+from pyrpart.plots.box_colours import node_colours
 from tests.plots.rendered import drawn_faults, texts
 from tests.plots.test_party import bar_heights
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pyrpart import datasets, rpart
-from pyrpart.plots.palettes import node_colours
+from pyrpart.plots.box_colours import node_colours
 from pyrpart.rbase.colours import to_hex
 
 FILLS = r"""

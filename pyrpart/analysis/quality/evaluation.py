@@ -11,7 +11,13 @@ import pandas as pd
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import outcome_table
 from pyrpart.analysis.quality.held_out import predictions_for
-from pyrpart.analysis.quality.metrics import class_areas, class_totals, confusion_of, metrics_of, prior_shares
+from pyrpart.analysis.quality.metrics_and_limits import (
+    class_areas,
+    class_totals,
+    confusion_of,
+    metrics_of,
+    prior_shares,
+)
 from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, Source
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
 from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.quality.held_out import predictions_for
-from pyrpart.analysis.quality.metrics import class_areas
+from pyrpart.analysis.quality.metrics_and_limits import class_areas
 from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, split_by
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.methods.base import Cases

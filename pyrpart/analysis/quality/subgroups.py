@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.quality.metrics import metrics_of
+from pyrpart.analysis.quality.metrics_and_limits import metrics_of
 from pyrpart.analysis.quality.scored_cases import ScoredCases, split_by
 from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import suggestion

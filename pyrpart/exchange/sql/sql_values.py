@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pyrpart.exchange.sql.dialects import Dialect
+from pyrpart.exchange.sql.dialects_and_literals import Dialect
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import TRUTHS, is_plain, text_list, text_number
 from pyrpart.formula.columns.vector import CODED, TIMES, Vector, texts

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.common.errors import first_few, keywords, suggestion
-from pyrpart.exchange.sql.dialects import Dialect
+from pyrpart.exchange.sql.dialects_and_literals import Dialect
 from pyrpart.exchange.sql.sql_functions import CATEGORIES, DATES, MATHS, binary, unary, with_levels
 from pyrpart.exchange.sql.sql_values import Value, Writer, case, no_sql
 from pyrpart.formula import Variable

@@ -12,11 +12,11 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
+from pyrpart.plots.box_colours import distinct_colours, rarer_class, within_range
 from pyrpart.plots.canvas import ACCENT, LITERAL, NEW_ROWS, R_DEVICES, R_SPACING, axes_or_new, label_axes
 from pyrpart.plots.charts.analysis_charts import BESIDE, literal_legend
 from pyrpart.plots.lettering import folded, shortened
 from pyrpart.plots.options import Colours, per_node
-from pyrpart.plots.palettes import distinct_colours, rarer_class, within_range
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.conditions import Condition, path_conditions
 from pyrpart.text.extra_figures import classes

@@ -8,9 +8,9 @@ import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats
 from pyrpart.model.model import Model
+from pyrpart.plots.box_colours import WHITE, ink, ink_on
 from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options, line_style, per_node, shoulder
-from pyrpart.plots.palettes import WHITE, ink, ink_on
 from pyrpart.plots.tree.artists import SHOULDER, Pen, Piece, Stack
 from pyrpart.plots.tree.highlight import CasePath
 from pyrpart.plots.tree.layout import Skeleton

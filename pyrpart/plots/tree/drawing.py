@@ -8,10 +8,10 @@ import numpy as np
 
 from pyrpart.common.errors import warn
 from pyrpart.model.model import Model
+from pyrpart.plots.box_colours import ink
 from pyrpart.plots.canvas import axes_or_new, figure_of, in_reading_order
 from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options, shoulder
-from pyrpart.plots.palettes import ink
 from pyrpart.plots.tree.artists import Branches, Piece, Scene, paint
 from pyrpart.plots.tree.boxes import Labels, ends, skeleton
 from pyrpart.plots.tree.layout import arrange

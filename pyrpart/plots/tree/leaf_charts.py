@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Floats
+from pyrpart.plots.box_colours import NEUTRAL, WHITE, bar_colours, ink, is_dark, tint
 from pyrpart.plots.canvas import ACCENT
 from pyrpart.plots.lettering import EM, Font, shortened
 from pyrpart.plots.options import Colours, per_node
-from pyrpart.plots.palettes import NEUTRAL, WHITE, bar_colours, ink, is_dark, tint
 from pyrpart.plots.tree.artists import Mark, Pen, Piece
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.extra_figures import ClassFigures

@@ -15,9 +15,9 @@ from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
+from pyrpart.plots.box_colours import WHITE, ink, node_colours, probability_range, rarer_class, round_ceiling
 from pyrpart.plots.canvas import NEW_ROWS
 from pyrpart.plots.options import Colours, Options, PartyOptions, settled, takes
-from pyrpart.plots.palettes import WHITE, ink, node_colours, probability_range, rarer_class, round_ceiling
 from pyrpart.plots.tree import leaf_charts
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.client_words import OWN_WORDING, client_words

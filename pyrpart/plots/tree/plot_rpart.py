@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from pyrpart.common.writing import FilePath, output_path, write_figure
 from pyrpart.model.model import Model
+from pyrpart.plots.box_colours import WHITE
 from pyrpart.plots.canvas import figure_of
 from pyrpart.plots.options import (
     IGNORED,
@@ -16,7 +17,6 @@ from pyrpart.plots.options import (
     settled,
     takes,
 )
-from pyrpart.plots.palettes import WHITE
 from pyrpart.plots.tree.artists import Branches
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import FULL_SIZE, check_size, draw

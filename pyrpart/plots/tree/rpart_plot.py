@@ -8,6 +8,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats
 from pyrpart.model.model import Model
+from pyrpart.plots.box_colours import WHITE, Colouring, class_levels, node_colours
 from pyrpart.plots.options import (
     IGNORED,
     INSTEAD,
@@ -19,7 +20,6 @@ from pyrpart.plots.options import (
     takes,
     wording_of,
 )
-from pyrpart.plots.palettes import WHITE, Colouring, class_levels, node_colours
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import check_size, draw, legend_entries
 from pyrpart.plots.tree.highlight import route_of

@@ -7,9 +7,9 @@ import numpy as np
 
 from pyrpart.model.model import Model
 from pyrpart.model.tree import Tree
+from pyrpart.plots.box_colours import WHITE, ink, ink_on, node_colours, probability_range
 from pyrpart.plots.lettering import EM, Font, folded, shortened, wrapped
 from pyrpart.plots.options import settled
-from pyrpart.plots.palettes import WHITE, ink, ink_on, node_colours, probability_range
 from pyrpart.plots.tree.artists import MARGIN, Line, Mark, Pen, Piece, Scene
 from pyrpart.plots.tree.boxes import ends
 from pyrpart.plots.tree.client_words import OWN_WORDING, client_words
