@@ -7,7 +7,7 @@ import argparse
 import warnings
 
 import pyrpart
-from benchmarks import against_caret, against_python, against_r, costs, shortcuts, waits
+from benchmarks import against_caret, against_python, against_r, costs, shortcuts, verbs, waits
 from benchmarks.data import make
 from benchmarks.timing import header
 from tests.oracle.session import RSCRIPT, Session
@@ -26,7 +26,7 @@ TABLES = {
         against_python.boosters,
     ],
     ("Cost", "Measured"): [
-        costs.refits,
+        verbs.corrections,
         costs.scaling,
         costs.memory,
         costs.factors,
@@ -34,6 +34,7 @@ TABLES = {
         waits.script,
         waits.new_install,
     ],
+    ("Verb", "Small table", "Large table"): [verbs.verbs],
     ("Short cut", "Everyday (most)", "Large", "Continuous", "16 levels, 3 classes"): [shortcuts.shortcuts],
 }
 #: Each of these takes minutes, and runs only if it is named.

@@ -13,9 +13,8 @@ import pandas as pd
 
 import pyrpart
 from benchmarks.data import make
-from benchmarks.real_tables import EVERYDAY_HELD_BACK, HELD_BACK
+from benchmarks.real_tables import HELD_BACK
 from benchmarks.timing import duration, median_seconds, row
-from pyrpart.analysis.refitting import Procedure
 
 _MEMORY = """
 import pyrpart, re
@@ -34,26 +33,6 @@ print((size("VmHWM") - before) / (500_000 * 20))
 #: Has glibc hand large blocks back at once, so that memory freed in making the data cannot hide the fit's
 #: own.
 _NO_REUSE = {"MALLOC_MMAP_THRESHOLD_": "131072"}
-
-
-def refits(_r):
-    """The trees behind the leaves' corrections, on one thread, beside the default fit on every core."""
-    rng = np.random.default_rng(0)
-    for title, tables in (("everyday", EVERYDAY_HELD_BACK), ("large", HELD_BACK)):
-        ratios = []
-        for table in tables:
-            grow = functools.partial(pyrpart.rpart, table.formula, table.load(), method=table.method)
-            fit = grow()
-            samples = rng.poisson(1, (30, len(fit.where))).astype(float)
-            start = time.perf_counter()
-            procedure = Procedure.of(fit, "refits")
-            for repeats in samples:
-                procedure.outline(repeats, len(fit.frame) // 2)
-            ratios.append((time.perf_counter() - start) / median_seconds(grow, 0.1))
-        row(
-            f"30 bootstrap refits on one thread, on the held-back {title} tables",
-            f"{statistics.geometric_mean(ratios):.1f}× the default fit, at most {max(ratios):.1f}×",
-        )
 
 
 def scaling(_r):

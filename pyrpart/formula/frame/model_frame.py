@@ -29,7 +29,7 @@ from pyrpart.formula.frame.misreads import (
 )
 from pyrpart.formula.frame.recipe import Recipe
 from pyrpart.formula.frame.subset_and_weights import (
-    Groups,
+    GroupedRows,
     checked_groups,
     checked_weights,
     group_name,
@@ -251,7 +251,7 @@ class EvaluatedTerms:
     offsets: Iterable[Labelled] = ()
     #: The gaps in the terms that the formula removed.
     removed: Iterable[tuple[str, Bools]] = ()
-    groups: Groups | None = None
+    groups: GroupedRows | None = None
 
     def _required_gaps(self) -> Iterator[tuple[str, Bools]]:
         yield self.response_label, self.response.missing

@@ -97,13 +97,13 @@ def warn_of_weights_as_predictor(
                 )
 
 
-class Groups(NamedTuple):
+class GroupedRows(NamedTuple):
     #: A number for each row's group, in order of first appearance, or -1.
     codes: Ints
     labels: pd.Index
 
 
-def _as_groups(labels: Any) -> Groups:
+def _as_groups(labels: Any) -> GroupedRows:
     """Labels are only compared, so they may be of any type, and long whole numbers lose no digit."""
     if isinstance(labels, pd.DataFrame):
         raise TypeError("it is a table")
@@ -115,10 +115,10 @@ def _as_groups(labels: Any) -> Groups:
         listers = (getattr(labels, name, None) for name in ("to_pylist", "to_list", "tolist"))
         labels = np.fromiter(next((lister() for lister in listers if lister), labels), object)
     codes, distinct = pd.factorize(labels)
-    return Groups(codes.astype(np.int64), pd.Index(distinct, tupleize_cols=False))
+    return GroupedRows(codes.astype(np.int64), pd.Index(distinct, tupleize_cols=False))
 
 
-def read_groups(groups: Any, sources: Sources, index: pd.Index) -> Groups:
+def read_groups(groups: Any, sources: Sources, index: pd.Index) -> GroupedRows:
     one_column = 'To join two columns, write groups="paste(school, class)".'
     if not isinstance(groups, str):
         check_alignment(groups, index, "groups")
@@ -158,7 +158,7 @@ def group_name(groups: Any, data: Any) -> str:
     return str(name)
 
 
-def checked_groups(groups: Groups, rows: Ints | None, index: pd.Index) -> Groups:
+def checked_groups(groups: GroupedRows, rows: Ints | None, index: pd.Index) -> GroupedRows:
     """The groups of the rows that are kept, numbered from 0 in order of first appearance."""
     kept = groups.codes if rows is None else groups.codes[rows]
     codes, distinct = pd.factorize(kept)
@@ -171,7 +171,7 @@ def checked_groups(groups: Groups, rows: Ints | None, index: pd.Index) -> Groups
         raise ValueError(
             "All the rows are in one group. groups names the unit that was sampled, such as a person."
         )
-    return Groups(codes.astype(np.int64), groups.labels[distinct])
+    return GroupedRows(codes.astype(np.int64), groups.labels[distinct])
 
 
 def read_subset(subset: Any, sources: Sources, index: pd.Index) -> tuple[Ints, Bools | None]:
