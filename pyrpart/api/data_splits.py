@@ -181,7 +181,8 @@ def initial_split(
     Returns
     -------
     training, testing : DataFrame
-        R's ``training(split)`` and ``testing(split)``, in R's order. The rows keep their labels.
+        R's ``training(split)`` and ``testing(split)``, in R's order. The rows keep their labels,
+        which R numbers afresh.
 
     Raises
     ------

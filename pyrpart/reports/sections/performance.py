@@ -238,6 +238,8 @@ def subgroups_section(findings: Findings) -> Iterator[Block]:
         )
     yield DocumentTable(columns)
     notes = ["In brackets are 95% intervals."] if findings.new else []
+    if method.axis_label and "observed" in groups:
+        notes.append(f"Observed and predicted are the {method.estimate_name}.")
     if "flagged" in groups:
         event = quoted(findings.event)
         notes.append(f"Observed is the share with {event}.")
