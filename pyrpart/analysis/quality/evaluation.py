@@ -435,6 +435,9 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
         predicted = [share(weights @ np.exp(-hazard[rows] * each), weights.sum()) for each in cumulative]
         at_risk = [np.count_nonzero((start[rows] < time) & (time <= stop[rows])) for time in times]
         steps = np.column_stack([np.ones(3), [curve.survival, curve.lower, curve.upper]])
+        if not cases.is_new:
+            # Before any row stops, the first corrected limit holds too.
+            steps[1, 0] = curve.lower[0]
         observed = steps[:, curve.time.searchsorted(times, side="right")]
         # At 1 or 0 R's limits have no width. Wilson's count the rows still at risk, or those that failed.
         sizes = np.where(observed[0] == 1, at_risk, np.count_nonzero(status[rows]))
