@@ -79,7 +79,7 @@ def test_bad_depths(depths):
 
 def test_the_standard_error_against_survey(recorded):
     train, test = (sample_data(seed).assign(id=lambda data: data.index // 5) for seed in (1, 2))
-    fit = sample_fit("anova", train, groups="id", maxdepth=2)
+    fit = sample_fit("anova", train.eval("id = id + 1000"), groups="id", maxdepth=2)
     expected = recorded.value(
         "c(survey::SE(survey::svymean(~error, survey::svydesign(~id, weights = ~uneven, data = test))))",
         test=test.assign(error=(test["y"] - fit.predict(test)) ** 2),

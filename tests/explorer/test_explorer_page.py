@@ -207,7 +207,8 @@ def test_the_page_holds_no_rows_and_no_unused_levels(visit, tmp_path):
         [f"secret-row-{row}" for row in rows],
     )
     fit = rpart("y ~ .", data, groups="person", seed=1)
-    explorer = fit.explore(data.assign(region="north", y="a").iloc[:0:-2].reset_index(drop=True))
+    new = data.assign(region="north", y="a", person=data["person"] + "-new")
+    explorer = fit.explore(new.iloc[:0:-2].reset_index(drop=True))
     assert "secret" not in explorer.html
     assert not re.search(r"https?:|src=|href=|url\(", explorer.html)
     page = visit(explorer)
