@@ -114,7 +114,7 @@ def _as_groups(labels: Any) -> GroupedRows:
         # Arrow, polars and NumPy, in turn. Each gives None for a gap.
         listers = (getattr(labels, name, None) for name in ("to_pylist", "to_list", "tolist"))
         labels = np.fromiter(next((lister() for lister in listers if lister), labels), object)
-    codes, distinct = pd.factorize(labels)
+    codes, distinct = labels.factorize() if isinstance(labels, ExtensionArray) else pd.factorize(labels)
     return GroupedRows(codes.astype(np.int64), pd.Index(distinct, tupleize_cols=False))
 
 
