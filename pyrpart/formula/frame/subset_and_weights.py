@@ -115,7 +115,7 @@ def _as_groups(labels: Any) -> GroupedRows:
         listers = (getattr(labels, name, None) for name in ("to_pylist", "to_list", "tolist"))
         labels = np.fromiter(next((lister() for lister in listers if lister), labels), object)
     codes, distinct = labels.factorize() if isinstance(labels, ExtensionArray) else pd.factorize(labels)
-    return GroupedRows(codes.astype(np.int64), pd.Index(distinct, tupleize_cols=False))
+    return GroupedRows(codes.astype(np.int64), pd.Index(np.asarray(distinct, object), object))
 
 
 def read_groups(groups: Any, sources: Sources, index: pd.Index) -> GroupedRows:
