@@ -101,3 +101,16 @@ def test_new_rows_of_training_groups_earn_no_verdict(panel, tmp_path):
     with pytest.warns(RpartWarning, match=f"{shared} of the groups in newdata"):
         text = fit.report(tmp_path / "report.md", panel[1::2], sections=["summary"]).read_text("utf-8")
     assert f"share {shared} groups" in text and "cannot tell whether" in text
+
+
+@pytest.mark.parametrize("response", ["y", "two", "Surv(time, status)"])
+def test_new_rows_of_one_group_are_scored_without_limits(panel, new, response):
+    fit = rpart(f"{response} ~ x1", panel, maxdepth=1, **GROUPS)
+    one_site = new.assign(person=-1)
+    table = leaf_report(fit, one_site)
+    assert_allclose(table["observed"], leaf_report(fit, new)["observed"])
+    assert table[["lower", "upper"]].isna().all(axis=None)
+    if "Surv" in response:
+        assert np.isnan(compare_survival(fit, one_site).p_value)
+    with pytest.raises(ValueError, match="All the rows are in one group"):
+        rpart(f"{response} ~ x1", one_site, **GROUPS)

@@ -264,7 +264,10 @@ class SurvivalComparison(Result):
     def test(self) -> str:
         """The log-rank test in words."""
         if not self.df:
-            return "There is no log-rank test: it needs two leaves at risk at the time of some event."
+            return (
+                "There is no log-rank test: it needs two leaves at risk at the time of some event"
+                f"{', and two independent rows or groups' * self.is_robust}."
+            )
         if self.is_corrected:
             return f"Against trees grown on {N_SHUFFLES} shuffles of the outcomes, p = {self.p_value:.3f}" + (
                 ", which is the least that this test can give." if self.p_value < 1 / N_SHUFFLES else "."
@@ -336,6 +339,9 @@ def compare_leaves(
     is_corrected = correct and not cases.is_new
     robust = needs_sandwich(cases)
     test = log_rank(sets, robust)
+    if cases.sampling.groups is not None and cases.sampling.n_units < 2:
+        # One group's score is its own standard error, so the statistic would be 1 whatever the data.
+        test = test._replace(chisq=np.nan, df=0)
     estimates, errors = log_hazard_ratios(sets, reference, robust)
     freedom: Floats | float = np.inf
     if cases.frame.groups is not None:

@@ -307,6 +307,11 @@ class EvaluatedTerms:
         if not len(index):
             raise self.no_rows(len(full_index))
         weights = None if self.weights is None else checked_weights(self.weights.take(rows), index)
+        groups = None if self.groups is None else checked_groups(self.groups, rows, index)
+        if groups and len(groups.labels) < 2 <= len(index):
+            raise ValueError(
+                "All the rows are in one group. groups names the unit that was sampled, such as a person."
+            )
         offsets = [vector.take(rows).floats for _, vector in self.offsets]
         response, described = self._response(rows)
         variables, x = encode_predictors(self.predictors, len(self.index), rows)
@@ -322,7 +327,7 @@ class EvaluatedTerms:
             omitted,
             full_index,
             action == "exclude",
-            *(() if self.groups is None else checked_groups(self.groups, rows, index)),
+            *(groups or ()),
         )
 
     def _response(self, rows: Ints | None) -> tuple[Response, Variable]:

@@ -167,10 +167,6 @@ def checked_groups(groups: GroupedRows, rows: Ints | None, index: pd.Index) -> G
             f"groups are missing in rows {first_few(index[kept < 0])}. Give each of those rows its group, "
             "or a group of its own, or leave them out."
         )
-    if len(distinct) < 2 <= len(codes):
-        raise ValueError(
-            "All the rows are in one group. groups names the unit that was sampled, such as a person."
-        )
     return GroupedRows(codes.astype(np.int64), groups.labels[distinct])
 
 
