@@ -11,8 +11,7 @@ from pyrpart.api.echoed_call import echo_call
 from pyrpart.api.fit import Rpart
 from pyrpart.api.rpart import read_cost
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import whole_number
-from pyrpart.common.errors import first_few, import_extra, match_choice
+from pyrpart.common.errors import first_few, import_extra, match_choice, whole_number
 from pyrpart.formula import ModelFrame, Variable, array_frame
 from pyrpart.formula.columns.data_table import DataTable, as_table
 from pyrpart.formula.columns.vector import TIMES

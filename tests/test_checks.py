@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pyrpart.common.checks import positive_count, whole_number
+from pyrpart.common.errors import positive_count, whole_number
 
 
 @pytest.mark.parametrize(

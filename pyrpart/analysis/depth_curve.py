@@ -11,8 +11,7 @@ import pandas as pd
 from pyrpart.analysis.cases import observe, place, refuse_lone_weights
 from pyrpart.analysis.refitting import Procedure, chosen_folds, run_all, usable_jobs
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import require, whole_number
-from pyrpart.common.errors import keywords, match_choice, warn
+from pyrpart.common.errors import keywords, match_choice, require, warn, whole_number
 from pyrpart.engine.cart.xval import held_out_values
 from pyrpart.engine.job import Job
 from pyrpart.engine.records import Folds

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, FoldLabels, Ints
-from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import whole_number
 from pyrpart.engine.cart.cp_sequence import nested_subtrees
 from pyrpart.engine.quick_refits import QuickRefits
 from pyrpart.engine.records import FORCED_SPLIT, NOTHING_GIVEN, Given

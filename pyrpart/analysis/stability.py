@@ -11,8 +11,7 @@ import pandas as pd
 
 from pyrpart.analysis.refitting import Procedure, Seed, draw_repeats, draw_seeds, run_all, usable_jobs
 from pyrpart.common.arrays import LEFT, RIGHT, Floats
-from pyrpart.common.checks import positive_count
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import keywords, positive_count
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.common.checks import positive_count, require
-from pyrpart.common.errors import keywords, suggestion, warn
+from pyrpart.common.errors import keywords, positive_count, require, suggestion, warn
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor
 from pyrpart.formula.columns.vector import TIMES, Vector, logicals, numbers

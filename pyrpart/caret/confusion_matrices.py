@@ -12,8 +12,7 @@ import pandas as pd
 from pyrpart.caret.scores import as_classes, read_pair
 from pyrpart.caret.training import Train
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import require
-from pyrpart.common.errors import first_few, keywords, match_choice, suggestion
+from pyrpart.common.errors import first_few, keywords, match_choice, require, suggestion
 from pyrpart.formula.columns.levels import value_text
 from pyrpart.inference.confusion_and_roc import Confusion
 from pyrpart.methods.classification import MAX_CLASSES

@@ -11,8 +11,7 @@ import pandas as pd
 
 from pyrpart.caret.partitions import balanced_rows
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import require
-from pyrpart.common.errors import first_few, warn
+from pyrpart.common.errors import first_few, require, warn
 from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame, product_frame
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.vector import Vector, numbers

@@ -10,8 +10,7 @@ import pandas as pd
 
 from pyrpart.api.data_splits import other_rows, quantile_groups, rows_by_code
 from pyrpart.common.arrays import Ints
-from pyrpart.common.checks import positive_count, require
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import keywords, positive_count, require
 from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor

@@ -15,8 +15,7 @@ from pyrpart.caret.model_matrix import Design, balanced
 from pyrpart.caret.partitions import check_share
 from pyrpart.caret.scores import Predictions, Scores, default_summary, scorer, two_class_summary
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import positive_count, require
-from pyrpart.common.errors import first_few, keywords, match_choice, warn
+from pyrpart.common.errors import first_few, keywords, match_choice, positive_count, require, warn
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.kernels.threads import iterate_tasks

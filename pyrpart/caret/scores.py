@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import require
-from pyrpart.common.errors import first_few, keywords
+from pyrpart.common.errors import first_few, keywords, require
 from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor, used_levels

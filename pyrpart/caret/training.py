@@ -29,8 +29,7 @@ from pyrpart.caret.resampling import (
     train_control,
 )
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import positive_count, require
-from pyrpart.common.errors import first_few, keywords, match_choice
+from pyrpart.common.errors import first_few, keywords, match_choice, positive_count, require
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.kernels.threads import check_jobs

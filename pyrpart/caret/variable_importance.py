@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.caret.training import Train
-from pyrpart.common.checks import positive_count
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import keywords, positive_count
 from pyrpart.model.model import Model
 from pyrpart.model.router import runs
 from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new

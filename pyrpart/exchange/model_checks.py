@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyrpart.common.arrays import LEFT, NEITHER, RIGHT
-from pyrpart.common.checks import require
+from pyrpart.common.errors import require
 from pyrpart.model.model import Model
 from pyrpart.model.tree import Tree
 

@@ -14,8 +14,7 @@ from pyrpart.analysis.honest.corrections import corrections_of
 from pyrpart.analysis.honest.verdict import beats_no_split
 from pyrpart.analysis.node_totals import subtree_totals
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import field, list_field, require
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import field, keywords, list_field, require
 from pyrpart.common.writing import write_file
 from pyrpart.exchange.model_checks import MAX_BYTES, checked
 from pyrpart.formula import Recipe

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import field, list_field, require
-from pyrpart.common.errors import first_few, match_choice, suggestion
+from pyrpart.common.errors import field, first_few, list_field, match_choice, require, suggestion
 from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Margins, Share

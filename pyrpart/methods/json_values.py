@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import field, list_field, require
-from pyrpart.common.errors import warn
+from pyrpart.common.errors import field, list_field, require, warn
 from pyrpart.formula.columns.times import check_unit, from_pandas
 
 _WORDS = {"NaN": math.nan, "Inf": math.inf, "-Inf": -math.inf}

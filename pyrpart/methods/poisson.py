@@ -8,8 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import field, require
-from pyrpart.common.errors import match_choice
+from pyrpart.common.errors import field, match_choice, require
 from pyrpart.engine.records import POISSON, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Margins, Rate

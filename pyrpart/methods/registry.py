@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pyrpart.common.checks import field
-from pyrpart.common.errors import first_few, match_choice
+from pyrpart.common.errors import field, first_few, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import REGISTERED, Method

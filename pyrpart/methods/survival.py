@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import require
-from pyrpart.common.errors import warn
+from pyrpart.common.errors import require, warn
 from pyrpart.formula import ModelFrame
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import count_below, interpolate

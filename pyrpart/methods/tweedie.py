@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import field
+from pyrpart.common.errors import field
 from pyrpart.engine.records import TWEEDIE, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import PositiveMean

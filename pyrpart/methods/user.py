@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Floats, Ints, Rows
-from pyrpart.common.checks import list_field, require
-from pyrpart.common.errors import suggestion, warn
+from pyrpart.common.errors import list_field, require, suggestion, warn
 from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
 from pyrpart.engine.records import USER, Target
 from pyrpart.formula import ModelFrame

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import require
+from pyrpart.common.errors import require
 
 #: R's names for the columns.
 CP_COLUMNS = ("CP", "nsplit", "rel error", "xerror", "xstd")

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints, Sides
-from pyrpart.common.checks import whole_number
-from pyrpart.common.errors import first_few
+from pyrpart.common.errors import first_few, whole_number
 
 
 @dataclass(frozen=True, eq=False)

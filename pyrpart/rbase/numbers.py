@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import whole_number
 
 #: The most significant digits that R prints.
 MAX_DIGITS = 22

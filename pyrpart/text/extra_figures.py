@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import whole_number
 from pyrpart.model.model import Model
 from pyrpart.text.wording import MOST_DIGITS, USUAL_DIGITS
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.common.arrays import Ints
-from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import whole_number
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.methods.base import Method
 from pyrpart.model.model import Model

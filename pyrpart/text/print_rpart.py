@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.common.checks import whole_number
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import keywords, whole_number
 from pyrpart.model.model import Model
 from pyrpart.model.pruning import prune
 from pyrpart.rbase.numbers import check_digits, format_vector

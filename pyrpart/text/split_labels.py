@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.common.arrays import LEFT, RIGHT
-from pyrpart.common.checks import whole_number
-from pyrpart.common.errors import first_few, keywords, warn
+from pyrpart.common.errors import first_few, keywords, warn, whole_number
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import check_digits, format_g

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import whole_number
+from pyrpart.common.errors import whole_number
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model, Training

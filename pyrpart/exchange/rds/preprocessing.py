@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import require
-from pyrpart.common.errors import first_few
+from pyrpart.common.errors import first_few, require
 from pyrpart.exchange.rds.r_objects import RValue
 from pyrpart.exchange.rds.r_terms import as_time, term_variables, time_kind, with_levels
 from pyrpart.formula import Recipe, Variable

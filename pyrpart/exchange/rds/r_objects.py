@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.checks import require
+from pyrpart.common.errors import require
 from pyrpart.exchange.model_checks import MAX_BYTES
 from pyrpart.formula.expressions.syntax import spaced
 from pyrpart.rbase.calls import binary_precedence, quote_name

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import require
-from pyrpart.common.errors import first_few, import_extra, suggestion, warn
+from pyrpart.common.errors import first_few, import_extra, require, suggestion, warn
 from pyrpart.exchange.model_checks import checked
 from pyrpart.exchange.model_files import read_file
 from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, raw_variable

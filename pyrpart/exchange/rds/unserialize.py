@@ -13,8 +13,7 @@ from rdata.parser._ascii import ParserASCII
 from rdata.parser._parser import Parser
 from rdata.parser._xdr import ParserXDR
 
-from pyrpart.common.checks import require
-from pyrpart.common.errors import import_extra
+from pyrpart.common.errors import import_extra, require
 from pyrpart.exchange.model_checks import MAX_BYTES
 
 #: R's kinds of compression, by their first bytes.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import positive_count
+from pyrpart.common.errors import positive_count
 from pyrpart.model.cp_table import one_se_threshold
 from pyrpart.plots.canvas import ACCENT, LITERAL, WARM, axes_or_new, label_axes, panels_or_new
 from pyrpart.plots.lettering import folded, shortened

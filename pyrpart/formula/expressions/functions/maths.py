@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.checks import whole_number
-from pyrpart.common.errors import match_choice
+from pyrpart.common.errors import match_choice, whole_number
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import text_number
 from pyrpart.formula.columns.vector import (
