@@ -9,7 +9,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import require
-from pyrpart.exchange.model_checks import MAX_BYTES
+from pyrpart.exchange.model_files import MAX_BYTES
 from pyrpart.formula.expressions.syntax import spaced
 from pyrpart.rbase.calls import binary_precedence, quote_name
 from pyrpart.rbase.numbers import as_character, format_number

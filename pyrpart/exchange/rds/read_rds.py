@@ -12,8 +12,7 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, import_extra, require, suggestion, warn
-from pyrpart.exchange.model_checks import checked
-from pyrpart.exchange.model_files import read_file
+from pyrpart.exchange.model_files import check_model, read_file
 from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, raw_variable
 from pyrpart.exchange.rds.r_objects import NUMBER_KINDS, RValue, code_text, codec, whole_numbers
 from pyrpart.exchange.rds.r_terms import level_names, read_recipe, response_variable, with_times
@@ -128,7 +127,8 @@ def read_fit(fit: RValue, rows: RValue | None = None) -> Model:
         n_omitted=len(fit["na.action"]),
         training=None,
     )
-    model = _laid_out_as(checked(model), csplit, table[:, 3])
+    check_model(model)
+    model = _laid_out_as(model, csplit, table[:, 3])
     if _has_false_xerror(model):
         # R's printouts keep its numbers. Reports, plots and the choice rules read this table instead.
         return replace(model, unpruned_cp_table=replace(model.subtrees, xerror=None, xstd=None))

@@ -14,7 +14,7 @@ from rdata.parser._parser import Parser
 from rdata.parser._xdr import ParserXDR
 
 from pyrpart.common.errors import import_extra, require
-from pyrpart.exchange.model_checks import MAX_BYTES
+from pyrpart.exchange.model_files import MAX_BYTES
 
 #: R's kinds of compression, by their first bytes.
 _COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}
