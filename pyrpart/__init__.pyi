@@ -49,12 +49,12 @@ from .rbase.random import runif as runif
 from .rbase.random import sample as sample
 from .rbase.random import set_seed as set_seed
 from .reports.report import report as report
-from .text.print_rpart import print_rpart as print_rpart
-from .text.printcp import printcp as printcp
+from .text.labels import labels as labels
+from .text.labels import path_rpart as path_rpart
+from .text.printouts import print_rpart as print_rpart
+from .text.printouts import printcp as printcp
+from .text.printouts import summary as summary
 from .text.rpart_rules import rpart_predict as rpart_predict
 from .text.rpart_rules import rpart_rules as rpart_rules
-from .text.split_labels import labels as labels
-from .text.split_labels import path_rpart as path_rpart
-from .text.summary import summary as summary
 
 __version__: str

@@ -56,8 +56,8 @@ def imports():
 
 
 def test_every_form_of_import_is_seen():
-    source = "import os, pyrpart.api\nfrom pyrpart import rpart\ndef f():\n from pyrpart.text import summary"
-    assert imported_by(source) == {"pyrpart.api", "pyrpart", "pyrpart.text.summary"}
+    source = "import os, pyrpart.api\nfrom pyrpart import rpart\ndef f():\n from pyrpart.text import labels"
+    assert imported_by(source) == {"pyrpart.api", "pyrpart", "pyrpart.text.labels"}
 
 
 def test_every_part_has_a_layer():

@@ -14,7 +14,7 @@ from pyrpart.engine.scheduling import growing
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
 from pyrpart.model.cp_table import RULES, CpTable, choose_row
-from pyrpart.model.given_splits import forced_part
+from pyrpart.model.forcing import forced_part
 from pyrpart.model.growing import folds_of, make_cp_table, make_job, random_labels
 from pyrpart.model.model import Model
 from pyrpart.plots.charts.analysis_charts import plot_repeats

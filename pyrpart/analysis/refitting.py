@@ -20,7 +20,7 @@ from pyrpart.kernels.threads import check_jobs, iterate_tasks
 from pyrpart.methods.base import Method
 from pyrpart.model.control import DEFAULT, Control, read_folds
 from pyrpart.model.cp_table import RULES
-from pyrpart.model.given_splits import forced_part
+from pyrpart.model.forcing import forced_part
 from pyrpart.model.growing import grow_model, quick_refit, quick_refits
 from pyrpart.model.model import ForcedSplit, Model, Pruning
 from pyrpart.model.pruning import prune

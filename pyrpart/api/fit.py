@@ -183,12 +183,12 @@ class Rpart(Verbs):
 
     # Like the verbs, the code that writes text is imported only once it is needed.
     def __repr__(self) -> str:
-        from pyrpart.text.print_rpart import tree_text
+        from pyrpart.text.printouts import tree_text
 
         return tree_text(self)
 
     def _repr_html_(self) -> str:
-        from pyrpart.text.display import fit_html
+        from pyrpart.text.printouts import fit_html
 
         return fit_html(self)
 

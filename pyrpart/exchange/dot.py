@@ -8,8 +8,8 @@ from pyrpart.plots.box_colours import WHITE, is_dark, node_colours
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
 from pyrpart.text.exact_words import ExactWords
-from pyrpart.text.picture_labels import captions
-from pyrpart.text.wording import label_digits
+from pyrpart.text.labels import captions
+from pyrpart.text.rounding import label_digits
 
 # Graphviz reads backslash sequences and HTML entities even in a plain string.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})

@@ -23,7 +23,7 @@ from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.cp_table import RULES, CpTable
 from pyrpart.model.model import Corrections, Edit, ForcedSplit, Model, Pruning, Snipping, node_moments
 from pyrpart.model.tree import Splits, Tree
-from pyrpart.text.wording import cut_ranges
+from pyrpart.text.rounding import cut_ranges
 
 FORMAT = "pyrpart model"
 VERSION = 3

@@ -11,7 +11,7 @@ from pyrpart.common.errors import keywords
 from pyrpart.engine.cart.xval import held_out_values
 from pyrpart.engine.scheduling import growing
 from pyrpart.model.control import read_folds
-from pyrpart.model.given_splits import forced_part
+from pyrpart.model.forcing import forced_part
 from pyrpart.model.growing import draw_labels, folds_of, make_job
 from pyrpart.model.model import Model
 

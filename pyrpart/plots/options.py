@@ -12,7 +12,7 @@ import numpy as np
 from pyrpart.common.errors import Function, keywords, suggestion
 from pyrpart.plots.canvas import R_DEVICES, R_SPACING, WARM
 from pyrpart.rbase.colours import is_rgb
-from pyrpart.text.picture_labels import NodeFun, SplitFun, captions
+from pyrpart.text.labels import NodeFun, SplitFun, captions
 
 # How an option of a picture is declared: once, with its type, its default and its meaning.
 # A group of options is a ``TypedDict``, which editors and type checkers read through ``Unpack``. Each

@@ -27,7 +27,7 @@ from pyrpart.plots.tree.rpart_plot import rpart_plot
 from pyrpart.plots.tree.sideways import SIDEWAYS_OPTIONS, sideways_tree
 from pyrpart.reports.document import DOTS, PAGE_HEIGHT, PAGE_WIDTH
 from pyrpart.text.exact_words import ExactWords
-from pyrpart.text.picture_labels import captions
+from pyrpart.text.labels import captions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

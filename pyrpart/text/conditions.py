@@ -1,12 +1,16 @@
 """What a split says about its variable. Labels, rules, pictures and SQL all start from here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from string import ascii_letters
 
 import numpy as np
 
-from pyrpart.common.arrays import LEFT, RIGHT
+from pyrpart.common.arrays import LEFT, RIGHT, Ints
+from pyrpart.common.errors import whole_number
+from pyrpart.formula import Variable
 from pyrpart.model.model import Model
+from pyrpart.rbase.printing import abbreviate
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,3 +76,44 @@ def by_variable(
         for var, each in path.items():
             tested[var][position] = each
     return tested
+
+
+def shorten(names: Sequence[str], length: int) -> list[str]:
+    """Distinct names in full (0), abbreviated (above 0), or cut as short as keeps them distinct (below 0).
+
+    >>> shorten(["setosa", "versicolor", "virginica"], -1)
+    ['se', 've', 'vi']
+    """
+    if length >= 0:
+        return abbreviate(names, length) if length else list(names)
+    distinct = len(set(names))
+    keep = -length
+    while len({name[:keep] for name in names}) < distinct:
+        keep += 1
+    return [name[:keep] for name in names]
+
+
+def variable_names(fit: Model, variables: Ints, varlen: int) -> dict[int, str]:
+    """Names that tell these variables apart, by position in ``fit.variables``."""
+    used = list(dict.fromkeys(variables.tolist()))
+    names = shorten([fit.variables[var].label for var in used], whole_number("varlen", varlen))
+    return dict(zip(used, names, strict=True))
+
+
+def level_lister(variable: Variable, faclen: int, facsep: str) -> Callable[[Sequence[int]], str]:
+    """A function that lists the levels at some positions. ``faclen=1`` gives letters, run together."""
+    faclen = whole_number("faclen", faclen)
+    if faclen == 1 and len(variable.levels) > len(ascii_letters):
+        raise ValueError(
+            f"faclen=1 writes levels as letters, but {variable.label} has {len(variable.levels)} levels "
+            f"and there are {len(ascii_letters)} letters. Use another faclen."
+        )
+    names = ascii_letters if faclen == 1 else shorten(variable.levels, faclen)
+    separator = "" if faclen == 1 else facsep
+    return lambda positions: separator.join(map(names.__getitem__, positions))
+
+
+def is_flag(fit: Model, var: int, roundint: bool) -> bool:
+    """Whether splits read ``x = 0`` and ``x = 1``: a logical, or a number that was only ever 0 or 1."""
+    variable = fit.variables[var]
+    return variable.kind == "logical" or (bool(roundint) and variable.binary and variable.kind == "number")

@@ -11,8 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pyrpart.common.errors import first_few
-from pyrpart.model.model import Model
-from pyrpart.text.print_rpart import headings, listing_rows, size_text
 
 # A fit as HTML, and the pieces that notebook displays share. All text is escaped.
 
@@ -60,29 +58,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence
 def left_out(total: int, remedy: str) -> str:
     """A note on the nodes past ``MAX_NODES``, if there are any."""
     return paragraph(f"{total - MAX_NODES:,} more nodes are not shown. {remedy}") if total > MAX_NODES else ""
-
-
-def fit_html(fit: Model) -> str:
-    """The call, and the listing that ``print`` gives as a table."""
-    rows = listing_rows(fit, times=True)
-    cells = [
-        (
-            f"{row.number})",
-            "\u2003" * row.depth + row.split,
-            str(row.n),
-            row.risk,
-            row.value,
-            "*" * row.is_leaf,
-        )
-        for row in rows[:MAX_NODES]
-    ]
-    parts = [
-        preformatted(fit.call),
-        paragraph(size_text(fit)),
-        table([*headings(fit), "leaf"], cells, left=[1, 4] if fit.splitter.has_classes else [1]),
-        left_out(len(rows), "print(fit) lists them all."),
-    ]
-    return f"<div>{''.join(parts)}</div>"
 
 
 # A DataFrame for results, in which rules are shown whole and users' text stays text.

@@ -16,8 +16,8 @@ from pyrpart.formula.columns import times
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import check_digits, format_number
-from pyrpart.text.conditions import Condition, path_conditions
-from pyrpart.text.wording import ALL_DIGITS, exact_ranges, is_flag, whole_cut
+from pyrpart.text.conditions import Condition, is_flag, path_conditions
+from pyrpart.text.rounding import ALL_DIGITS, exact_ranges, whole_cut
 
 #: What could be taken for the end of a sentence, a break in a list, or a word that rules are made of.
 _MISREADABLE = re.compile(r"[?!,;]|[:.]$|^\s|\s$|^$| (or|and|is|&|[<>]=?|=|≥) ")

@@ -9,7 +9,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import whole_number
 from pyrpart.model.model import Model
-from pyrpart.text.wording import MOST_DIGITS, USUAL_DIGITS
+from pyrpart.text.rounding import MOST_DIGITS, USUAL_DIGITS
 
 #: Added to ``extra`` to ask for each node's share of the observations as well.
 PERCENT = 100

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pyrpart import force_split, rpart
-from pyrpart.text.printcp import cp_text
+from pyrpart.text.printouts import cp_text
 from tests.engine.test_search import without
 
 pytestmark = pytest.mark.filterwarnings("ignore:The tree has no split")

@@ -17,7 +17,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from pyrpart import RpartWarning, datasets, labels, load, read_rds, rpart, rpart_plot, summary
 from pyrpart.exchange import model_files
 from pyrpart.exchange.model_files import save
-from pyrpart.text.printcp import cp_text
+from pyrpart.text.printouts import cp_text
 from tests.exchange.saved_fits import FITS, FIXTURES, elaborate_fit, forced_fit, r_code
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))

@@ -7,7 +7,7 @@ import pytest
 
 import pyrpart
 from pyrpart.plots.options import IGNORED, WORDING, Options, settled
-from pyrpart.text.picture_labels import captions
+from pyrpart.text.labels import captions
 
 PICTURES = ["rpart_plot", "prp", "fancy_rpart_plot", "plot_rpart", "text_rpart", "post", "plot_party"]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pyrpart import datasets, rpart
-from pyrpart.text.picture_labels import captions
+from pyrpart.text.labels import captions
 from tests.text.label_cases import (
     EXAMPLES,
     NO_SPLIT,

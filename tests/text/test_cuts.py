@@ -8,8 +8,8 @@ import pytest
 
 from pyrpart import datasets, labels, load, rnorm, rpart, rpart_predict, rpart_rules, set_seed
 from pyrpart.text.exact_words import leaf_clauses
-from pyrpart.text.picture_labels import captions
-from pyrpart.text.wording import cut_ranges
+from pyrpart.text.labels import captions
+from pyrpart.text.rounding import cut_ranges
 from tests.text.label_cases import EXAMPLES
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from pyrpart import datasets, rpart, summary
 from pyrpart.model.model import ForcedSplit
-from pyrpart.text.display import fit_html
+from pyrpart.text.printouts import fit_html
 
 DISPLAYS = [fit_html, lambda fit: summary(fit)._repr_html_()]
 

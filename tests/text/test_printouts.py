@@ -9,7 +9,7 @@ import pytest
 
 import pyrpart
 from pyrpart import RpartWarning, datasets, labels, path_rpart, print_rpart, printcp, rpart, summary
-from pyrpart.text.split_labels import plain_labels
+from pyrpart.text.labels import plain_labels
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
 PRINTOUTS = "print(fit); summary(fit); printcp(fit)"

@@ -14,7 +14,7 @@ from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, chart_keywords, labe
 from pyrpart.plots.options import Colour, line_style
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import as_character, signif
-from pyrpart.text.printcp import printcp
+from pyrpart.text.printouts import printcp
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,7 +15,7 @@ from pyrpart.plots.tree.artists import SHOULDER, Pen, Piece, Stack
 from pyrpart.plots.tree.highlight import CasePath
 from pyrpart.plots.tree.layout import Skeleton
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.picture_labels import Captions
+from pyrpart.text.labels import Captions
 
 #: In layout units: the width of a line for ``lwd=1``, and the radius of a corner for ``round=1``.
 _LINE_WIDTH = 0.8

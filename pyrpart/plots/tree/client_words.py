@@ -7,10 +7,16 @@ import numpy as np
 
 from pyrpart.model.model import Model
 from pyrpart.plots.options import Options
-from pyrpart.text.conditions import Condition, branch_conditions, path_conditions
+from pyrpart.text.conditions import (
+    Condition,
+    branch_conditions,
+    level_lister,
+    path_conditions,
+    variable_names,
+)
 from pyrpart.text.exact_words import ExactWords, quoted
-from pyrpart.text.picture_labels import captions
-from pyrpart.text.wording import label_digits, level_lister, variable_names
+from pyrpart.text.labels import captions
+from pyrpart.text.rounding import label_digits
 
 #: R's options for conditions, as our own pictures set them.
 OWN_WORDING = {"facsep": ", ", "ge": " ≥ "}

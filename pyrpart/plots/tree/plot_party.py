@@ -26,7 +26,7 @@ from pyrpart.plots.tree.highlight import route_of
 from pyrpart.plots.tree.leaf_charts import LINE_COLOUR, Axis, Box, ClassBars, Panel, Sheet, Steps, value_axis
 from pyrpart.text.exact_words import quoted
 from pyrpart.text.extra_figures import classes
-from pyrpart.text.picture_labels import Captions
+from pyrpart.text.labels import Captions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -21,8 +21,7 @@ from pyrpart.plots.tree.artists import Branches
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import FULL_SIZE, check_size, draw
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.picture_labels import Captions
-from pyrpart.text.split_labels import labels, plain_labels
+from pyrpart.text.labels import Captions, labels, plain_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

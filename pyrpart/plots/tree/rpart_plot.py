@@ -24,7 +24,7 @@ from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import check_size, draw, legend_entries
 from pyrpart.plots.tree.highlight import route_of
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.picture_labels import Captions, captions
+from pyrpart.text.labels import Captions, captions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,7 +15,7 @@ from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import counted, counts, decimals, percent
 from pyrpart.reports.sections.leaves import MOST_CLASSES
 from pyrpart.text.display import MAX_NODES
-from pyrpart.text.summary import summary
+from pyrpart.text.printouts import summary
 
 _MOST_PREDICTORS = 15
 #: The characters of a fixed-width font that fit across a page. LaTeX would let a longer line run off it.

@@ -1,26 +1,250 @@
-"""R's summary of a fit, with its paragraph for each node."""
+"""What R prints for a fit: its listing, ``printcp`` and ``summary``."""
 
 import math
 import os
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from pyrpart.common.arrays import LEFT, Ints
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import keywords, whole_number
 from pyrpart.common.writing import write_file
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.model.model import Model
+from pyrpart.model.pruning import prune
+from pyrpart.rbase.collation import sort_text
 from pyrpart.rbase.numbers import as_character, check_digits, format_number, format_vector, r_round, signif
-from pyrpart.rbase.printing import format_strings, named_vector_lines
+from pyrpart.rbase.printing import format_strings, matrix_lines, named_vector_lines, vector_lines
 from pyrpart.rbase.sums import r_sum
 from pyrpart.text import display
 from pyrpart.text.extra_figures import classes
-from pyrpart.text.print_rpart import size_text
-from pyrpart.text.printcp import cp_columns, cp_table_lines
-from pyrpart.text.wording import each_g, format_signif
+from pyrpart.text.labels import MAX_CHARACTERS, branch_labels
+from pyrpart.text.rounding import each_g, format_signif
+
+
+class Row(NamedTuple):
+    """One node of the listing."""
+
+    number: int
+    depth: int
+    split: str
+    n: int
+    risk: str
+    value: str
+    is_leaf: bool
+
+
+def size_text(fit: Model) -> str:
+    """The line that counts the rows used and dropped."""
+    n = fit.tree.n[0]
+    omitted = fit.n_omitted
+    if not omitted:
+        return f"n= {n} "
+    return f"n={n} ({omitted} observation{'s' * (omitted > 1)} deleted due to missingness)"
+
+
+def headings(fit: Model) -> list[str]:
+    """The names of the listing's columns."""
+    return ["node)", "split", "n", *fit.splitter.printed_columns]
+
+
+def _fitted_values(fit: Model, digits: int, nsmall: int) -> list[str]:
+    if own := fit.splitter.own_text("print", fit.tree, np.arange(len(fit.tree)), digits, False):
+        return own
+    if not fit.splitter.has_classes:
+        return format_signif(fit.tree.value[:, 0].tolist(), digits)
+    figures = classes(fit)
+    k = len(figures.names)
+    flat = figures.probabilities.ravel()
+    cells = format_vector(flat, digits, nsmall) if k < 5 else each_g(flat, 2)
+    return [f"{name} ({' '.join(cells[i * k : (i + 1) * k])})" for i, name in enumerate(figures.fitted_names)]
+
+
+def listing_rows(
+    fit: Model, minlength: int = 0, digits: int = 7, nsmall: int | None = None, times: bool = False
+) -> list[Row]:
+    """The listing's cells. With ``times``, a cut on a date or duration shows as one."""
+    tree = fit.tree
+    digits = check_digits(digits)
+    decimals = min(20, digits) if nsmall is None else whole_number("nsmall", nsmall, (0, 20))
+    columns = (
+        tree.number.tolist(),
+        tree.depth.tolist(),
+        branch_labels(fit, digits, minlength, times),
+        tree.n.tolist(),
+        format_signif(tree.dev.tolist(), digits),
+        _fitted_values(fit, digits, decimals),
+        tree.is_leaf.tolist(),
+    )
+    return list(map(Row._make, zip(*columns, strict=True)))
+
+
+def tree_text(
+    fit: Model,
+    minlength: int = 0,
+    spaces: int = 2,
+    cp: float | None = None,
+    digits: int = 7,
+    nsmall: int | None = None,
+) -> str:
+    """What ``print_rpart`` prints, without the last newline."""
+    if cp is not None:
+        fit = prune(fit, cp)
+    step = " " * whole_number("spaces", spaces, (0, MAX_CHARACTERS))
+    width = len(str(fit.tree.number.max()))
+    lines = [
+        f"{step * depth}{number:{width}}) {split} {n} {risk} {value} {'*' if is_leaf else ' '}"
+        for number, depth, split, n, risk, value, is_leaf in listing_rows(fit, minlength, digits, nsmall)
+    ]
+    return "\n".join(
+        [size_text(fit), "", ", ".join(headings(fit)), "      * denotes terminal node", "", *lines]
+    )
+
+
+@keywords()
+def print_rpart(
+    fit: Model,
+    minlength: int = 0,
+    spaces: int = 2,
+    cp: float | None = None,
+    digits: int = 7,
+    nsmall: int | None = None,
+) -> None:
+    """Print a tree with the options of R's ``print.rpart``. ``print(fit)`` uses the defaults.
+
+    Parameters
+    ----------
+    fit : Rpart
+    minlength : int, default 0
+        0 spells out factor levels, 1 shows them as a, b, c, and more abbreviates them.
+    spaces : int, default 2
+        The indent for each level of depth.
+    cp : float, optional
+        Show the tree as pruned at this complexity.
+    digits : int, default 7
+        Significant digits.
+    nsmall : int, optional
+        The fewest decimals in a class probability, by default ``digits``.
+
+    Returns
+    -------
+    None
+        The text is printed.
+
+    Raises
+    ------
+    ValueError
+        If a number of digits or of characters is out of range.
+
+    See Also
+    --------
+    summary : Each node's competitors and surrogates too.
+    rpart_rules : A rule for each leaf.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, print_rpart, rpart
+    >>> fit = rpart("Kyphosis ~ Age + Number + Start", datasets.load("kyphosis"))
+    >>> print_rpart(fit, cp=0.1, digits=2)  # doctest: +NORMALIZE_WHITESPACE
+    n= 81
+    <BLANKLINE>
+    node), split, n, loss, yval, (yprob)
+          * denotes terminal node
+    <BLANKLINE>
+    1) root 81 17 absent (0.790 0.210)
+      2) Start>=8.5 62  6 absent (0.903 0.097) *
+      3) Start< 8.5 19  8 present (0.421 0.579) *
+    """
+    print(tree_text(fit, minlength, spaces, cp, digits, nsmall))
+
+
+def cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
+    """The table's formatted columns, by name."""
+    columns = fit.subtrees.columns()
+    cells = {name: format_vector(column.astype(np.float64), digits) for name, column in columns.items()}
+    # Nothing in this table is missing. A figure is undefined, as is the spread of an infinite error.
+    return {name: _with_nan(column) for name, column in cells.items()}
+
+
+def _with_nan(cells: list[str]) -> list[str]:
+    named = ["NaN" if cell.endswith("NA") else cell for cell in cells]
+    width = max(map(len, named))
+    return [cell.rjust(width) for cell in named]
+
+
+def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:
+    numbers = list(map(str, range(1, len(columns["CP"]) + 1)))
+    return matrix_lines(list(columns.values()), numbers, list(columns))
+
+
+def cp_text(fit: Model, digits: int = 5) -> str:
+    """What ``printcp`` prints, without the last newline."""
+    tree = fit.tree
+    digits = check_digits(digits)
+    used = np.unique(tree.primary_vars).tolist()
+    risk = tree.dev.item(0)
+    n = tree.n.item(0)
+    title = fit.splitter.printed_title
+    lines = [
+        *(["", f"{title}:"] if title else []),
+        fit.printed_call,
+        "",
+        "Variables actually used in tree construction:",
+        *vector_lines(sort_text(fit.variables[var].label for var in used)),
+        "",
+        f"Root node error: {format_number(risk, digits)}/{n} = {format_number(risk / n, digits)}",
+        "",
+        size_text(fit),
+        "",
+        *cp_table_lines(cp_columns(fit, digits)),
+    ]
+    return "\n".join(lines)
+
+
+@keywords()
+def printcp(fit: Model, digits: int = 5) -> None:
+    """Print the table of optimal prunings, as R's ``printcp`` does. ``fit.cptable`` holds its numbers.
+
+    Parameters
+    ----------
+    fit : Rpart
+    digits : int, default 5
+        Significant digits.
+
+    Returns
+    -------
+    None
+        The text is printed.
+
+    Raises
+    ------
+    ValueError
+        If ``digits`` is out of range.
+
+    See Also
+    --------
+    plotcp : The same table as a chart.
+    prune : The subtree of one of its rows.
+
+    Examples
+    --------
+    >>> from pyrpart import datasets, printcp, rpart
+    >>> cars = datasets.load("car.test.frame")
+    >>> printcp(rpart("Mileage ~ Weight", cars, xval=0))  # doctest: +ELLIPSIS
+    <BLANKLINE>
+    Regression tree:
+    ...
+            CP nsplit rel error
+    1 0.595349      0   1.00000
+    2 0.134528      1   0.40465
+    3 0.012828      2   0.27012
+    4 0.010000      3   0.25729
+    """
+    print(cp_text(fit, digits))
+
 
 #: The letters for ``LEFT``, ``NEITHER`` and ``RIGHT``.
 _LETTERS = np.frombuffer(b"L-R", np.uint8)
@@ -264,3 +488,26 @@ def summary(
     if file is not None:
         write_file(file, f"{result}\n")
     return result
+
+
+def fit_html(fit: Model) -> str:
+    """The call, and the listing that ``print`` gives as a table."""
+    rows = listing_rows(fit, times=True)
+    cells = [
+        (
+            f"{row.number})",
+            "\u2003" * row.depth + row.split,
+            str(row.n),
+            row.risk,
+            row.value,
+            "*" * row.is_leaf,
+        )
+        for row in rows[: display.MAX_NODES]
+    ]
+    parts = [
+        display.preformatted(fit.call),
+        display.paragraph(size_text(fit)),
+        display.table([*headings(fit), "leaf"], cells, left=[1, 4] if fit.splitter.has_classes else [1]),
+        display.left_out(len(rows), "print(fit) lists them all."),
+    ]
+    return f"<div>{''.join(parts)}</div>"
