@@ -16,6 +16,7 @@ LAYERS = [
     ("formula.columns",),
     ("formula.expressions",),
     ("formula.frame", "formula"),
+    ("model.tree",),
     ("methods",),
     ("model",),
     ("text",),

@@ -11,7 +11,8 @@ from pyrpart.common.errors import warn
 from pyrpart.engine.records import ANOVA, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Mean
-from pyrpart.methods.base import Cases, Method, Metric, Nodes, engine_weights, read_parms, single_response
+from pyrpart.methods.base import Cases, Method, Metric, engine_weights, read_parms, single_response
+from pyrpart.model.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Anova(Method):
         "bias": Metric("Mean predicted less observed"),
         "calibration_slope": Metric("Calibration slope", "fraction"),
     }
+    headline_metrics = ("rmse", "r2")
 
     is_least_squares = True
     offset_role = "added"
@@ -70,9 +72,5 @@ class Anova(Method):
             "bias": np.average(prediction - y, weights=weights),
         }
 
-    @property
-    def headline_metrics(self) -> tuple[str, ...]:
-        return ("rmse", "r2")
-
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
+    def recorded_sums(self, tree: Tree, moments: Floats | None) -> tuple[Floats, Floats]:
         return np.column_stack([tree.value[:, 0] * tree.wt, tree.wt]), tree.dev

@@ -10,14 +10,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.common.errors import first_few, match_choice
-from pyrpart.engine.criteria.unit_deviance import deviances
+from pyrpart.common.errors import first_few, match_choice, require
 from pyrpart.engine.criteria.user_written import Adviser
 from pyrpart.engine.records import Target
 from pyrpart.formula import ModelFrame
@@ -25,14 +24,13 @@ from pyrpart.formula.expressions.operators import from_libm
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.inference.intervals import IntervalEstimate, Margins, Sampling
 from pyrpart.methods.priors_and_losses import Classes
+from pyrpart.model.tree import Tree
 
 # Checks of ``parms``, the response and the offset that several methods share.
 
-_UNWEIGHTED = np.empty(0)
-
 
 def engine_weights(frame: ModelFrame) -> Floats:
-    return _UNWEIGHTED if frame.weights is None else frame.weights
+    return np.empty(0) if frame.weights is None else frame.weights
 
 
 def read_parms(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
@@ -41,11 +39,8 @@ def read_parms(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
         return {}
     if not isinstance(parms, Mapping):
         raise TypeError(f"parms must be a dict with keys among {first_few(known)}, not {parms!r}.")
-    return {
-        match_choice("Each name in parms", name, known): value
-        for name, value in parms.items()
-        if value is not None
-    }
+    given = {name: value for name, value in parms.items() if value is not None}
+    return {match_choice("Each name in parms", name, known): value for name, value in given.items()}
 
 
 def refuse_rows(frame: ModelFrame, bad: Bools, rule: str) -> None:
@@ -142,23 +137,6 @@ class Cases:
     def totals(self, columns: Floats, n_nodes: int) -> Floats:
         """``total`` for each column of a table."""
         return np.column_stack([self.total(column, n_nodes) for column in columns.T])
-
-
-class Nodes(Protocol):
-    """What a method may read of a ``Tree``. A node's left child comes straight after it."""
-
-    @property
-    def n(self) -> Ints: ...
-    @property
-    def wt(self) -> Floats: ...
-    @property
-    def dev(self) -> Floats: ...
-    @property
-    def value(self) -> Floats: ...
-    @property
-    def right(self) -> Ints: ...
-    @property
-    def is_leaf(self) -> Bools: ...
 
 
 class Totals(NamedTuple):
@@ -268,6 +246,12 @@ class Method(ABC):
     offset_role: ClassVar[Literal["added", "multiplies"] | None] = None
     #: Whether the root's risk can be 0 although the response varies.
     may_have_no_risk: ClassVar[bool] = False
+    #: Whether it can score a row, as cross-validation and ``evaluate`` need.
+    has_error: bool = True
+    #: Unless this is 0, each node's prediction is pulled toward the root's.
+    shrink: float = 0.0
+    #: Whether ``own_text("text", ...)`` also fills the boxes of ``rpart_plot``.
+    labels_pictures: bool = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -284,18 +268,14 @@ class Method(ABC):
         """The levels, labels, prior and loss of a method that has classes."""
         return None
 
-    @property
-    def has_error(self) -> bool:
-        """Whether it can score a row, as cross-validation and ``evaluate`` need."""
-        return True
-
     def require_error(self, feature: str) -> None:  # noqa: B027
         """Unless ``has_error``, raise an error that says how to make ``feature`` work."""
 
-    @property
-    def is_shrunk(self) -> bool:
-        """Whether each node's prediction is pulled toward the root's."""
-        return False
+    def own_text(
+        self, use: Literal["print", "summary", "text"], tree: Tree, nodes: Ints, digits: int, use_n: bool
+    ) -> list[str] | None:
+        """A text for each of these positions in the tree, in words of its own. None gives the usual one."""
+        return None
 
     # Setting up
 
@@ -351,19 +331,6 @@ class Method(ABC):
     def importance(self, improve: Floats, risk: Floats) -> Floats:
         """What primary splits earn their predictors, from their ``improve`` and their nodes' risks."""
         return improve
-
-    # Describing nodes in words of its own
-
-    def own_text(
-        self, use: Literal["print", "summary", "text"], tree: Nodes, nodes: Ints, digits: int, use_n: bool
-    ) -> list[str] | None:
-        """A text for each of these positions in the tree, or None to have the usual one."""
-        return None
-
-    @property
-    def labels_pictures(self) -> bool:
-        """Whether ``own_text("text", ...)`` also fills the boxes of ``rpart_plot``."""
-        return False
 
     # Scoring rows
 
@@ -422,20 +389,23 @@ class Method(ABC):
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:
-        """The one or two of ``metrics`` to quote first, the more important first."""
+        """Those of ``metrics`` to quote first, the most important first."""
         return ("mean_error",)
 
     # What was observed in the leaves
 
     #: The family of intervals for what a node estimates. None if no outcome is observed there.
     interval: ClassVar[type[IntervalEstimate] | None] = None
-
     #: Whether the outcome may vary more than that family assumes, as counts usually do.
     may_be_overdispersed: ClassVar[bool] = False
+    #: The outcome's variance grows as this power of its mean.
+    power: float = 0.0
+    #: How many columns ``moments`` has.
+    n_moments: ClassVar[int] = 2
 
     def precisions(self, exposure: Floats) -> Floats:
         """How much each row's amount per unit of exposure counts toward its node's value, before weights."""
-        return exposure
+        return exposure ** (2 - self.power)
 
     def amount_and_precision(self, sums: Floats) -> tuple[Floats, Floats]:
         """The two parts of ``Totals.sums``. The amount has a column for each class, or else one."""
@@ -449,9 +419,6 @@ class Method(ABC):
         by_node = size, totals.squares / precision, totals.design_effect, totals.freedom
         return self.interval(amount / precision[:, None], *(column[:, None] for column in by_node))
 
-    #: How many columns ``moments`` has.
-    n_moments: ClassVar[int] = 2
-
     def moments(self, frame: ModelFrame) -> Floats:
         """Numbers for each row, whose weighted sums in each node a model file keeps.
 
@@ -460,7 +427,7 @@ class Method(ABC):
         """
         return np.column_stack([np.ones(len(frame.index)), frame.weights_or_ones])
 
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
+    def recorded_sums(self, tree: Tree, moments: Floats | None) -> tuple[Floats, Floats]:
         """``Totals.sums`` and ``squares`` of each node's training rows. R's files have no moments."""
         return np.full((len(tree.n), 2), np.nan), np.full(len(tree.n), np.nan)
 
@@ -494,71 +461,4 @@ class Method(ABC):
 
     def check_values(self, value: Floats) -> None:
         """Raise a ``ValueError`` unless the method and a ``tree.value`` from a file make sense together."""
-        if value.shape[1:] != (len(self.value_names),):
-            raise ValueError("The node values do not suit the method.")
-
-
-# What the methods share whose risk is a deviance, and whose offset multiplies the prediction.
-
-
-class DevianceMethod(Method):
-    """A row's mean is its node's value times its exposure, and its variance grows as a power of that mean."""
-
-    error_name = "mean deviance"
-    metric_labels: ClassVar[Mapping[str, Metric]] = {
-        "deviance": Metric("Deviance"),
-        "mean_deviance": Metric("Mean deviance"),
-        "deviance_explained": Metric("Deviance explained", "share"),
-        "calibration_slope": Metric("Calibration slope", "fraction"),
-    }
-
-    offset_role = "multiplies"
-
-    @property
-    def variance_power(self) -> float:
-        return 1.0
-
-    def precisions(self, exposure: Floats) -> Floats:
-        return exposure ** (2 - self.variance_power)
-
-    def outcomes(self, frame: ModelFrame, event: int | None = None) -> tuple[Floats, Floats]:
-        target = self.target(frame)
-        return target.y, target.exposure
-
-    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
-        amount, exposure = self.outcomes(frame)
-        expected = prediction * exposure
-        return np.where(np.isnan(expected), np.nan, deviances(amount, expected, self.variance_power))
-
-    def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
-        amount, exposure = self.outcomes(frame)
-        expected = value[:, 0] * exposure
-        difference = amount - expected
-        if kind == "usual":
-            return difference
-        if kind == "deviance":
-            return np.sign(difference) * np.sqrt(deviances(amount, expected, self.variance_power))
-        return np.where(difference == 0, 0.0, share(difference, np.sqrt(expected**self.variance_power)))
-
-    def best_constant(self, frame: ModelFrame) -> float:
-        amount, exposure = self.outcomes(frame)
-        scaled = frame.weights_or_ones * exposure ** (1 - self.variance_power)
-        return float(share(scaled @ amount, scaled @ exposure))
-
-    def metrics(self, cases: Cases, value: Floats, event: int | None) -> dict[str, float]:
-        weights = cases.weights
-        error = self.mean_error(cases.frame, value[cases.position, 0])
-        null_error = self.mean_error(cases.frame, np.full(len(weights), self.best_constant(cases.frame)))
-        return {
-            "deviance": error * weights.sum(),
-            "mean_deviance": error,
-            "deviance_explained": 1 - error / null_error if null_error else np.nan,
-        }
-
-    @property
-    def headline_metrics(self) -> tuple[str, ...]:
-        return ("deviance_explained",)
-
-    def moments(self, frame: ModelFrame) -> Floats:
-        precision = self.precisions(self.outcomes(frame)[1])
-        return np.column_stack([precision, precision * frame.weights_or_ones])
+        require(value.shape[1:] == (len(self.value_names),), "The node values do not suit the method.")

@@ -1,7 +1,8 @@
-"""Classification trees."""
+"""Classification trees, and the class probability trees that split as they do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,10 +12,12 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import field, first_few, list_field, match_choice, require, suggestion
 from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
+from pyrpart.inference.confusion_and_roc import share
 from pyrpart.inference.intervals import Margins, Share
-from pyrpart.methods.base import Method, Metric, Nodes, RFit, Totals, engine_weights, read_parms
+from pyrpart.methods.base import Method, Metric, RFit, Totals, engine_weights, read_parms
 from pyrpart.methods.json_values import plain_array, plain_classes, read_classes, read_floats
-from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes
+from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes, widened_loss
+from pyrpart.model.tree import Tree
 from pyrpart.rbase.sums import plain_sum, r_group_sums, r_row_sums, r_sum
 
 #: The loss matrix, and each node's search for the best class, grow with the square of this.
@@ -65,32 +68,27 @@ class Classification(Classes, Method):
     def configure(cls, frame: ModelFrame, parms: Any) -> Self:
         response = frame.response
         given = read_parms(parms, ("prior", "loss", "split"))
-        if frame.offset is not None:
-            raise ValueError(
-                "No offset is allowed in a classification tree. Remove offset() from the formula."
-            )
+        no_offset = "No offset is allowed in a classification tree. Remove offset() from the formula."
+        require(frame.offset is None, no_offset)
         if len(response.levels) > MAX_CLASSES:
             raise ValueError(
                 f"The response {response.label} has {len(response.levels):,} classes, and the limit is "
                 f'{MAX_CLASSES:,}. Use method="anova" for a number, or merge classes.'
             )
         used = response.counts.nonzero()[0].item(-1) + 1
-        prior = read_prior(given["prior"], response, used) if "prior" in given else None
-        loss = read_loss(given["loss"], response, used) if "loss" in given else None
-        count = max(used, *(0 if each is None else len(each) for each in (prior, loss)))
+        prior = read_prior(given["prior"], response, used) if "prior" in given else np.empty(0)
+        loss = read_loss(given["loss"], response, used) if "loss" in given else np.empty((0, 0))
+        count = max(used, len(prior), len(loss))
         split = match_choice("split", given.get("split", "gini"), ("gini", "information", "entropy"))
-        losses = 1.0 - np.eye(count)
-        if loss is not None:
-            losses[: len(loss), : len(loss)] = loss
         assert response.labels is not None
         return cls(
             response.levels[:count],
             response.labels,
-            _shares(frame, count) if prior is None else np.append(prior, np.zeros(count - len(prior))),
-            losses,
+            np.append(prior, np.zeros(count - len(prior))) if len(prior) else _shares(frame, count),
+            widened_loss(loss, count),
             "gini" if split == "gini" else "information",
             response.ordered,
-            prior is None,
+            prior_from_data=not len(prior),
         )
 
     def for_rows(self, frame: ModelFrame) -> Self:
@@ -109,51 +107,38 @@ class Classification(Classes, Method):
 
     @property
     def value_names(self) -> list[str]:
-        return [
-            "yval",
-            *(f"{what} {level}" for what in ("count", "prob") for level in self.levels),
-            "nodeprob",
-        ]
+        by_class = [f"{what} {level}" for what in ("count", "prob") for level in self.levels]
+        return ["yval", *by_class, "nodeprob"]
 
     def target(self, frame: ModelFrame) -> Target:
         count = len(self.levels)
         if frame.weights is None:
-            share = _shares(frame, count)
+            shares = _shares(frame, count)
         else:
             # Here R adds in plain doubles, though it finds the default prior in extended precision.
-            share = np.bincount(true_classes(frame), frame.weights, count) / plain_sum(frame.weights)
-        if not self.prior @ share > 0:
-            raise ValueError("prior gives no probability to any class that occurs in the data.")
+            shares = np.bincount(true_classes(frame), frame.weights, count) / plain_sum(frame.weights)
+        require(self.prior @ shares > 0, "prior gives no probability to any class that occurs in the data.")
         expected = self.loss * self.prior[:, None]
-        absent = share == 0
-        ratio = self.prior / np.where(absent, 1.0, share)
-        altered = expected.cumsum(axis=1)[:, -1] / np.where(
-            absent, 1.0, (plain_sum(expected.ravel()) or 1.0) * share
-        )
-        criterion = GINI if self.split == "gini" else INFORMATION
+        total = plain_sum(expected.ravel()) or 1.0
+        absent = shares == 0
         return Target(
-            criterion,
+            GINI if self.split == "gini" else INFORMATION,
             frame.response.values - 1,
             engine_weights(frame),
-            altered_prior=altered,
-            prior_ratio=ratio,
+            altered_prior=expected.cumsum(axis=1)[:, -1] / np.where(absent, 1.0, total * shares),
+            prior_ratio=self.prior / np.where(absent, 1.0, shares),
             loss=self.loss,
-            width=len(share) + 2,
+            width=len(shares) + 2,
         )
 
     def node_values(self, grown: Floats, target: Target) -> Floats:
-        count = len(self.levels)
-        value = np.empty((len(grown), 2 * count + 2))
         weights = grown[:, 1:-1]
-        totals = (
-            r_group_sums(target.weight, target.y.astype(np.intp), count) if len(target.weight) else weights[0]
-        )
+        totals = weights[0]
+        if len(target.weight):
+            totals = r_group_sums(target.weight, target.y.astype(np.intp), len(self.levels))
         joint = weights * (self.prior / np.where(totals > 0, totals, 1.0))
-        value[:, 0] = grown[:, 0] + 1
-        value[:, 1 : count + 1] = weights
-        value[:, count + 1 : -1] = joint / r_row_sums(joint)[:, None]
-        value[:, -1] = grown[:, -1] / r_sum(totals)
-        return value
+        probabilities = joint / r_row_sums(joint)[:, None]
+        return np.column_stack([grown[:, 0] + 1, weights, probabilities, grown[:, -1] / r_sum(totals)])
 
     def fold_values(self, grown: Floats, target: Target) -> Floats:
         grown[..., 0] += 1
@@ -173,10 +158,8 @@ class Classification(Classes, Method):
         for names in (self.labels.tolist(), self.levels):
             if event in names:
                 return names.index(event)
-        raise ValueError(
-            f"event must be one of the classes {first_few(self.labels)}, not {event!r}."
-            + suggestion(event, self.levels)
-        )
+        hint = suggestion(event, self.levels)
+        raise ValueError(f"event must be one of the classes {first_few(self.labels)}, not {event!r}.{hint}")
 
     def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
         return self.all_losses[true_classes(frame), prediction.astype(np.intp) - 1]
@@ -201,7 +184,7 @@ class Classification(Classes, Method):
         aims_at_accuracy = self.prior_from_data and not self.has_loss_matrix
         return ("accuracy" if aims_at_accuracy else "loss", "auc")
 
-    def recorded_sums(self, tree: Nodes, moments: Floats | None) -> tuple[Floats, Floats]:
+    def recorded_sums(self, tree: Tree, moments: Floats | None) -> tuple[Floats, Floats]:
         return self.with_unused(self.counts(tree.value)), np.full(len(tree.n), np.nan)
 
     def leaf_columns(
@@ -211,9 +194,8 @@ class Classification(Classes, Method):
         chosen = predicted if event is None else np.full(len(value), event)
         shares = self.estimate(totals).chosen(chosen).columns(margins)
         if not self.prior_from_data:
-            shares = self.under_priors(shares, totals.sums, chosen, whole) | {
-                "unadjusted": shares["observed"]
-            }
+            unadjusted = shares["observed"]
+            shares = self.under_priors(shares, totals.sums, chosen, whole) | {"unadjusted": unadjusted}
         return {
             "prediction": pd.Categorical.from_codes(predicted, dtype=self.dtype),
             "class": pd.Categorical.from_codes(chosen, dtype=self.dtype),
@@ -281,3 +263,68 @@ def _shares(frame: ModelFrame, count: int) -> Floats:
         return frame.response.counts[:count] / len(frame.response.values)
     weights = r_group_sums(frame.weights, true_classes(frame), count)
     return weights / r_sum(weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Probability(Classification):
+    """A class probability tree (Breiman, Friedman, Olshen and Stone, 1984, section 4.6).
+
+    It is pruned by the Brier score and not by wrong classes. So a split counts when it separates a chance of
+    2% from one of 15%, although both sides predict the same class. The losses only choose a node's class.
+    """
+
+    name = "probability"
+    title = "Probability tree"
+    printed_title = "Probability tree"
+    printed_columns = ("Brier", "yval, (yprob)")
+    error_name = "Brier score"
+
+    predicts_probabilities = True
+
+    @classmethod
+    def configure(cls, frame: ModelFrame, parms: Any) -> Self:
+        method = super().configure(frame, parms)
+        if method.split != "gini":
+            raise ValueError(
+                'A probability tree splits by "gini", whose gain is the fall in the Brier score. '
+                'Leave split out, or use method="class".'
+            )
+        return method
+
+    @classmethod
+    def of(cls, classes: Classes) -> Self:
+        """With the classes, priors and losses of a classification tree."""
+        shared = {each.name: getattr(classes, each.name) for each in fields(Classes) if each.name != "split"}
+        return cls(**shared)
+
+    @property
+    def _brier_scale(self) -> float:
+        """Both of two classes have the same squared error, and by custom it counts once: (y - p)²."""
+        return 0.5 if len(self.levels) == 2 else 1.0
+
+    def target(self, frame: ModelFrame) -> Target:
+        target = super().target(frame)
+        ratio = np.ones(len(self.levels)) if self.prior_from_data else target.prior_ratio
+        return target._replace(altered_prior=ratio, prior_ratio=ratio, brier_scale=self._brier_scale)
+
+    def fold_values(self, grown: Floats, target: Target) -> Floats:
+        """The columns of ``tree.value``, but with the node's adjusted weight in place of its share."""
+        values = super().fold_values(grown, target)
+        if values.shape[-1] == 1:
+            return values
+        masses = values[..., 1:-1] * target.prior_ratio
+        probabilities = share(masses, masses.sum(axis=-1, keepdims=True))
+        return np.concatenate([values[..., :-1], probabilities, values[..., -1:]], axis=-1)
+
+    def predictions(self, value: Floats) -> Floats:
+        return self.probabilities(value)
+
+    def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
+        misses = self.with_unused(prediction)
+        misses[np.arange(len(misses)), true_classes(frame)] -= 1
+        squares: Floats = (misses * misses).sum(axis=1)
+        return self._brier_scale * squares
+
+    @property
+    def headline_metrics(self) -> tuple[str, ...]:
+        return ("auc", "brier")

@@ -65,28 +65,20 @@ def plain_classes(labels: pd.Index) -> dict[str, Any]:
     if isinstance(labels, pd.IntervalIndex):
         ends = {"left": plain_classes(labels.left), "right": plain_classes(labels.right)}
         return {"dtype": "interval", "closed": labels.closed, **ends}
-    dtype = str(labels.dtype)
     if isinstance(labels, pd.DatetimeIndex | pd.TimedeltaIndex):
         zone = {"zone": from_pandas(labels).unit} if getattr(labels, "tz", None) else {}
-        return {
-            "dtype": f"{'datetime' if labels.dtype.kind == 'M' else 'timedelta'}64[{labels.unit}]",
-            "values": labels.asi8.tolist(),
-            **zone,
-        }
-    return {
-        "dtype": dtype if _PLAIN_DTYPE.fullmatch(dtype) else "object",
-        "values": list(map(_plain_label, labels)),
-    }
+        dtype = f"{'datetime' if labels.dtype.kind == 'M' else 'timedelta'}64[{labels.unit}]"
+        return {"dtype": dtype, "values": labels.asi8.tolist(), **zone}
+    dtype = str(labels.dtype) if _PLAIN_DTYPE.fullmatch(str(labels.dtype)) else "object"
+    return {"dtype": dtype, "values": list(map(_plain_label, labels))}
 
 
 def _read_label(item: Any) -> Any:
     if not isinstance(item, dict):
         return item
-    return (
-        read_number(item["number"])
-        if "number" in item
-        else datetime.date.fromisoformat(field(item, "date", str))
-    )
+    if "number" in item:
+        return read_number(item["number"])
+    return datetime.date.fromisoformat(field(item, "date", str))
 
 
 def read_classes(saved: Any) -> pd.Index:

@@ -9,15 +9,20 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.errors import first_few, suggestion
+from pyrpart.common.errors import first_few, require, suggestion
 from pyrpart.formula import ModelFrame, Response
 
 
 def true_classes(frame: ModelFrame) -> Ints:
     """Each row's class, from 0."""
-    classes = frame.response.values.astype(np.int64)
-    classes -= 1
-    return classes
+    return frame.response.values.astype(np.int64) - 1
+
+
+def widened_loss(loss: Floats, count: int) -> Floats:
+    """The losses among ``count`` classes. An error with a class that ``loss`` lacks costs 1."""
+    losses = 1.0 - np.eye(count)
+    losses[: len(loss), : len(loss)] = loss
+    return losses
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +48,8 @@ class Classes:
 
     @property
     def all_losses(self) -> Floats:
-        """``loss`` for all of ``labels``. An error with a class that the tree never met costs 1."""
-        losses = 1.0 - np.eye(len(self.labels))
-        losses[: len(self.loss), : len(self.loss)] = self.loss
-        return losses
+        """``loss`` for all of ``labels``."""
+        return widened_loss(self.loss, len(self.labels))
 
     @cached_property
     def dtype(self) -> pd.CategoricalDtype:
@@ -66,9 +69,7 @@ class Classes:
 
     def with_unused(self, table: Floats) -> Floats:
         """A table by ``levels``, with a column of zeros for each further label."""
-        widened = np.zeros((len(table), len(self.labels)))
-        widened[:, : len(self.levels)] = table
-        return widened
+        return np.hstack([table, np.zeros((len(table), len(self.labels) - len(self.levels)))])
 
     def prior_factors(self, class_totals: Floats) -> Floats:
         """What multiplies each class's weight so that its share is its prior: 1 unless priors were given."""
@@ -103,17 +104,21 @@ def as_numbers(name: str, values: Any) -> Floats:
         numbers = np.array(values, np.float64, order="C")
     except (TypeError, ValueError):
         raise ValueError(f"{name} must hold numbers, in rows of equal length if it has rows.") from None
-    if not (np.isfinite(numbers) & (numbers >= 0)).all():
-        raise ValueError(f"{name} must hold finite numbers that are 0 or more.")
+    are_valid = np.isfinite(numbers) & (numbers >= 0)
+    require(are_valid.all(), f"{name} must hold finite numbers that are 0 or more.")
     return numbers
+
+
+def is_by_name(given: Any) -> bool:
+    """Whether these values are given by name, and not by position."""
+    is_labelled = isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex)
+    return is_labelled or isinstance(given, Mapping)
 
 
 def _positions(name: str, keys: Any, response: Response) -> list[int]:
     """The class that each key names, by the user's own label or by R's text for it."""
     assert response.labels is not None
-    known = {
-        label: place for labels in (response.levels, response.labels) for place, label in enumerate(labels)
-    }
+    known = {label: at for labels in (response.levels, response.labels) for at, label in enumerate(labels)}
     for key in keys:
         if key not in known:
             raise ValueError(
@@ -121,8 +126,7 @@ def _positions(name: str, keys: Any, response: Response) -> list[int]:
                 f"{first_few(response.levels)}.{suggestion(key, response.levels)}"
             )
     places = [known[key] for key in keys]
-    if len(set(places)) < len(places):
-        raise ValueError(f"{name} names a class twice.")
+    require(len(set(places)) == len(places), f"{name} names a class twice.")
     occurring = response.counts.nonzero()[0]
     if absent := [response.levels[place] for place in occurring if place not in places]:
         raise ValueError(f"{name} has no entry for the class {first_few(absent)}.")
@@ -139,17 +143,14 @@ def _check_length(name: str, length: int, response: Response, used: int) -> None
 
 def read_prior(given: Any, response: Response, used: int) -> Floats:
     """A probability for each class, at least up to the last one that occurs, which is number ``used``."""
-    if isinstance(given, Mapping) or (
-        isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex)
-    ):
+    if is_by_name(given):
         places = _positions("prior", list(given.keys()), response)
         prior = np.zeros(max(used, max(places) + 1))
         prior[places] = as_numbers("prior", [value for _, value in given.items()])
     else:
         prior = as_numbers("prior", given).reshape(-1)
         _check_length("prior", len(prior), response, used)
-    if abs(prior.sum() - 1) > 1e-6:
-        raise ValueError(f"Priors must sum to 1, and these sum to {prior.sum():.7g}.")
+    require(abs(prior.sum() - 1) <= 1e-6, f"Priors must sum to 1, and these sum to {prior.sum():.7g}.")
     return prior
 
 
@@ -186,8 +187,7 @@ def read_loss(given: Any, response: Response, used: int) -> Floats:
                 "[[0, 1], [5, 0]]. A flat list is ambiguous, as R fills a matrix by column."
             )
         _check_length("loss", len(loss), response, used)
-    if loss.diagonal().any():
-        raise ValueError("The loss matrix must have zeros on its diagonal.")
+    require(not loss.diagonal().any(), "The loss matrix must have zeros on its diagonal.")
     if len(loss) > 1 and not loss.any(axis=1).all():
         raise ValueError("The loss matrix has a row of zeros: every class needs some error that costs.")
     return loss

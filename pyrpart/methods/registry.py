@@ -7,11 +7,9 @@ from pyrpart.common.errors import field, first_few, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import REGISTERED, Method
-from pyrpart.methods.classification import Classification
-from pyrpart.methods.poisson import Poisson
-from pyrpart.methods.probability import Probability
+from pyrpart.methods.classification import Classification, Probability
+from pyrpart.methods.poisson_and_tweedie import Gamma, Poisson, Tweedie
 from pyrpart.methods.survival import Survival
-from pyrpart.methods.tweedie import Gamma, Tweedie
 from pyrpart.methods.user import UserWritten
 
 #: Defining a class registers it. This is the order in which messages list them.

@@ -13,7 +13,7 @@ from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import count_below, interpolate
 from pyrpart.methods.base import finite_response, refuse_rows
 from pyrpart.methods.json_values import plain_array, read_floats
-from pyrpart.methods.poisson import Poisson
+from pyrpart.methods.poisson_and_tweedie import Poisson
 from pyrpart.rbase.sums import r_cumsum, r_group_sums, r_quantiles
 
 #: As in R, with more distinct event times than this, their quantiles stand in for them.
@@ -45,9 +45,8 @@ class Baseline:
         interval = _interval(self.breaks, times)
         at_breaks = np.append(0.0, r_cumsum(self.rates * np.diff(self.breaks)))
         hazard = np.empty(len(times))
-        interpolate(
-            readable(self.breaks, np.float64), at_breaks, readable(times, np.float64), interval, hazard
-        )
+        breaks = readable(self.breaks, np.float64)
+        interpolate(breaks, at_breaks, readable(times, np.float64), interval, hazard)
         return hazard
 
     def to_plain(self) -> dict[str, Any]:
@@ -107,6 +106,7 @@ class Survival(Poisson):
     estimate_phrase = "the hazard relative to the whole training sample's"
     axis_label = "relative event rate"
     interval_name = "Poisson"
+    headline_metrics = ("concordance", "deviance_explained")
 
     is_survival = True
     may_be_overdispersed = False
@@ -153,10 +153,6 @@ class Survival(Poisson):
 
     def cumulative_hazard(self, times: Floats) -> Floats:
         return np.full(len(times), np.nan) if self.baseline is None else self.baseline.cumulative(times)
-
-    @property
-    def headline_metrics(self) -> tuple[str, ...]:
-        return ("concordance", "deviance_explained")
 
     def to_plain(self) -> dict[str, Any]:
         return super().to_plain() | {"baseline": self.baseline and self.baseline.to_plain()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 from weakref import WeakKeyDictionary
 
@@ -13,7 +14,8 @@ from pyrpart.common.errors import list_field, require, suggestion, warn
 from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
 from pyrpart.engine.records import USER, Target
 from pyrpart.formula import ModelFrame
-from pyrpart.methods.base import Method, Nodes, RFit, engine_weights, refuse_rows
+from pyrpart.methods.base import Method, RFit, engine_weights, refuse_rows
+from pyrpart.model.tree import Tree
 from pyrpart.rbase.sums import plain_sum
 
 #: The functions that ``init`` may also return.
@@ -106,17 +108,14 @@ class UserWritten(Method):
     width: int = 1
     #: The levels of a factor response.
     levels: tuple[str, ...] = ()
+    has_error: bool = False
+    labels_pictures: bool = False
     #: As the user gave them.
     given_parms: Any = None
     #: As ``init`` left them for the training rows.
     working_parms: Any = field(default=None, repr=False)
-    init: Callable[..., Any] | None = field(default=None, repr=False)
-    eval: Callable[..., Any] | None = field(default=None, repr=False)
-    split: Callable[..., Any] | None = field(default=None, repr=False)
-    error: Callable[..., Any] | None = field(default=None, repr=False)
-    summary: Callable[..., Any] | None = field(default=None, repr=False)
-    print: Callable[..., Any] | None = field(default=None, repr=False)
-    text: Callable[..., Any] | None = field(default=None, repr=False)
+    #: By name, those that were given.
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict, repr=False)
     _prepared: _PreparedFrames = field(default_factory=_PreparedFrames, repr=False)
 
     @classmethod
@@ -125,16 +124,26 @@ class UserWritten(Method):
         if isinstance(method, Mapping):
             for name in method.keys() - set(_FUNCTIONS):
                 raise ValueError(f"A user-written method has no part {name!r}.{suggestion(name, _FUNCTIONS)}")
+            given = {name: each for name, each in method.items() if each is not None}
         else:
             attributes = {name: getattr(method, name, None) for name in _FUNCTIONS}
-            method = {name: each for name, each in attributes.items() if callable(each)}
-        if not (callable(method.get("eval")) and callable(method.get("split"))):
+            given = {name: each for name, each in attributes.items() if callable(each)}
+        if not (callable(given.get("eval")) and callable(given.get("split"))):
             raise TypeError('method must be a name such as "anova", or have the functions eval and split.')
-        made = cls(1, frame.response.levels, parms, **method)
-        y, parms, functions = made._prepare(frame)
-        root = method["eval"](y.copy(), frame.weights_or_ones.copy(), parms)
+        made = cls(levels=frame.response.levels, given_parms=parms, functions=given)
+        y, parms, from_init = made._prepare(frame)
+        root = given["eval"](y.copy(), frame.weights_or_ones.copy(), parms)
         label, _ = _parts("eval", root, "label", "deviance")
-        return replace(made, width=max(1, label.size), working_parms=parms, **functions)
+        functions = given | from_init
+        return replace(
+            made,
+            width=max(1, label.size),
+            has_error="error" in functions,
+            # As in R's rpart.plot, not if the label is a single number.
+            labels_pictures=label.size > 1 and "text" in functions,
+            working_parms=parms,
+            functions=functions,
+        )
 
     def for_rows(self, frame: ModelFrame) -> Self:
         return replace(self, working_parms=self._prepare(frame).parms)
@@ -147,21 +156,17 @@ class UserWritten(Method):
     def _run_init(self, frame: ModelFrame) -> _Prepared:
         y = frame.response.values.copy()
         offset = frame.offset
-        if self.init is None:
+        if "init" not in self.functions:
             return _Prepared(y if offset is None else (y.T - offset).T, self.given_parms, {})
-        result = self.init(
-            y, None if offset is None else offset.copy(), self.given_parms, frame.weights_or_ones.copy()
-        )
+        offset = None if offset is None else offset.copy()
+        result = self.functions["init"](y, offset, self.given_parms, frame.weights_or_ones.copy())
         if not isinstance(result, Mapping):
-            result = dict(
-                zip(("y", "parms"), result if isinstance(result, tuple) else (result,), strict=False)
-            )
+            parts = result if isinstance(result, tuple) else (result,)
+            result = dict(zip(("y", "parms"), parts, strict=False))
         prepared = np.asarray(result.get("y"), np.float64)
-        if prepared.shape[:1] != y.shape[:1]:
-            raise ValueError(
-                f"The method's init must return y with {len(y)} rows, not shape {prepared.shape}."
-            )
-        functions = {name: result[name] for name in _LATER_FUNCTIONS if name in result}
+        fault = f"The method's init must return y with {len(y)} rows, not shape {prepared.shape}."
+        require(prepared.shape[:1] == y.shape[:1], fault)
+        functions = {name: result[name] for name in _LATER_FUNCTIONS if result.get(name) is not None}
         return _Prepared(prepared, result.get("parms", self.given_parms), functions)
 
     @property
@@ -172,14 +177,10 @@ class UserWritten(Method):
         """None are listed, since they may be anything, rows of data included."""
         return {}
 
-    @property
-    def has_error(self) -> bool:
-        return self.error is not None
-
     def require_error(self, feature: str) -> None:
-        if self.error is not None:
+        if self.has_error:
             return
-        if self.eval is None:
+        if not self.functions:
             remedy = "A file holds no code: use the fit that rpart() returned, with a method that has"
         else:
             remedy = "Fit again after adding to the method"
@@ -203,8 +204,8 @@ class UserWritten(Method):
 
     def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
         self.require_error("Scoring rows")
-        assert self.error is not None
-        errors = np.asarray(self.error(self.response(frame), prediction.copy(), self.working_parms))
+        error = self.functions["error"]
+        errors = np.asarray(error(self.response(frame), prediction.copy(), self.working_parms))
         if errors.shape != (len(prediction),) or errors.dtype.kind not in "biuf":
             raise ValueError(
                 f"The method's error must return a number for each of {len(prediction)} rows, "
@@ -216,8 +217,8 @@ class UserWritten(Method):
     def residuals(self, frame: ModelFrame, value: Floats, kind: str) -> Floats:
         return self.response(frame).reshape(len(value), -1)[:, 0] - value[:, 0]
 
-    def own_text(self, use: str, tree: Nodes, nodes: Ints, digits: int, use_n: bool) -> list[str] | None:
-        describe = getattr(self, use)
+    def own_text(self, use: str, tree: Tree, nodes: Ints, digits: int, use_n: bool) -> list[str] | None:
+        describe = self.functions.get(use)
         if describe is None:
             return None
         yval = self.predictions(tree.value[nodes])
@@ -234,13 +235,8 @@ class UserWritten(Method):
             )
         return list(map(str, listed))
 
-    @property
-    def labels_pictures(self) -> bool:
-        """As in R's ``rpart.plot``, not if the label is a single number."""
-        return self.width > 1 and self.text is not None
-
     def to_plain(self) -> dict[str, Any]:
-        if self.summary or self.print or self.text:
+        if self.functions.keys() & {"summary", "print", "text"}:
             warn(
                 "A model file holds no code, so the loaded model will describe its nodes in the default way, "
                 "not with this method's summary, print or text. Pickle the fit to keep them."
@@ -271,9 +267,8 @@ class UserWritten(Method):
         return advise
 
     def _evaluate(self, y: Floats, weights: Floats, parms: Any, answer: Floats) -> None:
-        assert self.eval is not None
         answer[0, 1] = plain_sum(weights)
-        label, deviance = _parts("eval", self.eval(y, weights, parms), "label", "deviance")
+        label, deviance = _parts("eval", self.functions["eval"](y, weights, parms), "label", "deviance")
         if label.size != self.width or deviance.size != 1 or not np.isfinite(deviance[0]):
             raise ValueError(
                 f"The method's eval must return a label of {self.width} numbers at every node and one finite "
@@ -285,14 +280,12 @@ class UserWritten(Method):
     def _split(
         self, y: Floats, weights: Floats, x: Floats, parms: Any, continuous: bool, answer: Floats
     ) -> None:
-        assert self.split is not None
         codes = x if continuous else np.unique(x)
         if codes[0] == codes[-1]:
             answer[:, : len(codes)] = 0
             return
-        goodness, direction = _parts(
-            "split", self.split(y, weights, x, parms, continuous), "goodness", "direction"
-        )
+        result = self.functions["split"](y, weights, x, parms, continuous)
+        goodness, direction = _parts("split", result, "goodness", "direction")
         cuts = len(codes) - 1
         if len(goodness) != cuts or len(direction) != cuts + (not continuous):
             raise ValueError(

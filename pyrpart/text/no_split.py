@@ -6,7 +6,7 @@ import numpy as np
 
 from pyrpart.engine.records import NO_FOLDS
 from pyrpart.engine.scheduling import growing
-from pyrpart.methods.probability import Probability
+from pyrpart.methods.classification import Probability
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
 

@@ -19,7 +19,7 @@ from pyrpart.inference import calibration_slopes as slopes
 from pyrpart.inference.concordance import survival_pairs, weight_below
 from pyrpart.inference.confusion_and_roc import Confusion, cross_sums, share
 from pyrpart.inference.intervals import NO_LIMITS, Limits
-from pyrpart.methods.base import DevianceMethod, Method, times_offset
+from pyrpart.methods.base import Method, times_offset
 from pyrpart.methods.priors_and_losses import Classes, true_classes
 
 #: A metric, with the means to find its limits if it has any.
@@ -191,7 +191,7 @@ def _calibration_slope(method: Method, scored: ScoredCases) -> Measured:
     prediction = scored.value[:, 0]
     if np.isin(scored.cases.position, scored.roots).all():
         return math.nan, lambda: NO_LIMITS
-    if not isinstance(method, DevianceMethod):
+    if not method.variance_power:
         linear = prediction - prediction[0]
         outcome = method.response(frame) - prediction[0]
         # The solver's steps and its test of convergence are for numbers of about 1.
