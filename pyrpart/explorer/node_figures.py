@@ -181,7 +181,7 @@ class NodeFigures:
             yield "Probabilities, corrected estimates and intervals are under the priors."
         if method.classes and method.classes.has_loss_matrix:
             yield "A node predicts the class with the least expected loss, which need not be its likeliest."
-        if method.is_shrunk:
+        if method.shrink:
             yield "Predictions are shrunk toward the overall rate."
         if self.fit.recipe.offsets:
             yield "Values are net of the offset."

@@ -191,7 +191,7 @@ def _calibration_slope(method: Method, scored: ScoredCases) -> Measured:
     prediction = scored.value[:, 0]
     if np.isin(scored.cases.position, scored.roots).all():
         return math.nan, lambda: NO_LIMITS
-    if not method.variance_power:
+    if not method.power:
         linear = prediction - prediction[0]
         outcome = method.response(frame) - prediction[0]
         # The solver's steps and its test of convergence are for numbers of about 1.
@@ -205,7 +205,7 @@ def _calibration_slope(method: Method, scored: ScoredCases) -> Measured:
         times = follow_up(frame.response.values)
         return _with_limits(scored, *slopes.cox_slope(*times, score, offset, scored.cases.weights))
     amount, exposure = method.outcomes(frame)
-    family = functools.partial(slopes.tweedie, method.variance_power)
+    family = functools.partial(slopes.tweedie, method.power)
     return _glm_slope(scored, family, linear, amount / exposure, method.precisions(exposure))
 
 

@@ -144,7 +144,7 @@ def _interval_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
 def _leaf_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
     fit = findings.fit
     method = fit.splitter
-    if "observed" in leaves and not (findings.new or method.is_shrunk or findings.has_priors):
+    if "observed" in leaves and not (findings.new or method.shrink or findings.has_priors):
         yield "A leaf predicts what was observed in it."
     if method.is_survival:
         yield "A relative hazard is a leaf's events over those expected at the overall training hazard."
@@ -153,7 +153,7 @@ def _leaf_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
         yield "A share under priors is what it would be if the classes were as common as the priors say."
     if method.classes and method.classes.has_loss_matrix:
         yield "A leaf's class is the one with the least expected loss, which need not be its commonest."
-    if method.is_shrunk:
+    if method.shrink:
         yield "Predictions are shrunk toward the overall rate."
     if fit.recipe.offsets:
         yield "Values are net of the offset."

@@ -128,7 +128,7 @@ def _design(findings: Findings) -> Iterator[str]:
         yield f"Missing values ruled out {counted(fit.n_omitted, 'more row')}."
     if findings.is_weighted and fit.weights_are_counts:
         yield f"Each weight counts identical cases, and the rows hold {fit.tree.wt[0]:,.0f} in all."
-    elif is_weighted(fit.tree) and fit.splitter.is_shrunk:
+    elif is_weighted(fit.tree) and fit.splitter.shrink:
         yield (
             f"The weights have a mean of {fit.tree.wt[0] / fit.tree.n[0]:.3g}. As in R, the smaller that "
             "is, the more the rates are shrunk, so the tree depends on their unit."

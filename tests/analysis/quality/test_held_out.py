@@ -71,7 +71,7 @@ def test_every_method_and_any_unit_of_weight(name):
     assert result.table[["estimate", "training"]].notna().all(axis=None)
     assert result[result.headline[-1]] < result.table["training"][result.headline[-1]]
     # Shrinkage adds events, so a rate depends on the unit of the weights, as it does in R.
-    if not small.splitter.is_shrunk:
+    if not small.splitter.shrink:
         assert_allclose(evaluate(large, xval=3)[result.headline[-1]], result[result.headline[-1]])
     if small.method != "anova" and "three" not in CALLS[name][0]:
         held, own = gains(small, xval=3).table, gains(small).table
