@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 
 from pyrpart.api.fit import Rpart
-from pyrpart.common.errors import keywords
+from pyrpart.common.errors import import_extra, keywords
 from pyrpart.exchange.model_files import read_model
-from pyrpart.exchange.rds.read_rds import read_rds_model
 from pyrpart.model.model import Model
 
 
@@ -125,4 +124,7 @@ def read_rds(
     >>> fit.predict({"Start": 5}, type="class").tolist()  # doctest: +SKIP
     ['present']
     """
-    return _as_fit(read_rds_model(path, name=name, times=times, encoding=encoding))
+    import_extra("rdata", "rds", "read_rds()")
+    from pyrpart.exchange.rds.read_rds import read_rds_model
+
+    return _as_fit(read_rds_model(path, name, times, encoding))

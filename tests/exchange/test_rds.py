@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from pyrpart import datasets, evaluate, labels, leaf_report, load, read_rds, rpart, summary
 from pyrpart.exchange.model_files import save
-from pyrpart.exchange.rds import unserialize as rds_parser
+from pyrpart.exchange.rds import r_objects
 from tests.exchange.saved_fits import FITS, FIXTURES
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
@@ -269,7 +269,7 @@ def test_other_files_are_refused(path, monkeypatch):
         read_rds(FIXTURES / "exp-v1.json")
     with pytest.raises(ValueError, match=r"use read_rds\(\)"):
         load(FIXTURES / "exp.rds")
-    monkeypatch.setattr(rds_parser, "MAX_BYTES", 2000)
+    monkeypatch.setattr(r_objects, "MAX_BYTES", 2000)
     with pytest.raises(ValueError, match="expands to more than the limit"):
         read_rds(FIXTURES / "exp.rds")
 

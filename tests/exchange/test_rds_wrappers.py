@@ -12,9 +12,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrpart import RpartWarning, datasets, evaluate, load, read_rds, to_sql
-from pyrpart.exchange.rds import unserialize as parser
-from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, make_name, raw_variable
-from pyrpart.exchange.rds.r_objects import RValue
+from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, make_name, raw_columns
+from pyrpart.exchange.rds.r_objects import RObject, RValue, parse_r_file
 from pyrpart.formula import Recipe
 from tests.exchange.saved_fits import FIXTURES
 from tests.exchange.wrapped_fits import WRAPPED
@@ -80,12 +79,12 @@ def test_saved_files_predict_from_raw_data(recorded, tmp_path, name):
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.[rR][dD]*")), ids=lambda path: path.name)
 def test_the_fixtures_hold_no_functions(path):
     kinds = set()
-    pending = [parser.parse_r_file(path.read_bytes()).object]
+    pending = [parse_r_file(path.read_bytes()).raw]
     while pending:
         item = pending.pop()
         if isinstance(item, list | tuple):
             pending.extend(item)
-        elif isinstance(item, parser.RObject):
+        elif isinstance(item, RObject):
             kinds.add(item.info.type.name)
             pending += [item.value, item.attributes, item.tag]
     assert "LANG" in kinds
@@ -302,9 +301,9 @@ def test_a_column_is_what_bake_gives_or_is_left_to_r(own_r, path, step):
         d=TRAIN.assign(when=TRAIN.day + pd.Timedelta(hours=1), row=0),
         new=new,
     )
-    recipe = RValue(parser.parse_r_file(path.read_bytes()).object)
-    columns = Preparation(raw_variable(name, column) for name, column in recipe["ptype"].pairs())
-    follow_steps(columns, recipe, RValue(), sees_new_levels=True, for_training=False)
+    recipe = parse_r_file(path.read_bytes())
+    columns = Preparation(raw_columns(recipe["ptype"]), RValue())
+    follow_steps(columns, recipe, sees_new_levels=True, for_training=False)
     names = [name for name in ("x", "z", "g", "text") if name in columns.columns and name in baked]
     assert {"g", "text"} <= set(names)
     for name in names:

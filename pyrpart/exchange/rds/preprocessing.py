@@ -1,7 +1,7 @@
 """What caret's ``preProcess`` or the steps of a ``recipes`` recipe did to the data before the tree saw it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,12 +28,16 @@ from pyrpart.formula.frame.dummies import (
 from pyrpart.model.model import Model
 from pyrpart.rbase.calls import quote_name
 
-# What caret or a workflow did to the raw data before the tree saw it, as frozen expressions.
-
 #: Ends the name of a column that only R can prepare, so that the raw column is never taken for it.
 PREPARED = "_prepared"
 #: Two computations of one polynomial contrast differ by far less than this, and two levels by far more.
 _ROUNDING = 1e-9
+# R code for a change to the column ``{x}`` by one ``{value}`` that was learnt from it.
+_CENTER = "{x} - {value}"
+_SCALE = "{x} / {value}"
+_IMPUTE = "ifelse(is.na({x}), {value}, {x})"
+#: The methods of ``preProcess`` that are computed here, and those that only drop columns.
+_KNOWN_METHODS = {"center", "scale", "range", "medianImpute", "ignore", "remove", "zv", "nzv", "corr"}
 
 
 def make_name(text: str) -> str:
@@ -42,17 +46,17 @@ def make_name(text: str) -> str:
     return name if quote_name(name) == name else name + "."
 
 
-def constant(value: float) -> str:
-    return literal(numbers(float(value)))
+def raw_columns(*tables: RValue) -> list[Variable]:
+    """The columns of the raw data, which need have no rows."""
+    return [_raw_column(name, column) for table in tables for name, column in table.pairs()]
 
 
-def raw_variable(name: str, column: RValue) -> Variable:
-    """A column of the raw data, which need have no rows."""
+def _raw_column(name: str, column: RValue) -> Variable:
     if {"Date", "POSIXct", "difftime"}.intersection(column.classes):
         return as_time(Variable(name, "date"), time_kind(column, []))
     if "factor" in column.classes or column.kind == "STR":
         variable = Variable(name, "ordered" if "ordered" in column.classes else "factor")
-        return with_levels(variable, column.attribute("levels"))
+        return with_levels(variable, column.attributes["levels"])
     return Variable(name, "logical" if column.kind == "LGL" else "number")
 
 
@@ -78,10 +82,10 @@ def _contrasts(variable: Variable, given: RValue, rows: RValue) -> Contrasts | N
     """A factor's contrasts, from a matrix or a function's name. None stands for treatment contrasts."""
     count = len(levels_of(variable))
     numbered = [str(at) for at in range(1, count)]
-    if given.attribute("dim"):
+    if given.attributes["dim"]:
         matrix = given.floats()
-        names = given.attribute("dimnames")
-        return (names.items()[1].texts() if names else []) or numbered[: matrix.shape[1]], matrix
+        names = given.dimnames(1) if given.attributes["dimnames"] else []
+        return names or numbered[: matrix.shape[1]], matrix
     default = "contr.poly" if variable.kind == "ordered" else "contr.treatment"
     match given.texts()[0] if given else default:
         case "contr.treatment" if variable.kind != "ordered":
@@ -100,29 +104,31 @@ def _contrasts(variable: Variable, given: RValue, rows: RValue) -> Contrasts | N
 class Preparation:
     """The columns that the tree saw, and how each comes from the raw data."""
 
-    def __init__(self, raw: Iterable[Variable]) -> None:
+    def __init__(self, raw: Iterable[Variable], rows: RValue) -> None:
+        #: What R made of the training data, if the file kept that.
+        self.rows = rows
         self.raw = {each.label: each for each in raw}
         #: By name, the columns that can be computed.
         self.columns = dict(self.raw)
         #: Those whose values were changed, as opposed to being coded as dummies by a formula.
         self.changed: set[str] = set()
 
-    def apply_formula(self, terms: RValue, xlevels: RValue, contrasts: RValue, rows: RValue) -> None:
-        """Add a formula's variables, and the columns of its model matrix. ``rows`` is that matrix."""
+    def apply_formula(self, terms: RValue, xlevels: RValue, contrasts: RValue) -> None:
+        """Add a formula's variables, and the columns of its model matrix."""
         predictors = [
             self.raw.get(each.label, each) if isinstance(each, Variable) and each.kind == "date" else each
             for each in term_variables(terms, xlevels).values()
         ]
-        in_term = terms.attribute("factors").floats().T > 0
+        in_term = terms.attributes["factors"].floats().T > 0
         listed = [[predictors[at] for at in np.flatnonzero(term)] for term in in_term]
         single = {each.label: each for term in listed for each in term if isinstance(each, Variable)}
         self.raw = {label: each for label, each in single.items() if not each.expression} | self.raw
         codings = {
             label: coding
             for label, each in single.items()
-            if len(levels_of(each)) > 1 and (coding := _contrasts(each, contrasts[label], rows))
+            if len(levels_of(each)) > 1 and (coding := _contrasts(each, contrasts[label], self.rows))
         }
-        intercept = terms.attribute("intercept").ints().item() == 1
+        intercept = terms.attributes["intercept"].number() == 1
         columns = model_matrix_variables(listed, codings, intercept)
         # Some versions of caret make the names syntactic.
         self.columns |= {make_name(each.label): each for each in columns if each.label not in self.raw}
@@ -136,21 +142,34 @@ class Preparation:
     def compute(self, name: str, template: str, **constants: float) -> None:
         """Replace a numeric column by R code in which it is ``{x}``."""
         if name in self.columns:
-            codes = {key: constant(value) for key, value in constants.items()}
+            codes = {key: literal(numbers(value)) for key, value in constants.items()}
             expression = template.format(x=number_code(self.columns[name]), **codes)
             self.change(name, Variable(name, "number", expression=expression))
 
-    def center(self, means: RValue) -> None:
-        for name, mean in means.named_numbers().items():
-            self.compute(name, "{x} - {mean}", mean=mean)
-
-    def scale(self, deviations: RValue) -> None:
-        for name, deviation in deviations.named_numbers().items():
-            self.compute(name, "{x} / {deviation}", deviation=deviation)
-
-    def impute(self, values: RValue) -> None:
+    def compute_each(self, template: str, values: RValue) -> None:
+        """The same for each column that has one of these named ``values``."""
         for name, value in values.named_numbers().items():
-            self.compute(name, "ifelse(is.na({x}), {value}, {x})", value=value)
+            self.compute(name, template, value=value)
+
+    def rescale(self, template: str, ranges: RValue, low: float, high: float) -> None:
+        """The same for each column that has its least and greatest value in the matrix ``ranges``."""
+        for name, (least, most) in zip(ranges.dimnames(1), ranges.floats().T, strict=True):
+            self.compute(name, template, least=least, width=most - least, span=high - low, low=low, high=high)
+
+    def apply_preprocess(self, learnt: RValue) -> None:
+        """caret's methods go in the order that ``preProcess``'s help page gives."""
+        methods = {method: names.texts() for method, names in learnt["method"].pairs()}
+        for method in methods.keys() - _KNOWN_METHODS:
+            self.leave_to_r(methods[method])
+        if "center" in methods:
+            self.compute_each(_CENTER, learnt["mean"])
+        if "scale" in methods:
+            self.compute_each(_SCALE, learnt["std"])
+        if "range" in methods:
+            low, high = learnt["rangeBounds"].floats() if learnt["rangeBounds"] else (0, 1)
+            self.rescale("({x} - {least}) / {width} * {span} + {low}", learnt["ranges"], low, high)
+        if "medianImpute" in methods:
+            self.compute_each(_IMPUTE, learnt["median"])
 
     def leave_to_r(self, names: Iterable[str]) -> None:
         """Note that a step that is not known here changed these columns."""
@@ -256,9 +275,25 @@ _KEEP_VALUES = {
 _ADD_COLUMNS = {"interact", "ratio", "indicate_na", "date", "time", "holiday", "pca", "poly", "ns", "bs"}
 #: themis' steps, which balance the classes of the training rows and are skipped for new data.
 _BALANCE = {"downsample", "upsample", "smote", "rose"}
+#: The steps that change numbers by what they learnt: each part that holds that, and the change.
+_LEARNT = {
+    "center": {"means": _CENTER},
+    "scale": {"sds": _SCALE},
+    "normalize": {"means": _CENTER, "sds": _SCALE},
+    "impute_mean": {"means": _IMPUTE},
+    "impute_median": {"medians": _IMPUTE},
+}
+#: R code that keeps some levels of a factor, and pools the rest.
+_POOL = "ifelse({x} %in% c({kept}, NA), {x}, {rest})"
 #: The parts of a step that do not name the columns that it changes.
 _COMMON_PARTS = {"terms", "role", "id"}
 _MAX_NESTING = 4
+
+
+def _keeps_values(kind: str, step: RValue) -> bool:
+    if kind in _ADD_COLUMNS:
+        return step["keep_original_cols"].is_true()
+    return step["skip"].is_true() if kind in _BALANCE else kind in _KEEP_VALUES or kind.startswith("check_")
 
 
 def _mentions(value: RValue, depth: int = 0) -> Iterator[str]:
@@ -268,153 +303,102 @@ def _mentions(value: RValue, depth: int = 0) -> Iterator[str]:
     elif value.kind == "VEC" and depth < _MAX_NESTING:
         for item in value.items():
             yield from _mentions(item, depth + 1)
-    yield from (text for names in value.attribute("dimnames").items() for text in names.texts())
+    yield from (text for names in value.attributes["dimnames"].items() for text in names.texts())
 
 
-class _Baker:
-    """Follows the trained steps of a recipe, as ``bake`` would."""
+def _columns_changed(step: RValue, columns: Iterable[str]) -> Iterable[str]:
+    """A trained step names the columns that it changes, unless it holds code such as ``across()``."""
+    parts = [part for name, part in step.pairs() if name not in _COMMON_PARTS]
+    named = {text for part in parts for text in _mentions(part)}
+    is_hidden = not named or any(not name or "(" in name for name, _ in step["inputs"].pairs())
+    return columns if is_hidden else named
 
-    def __init__(self, preparation: Preparation, rows: RValue, sees_new_levels: bool) -> None:
-        self.preparation = preparation
-        self.rows = rows
-        self.sees_new_levels = sees_new_levels
 
-    def apply(self, step: RValue) -> None:
-        kind = step.classes[0].removeprefix("step_")
-        if kind.startswith("check_") or kind in _KEEP_VALUES:
-            return
-        if kind in _ADD_COLUMNS and step["keep_original_cols"].is_true():
-            return
-        if kind in _BALANCE and step["skip"].is_true():
-            return
-        method: Callable[[RValue], None] = getattr(self, f"step_{kind}", self.unknown)
-        method(step)
+def _step_dummy(preparation: Preparation, step: RValue) -> None:
+    """Columns that the user named or coded in another way are not found, and so are left to R."""
+    usual = [each.texts() for each in step["contrasts"].parts() if each.kind == "STR"]
+    if step["contrasts"] and usual != [["contr.treatment"], ["contr.poly"]]:
+        return
+    is_one_hot = step["one_hot"].is_true()
+    for name, terms in step["levels"].pairs():
+        if name not in preparation.columns:
+            continue
+        factor = with_levels(replace(preparation.columns[name], kind="factor"), terms.attributes["values"])
+        is_ordered = terms.attributes["dataClasses"].texts() == ["ordered"]
+        levels = factor.levels if is_one_hot else factor.levels[1:]
+        if is_ordered:
+            names = [f"{name}_{at:0{len(str(len(levels)))}}" for at in range(1, len(levels) + 1)]
+        else:
+            names = [f"{name}_{make_name(level)}" for level in levels]
+        if is_ordered and not is_one_hot:
+            contrasts = saved_polynomials(len(factor.levels), [preparation.rows[each] for each in names])
+            columns = contrast_columns(factor, contrasts)
+        else:
+            columns = indicators(factor, levels)
+        for each, column in zip(names, columns, strict=True):
+            if names.count(each) == 1:
+                preparation.change(each, column)
 
-    def unknown(self, step: RValue) -> None:
-        """A trained step names the columns that it changes, unless it holds code such as ``across()``."""
-        parts = [part for name, part in step.pairs() if name not in _COMMON_PARTS]
-        named = {text for part in parts for text in _mentions(part)}
-        hidden = not named or any(not name or "(" in name for name, _ in step["inputs"].pairs())
-        self.preparation.leave_to_r(self.preparation.columns if hidden else named)
 
-    def step_center(self, step: RValue) -> None:
-        self.preparation.center(step["means"])
+def _follow_step(preparation: Preparation, step: RValue, sees_new_levels: bool) -> None:
+    def recode(name: str, template: str, **texts: list[str]) -> None:
+        """Replace a factor by R code in which its text is ``{x}``."""
+        if column := preparation.columns.get(name):
+            source = column.expression or column_code(column.label, "text", reader=".any")
+            if column.levels and not sees_new_levels:
+                source = factor_code(column)
+            codes = {key: text_code(each) for key, each in texts.items()}
+            expression = template.format(x=f"as.character({source})", **codes)
+            preparation.change(name, Variable(name, "factor", expression=expression))
 
-    def step_scale(self, step: RValue) -> None:
-        self.preparation.scale(step["sds"])
-
-    def step_normalize(self, step: RValue) -> None:
-        self.step_center(step)
-        self.step_scale(step)
-
-    def step_range(self, step: RValue) -> None:
-        ranges = step["ranges"]
-        low = step["min"].floats().item()
-        high = step["max"].floats().item()
-        names = ranges.attribute("dimnames").items()[1].texts() if len(ranges) else []
-        for name, (least, most) in zip(names, ranges.floats().T, strict=False):
+    match kind := step.classes[0].removeprefix("step_"):
+        case _ if kind in _LEARNT:
+            for part, template in _LEARNT[kind].items():
+                preparation.compute_each(template, step[part])
+        case "range":
             template = "({x} - {least}) * {span} / {width} + {low}"
             if not step["clipping"] or step["clipping"].is_true():
                 template = f"pmin(pmax({template}, {{low}}), {{high}})"
-            self.preparation.compute(
-                name, template, least=least, width=most - least, span=high - low, low=low, high=high
-            )
-
-    def step_log(self, step: RValue) -> None:
-        if step["signed"].is_true():
-            self.unknown(step)
-            return
-        offset = step["offset"].floats().sum()
-        for name in step["columns"].texts():
-            template = "log({x} + {offset}, base = {base})"
-            self.preparation.compute(name, template, offset=offset, base=step["base"].floats().item())
-
-    def step_sqrt(self, step: RValue) -> None:
-        for name in step["columns"].texts():
-            self.preparation.compute(name, "sqrt({x})")
-
-    def step_impute_mean(self, step: RValue) -> None:
-        self.preparation.impute(step["means"])
-
-    def step_impute_median(self, step: RValue) -> None:
-        self.preparation.impute(step["medians"])
-
-    def recode(self, name: str, template: str, **texts: list[str]) -> None:
-        """Replace a factor by R code in which its text is ``{x}``."""
-        if name not in self.preparation.columns:
-            return
-        column = self.preparation.columns[name]
-        source = column.expression or column_code(column.label, "text", reader=".any")
-        if column.levels and not self.sees_new_levels:
-            source = factor_code(column)
-        codes = {key: text_code(each) for key, each in texts.items()}
-        expression = template.format(x=f"as.character({source})", **codes)
-        self.preparation.change(name, Variable(name, "factor", expression=expression))
-
-    def step_string2factor(self, step: RValue) -> None:
-        """A value outside the levels becomes missing."""
-        for name in step["ordered"].names:
-            levels = step["levels"][name] if step["levels"].kind == "VEC" else step["levels"]
-            self.recode(name, "as.character(factor({x}, levels = {levels}))", levels=levels.texts())
-
-    def step_impute_mode(self, step: RValue) -> None:
-        for name, mode in zip(step["modes"].names, step["modes"].texts(), strict=True):
-            self.recode(name, "ifelse(is.na({x}), {mode}, {x})", mode=[mode])
-
-    def step_unknown(self, step: RValue) -> None:
-        for name, levels in step["objects"].pairs():
+            if len(step["ranges"]):
+                preparation.rescale(template, step["ranges"], step["min"].number(), step["max"].number())
+        case "log" if not step["signed"].is_true():
+            constants = {"offset": step["offset"].floats().sum(), "base": step["base"].number()}
+            for name in step["columns"].texts():
+                preparation.compute(name, "log({x} + {offset}, base = {base})", **constants)
+        case "sqrt":
+            for name in step["columns"].texts():
+                preparation.compute(name, "sqrt({x})")
+        case "string2factor":
+            for name in step["ordered"].names:
+                levels = step["levels"][name] if step["levels"].kind == "VEC" else step["levels"]
+                # A value outside the levels becomes missing.
+                recode(name, "as.character(factor({x}, levels = {levels}))", levels=levels.texts())
+        case "impute_mode":
+            for name, mode in zip(step["modes"].names, step["modes"].texts(), strict=True):
+                recode(name, _IMPUTE, value=[mode])
+        case "unknown":
             template = "ifelse(is.na({x}), {new}, as.character(factor({x}, levels = {levels})))"
-            self.recode(name, template, new=step["new_level"].texts(), levels=levels.texts())
-
-    def pool(self, name: str, kept: RValue, rest: RValue) -> None:
-        template = "ifelse({x} %in% c({kept}, NA), {x}, {rest})"
-        self.recode(name, template, kept=kept.texts(), rest=rest.texts())
-
-    def step_novel(self, step: RValue) -> None:
-        for name, levels in step["objects"].pairs():
-            self.pool(name, levels, step["new_level"])
-
-    def step_other(self, step: RValue) -> None:
-        for name, learnt in step["objects"].pairs():
-            if learnt["collapse"].is_true():
-                self.pool(name, learnt["keep"], learnt["other"])
-
-    def step_dummy(self, step: RValue) -> None:
-        """Columns that the user named or coded in another way are not found, and so are left to R."""
-        usual = [each.texts() for each in step["contrasts"].parts() if each.kind == "STR"]
-        if step["contrasts"] and usual != [["contr.treatment"], ["contr.poly"]]:
-            return
-        for name, terms in step["levels"].pairs():
-            if name not in self.preparation.columns:
-                continue
-            factor = self.preparation.columns[name]
-            factor = with_levels(replace(factor, kind="factor"), terms.attribute("values"))
-            is_ordered = terms.attribute("dataClasses").texts() == ["ordered"]
-            levels = factor.levels if step["one_hot"].is_true() else factor.levels[1:]
-            if is_ordered:
-                width = len(str(len(levels)))
-                names = [f"{name}_{at:0{width}}" for at in range(1, len(levels) + 1)]
-            else:
-                names = [f"{name}_{make_name(level)}" for level in levels]
-            if is_ordered and not step["one_hot"].is_true():
-                contrasts = saved_polynomials(len(factor.levels), [self.rows[each] for each in names])
-                columns = contrast_columns(factor, contrasts)
-            else:
-                columns = indicators(factor, levels)
-            for each, column in zip(names, columns, strict=True):
-                if names.count(each) == 1:
-                    self.preparation.change(each, column)
+            for name, levels in step["objects"].pairs():
+                recode(name, template, new=step["new_level"].texts(), levels=levels.texts())
+        case "novel":
+            for name, levels in step["objects"].pairs():
+                recode(name, _POOL, kept=levels.texts(), rest=step["new_level"].texts())
+        case "other":
+            for name, learnt in step["objects"].pairs():
+                if learnt["collapse"].is_true():
+                    recode(name, _POOL, kept=learnt["keep"].texts(), rest=learnt["other"].texts())
+        case "dummy":
+            _step_dummy(preparation, step)
+        case _ if not _keeps_values(kind, step):
+            preparation.leave_to_r(_columns_changed(step, preparation.columns))
 
 
-def follow_steps(
-    preparation: Preparation, recipe: RValue, rows: RValue, *, sees_new_levels: bool, for_training: bool
-) -> None:
-    """Change the columns as the recipe does. ``rows`` is what it made of the training data.
+def follow_steps(preparation: Preparation, recipe: RValue, sees_new_levels: bool, for_training: bool) -> None:
+    """Change the columns as the recipe's trained steps do in ``bake``.
 
     Steps with ``skip = TRUE``, as those on the response are, change only the training data. A workflow makes
     a factor's new levels missing before any step sees them, unless it was told not to. caret does not.
     """
-    baker = _Baker(preparation, rows, sees_new_levels)
     for step in recipe["steps"].items():
         if for_training or not step["skip"].is_true():
-            baker.apply(step)
+            _follow_step(preparation, step, sees_new_levels)

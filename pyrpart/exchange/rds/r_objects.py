@@ -1,23 +1,45 @@
-"""The objects in one of R's files, read on demand, and its calls and formulas as text."""
+"""The objects in one of R's files: parsed by rdata, and read on demand. This needs the ``rds`` extra."""
 
+import bz2
 import codecs
+import gzip
+import io
+import lzma
+import sys
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from rdata.parser import RObject, RObjectInfo, RObjectType
+from rdata.parser._ascii import ParserASCII
+from rdata.parser._parser import Parser
+from rdata.parser._xdr import ParserXDR
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.errors import require
+from pyrpart.common.errors import import_extra, require
 from pyrpart.exchange.model_files import MAX_BYTES
-from pyrpart.formula.expressions.syntax import spaced
-from pyrpart.rbase.calls import binary_precedence, quote_name
-from pyrpart.rbase.numbers import as_character, format_number
-from pyrpart.rbase.printing import quote_text
+from pyrpart.rbase.numbers import as_character
 
 NUMBER_KINDS = ("REAL", "INT", "LGL")
 VECTOR_KINDS = ("VEC", "STR", *NUMBER_KINDS)
 
+#: R's kinds of compression, by their first bytes.
+_COMPRESSIONS = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}
+_ZSTD = b"\x28\xb5\x2f\xfd"
+#: The first line of what ``save()`` writes. What follows is an RDS file that holds a pairlist.
+_SAVE_HEADERS = (b"RDX2", b"RDX3", b"RDA2", b"RDA3")
+_DAMAGED = "It has been cut short or damaged."
+
+#: The names of R's type codes: rdata's, and three that it lacks.
+_KINDS = {each.value: each.name for each in RObjectType} | {248: "PACKAGE", 250: "BASE", 252: "UNBOUND"}
+_SKIPPED = ("BCODE", "WEAKREF", "RAW", "PACKAGE", "BASE", "UNBOUND")
+# The flags that come with the type code.
+_TYPE = 0xFF
+_HAS_ATTRIBUTES = 1 << 9
+_HAS_TAG = 1 << 10
 # The marks that R may put on a string. One with no mark is in the encoding of the R that saved it.
 _LATIN1 = 1 << 2
 _UTF8 = 1 << 3
@@ -25,26 +47,20 @@ _UTF8 = 1 << 3
 _READ_AS = {"iso8859-1": "cp1252", "ascii": "utf-8"}
 
 
-def codec(encoding: str) -> str:
-    """Python's name for the encoding that R would read."""
-    try:
-        name = codecs.lookup(encoding).name
-    except LookupError:
-        return encoding  # It matters only if some text needs it.
-    return _READ_AS.get(name, name)
-
-
 class RValue:
     """One R object. Asking for what it does not hold raises ``ValueError``."""
 
     def __init__(self, raw: Any = None, encoding: str = "utf-8") -> None:
         """``raw`` is one of rdata's objects, or None for NULL. ``encoding`` is that of unmarked text."""
-        self._raw = raw.referenced_object if raw is not None and raw.info.type.name == "REF" else raw
-        self._encoding = encoding
+        if raw is not None and raw.info.type is RObjectType.REF:
+            raw = raw.referenced_object
+        #: The same for every reference to one environment.
+        self.raw = raw or _object("NILVALUE")
         #: R's type, as rdata names it: ``LANG``, ``SYM``, ``VEC``, ``STR``, ``REAL``, ``INT``, ``LGL``...
-        self.kind: str = "NILVALUE" if self._raw is None else self._raw.info.type.name
-        self._value: Any = None if self._raw is None else self._raw.value
-        self._attributes = None if self._raw is None else self._raw.attributes
+        self.kind: str = self.raw.info.type.name
+        self._value: Any = self.raw.value
+        self._attributes = self.raw.attributes
+        self._encoding = encoding
         if self.kind == "ALTREP":
             self._expand()
 
@@ -76,11 +92,6 @@ class RValue:
     def __len__(self) -> int:
         return len(self._value) if self.kind in VECTOR_KINDS else 0
 
-    @property
-    def identity(self) -> int:
-        """The same for every reference to one environment."""
-        return id(self._raw)
-
     def pairs(self) -> Iterator[tuple[str, "RValue"]]:
         """The names and items of a pairlist, a call, a list, an environment or an S4 object."""
         if self.kind == "VEC":
@@ -91,7 +102,7 @@ class RValue:
         cell = self._inner(self._attributes) if self.kind == "S4" else self
         while cell.kind in ("LIST", "LANG"):
             head, tail = cell._value
-            yield self._inner(cell._raw.tag).name, self._inner(head)
+            yield self._inner(cell.raw.tag).name, self._inner(head)
             cell = self._inner(tail)
 
     def parts(self) -> list["RValue"]:
@@ -103,44 +114,43 @@ class RValue:
         """A symbol's name, and empty for anything else."""
         return self._text(self._value) or "" if self.kind == "SYM" else ""
 
-    def attribute(self, name: str) -> "RValue":
-        cell = self._inner(self._attributes)
-        while cell.kind == "LIST":
-            if self._inner(cell._raw.tag).name == name:
-                return self._inner(cell._value[0])
-            cell = self._inner(cell._value[1])
-        return RValue()
+    @cached_property
+    def _by_name(self) -> dict[str, "RValue"]:
+        """Of several items with one name, the first."""
+        return dict(reversed(list(self.pairs())))
+
+    def __getitem__(self, name: str) -> "RValue":
+        """R's ``x[[name]]`` on a list or a call: NULL if there is no such item."""
+        return self._by_name.get(name) or RValue()
+
+    @cached_property
+    def attributes(self) -> "RValue":
+        return self._inner(self._attributes)
 
     @cached_property
     def names(self) -> list[str]:
-        return self.attribute("names").texts()
+        return self.attributes["names"].texts()
 
     @cached_property
     def classes(self) -> list[str]:
-        return self.attribute("class").texts()
+        return self.attributes["class"].texts()
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: at for at, name in reversed(list(enumerate(self.names)))}
+    def dimnames(self, axis: int) -> list[str]:
+        """The names of a matrix's rows (0) or columns (1)."""
+        return self.attributes["dimnames"].items()[axis].texts()
 
     def items(self) -> list["RValue"]:
         """The items of a list."""
         require(self.kind == "VEC" or not self, "A list is expected where it has something else.")
         return list(map(self._inner, self._value or ()))
 
-    def __getitem__(self, name: str) -> "RValue":
-        """R's ``x[[name]]`` on a list or a call: NULL if there is no such item."""
-        if self.kind != "VEC":
-            return next((item for tag, item in self.pairs() if tag == name), RValue())
-        return self._inner(self._value[self._positions[name]] if name in self._positions else None)
-
     def texts_or_none(self) -> list[str | None]:
         """R's ``as.character``."""
         if self.kind == "STR":
             return [each if isinstance(each, str) else self._text(each) for each in self._value]
         numbers = self.floats().ravel(order="F").tolist()
-        if self.attribute("levels"):
-            levels = self.attribute("levels").texts_or_none()
+        if self.attributes["levels"]:
+            levels = self.attributes["levels"].texts_or_none()
             return [levels[int(code) - 1] if code == code else None for code in numbers]
         return list(map(as_character, numbers))
 
@@ -155,15 +165,18 @@ class RValue:
         require(self.kind in NUMBER_KINDS, "Numbers are expected where it has something else.")
         numbers = np.ma.filled(self._value.astype(np.float64), np.nan)
         numbers[np.isnan(numbers)] = np.nan  # R's NA is a signalling NaN, at which NumPy warns.
-        dim = self.attribute("dim")
+        dim = self.attributes["dim"]
         return np.ascontiguousarray(numbers.reshape(dim.ints(), order="F")) if dim else numbers
+
+    def number(self) -> float:
+        return self.floats().item()
 
     def ints(self) -> Ints:
         return whole_numbers(self.floats())
 
     def named_numbers(self) -> dict[str, float]:
         """The numbers of a named vector, or of a list of single numbers."""
-        numbers = [each.floats().item() for each in self.items()] if self.kind == "VEC" else self.floats()
+        numbers = [each.number() for each in self.items()] if self.kind == "VEC" else self.floats()
         return dict(zip(self.names, map(float, numbers), strict=True))
 
     def is_true(self) -> bool:
@@ -186,117 +199,151 @@ class RValue:
 
 
 def whole_numbers(numbers: Floats) -> Ints:
-    require(
-        ((np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))).all(), "A count is not a whole number."
-    )
+    is_whole = (np.abs(numbers) < 2**53) & (numbers == np.floor(numbers))
+    require(is_whole.all(), "A count is not a whole number.")
     return numbers.astype(np.int64)
 
 
-# The calls and formulas in an RDS file, as text on one line.
-
-#: Operators that formulas do not have, with R's spacing.
-_OTHER_OPERATORS = {"<-": " <- ", "=": " = ", "$": "$", "@": "@", "::": "::", ":::": ":::"}
-#: A longer vector is data rather than a setting.
-_MAX_ITEMS = 36
-_BRACKETS = {"[": "]", "[[": "]]"}
-_MAX_NESTING = 100
-#: Arguments with a value for each row. ``do.call`` and caret put the values themselves into the call.
-_BY_ROW = {"data", "x", "y", "weights", "subset", "xval"}
+def _object(kind: str, value: Any = None, attributes: Any = None, tag: Any = None, marks: int = 0) -> RObject:
+    info = RObjectInfo(RObjectType[kind], False, attributes is not None, tag is not None, marks, 0)
+    return RObject(info, value, attributes, tag)
 
 
-def _operator(call: RValue) -> str:
-    """A binary call's operator, and empty for any other object."""
-    parts = call.parts() if call.kind == "LANG" else []
-    name = parts[0].name if len(parts) == 3 else ""
-    return name if binary_precedence(name) or name in _OTHER_OPERATORS else ""
+class _FitParser(Parser):
+    """rdata's parser, able to read long formulas and to step over what a tree does not need.
+
+    A fit carries compiled functions and, if it was made inside a function, all of that function's variables.
+    """
+
+    #: Flags that were read here, and are left for rdata to read again.
+    _unread: int | None = None
+
+    def _read_int(self) -> int:
+        return super().parse_int()
+
+    def _skip_bytes(self, count: int) -> None:
+        """A text file has a line for each byte."""
+        for _ in range(count):
+            require(self.file.readline(), _DAMAGED)  # type: ignore[attr-defined]
+
+    def parse_int(self) -> int:
+        if self._unread is None:
+            return self._read_int()
+        flags = self._unread
+        self._unread = None
+        return flags
+
+    def parse_R_object(self, reference_list: Any = None, *_: Any, **__: Any) -> RObject:
+        """rdata would recurse for each item of a call, so calls and pairlists are followed in a loop."""
+        references = [] if reference_list is None else reference_list
+        result: list[Any] = [None]
+        due = [(result, 0)]
+        while due:
+            holder, slot = due.pop()
+            flags = self.parse_int()
+            kind = _KINDS[flags & _TYPE]
+            if kind in ("LIST", "LANG"):
+                attributes = self.parse_R_object(references) if flags & _HAS_ATTRIBUTES else None
+                tag = self.parse_R_object(references) if flags & _HAS_TAG else None
+                pair = [None, None]
+                holder[slot] = _object(kind, pair, attributes, tag)
+                due += [(pair, 1), (pair, 0)]
+            elif kind == "CHAR" and not flags & _HAS_ATTRIBUTES:
+                # As rdata reads a string, but quickly, since a saved workspace may hold millions.
+                length = self.parse_int()
+                content = None if length < 0 else self.parse_string(length)
+                holder[slot] = _object(kind, content, marks=flags >> 12)
+            elif kind in _SKIPPED:
+                holder[slot] = _object("EMPTYENV")
+                self._skip(kind, references)
+                if flags & _HAS_ATTRIBUTES:
+                    self.parse_R_object(references)
+            else:
+                self._unread = flags
+                holder[slot] = super().parse_R_object(references)
+        return result[0]
+
+    def _skip(self, kind: str, references: Any) -> None:
+        if kind == "BCODE":
+            self.parse_int()  # how many of its calls repeat
+            self._skip_code(kind, references)
+        elif kind == "RAW":
+            self._skip_bytes(self.parse_int())
+        elif kind == "PACKAGE":
+            self.parse_int()
+            self._parse_vector_value(references)
+        if kind in ("PACKAGE", "WEAKREF"):
+            references.append(_object("EMPTYENV"))
+
+    def _skip_code(self, kind: str | None, references: Any) -> None:
+        """Step over compiled code or one of its constants, each of which begins with its kind."""
+        if kind == "BCREPDEF":
+            self.parse_int()  # its position among the repeats
+            kind = _KINDS.get(self.parse_int())
+        if kind == "BCREPREF":
+            self.parse_int()
+            return
+        if kind in ("ATTRLIST", "ATTRLANG"):
+            self.parse_R_object(references)
+        # The instructions come before the constants, and a cell's tag before its head and its tail.
+        self.parse_R_object(references)
+        is_cell = kind in ("LIST", "LANG", "ATTRLIST", "ATTRLANG")
+        for _ in range(self.parse_int() if kind == "BCODE" else 2 if is_cell else 0):
+            self._skip_code(_KINDS.get(self.parse_int()), references)
 
 
-def _needs_brackets(operand: RValue, sign: str, is_left: bool) -> bool:
-    """Typed brackets are calls of their own, but a call that a program built may lack them."""
-    inner = binary_precedence(_operator(operand))
-    outer = binary_precedence(sign)
-    groups_this_way = is_left != (sign == "^")
-    return 0 < inner < outer or (0 < inner == outer and not groups_this_way)
+class _BinaryParser(_FitParser, ParserXDR):
+    def _read_int(self) -> int:
+        content = self.file.read(4)
+        require(len(content) == 4, _DAMAGED)
+        return int.from_bytes(content, "big", signed=True)
+
+    def _skip_bytes(self, count: int) -> None:
+        self.file.read(count)
 
 
-def _tagged(name: str, text: str) -> str:
-    return f"{quote_name(name)} = {text}" if name else text
+class _TextParser(_FitParser, ParserASCII):
+    """For ``ascii = TRUE``."""
 
 
-def _outline(vector: RValue) -> str:
-    """A vector without its values."""
-    function = quote_name(vector.classes[-1]) if vector.classes else "list" if vector.kind == "VEC" else "c"
-    return f"{function}(...)"
+def _decompressed(content: bytes) -> bytes:
+    faults: tuple[type[Exception], ...] = (OSError, EOFError, lzma.LZMAError, zlib.error)
+    library: Any = _COMPRESSIONS.get(content[:2])
+    if content.startswith(_ZSTD):
+        name = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+        library = import_extra(name, "rds", "A file compressed with zstd")
+        faults += (library.ZstdError,)
+    if library is None:
+        return content
+    whole = bytearray()
+    try:
+        with library.open(io.BytesIO(content)) as file:
+            while chunk := file.read(1 << 24):
+                whole += chunk
+                require(len(whole) <= MAX_BYTES, f"It expands to more than the limit of {MAX_BYTES:,} bytes.")
+    except faults:
+        raise ValueError(_DAMAGED) from None
+    return bytes(whole)
 
 
-class _Deparser:
-    def __init__(self, digits: int) -> None:
-        self.digits = digits
-
-    def text(self, value: RValue, depth: int = 0) -> str:
-        if depth > _MAX_NESTING:
-            return "..."
-        # A long formula nests to the left, so that side is followed in a loop.
-        tails = []
-        open_brackets = 0
-        while sign := _operator(value):
-            _, value, right = value.parts()
-            operand = self.text(right, depth + 1)
-            if _needs_brackets(right, sign, is_left=False):
-                operand = f"({operand})"
-            tails.append((_OTHER_OPERATORS.get(sign) or spaced(sign)) + operand)
-            if _needs_brackets(value, sign, is_left=True):
-                tails.append(")")
-                open_brackets += 1
-        head = self._call(value, depth + 1) if value.kind == "LANG" else self._constant(value, depth + 1)
-        return "(" * open_brackets + head + "".join(reversed(tails))
-
-    def _call(self, call: RValue, depth: int) -> str:
-        (_, function), *given = call.pairs()
-        name = function.name
-        arguments = [_tagged(tag, self._argument(tag, item, depth)) for tag, item in given]
-        if name in _BRACKETS and arguments:
-            return f"{arguments[0]}{name}{', '.join(arguments[1:])}{_BRACKETS[name]}"
-        if name in ("-", "+", "!", "~") and len(arguments) == 1:
-            return name + arguments[0]
-        if name in ("function", "{"):
-            return "function(...) ..." if name == "function" else "{...}"
-        # do.call(rpart, ...) puts the function itself in the place of its name.
-        head = "" if name == "(" else "rpart" if function.kind == "CLO" else self.text(function, depth)
-        return f"{head}({', '.join(arguments)})"
-
-    def _argument(self, name: str, value: RValue, depth: int) -> str:
-        if name in _BY_ROW and (len(value) > 1 or value.kind == "VEC"):
-            return _outline(value)
-        return self.text(value, depth)
-
-    def _constant(self, value: RValue, depth: int) -> str:
-        """Values as well as names: ``do.call`` puts whole data frames into a call."""
-        if value.kind in ("SYM", "MISSINGARG"):
-            return quote_name(value.name) if value.name else ""
-        if value.kind not in VECTOR_KINDS:
-            return "..." if value else "NULL"
-        if value.classes or len(value) > _MAX_ITEMS:
-            return _outline(value)
-        function = "list" if value.kind == "VEC" else "c"
-        items = self._items(value, depth)
-        if len(items) == 1 and function == "c" and not value.names:
-            return items[0]
-        return f"{function}({', '.join(map(_tagged, value.names or [''] * len(items), items))})"
-
-    def _items(self, vector: RValue, depth: int) -> list[str]:
-        if vector.kind == "VEC":
-            return [self._argument(name, item, depth) for name, item in vector.pairs()]
-        if vector.kind == "STR":
-            return [quote_text(text) for text in vector.texts()]
-        numbers = vector.floats().ravel(order="F").tolist()
-        if vector.kind == "LGL":
-            return ["NA" if x != x else "TRUE" if x else "FALSE" for x in numbers]
-        return [
-            f"{x:.0f}" if vector.kind == "INT" and x == x else format_number(x, self.digits) for x in numbers
-        ]
-
-
-def code_text(value: RValue, exact: bool = False) -> str:
-    """R's ``deparse``: numbers have 15 digits or, if ``exact``, all that they need."""
-    return _Deparser(17 if exact else 15).text(value)
+def parse_r_file(content: bytes, encoding: str | None = None) -> RValue:
+    """What ``saveRDS`` wrote or, as a pairlist, the objects that ``save`` wrote. Nothing is evaluated."""
+    stream = io.BytesIO(_decompressed(content))
+    header = stream.readline(8).rstrip()
+    if header in _SAVE_HEADERS:
+        header = stream.readline(8).rstrip()
+    require(header in (b"X", b"A"), "Neither saveRDS() nor save() wrote it. For JSON, use load().")
+    kind = _BinaryParser if header == b"X" else _TextParser
+    parser = kind(memoryview(stream.read()), expand_altrep=False, altrep_constructor_dict={})
+    try:
+        parsed = parser.parse_all()
+    except RecursionError:
+        raise ValueError("It nests too deeply. In R, set environment(fit$terms) <- NULL first.") from None
+    except Exception:  # A damaged file fails inside rdata in any number of ways.
+        hint = " If R reads it, save it again without ascii = TRUE." if header == b"A" else ""
+        raise ValueError(_DAMAGED + hint) from None
+    # R has recorded its encoding since 3.6.
+    encoding = encoding or parsed.extra.encoding or "utf-8"
+    with suppress(LookupError):  # An unknown one matters only if some text needs it.
+        encoding = codecs.lookup(encoding).name
+    return RValue(parsed.object, _READ_AS.get(encoding, encoding))

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.errors import first_few, import_extra, require, suggestion, warn
+from pyrpart.common.errors import first_few, require, suggestion, warn
 from pyrpart.exchange.model_files import check_model, read_file
-from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, raw_variable
-from pyrpart.exchange.rds.r_objects import NUMBER_KINDS, RValue, code_text, codec, whole_numbers
-from pyrpart.exchange.rds.r_terms import level_names, read_recipe, response_variable, with_times
+from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, raw_columns
+from pyrpart.exchange.rds.r_objects import NUMBER_KINDS, RValue, parse_r_file, whole_numbers
+from pyrpart.exchange.rds.r_terms import code_text, level_names, read_recipe, response_variable, with_times
 from pyrpart.formula import Variable
 from pyrpart.formula.frame.recipe import variable_from_term
 from pyrpart.methods.base import Method, RFit
@@ -45,7 +45,7 @@ def _splits(table: Floats, var: list[int], csplit: Floats) -> Splits:
 
 def _tree(frame: RValue, splits: Splits) -> Tree:
     value = (frame["yval2"] or frame["yval"]).floats()
-    numbers = np.array(frame.attribute("row.names").texts(), np.str_)
+    numbers = np.array(frame.attributes["row.names"].texts(), np.str_)
     # R stores the row names 1 to n, which trees of up to three nodes have, as NA and n.
     number = np.arange(1, len(value) + 1) if numbers[0] == "NA" else whole_numbers(numbers.astype(np.float64))
     return Tree(
@@ -82,8 +82,8 @@ def _parms(parms: RValue) -> dict[str, Floats]:
 def _method(fit: RValue, root: Floats) -> Method:
     """``root`` is the first row of ``tree.value``."""
     (name,) = fit["method"].texts()
-    levels = level_names(fit.attribute("ylevels"))
-    r_class = fit["terms"].attribute("dataClasses").texts()[0]
+    levels = level_names(fit.attributes["ylevels"])
+    r_class = fit["terms"].attributes["dataClasses"].texts()[0]
     typed = fit["call"]["parms"]
     described = RFit(
         parms=_parms(fit["parms"]),
@@ -101,16 +101,16 @@ def _control(control: RValue) -> Control:
     return make_control({name: x.item() if x.size == 1 else len(np.unique(x)) for name, x in given.items()})
 
 
-def read_fit(fit: RValue, rows: RValue | None = None) -> Model:
-    """``rows`` is the training data frame, where something other than the fit kept it."""
+def read_fit(fit: RValue, rows: RValue) -> Model:
+    """``rows`` is the training data frame if something other than the fit kept it, and else NULL."""
     for part in ("frame", "terms", "cptable", "method", "control"):
         require(fit[part], f"It has no fit${part}. Save the fit with that part in place.")
     table = fit["splits"].floats().reshape(-1, 5)
-    split_names = fit["splits"].attribute("dimnames").items()[0].texts() if len(table) else []
+    split_names = fit["splits"].dimnames(0) if len(table) else []
     cuts = defaultdict(list)
     for name, index in zip(split_names, table[:, 3].tolist(), strict=True):
         cuts[name].append(index)
-    recipe = read_recipe(fit, cuts, fit["model"] or rows or RValue())
+    recipe = read_recipe(fit, cuts, fit["model"] or rows)
     place = {variable.label: at for at, variable in enumerate(recipe.variables)}
     csplit = fit["csplit"].floats()
     tree = _tree(fit["frame"], _splits(table, [place[name] for name in split_names], csplit))
@@ -158,37 +158,11 @@ def _laid_out_as(model: Model, csplit: Floats, index: Floats) -> Model:
 # A result of caret's ``train``, or a workflow of tidymodels, as a model that takes raw data.
 
 _ADJUSTED = " adjusts the predictions afterwards. predict() gives the tree's own."
-#: The methods of ``preProcess`` that are computed here, and those that only drop columns.
-_KNOWN_METHODS = {"center", "scale", "range", "medianImpute", "ignore", "remove", "zv", "nzv", "corr"}
-
-
-def _preprocess(preparation: Preparation, learnt: RValue) -> None:
-    """The methods go in the order that ``preProcess``'s help page gives."""
-    methods = {method: names.texts() for method, names in learnt["method"].pairs()}
-    for method in methods.keys() - _KNOWN_METHODS:
-        preparation.leave_to_r(methods[method])
-    if "center" in methods:
-        preparation.center(learnt["mean"])
-    if "scale" in methods:
-        preparation.scale(learnt["std"])
-    if "range" in methods:
-        ranges = learnt["ranges"]
-        low, high = learnt["rangeBounds"].floats() if learnt["rangeBounds"] else (0, 1)
-        names = ranges.attribute("dimnames").items()[1].texts()
-        for name, (least, most) in zip(names, ranges.floats().T, strict=True):
-            template = "({x} - {least}) / {width} * {span} + {low}"
-            preparation.compute(name, template, least=least, width=most - least, span=high - low, low=low)
-    if "medianImpute" in methods:
-        preparation.impute(learnt["median"])
-
-
-def _raw_columns(*tables: RValue) -> Preparation:
-    return Preparation(raw_variable(name, column) for table in tables for name, column in table.pairs())
 
 
 def _caret_recipe(train: RValue, rows: RValue, for_training: bool) -> Preparation:
-    preparation = _raw_columns(train["recipe"]["ptype"] or train["trainingData"])
-    follow_steps(preparation, train["recipe"], rows, sees_new_levels=True, for_training=for_training)
+    preparation = Preparation(raw_columns(train["recipe"]["ptype"] or train["trainingData"]), rows)
+    follow_steps(preparation, train["recipe"], sees_new_levels=True, for_training=for_training)
     return preparation
 
 
@@ -208,11 +182,11 @@ def read_train(train: RValue) -> tuple[Model, str]:
         outcome = columns["variable"].texts()[columns["role"].texts().index("outcome")]
         response = _caret_recipe(train, rows, for_training=True).over_raw_data(Variable(outcome, "number"))
     elif train["terms"]:
-        preparation = _raw_columns(train["ptype"] or train["trainingData"])
-        preparation.apply_formula(terms, train["xlevels"], train["contrasts"], rows)
+        preparation = Preparation(raw_columns(train["ptype"] or train["trainingData"]), rows)
+        preparation.apply_formula(terms, train["xlevels"], train["contrasts"])
     else:
-        preparation = Preparation(model.variables)
-    _preprocess(preparation, train["preProcess"])
+        preparation = Preparation(model.variables, rows)
+    preparation.apply_preprocess(train["preProcess"])
 
     model, note = preparation.for_raw_data(model, response, source)
     # True stands for the range of the training rows, which no leaf's mean can leave.
@@ -225,12 +199,11 @@ def read_train(train: RValue) -> tuple[Model, str]:
 def _molded(mold: RValue, for_training: bool) -> Preparation:
     """What a workflow makes of the raw data."""
     blueprint = mold["blueprint"]
-    rows = mold["predictors"]
-    preparation = _raw_columns(*blueprint["ptypes"].parts(), *blueprint["extra_role_ptypes"].parts())
+    raw = raw_columns(*blueprint["ptypes"].parts(), *blueprint["extra_role_ptypes"].parts())
+    preparation = Preparation(raw, mold["predictors"])
     if terms := blueprint["terms"]["predictors"]:
-        preparation.apply_formula(terms, blueprint["levels"], RValue(), rows)
-    is_open = blueprint["allow_novel_levels"].is_true()
-    follow_steps(preparation, blueprint["recipe"], rows, sees_new_levels=is_open, for_training=for_training)
+        preparation.apply_formula(terms, blueprint["levels"], RValue())
+    follow_steps(preparation, blueprint["recipe"], blueprint["allow_novel_levels"].is_true(), for_training)
     return preparation
 
 
@@ -312,9 +285,9 @@ def _fits(holder: RValue, path: str, wrapper: str, depth: int, seen: set[int]) -
             yield _FitInFile(inner, _tree_in(holder), wrapper or _description(holder))
         else:
             yield _FitInFile(path, holder, wrapper or _unknown_class(holder))
-    elif holder.kind in ("VEC", "LIST", "ENV", "S4") and depth < _MAX_NESTING and holder.identity not in seen:
+    elif holder.kind in ("VEC", "LIST", "ENV", "S4") and depth < _MAX_NESTING and id(holder.raw) not in seen:
         if holder.kind == "ENV":
-            seen.add(holder.identity)
+            seen.add(id(holder.raw))
         if classes - _CONTAINERS and "data.frame" not in classes:
             wrapper = wrapper or _description(holder)
         for position, (name, item) in enumerate(holder.pairs(), 1):
@@ -343,32 +316,19 @@ def _find_fit(saved: RValue, name: str | None) -> RValue:
     return next(iter(fits.values())).model
 
 
-def _model(saved: RValue) -> tuple[Model, str]:
-    """The model, and what the user must be told about it."""
-    if "train" in saved.classes:
-        return read_train(saved)
-    if "workflow" in saved.classes:
-        return read_workflow(saved)
-    return read_fit(_tree_in(saved)), ""
-
-
 def read_rds_model(
-    path: str | os.PathLike[str],
-    *,
-    name: str | None = None,
-    times: Mapping[str, str] | None = None,
-    encoding: str | None = None,
+    path: str | os.PathLike[str], name: str | None, times: Mapping[str, str] | None, encoding: str | None
 ) -> Model:
     """The model in one of R's files. The arguments are those of ``read_rds``."""
-    import_extra("rdata", "rds", "read_rds()")
-    from pyrpart.exchange.rds.unserialize import parse_r_file
-
     content = read_file(path)
     try:
-        parsed = parse_r_file(content)
-        # R has recorded its encoding since 3.6.
-        saved = RValue(parsed.object, codec(encoding or parsed.extra.encoding or "utf-8"))
-        model, note = _model(_find_fit(saved, name))
+        saved = _find_fit(parse_r_file(content, encoding), name)
+        if "train" in saved.classes:
+            model, note = read_train(saved)
+        elif "workflow" in saved.classes:
+            model, note = read_workflow(saved)
+        else:
+            model, note = read_fit(_tree_in(saved), RValue()), ""
     except ValueError as error:
         raise ValueError(f"Cannot read an rpart fit from {path}. {error}") from None
     except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
