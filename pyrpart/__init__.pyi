@@ -15,8 +15,8 @@ from .analysis.survival.curves import survival_curves as survival_curves
 from .api.data_splits import initial_split as initial_split
 from .api.data_splits import sample_split as sample_split
 from .api.fit import Rpart as Rpart
-from .api.loading import load as load
-from .api.loading import read_rds as read_rds
+from .api.fit import load as load
+from .api.fit import read_rds as read_rds
 from .api.rpart import rpart as rpart
 from .common.errors import RpartWarning as RpartWarning
 from .exchange.dot import to_dot as to_dot

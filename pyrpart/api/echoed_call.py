@@ -49,21 +49,39 @@ def echo_call(
 
     ``arguments`` are those of ``rpart``, already checked; ``method`` and ``cost`` are what it made of them.
     """
-    echo = _Echo(arguments.get("data"), name_of)
-    shown: dict[str, Any] = {"formula": Code(formula)}
-    for name, value in arguments.items():
-        if value is None:
-            continue
-        if name == "na_action":
-            shown["na.action"] = Code(f"na.{na_choice(value)}")
-        elif name == "cost":
-            shown[name] = cost.tolist()
-        elif name == "parms" and isinstance(arguments.get("method"), str | None):
-            parms = _built_in_parms(value, method)
-            shown[name] = echo.argument(name, value) if parms is None else parms
-        else:
-            shown[name] = echo.argument(name, value)
-    return call_text("rpart", shown)
+    data = arguments.get("data")
+
+    def echo(name: str, value: Any) -> Any:
+        """Single values are written out. Whatever could hold a value for each row is only named."""
+        if name in ("weights", "subset", "groups") and type(value) is not Code and isinstance(value, str):
+            columns = data if isinstance(data, Mapping) else getattr(data, "columns", ())
+            return Code(quote_name(value) if value in columns else deparse(value))
+        if name == "cost":
+            return cost.tolist()
+        if name == "na.action":
+            return Code(f"na.{na_choice(value)}")
+        if isinstance(value, _SINGLE):
+            return value
+        if isinstance(value, Control):
+            return Code(call_text("rpart.control", echo_each(value.as_typed)))
+        if name == "control":
+            return echo_each(value)
+        is_built_in = isinstance(arguments.get("method"), str | None)
+        if name == "parms" and is_built_in and (parms := _built_in_parms(value, method)) is not None:
+            return parms
+        if known := name_of(value):
+            return Code(quote_name(known))
+        if name == "subset" and isinstance(value, range) and value.step == 1 and value.start >= 0:
+            return Code(f"{value.start + 1}:{value.stop}")  # R counts rows from 1.
+        if _is_column(value, data):
+            return Code(f"{echo('data', data)}${quote_name(value.name)}")
+        return Code(name)
+
+    def echo_each(given: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: echo(name, value) for name, value in given.items() if value is not None}
+
+    in_r = {name.replace("na_action", "na.action"): value for name, value in arguments.items()}
+    return call_text("rpart", {"formula": Code(formula), **echo_each(in_r)})
 
 
 def _built_in_parms(given: Any, method: Method) -> dict[str, Any] | None:
@@ -82,39 +100,7 @@ def _built_in_parms(given: Any, method: Method) -> dict[str, Any] | None:
     }
 
 
-class _Echo:
-    """Single values are written out. Whatever could hold a value for each row is only named."""
-
-    def __init__(self, data: Any, name_of: Callable[[object], str | None]) -> None:
-        self.data = data
-        self.name_of = name_of
-
-    def argument(self, name: str, value: Any) -> Any:
-        if name in ("weights", "subset", "groups") and type(value) is not Code and isinstance(value, str):
-            return self._expression(value)
-        if isinstance(value, _SINGLE):
-            return value
-        if isinstance(value, Control):
-            return Code(call_text("rpart.control", self._settings(value.as_typed)))
-        if name == "control":
-            return self._settings(value)
-        if known := self.name_of(value):
-            return Code(quote_name(known))
-        if name == "subset" and isinstance(value, range) and value.step == 1 and value.start >= 0:
-            return Code(f"{value.start + 1}:{value.stop}")  # R counts rows from 1.
-        return Code(self._column(value) or name)
-
-    def _settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: self.argument(name, value) for name, value in given.items() if value is not None}
-
-    def _expression(self, text: str) -> Code:
-        columns = self.data if isinstance(self.data, Mapping) else getattr(self.data, "columns", ())
-        return Code(quote_name(text) if text in columns else deparse(text))
-
-    def _column(self, value: Any) -> str | None:
-        """R's ``data$column``, if ``value`` is that column."""
-        if not (isinstance(value, pd.Series) and isinstance(self.data, pd.DataFrame)):
-            return None
-        if isinstance(value.name, str) and value.name in self.data and value.equals(self.data[value.name]):
-            return f"{self.argument('data', self.data)}${quote_name(value.name)}"
-        return None
+def _is_column(value: Any, data: Any) -> bool:
+    if not (isinstance(value, pd.Series) and isinstance(data, pd.DataFrame)):
+        return False
+    return isinstance(value.name, str) and value.name in data and value.equals(data[value.name])

@@ -11,30 +11,18 @@ import pandas as pd
 from pyrpart.api.echoed_call import Caller, echo_call
 from pyrpart.api.fit import Rpart
 from pyrpart.common.arrays import Floats
-from pyrpart.common.errors import first_few, suggestion, warn
+from pyrpart.common.errors import first_few, require, suggestion, warn
 from pyrpart.formula import ModelFrame, Variable, model_frame
 from pyrpart.formula.frame.subset_and_weights import group_name, na_choice
-from pyrpart.methods.priors_and_losses import as_numbers
+from pyrpart.methods.priors_and_losses import as_numbers, is_by_name
 from pyrpart.methods.registry import choose_method
 from pyrpart.methods.user import UserMethod
 from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.growing import grow_model
 from pyrpart.text.no_split import why_no_split
 
-_ARGUMENTS = (
-    "data",
-    "weights",
-    "subset",
-    "na_action",
-    "method",
-    "model",
-    "x",
-    "y",
-    "parms",
-    "control",
-    "cost",
-)
-_KEYWORDS = (*_ARGUMENTS, "groups", "variable_labels", "weights_are_counts", "seed", "n_jobs", "progress")
+#: These change no tree, or are echoed in a way of their own.
+_NOT_ECHOED = ("formula", "variable_labels", "weights_are_counts", "seed", "n_jobs", "progress")
 
 
 def rpart(
@@ -152,32 +140,24 @@ def rpart(
       2) Start>=8.5 62  6 absent (0.90322581 0.09677419) *
       3) Start< 8.5 19  8 present (0.42105263 0.57894737) *
     """
+    arguments = {name: value for name, value in locals().items() if name != "settings"}
     caller = Caller(sys._getframe(1))
-    checked_control = _control(control, settings)
+    checked_control = _control(control, settings, tuple(arguments))
+    na_action = na_choice(na_action)
     frame = model_frame(
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        na_action=na_choice(na_action),
-        groups=groups,
-        scope=caller.scope,
+        formula, data, weights=weights, subset=subset, na_action=na_action, groups=groups, scope=caller.scope
     )
-    if not isinstance(weights_are_counts, bool | np.bool_):
-        raise TypeError(f"weights_are_counts must be True or False, not {weights_are_counts!r}.")
-    if weights_are_counts:
-        _check_counts(frame)
+    _check_counts(weights_are_counts, frame)
     splitter, frame = choose_method(frame, method, parms)
     costs = read_cost(cost, frame.recipe.variables)
-    values = (data, weights, subset, na_action, method, model, x, y, parms, control, cost)
-    arguments = dict(zip(_ARGUMENTS, values, strict=True), groups=groups, **settings)
+    echoed = {name: value for name, value in arguments.items() if name not in _NOT_ECHOED} | settings
     fit = grow_model(
         Rpart,
         frame,
         splitter,
         checked_control,
         costs,
-        call_text=echo_call(frame.recipe.formula_text, arguments, splitter, costs, caller.name_of),
+        call_text=echo_call(frame.recipe.formula_text, echoed, splitter, costs, caller.name_of),
         seed=seed,
         weights_are_counts=bool(weights_are_counts),
         groups=None if groups is None else group_name(groups, data),
@@ -206,7 +186,11 @@ def _variable_labels(given: Any, data: Any, frame: ModelFrame) -> dict[str, str]
     return {name: f"{label} ({name})" if uses[label] > 1 else label for name, label in kept.items()}
 
 
-def _check_counts(frame: ModelFrame) -> None:
+def _check_counts(weights_are_counts: Any, frame: ModelFrame) -> None:
+    if not isinstance(weights_are_counts, bool | np.bool_):
+        raise TypeError(f"weights_are_counts must be True or False, not {weights_are_counts!r}.")
+    if not weights_are_counts:
+        return
     if frame.weights is None:
         raise ValueError("weights_are_counts=True says what the weights mean, but no weights were given.")
     fractional = frame.weights != np.floor(frame.weights)
@@ -217,19 +201,17 @@ def _check_counts(frame: ModelFrame) -> None:
         )
 
 
-def _control(control: Control | Mapping[str, Any] | None, settings: dict[str, Any]) -> Control:
-    direct = make_control(settings, _KEYWORDS)
+def _control(control: Any, settings: dict[str, Any], other_keywords: tuple[str, ...]) -> Control:
+    direct = make_control(settings, other_keywords)
     if control is None:
         return direct
     if beside := [name for name in NAMES if settings.get(name) is not None]:
         raise TypeError(
             f"{first_few(beside)} was given beside control=, where R drops it. Move it into rpart_control()."
         )
-    if not isinstance(control, Control | Mapping):
-        raise TypeError(
-            f"control must come from rpart_control(), or be a dict, not {type(control).__name__}."
-        )
-    return control if isinstance(control, Control) else make_control(control)
+    if isinstance(control, Control | Mapping):
+        return control if isinstance(control, Control) else make_control(control)
+    raise TypeError(f"control must come from rpart_control(), or be a dict, not {type(control).__name__}.")
 
 
 def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
@@ -238,9 +220,7 @@ def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
     if cost is None:
         return costs
     labels = [each.label for each in variables]
-    if isinstance(cost, Mapping) or (
-        isinstance(cost, pd.Series) and not isinstance(cost.index, pd.RangeIndex)
-    ):
+    if is_by_name(cost):
         place = {label: at for at, label in enumerate(labels)}
         for name, value in cost.items():
             if str(name) not in place:
@@ -250,6 +230,5 @@ def read_cost(cost: Any, variables: Sequence[Variable]) -> Floats:
         costs = as_numbers("cost", cost).reshape(-1)
     if len(costs) != len(labels):
         raise ValueError(f"cost has {len(costs)} entries for {len(labels)} predictors: {first_few(labels)}.")
-    if not costs.all():
-        raise ValueError("Every cost must be positive.")
+    require(costs.all(), "Every cost must be positive.")
     return costs
