@@ -75,12 +75,8 @@ class ConfusionMatrix:
         else:
             columns = [_measure_texts(measures, names) for _, measures in self.by_class.iterrows()]
             lines += ["", "Overall Statistics", *_labelled_lines(self._overall_pairs())]
-            lines += [
-                "",
-                "Statistics by Class:",
-                "",
-                *matrix_lines(columns, names, list(self.by_class.index)),
-            ]
+            lines += ["", "Statistics by Class:", ""]
+            lines += matrix_lines(columns, names, list(self.by_class.index))
         return "\n".join(lines)
 
 
@@ -96,33 +92,27 @@ class ResampledConfusion:
     def __repr__(self) -> str:
         accuracy = format(np.trace(self.table) / self.table.to_numpy().sum(), f".{_DIGITS}g")
         rounded = self.table.map(lambda entry: r_round(entry, 1))
-        heading = f"{self.resampling} Confusion Matrix \n\n"
-        heading += f"(entries are {_NORMS[self.norm]})\n "
-        return "\n".join(
-            [heading, *_table_lines(rounded), *_labelled_lines([("Accuracy (average)", accuracy)]), ""]
-        )
+        lines = [f"{self.resampling} Confusion Matrix ", "", f"(entries are {_NORMS[self.norm]})", " "]
+        lines += [*_table_lines(rounded), *_labelled_lines([("Accuracy (average)", accuracy)]), ""]
+        return "\n".join(lines)
 
 
 def _table_lines(table: pd.DataFrame) -> list[str]:
-    """A two-way table of numbers, under the names of its axes if it has them."""
-    height, width = table.shape
-    cells = format_vector(table.to_numpy(float).ravel("F"))
-    columns = [cells[start : start + height] for start in range(0, height * width, height)]
-    row_names = [str(name) for name in table.index]
-    column_names = [str(name) for name in table.columns]
+    """A table of classes by classes, under the names of its axes if it has them."""
+    classes = list(table.index)
+    columns = np.reshape(format_vector(table.to_numpy(float).ravel("F")), table.shape).tolist()
     if table.index.name is None and table.columns.name is None:
-        return matrix_lines(columns, row_names, column_names)
+        return matrix_lines(columns, classes, classes)
 
     row_title = str(table.index.name or "")
-    widest = max(display_width(escape(name)) for name in row_names)
+    widest = max(display_width(escape(name)) for name in classes)
     # Row names are indented by 2, or by as much as brings the longest level with the title's end.
     indent = max(2, display_width(row_title) - widest)
     margin = widest + indent
+    indented = [" " * indent + name for name in classes]
     lines = []
-    for at, line in enumerate(
-        matrix_lines(columns, [" " * indent + name for name in row_names], column_names)
-    ):
-        if at % (height + 1) == 0:
+    for at, line in enumerate(matrix_lines(columns, indented, classes)):
+        if at % (len(classes) + 1) == 0:
             lines.append(" " * margin + str(table.columns.name or ""))
             line = pad(row_title, margin) + line[margin:]
         lines.append(line)
@@ -208,18 +198,9 @@ def _overall(confusion: Confusion) -> pd.Series:
     binomial = (*confusion.accuracy_limits(), confusion.no_information_rate, confusion.accuracy_p_value)
     if (confusion.table % 1).any():  # Fractions are not a number of trials.
         binomial = (np.nan,) * 4
-    return pd.Series(
-        [confusion.accuracy, confusion.kappa, *binomial, confusion.mcnemar_p_value],
-        [
-            "Accuracy",
-            "Kappa",
-            "AccuracyLower",
-            "AccuracyUpper",
-            "AccuracyNull",
-            "AccuracyPValue",
-            "McnemarPValue",
-        ],
-    )
+    names = ["Accuracy", "Kappa", "AccuracyLower", "AccuracyUpper", "AccuracyNull", "AccuracyPValue"]
+    values = [confusion.accuracy, confusion.kappa, *binomial, confusion.mcnemar_p_value]
+    return pd.Series(values, [*names, "McnemarPValue"])
 
 
 def _by_class(confusion: Confusion, prevalence: Floats, classes: Sequence[str]) -> pd.DataFrame:
@@ -241,12 +222,13 @@ def _by_class(confusion: Confusion, prevalence: Floats, classes: Sequence[str]) 
 
 
 def _resampled(tuned: Train, norm: str, dnn: Sequence[str]) -> ResampledConfusion:
-    counts, classes, n_resamples = tuned.held_out_counts()
+    counts, n_resamples = tuned.held_out_counts()
     entries = counts if norm == "none" else counts / n_resamples
     if norm == "overall":
         # In R's order, which decides how a percentage such as 13.75 rounds.
         entries = entries / r_sum(entries.ravel()) * 100
-    return ResampledConfusion(_labelled(entries.T, classes, dnn), norm, tuned.resampling)
+    table = _labelled(entries.T, tuned.final_model.recipe.response.levels, dnn)
+    return ResampledConfusion(table, norm, tuned.resampling)
 
 
 @keywords()

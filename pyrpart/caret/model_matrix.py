@@ -1,4 +1,4 @@
-"""The frame that ``train`` grows trees on: R's model matrix, centred and scaled anew in each resample."""
+"""What ``train`` grows trees on: R's model matrix, sampled, centred and scaled anew in each resample."""
 
 import math
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrpart.api.fit import Rpart
 from pyrpart.caret.partitions import balanced_rows
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, require, warn
@@ -21,87 +22,76 @@ from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, num
 from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.formula.frame.terms import has_intercept
 from pyrpart.methods.classification import Classification
+from pyrpart.methods.registry import choose_method
+from pyrpart.model.control import DEFAULT, Control
+from pyrpart.model.growing import grow_model
 from pyrpart.rbase.random import Stream
 from pyrpart.rbase.sums import r_mean, r_variance
 
-#: The steps, with R's word for a column that has been through each.
-_STEPS = {"center": "centered", "scale": "scaled"}
-
-
-def read_steps(pre_process: Any) -> tuple[str, ...]:
-    steps = () if pre_process is None else tuple(dict.fromkeys(np.ravel(pre_process).tolist()))
-    require(
-        set(steps) <= set(_STEPS),
-        f'pre_process takes "center" and "scale", not {pre_process!r}. Do anything else to the data first.',
-    )
-    return steps
-
-
-def describe_steps(steps: tuple[str, ...], frame: ModelFrame) -> str:
-    """The line of R's printout, with the number of columns that each step changed."""
-    if not steps:
-        return "No pre-processing"
-    n_numbers = sum(each.kind == "number" for each in frame.recipe.variables)
-    counts = {**{_STEPS[step]: n_numbers for step in steps}, "ignore": len(frame.x) - n_numbers}
-    return (
-        "Pre-processing: " + ", ".join(f"{word} ({count})" for word, count in counts.items() if count) + " "
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """What to subtract from each predictor, and what to divide it by then."""
-
-    centres: Floats
-    spreads: Floats
-
-    @classmethod
-    def learn(cls, frame: ModelFrame, steps: tuple[str, ...]) -> "Scaling":
-        centres = np.zeros(len(frame.x))
-        spreads = np.ones(len(frame.x))
-        for at, variable in enumerate(frame.recipe.variables):
-            if variable.kind != "number":
-                continue
-            known = frame.x[at][np.isfinite(frame.x[at])]
-            # R's rounding matters: it decides the side of a held-out value that lies just on a cut.
-            if "center" in steps and len(known):
-                centres[at] = r_mean(known)
-            if "scale" in steps and len(known) > 1:
-                spreads[at] = math.sqrt(r_variance(known)) or 1.0
-        return cls(centres, spreads)
-
-    def apply(self, frame: ModelFrame) -> ModelFrame:
-        """The frame with its numbers changed, and with a recipe that changes new data in the same way."""
-        variables = tuple(map(_scaled, frame.recipe.variables, self.centres, self.spreads))
-        x = (frame.x - self.centres[:, None]) / self.spreads[:, None]
-        return replace(frame, recipe=replace(frame.recipe, variables=variables), x=x)
-
-
-def _scaled(variable: Variable, centre: float, spread: float) -> Variable:
-    if variable.kind != "number":
-        return variable
-    expression = f"({number_code(variable)} - ({literal(numbers(centre))})) / {literal(numbers(spread))}"
-    shareable = variable.shareable and _scaled(variable.shareable, centre, spread)
-    return Variable(variable.label, "number", expression=expression, shareable=shareable)
-
-
+#: The steps of ``pre_process``, with R's word for a column that has been through each.
+STEPS = {"center": "centered", "scale": "scaled"}
 #: The most numbers in a model matrix: 8 GB of them. An identifier among the predictors soon passes it.
 MAX_CELLS = 10**9
+#: For each term of the formula, the positions of the predictors that it multiplies.
+_Terms = Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The rows, and how to grow a tree on some of them."""
+
     frame: ModelFrame
     #: The size of the data as it was given, before rows were dropped and factors expanded.
     n_samples: int
     n_predictors: int
     #: The steps of ``pre_process``, which the frame has not been through.
     steps: tuple[str, ...] = ()
+    #: The arguments that ``train`` passes on to rpart. Without a ``cost``, each predictor costs 1.
+    control: Control = DEFAULT
+    parms: Any = None
+    cost: Floats | None = None
 
     def prepared(self, training: ModelFrame, *others: ModelFrame) -> list[ModelFrame]:
-        """Some of the frame's rows after the steps, which are learnt from the first of these."""
-        frames = [training, *others]
-        return list(map(Scaling.learn(training, self.steps).apply, frames)) if self.steps else frames
+        """Frames after the steps, which are learnt from the first. Their recipe does the same to new data."""
+        if not self.steps:
+            return [training, *others]
+        variables = training.recipe.variables
+        centres = np.zeros((len(variables), 1))
+        spreads = np.ones((len(variables), 1))
+        for at in np.flatnonzero([each.kind == "number" for each in variables]):
+            known = training.x[at][np.isfinite(training.x[at])]
+            # R's rounding matters: it decides the side of a held-out value that lies just on a cut.
+            if "center" in self.steps and len(known):
+                centres[at] = r_mean(known)
+            if "scale" in self.steps and len(known) > 1:
+                spreads[at] = math.sqrt(r_variance(known)) or 1.0
+        recipe = replace(training.recipe, variables=tuple(map(_scaled, variables, centres, spreads)))
+        return [replace(each, recipe=recipe, x=(each.x - centres) / spreads) for each in (training, *others)]
+
+    def grow(self, frame: ModelFrame, cp: float, n_jobs: int | None) -> Rpart:
+        # rpart drops the rows that have no predictor. Its printout counts them, but not those train dropped.
+        empty = np.isnan(frame.x).all(axis=0)
+        kept = frame.take(np.flatnonzero(~empty)) if empty.any() else frame
+        kept = replace(kept, omitted=np.flatnonzero(empty), full_index=frame.index, excluded=False)
+        method, kept = choose_method(kept, None, self.parms)
+        control = replace(self.control, cp=cp, xval=0)
+        cost = np.ones(len(frame.x)) if self.cost is None else self.cost
+        return grow_model(Rpart, kept, method, control, cost, n_jobs=n_jobs, progress=False)
+
+    def for_scoring(self) -> "Design":
+        """The same, less the splits that no prediction consults."""
+        # Surrogates place a row with a gap, and also one whose level the node did not see.
+        has_factor = any(each.is_factor for each in self.frame.recipe.variables)
+        maxsurrogate = self.control.maxsurrogate if has_factor or np.isnan(self.frame.x).any() else 0
+        return replace(self, control=replace(self.control, maxcompete=0, maxsurrogate=maxsurrogate))
+
+
+def _scaled(variable: Variable, centre: Floats, spread: Floats) -> Variable:
+    if variable.kind != "number":
+        return variable
+    expression = f"({number_code(variable)} - ({literal(numbers(centre))})) / {literal(numbers(spread))}"
+    shareable = variable.shareable and _scaled(variable.shareable, centre, spread)
+    return Variable(variable.label, "number", expression=expression, shareable=shareable)
 
 
 def outcome_of(frame: ModelFrame) -> Vector:
@@ -128,12 +118,11 @@ def _checked_response(frame: ModelFrame) -> ModelFrame:
         "rpart() and prune().",
     )
     distinct = np.unique(response.values)
-    require(
-        len(distinct) > 1, f"The response {response.label} has only one value, so there is nothing to tune."
-    )
+    subject = f"The response {response.label}"
+    require(len(distinct) > 1, f"{subject} has only one value, so there is nothing to tune.")
     if absent := [level for code, level in enumerate(response.levels, 1) if code not in distinct]:
         raise ValueError(
-            f"The response {response.label} has no rows of the class {first_few(absent)}. "
+            f"{subject} has no rows of the class {first_few(absent)}. "
             "Drop it with .cat.remove_unused_categories()."
         )
     if response.kind == "number" and len(distinct) == 2:
@@ -141,23 +130,11 @@ def _checked_response(frame: ModelFrame) -> ModelFrame:
     return frame
 
 
-def _refuse_gaps(frame: ModelFrame) -> None:
-    gaps = [np.isnan(values).any() for values in frame.x]
-    names = [each.label for each, has_gaps in zip(frame.recipe.variables, gaps, strict=True) if has_gaps]
-    if len(frame.omitted):
-        names.insert(0, frame.response.label)
-    require(
-        not names,
-        f'There are missing values in {first_few(names)}. Pass na_action="omit" to drop those rows, '
-        'or "pass" to leave gaps in predictors to surrogate splits.',
-    )
-
-
-def _expanded(raw: Sequence[Variable], terms: Sequence[Sequence[int]], intercept: bool) -> list[Variable]:
+def _expanded(raw: Sequence[Variable], terms: _Terms, intercept: bool) -> list[Variable]:
     return model_matrix_variables([[raw[at] for at in term] for term in terms], intercept=intercept)
 
 
-def _dummies(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: bool) -> list[Variable]:
+def _dummies(frame: ModelFrame, terms: _Terms, intercept: bool) -> list[Variable]:
     """The columns of the model matrix. R gives one even to a level that no row has, which may be private."""
     raw = frame.recipe.variables
     dummies = _expanded(raw, terms, intercept)
@@ -168,7 +145,7 @@ def _dummies(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: bool)
     return [each if each == other else replace(each, shareable=other) for each, other in pairs]
 
 
-def _model_matrix(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: bool) -> Floats:
+def _model_matrix(frame: ModelFrame, terms: _Terms, intercept: bool) -> Floats:
     """The model matrix of the frame's values, computed as it will be from new data.
 
     Each predictor stands in as a plain column, since its own expression may need more than the frame holds.
@@ -190,7 +167,7 @@ def _model_matrix(frame: ModelFrame, terms: Sequence[Sequence[int]], intercept: 
     return recipe.encode(pd.DataFrame(columns), range(len(dummies)))[0]
 
 
-def _check_width(frame: ModelFrame, terms: Sequence[Sequence[int]]) -> None:
+def _check_width(frame: ModelFrame, terms: _Terms) -> None:
     widths = [float(len(each.levels) or 1) for each in frame.recipe.variables]
     most_columns = sum(np.prod([widths[at] for at in term]) for term in terms)
     widest = frame.recipe.variables[int(np.argmax(widths))]
@@ -216,7 +193,13 @@ def formula_design(
         formula, data, weights=weights, subset=subset, na_action=action.replace("fail", "pass"), scope=scope
     )
     if action == "fail":
-        _refuse_gaps(frame)
+        names = [frame.response.label] if len(frame.omitted) else []
+        names += [frame.recipe.variables[at].label for at in np.flatnonzero(np.isnan(frame.x).any(axis=1))]
+        require(
+            not names,
+            f'There are missing values in {first_few(names)}. Pass na_action="omit" to drop those rows, '
+            'or "pass" to leave gaps in predictors to surrogate splits.',
+        )
     frame = _checked_response(frame)
     _check_width(frame, terms)
     intercept = has_intercept(formula)

@@ -1,7 +1,6 @@
 """caret's partitions, folds, bootstrap samples and balanced samples. Rows count from 0."""
 
 import math
-from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -20,7 +19,7 @@ from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.random import Stream, stream_for
 
 #: caret cuts a number into at most four groups, at its quartiles, unless told otherwise.
-QUARTILE_BREAKS = 5
+_QUARTILE_BREAKS = 5
 
 
 def numbered(prefix: str, count: int) -> list[str]:
@@ -39,17 +38,14 @@ def _strata(y: Vector, n_breaks: int) -> dict[str | None, Ints]:
     return {label: rows for label, rows in labelled if len(rows)}
 
 
-def partitions(stream: Stream, y: Vector, times: int, p: float, groups: int) -> dict[str, Ints]:
+def partitions(stream: Stream, y: Vector, times: int, p: float, groups: int | None) -> dict[str, Ints]:
     """Training rows: the share ``p`` of each stratum, rounded up."""
-    strata = _strata(y, groups).values()
+    strata = _strata(y, groups or min(_QUARTILE_BREAKS, len(y))).values()
 
     def part_of(rows: Ints) -> Ints:
         return rows if len(rows) == 1 else rows[stream.positions(len(rows), math.ceil(len(rows) * p))]
 
-    return {
-        name: np.sort(np.concatenate([part_of(rows) for rows in strata]))
-        for name in numbered("Resample", times)
-    }
+    return {name: np.sort(np.concatenate([*map(part_of, strata)])) for name in numbered("Resample", times)}
 
 
 def fold_numbers(stream: Stream, y: Vector, k: int) -> Ints:
@@ -57,7 +53,7 @@ def fold_numbers(stream: Stream, y: Vector, k: int) -> Ints:
     require(not y.missing.any(), "y has missing values. Drop those rows first.")
     if k >= len(y):
         return np.arange(1, len(y) + 1)
-    strata = _strata(y, min(len(y) // k, QUARTILE_BREAKS))
+    strata = _strata(y, min(len(y) // k, _QUARTILE_BREAKS))
     folds = np.empty(len(y), np.int64)
     # caret takes the strata in the order of their labels as text, whatever the order of the levels.
     for label in sorted(strata, key=collation_key):  # type: ignore[arg-type]
@@ -74,10 +70,9 @@ def folds(stream: Stream, y: Vector, k: int) -> dict[str, Ints]:
     return dict(zip(numbered("Fold", len(distinct)), rows_by_code(codes, len(distinct)), strict=True))
 
 
-def repeated_folds(stream: Stream, y: Vector, k: int, times: int) -> Iterator[tuple[str, Ints]]:
-    for repeat in numbered("Rep", times):
-        for name, rows in folds(stream, y, k).items():
-            yield f"{name}.{repeat}", rows
+def repeated_folds(stream: Stream, y: Vector, k: int, times: int) -> dict[str, Ints]:
+    repeats = numbered("Rep", times)
+    return {f"{name}.{repeat}": rows for repeat in repeats for name, rows in folds(stream, y, k).items()}
 
 
 def bootstrap_samples(stream: Stream, n: int, times: int) -> dict[str, Ints]:
@@ -104,10 +99,6 @@ def _read_outcome(y: Any) -> Vector:
     require(outcome.kind not in TIMES, f"y must hold classes or numbers, not {outcome.description}.")
     require(len(outcome) > 1, "y must have at least 2 values: pass a column, not its name or its length.")
     return outcome
-
-
-def _side_by_side(samples: dict[str, Ints]) -> Ints:
-    return np.column_stack(tuple(samples.values()))
 
 
 @keywords()
@@ -151,11 +142,11 @@ def create_data_partition(
     [0, 1, 3, 4]
     """
     outcome = _read_outcome(y)
-    n_breaks = positive_count("groups", min(QUARTILE_BREAKS, len(outcome)) if groups is None else groups)
+    n_breaks = None if groups is None else positive_count("groups", groups)
     drawn = partitions(stream_for(None), outcome, positive_count("times", times), check_share(p), n_breaks)
     if len(drawn) == 1:
         return drawn["Resample1"]
-    return drawn if list else _side_by_side(drawn)
+    return drawn if list else np.column_stack(tuple(drawn.values()))
 
 
 @keywords()
@@ -237,8 +228,8 @@ def create_multi_folds(y: Any, k: int = 10, times: int = 5) -> dict[str, Ints]:
     [0, 2]
     """
     outcome = _read_outcome(y)
-    folds = repeated_folds(stream_for(None), outcome, positive_count("k", k), positive_count("times", times))
-    return {name: other_rows(rows, len(outcome)) for name, rows in folds}
+    drawn = repeated_folds(stream_for(None), outcome, positive_count("k", k), positive_count("times", times))
+    return {name: other_rows(rows, len(outcome)) for name, rows in drawn.items()}
 
 
 @keywords()
@@ -276,7 +267,7 @@ def create_resample(y: Any, times: int = 10, list: bool = True) -> Any:
     [0, 0, 1, 3, 4]
     """
     drawn = bootstrap_samples(stream_for(None), len(_read_outcome(y)), positive_count("times", times))
-    return drawn if list else _side_by_side(drawn)
+    return drawn if list else np.column_stack(tuple(drawn.values()))
 
 
 def _balanced(sampling: str, x: Any, y: Any, as_pair: bool, yname: str) -> Any:

@@ -1,9 +1,10 @@
 """caret's ``trainControl``: the resamples that it describes, and scoring each cp of the grid on them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,15 @@ from pyrpart.api.data_splits import other_rows
 from pyrpart.api.fit import Rpart
 from pyrpart.caret import partitions as draws
 from pyrpart.caret.model_matrix import Design, balanced
-from pyrpart.caret.partitions import check_share
 from pyrpart.caret.scores import Predictions, Scores, default_summary, scorer, two_class_summary
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, keywords, match_choice, positive_count, require, warn
-from pyrpart.formula import ModelFrame
 from pyrpart.formula.columns.vector import Vector
 from pyrpart.kernels.threads import iterate_tasks
-from pyrpart.methods.registry import choose_method
-from pyrpart.model.control import Control
-from pyrpart.model.growing import grow_model
 from pyrpart.model.tree import Tree
 from pyrpart.rbase.numbers import as_character, r_round
 from pyrpart.rbase.random import Stream, stream_for
 from pyrpart.rbase.sums import r_mean, r_variance
-
-# caret's ``trainControl``, and the resamples that it describes.
 
 #: Each way to resample, with caret's words for it.
 _METHODS = {
@@ -48,24 +42,13 @@ _INSTEAD = {
     "index_final": "Fit those rows with rpart(), and prune at best_tune.",
     "prediction_bounds": "Clip the predictions, as in tuned.predict(newdata).clip(0, 100).",
 }
+#: A rough time to grow a tree, for each of its rows and predictors. It decides only whether to use threads.
+_SECONDS_PER_VALUE = 5e-8
+#: caret's default for how far, in percent, the rule "tolerance" lets a score fall short of the best.
+_TOLERANCE = 1.5
 
-
-@dataclass(frozen=True, eq=False)
-class ResampleRows:
-    """The rows to grow on and the rows to score. Either may be left to be all the others."""
-
-    name: str
-    n_rows: int
-    listed_training: Ints | None = None
-    listed_held_out: Ints | None = None
-
-    def rows(self) -> tuple[Ints, Ints]:
-        training = self.listed_training
-        held_out = self.listed_held_out
-        if training is None:
-            assert held_out is not None
-            return other_rows(held_out, self.n_rows), held_out
-        return training, other_rows(training, self.n_rows) if held_out is None else held_out
+#: By name, the rows to grow on and the rows to score. To save memory, None stands for all the other rows.
+Resamples = dict[str, tuple[Ints | None, Ints | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,33 +78,28 @@ class TrainControl:
             percent=as_character(r_round(100 * self.p, 1)),
         )
 
-    def resamples(self, stream: Stream, y: Vector) -> list[ResampleRows]:
+    def resamples(self, stream: Stream, y: Vector) -> Resamples:
         n = len(y)
         if self.index is not None:
-            held_out = [None] * len(self.index) if self.index_out is None else self.index_out.values()
-            return [
-                ResampleRows(name, n, _positions("index", rows, n), _positions("index_out", scored, n))
-                for (name, rows), scored in zip(self.index.items(), held_out, strict=True)
-            ]
-        if self.method == "none":
-            return []
-        if self.method in ("boot", "LGOCV"):
-            samples = (
-                draws.bootstrap_samples(stream, n, self.number)
-                if self.method == "boot"
-                else draws.partitions(stream, y, self.number, self.p, min(draws.QUARTILE_BREAKS, n))
-            )
-            return [ResampleRows(name, n, rows) for name, rows in samples.items()]
-        if self.method == "repeatedcv":
-            folds = dict(draws.repeated_folds(stream, y, self.number, self.repeats))
-        else:
-            folds = draws.folds(stream, y, n if self.method == "LOOCV" else self.number)
-        return [ResampleRows(name, n, listed_held_out=rows) for name, rows in folds.items()]
+            scored = [_positions("index_out", rows, n) for rows in (self.index_out or {}).values()]
+            pairs = zip_longest(self.index.items(), scored)
+            return {name: (_positions("index", rows, n), held_out) for (name, rows), held_out in pairs}
+        match self.method:
+            case "none":
+                return {}
+            case "boot":
+                drawn = draws.bootstrap_samples(stream, n, self.number)
+            case "LGOCV":
+                drawn = draws.partitions(stream, y, self.number, self.p, None)
+            case "repeatedcv":
+                drawn = draws.repeated_folds(stream, y, self.number, self.repeats)
+            case _:
+                drawn = draws.folds(stream, y, n if self.method == "LOOCV" else self.number)
+        lists_training = self.method in ("boot", "LGOCV")
+        return {name: (rows, None) if lists_training else (None, rows) for name, rows in drawn.items()}
 
 
-def _positions(argument: str, given: Any, n: int) -> Ints | None:
-    if given is None:
-        return None
+def _positions(argument: str, given: Any, n: int) -> Ints:
     rows = np.asarray(given)
     usable = rows.ndim == 1 and len(rows) and rows.dtype.kind in "iu" and 0 <= rows.min() <= rows.max() < n
     require(usable, f"Each item of {argument} must be one or more positions of rows, from 0 to {n - 1}.")
@@ -220,7 +198,7 @@ def train_control(
         warn(f'repeats has no meaning for method="{method}". Use "repeatedcv" to repeat the folds.')
     number = positive_count("number", (10 if "cv" in method else 25) if number is None else number)
     require(number > 1 or "cv" not in method, "Cross-validation needs a number of 2 or more folds.")
-    require(0 < check_share(p) < 1, f"p must leave rows both to grow on and to score, and it is {p}.")
+    require(0 < draws.check_share(p) < 1, f"p must leave rows both to grow on and to score, and it is {p}.")
     require(callable(summary_function), "summary_function must be a function, such as two_class_summary.")
     require(
         class_probs or summary_function is not two_class_summary, "two_class_summary needs class_probs=True."
@@ -260,167 +238,109 @@ def train_control(
 
 # Scoring each cp of the grid on the resamples' held-out rows, and choosing one.
 
-#: A rough time to grow a tree, for each of its rows and predictors. It decides only whether to use threads.
-_SECONDS_PER_VALUE = 5e-8
 
-
-def with_predictors(frame: ModelFrame) -> ModelFrame:
-    """The frame without the rows that have no predictor, which rpart drops."""
-    empty = np.isnan(frame.x).all(axis=0)
-    kept = frame.take(np.flatnonzero(~empty)) if empty.any() else frame
-    # Rows that train itself dropped were never the tree's, so its printout does not count them.
-    return replace(kept, omitted=np.flatnonzero(empty), full_index=frame.index, excluded=False)
-
-
-@dataclass(frozen=True, eq=False)
-class RpartArguments:
-    """The arguments that ``train`` passes on to rpart."""
-
-    control: Control
-    parms: Any
-    cost: Floats
-
-    def grow(self, frame: ModelFrame, cp: float, n_jobs: int | None) -> Rpart:
-        method, frame = choose_method(with_predictors(frame), None, self.parms)
-        control = replace(self.control, cp=cp, xval=0)
-        return grow_model(Rpart, frame, method, control, self.cost, n_jobs=n_jobs, progress=False)
-
-    def for_scoring(self, frame: ModelFrame) -> "RpartArguments":
-        """The same, less the splits that no prediction consults."""
-        # Surrogates place a row with a gap, and also one whose level the node did not see.
-        needs_surrogates = np.isnan(frame.x).any() or any(each.is_factor for each in frame.recipe.variables)
-        maxsurrogate = self.control.maxsurrogate if needs_surrogates else 0
-        return replace(self, control=replace(self.control, maxcompete=0, maxsurrogate=maxsurrogate))
+class _HeldOut(NamedTuple):
+    n_training: int
+    rows: Ints
+    by_cp: list[Predictions]
 
 
 def _stopping_nodes(tree: Tree, grid: Floats) -> Ints:
     """For each cp and each node, the position of the node that takes its rows after pruning."""
-    # A node survives while cp is below the complexity of every node above it.
-    survives_below = np.full(len(tree), np.inf)
-    for depth in range(1, int(tree.depth.max()) + 1):
-        nodes = np.flatnonzero(tree.depth == depth)
-        parents = tree.parent[nodes]
-        survives_below[nodes] = np.minimum(survives_below[parents], tree.complexity[parents])
-    survives = survives_below > grid[:, None]
+    # No split outlasts its parent's, so a node survives just while its parent's split does.
+    survives = tree.complexity[tree.parent] > grid[:, None]
     # The tree was grown at the least cp, and caret uses it as it stands.
     survives[0] = True
     # Nodes are in depth-first order, so the last survivor before a pruned node is its ancestor.
     return np.maximum.accumulate(np.where(survives, np.arange(len(tree)), 0), axis=1)
 
 
-@dataclass(frozen=True, eq=False)
-class ResamplePredictions:
-    """One resample's held-out rows, and their predictions at each cp."""
-
-    name: str
-    n_training: int
-    rows: Ints
-    by_cp: list[Predictions]
-
-
 def _predictions(fit: Rpart, observed: Floats, positions: Ints, class_probs: bool) -> Predictions:
-    value = fit.tree.value
+    predicted = fit.tree.value[positions, 0]
     classes = fit.splitter.classes
     if classes is None:
-        return Predictions(observed, value[positions, 0])
-    return Predictions(
-        observed.astype(np.int64) - 1,
-        value[positions, 0].astype(np.int64) - 1,
-        classes.labels,
-        classes.all_probabilities(value)[positions] if class_probs else None,
-    )
+        return Predictions(observed, predicted)
+    chances = classes.all_probabilities(fit.tree.value)[positions] if class_probs else None
+    return Predictions(observed.astype(np.int64) - 1, predicted.astype(np.int64) - 1, classes.labels, chances)
 
 
 def held_out_predictions(
     design: Design,
-    arguments: RpartArguments,
-    grid: Floats,
-    resamples: Sequence[ResampleRows],
-    seeds: Sequence[int],
     plan: TrainControl,
+    grid: Floats,
+    resamples: Resamples,
+    seeds: list[int],
     n_jobs: int | None,
-) -> Iterator[ResamplePredictions]:
+) -> Iterator[_HeldOut]:
     """Each resample's predictions, in order. ``grid`` ascends, and ``seeds`` has one for each resample."""
     frame = design.frame
-    lean = arguments.for_scoring(frame)
+    lean = design.for_scoring()
 
-    def predict(at: int) -> ResamplePredictions:
-        training, rows = resamples[at].rows()
-        sampled = balanced(frame.take(training), plan.sampling, stream_for(seeds[at]))
+    def predict(task: tuple[Any, int]) -> _HeldOut:
+        (training, rows), seed = task
+        training = other_rows(rows, len(frame.index)) if training is None else training
+        rows = other_rows(training, len(frame.index)) if rows is None else rows
+        sampled = balanced(frame.take(training), plan.sampling, stream_for(seed))
         grown_on, scored = design.prepared(sampled, frame.take(rows))
         fit = lean.grow(grown_on, float(grid[0]), n_jobs=1)
         ends = fit.router.positions(scored.x[fit.router.needed])
-        observed = scored.response.values
-        by_cp = [
-            _predictions(fit, observed, stop[ends], plan.class_probs)
-            for stop in _stopping_nodes(fit.tree, grid)
-        ]
-        return ResamplePredictions(resamples[at].name, len(training), rows, by_cp)
+        stops = _stopping_nodes(fit.tree, grid)
+        by_cp = [_predictions(fit, scored.response.values, stop[ends], plan.class_probs) for stop in stops]
+        return _HeldOut(len(training), rows, by_cp)
 
-    seconds = _SECONDS_PER_VALUE * frame.x.size * len(resamples)
-    return iterate_tasks(predict, range(len(resamples)), seconds=seconds, n_jobs=n_jobs, shared_memory=True)
-
-
-#: caret's default for how far, in percent, the rule "tolerance" lets a score fall short of the best.
-_TOLERANCE = 1.5
-
-
-def _pooled(parts: list[Predictions]) -> Predictions:
-    probabilities = [each.probabilities for each in parts if each.probabilities is not None]
-    return Predictions(
-        np.concatenate([each.observed for each in parts]),
-        np.concatenate([each.predicted for each in parts]),
-        parts[0].classes,
-        np.concatenate(probabilities) if probabilities else None,
-    )
-
-
-def _mean_and_deviation(scores: Floats) -> tuple[float, float]:
-    """Of the scores that exist. A tie between two means decides the choice, so they round as R's do."""
-    known = scores[~np.isnan(scores)]
-    return r_mean(known), math.sqrt(r_variance(known))
+    tasks = list(zip(resamples.values(), seeds, strict=True))
+    seconds = _SECONDS_PER_VALUE * frame.x.size * len(tasks)
+    return iterate_tasks(predict, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)
 
 
 class ResampleScores:
     """What is kept of the resamples. Their predictions are dropped once scored, unless they are wanted."""
 
-    def __init__(self, resamples: Iterable[ResamplePredictions], grid: Floats, control: TrainControl) -> None:
-        score = scorer(control.summary_function)
+    def __init__(
+        self, names: list[str], held_out: Iterable[_HeldOut], grid: Floats, plan: TrainControl
+    ) -> None:
+        score = scorer(plan.summary_function)
+        self.names = names
         self.grid = grid
         #: A single row has no kappa or R squared, so rows that are left out one by one are scored together.
-        self.is_pooled = control.method == "LOOCV"
-        self.names: list[str] = []
+        self.is_pooled = plan.method == "LOOCV"
         self.sizes: list[int] = []
-        self.kept: list[ResamplePredictions] = []
+        self.kept: list[_HeldOut] = []
         #: For classes: all the held-out rows by cp, observed class and predicted class.
         self.counts: Any = 0
         scores: list[Scores] = []
-        for resample in resamples:
-            if control.verbose_iter:
-                print(f"Scored {resample.name}")
-            self.names.append(resample.name)
+        for name, resample in zip(names, held_out, strict=True):
+            if plan.verbose_iter:
+                print(f"Scored {name}")
             self.sizes.append(resample.n_training)
             if resample.by_cp[0].classes is not None:
                 self.counts += np.array([each.confusion.table for each in resample.by_cp])
-            if self.is_pooled or control.save_predictions != "none":
+            if self.is_pooled or plan.save_predictions != "none":
                 self.kept.append(resample)
             if not self.is_pooled:
                 scores += map(score, resample.by_cp)
         if self.is_pooled:
-            scores = [score(_pooled([each.by_cp[at] for each in self.kept])) for at in range(len(grid))]
+            scores = [score(self._pooled(at)) for at in range(len(grid))]
         #: A row for each resample and, within it, each cp.
         self.scores = pd.DataFrame(scores)
 
+    def _pooled(self, at: int) -> Predictions:
+        """The predictions of all the resamples at one cp."""
+        observed, predicted, classes, chances = zip(*(each.by_cp[at] for each in self.kept), strict=True)
+        all_chances = None if chances[0] is None else np.concatenate(chances)
+        return Predictions(np.concatenate(observed), np.concatenate(predicted), classes[0], all_chances)
+
     def results(self) -> pd.DataFrame:
-        """Each score's mean at each cp, and then their standard deviations."""
+        """The mean of each score at each cp, where it exists, and then their standard deviations."""
         means: dict[str, Any] = {"cp": self.grid}
-        deviations: dict[str, Any] = {}
+        deviations = {}
         for name, column in self.scores.items():
-            by_cp = column.to_numpy().reshape(-1, len(self.grid)).T
-            means[name], deviations[f"{name}SD"] = np.transpose([_mean_and_deviation(each) for each in by_cp])
-        return pd.DataFrame(
-            means if self.is_pooled else means | deviations, pd.RangeIndex(1, len(self.grid) + 1)
-        )
+            by_cp = [each[~np.isnan(each)] for each in column.to_numpy().reshape(-1, len(self.grid)).T]
+            # A tie between two means decides the choice, so they round as R's do.
+            means[name] = list(map(r_mean, by_cp))
+            deviations[f"{name}SD"] = np.sqrt(list(map(r_variance, by_cp)))
+        columns = means if self.is_pooled else means | deviations
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(self.grid) + 1))
 
     def resample_table(self, which: str, best: int) -> pd.DataFrame | None:
         if which == "none" or self.is_pooled:
@@ -436,13 +356,9 @@ class ResampleScores:
             return None
         rows = np.concatenate([each.rows for each in self.kept])
         names = np.repeat(self.names, [len(each.rows) for each in self.kept])
-        tables = [
-            _pooled([each.by_cp[at] for each in self.kept])
-            .to_frame()
-            .assign(rowIndex=rows, cp=self.grid[at], Resample=names)
-            for at in ([best] if which == "final" else range(len(self.grid)))
-        ]
-        return pd.concat(tables, ignore_index=True)
+        chosen = [best] if which == "final" else range(len(self.grid))
+        tables = [self._pooled(at).to_frame().assign(rowIndex=rows, cp=self.grid[at]) for at in chosen]
+        return pd.concat([table.assign(Resample=names) for table in tables], ignore_index=True)
 
     def available_metric(self, asked: str | None) -> str:
         """The score to choose by: the one asked for or, as in R, else the first."""

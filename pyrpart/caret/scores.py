@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,8 +19,7 @@ from pyrpart.rbase.collation import sort_text
 Scores = Mapping[str, float]
 
 
-@dataclass(frozen=True, eq=False)
-class Predictions:
+class Predictions(NamedTuple):
     """Outcomes and their predictions: numbers, or classes counted from 0."""
 
     observed: np.ndarray
@@ -100,24 +98,21 @@ def as_classes(predicted: Vector, observed: Vector) -> Predictions:
     return Predictions(codes(observed), codes(predicted), classes)
 
 
-def _squared_correlation(x: Floats, y: Floats) -> float:
-    complete = ~(np.isnan(x) | np.isnan(y))
-    x = x[complete]
-    y = y[complete]
-    if len(x) < 2 or not (np.ptp(x) and np.ptp(y)):
-        return math.nan
-    return float(np.corrcoef(x, y)[0, 1] ** 2)
-
-
 def default_scores(predictions: Predictions) -> Scores:
-    if predictions.classes is not None:
+    observed, predicted, classes, _ = predictions
+    if classes is not None:
         confusion = predictions.confusion
         return {"Accuracy": confusion.accuracy, "Kappa": confusion.kappa}
-    errors = predictions.predicted - predictions.observed
+    if not len(observed):
+        return dict.fromkeys(("RMSE", "Rsquared", "MAE"), math.nan)
+    errors = predicted - observed
+    x = predicted[~np.isnan(observed)]
+    y = observed[~np.isnan(observed)]
+    both_vary = len(x) and np.ptp(x) and np.ptp(y)
     return {
-        "RMSE": math.sqrt(np.mean(errors**2)) if len(errors) else math.nan,
-        "Rsquared": _squared_correlation(predictions.predicted, predictions.observed),
-        "MAE": float(np.mean(np.abs(errors))) if len(errors) else math.nan,
+        "RMSE": math.sqrt(np.mean(errors**2)),
+        "Rsquared": float(np.corrcoef(x, y)[0, 1] ** 2) if both_vary else math.nan,
+        "MAE": float(np.mean(np.abs(errors))),
     }
 
 

@@ -11,18 +11,9 @@ import pandas as pd
 from pyrpart.api.echoed_call import Caller, echo_call
 from pyrpart.api.fit import Rpart
 from pyrpart.api.rpart import read_cost
-from pyrpart.caret.model_matrix import (
-    Design,
-    array_design,
-    balanced,
-    describe_steps,
-    formula_design,
-    outcome_of,
-    read_steps,
-)
+from pyrpart.caret.model_matrix import STEPS, Design, array_design, balanced, formula_design, outcome_of
 from pyrpart.caret.resampling import (
     ResampleScores,
-    RpartArguments,
     TrainControl,
     choose_row,
     held_out_predictions,
@@ -46,8 +37,6 @@ from pyrpart.rbase.random import set_seed, stream_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# The result of ``train``.
 
 #: R lists the sizes of this many resamples, and then dots.
 _SIZES_SHOWN = 6
@@ -93,6 +82,7 @@ class Train:
     resample: pd.DataFrame | None = None
     #: The held-out predictions, if they were saved. ``rowIndex`` is a position among the rows that were used.
     pred: pd.DataFrame | None = None
+    #: The number of rows that each resample grew its tree on.
     _sizes: tuple[int, ...] = ()
     _counts: np.ndarray | None = None
 
@@ -100,11 +90,11 @@ class Train:
     def resampling(self) -> str:
         return self.control.describe(len(self._sizes))
 
-    def held_out_counts(self) -> tuple[np.ndarray, tuple[str, ...], int]:
-        """The chosen cp's counts by observed and predicted class, the classes, and how many resamples."""
+    def held_out_counts(self) -> tuple[np.ndarray, int]:
+        """The chosen cp's counts by observed and predicted class, and how many resamples they come from."""
         if self._counts is None:
             raise ValueError("A confusion matrix needs a response of classes, and resampling.")
-        return self._counts, self._design.frame.response.levels, len(self._sizes)
+        return self._counts, len(self._sizes)
 
     @keywords()
     def predict(
@@ -184,10 +174,9 @@ class Train:
         return lines
 
     def _results_lines(self) -> list[str]:
-        was_tuned = len(self.results) > 1
         blocks: list[list[list[str]]] = []
         used = WIDTH
-        for name in ["cp"] * was_tuned + self._score_names():
+        for name in ["cp"] * (len(self.results) > 1) + self._score_names():
             scores = self.results[name]
             is_nan = scores.isna() & (self.control.method != "LOOCV")
             column = format_strings([name, *with_nan(format_vector(scores.tolist()), is_nan.tolist())])
@@ -196,31 +185,18 @@ class Train:
                 blocks.append([])
                 used = 2 + len(column[0])
             blocks[-1].append(column)
-        table = ["  " + "  ".join(row) for block in blocks for row in zip(*block, strict=True)]
-        cp = format_number(self.best_tune["cp"].item())
-        if not was_tuned:
-            return [
-                "Resampling results:",
-                "",
-                *table,
-                "",
-                f"Tuning parameter 'cp' was held constant at a value of {cp}",
-            ]
-        rule = _RULES.get(
-            self.control.selection_function, f"the {'largest' if self.maximize else 'smallest'} value"
-        )
-        return [
-            "Resampling results across tuning parameters:",
-            "",
-            *table,
-            "",
-            f"{self.metric} was used to select the optimal model using {rule}.",
-            f"The final value used for the model was cp = {cp}.",
-        ]
+        return ["  " + "  ".join(row) for block in blocks for row in zip(*block, strict=True)]
+
+    def _steps_line(self) -> str:
+        """The number of columns that each step of ``pre_process`` changed."""
+        kinds = [each.kind for each in self._design.frame.recipe.variables]
+        counts = {STEPS[step]: kinds.count("number") for step in self._design.steps}
+        counts["ignore"] = len(kinds) - kinds.count("number")
+        listed = ", ".join(f"{word} ({count})" for word, count in counts.items() if count)
+        return f"Pre-processing: {listed} " if self._design.steps else "No pre-processing"
 
     def __repr__(self) -> str:
-        steps = describe_steps(self._design.steps, self._design.frame)
-        lines = ["CART ", "", *self._data_lines(), "", steps, f"Resampling: {self.resampling} "]
+        lines = ["CART ", "", *self._data_lines(), "", self._steps_line(), f"Resampling: {self.resampling} "]
         if self._sizes:
             sizes = [*map(str, self._sizes[:_SIZES_SHOWN]), *["..."] * (len(self._sizes) >= _SIZES_SHOWN)]
             lines.append(f"Summary of sample sizes: {', '.join(sizes)} ")
@@ -228,18 +204,24 @@ class Train:
             # The misspelling is R's.
             when = " prior to pre-processing" if self._design.steps else ""
             lines += [f"Addtional sampling using {self.control.sampling}-sampling{when}", ""]
-        return "\n".join(lines + self._results_lines() if self._sizes else lines)
+        cp = format_number(self.best_tune["cp"].item())
+        if len(self.results) == 1:
+            lines += ["Resampling results:", "", *self._results_lines(), ""]
+            lines.append(f"Tuning parameter 'cp' was held constant at a value of {cp}")
+        elif len(self.results) > 1:
+            extreme = "the largest value" if self.maximize else "the smallest value"
+            rule = _RULES.get(self.control.selection_function, extreme)
+            lines += ["Resampling results across tuning parameters:", "", *self._results_lines(), ""]
+            lines.append(f"{self.metric} was used to select the optimal model using {rule}.")
+            lines.append(f"The final value used for the model was cp = {cp}.")
+        return "\n".join(lines)
 
-
-# caret's ``train``, for rpart.
 
 #: caret draws the seed of its resamples from the first range, and one for each fit from the second.
 _RESAMPLING_SEEDS = 2**31 - 1
 _FITTING_SEEDS = 1_000_000
 _MINIMISED = ("RMSE", "MAE", "logLoss")
 _METRICS = {"classes": ("Accuracy", "Kappa", "ROC"), "numbers": ("RMSE", "Rsquared", "MAE")}
-
-
 #: caret passes ``model`` on to rpart, where it only chooses what the fit keeps.
 _IGNORED = ("model",)
 _INSTEAD = {
@@ -345,7 +327,16 @@ def train(
     [0.7767, 0.7767, 0.7529]
     """
     caller = Caller(sys._getframe(2))  # Past the check of keywords.
-    _check_request(method, refused)
+    require(
+        isinstance(method, str) and method == "rpart",
+        f'train fits only method="rpart", not {method!r}. For other models use scikit-learn, whose '
+        "GridSearchCV takes the folds of create_folds().",
+    )
+    if refused:
+        raise TypeError(
+            f"caret ignores {first_few(refused)} here, without a word. Leave it out to get R's result, or "
+            "put it in control=rpart_control(...) to have it count. Values of cp go in tune_grid."
+        )
     check_jobs(n_jobs)
     plan = train_control() if tr_control is None else tr_control
     require(isinstance(plan, TrainControl), "tr_control must come from train_control().")
@@ -363,15 +354,17 @@ def train(
         design = array_design(x, y, weights)
         shown = {"x": x, "y": y}
 
-    design = replace(design, steps=read_steps(pre_process))
-    frame = design.frame
-    _check_metric(metric, frame, plan)
-    choose_method(frame, None, parms)  # So that faulty parms are refused before anything is drawn.
+    steps = () if pre_process is None else tuple(dict.fromkeys(np.ravel(pre_process).tolist()))
     require(
-        control is None or isinstance(control, Control | Mapping), "control must come from rpart_control()."
+        set(steps) <= set(STEPS),
+        f'pre_process takes "center" and "scale", not {pre_process!r}. Do anything else to the data first.',
     )
+    _check_metric(metric, design.frame, plan)
+    choose_method(design.frame, None, parms)  # So that faulty parms are refused before anything is drawn.
+    require(isinstance(control, Control | Mapping | None), "control must come from rpart_control().")
     settings = control if isinstance(control, Control) else make_control(control or {})
-    arguments = RpartArguments(settings, parms, read_cost(cost, frame.recipe.variables))
+    costs = None if cost is None else read_cost(cost, design.frame.recipe.variables)
+    design = replace(design, steps=steps, control=settings, parms=parms, cost=costs)
     grid = None if tune_grid is None else _read_grid(tune_grid)
     default_length = 1 if plan.method == "none" else 3
     length = positive_count("tune_length", default_length if tune_length is None else tune_length)
@@ -380,38 +373,19 @@ def train(
         'With method="none" there is nothing to choose by, so give one value of cp.',
     )
 
-    n_jobs = n_jobs if plan.allow_parallel else 1
-    tuned = _tune(design, arguments, plan, grid, length, metric, maximize, n_jobs)
+    tuned = _tune(design, plan, grid, length, metric, maximize, n_jobs if plan.allow_parallel else 1)
+
+    # The final model shows the call to caret that grows it, without the tuning.
+    fit = tuned.final_model
+    sampling = f', sampling = "{plan.sampling}"' if plan.sampling else ""
     shown |= {"method": "rpart", "weights": weights, "subset": subset, "na_action": na_action}
     shown |= {"parms": parms, "control": control, "cost": cost}
-    if design.steps:
-        shown["preProcess"] = Code(f"c({', '.join(map(quote_text, design.steps))})")
-    return replace(tuned, final_model=replace(tuned.final_model, call_text=_echo(tuned, shown, caller)))
-
-
-def _echo(tuned: Train, arguments: Mapping[str, Any], caller: Caller) -> str:
-    """The call to caret that grows the final model, without the tuning."""
-    fit = tuned.final_model
-    sampling = f', sampling = "{tuned.control.sampling}"' if tuned.control.sampling else ""
-    choice = {
-        "tuneGrid": Code(f"data.frame(cp = {tuned.best_tune['cp'].item()!r})"),
-        "trControl": Code(f'trainControl("none"{sampling})'),
-    }
-    as_rpart = echo_call(".", {**arguments, **choice}, fit.splitter, fit.cost, caller.name_of)
-    return as_rpart.replace("rpart(formula = ., ", "train(", 1) + "$finalModel"
-
-
-def _check_request(method: Any, refused: Mapping[str, Any]) -> None:
-    require(
-        isinstance(method, str) and method == "rpart",
-        f'train fits only method="rpart", not {method!r}. For other models use scikit-learn, whose '
-        "GridSearchCV takes the folds of create_folds().",
-    )
-    if refused:
-        raise TypeError(
-            f"caret ignores {first_few(refused)} here, without a word. Leave it out to get R's result, or "
-            "put it in control=rpart_control(...) to have it count. Values of cp go in tune_grid."
-        )
+    shown["preProcess"] = Code(f"c({', '.join(map(quote_text, steps))})") if steps else None
+    shown["tuneGrid"] = Code(f"data.frame(cp = {tuned.best_tune['cp'].item()!r})")
+    shown["trControl"] = Code(f'trainControl("none"{sampling})')
+    as_rpart = echo_call(".", shown, fit.splitter, fit.cost, caller.name_of)
+    call = as_rpart.replace("rpart(formula = ., ", "train(", 1) + "$finalModel"
+    return replace(tuned, final_model=replace(fit, call_text=call))
 
 
 def _check_metric(metric: str | None, frame: ModelFrame, plan: TrainControl) -> None:
@@ -467,7 +441,6 @@ def _draw_as_without_resampling(frame: ModelFrame, class_probs: bool) -> None:
 
 def _tune(
     design: Design,
-    arguments: RpartArguments,
     plan: TrainControl,
     grid: Floats | None,
     length: int,
@@ -485,11 +458,11 @@ def _tune(
     full_tree = None
     if grid is None:
         # The grid comes from a tree with no weights and rpart's defaults. Usually it is also the final one.
-        is_plain = arguments.control == DEFAULT and not arguments.parms and (arguments.cost == 1).all()
+        is_plain = design.control == DEFAULT and not design.parms and design.cost is None
         if is_plain and frame.weights is None and not plan.sampling:
-            plain = full_tree = arguments.grow(frame, 0.0, n_jobs)
+            plain = full_tree = design.grow(frame, 0.0, n_jobs)
         else:
-            defaults = RpartArguments(DEFAULT, None, np.ones(len(frame.x))).for_scoring(frame)
+            defaults = replace(design, control=DEFAULT, parms=None, cost=None).for_scoring()
             plain = defaults.grow(replace(frame, weights=None), 0.0, n_jobs)
         grid = _default_grid(plain, length, plan.search)
 
@@ -501,8 +474,8 @@ def _tune(
     if plan.sampling:
         sampled = balanced(design.frame, plan.sampling, stream_for(None))
         grown_on, frame = design.prepared(sampled, design.frame)
-        full_tree = arguments.grow(grown_on, 0.0, n_jobs)
-    full_tree = full_tree or arguments.grow(frame, 0.0, n_jobs)
+        full_tree = design.grow(grown_on, 0.0, n_jobs)
+    full_tree = full_tree or design.grow(frame, 0.0, n_jobs)
     prepared = replace(design, frame=frame)
 
     if not resamples:
@@ -510,12 +483,11 @@ def _tune(
         metric = metric or scores[0]
         results = pd.DataFrame(columns=["cp", *scores], dtype=np.float64)
         only = pd.DataFrame({"cp": grid}, [1])
-        return Train(
-            prune(full_tree, grid[0]), results, only, metric, metric not in _MINIMISED, plan, prepared
-        )
+        fit = prune(full_tree, grid[0])
+        return Train(fit, results, only, metric, metric not in _MINIMISED, plan, prepared)
 
-    held_out = held_out_predictions(design, arguments, grid, resamples, seeds, plan, n_jobs)
-    scored = ResampleScores(held_out, grid, plan)
+    held_out = held_out_predictions(design, plan, grid, resamples, seeds, n_jobs)
+    scored = ResampleScores(list(resamples), held_out, grid, plan)
     results = scored.results()
     metric = scored.available_metric(metric)
     maximize = metric not in _MINIMISED if maximize is None else bool(maximize)

@@ -177,6 +177,7 @@ def test_pictures():
         ({"metric": "ROC"}, "class_probs"),
         ({"tr_control": caret.train_control("none")}, "one value of cp"),
         ({"tr_control": caret.train_control(index=[range(1, 121)])}, "from 0 to 119"),
+        ({"tr_control": caret.train_control(index=[None])}, "from 0 to 119"),
         ({"tr_control": caret.train_control(index=[range(120)])}, "No resample has a value"),
         ({"data": DATA.assign(ties=DATA["ties"].mask(DATA["flag"]))}, "missing values in ties"),
         ({"data": DATA.assign(y=DATA["y"].cat.add_categories("x"))}, "no rows of the class x"),
