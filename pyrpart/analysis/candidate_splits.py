@@ -25,7 +25,7 @@ from pyrpart.engine.records import Target
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.vector import TIMES
-from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.frame.subset_and_weights import checked_weights, read_weights
 from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
@@ -85,9 +85,7 @@ def impurity(y: Any, split: str = "gini", *, base: float | None = None, weights:
         return 0.0
     if weights is not None:
         index = y.index if isinstance(y, pd.Series) else pd.RangeIndex(len(labels))
-        weights = checked_weights(
-            read_weights(weights, Sources(None, {}), index).take(present), index[present]
-        )
+        weights = checked_weights(read_weights(weights, Evaluator(None), index).take(present), index[present])
     counts = np.bincount(pd.factorize(labels.values[present])[0], weights)
     shares = counts[counts > 0] / counts.sum()
     if gini:

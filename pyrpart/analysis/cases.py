@@ -10,7 +10,7 @@ from pyrpart.analysis.honest.seen_rows import count_training_groups, training_ro
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
-from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.frame.subset_and_weights import (
     checked_groups,
     checked_weights,
@@ -45,7 +45,7 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
     index = table.index[kept]
     if weights is not None:
         weights = np.full(len(missing), weights) if isinstance(weights, Real) else weights
-        weights = checked_weights(read_weights(weights, Sources(table, {}), table.index).take(kept), index)
+        weights = checked_weights(read_weights(weights, Evaluator(table), table.index).take(kept), index)
         if fit.weights_are_counts:
             rule = "The tree's weights were declared to be counts, so those of newdata must be whole numbers"
             if (fractional := weights != np.floor(weights)).any():
@@ -57,7 +57,7 @@ def new_outcomes(fit: Model, newdata: Any, weights: Any) -> ModelFrame:
         )
     groups: tuple[Any, ...] = ()
     if fit.groups is not None and fit.groups in table:
-        groups = checked_groups(read_groups(fit.groups, Sources(table, {}), table.index), kept, index)
+        groups = checked_groups(read_groups(fit.groups, Evaluator(table), table.index), kept, index)
     elif fit.groups is not None:
         warn(
             f"The tree has groups, and newdata has no column {fit.groups!r} to hold them, so its rows are "

@@ -10,7 +10,7 @@ from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import keywords, positive_count, require, suggestion, warn
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor
-from pyrpart.formula.columns.vector import TIMES, Vector, logicals, numbers
+from pyrpart.formula.columns.vector import TIMES, Vector, numbers
 from pyrpart.formula.expressions.functions.factors import cut
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.random import stream_for
@@ -35,7 +35,7 @@ def other_rows(rows: Ints, n: int) -> Ints:
 def quantile_groups(y: Vector, probabilities: Floats) -> Vector:
     """Numbers cut at these quantiles, which include both ends. They stay as they are if all are equal."""
     breaks = np.unique(r_quantiles(y.floats[~y.missing], probabilities))
-    return cut(y, numbers(breaks), include_lowest=logicals(True)) if len(breaks) > 1 else y
+    return cut(y, numbers(breaks), include_lowest=True) if len(breaks) > 1 else y
 
 
 def _group_means(draws: Floats, groups: Ints) -> Floats:

@@ -24,8 +24,7 @@ from pyrpart.formula import Variable
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.levels import as_text, text_list
 from pyrpart.formula.columns.vector import Vector
-from pyrpart.formula.expressions.evaluator import NewDataEvaluator
-from pyrpart.formula.expressions.name_lookup import BUILT_IN
+from pyrpart.formula.expressions.evaluator import BUILT_IN, NewDataEvaluator
 from pyrpart.formula.expressions.syntax import Node, parse
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.growing import grow_model
@@ -181,7 +180,7 @@ def _comparison(text: str, node: Node, variable: Variable) -> tuple[str, Vector]
             subject, values = values, subject
         is_constant = all(part.label != variable.label or part.form == "constant" for part in values.walk())
         if subject.label == variable.label and is_constant:
-            return sign, NewDataEvaluator(as_table({}, "split"), "error").value(values)
+            return sign, NewDataEvaluator().value(values)
     example = "%in% c('a', 'b')" if variable.kind == "factor" else "< a value"
     raise ValueError(
         f"A split compares the predictor itself with a value, once: {variable.label} {example}, "

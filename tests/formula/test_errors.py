@@ -48,6 +48,8 @@ SWEEP = int(os.environ.get("PYRPART_SWEEP", "1"))
         ("y ~ log(g)", "Numbers are needed here, not text", "log(g)"),
         ("y ~ I(f > 'u')", "no order", "f > 'u'"),
         ("y ~ I(x - mean(x))", "na.rm = TRUE", "mean(x)"),
+        ("y ~ I(z - mean(z, 0.1))", r"na.rm \(by name\)", "mean(z, 0.1)"),
+        ("y ~ findInterval(k, edges, TRUE)", r"left.open \(by name\)", "findInterval(k, edges, TRUE)"),
         ("y ~ edges", "length 4, and the data has 40 rows", "edges"),
         ("y ~ x + limit", "does not come from a column", "limit"),
         ("Surv(z, k) ~ x", "status must be 0/1, 1/2", "Surv(z, k)"),

@@ -12,7 +12,7 @@ from pyrpart.common.errors import suggestion
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.columns.levels import as_factor
 from pyrpart.formula.columns.vector import Vector
-from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.frame.subset_and_weights import read_argument
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Cases, Method
@@ -34,7 +34,7 @@ def _predictor(fit: Model, frame: ModelFrame, name: str) -> Vector:
     return Vector(variable.kind, frame.x[labels.index(name)], variable.levels, unit=variable.unit)
 
 
-def _for_rows(by: Any, sources: Sources, frame: ModelFrame, index: pd.Index) -> Vector:
+def _for_rows(by: Any, sources: Evaluator, frame: ModelFrame, index: pd.Index) -> Vector:
     vector = read_argument(by, "by", sources, index)
     if len(vector) == len(frame.full_index):
         return vector.take(np.delete(np.arange(len(vector)), frame.omitted))
@@ -51,13 +51,13 @@ def read_by(fit: Model, newdata: Any, cases: Cases, by: Any) -> pd.Series | None
     name = by if isinstance(by, str) else getattr(by, "name", None)
     if newdata is not None:
         table = fit.recipe.table_of(newdata)
-        vector = _for_rows(by, Sources(table, {}), frame, table.index)
+        vector = _for_rows(by, Evaluator(table), frame, table.index)
     elif isinstance(by, str):
         vector = _predictor(fit, frame, by)
     else:
         if isinstance(by, pd.Series) and by.index.is_unique and frame.full_index.isin(by.index).all():
             by = by.loc[frame.full_index]  # The fit may have had a subset of the rows.
-        vector = _for_rows(by, Sources(None, {}), frame, frame.full_index)
+        vector = _for_rows(by, Evaluator(None), frame, frame.full_index)
 
     factor = as_factor(vector)
     used, codes = np.unique(np.nan_to_num(factor.floats, nan=len(factor.levels) + 1), return_inverse=True)

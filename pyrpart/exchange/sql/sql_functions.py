@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from pyrpart.formula.columns.levels import first_hidden, placeholder, text_list
 from pyrpart.formula.columns.vector import CODED, NUMERIC, TIMES, Vector, numbers
 from pyrpart.formula.expressions import operators
 from pyrpart.formula.expressions.functions import dates, factors
-from pyrpart.formula.expressions.functions.argument_matching import option
 from pyrpart.formula.expressions.functions.maths import FALSE_TEXTS, TRUE_TEXTS
 
 # R's operators and numeric functions in SQL: never an error or a NULL where R gives a number.
@@ -230,18 +230,16 @@ def _of_a_number(name: str, writer: Writer, x: Value) -> Value:
     return _like(x, _OF_A_NUMBER[name](writer, writer.number(x)))
 
 
-def _log(writer: Writer, x: Value, base: Vector | None = None) -> Value:
+def _log(writer: Writer, x: Value, base: float | None = None) -> Value:
     return Value(
         "number",
-        _ln(writer, writer.number(x))
-        if base is None
-        else _log_to(option(base, 0.0), writer, writer.number(x)),
+        _ln(writer, writer.number(x)) if base is None else _log_to(base, writer, writer.number(x)),
     )
 
 
-def _round(writer: Writer, x: Value, digits: Vector | None = None) -> Value:
+def _round(writer: Writer, x: Value, digits: int = 0) -> Value:
     """R takes the nearer of the two candidates as doubles, and the even one on a tie."""
-    places = option(digits, 0)
+    places = digits
     value = writer.number(x)
     if not places:
         return _like(x, nearest_whole(value))
@@ -260,12 +258,12 @@ def _round(writer: Writer, x: Value, digits: Vector | None = None) -> Value:
     return _like(x, case((f"{size} < {too_large}", f"SIGN({value}) * {nearer}"), otherwise=value))
 
 
-def _as_numeric(writer: Writer, x: Value, units: Vector | None = None) -> Value:
+def _as_numeric(writer: Writer, x: Value, units: str | None = None) -> Value:
     x = writer.codes(x)
     if x.kind in (*CODED, "column"):
         return Value("number", writer.dialect("parse_double", x.sql), may_be_nan=True)
     sql = writer.number(x)
-    if x.kind == "duration" and (unit := match_choice("units", option(units, x.unit), times.UNITS)) != x.unit:
+    if x.kind == "duration" and (unit := match_choice("units", units or x.unit, times.UNITS)) != x.unit:
         sql = f"({sql} * {writer.literal(times.UNITS[x.unit] / times.UNITS[unit])})"
     return Value("number", sql)
 
@@ -284,8 +282,10 @@ def _as_logical(writer: Writer, x: Value) -> Value:
     return Value("logical", case((true, "TRUE"), (false, "FALSE")))
 
 
-def _scale(writer: Writer, x: Value, center: Vector, scale: Vector) -> Value:
-    return binary(writer, "/", binary(writer, "-", x, writer.constant(center)), writer.constant(scale))
+def _scale(writer: Writer, x: Value, center: float, scale: float) -> Value:
+    return binary(
+        writer, "/", binary(writer, "-", x, writer.constant(numbers(center))), writer.constant(numbers(scale))
+    )
 
 
 def _ifelse(writer: Writer, test: Value, yes: Value, no: Value) -> Value:
@@ -305,18 +305,17 @@ def _ifelse(writer: Writer, test: Value, yes: Value, no: Value) -> Value:
     )
 
 
-def _extreme(snippet: str, writer: Writer, *values: Value, na_rm: Vector | None = None) -> Value:
+def _extreme(snippet: str, writer: Writer, *values: Value, na_rm: bool = False) -> Value:
     first = values[0]
     numbers = [
         writer.on_scale(each, first.sample) if first.kind in TIMES else writer.number(each) for each in values
     ]
     present = [f"{each} IS NOT NULL" for each in numbers]
-    skip = option(na_rm, False)
     never = writer.literal(math.inf if snippet == "least" else -math.inf)
     best = reduce(
-        partial(writer.dialect, snippet), [f"COALESCE({x}, {never})" if skip else x for x in numbers]
+        partial(writer.dialect, snippet), [f"COALESCE({x}, {never})" if na_rm else x for x in numbers]
     )
-    sql = case(((" OR " if skip else " AND ").join(present), best))
+    sql = case(((" OR " if na_rm else " AND ").join(present), best))
     return Value(first.kind if first.kind in TIMES else "number", sql, first.unit)
 
 
@@ -353,7 +352,7 @@ MATHS: dict[str, Callable[..., Value]] = {
 # R's functions of factors and text in SQL. Each takes the arguments of its R namesake.
 
 
-def as_factor(writer: Writer, x: Value, **_: Vector) -> Value:
+def as_factor(writer: Writer, x: Value, **_: Any) -> Value:
     """Tests of its levels go to the values themselves, with no detour through the database's text."""
     if x.kind in CODED:
         return replace(x, levels=())
@@ -391,7 +390,7 @@ def _add_na(writer: Writer, x: Value) -> Value:
     return Value("factor", f"COALESCE({as_factor(writer, x).sql}, 'NA')", test=test)
 
 
-def _factor(writer: Writer, x: Value, **options: Vector) -> Value:
+def _factor(writer: Writer, x: Value, **options: Any) -> Value:
     if "levels" in options:
         given = options["levels"]
         result = factors.factor_(given, **options)
@@ -409,11 +408,11 @@ def _factor(writer: Writer, x: Value, **options: Vector) -> Value:
     return Value("factor", case((writer.among(factor, names), "NULL"), otherwise=factor.sql), test=test)
 
 
-def _cut(writer: Writer, x: Value, **options: Vector) -> Value:
+def _cut(writer: Writer, x: Value, **options: Any) -> Value:
     ends = factors.sorted_breaks(options["breaks"])
     value = writer.number(x)
-    right = option(options.get("right"), True)
-    closed = option(options.get("include_lowest"), False)
+    right = options.get("right", True)
+    closed = options.get("include_lowest", False)
     inside = factors.cut(numbers(ends[1:] if right else ends[:-1]), **options)
     if inside.kind == "number":
         results = [writer.literal(code) for code in inside.floats.tolist()]
@@ -430,9 +429,9 @@ def _cut(writer: Writer, x: Value, **options: Vector) -> Value:
     )
 
 
-def _find_interval(writer: Writer, x: Value, vec: Vector, left_open: Vector | None = None) -> Value:
+def _find_interval(writer: Writer, x: Value, vec: Vector, left_open: bool = False) -> Value:
     value = writer.number(x)
-    sign = "<=" if option(left_open, False) else "<"
+    sign = "<=" if left_open else "<"
     branches = [
         (f"{value} {sign} {writer.literal(end)}", str(at)) for at, end in enumerate(vec.floats.tolist())
     ]
@@ -443,27 +442,24 @@ def _joined(writer: Writer, parts: Sequence[str], separator: str) -> str:
     return "(" + (f" || {writer.dialect.text(separator)} || " if separator else " || ").join(parts) + ")"
 
 
-def _paste(writer: Writer, *values: Value, sep: Vector | None = None, default: str = " ") -> Value:
+def _paste(writer: Writer, *values: Value, sep: str = " ") -> Value:
     return Value(
         "text",
-        _joined(writer, [f"COALESCE({writer.text(each)}, 'NA')" for each in values], option(sep, default)),
+        _joined(writer, [f"COALESCE({writer.text(each)}, 'NA')" for each in values], sep),
     )
 
 
-def _interaction(
-    writer: Writer, *values: Value, sep: Vector | None = None, drop: Vector | None = None
-) -> Value:
-    return Value("factor", _joined(writer, [writer.text(each) for each in values], option(sep, ".")))
+def _interaction(writer: Writer, *values: Value, sep: str = ".", drop: bool = False) -> Value:
+    return Value("factor", _joined(writer, [writer.text(each) for each in values], sep))
 
 
-def _substr(writer: Writer, x: Value, start: Vector, stop: Vector | None) -> Value:
-    first = max(option(start, 0), 1)
-    return Value("text", f"SUBSTR({writer.text(x)}, {first}, {max(option(stop, 10**6) - first + 1, 0)})")
+def _substr(writer: Writer, x: Value, start: int, stop: int) -> Value:
+    first = max(start, 1)
+    return Value("text", f"SUBSTR({writer.text(x)}, {first}, {max(stop - first + 1, 0)})")
 
 
-def _has_end(writer: Writer, x: Value, end: Vector, at_start: bool) -> Value:
+def _has_end(writer: Writer, x: Value, wanted: str, at_start: bool) -> Value:
     text = writer.text(x)
-    wanted = option(end, "")
     first = "1" if at_start else f"LENGTH({text}) - {len(wanted) - 1}"
     part = f"SUBSTR({text}, {first}, {len(wanted)})"
     return Value("logical", f"(LENGTH({text}) >= {len(wanted)} AND {part} = {writer.dialect.text(wanted)})")
@@ -479,7 +475,7 @@ CATEGORIES: dict[str, Callable[..., Value]] = {
     "findInterval": _find_interval,
     "interaction": _interaction,
     "paste": _paste,
-    "paste0": partial(_paste, default=""),
+    "paste0": partial(_paste, sep=""),
     "toupper": lambda writer, x: Value("text", f"UPPER({writer.text(x)})"),
     "tolower": lambda writer, x: Value("text", f"LOWER({writer.text(x)})"),
     "trimws": lambda writer, x: Value(
@@ -487,7 +483,7 @@ CATEGORIES: dict[str, Callable[..., Value]] = {
     ),
     "nchar": lambda writer, x: Value("number", writer.dialect("double", f"LENGTH({writer.text(x)})")),
     "substr": _substr,
-    "substring": lambda writer, text, first, last=None: _substr(writer, text, first, last),
+    "substring": lambda writer, text, first, last=10**6: _substr(writer, text, first, last),
     "startsWith": lambda writer, x, prefix: _has_end(writer, x, prefix, True),
     "endsWith": lambda writer, x, suffix: _has_end(writer, x, suffix, False),
 }
@@ -502,22 +498,20 @@ def _instants(x: Value) -> Value:
     return x
 
 
-def _as_date(writer: Writer, x: Value, format: Vector | None = None, origin: Vector | None = None) -> Value:
-    zero = dates.as_date(numbers(0), origin=origin)
+def _as_date(writer: Writer, x: Value, **options: Any) -> Value:
+    zero = dates.as_date(numbers(0), **(options if x.kind in NUMERIC else {}))
     if x.kind in NUMERIC:
         return Value("date", f"({writer.number(x)} + {writer.literal(float(zero.floats[0]))})")
     return Value("date", writer.on_scale(_instants(x), zero))
 
 
-def _as_posixct(writer: Writer, x: Value, tz: Vector | None = None, format: Vector | None = None) -> Value:
+def _as_posixct(writer: Writer, x: Value, tz: str = "", format: str = "") -> Value:
     seconds = writer.number(x if x.kind in NUMERIC else _instants(x))
-    return Value(
-        "datetime", f"({seconds} * {times.DAY})" if x.kind == "date" else seconds, option(tz, "") or x.unit
-    )
+    return Value("datetime", f"({seconds} * {times.DAY})" if x.kind == "date" else seconds, tz or x.unit)
 
 
-def _difftime(writer: Writer, time1: Value, time2: Value, units: Vector, tz: Vector | None = None) -> Value:
-    unit = match_choice("units", option(units, ""), times.UNITS)
+def _difftime(writer: Writer, time1: Value, time2: Value, units: str, tz: str = "") -> Value:
+    unit = match_choice("units", units, times.UNITS)
     pair = [
         writer.constant(dates.as_posixct(each.constant))
         if each.constant and each.kind in CODED
@@ -593,15 +587,15 @@ def _format(writer: Writer, x: Value, form: str) -> Value:
     return Value("text", case((f"{seconds} IS NOT NULL", " || ".join(parts) or "''")))
 
 
-def _names(letter: str, writer: Writer, x: Value, abbreviate: Vector | None = None) -> Value:
-    return _format(writer, x, "%" + (letter.lower() if option(abbreviate, False) else letter))
+def _names(letter: str, writer: Writer, x: Value, abbreviate: bool = False) -> Value:
+    return _format(writer, x, "%" + (letter.lower() if abbreviate else letter))
 
 
 DATES: dict[str, Callable[..., Value]] = {
     "as.Date": _as_date,
     "as.POSIXct": _as_posixct,
     "difftime": _difftime,
-    **dict.fromkeys(("format", "strftime"), lambda writer, x, format: _format(writer, x, option(format, ""))),
+    **dict.fromkeys(("format", "strftime"), lambda writer, x, format: _format(writer, x, format)),
     "weekdays": partial(_names, "A"),
     "months": partial(_names, "B"),
     "quarters": partial(_names, "Q"),

@@ -15,13 +15,11 @@ from pyrpart.exchange.sql.sql_functions import CATEGORIES, DATES, MATHS, binary,
 from pyrpart.exchange.sql.sql_values import Value, Writer, case, no_sql
 from pyrpart.formula import Variable
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.levels import text_list
 from pyrpart.formula.columns.vector import FACTORS, Vector
-from pyrpart.formula.expressions.evaluator import NewDataEvaluator
+from pyrpart.formula.expressions.argument_matching import DOTS, option
+from pyrpart.formula.expressions.evaluator import BUILT_IN, NewDataEvaluator
 from pyrpart.formula.expressions.functions import FUNCTIONS
-from pyrpart.formula.expressions.functions.argument_matching import DOTS, option, python_name
-from pyrpart.formula.expressions.name_lookup import BUILT_IN
 from pyrpart.formula.expressions.syntax import Node, parse
 from pyrpart.model.model import Model
 from pyrpart.model.predict import prediction_type, predictions_at
@@ -48,7 +46,7 @@ def _is_constant(node: Node) -> bool:
 def _constant(node: Node) -> Vector:
     if not _is_constant(node):
         raise no_sql(f"{node}, which depends on all the rows,")
-    return NewDataEvaluator(as_table({"": []}, ""), "error").value(node)
+    return NewDataEvaluator().value(node)
 
 
 def _call(writer: Writer, node: Node) -> Value:
@@ -75,7 +73,8 @@ def _call(writer: Writer, node: Node) -> Value:
         if parameter == DOTS:
             dots.append(value)
         else:
-            arguments[python_name(parameter)] = value
+            arguments[parameter] = value
+    arguments = function.keywords(arguments)
     try:
         inspect.signature(translation).bind(writer, *dots, **arguments)
     except TypeError:

@@ -245,8 +245,9 @@ def texts(items: Sequence[str | None]) -> Vector:
 
 
 def side_by_side(kind: str, parts: dict[str, Vector]) -> Vector:
-    """Columns of equal length as one vector."""
-    return Vector(kind, next(iter(parts.values())).values, parts=parts)
+    """Columns of equal length as one vector. A single column stays as it is."""
+    first, *others = parts.values()
+    return Vector(kind, first.values, parts=parts) if others else first
 
 
 def numeric(vector: Vector) -> Floats:

@@ -3,26 +3,68 @@
 On training data each result comes with its frozen expression, which is what new data is given to.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from string import ascii_lowercase, ascii_uppercase
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_scalar
 
 from pyrpart.common.errors import suggestion
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.data_table import DataTable
+from pyrpart.formula.columns.data_table import DataTable, as_table, check_alignment
+from pyrpart.formula.columns.dtypes import is_polars, read_column
 from pyrpart.formula.columns.levels import LevelCodes, first_hidden, text_list
 from pyrpart.formula.columns.new_data import conform, training_codes
-from pyrpart.formula.columns.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numeric, texts
+from pyrpart.formula.columns.vector import (
+    CODED,
+    FACTORS,
+    NUMERIC,
+    TIMES,
+    Vector,
+    numeric,
+    side_by_side,
+    texts,
+)
 from pyrpart.formula.expressions import operators
-from pyrpart.formula.expressions.frozen import any_type, code_of, with_levels
-from pyrpart.formula.expressions.functions import FUNCTIONS
-from pyrpart.formula.expressions.functions.argument_matching import DOTS, Arguments, Function, option
-from pyrpart.formula.expressions.name_lookup import BUILT_IN, Sources
+from pyrpart.formula.expressions.argument_matching import DOTS, Arguments, Function, option
+from pyrpart.formula.expressions.frozen import any_type, code_of, column_code, with_levels
 from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at, parse
 
-_PATSY = {"C": "factor(x)", "Q": "`my column`", "np.log": "log(x)", "np.exp": "exp(x)", "np.sqrt": "sqrt(x)"}
+BUILT_IN = {
+    "T": True,
+    "F": False,
+    "pi": math.pi,
+    "letters": [*ascii_lowercase],
+    "LETTERS": [*ascii_uppercase],
+}
+#: What users of Python and of patsy write, and R's way.
+_R_VALUES = {"True": "TRUE", "False": "FALSE", "None": "NA"}
+_R_CALLS = {
+    "C": "factor(x)",
+    "Q": "`my column`",
+    "np.log": "log(x)",
+    "np.exp": "exp(x)",
+    "np.sqrt": "sqrt(x)",
+}
+_NO_COLUMNS = as_table({}, "data")
+
+
+def _function(name: str) -> Function:
+    # Most formulas name only columns, and need not wait for R's functions to load.
+    from pyrpart.formula.expressions.functions import FUNCTIONS
+
+    if name not in FUNCTIONS:
+        near = f" R writes it {_R_CALLS[name]}." if name in _R_CALLS else suggestion(name, FUNCTIONS)
+        raise ValueError(
+            f"{name!r} is not a function that formulas can call.{near} "
+            "For anything else, compute a column first."
+        )
+    return FUNCTIONS[name]
 
 
 def _constant(node: Node) -> Vector:
@@ -39,28 +81,40 @@ def _constant(node: Node) -> Vector:
 def _check_lengths(operands: Iterable[Vector]) -> None:
     """R recycles a short vector along a column. That is a mistake here, unless it is a single value."""
     shapes = {(len(each), each.by_row) for each in operands if each.by_row or len(each) != 1}
-    if len({length for length, _ in shapes}) > 1 or len(shapes) > 1:
+    if len(shapes) > 1:
         lengths = " and ".join(str(length) for length, _ in sorted(shapes))
         hint = "Each must be a column or a single value. To test against several values use %in%."
         raise ValueError(f"These cannot be matched row by row: they have {lengths} values. {hint}")
 
 
-class _Evaluator:
-    """What training and new data share."""
+def _computed(vector: Vector, by_row: bool, code: str) -> Vector:
+    return replace(vector, by_row=by_row, code=code, column=None)
 
-    def name(self, name: str) -> Vector:
-        raise NotImplementedError
 
-    def part(self, node: Node, subscript: Any) -> Vector:
-        raise NotImplementedError
+def _as_column(vector: Vector, name: str) -> Vector:
+    """Training values, for which the column ``name`` of new data will stand."""
+    vector = times.natural(vector)
+    vector.code = column_code(name, vector.kind, vector.unit)
+    vector.by_row = True
+    vector.column = name
+    return vector
 
-    def learning(self, what: str) -> None:
-        """Called when a result is about to depend on a whole column."""
 
-    def explain(self, node: Node, error: ValueError) -> ValueError:
-        return error
+class Evaluator:
+    """Evaluates on training data. A name is a column of the ``table``, or else a variable in ``scope``."""
 
-    def value(self, node: Node) -> Vector:
+    def __init__(self, table: DataTable | None, scope: Mapping[str, object] | None = None) -> None:
+        self.table = table or _NO_COLUMNS
+        self.scope = {} if scope is None else scope
+        #: The rows' labels. Without data, the first labelled variable gives them.
+        self.index: pd.Index | None = None if table is None else table.index
+        #: The variable that each column of new data stands for.
+        self._owners: dict[str, str] = {}
+        self._source = ""
+
+    def value(self, node: Node, source: str = "") -> Vector:
+        """If the ``source`` of the node is given, an error points into it."""
+        self._source = source
         with np.errstate(all="ignore"):
             return self.visit(node)
 
@@ -76,64 +130,46 @@ class _Evaluator:
                 case "chain":
                     return self.chain(node)
                 case "index":
-                    return self.index(node)
+                    return self.subscript(node)
                 case "empty":
                     raise ValueError("A subscript is missing.")
             inner = self.visit(node.args[0])
             if node.form == "group":
                 return replace(inner, code=f"({inner.code})")
-            return _coded(operators.unary(node.name, inner), inner.by_row, node.name + inner.code)
-        except FormulaError:
-            raise
+            return _computed(operators.unary(node.name, inner), inner.by_row, node.name + inner.code)
         except ValueError as error:
-            raise self.explain(node, error) from None
+            if isinstance(error, FormulaError) or not self._source:
+                raise
+            raise error_at(self._source, node.start, node.end, str(error)) from None
+
+    # Operators and calls.
 
     def chain(self, node: Node) -> Vector:
         left = self.visit(node.args[0])
         for sign, arg in zip(node.tags, node.args[1:], strict=True):
             right = self.visit(arg)
             if sign == "%in%":
-                right = self.constant(right, "%in%")
+                right = self.freeze(right, "%in%")
             else:
                 _check_lengths((left, right))
             if sign in ("<", "<=", ">", ">="):
                 left, right = (self.pin(each) if each.kind == "ordered" else each for each in (left, right))
             if sign == "-" and "datetime" in (left.kind, right.kind) and right.kind in ("date", "datetime"):
-                left = self.apply(FUNCTIONS["difftime"], [], {"time1": left, "time2": right})
+                left = self.apply(_function("difftime"), [], {"time1": left, "time2": right})
                 continue
             by_row = left.by_row or right.by_row
             code = f"{code_of(left)} {sign} {code_of(right)}" if by_row else ""
-            left = _coded(operators.binary(sign, left, right), by_row, code)
+            left = _computed(operators.binary(sign, left, right), by_row, code)
         return left
 
-    def index(self, node: Node) -> Vector:
-        holder, *subscripts = node.args
-        if node.name == "[" and len(subscripts) == 2 and subscripts[0].form == "empty":
-            del subscripts[0]
-        elif node.name == "[" or len(subscripts) != 1:
-            raise ValueError('Only whole columns can be picked, as in d$x or d[, "x"]. For rows use subset=.')
-        if holder.form != "name":
-            raise ValueError("Only a data frame's name can come before $ or [.")
-        if node.name == "$":
-            return self.part(node, subscripts[0].value or subscripts[0].name)
-        subscript = self.visit(subscripts[0])
-        return self.part(node, option(subscript, "" if subscript.kind in CODED else 0))
-
     def call(self, node: Node) -> Vector:
-        function = FUNCTIONS.get(node.function)
-        if function is None:
-            name = node.function
-            near = f" R writes it {_PATSY[name]}." if name in _PATSY else suggestion(name, FUNCTIONS)
-            raise ValueError(
-                f"{name!r} is not a function that formulas can call.{near} "
-                "For anything else, compute a column first."
-            )
+        function = _function(node.function)
         dots: list[Vector] = []
         arguments: Arguments = {}
         for parameter, arg in function.arguments(node):
             value = self.visit(arg)
             if parameter not in function.rows:
-                value = self.constant(value, f"{function.name}()")
+                value = self.freeze(value, f"{function.name}()")
             elif function.codes:
                 value = self.pin(value)
             elif function.any_type and value.column is not None and value.kind not in TIMES:
@@ -155,15 +191,19 @@ class _Evaluator:
             arguments |= learnt
         result = function(dots, arguments)
         if not by_row:
-            return _coded(result, False, "")
+            return _computed(result, False, "")
         given = [*map(code_of, dots), *(f"{name} = {code_of(value)}" for name, value in arguments.items())]
-        return _coded(result, True, f"{function.name}({', '.join(given)})")
+        return _computed(result, True, f"{function.name}({', '.join(given)})")
 
-    def constant(self, vector: Vector, user: str) -> Vector:
+    def learning(self, what: str) -> None:
+        """Called when a result is about to depend on a whole column."""
+
+    def freeze(self, vector: Vector, user: str) -> Vector:
+        """The values as a constant."""
         if not vector.by_row:
             return vector
         self.learning(user)
-        return replace(vector, by_row=False, column=None)
+        return _computed(vector, False, vector.code)
 
     def pin(self, vector: Vector) -> Vector:
         """A factor whose codes will be the same on new data."""
@@ -172,33 +212,96 @@ class _Evaluator:
         self.learning("A factor's codes")
         return replace(vector, code=with_levels(vector, vector.levels), pinned=True)
 
-
-def _coded(vector: Vector, by_row: bool, code: str) -> Vector:
-    return replace(vector, by_row=by_row, code=code, column=None)
-
-
-class TrainingEvaluator(_Evaluator):
-    """Evaluates the parts of ``source``, and points into it when one fails."""
-
-    def __init__(self, source: str, sources: Sources) -> None:
-        self.source = source
-        self.sources = sources
+    # Where names get their values.
 
     def name(self, name: str) -> Vector:
-        return self.sources.read(name)
+        if name in self.table:
+            return _as_column(self.table.read(name), name)
+        return self._read(self._variable(name), name, name)
 
-    def part(self, node: Node, subscript: Any) -> Vector:
-        return self.sources.read_part(node, subscript)
+    def subscript(self, node: Node) -> Vector:
+        holder, *subscripts = node.args
+        if node.name == "[" and len(subscripts) == 2 and subscripts[0].form == "empty":
+            del subscripts[0]
+        elif node.name == "[" or len(subscripts) != 1:
+            raise ValueError('Only whole columns can be picked, as in d$x or d[, "x"]. For rows use subset=.')
+        if holder.form != "name":
+            raise ValueError("Only a data frame's name can come before $ or [.")
+        if node.name == "$":
+            return self.part(node, subscripts[0].value or subscripts[0].name)
+        key = self.visit(subscripts[0])
+        return self.part(node, option(key, "" if key.kind in CODED else 0))
 
-    def explain(self, node: Node, error: ValueError) -> ValueError:
-        return error_at(self.source, node.start, node.end, str(error))
+    def part(self, node: Node, key: Any) -> Vector:
+        """A column of one of the caller's tables, as in ``df$y``. New data gives it under its own name."""
+        owner = node.args[0].name
+        holder = self._variable(owner)
+        if isinstance(holder, Mapping):
+            table = DataTable(holder, list(holder.values()).__getitem__, _NO_COLUMNS.index)
+        elif getattr(holder, "ndim", 2) == 2 and hasattr(holder, "shape"):
+            table = as_table(holder, owner, ())
+            self._align(holder, owner)
+        else:
+            raise ValueError(f"{owner!r} is not a data frame or a dict.")
+        name = table.names[int(key) - 1] if key in range(1, len(table.names) + 1) else key
+        if name not in table:
+            near = suggestion(key, table.names) if isinstance(key, str) else " R counts from 1."
+            raise ValueError(f"{owner!r} has no column {key!r}.{near}")
+        values = table.raw(name)
+        is_taken = self._owners.get(name, owner) != owner
+        if name in self.table:
+            ours, theirs = self.table.read(name), read_column(values, name)
+            is_taken = ours.levels != theirs.levels or not np.array_equal(ours.values, theirs.values, True)
+        return self._read(values, str(node) if is_taken else name, owner)
+
+    def _variable(self, name: str) -> Any:
+        value = self.scope.get(name, Ellipsis)
+        if not (value is Ellipsis or callable(value) or isinstance(value, ModuleType)):
+            return value
+        if name in BUILT_IN:
+            return BUILT_IN[name]
+        near = self.table.hint(name) if self.table.names else suggestion(name, self.scope)
+        if name in _R_VALUES:
+            near = f" R writes it {_R_VALUES[name]}."
+        holder, _, column = name.partition(".")
+        if isinstance(frame := self.scope.get(holder), pd.DataFrame) and column in frame:
+            near = f" R writes it {holder}${column}."
+        raise ValueError(f"There is no column or variable {name!r}.{near}")
+
+    def _align(self, values: Any, name: str) -> None:
+        if self.index is not None:
+            check_alignment(values, self.index, repr(name))
+        elif isinstance(values, pd.Series | pd.DataFrame):
+            self.index = values.index
+
+    def _read(self, values: Any, name: str, owner: str) -> Vector:
+        """A variable's single value is a constant, and anything longer is taken to be a column."""
+        self._align(values, name)
+        if is_polars(values, "DataFrame") or (getattr(values, "ndim", 1) == 2 and values.shape[1] > 1):
+            table = as_table(values, name, ())
+            parts = {}
+            for at, column in enumerate(table.names, 1):
+                key, new_name = (
+                    (str(at), f"{name}{at}") if isinstance(values, np.ndarray) else (column, column)
+                )
+                parts[key] = _as_column(table.read(column), new_name)
+            code = f"cbind({', '.join(part.code for part in parts.values())})"
+            return _computed(side_by_side("matrix", parts), True, code)
+        vector = read_column(values, name)
+        if is_scalar(values) or (len(vector) == 1 and (self.index is None or len(self.index) != 1)):
+            return times.natural(vector)
+        if self._owners.setdefault(name, owner) != owner and name not in self.table:
+            raise ValueError(
+                f"Two different variables are named {name!r}. Put both in data, under two names."
+            )
+        return _as_column(vector, name)
 
 
-class NewDataEvaluator(_Evaluator):
+class NewDataEvaluator(Evaluator):
     """Evaluates frozen expressions, and those terms of an imported model that need no freezing."""
 
-    def __init__(self, table: DataTable, unseen: str) -> None:
-        self.table = table
+    def __init__(self, table: DataTable | None = None, unseen: str = "error") -> None:
+        super().__init__(table)
         self.unseen = unseen
 
     def evaluate(self, code: str, label: str) -> Vector:
@@ -212,17 +315,17 @@ class NewDataEvaluator(_Evaluator):
 
     def name(self, name: str) -> Vector:
         if name in BUILT_IN and name not in self.table:
-            return Sources(None, {}).read(name)
+            return Evaluator(None).name(name)
         vector = self.table.read(name)
         if vector.kind in ("datetime", "duration"):
             self.learning(f"The unit of {name!r}")
         vector.by_row = True
         return vector
 
-    def part(self, node: Node, subscript: Any) -> Vector:
-        if not isinstance(subscript, str):
+    def part(self, node: Node, key: Any) -> Vector:
+        if not isinstance(key, str):
             raise ValueError("The model does not record which column had that position.")
-        return self.name(subscript)
+        return self.name(key)
 
     def learning(self, what: str) -> None:
         raise ValueError(
@@ -231,6 +334,7 @@ class NewDataEvaluator(_Evaluator):
         )
 
     def call(self, node: Node) -> Vector:
+        """Adds the functions that ``frozen.py`` describes."""
         if node.name == ".withheld":
             raise ValueError(
                 "The tree does not use it, so the saved model left out the values that it took from the data "
@@ -239,21 +343,11 @@ class NewDataEvaluator(_Evaluator):
         if node.name not in (".column", ".any", ".levels", ".time") or len(node.args) != 3:
             return super().call(node)
         subject = node.args[0]
-        second = self.visit(node.args[1])
-        third = self.visit(node.args[2])
-        if node.name == ".levels":
-            vector = self.visit(subject)
-            levels = tuple(dict.fromkeys(text for text in text_list(second) if text is not None))
-            column = next((each.name for each in subject.walk() if each.form == "name"), "")
-            hidden = first_hidden(levels)
-            codes = training_codes(vector, LevelCodes(levels, hidden is None), column, self.unseen)
-            if hidden is not None:
-                # Any other value may be a hidden level, whose dummies are 0 and not missing.
-                codes = np.where(np.isnan(codes) & ~vector.missing, hidden + 1.0, codes)
-            kind = "ordered" if option(third, False) else "factor"
-            return Vector(kind, codes, levels, by_row=vector.by_row, pinned=True)
         if node.name == ".any":
             return self.name(subject.name)
+        second, third = map(self.visit, node.args[1:])
+        if node.name == ".levels":
+            return self._with_levels(subject, second, "ordered" if option(third, False) else "factor")
         kind = option(second, "")
         unit = option(third, "")
         times.check_unit(kind, unit)
@@ -261,4 +355,15 @@ class NewDataEvaluator(_Evaluator):
             return Vector(kind, numeric(self.visit(subject)), unit=unit)
         if kind not in (*NUMERIC, *TIMES, "text"):
             raise ValueError(f"There is no kind of column called {kind!r}.")
-        return _coded(conform(self.table.read(subject.name), kind, unit, subject.name), True, "")
+        return _computed(conform(self.table.read(subject.name), kind, unit, subject.name), True, "")
+
+    def _with_levels(self, subject: Node, names: Vector, kind: str) -> Vector:
+        vector = self.visit(subject)
+        levels = tuple(dict.fromkeys(text for text in text_list(names) if text is not None))
+        column = next((each.name for each in subject.walk() if each.form == "name"), "")
+        hidden = first_hidden(levels)
+        codes = training_codes(vector, LevelCodes(levels, hidden is None), column, self.unseen)
+        if hidden is not None:
+            # Any other value may be a hidden level, whose dummies are 0 and not missing.
+            codes = np.where(np.isnan(codes) & ~vector.missing, hidden + 1.0, codes)
+        return Vector(kind, codes, levels, by_row=vector.by_row, pinned=True)

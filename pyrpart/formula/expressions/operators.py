@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from pyrpart.formula.columns.vector import (
     logicals,
     numbers,
     numeric,
+    single_column,
 )
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import redo_log
@@ -128,6 +129,21 @@ def common_scale(left: Vector, right: Vector) -> tuple[Vector, Floats, Floats]:
     if left.kind == right.kind == "duration" and left.unit != right.unit:
         finer = Vector("duration", left.values, unit="secs")
     return finer, on_scale_of(finer, left), on_scale_of(finer, right)
+
+
+def common_kind(vectors: Sequence[Vector]) -> tuple[Vector, list[Floats]]:
+    """A vector of the kind that R would combine these into, and the values of each as that kind."""
+    vectors = [single_column(each) for each in vectors]
+    if vectors[0].kind in TIMES:
+        return vectors[0], [on_scale_of(vectors[0], each) for each in vectors]
+    if any(each.kind in CODED for each in vectors):
+        vectors = [as_text(each) for each in vectors]
+        levels = tuple(dict.fromkeys(level for each in vectors for level in each.levels))
+        codes = {level: code for code, level in enumerate(levels, 1)}
+        values = [each.per_level([codes[level] for level in each.levels]) for each in vectors]
+        return Vector("text", values[0], levels), values
+    kind = "logical" if all(each.kind == "logical" for each in vectors) else "number"
+    return Vector(kind, vectors[0].values), [each.floats for each in vectors]
 
 
 def _time_arithmetic(sign: str, left: Vector, right: Vector) -> Vector:

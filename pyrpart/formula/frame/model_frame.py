@@ -18,8 +18,8 @@ from pyrpart.formula.columns.data_table import DataTable, as_table, default_inde
 from pyrpart.formula.columns.dtypes import read_factorized
 from pyrpart.formula.columns.levels import MAX_LEVELS, as_factor, reorder, used_levels
 from pyrpart.formula.columns.vector import CODED, DataColumn, Matrix, Vector
-from pyrpart.formula.expressions.name_lookup import Sources
-from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name, parse
+from pyrpart.formula.expressions.evaluator import Evaluator
+from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name, error_at, parse
 from pyrpart.formula.frame.misreads import (
     check_identifier,
     check_levels,
@@ -341,10 +341,10 @@ class EvaluatedTerms:
 class _TermReader:
     """Evaluates a formula's terms, and sees that each has a value for every row."""
 
-    def __init__(self, formula: str, sources: Sources) -> None:
+    def __init__(self, formula: str, sources: Evaluator) -> None:
         self.formula = formula
         self.sources = sources
-        self.table = sources.table
+        self.table = sources.table if sources.index is not None else None
         self.n = None if self.table is None else self.table.n_rows
 
     def read(self, term: Term) -> DataColumn:
@@ -354,11 +354,7 @@ class _TermReader:
             term = next(
                 node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
             )
-        # Most formulas name only columns, and need not wait for R's functions to load.
-        from pyrpart.formula.expressions.evaluator import TrainingEvaluator
-
-        evaluator = TrainingEvaluator(self.formula, self.sources)
-        vector = evaluator.value(term)
+        vector = self.sources.value(term, self.formula)
         self.n = len(vector) if self.n is None else self.n
         if not vector.by_row:
             fault = "does not come from a column, row by row"
@@ -366,8 +362,8 @@ class _TermReader:
             fault = f"has length {len(vector)}, and the data has {self.n} rows"
         else:
             return DataColumn(vector)
-        raise evaluator.explain(
-            term, ValueError(f"{term.label} {fault}. Put its values in a column of data.")
+        raise error_at(
+            self.formula, term.start, term.end, f"{term.label} {fault}. Put its values in a column of data."
         )
 
     def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> tuple[list[Predictor], list[int]]:
@@ -457,7 +453,7 @@ def _frame_and_terms(
     action = na_choice(na_action)
     table = None if data is None else as_table(data, "data")
     names = () if table is None else table.names
-    sources = Sources(table, scope)
+    sources = Evaluator(table, scope)
     reader = _TermReader(formula, sources)
     grouping = None if groups is None else group_name(groups, table)
     dot = tuple(name for name in names if name != grouping) if grouping in names else names
@@ -470,7 +466,7 @@ def _frame_and_terms(
     except FormulaError as error:
         raise blame_odd_name(error, formula, names) from None
     for name in filter(is_unnamed, terms.unwritten):
-        refuse_row_counter(sources.read(name), name)
+        refuse_row_counter(sources.name(name), name)
     index = sources.index
     if index is None or len(index) != len(response):
         index = default_index(len(response))
@@ -508,6 +504,6 @@ def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart"
         refuse_row_counter(table.read(name), name)
     columns = EvaluatedTerms(table.index, label, response, [Predictor(name, table) for name in table.names])
     if weights is not None:
-        columns.weights = read_weights(getattr(weights, "array", weights), Sources(table, {}), table.index)
+        columns.weights = read_weights(getattr(weights, "array", weights), Evaluator(table), table.index)
     text = f"{quote_name(label)} ~ ."
     return columns.frame(na_choice(na_action), formula_text=text, data_columns=table.names, positional=True)

@@ -14,7 +14,7 @@ from pyrpart.common.errors import first_few, match_choice, warn
 from pyrpart.formula.columns.data_table import as_table, check_alignment
 from pyrpart.formula.columns.dtypes import array_of, read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
-from pyrpart.formula.expressions.name_lookup import Sources
+from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.expressions.syntax import FormulaError, parse
 from pyrpart.formula.frame.variables import Variable
 from pyrpart.rbase.calls import quote_name
@@ -31,22 +31,18 @@ def na_choice(na_action: Any) -> str:
     return "rpart" if na_action is None else match_choice("na_action", na_action, NA_ACTIONS)
 
 
-def read_argument(value: Any, name: str, sources: Sources, index: pd.Index) -> Vector:
+def read_argument(value: Any, name: str, sources: Evaluator, index: pd.Index) -> Vector:
     """An argument that is an array, a column's name or an R expression."""
     if not isinstance(value, str):
         check_alignment(value, index, name)
         return read_column(value, name)
     try:
-        if sources.in_data(value):
-            return sources.read(value)
-        from pyrpart.formula.expressions.evaluator import TrainingEvaluator  # Slow to load.
-
-        return TrainingEvaluator(value, sources).value(parse(value))
+        return sources.name(value) if value in sources.table else sources.value(parse(value), value)
     except FormulaError as error:
         raise FormulaError(f"In {name}: {error}") from None
 
 
-def read_weights(weights: Any, sources: Sources, index: pd.Index) -> Vector:
+def read_weights(weights: Any, sources: Evaluator, index: pd.Index) -> Vector:
     vector = read_argument(weights, "weights", sources, index)
     if vector.kind not in NUMERIC:
         raise ValueError(f"weights must be numbers, not {vector.description}.")
@@ -118,11 +114,11 @@ def _as_groups(labels: Any) -> GroupedRows:
     return GroupedRows(codes.astype(np.int64), pd.Index(np.asarray(distinct, object), object))
 
 
-def read_groups(groups: Any, sources: Sources, index: pd.Index) -> GroupedRows:
+def read_groups(groups: Any, sources: Evaluator, index: pd.Index) -> GroupedRows:
     one_column = 'To join two columns, write groups="paste(school, class)".'
     if not isinstance(groups, str):
         check_alignment(groups, index, "groups")
-    elif sources.table is not None and groups in sources.table:
+    elif groups in sources.table:
         groups = sources.table.raw(groups)
     else:
         vector = read_argument(groups, "groups", sources, index)
@@ -170,7 +166,7 @@ def checked_groups(groups: GroupedRows, rows: Ints | None, index: pd.Index) -> G
     return GroupedRows(codes.astype(np.int64), groups.labels[distinct])
 
 
-def read_subset(subset: Any, sources: Sources, index: pd.Index) -> tuple[Ints, Bools | None]:
+def read_subset(subset: Any, sources: Evaluator, index: pd.Index) -> tuple[Ints, Bools | None]:
     """The chosen rows' positions, and which of them had a missing condition. R counts those as omitted."""
     n = len(index)
     if isinstance(subset, slice):

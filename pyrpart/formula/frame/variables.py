@@ -14,6 +14,7 @@ from pyrpart.formula.columns.data_table import DataTable
 from pyrpart.formula.columns.levels import LevelCodes, as_factor, placeholder
 from pyrpart.formula.columns.new_data import TREAT_AS_MISSING, conform, training_codes
 from pyrpart.formula.columns.vector import CODED, FACTORS, TIMES, DataColumn, Vector, occurrences
+from pyrpart.formula.expressions.evaluator import NewDataEvaluator
 from pyrpart.formula.expressions.frozen import constants, withheld_code
 from pyrpart.formula.expressions.syntax import FormulaError, parse
 from pyrpart.kernels.compiling import readable
@@ -121,8 +122,6 @@ class Variable:
         """The term on new data. A column named after it stands in, where it cannot be computed."""
         supplied = self.label in table
         if self.expression and (not supplied or all(name in table for name in self.columns)):
-            from pyrpart.formula.expressions.evaluator import NewDataEvaluator  # Slow to load.
-
             try:
                 return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
             except ValueError:

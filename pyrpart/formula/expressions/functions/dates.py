@@ -1,6 +1,7 @@
 """Functions of dates and times. Names of days and months are English."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from pyrpart.common.errors import match_choice
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import relabel
 from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, texts
-from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
+from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
 from pyrpart.formula.expressions.operators import common_scale, read_times
 
 _NUMERIC_FIELDS = "YymdHIMSjuwUWV%"
@@ -22,23 +23,28 @@ def _instants(x: Vector) -> Vector:
 
 
 @function("as.Date")
-def as_date(x: Vector, format: Vector | None = None, *, origin: Vector | None = None) -> Vector:
-    """A date-time gives the date in its own time zone."""
+def as_date(
+    x: Vector, second: Vector | None = None, *, format: str = "", origin: Vector | None = None
+) -> Vector:
+    """As in R, the ``second`` argument is the origin of numbers, and the format of text.
+
+    A date-time gives the date in its own time zone.
+    """
     if x.kind in NUMERIC:
+        origin = second if origin is None else origin
         return Vector("date", x.floats + (0 if origin is None else as_date(origin).floats[:1]))
-    stamps = read_times(x, option(format, "")) if x.kind in CODED else _instants(x)
+    stamps = read_times(x, option(second, format)) if x.kind in CODED else _instants(x)
     return Vector("date", times.convert(stamps, "date", ""))
 
 
 @function("as.POSIXct")
-def as_posixct(x: Vector, tz: Vector | None = None, format: Vector | None = None) -> Vector:
-    zone = option(tz, "")
-    times.check_unit("datetime", zone)
+def as_posixct(x: Vector, tz: str = "", format: str = "") -> Vector:
+    times.check_unit("datetime", tz)
     if x.kind in CODED:
-        x = read_times(x, option(format, ""))
-        return x if x.unit else Vector("datetime", times.in_zone(x.floats, zone), unit=zone)
+        x = read_times(x, format)
+        return x if x.unit else Vector("datetime", times.in_zone(x.floats, tz), unit=tz)
     seconds = x.floats if x.kind in NUMERIC else _instants(x).floats * (times.DAY if x.kind == "date" else 1)
-    return Vector("datetime", seconds, unit=zone or x.unit)
+    return Vector("datetime", seconds, unit=tz or x.unit)
 
 
 def _seconds_between(time1: Vector, time2: Vector) -> Vector:
@@ -58,8 +64,8 @@ def _unit_from_size(arguments: Arguments) -> Arguments:
 
 
 @function("difftime", rows="time1 time2", learn=_unit_from_size)
-def difftime(time1: Vector, time2: Vector, tz: Vector | None = None, units: Vector | None = None) -> Vector:
-    unit = match_choice("units", option(units, "secs"), times.UNITS)
+def difftime(time1: Vector, time2: Vector, tz: str = "", units: str = "secs") -> Vector:
+    unit = match_choice("units", units, times.UNITS)
     return Vector("duration", times.convert(_seconds_between(time1, time2), "duration", unit), unit=unit)
 
 
@@ -82,23 +88,16 @@ def formatted(x: Vector, form: str) -> Vector:
 
 
 @function("format strftime")
-def format_(x: Vector, format: Vector) -> Vector:
-    form = option(format, "")
-    if odd := set(re.findall("%(.?)", form, re.DOTALL)) - {*_NUMERIC_FIELDS, *"AaBb"}:
+def format_(x: Vector, format: str) -> Vector:
+    if odd := set(re.findall("%(.?)", format, re.DOTALL)) - {*_NUMERIC_FIELDS, *"AaBb"}:
         raise ValueError(f"%{min(odd)} is not available. Use %{' %'.join(_NUMERIC_FIELDS[:-1] + 'AaBb')}.")
-    return formatted(x, form)
+    return formatted(x, format)
 
 
-@function("weekdays")
-def weekdays(x: Vector, abbreviate: Vector | None = None) -> Vector:
-    return formatted(x, "%a" if option(abbreviate, False) else "%A")
+def _names(field: str, x: Vector, abbreviate: bool = False) -> Vector:
+    return formatted(x, field.lower() if abbreviate else field)
 
 
-@function("months")
-def months(x: Vector, abbreviate: Vector | None = None) -> Vector:
-    return formatted(x, "%b" if option(abbreviate, False) else "%B")
-
-
-@function("quarters")
-def quarters(x: Vector) -> Vector:
-    return formatted(x, "%Q")
+offer("weekdays", partial(_names, "%A"))
+offer("months", partial(_names, "%B"))
+offer("quarters", lambda x: formatted(x, "%Q"))

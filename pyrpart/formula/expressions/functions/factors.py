@@ -18,8 +18,8 @@ from pyrpart.formula.columns.levels import (
     used_levels,
 )
 from pyrpart.formula.columns.vector import Vector, numbers, numeric, texts
+from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
 from pyrpart.formula.expressions.frozen import with_levels
-from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
 from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.rbase.numbers import format_g
 
@@ -30,7 +30,7 @@ def _without_unused(x: Vector) -> Vector:
 
 
 def _with_missing_level(factor: Vector, x: Vector) -> Vector:
-    codes = np.where(x.missing, len(factor.levels) + 1, factor.values)
+    codes = np.where(x.missing, len(factor.levels) + 1, factor.floats)
     return relabel(Vector(factor.kind, codes), [*factor.levels, "NA"], factor.kind)
 
 
@@ -49,9 +49,9 @@ def factor_(
     levels: Vector | None = None,
     labels: Vector | None = None,
     exclude: Vector | None = None,
-    ordered: Vector | None = None,
+    ordered: bool | None = None,
 ) -> Vector:
-    kind = "ordered" if option(ordered, x.kind == "ordered") else "factor"
+    kind = "ordered" if ordered or (ordered is None and x.kind == "ordered") else "factor"
     left_out = {None} if exclude is None else set(text_list(exclude))
     if levels is None:
         found = _without_unused(x)
@@ -86,27 +86,13 @@ def _one_label_each(labels: Vector, count: int) -> list[str | None]:
 def ordered_(
     x: Vector, levels: Vector | None = None, labels: Vector | None = None, exclude: Vector | None = None
 ) -> Vector:
-    return replace(factor_(x, levels, labels, exclude), kind="ordered")
+    return factor_(x, levels, labels, exclude, ordered=True)
 
 
-@function("as.factor", any_type=True)
-def as_factor_(x: Vector) -> Vector:
-    return as_factor(x)
-
-
-@function("as.ordered", any_type=True)
-def as_ordered(x: Vector) -> Vector:
-    return x if x.kind == "ordered" else ordered_(x)
-
-
-@function("droplevels", any_type=True)
-def droplevels(x: Vector) -> Vector:
-    return _without_unused(x)
-
-
-@function("addNA", any_type=True)
-def add_na(x: Vector) -> Vector:
-    return _with_missing_level(as_factor(x), x)
+offer("as.factor", lambda x: as_factor(x), any_type=True)
+offer("as.ordered", lambda x: x if x.kind == "ordered" else ordered_(x), any_type=True)
+offer("droplevels", _without_unused, any_type=True)
+offer("addNA", lambda x: _with_missing_level(as_factor(x), x), any_type=True)
 
 
 def _reference_by_name(arguments: Arguments) -> Arguments:
@@ -124,16 +110,14 @@ def _reference_by_name(arguments: Arguments) -> Arguments:
 
 
 @function("relevel", learn=_reference_by_name, any_type=True)
-def relevel(x: Vector, ref: Vector, checked: Vector | None = None) -> Vector:
+def relevel(x: Vector, ref: str, checked: Vector | None = None) -> Vector:
     factor = as_factor(x)
-    first = option(ref, "")
-    return reorder(
-        factor, sorted(range(len(factor.levels)), key=lambda at: factor.levels[at] != first), "factor"
-    )
+    order = sorted(range(len(factor.levels)), key=lambda at: factor.levels[at] != ref)
+    return reorder(factor, order, "factor")
 
 
 @function("interaction", rows="...")
-def interaction(*columns: Vector, drop: Vector | None = None, sep: Vector | None = None) -> Vector:
+def interaction(*columns: Vector, drop: bool = False, sep: str = ".") -> Vector:
     factors = [as_factor(each) for each in columns]
     if math.prod(len(each.levels) for each in factors) > MAX_LEVELS:
         raise ValueError(
@@ -142,10 +126,9 @@ def interaction(*columns: Vector, drop: Vector | None = None, sep: Vector | None
     codes = np.zeros(1)
     for each in reversed(factors):
         codes = codes * len(each.levels) + each.floats - 1
-    separator = option(sep, ".")
-    names = [separator.join(parts[::-1]) for parts in product(*(each.levels for each in reversed(factors)))]
+    names = [sep.join(parts[::-1]) for parts in product(*(each.levels for each in reversed(factors)))]
     result = relabel(Vector("factor", codes + 1), names, "factor")
-    return _without_unused(result) if option(drop, False) else result
+    return _without_unused(result) if drop else result
 
 
 def _breaks_from_range(arguments: Arguments) -> Arguments:
@@ -158,11 +141,8 @@ def _breaks_from_range(arguments: Arguments) -> Arguments:
     if not 2 <= count <= MAX_LEVELS or not np.isfinite(high - low):
         raise ValueError(f"A number of intervals must be from 2 to {MAX_LEVELS:,}, and needs finite values.")
     margin = (high - low or abs(low) or 1) / 1000
-    breaks = (
-        evenly_spaced(low, high, count + 1)
-        if high > low
-        else evenly_spaced(low - margin, high + margin, count + 1)
-    )
+    ends = (low, high) if high > low else (low - margin, high + margin)
+    breaks = evenly_spaced(*ends, count + 1)
     breaks[[0, -1]] = low - margin, high + margin
     return {"breaks": numbers(breaks)}
 
@@ -196,33 +176,31 @@ def cut(
     x: Vector,
     breaks: Vector,
     labels: Vector | None = None,
-    include_lowest: Vector | None = None,
-    right: Vector | None = None,
-    dig_lab: Vector | None = None,
-    ordered_result: Vector | None = None,
+    include_lowest: bool = False,
+    right: bool = True,
+    dig_lab: int = 3,
+    ordered_result: bool = False,
 ) -> Vector:
     values = numeric(x)
     ends = sorted_breaks(breaks)
-    on_right = option(right, True)
-    closed = option(include_lowest, False)
-    codes = np.searchsorted(ends, values, "left" if on_right else "right").astype(np.float64)
-    if closed:
-        codes[values == ends[0 if on_right else -1]] = 1 if on_right else len(ends) - 1
+    codes = np.searchsorted(ends, values, "left" if right else "right").astype(np.float64)
+    if include_lowest:
+        codes[values == ends[0 if right else -1]] = 1 if right else len(ends) - 1
     codes[(codes == 0) | (codes == len(ends))] = np.nan
     if labels is not None and labels.kind == "logical" and len(labels) == 1 and not option(labels, False):
         return numbers(codes)
     if labels is not None and len(labels) != len(ends) - 1:
         raise ValueError(f"There are {len(labels)} labels for {len(ends) - 1} intervals.")
-    digits = min(max(option(dig_lab, 3), 1), 17)
-    names = _interval_names(ends, digits, on_right, closed) if labels is None else text_list(labels)
-    kind = "ordered" if option(ordered_result, False) else "factor"
+    digits = min(max(dig_lab, 1), 17)
+    names = _interval_names(ends, digits, right, include_lowest) if labels is None else text_list(labels)
+    kind = "ordered" if ordered_result else "factor"
     return replace(relabel(Vector(kind, codes), names, kind), pinned=True)
 
 
 @function("findInterval")
-def find_interval(x: Vector, vec: Vector, *, left_open: Vector | None = None) -> Vector:
+def find_interval(x: Vector, vec: Vector, *, left_open: bool = False) -> Vector:
     ends = numeric(vec)
     if vec.missing.any() or (ends[1:] < ends[:-1]).any():
         raise ValueError("vec must be in ascending order, with nothing missing.")
-    counts = np.searchsorted(ends, numeric(x), "left" if option(left_open, False) else "right")
+    counts = np.searchsorted(ends, numeric(x), "left" if left_open else "right")
     return numbers(np.where(x.missing, np.nan, counts))

@@ -1,7 +1,8 @@
-"""Arithmetic functions, conversions to numbers, ``scale`` and ``poly``."""
+"""Functions of numbers and truth values: arithmetic, tests, choices, conversions, ``scale`` and ``poly``."""
 
 import math
 from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import text_number
 from pyrpart.formula.columns.vector import (
     CODED,
+    TIMES,
     Vector,
     logicals,
     numbers,
@@ -19,14 +21,15 @@ from pyrpart.formula.columns.vector import (
     side_by_side,
     single_column,
 )
+from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
 from pyrpart.formula.expressions.frozen import code_of
-from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
-from pyrpart.formula.expressions.operators import binary, from_libm
+from pyrpart.formula.expressions.operators import binary, common_kind, from_libm
 from pyrpart.rbase.numbers import r_round, signif
 from pyrpart.rbase.sums import r_mean, r_sum
 
 TRUE_TEXTS = ("TRUE", "true", "True", "T")
 FALSE_TEXTS = ("FALSE", "false", "False", "F")
+MAX_DEGREE = 50
 
 _LIBM = "exp expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 _EXACT = {"sqrt": np.sqrt, "sign": np.sign, "floor": np.floor, "ceiling": np.ceil, "trunc": np.trunc}
@@ -36,56 +39,82 @@ def _libm(name: str, values: Floats) -> Floats:
     return from_libm(getattr(np, name)(values), getattr(math, name), values)
 
 
-def _offer(name: str, run: Callable[[Floats], Floats]) -> None:
-    function(name)(lambda x: numbers(run(numeric(x))))
+def _of_numbers(run: Callable[[Floats], Floats], x: Vector) -> Vector:
+    return numbers(run(numeric(x)))
+
+
+def _keeping_unit(run: Callable[[Floats], Floats], x: Vector) -> Vector:
+    return x.like(run(x.floats)) if x.kind == "duration" else _of_numbers(run, x)
 
 
 for _name in _LIBM.split():
-    _offer(_name, lambda values, name=_name: _libm(name, values))  # type: ignore[misc]
+    offer(_name, partial(_of_numbers, partial(_libm, _name)))
 for _name, _run in _EXACT.items():
-    _offer(_name, _run)
+    offer(_name, partial(_of_numbers, _run))
+offer("abs", partial(_keeping_unit, np.abs))
 
 
 @function("log")
-def log(x: Vector, base: Vector | None = None) -> Vector:
-    radix = option(base, math.e)
-    if radix in (2, 10):
-        return numbers(_libm(f"log{radix:g}", numeric(x)))
+def log(x: Vector, base: float | None = None) -> Vector:
+    if base in (2, 10):
+        return numbers(_libm(f"log{base:g}", numeric(x)))
     logs = _libm("log", numeric(x))
-    return numbers(logs if base is None else logs / _libm("log", numeric(base)))
+    return numbers(logs if base is None else logs / _libm("log", np.array([base])))
 
 
-def _keeping_unit(x: Vector, run: Callable[[Floats], Floats]) -> Vector:
-    return x.like(run(x.floats)) if x.kind == "duration" else numbers(run(numeric(x)))
-
-
-def _each_distinct(run: Callable[[float, int], float], values: Floats, digits: int) -> Floats:
+def _each_distinct(run: Callable[[float, int], float], digits: int, values: Floats) -> Floats:
     codes, distinct = pd.factorize(values)
     return np.array([*(run(value, digits) for value in distinct.tolist()), np.nan])[codes]
 
 
-@function("abs")
-def absolute(x: Vector) -> Vector:
-    return _keeping_unit(x, np.abs)
-
-
 @function("round")
-def round_(x: Vector, digits: Vector | None = None) -> Vector:
-    places = option(digits, 0)
-    return _keeping_unit(x, lambda v: _each_distinct(r_round, v, places) if places else np.rint(v))
+def round_(x: Vector, digits: int = 0) -> Vector:
+    return _keeping_unit(partial(_each_distinct, r_round, digits) if digits else np.rint, x)
 
 
 @function("signif")
-def signif_(x: Vector, digits: Vector | None = None) -> Vector:
-    return _keeping_unit(x, lambda values: _each_distinct(signif, values, option(digits, 6)))
+def signif_(x: Vector, digits: int = 6) -> Vector:
+    return _keeping_unit(partial(_each_distinct, signif, digits), x)
+
+
+offer("I", lambda x: x)
+offer("is.na", lambda x: logicals(x.missing))
+offer("is.finite", lambda x: logicals(np.isfinite(single_column(x).floats) & (x.kind != "text")), codes=True)
+offer("is.infinite", lambda x: logicals(np.isinf(single_column(x).floats)))
+offer("xor", lambda x, y: logicals((numeric(x) != 0) != (numeric(y) != 0), x.missing | y.missing), rows="x y")
+
+
+@function("complete.cases", rows="...")
+def complete_cases(*columns: Vector) -> Vector:
+    return logicals(~reduce(np.logical_or, [each.missing for each in columns]))
+
+
+@function("ifelse", rows="test yes no", codes=True)
+def ifelse(test: Vector, yes: Vector, no: Vector) -> Vector:
+    """As in R, a factor gives its codes and a date its number."""
+    plain = [each if each.kind in ("text", "logical") else as_numeric(each) for each in (yes, no)]
+    model, (first, second) = common_kind(plain)
+    return model.like(np.where(test.missing, np.nan, np.where(numeric(test) != 0, first, second)))
+
+
+def _extreme(pick: np.ufunc, pick_present: np.ufunc, *vectors: Vector, na_rm: bool = False) -> Vector:
+    model, values = common_kind(vectors)
+    if model.kind == "text":
+        raise ValueError("Numbers or times are needed here, not text or categories.")
+    result = reduce(pick_present if na_rm else pick, values)
+    return model.like(result) if model.kind in TIMES else numbers(result)
+
+
+offer("pmin", partial(_extreme, np.minimum, np.fmin), rows="...")
+offer("pmax", partial(_extreme, np.maximum, np.fmax), rows="...")
 
 
 @function("as.numeric as.double", codes=True)
-def as_numeric(x: Vector, units: Vector | None = None) -> Vector:
+def as_numeric(x: Vector, units: str | None = None) -> Vector:
     if x.kind == "text":
         return numbers(x.per_level([text_number(level) for level in x.levels]))
-    if x.kind == "duration":
-        unit = match_choice("units", option(units, x.unit), times.UNITS)
+    if x.kind == "duration" and units is not None:
+        unit = match_choice("units", units, times.UNITS)
         return numbers(x.floats * (times.UNITS[x.unit] / times.UNITS[unit]))
     return numbers(single_column(x).floats)
 
@@ -106,13 +135,12 @@ def as_logical(x: Vector) -> Vector:
 
 def _shift_and_spread(arguments: Arguments) -> Arguments:
     values = numeric(arguments["x"])
-    learnt = {}
     values = values[~np.isnan(values)]
     center = arguments.get("center")
     spread = arguments.get("scale")
+    learnt = {}
     if center is None or center.kind == "logical":
-        wanted = option(center, True)
-        center = learnt["center"] = numbers(r_mean(values, refine=False) if wanted else 0)
+        center = learnt["center"] = numbers(r_mean(values, refine=False) if option(center, True) else 0)
     if spread is None or spread.kind == "logical":
         squares = r_sum((values - option(center, 0.0)) ** 2) / max(1, len(values) - 1)
         learnt["scale"] = numbers(math.sqrt(squares) if option(spread, True) else 1)
@@ -120,20 +148,12 @@ def _shift_and_spread(arguments: Arguments) -> Arguments:
 
 
 @function("scale", learn=_shift_and_spread)
-def scale_(x: Vector, center: Vector | None = None, scale: Vector | None = None) -> Vector:
-    return numbers((numeric(x) - option(center, 0.0)) / option(scale, 1.0))
+def scale_(x: Vector, center: float = 0, scale: float = 1) -> Vector:
+    return numbers((numeric(x) - center) / scale)
 
 
-MAX_DEGREE = 50
-
-
-def _degree(degree: Vector | None) -> int:
-    return whole_number("degree", option(degree, 1.0), (1, MAX_DEGREE))
-
-
-def _next_polynomial(x: Floats, last: Floats, before: Floats, alpha: float, ratio: float) -> Floats:
-    """The three-term recurrence of orthogonal polynomials."""
-    return (x - alpha) * last - ratio * before
+def _degree(degree: float) -> int:
+    return whole_number("degree", degree, (1, MAX_DEGREE))
 
 
 def _coefficients(arguments: Arguments) -> Arguments:
@@ -143,7 +163,7 @@ def _coefficients(arguments: Arguments) -> Arguments:
     if "alpha" in arguments or option(arguments.get("raw"), False):
         return {}
     x = numeric(arguments["x"])
-    degree = _degree(arguments.get("degree"))
+    degree = _degree(option(arguments.get("degree"), 1.0))
     x = x[~np.isnan(x)]
     if not np.isfinite(x).all() or len(np.unique(x)) <= degree:
         raise ValueError(
@@ -151,13 +171,10 @@ def _coefficients(arguments: Arguments) -> Arguments:
         )
     alpha = []
     norm2 = [1.0, float(len(x))]
-    last = np.ones(len(x))
-    before = np.zeros(len(x))
+    before, last = np.zeros(len(x)), np.ones(len(x))
     for _ in range(degree):
         alpha.append(r_sum(x * last**2) / norm2[-1])
-        following = _next_polynomial(x, last, before, alpha[-1], norm2[-1] / norm2[-2])
-        before = last
-        last = following
+        before, last = last, (x - alpha[-1]) * last - norm2[-1] / norm2[-2] * before
         norm2.append(r_sum(last**2))
         if not 0 < norm2[-1] < np.inf:
             raise ValueError(
@@ -167,37 +184,32 @@ def _coefficients(arguments: Arguments) -> Arguments:
 
 
 def _orthogonal(x: Floats, alpha: Floats, norm2: Floats, degree: int) -> Floats:
+    """By the three-term recurrence of orthogonal polynomials."""
     if len(alpha) < degree or len(norm2) != len(alpha) + 2:
         raise ValueError("The coefficients of poly() do not suit its degree.")
-    last = np.ones(len(x))
-    before = np.zeros(len(x))
+    before, last = np.zeros(len(x)), np.ones(len(x))
     for k in range(degree):
-        following = _next_polynomial(x, last, before, alpha[k], norm2[k + 1] / norm2[k])
-        before = last
-        last = following
+        before, last = last, (x - alpha[k]) * last - norm2[k + 1] / norm2[k] * before
     return last / np.sqrt(norm2[degree + 1])
 
 
 @function("poly", learn=_coefficients)
 def poly(
     x: Vector,
-    degree: Vector | None = None,
+    degree: float = 1,
     raw: Vector | None = None,
     alpha: Vector | None = None,
     norm2: Vector | None = None,
-    column: Vector | None = None,
+    column: float | None = None,
 ) -> Vector:
     """Frozen expressions add the training coefficients, and pick one ``column``."""
     given = {"x": x, "raw": raw, "alpha": alpha, "norm2": norm2}
     call = ", ".join(f"{name} = {code_of(value)}" for name, value in given.items() if value is not None)
-
-    def of_degree(k: int) -> Vector:
+    parts = {}
+    for k in range(1, _degree(degree) + 1) if column is None else [_degree(column)]:
         if alpha is None or norm2 is None:
             values = binary("^", numbers(numeric(x)), numbers(k)).floats
         else:
             values = _orthogonal(numeric(x), numeric(alpha), numeric(norm2), k)
-        return Vector("number", values, code=f"poly({call}, column = {k})", by_row=x.by_row)
-
-    if column is not None or _degree(degree) == 1:
-        return of_degree(_degree(column))
-    return side_by_side("matrix", {str(k): of_degree(k) for k in range(1, _degree(degree) + 1)})
+        parts[str(k)] = Vector("number", values, code=f"poly({call}, column = {k})", by_row=x.by_row)
+    return side_by_side("matrix", parts)

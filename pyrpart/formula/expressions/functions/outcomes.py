@@ -6,12 +6,9 @@ import numpy as np
 
 from pyrpart.common.errors import first_few, match_choice, warn
 from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, logicals, numbers, numeric, side_by_side
-from pyrpart.formula.expressions.functions.argument_matching import Arguments, function, option
+from pyrpart.formula.expressions.argument_matching import Arguments, function, offer
 
-
-@function("offset", rows="object")
-def offset(object: Vector) -> Vector:
-    return numbers(numeric(object))
+offer("offset", lambda object: numbers(numeric(object)), rows="object")
 
 
 def _as_numbers(part: Vector, n: int) -> Vector:
@@ -28,8 +25,6 @@ def cbind(*columns: Vector) -> Vector:
     if n and not all(map(len, parts)):
         raise ValueError("A column of cbind() is empty.")
     plain = [_as_numbers(part, n) for part in parts]
-    if len(plain) == 1:
-        return plain[0]
     names = [part.column or "" for part in parts]
     if "" in names or len(set(names)) < len(names):
         names = [str(at + 1) for at in range(len(parts))]
@@ -49,9 +44,9 @@ def surv(
     time: Vector,
     time2: Vector | None = None,
     event: Vector | None = None,
-    type: Vector | None = None,
-    origin: Vector | None = None,
-    censored: Vector | None = None,
+    type: str | None = None,
+    origin: float = 0,
+    censored: float = 0,
 ) -> Vector:
     *clocks, status = [each for each in (time, time2, event) if each is not None]
     if not clocks:
@@ -59,11 +54,11 @@ def surv(
         status = logicals(np.ones(len(time)))
     expected = "right" if len(clocks) == 1 else "counting"
     kinds = ("right", "left", "interval", "counting", "interval2", "mstate")
-    if match_choice("type", option(type, expected), kinds) != expected:
+    if type is not None and match_choice("type", type, kinds) != expected:
         raise ValueError("Trees take Surv(time, status) and Surv(start, stop, status) only.")
     if status.kind not in NUMERIC:
         raise ValueError(f'The status holds {status.description}. Name the event, as in status == "dead".')
-    happened = status.floats - option(censored, 0.0)
+    happened = status.floats - censored
     invalid = (happened != 0) & (happened != 1) & ~np.isnan(happened)
     if invalid.any():
         found = first_few([f"{value:g}" for value in np.unique(status.floats[~status.missing])])
@@ -75,7 +70,7 @@ def surv(
         raise ValueError("Survival times must be numbers or durations. For dates, subtract the start.")
     if len({each.unit for each in clocks if each.unit}) > 1:
         raise ValueError('Start and stop differ in unit. Use as.numeric(start, units = "days") on both.')
-    *spans, happened = np.broadcast_arrays(*(each.floats - option(origin, 0.0) for each in clocks), happened)
+    *spans, happened = np.broadcast_arrays(*(each.floats - origin for each in clocks), happened)
     if len(spans) == 2 and (backwards := spans[0] >= spans[1]).any():
         warn(f"Surv(): {backwards.sum()} rows do not stop after they start, and count as missing.")
         spans[0] = np.where(backwards, np.nan, spans[0])

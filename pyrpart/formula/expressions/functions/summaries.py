@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,8 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns.vector import TIMES, Vector, numbers, numeric, single_column, texts
-from pyrpart.formula.expressions.functions.argument_matching import function, option
-from pyrpart.formula.expressions.functions.choices import common_kind
-from pyrpart.formula.expressions.operators import MAX_SEQUENCE, sequence
+from pyrpart.formula.expressions.argument_matching import function, offer, option
+from pyrpart.formula.expressions.operators import MAX_SEQUENCE, common_kind, sequence
 from pyrpart.rbase.sums import r_mean, r_quantiles, r_sum, r_variance
 
 
@@ -25,10 +25,10 @@ def _quantiles(values: Floats, probs: Floats) -> Floats:
     return r_quantiles(values, np.minimum(probs, 1))
 
 
-def _summarise(x: Vector, na_rm: Vector | None, run: Callable[[Floats], Any]) -> Vector:
+def _summarise(run: Callable[[Floats], Any], x: Vector, na_rm: bool = False) -> Vector:
     values = x.floats if x.kind in TIMES else numeric(x)
     present = values[~np.isnan(values)]
-    if len(present) < len(values) and not option(na_rm, False):
+    if len(present) < len(values) and not na_rm:
         raise ValueError("There are missing values, so the result would be missing. Add na.rm = TRUE.")
     if not len(present):
         raise ValueError("There are no values to summarise.")
@@ -36,41 +36,28 @@ def _summarise(x: Vector, na_rm: Vector | None, run: Callable[[Floats], Any]) ->
     return x.like(result.values) if x.kind in TIMES else result
 
 
-def _offer(name: str, run: Callable[[Floats], Any]) -> None:
-    function(name, rows="")(lambda x, *, na_rm=None: _summarise(x, na_rm, run))
+def _summarise_all(run: Callable[[Floats], Any], *vectors: Vector, na_rm: bool = False) -> Vector:
+    return _summarise(run, combine(*vectors), na_rm)
 
 
-def _offer_for_several(name: str, run: Callable[[Floats], Any]) -> None:
-    function(name, rows="")(lambda *vectors, na_rm=None: _summarise(combine(*vectors), na_rm, run))
-
-
-_offer("mean", r_mean)
-_offer("median", _median)
-_offer("var", r_variance)
-_offer("sd", lambda values: math.sqrt(r_variance(values)))
-_offer("IQR", lambda values: np.diff(_quantiles(values, np.array([0.25, 0.75]))))
-_offer_for_several("sum", r_sum)
-_offer_for_several("min", np.min)
-_offer_for_several("max", np.max)
-_offer_for_several("range", lambda values: [values.min(), values.max()])
+offer("mean", lambda x, *, na_rm=None: _summarise(r_mean, x, option(na_rm, False)), rows="")
+offer("median", partial(_summarise, _median), rows="")
+offer("var", lambda x, *, na_rm=None: _summarise(r_variance, x, option(na_rm, False)), rows="")
+offer("sd", partial(_summarise, lambda values: math.sqrt(r_variance(values))), rows="")
+offer("IQR", partial(_summarise, lambda values: np.diff(_quantiles(values, np.array([0.25, 0.75])))), rows="")
+offer("sum", partial(_summarise_all, r_sum), rows="")
+offer("min", partial(_summarise_all, np.min), rows="")
+offer("max", partial(_summarise_all, np.max), rows="")
+offer("range", partial(_summarise_all, lambda values: [values.min(), values.max()]), rows="")
+offer("length", lambda x: numbers(len(x) * len(x.parts or [x])), rows="")
+offer("nrow", lambda x: numbers(len(x)), rows="")
+offer("unique", lambda x: x.like(pd.unique(single_column(x).values)), rows="")
 
 
 @function("quantile", rows="")
-def quantile(
-    x: Vector, probs: Vector | None = None, na_rm: Vector | None = None, names: Vector | None = None
-) -> Vector:
+def quantile(x: Vector, probs: Vector | None = None, na_rm: bool = False, names: bool = True) -> Vector:
     wanted = np.arange(5) / 4 if probs is None else numeric(probs)
-    return _summarise(x, na_rm, lambda values: _quantiles(values, wanted))
-
-
-@function("length", rows="")
-def length(x: Vector) -> Vector:
-    return numbers(len(x) * len(x.parts or [x]))
-
-
-@function("nrow", rows="")
-def nrow(x: Vector) -> Vector:
-    return numbers(len(x))
+    return _summarise(lambda values: _quantiles(values, wanted), x, na_rm)
 
 
 @function("levels", rows="")
@@ -78,11 +65,6 @@ def levels(x: Vector) -> Vector:
     if x.kind not in ("factor", "ordered"):
         raise ValueError("Only categories have levels. Wrap the column in factor().")
     return texts(x.levels)
-
-
-@function("unique", rows="")
-def unique(x: Vector) -> Vector:
-    return x.like(pd.unique(single_column(x).values))
 
 
 @function("c", rows="")
@@ -96,16 +78,15 @@ def combine(*vectors: Vector) -> Vector:
 
 
 @function("seq", rows="")
-def seq(from_: Vector, to: Vector, by: Vector | None = None, length_out: Vector | None = None) -> Vector:
-    first = option(from_, 0.0)
-    last = option(to, 0.0)
+def seq(from_: float, to: float, by: float | None = None, length_out: int | None = None) -> Vector:
     if length_out is not None:
-        return numbers(evenly_spaced(first, last, option(length_out, 0)))
-    step = option(by, 1.0 if last >= first else -1.0)
-    if step == 0 or (last - first) / step < 0:
+        return numbers(evenly_spaced(from_, to, length_out))
+    if by is None:
+        by = 1.0 if to >= from_ else -1.0
+    if by == 0 or (to - from_) / by < 0:
         raise ValueError("by must lead from the first value to the last.")
-    values = sequence(first, step, (last - first) / step + 1 + 1e-10).floats
-    return numbers(np.minimum(values, last) if step > 0 else np.maximum(values, last))
+    values = sequence(from_, by, (to - from_) / by + 1 + 1e-10).floats
+    return numbers(np.minimum(values, to) if by > 0 else np.maximum(values, to))
 
 
 def evenly_spaced(first: float, last: float, count: int) -> Floats:
@@ -115,13 +96,12 @@ def evenly_spaced(first: float, last: float, count: int) -> Floats:
 
 
 @function("rep", rows="")
-def rep(x: Vector, times: Vector | None = None, *, each: Vector | None = None) -> Vector:
+def rep(x: Vector, times: Vector | None = None, *, each: int = 1) -> Vector:
     counts = np.ones(1) if times is None else numeric(times)
-    copies = option(each, 1)
-    total = copies * counts.sum() * (len(x) if len(counts) == 1 else 1)
-    if not (0 <= max(total, copies * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and copies >= 0):
+    total = each * counts.sum() * (len(x) if len(counts) == 1 else 1)
+    if not (0 <= max(total, each * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and each >= 0):
         raise ValueError(f"rep() must make from 0 to {MAX_SEQUENCE:,} values.")
-    values = np.repeat(single_column(x).values, copies)
+    values = np.repeat(single_column(x).values, each)
     if len(counts) not in (1, len(values)):
         raise ValueError("times must be one number, or one for each value.")
     return x.like(np.tile(values, int(counts[0])) if len(counts) == 1 else values.repeat(counts.astype(int)))

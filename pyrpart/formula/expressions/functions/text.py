@@ -13,8 +13,8 @@ import pandas as pd
 
 from pyrpart.common.errors import match_choice
 from pyrpart.formula.columns.levels import as_text, relabel
-from pyrpart.formula.columns.vector import Vector, numbers, texts
-from pyrpart.formula.expressions.functions.argument_matching import function, option
+from pyrpart.formula.columns.vector import Vector, texts
+from pyrpart.formula.expressions.argument_matching import function, offer
 
 MAX_PATTERN_LENGTH = 2000
 
@@ -95,79 +95,51 @@ def _measure(x: Vector, kind: str, run: Callable[[str], float]) -> Vector:
     return Vector(kind, text.per_level([run(level) for level in text.levels]))
 
 
-def _letter_by_letter(change: Callable[[str], str]) -> Callable[[str], str]:
+def _recased(x: Vector, change: Callable[[str], str]) -> Vector:
     """R never changes the length of text: the upper case of ß is ß."""
-    return lambda text: "".join(new if len(new := change(char)) == 1 else char for char in text)
+    return _each(x, lambda text: "".join(new if len(new := change(char)) == 1 else char for char in text))
 
 
-@function("as.character")
-def as_character(x: Vector) -> Vector:
-    return as_text(x)
-
-
-@function("toupper")
-def toupper(x: Vector) -> Vector:
-    return _each(x, _letter_by_letter(str.upper))
-
-
-@function("tolower")
-def tolower(x: Vector) -> Vector:
-    return _each(x, _letter_by_letter(str.lower))
-
-
-@function("trimws")
-def trimws(x: Vector) -> Vector:
-    return _each(x, lambda text: text.strip(" \t\r\n"))
+offer("as.character", lambda x: as_text(x))
+offer("toupper", lambda x: _recased(x, str.upper))
+offer("tolower", lambda x: _recased(x, str.lower))
+offer("trimws", lambda x: _each(x, lambda text: text.strip(" \t\r\n")))
+offer("nchar", lambda x: _measure(x, "number", len))
 
 
 @function("substr")
-def substr(x: Vector, start: Vector, stop: Vector) -> Vector:
-    part = slice(max(option(start, 0), 1) - 1, max(option(stop, 0), 0))
-    return _each(x, lambda text: text[part])
+def substr(x: Vector, start: int, stop: int) -> Vector:
+    return _each(x, lambda text: text[max(start, 1) - 1 : max(stop, 0)])
 
 
 @function("substring", rows="text")
-def substring(text: Vector, first: Vector, last: Vector | None = None) -> Vector:
-    return substr(text, first, numbers(10**6) if last is None else last)
-
-
-@function("nchar")
-def nchar(x: Vector) -> Vector:
-    return _measure(x, "number", len)
+def substring(text: Vector, first: int, last: int = 10**6) -> Vector:
+    return substr(text, first, last)
 
 
 @function("startsWith")
-def starts_with(x: Vector, prefix: Vector) -> Vector:
-    wanted = option(prefix, "")
-    return _measure(x, "logical", lambda text: text.startswith(wanted))
+def starts_with(x: Vector, prefix: str) -> Vector:
+    return _measure(x, "logical", lambda text: text.startswith(prefix))
 
 
 @function("endsWith")
-def ends_with(x: Vector, suffix: Vector) -> Vector:
-    wanted = option(suffix, "")
-    return _measure(x, "logical", lambda text: text.endswith(wanted))
+def ends_with(x: Vector, suffix: str) -> Vector:
+    return _measure(x, "logical", lambda text: text.endswith(suffix))
 
 
 @function("grepl")
 def grepl(
-    pattern: Vector,
-    x: Vector,
-    ignore_case: Vector | None = None,
-    perl: Vector | None = None,
-    fixed: Vector | None = None,
+    pattern: str, x: Vector, ignore_case: bool = False, perl: bool = False, fixed: bool = False
 ) -> Vector:
     """As in R, a missing value does not match."""
     text = as_text(x)
-    wanted = option(pattern, "")
-    if option(fixed, False):
-        found = [wanted in level for level in text.levels]
-    else:
-        found = matches(wanted, text.levels, option(ignore_case, False), option(perl, False))
+    levels = text.levels
+    found = [pattern in level for level in levels] if fixed else matches(pattern, levels, ignore_case, perl)
     return Vector("logical", text.per_level(found, missing=0))
 
 
 @function("paste", rows="...")
-def paste(*vectors: Vector, sep: Vector | None = None) -> Vector:
+def paste(*vectors: Vector, sep: str = " ") -> Vector:
     """As in R, a missing value becomes the text NA."""
     joined = texts([""])
     separator = ""
@@ -177,10 +149,8 @@ def paste(*vectors: Vector, sep: Vector | None = None) -> Vector:
         firsts, seconds = np.divmod(pairs, len(names))
         levels = [joined.levels[i] + separator + names[j] for i, j in zip(firsts, seconds, strict=True)]
         joined = relabel(Vector("text", codes + 1), levels, "text")
-        separator = option(sep, " ")
+        separator = sep
     return joined
 
 
-@function("paste0", rows="...")
-def paste0(*vectors: Vector) -> Vector:
-    return paste(*vectors, sep=texts([""]))
+offer("paste0", lambda *vectors: paste(*vectors, sep=""), rows="...")

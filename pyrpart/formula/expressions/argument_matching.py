@@ -1,0 +1,122 @@
+"""How a function is offered to formulas, and R's rules for matching its arguments."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar, get_args
+
+from pyrpart.common.errors import suggestion
+from pyrpart.formula.columns.levels import text_list
+from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector
+from pyrpart.formula.expressions.syntax import Node
+
+DOTS = "..."
+#: The types that an option may have, and what an error calls each.
+_OPTIONS = {bool: "TRUE or FALSE", int: "number", float: "number", str: "string"}
+
+Arguments = dict[str, Vector]
+Run = TypeVar("Run", bound=Callable[..., Vector])
+
+
+class Function:
+    """One of R's functions. The parameters of ``run`` have R's names, with ``_`` for a dot.
+
+    One that is annotated ``bool``, ``int``, ``float`` or ``str`` is an option, and gets a single plain value.
+    The others get vectors. One that is keyword-only must be named, as R has another in its position.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        run: Callable[..., Vector],
+        rows: str = "x",
+        learn: Callable[[Arguments], Arguments] | None = None,
+        codes: bool = False,
+        any_type: bool = False,
+    ) -> None:
+        self.name = name
+        self.run = run
+        #: The parameters that take a value for each row. With none, the function summarises its input.
+        self.rows = rows.split()
+        #: Gives the arguments that depend on the whole column, which are then frozen as constants.
+        self.learn = learn
+        #: It reads a factor's codes, so the training levels must be frozen.
+        self.codes = codes
+        #: It reads only the text of a column, whose type may therefore change in new data.
+        self.any_type = any_type
+        self._signature = {
+            DOTS if each.kind is each.VAR_POSITIONAL else each.name.rstrip("_").replace("_", "."): each
+            for each in inspect.signature(run).parameters.values()
+        }
+        self.parameters = tuple(self._signature)
+        self.required = {name for name, each in self._signature.items() if each.default is each.empty}
+
+    def bind(self, names: Sequence[str]) -> list[str]:
+        """The parameter for each argument: by exact name, then by abbreviation, then by position."""
+        has_dots = DOTS in self.parameters
+        leading = self.parameters[: self.parameters.index(DOTS)] if has_dots else self.parameters
+        names = [name.replace("_", ".") for name in names]
+        bound = [name if name in self.parameters else "" for name in names]
+        for at, name in enumerate(names):
+            if name and not bound[at]:
+                matches = [each for each in leading if each.startswith(name) and each not in bound]
+                if len(matches) != 1 and self.name not in ("c", "cbind"):
+                    near = suggestion(name, self.parameters)
+                    raise ValueError(f"{self.name}() has no argument {name!r}.{near}")
+                bound[at] = matches[0] if matches else DOTS
+        by_name = [each for each in leading if self._signature[each].kind is inspect.Parameter.KEYWORD_ONLY]
+        free = (each for each in leading if each not in bound + by_name)
+        bound = [each or next(free, DOTS) for each in bound]
+        named = [each for each in bound if each != DOTS]
+        if len(set(named)) < len(named) or (DOTS in bound and not has_dots):
+            listed = ", ".join(each + " (by name)" * (each in by_name) for each in self.parameters)
+            raise ValueError(f"{self.name}() has too many arguments. It takes {listed}.")
+        return bound
+
+    def arguments(self, call: Node) -> Iterator[tuple[str, Node]]:
+        """Each argument of a call with its parameter. NULL means the default, except for ``exclude``."""
+        for parameter, arg in zip(self.bind(call.tags), call.args, strict=True):
+            if arg.form != "constant" or arg.name != "NULL" or parameter == "exclude":
+                yield parameter, arg
+
+    def keywords(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Arguments by R's names, as ``run`` takes them."""
+        found = {}
+        for name, value in arguments.items():
+            parameter = self._signature[name]
+            held, *_ = get_args(parameter.annotation) or [parameter.annotation]  # As in `bool | None`.
+            found[parameter.name] = option(value, held()) if held in _OPTIONS else value
+        return found
+
+    def __call__(self, dots: Sequence[Vector], arguments: Arguments) -> Vector:
+        if absent := self.required - arguments.keys() - ({DOTS} if dots else set()):
+            raise ValueError(f"{self.name}() needs its argument {min(absent)}.")
+        return self.run(*dots, **self.keywords(arguments))
+
+
+#: All that an expression may call. Importing the package ``functions`` fills it.
+FUNCTIONS: dict[str, Function] = {}
+
+
+def offer(names: str, run: Run, **traits: Any) -> Run:
+    """Offer a function under R's names. The ``traits`` are those of `Function`."""
+    for name in names.split():
+        FUNCTIONS[name] = Function(name, run, **traits)
+    return run
+
+
+def function(names: str, **traits: Any) -> Callable[[Run], Run]:
+    """`offer` as a decorator."""
+    return lambda run: offer(names, run, **traits)
+
+
+def option(vector: Vector | None, default: Any) -> Any:
+    """The single value of an optional argument, of the same type as its default."""
+    if vector is None:
+        return default
+    held = type(default)
+    if len(vector) != 1 or vector.missing[0] or vector.kind not in (CODED if held is str else NUMERIC):
+        raise ValueError(f"An argument must be a single {_OPTIONS[held]}.")
+    if held is str:
+        return text_list(vector)[0]
+    value = vector.floats.item()
+    return held(min(max(value, -1e9), 1e9) if held is int else value)
