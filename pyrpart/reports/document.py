@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -124,9 +125,10 @@ class Column(NamedTuple):
 class DocumentTable:
     columns: Sequence[Column]
 
-    @property
-    def rows(self) -> list[tuple[Text, ...]]:
-        return list(zip(*(column.cells for column in self.columns), strict=True))
+    @cached_property
+    def lines(self) -> list[tuple[Text, ...]]:
+        """The headings, and then each row."""
+        return list(zip(*([column.heading, *column.cells] for column in self.columns), strict=True))
 
     @property
     def is_short(self) -> bool:

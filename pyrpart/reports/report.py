@@ -14,12 +14,10 @@ from pyrpart.common.writing import output_path, write_file, write_with_folder
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.options import Options
-from pyrpart.reports.as_html import as_html
-from pyrpart.reports.as_markdown import as_markdown
-from pyrpart.reports.as_word import as_word, require_word
 from pyrpart.reports.document import Block, Document, DocumentTable, Paragraph, Verbatim, plain
 from pyrpart.reports.figures import house_style
 from pyrpart.reports.findings import Findings
+from pyrpart.reports.html_word_markdown import as_html, as_markdown, as_word, require_word
 from pyrpart.reports.sections import (
     importance_size_recipe,
     leaves,

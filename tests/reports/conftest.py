@@ -1,8 +1,10 @@
+from html import escape
+
 import pytest
 from matplotlib.text import Text
 
 from pyrpart import report
-from pyrpart.reports import as_html, figures
+from pyrpart.reports import figures, html_word_markdown
 from tests.reports.reading_reports import read
 
 
@@ -19,9 +21,9 @@ def page(whole_page, monkeypatch):
     """A page whose pictures are only their texts, since drawing them takes most of the time."""
 
     def texts(figure, *_):
-        return as_html.escape(f"[{' | '.join(text.get_text() for text in figure.findobj(Text))}]")
+        return escape(f"[{' | '.join(text.get_text() for text in figure.findobj(Text))}]")
 
-    monkeypatch.setattr(as_html, "_svg", texts)
+    monkeypatch.setattr(html_word_markdown, "_svg", texts)
     monkeypatch.setattr(figures, "framed", lambda ax: ax.figure)
     return whole_page
 

@@ -9,10 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from pyrpart import datasets, report, rpart
-from pyrpart.reports.as_html import as_html
-from pyrpart.reports.as_markdown import as_markdown
-from pyrpart.reports.as_word import as_word
 from pyrpart.reports.document import CodeBlock, Column, Document, DocumentTable, Paragraph, Picture, Strong
+from pyrpart.reports.html_word_markdown import as_html, as_markdown, as_word
 from tests.analysis.samples import sample_data, sample_fit
 from tests.reports.reading_reports import Page, WordFile, read, squeezed, through_pandoc
 
@@ -182,6 +180,6 @@ def test_what_cannot_be_written_is_refused_and_nothing_is_lost(tmp_path, monkeyp
     with pytest.raises(TypeError, match="Data goes in newdata="):
         report(fit, datasets.load("kyphosis"))
     monkeypatch.setitem(sys.modules, "docx", None)
-    with pytest.raises(ImportError, match='extra "word"'):
+    with pytest.raises(ImportError, match='"word" extra'):
         report(fit, tmp_path / "new.docx")
     assert list(tmp_path.iterdir()) == [old] and old.read_text("utf-8") == "old"
