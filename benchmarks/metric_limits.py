@@ -8,13 +8,14 @@ which ``evaluate`` does not give because they cover too seldom. The truth is the
 
 import argparse
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from pyrpart import RpartWarning, evaluate, rpart
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.quality.held_out import predictions_for
+from pyrpart.analysis.quality.held_out import score_cases
 from pyrpart.analysis.quality.metrics_and_limits import metrics_of
 
 RESPONSES = {"class": "kind", "anova": "y", "poisson": "count", "gamma": "amount", "exp": "Surv(time, dead)"}
@@ -69,8 +70,9 @@ def cross_validated(method, signal, repeats):
     found = []
     for _ in range(repeats):
         fit = grow(method, draw(200, signal=signal))
-        _, scored = predictions_for(fit, observe(fit, None, None, "error", ""), 10, None, 1, False)
-        metrics = metrics_of(fit.splitter, scored, fit.splitter.event_position(None), with_limits=True)
+        scored = score_cases(fit, observe(fit, None, None, "error", ""), None, 10, None, 1, False)
+        # Only new data gets limits.
+        metrics = metrics_of(replace(scored, cases=replace(scored.cases, is_new=True)))
         found.append(covers(metrics, evaluate(fit, population)))
     return pd.DataFrame(found).mean()
 

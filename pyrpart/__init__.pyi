@@ -3,8 +3,8 @@ from . import caret as caret
 from . import datasets as datasets
 from .analysis.candidate_splits import candidate_splits as candidate_splits
 from .analysis.candidate_splits import impurity as impurity
-from .analysis.cross_validation import cross_validate as cross_validate
-from .analysis.depth_curve import depth_curve as depth_curve
+from .analysis.choosing_size import cross_validate as cross_validate
+from .analysis.choosing_size import depth_curve as depth_curve
 from .analysis.leaf_report import leaf_report as leaf_report
 from .analysis.quality.evaluation import evaluate as evaluate
 from .analysis.quality.gains import gains as gains

@@ -6,40 +6,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.cases import observe
+from pyrpart.analysis.cases import cases_if_any, rules_at
 from pyrpart.analysis.honest.corrections import shifts_and_spreads
-from pyrpart.analysis.node_totals import subtree_totals, totals_of
-from pyrpart.analysis.survival.kaplan_meier import MEDIANS, node_curves
-from pyrpart.common.arrays import Ints
+from pyrpart.analysis.node_totals import totals_of
+from pyrpart.analysis.survival.curves import MEDIANS, node_curves
 from pyrpart.common.errors import keywords
-from pyrpart.inference.intervals import Margins
-from pyrpart.methods.base import Cases, Totals
+from pyrpart.inference.intervals import LEVEL, Margins
+from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.charts.analysis_charts import plot_leaf_report
 from pyrpart.text.display import ResultTable
-from pyrpart.text.exact_words import leaf_rules
-
-#: Follows the rule of an inner node at which rows stop.
-_STOPPED = " & no split could place the row"
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def _outcomes(
+def outcome_table(
     fit: Model,
     cases: Cases | None,
-    totals: Totals,
-    shown: Ints,
-    parts: Ints,
-    level: float,
-    event: Any,
-    correct: bool,
+    level: float = LEVEL,
+    event: Any = None,
+    correct: bool = True,
+    with_descendants: bool = False,
 ) -> pd.DataFrame:
-    """For the nodes at the positions ``shown``. Those at ``parts`` hold each row once."""
+    """A row for each leaf, and for each inner node at which some row stops.
+
+    ``with_descendants`` gives every node a row, for the cases that pass through it.
+    """
     method = fit.splitter
     event_position = method.event_position(event)
+    totals = totals_of(fit, cases, with_descendants)
+    shown = np.flatnonzero(fit.tree.is_leaf | (totals.n > 0) | with_descendants)
+    whole = totals.take(shown[:1] if with_descendants else shown)
     margins = Margins(level)
-    whole = totals.take(parts)
     if not correct and fit.groups is None and method.may_be_overdispersed:
         totals = totals._replace(design_effect=np.ones(len(totals.n)), freedom=np.full(len(totals.n), np.inf))
     if correct and method.interval and not (cases and cases.is_new):
@@ -56,65 +54,21 @@ def _outcomes(
     return pd.DataFrame(sizes | outcomes, pd.Index(fit.tree.number[shown], name="node"))
 
 
-def outcome_table(
-    fit: Model, cases: Cases | None, level: float = 0.95, event: Any = None, correct: bool = True
-) -> pd.DataFrame:
-    """A row for each leaf, and for each inner node at which some row stops."""
-    totals = totals_of(fit, cases)
-    shown = np.flatnonzero(fit.tree.is_leaf | (totals.n > 0))
-    return _outcomes(fit, cases, totals, shown, shown, level, event, correct)
-
-
-def rules_at(fit: Model, positions: Ints, cases: Cases | None) -> pd.Series:
-    """The rule of the node at each position, by its number."""
-    tree = fit.tree
-    rules = leaf_rules(fit, inner=not tree.is_leaf[positions].all(), newdata=cases and cases.newdata)
-    return rules.loc[tree.number[positions]]
-
-
-def leaf_table(
-    fit: Model, cases: Cases | None, level: float, event: Any, correct: bool = True
-) -> pd.DataFrame:
-    """``leaf_report`` for these cases or, given none, from the tree alone."""
-    table = outcome_table(fit, cases, level, event, correct)
-    shown = fit.tree.position(table.index.to_numpy())
-    table.insert(
-        0,
-        "rule",
-        rules_at(fit, shown, cases) + np.where(fit.tree.is_leaf[shown], "", _STOPPED).astype(object),
-    )
-    if cases is not None and cases.is_survival:
-        curves = node_curves(fit, cases, shown, level, correct=correct, with_descendants=False)
-        table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
-    return ResultTable(table)
-
-
 def node_table(
-    fit: Model, cases: Cases | None, level: float, event: Any, correct: bool = True
+    fit: Model,
+    cases: Cases | None,
+    level: float,
+    event: Any,
+    correct: bool = True,
+    with_descendants: bool = True,
 ) -> pd.DataFrame:
-    """Like ``leaf_table`` without its rules, for the rows that pass through each node of the tree."""
-    nodes = np.arange(len(fit.tree))
-    totals = subtree_totals(fit, cases)
-    table = _outcomes(fit, cases, totals, nodes, nodes[:1], level, event, correct)
+    """``outcome_table`` with any median times."""
+    table = outcome_table(fit, cases, level, event, correct, with_descendants)
     if cases is not None and cases.is_survival:
-        curves = node_curves(fit, cases, nodes, level, correct=correct)
+        shown = fit.tree.position(table.index.to_numpy())
+        curves = node_curves(fit, cases, shown, level, correct=correct, with_descendants=with_descendants)
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
     return table
-
-
-def cases_if_any(fit: Model, newdata: Any, weights: Any, unseen: Unseen) -> Cases | None:
-    """New data, or else the training rows if the model has them."""
-    if newdata is None and weights is None and fit.training is None:
-        return None
-    return observe(fit, newdata, weights, unseen, "leaf_report")
-
-
-def _outcome_words(fit: Model, table: pd.DataFrame) -> str:
-    response = fit.response_words
-    if "class" not in table:
-        return fit.splitter.axis_label or response
-    classes = table["class"].unique()
-    return f"{response}: share of {classes[0] if len(classes) == 1 else 'the predicted class'}"
 
 
 @keywords()
@@ -201,7 +155,15 @@ def leaf_report(
     >>> bool(leaf_report(fit).loc[3, "corrected"] < 0.58)
     True
     """
-    table = leaf_table(fit, cases_if_any(fit, newdata, weights, unseen), level, event, correct)
-    return ResultTable.with_chart(
-        table, functools.partial(plot_leaf_report, outcome=_outcome_words(fit, table))
-    )
+    cases = cases_if_any(fit, newdata, weights, unseen)
+    table = node_table(fit, cases, level, event, correct, with_descendants=False)
+    shown = fit.tree.position(table.index.to_numpy())
+    endings = np.where(fit.tree.is_leaf[shown], "", " & no split could place the row").astype(object)
+    table.insert(0, "rule", rules_at(fit, shown, cases) + endings)
+    outcome = fit.splitter.axis_label or fit.response_words
+    if "class" in table:
+        classes = table["class"].unique()
+        outcome = (
+            f"{fit.response_words}: share of {classes[0] if len(classes) == 1 else 'the predicted class'}"
+        )
+    return ResultTable.with_chart(table, functools.partial(plot_leaf_report, outcome=outcome))

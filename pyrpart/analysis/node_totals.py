@@ -16,11 +16,8 @@ class Outcomes:
 
     def __init__(self, method: Method, cases: Cases) -> None:
         self.method = method
-        self.weights = cases.weights
-        self.groups = cases.frame.groups
-        self.counts_rows_once = cases.frame.weights is None or not cases.weights_are_counts
-        self.has_sampling_weights = cases.frame.weights is not None and not cases.weights_are_counts
-        self.precision = self.amount = np.ones(len(self.weights))
+        self.cases = cases
+        self.precision = self.amount = np.ones(len(cases.position))
         if method.classes:
             self.truth = true_classes(cases.frame)
         elif method.interval:
@@ -40,21 +37,23 @@ class Outcomes:
     @np.errstate(divide="ignore", invalid="ignore")
     def totals(self, node: Ints, n_nodes: int, repeats: Floats | None = None) -> Totals:
         """Over the rows that end at each node. A bootstrap sample counts each row ``repeats`` times."""
-        weights = self.weights if repeats is None else self.weights * repeats
+        cases = self.cases
+        weights = cases.weights if repeats is None else cases.weights * repeats
         sums = self.sums(node, n_nodes, weights)
         n = np.bincount(node, minlength=n_nodes)
         totals = Totals.of_independent_rows(n, sums_by(node, weights, n_nodes), sums)
         interval = self.method.interval
         amount, precision = self.method.amount_and_precision(sums)
-        if self.has_sampling_weights:
-            squared_weights = sums_by(node, weights * self.weights * self.precision, n_nodes)
+        has_weights = cases.frame.weights is not None
+        if has_weights and not cases.weights_are_counts:
+            squared_weights = sums_by(node, weights * cases.weights * self.precision, n_nodes)
             totals = totals._replace(unit=share(squared_weights, precision))
         if interval and interval.has_spread:
             deviations = self.amount / self.precision - (amount[:, 0] / precision)[node]
             totals = totals._replace(squares=sums_by(node, weights * self.precision * deviations**2, n_nodes))
-        if interval and self.groups is not None:
-            totals = self._with_design_effect(totals, node, self.groups, repeats)
-        elif self.method.may_be_overdispersed and self.counts_rows_once:
+        if interval and cases.frame.groups is not None:
+            totals = self._with_design_effect(totals, node, cases.frame.groups, repeats)
+        elif self.method.may_be_overdispersed and not (has_weights and cases.weights_are_counts):
             # With each row as a group, the sandwich measures the dispersion. One row alone shows none.
             totals = self._with_design_effect(totals, node, np.arange(len(node)), repeats)
             is_unknown = np.isnan(totals.freedom)
@@ -75,7 +74,7 @@ class Outcomes:
             return sums_by(cell_node, copies * values, n_nodes)
 
         estimate = self.method.estimate(totals)
-        amount, precision = self.method.amount_and_precision(self.sums(cell, len(pairs), self.weights))
+        amount, precision = self.method.amount_and_precision(self.sums(cell, len(pairs), self.cases.weights))
         residuals = amount - precision[:, None] * estimate.value[cell_node]
         squared_precision = over_groups(precision) ** 2
         # Unequal groups are worth fewer, and the variance is known to one degree of freedom less than that.
@@ -90,25 +89,21 @@ class Outcomes:
         return totals._replace(design_effect=np.maximum(effect, 1), freedom=freedom)
 
 
-def totals_of(fit: Model, cases: Cases | None) -> Totals:
-    """Over the cases that end at each node. None means the training rows, or what a file keeps of them."""
-    if cases := cases or training_if_any(fit):
-        return Outcomes(fit.splitter, cases).totals(cases.position, len(fit.tree))
-    totals = recorded_totals(fit)
-    is_leaf = fit.tree.is_leaf
-    return totals._replace(n=totals.n * is_leaf, weight=totals.weight * is_leaf)
+def totals_of(fit: Model, cases: Cases | None, with_descendants: bool = False) -> Totals:
+    """Over the cases that end at each node, or else that pass through it.
 
-
-def subtree_totals(fit: Model, cases: Cases | None) -> Totals:
-    """Over the cases that pass through each node. None means what it does in ``totals_of``."""
+    None means the training rows, or what a file keeps of them.
+    """
+    tree = fit.tree
     cases = cases or training_if_any(fit)
     if cases is None:
-        return recorded_totals(fit)
-    tree = fit.tree
+        totals = recorded_totals(fit)
+        has_rows = tree.is_leaf | with_descendants
+        return totals._replace(n=totals.n * has_rows, weight=totals.weight * has_rows)
     outcomes = Outcomes(fit.splitter, cases)
     node = cases.position
     totals = outcomes.totals(node, len(tree))
-    for depth in range(tree.depth.max() - 1, -1, -1):
+    for depth in reversed(range(tree.depth.max() if with_descendants else 0)):
         node = np.where(tree.depth > depth, tree.parent, np.arange(len(tree)))[node]
         at_depth = tree.depth == depth
         for column, merged in zip(totals, outcomes.totals(node, len(tree)), strict=True):

@@ -1,20 +1,20 @@
 """How much a tree changes when it is grown on resamples of its rows."""
 
 import functools
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.refitting import Procedure, Seed, draw_repeats, draw_seeds, run_all, usable_jobs
-from pyrpart.common.arrays import LEFT, RIGHT, Floats
+from pyrpart.analysis.refitting import Seed, draw_repeats, draw_seeds, has_something_to_fit, regrow, run_all
+from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.common.errors import keywords, positive_count
-from pyrpart.formula import Variable
+from pyrpart.formula import ModelFrame
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
+from pyrpart.model.pruning import prune
 from pyrpart.plots.charts.analysis_charts import plot_stability
 from pyrpart.text.conditions import condition
 from pyrpart.text.display import Result
@@ -78,106 +78,71 @@ class Stability(Result):
 
 
 class Sketch(NamedTuple):
-    """The little that is kept of a tree. Keys are positions in ``fit.variables``."""
+    """The little that is kept of a tree. Keys are the variables' labels."""
 
     nsplit: int
-    #: Each variable's top split, the root's first: a cut, or two tuples of level positions.
-    top: dict[int, Any]
-    percent: dict[int, float]
+    #: Each variable's top split, the root's first: a cut, or two tuples of levels.
+    top: dict[str, Any]
+    percent: dict[str, float]
 
 
 def _sketch(fit: Model) -> Sketch:
     tree = fit.tree
-    top = dict[int, Any]()
+    top = dict[str, Any]()
     primary = tree.primary[tree.inner_from_the_top]
     for split in primary[np.sort(np.unique(tree.splits.var[primary], return_index=True)[1])].tolist():
-        var = tree.splits.var.item(split)
-        if fit.variables[var].is_factor:
-            top[var] = tuple(sorted(condition(fit, split, side).levels or () for side in (LEFT, RIGHT)))
+        variable = fit.variables[tree.splits.var[split]]
+        if variable.is_factor:
+            sides = sorted(condition(fit, split, side).levels or () for side in (LEFT, RIGHT))
+            top[variable.label] = tuple(tuple(variable.levels[at] for at in side) for side in sides)
         else:
-            top[var] = tree.splits.cut.item(split)
-    total = sum(fit.importance_by_var.values())
-    return Sketch(
-        len(primary), top, {var: 100 * each / total for var, each in fit.importance_by_var.items() if total}
-    )
+            top[variable.label] = tree.splits.cut.item(split)
+    importance = {fit.variables[var].label: each for var, each in fit.importance_by_var.items()}
+    total = sum(importance.values())
+    return Sketch(len(primary), top, {name: 100 * each / total for name, each in importance.items() if total})
 
 
-def _refit(procedure: Procedure, seed: Seed) -> Sketch:
-    frame = procedure.frame
-    if frame.groups is None and not procedure.weights_are_counts:
+def _resample(frame: ModelFrame, weights_are_counts: bool, seed: Seed) -> ModelFrame:
+    n = len(frame.index)
+    if frame.groups is None and not weights_are_counts:
         # In the order drawn, which settles ties between splits as it does in R.
-        n = len(frame.index)
-        resampled = replace(procedure, frame=frame.take(seed.stream().positions(n, n, replace=True)))
-    else:
-        resampled = procedure.resampled(draw_repeats(frame, procedure.weights_are_counts, seed))
-    if not resampled.has_something_to_fit:
+        return frame.take(seed.stream().positions(n, n, replace=True))
+    repeats = draw_repeats(frame, weights_are_counts, seed)
+    if frame.groups is not None:
+        return frame.take(np.arange(n).repeat(repeats.astype(np.int64)))
+    return replace(frame, weights=np.round(frame.weights_or_ones * repeats)).take(np.flatnonzero(repeats))
+
+
+def _refit(fit: Model, frame: ModelFrame, seed: Seed) -> Sketch:
+    resample = _resample(frame, fit.weights_are_counts, seed)
+    if not has_something_to_fit(fit.splitter, resample):
         return Sketch(0, {}, {})
-    return _sketch(replace(resampled, method=procedure.method.for_rows(resampled.frame)).grow())
+    return _sketch(prune(regrow(fit, resample), fit.pruning_cp))
 
 
-def _by_variable(rows: Sequence[dict[int, float]], count: int) -> Floats:
-    table = np.zeros((len(rows), count))
-    for line, row in zip(table, rows, strict=True):
-        line[list(row)] = list(row.values())
-    return table
-
-
-def _cut_table(variables: Sequence[Variable], own: Sketch, found: dict[int, list[float]]) -> pd.DataFrame:
-    rows = {}
-    for var, cuts in found.items():
-        variable = variables[var]
-        row = [own.top.get(var, np.nan), *np.quantile(cuts, [*_QUANTILES.values()], method="inverted_cdf")]
+def _split_tables(fit: Model, own: Sketch, top_splits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """``Stability.cuts`` and ``divisions``, from the top splits by resample and variable."""
+    variables = {each.label: each for each in fit.variables}
+    cuts = {}
+    divisions = []
+    for label, column in top_splits.items():
+        variable = variables[label]
+        splits = column.dropna()
+        if variable.is_factor:
+            for sides, count in Counter(splits).most_common():
+                divisions.append((label, *sides, count / len(splits)))
+            continue
+        quantiles = np.quantile(splits, [*_QUANTILES.values()], method="inverted_cdf")
+        row = [own.top.get(label, np.nan), *quantiles]
         if variable.kind in TIMES:
             row = [None if np.isnan(cut) else variable.cut_text(cut) for cut in row]
-        rows[variable.label] = [len(cuts), *row]
-    table = pd.DataFrame(rows.values(), pd.Index(rows, name="variable"), ["trees", "fit", *_QUANTILES])
-    return table.sort_values("trees", ascending=False, kind="stable")
-
-
-def _division_table(variables: Sequence[Variable], found: dict[int, list[Any]]) -> pd.DataFrame:
-    rows = [
-        (
-            variables[var].label,
-            *(tuple(variables[var].levels[at] for at in side) for side in division),
-            count / len(divisions),
-        )
-        for var, divisions in found.items()
-        for division, count in Counter(divisions).most_common()
-    ]
-    return pd.DataFrame(rows, columns=["variable", "one side", "other side", "share"]).set_index("variable")
-
-
-def _summarise(fit: Model, seeds: Sequence[Seed], sketches: Sequence[Sketch]) -> Stability:
-    variables = fit.variables
-    own = _sketch(fit)
-    labels = pd.Index([each.label for each in variables], name="variable")
-    index = pd.RangeIndex(1, len(seeds) + 1, name="resample")
-    cuts = defaultdict[int, list[Any]](list)
-    divisions = defaultdict[int, list[Any]](list)
-    top_cuts = np.full((len(index), len(labels)), np.nan)
-    for row, sketch in enumerate(sketches):
-        for var, split in sketch.top.items():
-            (divisions if variables[var].is_factor else cuts)[var].append(split)
-            top_cuts[row, var] = np.nan if variables[var].is_factor else split
-
-    roots = [labels[next(iter(each.top))] if each.top else None for each in sketches]
-    trees = {"seed": [each.number for each in seeds], "nsplit": [each.nsplit for each in sketches]}
-    importance = _by_variable([each.percent for each in sketches], len(labels))
-    columns = {
-        "used": _by_variable([dict.fromkeys(each.top, 1.0) for each in sketches], len(labels)).mean(0),
-        "root": labels.map(Counter(roots)).to_numpy() / len(roots),
-        "fit": _by_variable([own.percent], len(labels))[0],
-        "mean": importance.mean(axis=0),
-        **{name: np.quantile(importance, _QUANTILES[name], axis=0) for name in ("2.5%", "50%", "97.5%")},
-    }
-    return Stability(
-        pd.DataFrame(columns, labels).sort_values(["used", "mean"], ascending=False, kind="stable"),
-        _cut_table(variables, own, cuts),
-        _division_table(variables, divisions),
-        pd.DataFrame({**trees, "root": roots}, index),
-        pd.DataFrame(importance, index, labels),
-        pd.DataFrame(top_cuts, index, labels).iloc[:, sorted(cuts)],
-        {label: fit.words_for(label) for label in labels},
+        cuts[label] = [len(splits), *row]
+    cut_table = pd.DataFrame(cuts.values(), pd.Index(cuts, name="variable"), ["trees", "fit", *_QUANTILES])
+    return (
+        cut_table.sort_values("trees", ascending=False, kind="stable"),
+        pd.DataFrame(divisions, columns=["variable", "one side", "other side", "share"]).set_index(
+            "variable"
+        ),
     )
 
 
@@ -233,8 +198,31 @@ def stability(
     >>> stability(fit, resamples=20, seed=1).variables["root"].idxmax()
     'Start'
     """
-    procedure = Procedure.of(fit, "stability")
+    frame = fit.require_training("stability").frame
     seeds = draw_seeds("resamples", resamples, seed)
-    work = functools.partial(_refit, procedure)
-    sketches = run_all("stability", work, seeds, procedure.seconds, usable_jobs(fit, n_jobs), progress)
-    return _summarise(fit, seeds, sketches)
+    sketches = run_all("stability", fit, functools.partial(_refit, fit, frame), seeds, n_jobs, progress)
+    sizes, tops, percents = zip(*sketches, strict=True)
+
+    own = _sketch(fit)
+    labels = pd.Index([each.label for each in fit.variables], name="variable")
+    index = pd.RangeIndex(1, len(seeds) + 1, name="resample")
+    top_splits = pd.DataFrame(list(tops), index)
+    importance = pd.DataFrame(list(percents), index, labels, np.float64).fillna(0.0)
+    roots = [next(iter(top), None) for top in tops]
+    columns = {
+        "used": top_splits.notna().mean().reindex(labels, fill_value=0.0),
+        "root": labels.map(Counter(roots)).to_numpy() / len(roots),
+        "fit": [own.percent.get(label, 0.0) for label in labels],
+        "mean": importance.mean(),
+        **{name: np.quantile(importance, _QUANTILES[name], axis=0) for name in ("2.5%", "50%", "97.5%")},
+    }
+    cuts, divisions = _split_tables(fit, own, top_splits)
+    return Stability(
+        pd.DataFrame(columns, labels).sort_values(["used", "mean"], ascending=False, kind="stable"),
+        cuts,
+        divisions,
+        pd.DataFrame({"seed": [each.number for each in seeds], "nsplit": sizes, "root": roots}, index),
+        importance,
+        top_splits.reindex(columns=labels[labels.isin(cuts.index)]),
+        {label: fit.words_for(label) for label in labels},
+    )

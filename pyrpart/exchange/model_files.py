@@ -12,7 +12,7 @@ import numpy as np
 
 from pyrpart.analysis.honest.corrections import corrections_of
 from pyrpart.analysis.honest.verdict import beats_no_split
-from pyrpart.analysis.node_totals import subtree_totals
+from pyrpart.analysis.node_totals import totals_of
 from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Floats
 from pyrpart.common.errors import field, keywords, list_field, require
 from pyrpart.common.writing import write_file
@@ -92,7 +92,7 @@ def _design(fit: Model) -> Floats | None:
     has_groups = fit.training.frame.groups is not None if fit.training else fit.saved_design is not None
     if not has_groups and not fit.splitter.may_be_overdispersed:
         return None
-    totals = subtree_totals(fit, None)
+    totals = totals_of(fit, None, with_descendants=True)
     return np.column_stack([totals.design_effect, totals.freedom])
 
 

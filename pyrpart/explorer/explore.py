@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.analysis.cases import training_if_any
-from pyrpart.analysis.leaf_report import cases_if_any
+from pyrpart.analysis.cases import cases_if_any, training_if_any
 from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
 from pyrpart.explorer.node_figures import NodeFigures

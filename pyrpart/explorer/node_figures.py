@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.leaf_report import node_table
-from pyrpart.analysis.survival.kaplan_meier import MEDIANS
+from pyrpart.analysis.survival.curves import MEDIANS
 from pyrpart.common.arrays import Floats
 from pyrpart.inference.intervals import LEVEL
 from pyrpart.methods.base import Cases

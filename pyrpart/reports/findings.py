@@ -10,9 +10,9 @@ import pandas as pd
 
 from pyrpart.analysis.cases import is_weighted, training_if_any
 from pyrpart.analysis.leaf_report import outcome_table
-from pyrpart.analysis.quality.evaluation import Evaluation, evaluate_cases
-from pyrpart.analysis.quality.gains import Gains, gains_in
-from pyrpart.analysis.survival.compare_survival import SurvivalComparison, can_compare, compare_leaves
+from pyrpart.analysis.quality.evaluation import Evaluation, evaluate
+from pyrpart.analysis.quality.gains import Gains, gains
+from pyrpart.analysis.survival.compare_survival import SurvivalComparison, can_compare, compare_survival
 from pyrpart.inference.intervals import LEVEL
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
@@ -31,7 +31,7 @@ class Findings:
     given: Cases | None
     #: The class of interest: the user's, or else the second of two, or else None.
     event: Any
-    #: The rest are the arguments of ``report``. ``by`` has been read.
+    #: The rest are the arguments of ``report``.
     newdata: Any
     unseen: Unseen
     by: Any
@@ -157,7 +157,7 @@ class Findings:
         """On the new rows, or else by cross-validation."""
         if self.given is None or not self._can_validate or not self.fit.splitter.has_error:
             return None
-        return evaluate_cases(self.fit, self.given, self.event, xval=self._xval, by=self.by, times=self.times)
+        return evaluate(self.fit, self.given, event=self.event, xval=self._xval, by=self.by, times=self.times)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -166,7 +166,7 @@ class Findings:
         table = self.evaluation.table
         if self.new and self.training:
             return table.assign(
-                training=evaluate_cases(self.fit, self.training, self.event).table["estimate"]
+                training=evaluate(self.fit, self.training, event=self.event).table["estimate"]
             )
         return table
 
@@ -186,7 +186,7 @@ class Findings:
             has_events = tree.is_leaf & (cases.total(cases.frame.response.values[:, -1], len(tree)) > 0)
             if has_events.any():
                 reference = tree.number[has_events].item(tree.value[has_events, 0].argmin())
-        return compare_leaves(self.fit, cases, LEVEL, reference)
+        return compare_survival(self.fit, cases, reference=reference)
 
     @cached_property
     def gains(self) -> Gains | None:
@@ -197,4 +197,6 @@ class Findings:
         if method.has_classes and self.event is None:
             return None
         amounts, _ = method.outcomes(self.cases.frame, method.event_position(self.event))
-        return gains_in(self.fit, self.cases, self.event, xval=self._xval) if amounts.min() >= 0 else None
+        if amounts.min() < 0 or not self.cases.weights @ amounts > 0:
+            return None
+        return gains(self.fit, self.cases, event=self.event, xval=self._xval)

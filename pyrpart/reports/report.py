@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pyrpart.analysis.leaf_report import cases_if_any
-from pyrpart.analysis.quality.subgroups import read_by
+from pyrpart.analysis.cases import cases_if_any
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.common.writing import output_path, write_file, write_with_folder
 from pyrpart.model.model import Model
@@ -239,7 +238,6 @@ def report(
             raise ValueError(f"{name} is for a tree whose response is Surv(). Leave it out.")
     if by is not None and cases:
         method.require_error("report with by")
-        by = read_by(fit, newdata, cases, by)
     findings = Findings(fit, cases, event, newdata, unseen, by, times, reference, time_unit, picture or {})
     with house_style(family):
         return _write(_document(findings, chosen, title, notes, family), file)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from pyrpart.analysis.cases import training_if_any
 from pyrpart.analysis.leaf_report import node_table
-from pyrpart.analysis.quality.scored_cases import scores_of
+from pyrpart.analysis.quality.gains import scores_of
 from pyrpart.inference.intervals import LEVEL, Sampling, Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model

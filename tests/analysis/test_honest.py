@@ -9,9 +9,8 @@ from benchmarks.honesty import leaf_claims
 from benchmarks.populations import Setting, made_up_table
 from pyrpart import RpartWarning, caret, compare_survival, datasets, leaf_report, rpart, runif, set_seed
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.honest import verdict
+from pyrpart.analysis.honest import corrections, verdict
 from pyrpart.analysis.leaf_report import node_table
-from pyrpart.analysis.refitting import Procedure
 from pyrpart.inference.intervals import Mean, PositiveMean, Rate, Share
 from pyrpart.rbase.random import Stream
 from tests.analysis.samples import CALLS, sample_data, sample_fit
@@ -60,8 +59,8 @@ def test_the_figures_are_the_same_every_time_and_leave_r_s_stream_alone():
 
 def test_the_refits_are_made_once_and_only_when_asked(monkeypatch):
     calls = []
-    outline = Procedure.outline
-    monkeypatch.setattr(Procedure, "outline", lambda *given: calls.append(1) or outline(*given))
+    refit = corrections.quick_refit
+    monkeypatch.setattr(corrections, "quick_refit", lambda *given: calls.append(1) or refit(*given))
     fit = sample_fit("three classes", sample_data(1))
     leaf_report(fit, correct=False)
     leaf_report(fit, sample_data(2))

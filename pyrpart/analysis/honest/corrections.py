@@ -8,6 +8,7 @@ bootstrap measures how far: it joins Efron's correction for optimism to Loh's ca
 
 import functools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,10 +16,14 @@ import numpy as np
 
 from pyrpart.analysis.cases import training_cases
 from pyrpart.analysis.node_totals import Outcomes, recorded_totals
-from pyrpart.analysis.refitting import OWN_SEED, Procedure, Seed, draw_repeats, draw_seeds, run_all
+from pyrpart.analysis.refitting import OWN_SEED, Seed, draw_repeats, draw_seeds, has_something_to_fit, run_all
 from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.engine.quick_refits import QuickRefits
+from pyrpart.engine.records import FORCED_SPLIT
 from pyrpart.inference.intervals import as_normal
 from pyrpart.methods.base import Method, Totals
+from pyrpart.model.forcing import forced_part
+from pyrpart.model.growing import quick_refit, quick_refits
 from pyrpart.model.model import Corrections, Model
 
 #: Each gives a point for every leaf, and two numbers are fitted to them all.
@@ -75,11 +80,27 @@ def _pushes(method: Method, parent: Ints, is_given: Bools, sums: Floats) -> Floa
     return np.sqrt(size)[:, None] * _collected(node, ancestor, steps)
 
 
-def _resample(procedure: Procedure, outcomes: Outcomes, most_splits: int, seed: Seed) -> _Resample:
-    repeats = draw_repeats(procedure.frame, procedure.weights_are_counts, seed)
-    parent, is_given, ends = procedure.outline(repeats, most_splits)
-    drawn = outcomes.totals(ends, len(parent), repeats)
-    return _Resample(parent, is_given, drawn, outcomes.sums(ends, len(parent), outcomes.weights))
+def _resample(refits: QuickRefits, outcomes: Outcomes, fixed: Ints, n_chosen: int, seed: Seed) -> _Resample:
+    """Beside the splits at the ``fixed`` nodes, the tree chooses at most as many as the fit's data did.
+
+    The method keeps its priors and its baseline hazard.
+    """
+    cases = outcomes.cases
+    repeats = draw_repeats(cases.frame, cases.weights_are_counts, seed)
+    weights = cases.weights * repeats
+    frame = cases.frame
+    counts: Ints | None = repeats.astype(np.int64)
+    if frame.groups is None and cases.weights_are_counts:
+        frame, counts = replace(frame, weights=np.round(weights)), None
+    if has_something_to_fit(outcomes.method, replace(frame, weights=weights)):
+        nodes, ends = quick_refit(refits, frame, outcomes.method, counts).pruned(len(fixed) + n_chosen)
+        parent = nodes["parent"]
+        is_given = (nodes["number"][:, None] // 2 == fixed).any(axis=1)
+    else:
+        parent, is_given, ends = np.array([-1]), np.array([False]), np.zeros(len(repeats), np.uint32)
+    node = ends.astype(np.int64)
+    drawn = outcomes.totals(node, len(parent), repeats)
+    return _Resample(parent, is_given, drawn, outcomes.sums(node, len(parent), cases.weights))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -135,13 +156,16 @@ def _calibrate(fit: Model) -> Corrections:
     if not n_chosen:
         width = len(method.classes.labels) + 1 if method.classes else 1
         return Corrections(np.zeros(width), np.ones(width))
-    procedure = Procedure.of(fit, "Correcting the intervals")
-    outcomes = Outcomes(method, training_cases(fit, "Correcting the intervals"))
-    # Beside the splits that it must keep, a refit chooses as many as the data chose in the fit.
-    work = functools.partial(_resample, procedure, outcomes, procedure.n_fixed + n_chosen)
+    cases = training_cases(fit, "Correcting the intervals")
+    given = forced_part(fit)
+    control = replace(fit.control, cp=max(fit.control.cp, fit.pruning_cp))
+    refits = quick_refits(cases.frame, method, control, fit.cost, given)
+    fixed = given.number[given.kind == FORCED_SPLIT]
+    work = functools.partial(_resample, refits, Outcomes(method, cases), fixed, n_chosen)
     seeds = draw_seeds("resamples", N_RESAMPLES, OWN_SEED)
-    resamples = run_all("Correcting the intervals", work, seeds, procedure.seconds, None, None)
-    pushes, errors, degrees = _pushes_and_errors(method, resamples)
+    pushes, errors, degrees = _pushes_and_errors(
+        method, run_all("Correcting the intervals", fit, work, seeds)
+    )
     by_class = [_fitted(*columns, degrees) for columns in zip(pushes.T, errors.T, strict=True)]
     return Corrections(*np.array(by_class).T)
 

@@ -7,8 +7,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pyrpart.analysis.cases import is_weighted
-from pyrpart.analysis.refitting import OWN_SEED, Procedure, Seed, draw_seeds, run_all
+from pyrpart.analysis.refitting import OWN_SEED, Seed, draw_seeds, has_something_to_fit, run_all
 from pyrpart.common.arrays import Floats, Ints
+from pyrpart.engine.cart.cp_sequence import nested_subtrees
+from pyrpart.engine.quick_refits import QuickRefits
+from pyrpart.engine.records import NOTHING_GIVEN
+from pyrpart.formula import ModelFrame
+from pyrpart.methods.base import Method
+from pyrpart.model.growing import quick_refit, quick_refits
 from pyrpart.model.model import Model
 from pyrpart.rbase.random import Stream
 
@@ -70,17 +76,39 @@ class _Shuffler:
         return self.members[self.starts[giver] + (first[self.groups] + self.place) % self.sizes[giver]]
 
 
-def _as_single_rows(procedure: Procedure) -> Procedure:
+def _as_single_rows(frame: ModelFrame) -> ModelFrame:
     """Each of the cases that a row counts must be shuffled on its own."""
-    counts = procedure.frame.weights_or_ones.astype(np.int64)
+    counts = frame.weights_or_ones.astype(np.int64)
     if counts.sum() > _MOST_ROWS:
         counts = np.random.default_rng(OWN_SEED).binomial(counts, _MOST_ROWS / counts.sum())
-    frame = procedure.frame.take(np.arange(len(counts)).repeat(counts))
-    return replace(procedure, frame=replace(frame, weights=None))
+    return replace(frame, weights=None).take(np.arange(len(counts)).repeat(counts))
 
 
-def _shuffled_gains(procedure: Procedure, shuffler: _Shuffler, with_weights: bool, seed: Seed) -> Floats:
-    return procedure.gains(shuffler.donors(seed.stream()), with_weights, _DEPTH)
+def _gains(refits: QuickRefits, method: Method, frame: ModelFrame) -> Floats:
+    """The share of the risk that 1, 2, ... splits remove."""
+    sizes = np.arange(1, 2**_DEPTH)
+    if not has_something_to_fit(method, frame):
+        return np.zeros(len(sizes))
+    _, nsplit, risk = nested_subtrees(quick_refit(refits, frame, method, None).nodes, 0.0)
+    return np.interp(sizes, nsplit, 1 - risk / risk[0]) if risk[0] > 0 else np.zeros(len(sizes))
+
+
+def _shuffled_gains(
+    refits: QuickRefits,
+    method: Method,
+    frame: ModelFrame,
+    shuffler: _Shuffler,
+    with_weights: bool,
+    seed: Seed,
+) -> Floats:
+    donors = shuffler.donors(seed.stream())
+    shuffled = replace(
+        frame,
+        response=frame.response.take(donors),
+        offset=None if frame.offset is None else frame.offset[donors],
+        weights=frame.weights[donors] if with_weights and frame.weights is not None else frame.weights,
+    )
+    return _gains(refits, method, shuffled)
 
 
 def _rank_of_first(gains: Floats) -> float:
@@ -91,22 +119,22 @@ def _rank_of_first(gains: Floats) -> float:
     return float(np.mean(scores >= scores[0] - 1e-6))
 
 
-def _test(fit: Model) -> float:
-    procedure = Procedure.of(fit, "The test of shuffled outcomes")
-    if procedure.weights_are_counts:
-        procedure = _as_single_rows(procedure)
-    frame = procedure.frame
+def _test(fit: Model, frame: ModelFrame) -> float:
+    method = fit.splitter
+    if fit.weights_are_counts:
+        frame = _as_single_rows(frame)
+    # These trees have no forced split, and do not stop for cp.
+    control = replace(fit.control, cp=0.0, maxdepth=_DEPTH)
+    refits = quick_refits(frame, method, control, fit.cost, NOTHING_GIVEN)
     shuffler = _Shuffler(len(frame.index), frame.groups)
-    is_compiled = fit.splitter.is_compiled
-    seeds = draw_seeds("shuffles", N_SHUFFLES if is_compiled else _FEWEST_SHUFFLES, OWN_SEED)
-    own = procedure.gains(np.arange(len(frame.index)), False, _DEPTH)
+    seeds = draw_seeds("shuffles", N_SHUFFLES if method.is_compiled else _FEWEST_SHUFFLES, OWN_SEED)
+    own = _gains(refits, method, frame)
     p_values = []
     # Weights may go with the predictors, as in a stratified survey, or with the outcome, as when they balance
     # the classes. The tree must stand out either way.
     for with_weights in (False,) if frame.weights is None else (False, True):
-        work = functools.partial(_shuffled_gains, procedure, shuffler, with_weights)
-        gains = run_all("Shuffling", work, seeds, procedure.seconds, None if is_compiled else 1, None)
-        p_values.append(_rank_of_first(np.array([own, *gains])))
+        work = functools.partial(_shuffled_gains, refits, method, frame, shuffler, with_weights)
+        p_values.append(_rank_of_first(np.array([own, *run_all("Shuffling", fit, work, seeds)])))
     return max(p_values)
 
 
@@ -115,7 +143,7 @@ def shuffled_p_value(fit: Model) -> float:
     if fit.training is None:
         return fit.saved_p_value
     if fit not in _WORKED_OUT:
-        _WORKED_OUT[fit] = _test(fit)
+        _WORKED_OUT[fit] = _test(fit, fit.training.frame)
     return _WORKED_OUT[fit]
 
 

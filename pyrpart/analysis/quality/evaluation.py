@@ -10,22 +10,17 @@ import pandas as pd
 
 from pyrpart.analysis.cases import observe
 from pyrpart.analysis.leaf_report import outcome_table
-from pyrpart.analysis.quality.held_out import predictions_for
-from pyrpart.analysis.quality.metrics_and_limits import (
-    class_areas,
-    class_totals,
-    confusion_of,
-    metrics_of,
-    prior_shares,
-)
-from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, Source
+from pyrpart.analysis.quality.gains import Ranking
+from pyrpart.analysis.quality.held_out import ScoredCases, Source, score_cases
+from pyrpart.analysis.quality.metrics_and_limits import ClassTotals, metrics_of
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
-from pyrpart.analysis.survival.kaplan_meier import follow_up, node_curves
+from pyrpart.analysis.survival.curves import node_curves, rows_in
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.inference.confusion_and_roc import roc_points, share
+from pyrpart.inference.glm_and_cox import FollowUp
 from pyrpart.inference.intervals import LEVEL, Margins, Share
 from pyrpart.methods.base import Cases, Method, times_offset
-from pyrpart.methods.priors_and_losses import Classes, as_numbers, read_loss
+from pyrpart.methods.priors_and_losses import as_numbers, read_loss
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.charts.analysis_charts import plot_calibration, plot_roc
@@ -62,7 +57,7 @@ class Evaluation(Result):
     data: str
     #: How many rows were scored.
     n: int
-    #: The one or two metrics to quote first. With a loss matrix or priors, the first is the loss.
+    #: The metrics to quote first. With a loss matrix or priors, the first is the loss.
     headline: tuple[str, ...]
     _find_leaves: Callable[[], pd.DataFrame]
     #: For classes: the one that ``sensitivity``, ``specificity``, ``auc`` and ``leaves`` are about, if any.
@@ -150,57 +145,6 @@ def _with_loss(method: Method, cases: Cases, loss: Any) -> Method:
         raise ValueError(f'loss is for classes, and this tree has method="{method.name}". Leave it out.')
     # A method with classes is its own ``classes``.
     return cast(Method, replace(classes, loss=read_loss(loss, cases.frame.response, len(classes.levels))))
-
-
-def evaluate_cases(
-    fit: Model,
-    cases: Cases,
-    event: Any = None,
-    *,
-    xval: Any = None,
-    by: pd.Series | None = None,
-    times: Any = None,
-    loss: Any = None,
-    seed: int | None = None,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Evaluation:
-    """``evaluate`` for rows that are already placed, with ``by`` from ``read_by``."""
-    method = _with_loss(fit.splitter, cases, loss)
-    position = method.event_position(event)
-    survival = None if times is None else survival_table(fit, cases, times)
-    own, scored = predictions_for(fit, cases, xval, seed, n_jobs, progress)
-
-    if by is not None and scored is not own:
-        by = by.iloc[training_order(fit, cases)]
-
-    metrics = metrics_of(method, scored, position, with_limits=cases.is_new)
-    baseline = metrics_of(method, scored.at_root(), position, with_limits=cases.is_new)
-    names = [name for name in metrics.index if not name.endswith(_LIMITS)]
-    columns = {"estimate": metrics[names].to_numpy()}
-    if cases.is_new:
-        columns |= {end: metrics.reindex([f"{name}_{end}" for name in names]).to_numpy() for end in _LIMITS}
-    elif scored is not own:
-        columns["training"] = metrics_of(method, own, position, with_limits=False)[names].to_numpy()
-    columns["root"] = baseline[names].to_numpy()
-
-    class_fields: dict[str, Any] = {}
-    if classes := method.classes:
-        class_fields |= class_tables(fit, classes, own, scored, position)
-        class_fields["event"] = None if position is None else classes.labels[position]
-    return Evaluation(
-        table=pd.DataFrame(columns, pd.Index(names, name="metric")),
-        metrics=metrics,
-        baseline=baseline,
-        source=scored.source,
-        data=scored.describe(own.cases),
-        n=len(own.cases.position),
-        headline=method.headline_metrics,
-        _find_leaves=functools.partial(outcome_table, fit, own.cases, event=event),
-        by_group=None if by is None else group_table(method, scored, position, by),
-        survival=survival,
-        **class_fields,
-    )
 
 
 @keywords()
@@ -322,76 +266,84 @@ def evaluate(
     """
     fit.splitter.require_error("evaluate")
     cases = observe(fit, newdata, weights, unseen, "evaluate without newdata")
-    return evaluate_cases(
-        fit,
-        cases,
-        event,
-        xval=xval,
-        by=read_by(fit, newdata, cases, by),
-        times=times,
-        loss=loss,
-        seed=seed,
-        n_jobs=n_jobs,
-        progress=progress,
+    groups = None if by is None else read_by(fit, cases, by)
+    method = _with_loss(fit.splitter, cases, loss)
+    survival = None if times is None else _survival_table(fit, cases, times)
+    scored = replace(score_cases(fit, cases, event, xval, seed, n_jobs, progress), method=method)
+    if groups is not None and xval is not None:
+        groups = groups.iloc[training_order(fit, cases)]
+
+    metrics = metrics_of(scored)
+    baseline = metrics_of(scored.at_root())
+    names = [name for name in metrics.index if not name.endswith(_LIMITS)]
+    columns = {"estimate": metrics[names].to_numpy()}
+    if cases.is_new:
+        columns |= {end: metrics.reindex([f"{name}_{end}" for name in names]).to_numpy() for end in _LIMITS}
+    elif xval is not None:
+        columns["training"] = metrics_of(ScoredCases.of(fit, method, scored.event, scored.own))[
+            names
+        ].to_numpy()
+    columns["root"] = baseline[names].to_numpy()
+    return Evaluation(
+        table=pd.DataFrame(columns, pd.Index(names, name="metric")),
+        metrics=metrics,
+        baseline=baseline,
+        source=scored.source,
+        data=scored.description,
+        n=len(scored.own.position),
+        headline=method.headline_metrics,
+        _find_leaves=functools.partial(outcome_table, fit, scored.own, event=event),
+        by_group=None if groups is None else group_table(scored, groups),
+        survival=survival,
+        **(_class_fields(fit, ClassTotals(method.classes, scored)) if method.classes else {}),
     )
 
 
-# The tables of a tree with classes: confusion, each class against the rest, ROC curves and cut-offs.
-
-
-def class_tables(
-    fit: Model, classes: Classes, own: ScoredCases, scored: ScoredCases, event: int | None
-) -> dict[str, pd.DataFrame]:
-    """The fields of ``Evaluation``. ``own`` has the same rows as ``scored``, in the fit's own tree."""
-    labels = classes.labels
-    confusion = confusion_of(classes, scored)
-    totals = class_totals(classes, scored)
-    chances = classes.all_probabilities(scored.value)
+def _class_fields(fit: Model, totals: ClassTotals) -> dict[str, Any]:
+    """The fields of ``Evaluation`` that only a tree with classes has."""
+    labels = totals.classes.labels
+    confusion = totals.confusion
     by_class = {
         "n": confusion.table.sum(axis=1),
         "recall": confusion.sensitivity,
         "specificity": confusion.specificity,
         "precision": confusion.precision,
-        "auc": class_areas(classes, scored),
+        "auc": [totals.area(k) for k in range(len(labels))],
     }
 
     curves = []
-    sizes = totals.sum(axis=1)
     for k in range(len(labels)):
-        points = chances[:, k], totals[:, k], sizes - totals[:, k]
-        if scored is not own:
-            ranking = Ranking(fit, own, scored, k)
+        points = totals.chances[:, k], totals.positive[:, k], totals.negative[:, k]
+        if totals.scored.source == "cross-validation":
+            ranking = Ranking(fit, totals.scored, k)
             points = ranking.scores, ranking.totals(points[1]), ranking.totals(points[2])
         curves.append(roc_points(*points))
+    of_point = labels.repeat([len(thresholds) for thresholds, _, _ in curves]).rename("class")
 
-    tables = {
+    fields = {
         "confusion": pd.DataFrame(confusion.table, labels.rename("observed"), labels.rename("predicted")),
         "by_class": pd.DataFrame(by_class, labels.rename("class")),
         "roc": pd.DataFrame(
-            np.hstack(curves).T,
-            labels.repeat([len(thresholds) for thresholds, _, _ in curves]).rename("class"),
-            ["threshold", "false positive rate", "true positive rate"],
+            np.hstack(curves).T, of_point, ["threshold", "false positive rate", "true positive rate"]
         ),
     }
-    if event is not None:
-        tables["thresholds"] = _thresholds(classes, scored, Ranking(fit, own, scored, event), event)
-    return tables
+    if (event := totals.scored.event) is not None:
+        fields |= {"event": labels[event], "thresholds": _thresholds(fit, totals, event)}
+    return fields
 
 
-def _thresholds(classes: Classes, scored: ScoredCases, ranking: Ranking, event: int) -> pd.DataFrame:
+def _thresholds(fit: Model, totals: ClassTotals, event: int) -> pd.DataFrame:
     """A row that is flagged is predicted to be the event, and any other the best of the other classes."""
-    totals = class_totals(classes, scored)
-    loss = classes.all_losses
-    expected = classes.all_probabilities(scored.value) @ loss
+    loss = totals.classes.all_losses
+    expected = totals.chances @ loss
     expected[:, event] = np.inf
-    shares = prior_shares(classes, totals)
-    loss_if_passed = (shares * loss.T[expected.argmin(axis=1)]).sum(axis=1)
-    loss_if_flagged = shares @ loss[:, event]
+    loss_if_passed = (totals.shares * loss.T[expected.argmin(axis=1)]).sum(axis=1)
+    loss_if_flagged = totals.shares @ loss[:, event]
 
-    positive = totals[:, event]
+    ranking = Ranking(fit, totals.scored, event)
     found, false_alarms, flagged_loss, spared_loss = (
         np.append(0, ranking.totals(each).cumsum())
-        for each in (positive, totals.sum(axis=1) - positive, loss_if_flagged, loss_if_passed)
+        for each in (totals.positive[:, event], totals.negative[:, event], loss_if_flagged, loss_if_passed)
     )
     flagged = found + false_alarms
     mean_loss = flagged_loss + (spared_loss[-1] - spared_loss)
@@ -410,11 +362,8 @@ def _thresholds(classes: Classes, scored: ScoredCases, ranking: Ranking, event: 
     )
 
 
-# Each leaf's predicted survival beside that observed, at some times.
-
-
-def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
-    """``Evaluation.survival``."""
+def _survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
+    """Each leaf's predicted survival beside that observed, at some times."""
     if not (fit.splitter.has_events and cases.is_survival):
         raise ValueError("times is for a survival tree, whose response is Surv(time, status). Leave it out.")
     times = np.unique(as_numbers("times", times))
@@ -422,34 +371,23 @@ def survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
         raise ValueError("times is empty. Give a time, in the unit of the follow-up.")
     cumulative = fit.splitter.cumulative_hazard(times)
     hazard = times_offset(cases.frame, fit.tree.value[cases.position, 0])
-    start, stop, status = follow_up(cases.frame.response.values)
+    start, stop, status, _ = FollowUp.of(cases.frame.response.values, cases.weights)
 
     nodes = np.flatnonzero(cases.total(1.0, len(fit.tree)) > 0)
-    order = np.argsort(cases.position, kind="stable")
-    bounds = cases.position[order].searchsorted([nodes, nodes + 1]).T
     curves = node_curves(fit, cases, nodes, LEVEL, with_descendants=False)
     parts: list[Any] = []
-    for (first, last), curve in zip(bounds, curves, strict=True):
-        rows = order[first:last]
+    for rows, curve in zip(rows_in(fit, cases, nodes, with_descendants=False), curves, strict=True):
         weights = cases.weights[rows]
         predicted = [share(weights @ np.exp(-hazard[rows] * each), weights.sum()) for each in cumulative]
         at_risk = [np.count_nonzero((start[rows] < time) & (time <= stop[rows])) for time in times]
-        steps = np.column_stack([np.ones(3), [curve.survival, curve.lower, curve.upper]])
-        if not cases.is_new:
-            # Before any row stops, the first corrected limit holds too.
-            steps[1, 0] = curve.lower[0]
-        observed = steps[:, curve.time.searchsorted(times, side="right")]
+        observed = curve.at(times, is_corrected=not cases.is_new)
         # At 1 or 0 R's limits have no width. Wilson's count the rows still at risk, or those that failed.
         sizes = np.where(observed[0] == 1, at_risk, np.count_nonzero(status[rows]))
         is_flat = ~(observed[1] < observed[2]) & np.isin(observed[0], (0, 1)) & (sizes > 0)
-        *_, lower, upper = Share(observed[0, is_flat], sizes[is_flat]).columns(Margins(0.95)).values()
+        *_, lower, upper = Share(observed[0, is_flat], sizes[is_flat]).columns(Margins(LEVEL)).values()
         observed[1:, is_flat] = lower, upper
-        # Nothing is known of the time after the last row was censored.
-        observed[:, (times > curve.time[-1]) & (curve.survival[-1] > 0)] = np.nan
         parts.append([np.full(len(times), len(rows)), at_risk, predicted, *observed])
 
     index = pd.MultiIndex.from_product([fit.tree.number[nodes], times], names=["node", "time"])
-    table = pd.DataFrame(
-        np.hstack(parts).T, index, ["n", "at risk", "predicted", "observed", "lower", "upper"]
-    )
-    return table.astype({"n": np.int64, "at risk": np.int64})
+    columns = ["n", "at risk", "predicted", "observed", "lower", "upper"]
+    return pd.DataFrame(np.hstack(parts).T, index, columns).astype({"n": np.int64, "at risk": np.int64})

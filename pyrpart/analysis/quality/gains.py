@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.quality.held_out import predictions_for
-from pyrpart.analysis.quality.metrics_and_limits import class_areas
-from pyrpart.analysis.quality.scored_cases import Ranking, ScoredCases, split_by
+from pyrpart.analysis.quality.held_out import ScoredCases, score_cases, split_by
+from pyrpart.analysis.quality.metrics_and_limits import ClassTotals
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import keywords, match_choice
-from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.plots.canvas import ACCENT, axes_or_new
@@ -21,6 +20,67 @@ from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: Scores that agree to this many parts in one are equal, as 1/3 and 2/6 are however they were rounded.
+_SAME_SCORE = 1e-12
+
+
+def scores_of(fit: Model, value: Floats, event: int | None) -> Floats:
+    """By node: the probability of the event, or else the prediction."""
+    classes = fit.splitter.classes
+    return classes.all_probabilities(value)[:, event] if classes else value[:, 0]
+
+
+def _ranks(scores: Floats) -> Ints:
+    """0 for the highest score, and the same for scores that are equal."""
+    distinct, place = np.unique(-scores, return_inverse=True)
+    is_new = np.diff(distinct) > _SAME_SCORE * np.abs(distinct[1:])
+    return np.append(0, is_new.cumsum())[place]
+
+
+class Ranking:
+    """The fit's nodes in lines, one for each score, from the highest.
+
+    A fold's tree has other nodes and other scores. So a line that holds, say, the second tenth of the rows is
+    credited with the held-out cases in the second tenth of each fold's own ranking. Scores of different
+    folds are never compared: they differ most by which outcomes were held out, which would rank in reverse.
+    """
+
+    def __init__(self, fit: Model, scored: ScoredCases, event: int | None) -> None:
+        self._scored = scored
+        self._fold_scores = scores_of(fit, scored.value, event)
+        weight = scored.own.total(1.0, len(fit.tree))
+        #: The positions of the fit's nodes at which some weight ends, and the line of each, from 0.
+        self.nodes = np.flatnonzero(weight > 0)
+        scores = scores_of(fit, fit.tree.value, event)[self.nodes]
+        self.line = _ranks(scores)
+        #: The least score on each line.
+        self.scores = np.full(self.line.max() + 1, np.inf)
+        np.minimum.at(self.scores, self.line, scores)
+        self.weights = self.own_totals(weight)
+        self._edges = np.append(0, self.weights.cumsum())
+
+    def own_totals(self, by_node: Any) -> Floats:
+        """By line: the sum of a figure for each of the fit's nodes."""
+        return np.bincount(self.line, by_node[self.nodes]).astype(np.float64, copy=False)
+
+    def totals(self, by_node: Floats) -> Floats:
+        """By line: the sum of a total for each of the nodes that are scored."""
+        if self._scored.reach is None:
+            return self.own_totals(by_node)
+        held_weight = self._up_to_edges(self._scored.total(1.0))
+        # Chance makes the held-out weight above an edge differ a little from the fit's.
+        return np.diff(np.interp(self._edges, held_weight, self._up_to_edges(by_node)))
+
+    def _up_to_edges(self, by_node: Floats) -> Floats:
+        """A node that lies across an edge is shared in proportion."""
+        assert self._scored.reach is not None
+        sums = np.zeros(len(self._edges))
+        for nodes in self._scored.trees:
+            rank = _ranks(self._fold_scores[nodes])
+            reach, total = (np.bincount(rank, each[nodes]).cumsum() for each in (self._scored.reach, by_node))
+            sums += np.interp(self._edges, np.append(0, reach), np.append(0, total))
+        return sums
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,24 +156,24 @@ class Gains(Result):
         return headline, {"From the highest score": self.table}
 
 
-def _lines(fit: Model, own: ScoredCases, scored: ScoredCases, event: int | None) -> pd.DataFrame:
+def _lines(fit: Model, scored: ScoredCases) -> pd.DataFrame:
     """Each score's nodes and totals. The last two columns are the base and the outcome."""
     method = fit.splitter
-    amount, exposure = method.outcomes(scored.cases.frame, event)
+    amount, exposure = method.outcomes(scored.cases.frame, scored.event)
     if np.isnan(exposure).any():
         raise ValueError(
             "Gains on new data need the training rows' baseline hazard, which this model's file does not "
             "hold. Fit the tree again."
         )
-    ranking = Ranking(fit, own, scored, event)
+    ranking = Ranking(fit, scored, scored.event)
     numbers = fit.tree.number[ranking.nodes]
     columns: dict[str, Any] = {
         "nodes": [tuple(numbers[each].tolist()) for each in split_by(ranking.line)],
         "score": ranking.scores,
-        "n": ranking.own_totals(np.bincount(own.cases.position)).astype(np.int64),
+        "n": ranking.own_totals(np.bincount(scored.own.position)).astype(np.int64),
     }
-    base = ranking.own_totals(own.total(1.0))
-    if own.cases.frame.weights is not None:
+    base = ranking.weights
+    if scored.own.frame.weights is not None:
         columns["weight"] = base
     if (exposure != 1).any():
         columns["exposure"] = base = ranking.totals(scored.total(exposure))
@@ -121,39 +181,6 @@ def _lines(fit: Model, own: ScoredCases, scored: ScoredCases, event: int | None)
     columns[outcome] = ranking.totals(scored.total(amount))
     table = pd.DataFrame(columns)[base > 0]
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
-
-
-def gains_in(
-    fit: Model,
-    cases: Cases,
-    event: Any,
-    xval: Any = None,
-    seed: int | None = None,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> Gains | None:
-    """The gains, or None if the outcome's total is not positive, so that it has no shares."""
-    position = fit.splitter.event_position(event)
-    own, scored = predictions_for(fit, cases, xval, seed, n_jobs, progress)
-    table = _lines(fit, own, scored, position)
-    base, outcome = table.columns[-2:]
-    if not table[outcome].sum() > 0:
-        return None
-
-    table["observed"] = table[outcome] / table[base]
-    for name, column in (("share", base), ("gain", outcome)):
-        running = table[column].cumsum()
-        table[name] = running / running.iloc[-1]
-    table["lift"] = table["gain"] / table["share"]
-
-    if (classes := fit.splitter.classes) and position is not None:
-        event = classes.labels.tolist()[position]
-        words = f"all “{event}”"
-        gini = 2 * class_areas(classes, scored, position).item(position) - 1
-    else:
-        words = "all events" if outcome == "events" else f"total {fit.response_words}"
-        gini = 2 * float(np.trapezoid([0, *table["gain"]], [0, *table["share"]])) - 1
-    return Gains(table, gini, event, "rows" if base == "n" else base, words, scored.describe(own.cases))
 
 
 @keywords()
@@ -223,9 +250,25 @@ def gains(
     [[0.23, 0.65, 2.76], [1.0, 1.0, 1.0]]
     """
     cases = observe(fit, newdata, weights, unseen, "gains without newdata")
-    result = gains_in(fit, cases, event, xval, seed, n_jobs, progress)
-    if result is None:
+    scored = score_cases(fit, cases, event, xval, seed, n_jobs, progress)
+    table = _lines(fit, scored)
+    base, outcome = table.columns[-2:]
+    if not table[outcome].sum() > 0:
         raise ValueError(
             f"Gains are shares of all the events, or of a positive total, and {cases.description} has none."
         )
-    return result
+
+    table["observed"] = table[outcome] / table[base]
+    for name, column in (("share", base), ("gain", outcome)):
+        running = table[column].cumsum()
+        table[name] = running / running.iloc[-1]
+    table["lift"] = table["gain"] / table["share"]
+
+    if (classes := fit.splitter.classes) and scored.event is not None:
+        event = classes.labels.tolist()[scored.event]
+        words = f"all “{event}”"
+        gini = 2 * ClassTotals(classes, scored).area(scored.event) - 1
+    else:
+        words = "all events" if outcome == "events" else f"total {fit.response_words}"
+        gini = 2 * float(np.trapezoid([0, *table["gain"]], [0, *table["share"]])) - 1
+    return Gains(table, gini, event, "rows" if base == "n" else base, words, scored.description)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrpart.analysis.quality.held_out import ScoredCases, split_by
 from pyrpart.analysis.quality.metrics_and_limits import metrics_of
-from pyrpart.analysis.quality.scored_cases import ScoredCases, split_by
 from pyrpart.common.arrays import Ints
 from pyrpart.common.errors import suggestion
 from pyrpart.formula import ModelFrame
@@ -15,7 +15,7 @@ from pyrpart.formula.columns.vector import Vector
 from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.frame.subset_and_weights import read_argument
 from pyrpart.inference.confusion_and_roc import share
-from pyrpart.methods.base import Cases, Method
+from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 
 #: More than this is a number or an identifier, whose groups would be too small to score.
@@ -43,14 +43,12 @@ def _for_rows(by: Any, sources: Evaluator, frame: ModelFrame, index: pd.Index) -
     return vector
 
 
-def read_by(fit: Model, newdata: Any, cases: Cases, by: Any) -> pd.Series | None:
+def read_by(fit: Model, cases: Cases, by: Any) -> pd.Series:
     """Each case's group as a category, under the words for its column."""
-    if by is None:
-        return None
     frame = cases.frame
     name = by if isinstance(by, str) else getattr(by, "name", None)
-    if newdata is not None:
-        table = fit.recipe.table_of(newdata)
+    if cases.newdata is not None:
+        table = fit.recipe.table_of(cases.newdata)
         vector = _for_rows(by, Evaluator(table), frame, table.index)
     elif isinstance(by, str):
         vector = _predictor(fit, frame, by)
@@ -89,7 +87,8 @@ def training_order(fit: Model, passed: Cases) -> Ints:
     raise ValueError("With by and xval, the training rows in newdata must keep their order or their labels.")
 
 
-def _outcomes(method: Method, scored: ScoredCases, event: int | None) -> dict[str, float]:
+def _outcomes(scored: ScoredCases) -> dict[str, float]:
+    method, event = scored.method, scored.event
     cases = scored.cases
     if classes := method.classes:
         if event is None:
@@ -108,7 +107,7 @@ def _outcomes(method: Method, scored: ScoredCases, event: int | None) -> dict[st
     return {"observed": observed, "predicted": predicted}
 
 
-def group_table(method: Method, scored: ScoredCases, event: int | None, by: pd.Series) -> pd.DataFrame:
+def group_table(scored: ScoredCases, by: pd.Series) -> pd.DataFrame:
     """``Evaluation.by_group``. A group without any weight is left out."""
     codes = by.cat.codes.to_numpy()
     case_codes = codes if scored.rows is None else codes[scored.rows]
@@ -119,6 +118,5 @@ def group_table(method: Method, scored: ScoredCases, event: int | None, by: pd.S
         part = scored.take(chosen)
         if weight := part.cases.weights.sum():
             sizes = {"n": size} if part.cases.frame.weights is None else {"n": size, "weight": weight}
-            metrics = metrics_of(method, part, event, with_limits=scored.cases.is_new)
-            rows[by.cat.categories[code]] = sizes | _outcomes(method, part, event) | metrics.to_dict()
+            rows[by.cat.categories[code]] = sizes | _outcomes(part) | metrics_of(part).to_dict()
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=by.name))

@@ -1,25 +1,19 @@
-"""Survival curves for a tree's leaves, and for new cases."""
+"""Kaplan-Meier curves of a tree's nodes, with the standard errors, limits and medians of R's ``survfit``."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.analysis.cases import observe
-from pyrpart.analysis.leaf_report import rules_at
-from pyrpart.analysis.survival.kaplan_meier import (
-    CONF_TYPES,
-    MEDIANS,
-    Curve,
-    FollowUp,
-    node_curves,
-    rows_in,
-    spans_of,
-)
+from pyrpart.analysis.cases import observe, rules_at, sums_by
+from pyrpart.analysis.honest.corrections import shifts_and_spreads
+from pyrpart.analysis.node_totals import totals_of
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import first_few, keywords, match_choice
+from pyrpart.inference.glm_and_cox import TOLERANCE, FollowUp
+from pyrpart.inference.intervals import Margins, Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, predictions_at
@@ -29,6 +23,171 @@ from pyrpart.text.display import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+MEDIANS = ("median", "median lower", "median upper")
+#: A point on a curve holds about half of the information on its hazard, and so the root of that of its luck.
+_LUCK_AT_ONE_TIME = 0.5**0.5
+
+
+class Curve(NamedTuple):
+    """An entry for each time at which a row stops."""
+
+    time: Floats
+    n_risk: Floats
+    n_event: Floats
+    n_censor: Floats
+    survival: Floats
+    std_err: Floats
+    lower: Floats
+    upper: Floats
+
+    def medians(self) -> list[float]:
+        """The median time and its limits, each NaN if its curve never falls to a half."""
+        return [_half_time(self.time, each) for each in (self.survival, self.lower, self.upper)]
+
+    def at(self, times: Floats, is_corrected: bool) -> Floats:
+        """The survival and its limits. Nothing is known of the time after the last row was censored."""
+        if not len(self.time):
+            return np.full((3, len(times)), np.nan)
+        # Before any row stops, R's lower limit is 1. A chosen leaf is often one where none has by luck.
+        at_first = [1.0, self.lower[0] if is_corrected else 1.0, 1.0]
+        steps = np.column_stack([at_first, [self.survival, self.lower, self.upper]])
+        is_known = (times <= self.time[-1]) | (self.survival[-1] == 0)
+        return np.where(is_known, steps[:, self.time.searchsorted(times, side="right")], np.nan)
+
+
+def _half_time(time: Floats, curve: Floats) -> float:
+    """Where a curve rests at exactly a half before falling further, the middle of that stretch."""
+    reached = np.flatnonzero(curve <= 0.5 + TOLERANCE)
+    passed = np.flatnonzero(curve < 0.5 - TOLERANCE)
+    if not len(reached):
+        return np.nan
+    return float(time[reached[0]] + time[passed[0] if len(passed) else reached[0]]) / 2
+
+
+def needs_robust_variance(cases: Cases) -> bool:
+    """Whether there are sampling weights. Those that are all equal, in whatever unit, are as good as none."""
+    weights = cases.weights[cases.weights > 0]
+    return not cases.weights_are_counts and bool((weights != weights[:1]).any())
+
+
+def weighted_follow_up(cases: Cases) -> FollowUp:
+    is_weighted = cases.weights_are_counts or needs_robust_variance(cases)
+    return FollowUp.of(cases.frame.response.values, cases.weights if is_weighted else np.sign(cases.weights))
+
+
+def rows_in(fit: Model, cases: Cases, positions: Ints, with_descendants: bool) -> list[Ints]:
+    """For each of these nodes, which cases end there, or else pass through it."""
+    order = np.argsort(cases.position, kind="stable")
+    starts = cases.position[order].searchsorted(np.arange(len(fit.tree) + 1))
+    ends = [fit.tree.subtree_end(at) for at in positions] if with_descendants else positions + 1
+    return [order[starts[at] : starts[end]] for at, end in zip(positions, ends, strict=True)]
+
+
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def node_curves(
+    fit: Model,
+    cases: Cases,
+    positions: Ints,
+    level: float,
+    kind: str = "log",
+    *,
+    correct: bool = True,
+    with_descendants: bool = True,
+) -> list[Curve]:
+    """The curve of each of these nodes. On training rows its limits allow for the choice of the node."""
+    robust = needs_robust_variance(cases)
+    z = normal_quantile(level)
+    is_corrected = correct and not cases.is_new
+    if is_corrected:
+        shift, spread = shifts_and_spreads(fit)
+    effect = np.ones(len(fit.tree))
+    freedom = np.full(len(fit.tree), np.inf)
+    if cases.frame.groups is not None:
+        # The design effect of a node's rate stands in for that of its whole curve.
+        *_, effect, freedom = totals_of(fit, cases, with_descendants)
+
+    curves = []
+    follow_up = weighted_follow_up(cases)
+    for at, chosen in zip(positions, rows_in(fit, cases, positions, with_descendants), strict=True):
+        rows = follow_up.take(chosen[cases.weights[chosen] > 0])
+        curve, variance = _estimate(rows, robust)
+        error = np.sqrt(variance * effect[at])
+        if is_corrected:
+            size = _as_many_rows(curve, variance, rows, robust)
+            as_share = Share(curve.survival, size, design_effect=effect[at], freedom=freedom[at])
+            # Too high a hazard is too low a survival. A point has luck of its own, so it is never narrowed.
+            margins = Margins(level, -_LUCK_AT_ONE_TIME * shift[at], np.maximum(spread[at], 1))
+            *_, lower, upper = as_share.columns(margins).values()
+        else:
+            lower, upper = _limits(curve.survival, as_student(z, freedom[at]) * error, kind)
+        curves.append(curve._replace(std_err=curve.survival * error, lower=lower, upper=upper))
+    return curves
+
+
+def _as_many_rows(curve: Curve, variance: Floats, rows: FollowUp, robust: bool) -> Floats:
+    """The number of rows of which the survival, as a share, would have its variance (Rothman, 1978).
+
+    Unlike R's limits, Wilson's keep their width at 0 and 1, where the curves of chosen leaves often lie.
+    """
+    survival = curve.survival
+    unit = (rows.weight**2).sum() / rows.weight.sum() if robust else 1.0
+    size = np.where(survival < 1, (1 - survival) / (survival * variance), curve.n_risk / unit)
+    if len(size) and survival[-1] == 0:
+        # A curve that has reached 0 keeps the size that it last had.
+        last = np.count_nonzero(survival)
+        size[last:] = size[last - 1] if last else curve.n_risk[0] / unit
+    return size
+
+
+def _after(place: Ints, values: Floats, count: int) -> Floats:
+    """For each of ``count`` times, the sum of the values whose ``place`` is later."""
+    return sums_by(place, values, count + 1)[:0:-1].cumsum()[::-1]
+
+
+def _estimate(rows: FollowUp, robust: bool) -> tuple[Curve, Floats]:
+    """The curve, still without its errors and limits, and the variance of its logarithm."""
+    start, stop, status, weight = rows
+    time, last = np.unique(stop, return_inverse=True)
+    first = time.searchsorted(start, side="right")
+    count = len(time)
+
+    def carrying_on(values: Floats) -> Floats:
+        """At each time, the sum over the rows that are at risk then and at the next one."""
+        return _after(last, values, count) - _after(first, values, count)
+
+    events = sums_by(last, weight * status, count)
+    censored = sums_by(last, weight * (1 - status), count)
+    survivors = censored + np.where(carrying_on(np.ones(len(stop))) > 0, carrying_on(weight), 0.0)
+    at_risk = survivors + events
+    survival = np.cumprod(survivors / at_risk, dtype=np.float64)
+
+    variance = np.cumsum(events / (at_risk * survivors))  # Greenwood's, of the log of the survival.
+    if robust:
+        # The infinitesimal jackknife: the sum of each row's squared influence on the log of the survival.
+        greenwood = np.where(survival > 0, variance, 0.0)
+        square = weight * weight
+        at_entry = np.append(0.0, greenwood)[first]
+        final = greenwood[last] - at_entry - np.where(survival[last] > 0, status / survivors[last], 0.0)
+        variance = sums_by(last, square * final**2, count).cumsum()
+        for power, factor in enumerate((greenwood**2, -2 * greenwood, np.ones(count))):
+            variance += factor * carrying_on(square * at_entry**power)
+        variance = np.where((survival > 0) & (survival < 1), np.maximum(variance, 0.0), 0.0)
+    unknown = np.full(count, np.nan)
+    return Curve(time, at_risk, events, censored, survival, unknown, unknown, unknown), variance
+
+
+def _limits(survival: Floats, margin: Floats, kind: str) -> tuple[Floats, Floats]:
+    """``margin`` is the half-width of an interval for the log of the survival."""
+    signed = np.where(np.isinf(margin), np.nan, margin) * np.array([[-1], [1]])
+    if kind == "log":
+        limits = survival * np.exp(signed)
+    elif kind == "plain":
+        limits = survival * (1 + signed)
+    else:
+        limits = np.where(margin == 0, survival, survival ** np.exp(signed / np.log(survival)))
+    lower, upper = limits.clip(0, 1)
+    return lower, upper
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +211,8 @@ class SurvivalCurves(Result):
     nodes: pd.Series | None
     #: Which rows the curves were estimated from.
     data: str
-    #: For each of ``leaves``, its rows, weighted by how many subjects each stands for.
+    #: For each of ``leaves``, its curve, and its rows weighted by how many subjects each stands for.
+    _curves: list[Curve]
     _subjects: list[FollowUp]
     #: Whether the limits allow for the choice of the leaves.
     is_corrected: bool
@@ -63,22 +223,13 @@ class SurvivalCurves(Result):
         There is a row for each new case or, if there are none, for each leaf. Past a leaf's longest
         follow-up the value is NaN, unless its curve has reached 0.
         """
-        what = match_choice("what", what, ("survival", "lower", "upper"))
+        names = ("survival", "lower", "upper")
+        part = names.index(match_choice("what", what, names))
         rows = self.leaves.index.to_series() if self.nodes is None else self.nodes
         moments = _checked_times(times, len(rows))
-        values = np.full((len(self.leaves), len(moments)), np.nan)
-        time = self.table.index.get_level_values("time").to_numpy()
-        survival = self.table["survival"].to_numpy()
-        column = self.table[what].to_numpy()
-        for node, own in self.table.groupby("node").indices.items():
-            known = (moments <= time[own[-1]]) | (survival[own[-1]] == 0)
-            steps = time[own].searchsorted(moments[known], side="right")
-            # Before any row stops, R's lower limit is 1. A chosen leaf is often one where none has by luck.
-            first = column[own[0]] if what == "lower" and self.is_corrected else 1.0
-            values[self.leaves.index.get_loc(node), known] = np.append(first, column[own])[steps]
-        return pd.DataFrame(
-            values[self.leaves.index.get_indexer(rows)], rows.index, pd.Index(moments, name="time")
-        )
+        values = [curve.at(moments, self.is_corrected)[part] for curve in self._curves]
+        table = pd.DataFrame(values, self.leaves.index, pd.Index(moments, name="time"), np.float64)
+        return table.loc[rows].set_axis(rows.index)
 
     def at_risk(self, times: ArrayLike) -> pd.DataFrame:
         """The number at risk in each leaf, with a column for each time.
@@ -141,44 +292,6 @@ def _weight_before(moments: Floats, times: Floats, weight: Floats) -> Floats:
     return np.append(0.0, weight[order].cumsum())[times[order].searchsorted(moments)]
 
 
-def _curve_table(numbers: Ints, curves: list[Curve]) -> pd.DataFrame:
-    columns: Floats = np.hstack([np.empty((len(Curve._fields), 0)), *curves])
-    node = numbers.repeat([len(curve.time) for curve in curves])
-    index = pd.MultiIndex.from_arrays([node, columns[0]], names=["node", "time"])
-    return pd.DataFrame(columns[1:].T, index, list(Curve._fields[1:]))
-
-
-def estimate_curves(
-    fit: Model,
-    cases: Cases,
-    nodes: pd.Series | None = None,
-    level: float = 0.95,
-    conf_type: str = "log",
-    correct: bool = True,
-) -> SurvivalCurves:
-    """The curves of these nodes, or of every leaf."""
-    tree = fit.tree
-    shown = np.flatnonzero(tree.is_leaf) if nodes is None else np.sort(tree.position(nodes.unique()))
-    spans = spans_of(fit, shown)
-    curves = node_curves(fit, cases, shown, level, conf_type, correct=correct)
-    subjects = list(rows_in(cases, spans))
-    if not cases.weights_are_counts:
-        subjects = [rows._replace(weight=np.ones(len(rows.stop))) for rows in subjects]
-    before = np.append(0, np.bincount(cases.position, minlength=len(tree)).cumsum())
-    leaves = rules_at(fit, shown, cases).to_frame()
-    leaves["n"] = [before[end] - before[at] for at, end in spans]
-    leaves["events"] = [curve.n_event.sum() for curve in curves]
-    leaves[list(MEDIANS)] = np.reshape([curve.medians() for curve in curves], (-1, len(MEDIANS)))
-    return SurvivalCurves(
-        _curve_table(tree.number[shown], curves),
-        leaves,
-        nodes,
-        cases.description,
-        subjects,
-        correct and not cases.is_new,
-    )
-
-
 def survival_cases(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str) -> Cases:
     """The rows of ``newdata``, or else the training rows, once their response is known to be ``Surv``."""
     cases = observe(fit, newdata, weights, unseen, feature)
@@ -188,16 +301,6 @@ def survival_cases(fit: Model, newdata: Any, weights: Any, unseen: Unseen, featu
             f"not {fit.recipe.response_label}."
         )
     return cases
-
-
-def _require_outcomes(fit: Model, newdata: Any) -> None:
-    recipe = fit.recipe
-    table = recipe.table_of(newdata)
-    if absent := [name for name in recipe.response.columns if name not in table]:
-        raise ValueError(
-            f"newdata gives its own curves, and so needs {first_few(absent)}. To predict the curves of rows "
-            "whose outcome is unknown, pass them as cases=."
-        )
 
 
 @keywords()
@@ -266,12 +369,34 @@ def survival_curves(
     >>> survival_curves(fit, cases={"grade": [2, 4]}).at([5, 10]).shape
     (2, 2)
     """
-    conf_type = match_choice("conf_type", conf_type, CONF_TYPES)
-    if newdata is not None and fit.splitter.has_events:
-        _require_outcomes(fit, newdata)
+    conf_type = match_choice("conf_type", conf_type, ("log", "log-log", "plain"))
+    if fit.splitter.has_events and not isinstance(newdata, Cases | None):
+        given = fit.recipe.table_of(newdata)
+        if absent := [name for name in fit.recipe.response.columns if name not in given]:
+            raise ValueError(
+                f"newdata gives its own curves, and so needs {first_few(absent)}. To predict the curves of "
+                "rows whose outcome is unknown, pass them as cases=."
+            )
     observed = survival_cases(fit, newdata, weights, unseen, "survival_curves without newdata")
     nodes = None if cases is None else predictions_at(fit, *locate(fit, cases, unseen), "node")
-    return estimate_curves(fit, observed, nodes, level, conf_type, correct)
+    shown = np.flatnonzero(fit.tree.is_leaf) if nodes is None else np.sort(fit.tree.position(nodes.unique()))
+    curves = node_curves(fit, observed, shown, level, conf_type, correct=correct)
+
+    columns: Floats = np.hstack([np.empty((len(Curve._fields), 0)), *curves])
+    node = fit.tree.number[shown].repeat([len(curve.time) for curve in curves])
+    index = pd.MultiIndex.from_arrays([node, columns[0]], names=["node", "time"])
+    table = pd.DataFrame(columns[1:].T, index, list(Curve._fields[1:]))
+
+    by_leaf = rows_in(fit, observed, shown, with_descendants=True)
+    leaves = rules_at(fit, shown, observed).to_frame()
+    leaves["n"] = [len(rows) for rows in by_leaf]
+    leaves["events"] = [curve.n_event.sum() for curve in curves]
+    leaves[list(MEDIANS)] = np.reshape([curve.medians() for curve in curves], (-1, len(MEDIANS)))
+    counts = observed.weights if observed.weights_are_counts else np.sign(observed.weights)
+    follow_up = FollowUp.of(observed.frame.response.values, counts)
+    subjects = [follow_up.take(rows[counts[rows] > 0]) for rows in by_leaf]
+    is_corrected = correct and not observed.is_new
+    return SurvivalCurves(table, leaves, nodes, observed.description, curves, subjects, is_corrected)
 
 
 @keywords()

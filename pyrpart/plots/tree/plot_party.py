@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
-from pyrpart.analysis.cases import training_cases
-from pyrpart.analysis.leaf_report import cases_if_any, node_table
-from pyrpart.analysis.node_totals import subtree_totals
-from pyrpart.analysis.survival.kaplan_meier import node_curves
+from pyrpart.analysis.cases import cases_if_any, training_cases
+from pyrpart.analysis.leaf_report import node_table
+from pyrpart.analysis.node_totals import totals_of
+from pyrpart.analysis.survival.curves import node_curves
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import match_choice
 from pyrpart.inference.confusion_and_roc import share
@@ -160,7 +160,7 @@ class _Leaves:
         assert method is not None
         shares = table.probabilities
         if self.cases is not None:
-            counts = subtree_totals(fit, self.cases).sums
+            counts = totals_of(fit, self.cases, with_descendants=True).sums
             counts = counts * method.prior_factors(counts[0])
             shares = share(counts, counts.sum(axis=1, keepdims=True))
             # New rows may be of a class that was declared, and that no training row had.

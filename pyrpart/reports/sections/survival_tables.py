@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.survival.compare_survival import SurvivalComparison, needs_sandwich
-from pyrpart.analysis.survival.curves import estimate_curves
-from pyrpart.analysis.survival.kaplan_meier import MEDIANS
+from pyrpart.analysis.survival.curves import MEDIANS, survival_curves
 from pyrpart.methods.base import Cases
 from pyrpart.reports import figures
 from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture
@@ -96,7 +95,7 @@ def _at_times(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
 def survival_section(findings: Findings) -> Iterator[Block]:
     if (cases := findings.survival_cases) is None:
         return
-    curves = estimate_curves(findings.fit, cases)
+    curves = survival_curves(findings.fit, cases)
     ax = figures.new_axes(4.3, 2.6)
     # Marks for censoring would show single rows.
     curves.plot(mark_time=False, top=_MOST_CURVES, main="", xlab=findings.with_unit("Time"), ax=ax)

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from sklearn import metrics
 
 from pyrpart import evaluate, gains, rpart, runif, set_seed
-from pyrpart.analysis.refitting import Procedure
+from pyrpart.analysis.quality import held_out
 from tests.analysis.samples import CALLS, sample_data, sample_fit
 from tests.methods.test_user_error import ScoredMeans
 
@@ -87,7 +87,7 @@ def test_it_is_the_same_every_time_and_worked_out_once(monkeypatch):
     assert runif(1) == pytest.approx(0.2655087)  # R's first number after set.seed(1).
     assert_frame_equal(result.table, evaluate(twin, xval=10, n_jobs=2).table, check_exact=True)
     assert evaluate(twin, xval=10, seed=2).auc != result.auc
-    monkeypatch.delattr(Procedure, "refit")
+    monkeypatch.delattr(held_out, "regrow")
     assert gains(fit, xval=10).gini == pytest.approx(2 * evaluate(fit, xval=10, by="rank").auc - 1)
     assert evaluate(twin).auc > result.auc
 
