@@ -245,7 +245,8 @@ def evaluate(
     was given. Weights that are counts are divided among them. Errors are pooled over the folds. The AUC and
     the concordance count only the pairs within a fold, so they are NaN if each fold is a single row.
     ``roc`` and ``thresholds`` keep the fit's own cut-offs, at which each fold's tree flags the same share of
-    the rows. ``leaves`` and ``survival`` are about the fit's own leaves, and are not cross-validated.
+    the rows. ``leaves`` and ``survival`` are about the fit's own leaves, and are not cross-validated. The
+    ``root`` predicts the same class in every fold, that of the fit's root.
 
     References
     ----------
@@ -274,7 +275,7 @@ def evaluate(
         groups = groups.iloc[training_order(fit, cases)]
 
     metrics = metrics_of(scored)
-    baseline = metrics_of(scored.at_root())
+    baseline = metrics_of(scored.at_root(fit))
     names = [name for name in metrics.index if not name.endswith(_LIMITS)]
     columns = {"estimate": metrics[names].to_numpy()}
     if cases.is_new:

@@ -76,9 +76,16 @@ class ScoredCases:
         """By node: the weighted sum of its cases' values."""
         return self.cases.total(values, len(self.value))
 
-    def at_root(self) -> Self:
-        """What would be predicted with no split."""
-        return replace(self, cases=replace(self.cases, position=self.root[self.cases.position]))
+    def at_root(self, fit: Model) -> Self:
+        """What would be predicted with no split.
+
+        Every fold gets the class of the fit's root. A fold's own root leans away from whichever class that
+        fold holds most of, so it can do far worse than that one guess, which would flatter the tree.
+        """
+        value = self.value.copy()
+        if self.method.has_classes:
+            value[:, 0] = fit.tree.value[0, 0]
+        return replace(self, value=value, cases=replace(self.cases, position=self.root[self.cases.position]))
 
     def take(self, chosen: Ints) -> Self:
         frame = _outcomes_of(self.cases.frame, chosen)

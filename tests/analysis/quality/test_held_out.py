@@ -107,6 +107,17 @@ def test_noise_scores_as_chance_does():
     assert_allclose(np.mean(found, axis=0), 0.5, atol=0.025)
 
 
+@pytest.mark.parametrize("declared", [None, "groups", "xval"])
+def test_uneven_folds_do_not_make_the_root_worse_than_guessing_the_commonest_class(declared):
+    # The commonest class of each site is the rarer one in the other sites together.
+    data = pd.DataFrame({"site": np.arange(4).repeat(20), "x": np.arange(80) % 7})
+    data["y"] = np.repeat(["a", "b"] * 4, [16, 4, 16, 4, 5, 15, 5, 15])
+    fit = rpart("y ~ x", data, **{"xval": 0} | ({declared: data["site"]} if declared else {}))
+    root = evaluate(fit, xval=4 if declared else data["site"]).baseline
+    assert root["accuracy"] == 42 / 80 and root["loss"] == pytest.approx(38 / 80)
+    assert root["balanced_accuracy"] == 0.5 and root["kappa"] == pytest.approx(0)
+
+
 @pytest.mark.parametrize("declared", ["groups", "xval"])
 def test_rows_that_belong_together_stay_together(declared):
     rng = np.random.default_rng(0)
