@@ -22,8 +22,8 @@ from sqlglot import exp
 from pyrpart import datasets, load, rpart, to_dot, to_sql
 from pyrpart.exchange.model_files import save
 from pyrpart.exchange.sql.dialects_and_literals import Dialect
-from pyrpart.exchange.sql.sql_values import Writer, case
-from pyrpart.exchange.sql.to_sql import term_value
+from pyrpart.exchange.sql.sql_functions import term_value
+from pyrpart.exchange.sql.sql_values import Database, case
 from pyrpart.formula import Recipe, Variable, model_frame
 from tests.exchange.postgres import running_postgres
 from tests.formula.cases import SCOPE, TERMS, mixed_frame
@@ -62,7 +62,7 @@ def stored(column, dialect):
     return own.get(dialect, {}).get(name, name), values
 
 
-class Database:
+class Connection:
     def __init__(self, dialect, connection=None):
         self.dialect = dialect
         self.loaded = None
@@ -124,9 +124,9 @@ def postgres():
 @pytest.fixture(scope="module", params=DIALECTS)
 def database(request):
     if request.param == "postgres":
-        yield Database("postgres", request.getfixturevalue("postgres"))
+        yield Connection("postgres", request.getfixturevalue("postgres"))
         return
-    database = Database(request.param)
+    database = Connection(request.param)
     yield database
     database.connection.stop() if request.param == "spark" else database.connection.close()
 
@@ -145,12 +145,12 @@ REFUSED |= {term for term in TERMS if term.startswith(("grepl(", "poly("))}
 
 def check_term(database, recipe):
     """The SQL for the last predictor gives the values, or the levels' codes, that the recipe gives."""
-    variable, writer = recipe.variables[-1], Writer(Dialect(database.dialect))
-    value, levels = term_value(writer, variable), variable.levels
+    variable, db = recipe.variables[-1], Database(database.dialect)
+    value, levels = term_value(db, variable), variable.levels
     if levels:
-        sql = case(*((writer.among(value, [level], levels), str(at)) for at, level in enumerate(levels, 1)))
+        sql = case(*((db.among(value, [level], levels), str(at)) for at, level in enumerate(levels, 1)))
     else:
-        sql = "NULL" if variable.is_factor else writer.number(value)
+        sql = "NULL" if variable.is_factor else db.number(value)
     found = np.array(database.select(sql, NEW)[0], float)
     np.testing.assert_allclose(found, recipe.encode(NEW, [-1], "missing")[0][0], rtol=1e-12)
 
@@ -244,7 +244,7 @@ def test_sqlite_s_names_for_numbers_hide_no_column():
     fit = rpart("y ~ z + cut(z, 4)", TRAIN, cp=0, xval=0, maxdepth=3)
     changed = replace(fit.variables[0], expression="0.5 - z")
     fit = replace(fit, recipe=replace(fit.recipe, variables=(changed, fit.variables[1])), training=None)
-    database = Database("sqlite")
+    database = Connection("sqlite")
     database.check(fit, NEW)
     database.connection.close()
 
@@ -285,7 +285,7 @@ def test_constants_are_exact(database):
     anything = rng.integers(0, 2047 << 52, 400).view(float)
     values = [*anything.tolist(), *np.round(rng.normal(size=400) * 100, 6).tolist(), 5e-324, 1e22, 2.0**63]
     dialect = Dialect(database.dialect)
-    sql = ", ".join(dialect("double", dialect.number(value)) for value in values)
+    sql = ", ".join(dialect("double", dialect.literal(value)) for value in values)
     assert [column[0] for column in database.select(sql, pd.DataFrame({"x": [1]}))] == values
 
 
@@ -323,8 +323,8 @@ def test_terms_of_a_model_from_r(database):
     ]
     variables = tuple(Variable(term, "number", expression=term) for term in terms)
     recipe = Recipe(variables, Variable("y", "number"), "y ~ .")
-    writer = Writer(Dialect(database.dialect))
-    sql = ", ".join(writer.number(term_value(writer, each)) for each in recipe.variables)
+    db = Database(database.dialect)
+    sql = ", ".join(db.number(term_value(db, each)) for each in recipe.variables)
     np.testing.assert_allclose(np.array(database.select(sql, NEW), float), recipe.encode(NEW, range(6))[0])
 
 
@@ -457,7 +457,7 @@ def test_postgresql_s_char_and_real_match_levels_that_came_another_way(postgres,
 
 
 def test_sqlite_reports_an_absent_column():
-    database = Database("sqlite")
+    database = Connection("sqlite")
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         database.select(to_sql(rpart("y ~ z", TRAIN, xval=0, cp=0)), pd.DataFrame({"other": [1]}))
     database.connection.close()

@@ -130,9 +130,8 @@ def _sqlite_digits(value: float) -> str:
     text = repr(value)
     step = math.ulp(math.nextafter(value, 0))
     is_near = abs(Fraction(text) - Fraction(value)) / Fraction(step) < _SAFE_STEPS
-    return (
-        text if is_near and abs(int(Decimal(text).as_tuple().exponent)) <= _EXACT_POWER else f"{value:.17e}"
-    )
+    has_exact_power = abs(int(Decimal(text).as_tuple().exponent)) <= _EXACT_POWER
+    return text if is_near and has_exact_power else f"{value:.17e}"
 
 
 class Dialect:
@@ -144,6 +143,7 @@ class Dialect:
         self._snippets = dict(_OWN[self.name])
         self._texts: dict[str, str] = {}
         self._columns: dict[str, str] = {}
+        self.infinity = self("infinity")
 
     def __call__(self, snippet: str, *arguments: str) -> str:
         if snippet not in self._snippets:
@@ -159,7 +159,7 @@ class Dialect:
         quoting = "spark" if self.name == "sqlite" else self.name
         return str(self._sqlglot.exp.to_identifier(name or '""', quoted=True).sql(quoting))
 
-    def column(self, name: str) -> str:
+    def column_name(self, name: str) -> str:
         twin = self._columns.setdefault(name.lower(), name)
         if twin != name and self.name != "postgres":
             raise ValueError(
@@ -168,7 +168,7 @@ class Dialect:
             )
         return self.identifier(name)
 
-    def text(self, value: str) -> str:
+    def string(self, value: str) -> str:
         if value not in self._texts:
             if "\0" in value:
                 raise ValueError(
@@ -179,14 +179,14 @@ class Dialect:
             self._texts[value] = quoted.replace("${", r"$\u007b") if self.name == "spark" else quoted
         return self._texts[value]
 
-    def number(self, value: float) -> str:
+    def literal(self, value: float) -> str:
         """A constant that the database reads as exactly this double."""
         if math.isnan(value):
             return self("double", "NULL")
         if value < 0:
-            return f"(-{self.number(-value)})"
+            return f"(-{self.literal(-value)})"
         if math.isinf(value):
-            return self("infinity")
+            return self.infinity
         text = repr(value + 0.0)
         if self.name == "postgres":
             return text  # It is a decimal either way, and is rounded correctly where a double is needed.
@@ -194,12 +194,12 @@ class Dialect:
             return text if "e" in text else text + "e0"  # Without an exponent it would be a decimal.
         if value and not 1e-200 < value < 1e200:
             scale = _SCALE if value > 1 else 1 / _SCALE
-            return f"({self.number(value / scale)} * {self.number(scale)})"
+            return f"({self.literal(value / scale)} * {self.literal(scale)})"
         return _sqlite_digits(value + 0.0)
 
     def cut(self, value: float) -> str:
         """The same for a constant that is only compared with a double, and so may be of any type."""
-        text = self.number(abs(value))
+        text = self.literal(abs(value))
         plain = text.removesuffix("e0").removesuffix(".0")
         is_short = plain.replace(".", "").isdecimal() and len(plain.replace(".", "")) <= _EXACT_DIGITS
         return "-" * (value < 0) + (plain if is_short else text)

@@ -54,9 +54,8 @@ class Value:
     @property
     def sample(self) -> Vector:
         """A vector of the same kind, for asking what kind an operation gives."""
-        return self.constant or Vector(
-            self.kind if self.kind in TIMES else "number", np.ones(1), unit=self.unit
-        )
+        kind = self.kind if self.kind in TIMES else "number"
+        return self.constant or Vector(kind, np.ones(1), unit=self.unit)
 
 
 def case(*branches: tuple[str, str], otherwise: str = "") -> str:
@@ -68,20 +67,15 @@ def no_sql(what: str) -> ValueError:
     return ValueError(f"{what} has no exact SQL.")
 
 
-class Writer:
-    """Conversions between kinds, in one dialect."""
-
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect = dialect
-        self.literal = dialect.number
-        self.infinity = dialect("infinity")
+class Database(Dialect):
+    """A dialect, with the conversions between kinds."""
 
     def constant(self, vector: Vector) -> Value:
         if len(vector) != 1:
             return Value(vector.kind, "", constant=vector)
         if vector.kind in CODED:
             text = text_list(vector)[0]
-            sql = self.dialect("text", "NULL") if text is None else self.dialect.text(text)
+            sql = self("text", "NULL") if text is None else self.string(text)
             return Value("text", sql, constant=vector)
         value = float(vector.floats[0])
         if vector.kind == "logical":
@@ -90,45 +84,44 @@ class Writer:
 
     def column(self, name: str, kind: str, unit: str) -> Value:
         """A column that had this kind and unit in training."""
-        sql = self.dialect.column(name)
+        sql = self.column_name(name)
         if kind == "number":
-            return Value(kind, self.dialect("number_column", sql), may_be_nan=True)
+            return Value(kind, self("number_column", sql), may_be_nan=True)
         if kind == "logical":
-            return Value(kind, self.dialect("truth_column", sql))
+            return Value(kind, self("truth_column", sql))
         if kind == "duration":
-            seconds = Value(kind, self.dialect("duration", sql), "secs")
+            seconds = Value(kind, self("duration", sql), "secs")
             return Value(kind, self.on_scale(seconds, Vector(kind, np.ones(1), unit=unit)), unit)
         if kind in TIMES:
-            return Value(
-                kind, self.dialect(kind if kind == "date" else "instant" if unit else "clock", sql), unit
-            )
+            snippet = "date" if kind == "date" else "instant" if unit else "clock"
+            return Value(kind, self(snippet, sql), unit)
         return Value("column", sql)
 
     def raw_number(self, value: Value) -> str:
         """A double that may be NaN."""
         if value.kind == "logical":
-            return self.dialect("truth_as_double", value.sql)
+            return self("truth_as_double", value.sql)
         if value.is_text:
             raise no_sql("Text in place of a number")
         if value.kind == "column":
-            return self.dialect("number_column", value.sql)
+            return self("number_column", value.sql)
         # PostgreSQL computes with bare constants as decimals.
-        bare = value.constant is not None and self.dialect.name == "postgres"
-        return self.dialect("double", value.sql) if bare else value.sql
+        bare = value.constant is not None and self.name == "postgres"
+        return self("double", value.sql) if bare else value.sql
 
     def number(self, value: Value) -> str:
         sql = self.raw_number(value)
-        return self.dialect("without_nan", sql) if value.may_be_nan or value.kind == "column" else sql
+        return self("without_nan", sql) if value.may_be_nan or value.kind == "column" else sql
 
     def truth(self, value: Value) -> str:
         if value.kind == "column":
-            return self.dialect("truth_column", value.sql)
+            return self("truth_column", value.sql)
         return value.sql if value.kind == "logical" else f"({self.number(value)} <> 0)"
 
     def nullable(self, value: Value) -> str:
         """SQL that is NULL just where the value is missing."""
         if value.untyped:
-            return case((self.dialect("is_present", value.sql), value.sql))
+            return case((self("is_present", value.sql), value.sql))
         return self.number(value) if value.may_be_nan else value.sql
 
     def text(self, value: Value) -> str:
@@ -138,26 +131,26 @@ class Writer:
         if value.kind in CODED:
             return value.sql
         if value.kind == "column":
-            return self.dialect("padded_text", value.sql)
+            return self("padded_text", value.sql)
         if value.kind == "logical":
             return case((value.sql, "'TRUE'"), (f"NOT {value.sql}", "'FALSE'"))
         if value.kind == "datetime":
             raise no_sql("A date-time as text")
         x = self.number(value)
         if value.kind == "date":
-            fields = (self.padded(self.dialect(name, x), width) for name, width in _ISO_DATE)
+            fields = (self.padded(self(name, x), width) for name, width in _ISO_DATE)
             return "(" + " || '-' || ".join(fields) + ")"
-        whole = f"ABS({x}) < 1e15 AND {x} = {self.dialect('floor', x)}"
+        whole = f"ABS({x}) < 1e15 AND {x} = {self('floor', x)}"
         return case(
-            (whole, self.dialect("text", self.dialect("integer", x))),
+            (whole, self("text", self("integer", x))),
             (f"{x} = {self.infinity}", "'Inf'"),
             (f"{x} = -{self.infinity}", "'-Inf'"),
-            (f"{x} IS NOT NULL", self.dialect("digits", x)),
+            (f"{x} IS NOT NULL", self("digits", x)),
         )
 
     def padded(self, number: str, width: int) -> str:
         """The last digits of a whole number below 10,000, with leading zeros."""
-        digits = self.dialect("text", self.dialect("integer", f"({number} + 10000)"))
+        digits = self("text", self("integer", f"({number} + 10000)"))
         return f"SUBSTR({digits}, {6 - width})"
 
     def codes(self, value: Value) -> Value:
@@ -165,10 +158,8 @@ class Writer:
         if not value.levels:
             return value
         tests = [self.among(value, [level], value.levels) for level in value.levels]
-        return Value(
-            "number",
-            self.dialect("double", case(*zip(tests, map(str, range(1, len(tests) + 1)), strict=True))),
-        )
+        branches = [(test, str(code)) for code, test in enumerate(tests, 1)]
+        return Value("number", self("double", case(*branches)))
 
     def on_scale(self, value: Value, scale: Vector) -> str:
         """A number or time as a number that compares with the times of ``scale``."""
@@ -176,15 +167,14 @@ class Writer:
             return self.literal(float(on_scale_of(scale, value.constant)[0]))
         x = self.number(value)
         if value.kind == "duration" and value.unit != scale.unit:
-            return (
-                f"({x} * {self.literal(times.UNITS[value.unit])} / {self.literal(times.UNITS[scale.unit])})"
-            )
+            own, other = (self.literal(times.UNITS[each.unit]) for each in (value, scale))
+            return f"({x} * {own} / {other})"
         if (value.kind, scale.kind) == ("date", "datetime"):
             require_clock(scale.unit)
             return f"({x} * {times.DAY})"
         if (value.kind, scale.kind) == ("datetime", "date"):
             require_clock(value.unit)
-            return self.dialect("floor", f"({x} / {times.DAY})")
+            return self("floor", f"({x} / {times.DAY})")
         return x
 
     def among(self, value: Value, levels: Sequence[str], known: Sequence[str] = ()) -> str:
@@ -197,23 +187,22 @@ class Writer:
         if value.test:
             return value.test(levels, known)
         if value.kind in ("date", "datetime"):
-            return self.one_of(
-                value.sql, map(self.literal, on_scale_of(value.sample, texts(levels)).tolist())
-            )
+            instants = on_scale_of(value.sample, texts(levels)).tolist()
+            return self.one_of(value.sql, instants)
         if value.kind in ("number", "duration"):
             return self._among_numbers(self.number(value), levels, known)
         if value.kind == "column" and _all_numbers(tuple(known)):
-            return self._among_numbers(self.dialect("parse_double", value.sql), levels, known)
+            return self._among_numbers(self("parse_double", value.sql), levels, known)
         if value.kind != "column":
-            return self.one_of(self.text(value), map(self.dialect.text, levels))
+            return self.one_of(self.text(value), levels)
         spellings = {each for level in levels for each in _spellings(level)}.difference(known, levels)
         # A char(n) column is read with its padding only if the training levels had that too.
         is_padded = _any_padded(tuple(known or levels))
-        text = self.dialect("padded_text" if is_padded else "text", value.sql)
-        return self.one_of(text, map(self.dialect.text, [*levels, *sorted(spellings)]))
+        text = self("padded_text" if is_padded else "text", value.sql)
+        return self.one_of(text, [*levels, *sorted(spellings)])
 
-    def one_of(self, sql: str, constants: Iterable[str]) -> str:
-        listed = list(constants)
+    def one_of(self, sql: str, constants: Iterable[str | float]) -> str:
+        listed = [self.string(each) if isinstance(each, str) else self.literal(each) for each in constants]
         if len(listed) > 1:
             return f"({sql} IN ({', '.join(listed)}))"
         return f"({sql} = {listed[0]})" if listed else "FALSE"
@@ -221,8 +210,8 @@ class Writer:
     def _among_numbers(self, x: str, levels: Sequence[str], known: Sequence[str]) -> str:
         wanted = [number for level in levels if not np.isnan(number := text_number(level))]
         if not wanted or _all_whole(tuple(known or levels)):
-            return self.one_of(x, map(self.literal, wanted))
-        if self.dialect.name == "postgres":
+            return self.one_of(x, wanted)
+        if self.name == "postgres":
             wanted += [short for number in wanted for short in _as_real(number, known)]
         ranges = [" AND ".join(map(self.literal, _written_as(number))) for number in wanted]
         return case(*((f"{x} BETWEEN {ends}", "TRUE") for ends in ranges))

@@ -1,8 +1,6 @@
-"""A tree, and the frozen expressions of its predictors, as one SQL expression."""
+"""A tree as one SQL expression."""
 
-import inspect
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,113 +8,17 @@ import pandas as pd
 
 from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.common.errors import first_few, keywords, suggestion
-from pyrpart.exchange.sql.dialects_and_literals import Dialect
-from pyrpart.exchange.sql.sql_functions import CATEGORIES, DATES, MATHS, binary, unary, with_levels
-from pyrpart.exchange.sql.sql_values import Value, Writer, case, no_sql
-from pyrpart.formula import Variable
-from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import text_list
-from pyrpart.formula.columns.vector import FACTORS, Vector
-from pyrpart.formula.expressions.argument_matching import DOTS, option
-from pyrpart.formula.expressions.evaluator import BUILT_IN, NewDataEvaluator
-from pyrpart.formula.expressions.functions import FUNCTIONS
-from pyrpart.formula.expressions.syntax import Node, parse
+from pyrpart.exchange.sql.sql_functions import term_value
+from pyrpart.exchange.sql.sql_values import Database, Value, case
 from pyrpart.model.model import Model
 from pyrpart.model.predict import prediction_type, predictions_at
 from pyrpart.text.conditions import condition
 
-#: Guards repeat their argument, so deep nesting multiplies the length.
-MAX_LENGTH = 2_000_000
 #: SQLite's limits on the arguments of a function, 127, and on the columns of a query.
 _MOST_ARGUMENTS = 100
 _MOST_COLUMNS = 2000
 #: A node's splits go on lines of their own if together they have more characters than this.
 _LINE = 80
-
-_COLUMNS = (".column", ".any")
-_TRANSLATIONS = MATHS | CATEGORIES | DATES
-
-
-def _is_constant(node: Node) -> bool:
-    return not any(
-        each.name in _COLUMNS or (each.form == "name" and each.name not in BUILT_IN) for each in node.walk()
-    )
-
-
-def _constant(node: Node) -> Vector:
-    if not _is_constant(node):
-        raise no_sql(f"{node}, which depends on all the rows,")
-    return NewDataEvaluator().value(node)
-
-
-def _call(writer: Writer, node: Node) -> Value:
-    if node.name in _COLUMNS and len(node.args) == 3:
-        kind, unit = (option(_constant(arg), "") for arg in node.args[1:])
-        times.check_unit(kind, unit)
-        return writer.column(node.args[0].name, kind, unit)
-    if node.name == ".levels" and len(node.args) == 3:
-        levels = [text for text in text_list(_constant(node.args[1])) if text is not None]
-        kind = "ordered" if option(_constant(node.args[2]), False) else "factor"
-        return with_levels(
-            writer, _translate(writer, node.args[0]), {level: level for level in levels}, kind, levels
-        )
-    if node.function not in _TRANSLATIONS:
-        raise no_sql(f"{node.function}()")
-    function = FUNCTIONS[node.function]
-    translation = _TRANSLATIONS[node.function]
-    dots = []
-    arguments = dict[str, Any]()
-    for parameter, arg in function.arguments(node):
-        value = _translate(writer, arg) if parameter in function.rows else _constant(arg)
-        if function.codes and isinstance(value, Value) and value.kind in FACTORS and not value.levels:
-            raise no_sql("A factor whose levels the model does not record")
-        if parameter == DOTS:
-            dots.append(value)
-        else:
-            arguments[parameter] = value
-    arguments = function.keywords(arguments)
-    try:
-        inspect.signature(translation).bind(writer, *dots, **arguments)
-    except TypeError:
-        raise no_sql(f"{node.function}() with these arguments") from None
-    return translation(writer, *dots, **arguments)
-
-
-def _translate(writer: Writer, node: Node) -> Value:
-    if _is_constant(node):
-        return writer.constant(_constant(node))
-    if node.form == "chain":
-        value = _translate(writer, node.args[0])
-        for sign, arg in zip(node.tags, node.args[1:], strict=True):
-            value = _within_limit(binary(writer, sign, value, _translate(writer, arg)))
-        return value
-    if node.form == "call":
-        return _within_limit(_call(writer, node))
-    if node.form in ("group", "unary"):
-        inner = _translate(writer, node.args[0])
-        return inner if node.form == "group" else unary(writer, node.name, inner)
-    field = node.args[-1] if node.form == "index" else node
-    if not isinstance(name := field.name if field.form == "name" else field.value, str):
-        raise no_sql("A column picked by its position")
-    return replace(writer.column(name, "text", ""), untyped=True)
-
-
-def _within_limit(value: Value) -> Value:
-    if len(value.sql) > MAX_LENGTH:
-        raise ValueError(f"Its SQL would pass the limit of {MAX_LENGTH:,} characters.")
-    return value
-
-
-def term_value(writer: Writer, variable: Variable) -> Value:
-    """The SQL for a predictor."""
-    if not variable.expression:
-        return writer.column(variable.label, variable.kind, variable.unit)
-    try:
-        return _translate(writer, parse(variable.expression, True))
-    except ValueError as error:
-        raise ValueError(
-            f"The term {variable.label} cannot be written in SQL. {error} Compute it as a column, and refit."
-        ) from None
 
 
 class _TreeWriter:
@@ -126,71 +28,62 @@ class _TreeWriter:
     the child that would nest deeper, so nesting grows with the logarithm of the number of leaves at most.
     """
 
-    def __init__(self, fit: Model, writer: Writer) -> None:
+    def __init__(self, fit: Model, db: Database) -> None:
         self.fit = fit
         self.tree = fit.tree
-        self.writer = writer
+        self.db = db
         needed = set(fit.router.needed)
         training_x = fit.training.frame.x if fit.training else None
         self.variables = fit.recipe.to_share(needed, needed, training_x).variables
-        self.terms = {var: term_value(writer, self.variables[var]) for var in fit.router.needed}
-        self.definitions = self.name_numbers() if writer.dialect.name == "sqlite" else []
-        #: For each inner node: the child off the path, the other, the tests, and whether rows may stop.
+        self.terms = {var: term_value(db, self.variables[var]) for var in fit.router.needed}
+        self.definitions = self.name_numbers() if db.name == "sqlite" else []
+        #: For each inner node: the child off the path, the other, the tests in turn for going to the first,
+        #: and whether all of them may be NULL, which stops a row.
         self.inner_nodes: dict[int, tuple[int, int, list[str], bool]] = {}
         nesting = [0] * len(self.tree)
         for node in np.flatnonzero(~self.tree.is_leaf)[::-1].tolist():
-            left = node + 1
-            right = self.tree.right.item(node)
-            side, nested, followed = (
-                (LEFT, left, right) if nesting[left] <= nesting[right] else (RIGHT, right, left)
-            )
+            nested, followed = sorted([node + 1, self.tree.right.item(node)], key=nesting.__getitem__)
             nesting[node] = max(nesting[followed], nesting[nested] + 1)
-            self.inner_nodes[node] = (nested, followed, *self.node_tests(node, side))
+            side = LEFT if nested == node + 1 else RIGHT
+            splits, last_resort = fit.router.consulted(node)
+            tests = [self.split_test(split, side) for split in splits]
+            if last_resort:
+                tests.append("TRUE" if last_resort == side else "FALSE")
+            self.inner_nodes[node] = (nested, followed, tests, not last_resort)
 
     def name_numbers(self) -> list[str]:
         """Give each numeric predictor a name for the tree to use, and return the SQL that defines the names.
 
         Reading a number takes a whole line in SQLite, where any column may hold text.
         """
-        used = {var: self.variables[var] for var in self.terms}
-        numeric = [var for var, variable in used.items() if not variable.is_factor]
+        numeric = [var for var in self.terms if not self.variables[var].is_factor]
+        free = {self.variables[var].label.lower() for var in numeric}
         # A name hides the table's column of that name, in upper or lower case, from the other terms.
-        taken = {
-            name.lower() for variable in used.values() if variable.is_factor for name in variable.columns
-        }
-        free = {used[var].label.lower() for var in numeric} - taken
+        for var in self.terms.keys() - numeric:
+            free -= {name.lower() for name in self.variables[var].columns}
         if not len(numeric) == len(free) <= _MOST_COLUMNS:
             return []
         definitions = []
         for var in numeric:
-            name = self.writer.dialect.identifier(used[var].label)
-            definitions.append(f"{self.writer.number(self.terms[var])} AS {name}")
+            name = self.db.identifier(self.variables[var].label)
+            definitions.append(f"{self.db.number(self.terms[var])} AS {name}")
             self.terms[var] = Value("number", name)
         return definitions
 
     def split_test(self, split: int, side: int) -> str:
         """True if a split sends the row to ``side``, false for the other side, and NULL if it cannot tell."""
-        writer = self.writer
         branch = condition(self.fit, split, side)
         term = self.terms[branch.var]
         if branch.levels is not None:
             variable = self.variables[branch.var]
             known = [level for at, level in enumerate(variable.levels) if at not in variable.hidden]
             this_side, other_side = (
-                writer.among(term, [variable.levels[at] for at in levels or ()], known)
+                self.db.among(term, [variable.levels[at] for at in levels or ()], known)
                 for levels in (branch.levels, condition(self.fit, split, -side).levels)
             )
             return case((this_side, "TRUE"), (other_side, "FALSE"))
         sign, cut = ("<", branch.high) if branch.low is None else (">=", branch.low)
-        return f"{writer.number(term)} {sign} {writer.dialect.cut(float(cut or 0))}"
-
-    def node_tests(self, node: int, side: int) -> tuple[list[str], bool]:
-        """The tests for a row going to ``side``, in turn, and whether all may be NULL, which stops it."""
-        splits, last_resort = self.fit.router.consulted(node)
-        tests = [self.split_test(split, side) for split in splits]
-        if last_resort:
-            tests.append("TRUE" if last_resort == side else "FALSE")
-        return tests, not last_resort
+        return f"{self.db.number(term)} {sign} {self.db.cut(float(cut or 0))}"
 
     def expression(self, results: Sequence[str], node: int, indent: str) -> str:
         """The SQL that gives ``results[at]`` for a row that ends at position ``at``."""
@@ -209,18 +102,17 @@ class _TreeWriter:
 
     def column_sql(self, values: pd.Series) -> str:
         """The SQL for a column of predictions that has a value for each node."""
-        dialect = self.writer.dialect
         items = values.tolist()
         nodes = zip(items, self.tree.is_leaf.tolist(), self.tree.number.tolist(), strict=True)
         results = [
-            f"{_literal(dialect, item)} /* {'leaf' if is_leaf else 'node'} {number} */"
+            f"{_literal(self.db, item)} /* {'leaf' if is_leaf else 'node'} {number} */"
             for item, is_leaf, number in nodes
         ]
         sql = self.expression(results, 0, "\n")
         if self.definitions:
             return f"(SELECT {sql} FROM (SELECT\n  " + ",\n  ".join(self.definitions) + "\n))"
         # PostgreSQL would give decimals.
-        return dialect("double", sql) if dialect.name == "postgres" and isinstance(items[0], float) else sql
+        return self.db("double", sql) if self.db.name == "postgres" and isinstance(items[0], float) else sql
 
 
 def _first_known(tests: list[str], indent: str) -> str:
@@ -234,12 +126,12 @@ def _first_known(tests: list[str], indent: str) -> str:
     return f"COALESCE({indent}{(',' + indent).join(tests)})"
 
 
-def _literal(dialect: Dialect, value: Any) -> str:
+def _literal(db: Database, value: Any) -> str:
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     if isinstance(value, int):
         return str(value)
-    return dialect.number(value) if isinstance(value, float) else dialect.text(str(value))
+    return db.literal(value) if isinstance(value, float) else db.string(str(value))
 
 
 @keywords()
@@ -311,7 +203,7 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
     >>> database.close()
     """
     kind = prediction_type(fit, "class" if type is None and fit.splitter.has_classes else type)
-    writer = Writer(Dialect(dialect))
+    db = Database(dialect)
     positions = np.arange(len(fit.tree))
     values = predictions_at(fit, positions, pd.Index(positions), kind)
     if column is not None:
@@ -319,14 +211,13 @@ def to_sql(fit: Model, dialect: str = "sqlite", type: str | None = None, *, colu
             raise ValueError('column picks one of several, so it needs type="prob" or type="matrix".')
         names = values.columns.tolist()
         if column not in names:
-            raise ValueError(
-                f"column must be one of {first_few(names)}, not {column!r}.{suggestion(column, names)}"
-            )
+            near = suggestion(column, names)
+            raise ValueError(f"column must be one of {first_few(names)}, not {column!r}.{near}")
         values = values.iloc[:, names.index(column)]
-    tree_writer = _TreeWriter(fit, writer)
+    tree_writer = _TreeWriter(fit, db)
     if isinstance(values, pd.Series):
         return tree_writer.column_sql(values)
-    return ",\n".join(
-        f"{tree_writer.column_sql(each)} AS {writer.dialect.identifier(str(name))}"
-        for name, each in values.items()
-    )
+    columns = [
+        f"{tree_writer.column_sql(each)} AS {db.identifier(str(name))}" for name, each in values.items()
+    ]
+    return ",\n".join(columns)
