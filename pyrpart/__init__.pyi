@@ -38,12 +38,12 @@ from .plots.charts.plot_partition import plot_partition as plot_partition
 from .plots.charts.plotcp import plotcp as plotcp
 from .plots.charts.plotcp import rsq_rpart as rsq_rpart
 from .plots.tree.plot_party import plot_party as plot_party
-from .plots.tree.plot_rpart import plot_rpart as plot_rpart
-from .plots.tree.plot_rpart import post as post
-from .plots.tree.plot_rpart import text_rpart as text_rpart
 from .plots.tree.rpart_plot import fancy_rpart_plot as fancy_rpart_plot
+from .plots.tree.rpart_plot import plot_rpart as plot_rpart
+from .plots.tree.rpart_plot import post as post
 from .plots.tree.rpart_plot import prp as prp
 from .plots.tree.rpart_plot import rpart_plot as rpart_plot
+from .plots.tree.rpart_plot import text_rpart as text_rpart
 from .rbase.random import rnorm as rnorm
 from .rbase.random import runif as runif
 from .rbase.random import sample as sample

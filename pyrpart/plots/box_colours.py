@@ -1,23 +1,20 @@
 """The colour of each node's box, as rpart.plot chooses it. Nothing here needs a figure."""
 
 import colorsys
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.common.errors import suggestion
+from pyrpart.common.arrays import Bools, Floats
+from pyrpart.common.errors import require, suggestion
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT
-from pyrpart.rbase.colours import is_rgb, to_hex
+from pyrpart.plots.options import is_list, recycled
+from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.sums import r_quantiles
 from pyrpart.text.extra_figures import ClassFigures, classes
 
 WHITE = "#FFFFFF"
-#: The colour of the classes that are not singled out.
-NEUTRAL = "#C9CFD6"
 
 # Greens, Blues, Oranges and Reds interpolate the light end of Cynthia Brewer's ColorBrewer schemes.
 _RAMPS = {
@@ -50,58 +47,32 @@ _STRONG = {
     "Gn": "#31A354",
 }
 
-
-@dataclass(frozen=True)
-class Palette:
-    """Colours from the lowest value to the highest."""
-
-    colours: tuple[str, ...]
-    #: Shades of one hue, which every class can use whole.
-    is_ramp: bool = False
-
-    @property
-    def diverges(self) -> bool:
-        """Whether R divides it at the threshold: its first half keeps one hue, which is not the second's."""
-        half = len(self.colours) // 2
-        if len(self.colours) < 3:
-            return half == 1
-        hues = np.array([colorsys.rgb_to_hsv(*bytes.fromhex(each[1:7]))[0] for each in self.colours])
-        gap = abs(hues[:half].mean() - hues[half:].mean())
-        return bool(abs(hues[0] - hues[half - 1]) < 0.1 and gap > max(0.03, 1.5 * hues.std(ddof=1)))
-
-    def reversed(self) -> "Palette":
-        return replace(self, colours=self.colours[::-1])
+#: Colours from the lowest value to the highest.
+Palette = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Colouring:
-    """The colours of a tree."""
-
+class Colouring(NamedTuple):
     #: ``#RRGGBB`` for each node, in the order of ``fit.frame``.
     nodes: list[str]
     #: With three classes or more, the colour of each class that a node predicts, by position in the levels.
-    legend: dict[int, str] = field(default_factory=dict)
+    legend: dict[int, str]
 
 
-def _predefined() -> dict[str, Palette]:
-    def codes(text: str) -> tuple[str, ...]:
-        return tuple(f"#{code}" for code in text.split())
-
-    named = {
-        name: Palette(codes(ramp), is_ramp=True) for names, ramp in _RAMPS.items() for name in names.split()
-    }
-    halves = {name: ramp.colours[2:] for name, ramp in named.items() if len(name) == 2}
-    for low, falling in halves.items():
-        for high, rising in halves.items():
-            named[low + high] = Palette(falling[::-1] + rising)
-    named["RdYlGn"] = Palette(codes(_RED_TO_GREEN))
-    named["GnYlRd"] = named["RdYlGn"].reversed()
-    named["BlGnYl"] = Palette(codes(_BLUE_TO_YELLOW))
-    named["YlGnBl"] = Palette(codes(_BLUE_TO_YELLOW)[::-1])
-    return named
+def _codes(text: str) -> Palette:
+    return tuple(f"#{code}" for code in text.split())
 
 
-PALETTES = _predefined()
+#: Shades of one hue, which every class can use whole.
+_ONE_HUE = {name: _codes(ramp) for names, ramp in _RAMPS.items() for name in names.split()}
+_HALVES = {name: ramp[2:] for name, ramp in _ONE_HUE.items() if len(name) == 2}
+PALETTES = {
+    **_ONE_HUE,
+    **{low + high: _HALVES[low][::-1] + _HALVES[high] for low, high in product(_HALVES, repeat=2)},
+    "RdYlGn": _codes(_RED_TO_GREEN),
+    "GnYlRd": _codes(_RED_TO_GREEN)[::-1],
+    "BlGnYl": _codes(_BLUE_TO_YELLOW),
+    "YlGnBl": _codes(_BLUE_TO_YELLOW)[::-1],
+}
 
 
 def is_dark(fill: str, below: float = 70) -> bool:
@@ -115,9 +86,8 @@ def is_dark(fill: str, below: float = 70) -> bool:
 
 def tint(colour: str, strength: float) -> str:
     """A ``#RRGGBB`` mixed with white, from 0 for white to 1 for itself."""
-    return (
-        "#" + bytes(round(255 - strength * (255 - part)) for part in bytes.fromhex(colour[1:7])).hex().upper()
-    )
+    parts = (round(255 - strength * (255 - part)) for part in bytes.fromhex(colour[1:7]))
+    return "#" + bytes(parts).hex().upper()
 
 
 def ink() -> str:
@@ -134,50 +104,50 @@ def ink_on(fill: str | None) -> str:
     return WHITE if is_dark(fill) else "#000000"
 
 
-def _is_list(spec: Any) -> bool:
-    return np.iterable(spec) and not isinstance(spec, str) and not is_rgb(spec)
-
-
 def _palette(spec: Any) -> Palette:
     """A palette's name, a colour, or a list of them."""
-    if _is_list(spec):
-        parts = [_palette(each).colours for each in spec]
-        if not parts:
-            raise ValueError("box_palette is empty. Give at least one colour, or 0 for none.")
-        return Palette(sum(parts, ()))
+    if is_list(spec):
+        colours = sum(map(_palette, spec), ())
+        require(colours, "box_palette is empty. Give at least one colour, or 0 for none.")
+        return colours
     if isinstance(spec, str):
         name = spec.removeprefix("-")
         matches = [name] if name in PALETTES else [each for each in PALETTES if each.startswith(name)]
         if len(matches) == 1:
-            return PALETTES[matches[0]] if name == spec else PALETTES[matches[0]].reversed()
+            return PALETTES[matches[0]] if name == spec else PALETTES[matches[0]][::-1]
     try:
-        return Palette((to_hex(spec, "box_palette") or WHITE,), is_ramp=True)
+        return (to_hex(spec, "box_palette") or WHITE,)
     except ValueError as error:
         if hint := suggestion(spec, ["auto", *PALETTES]):
             raise ValueError(f"box_palette: {spec!r} is neither a palette nor a colour.{hint}") from error
         raise ValueError(f'{error} Give a palette such as "Blues", or a list of colours.') from None
 
 
-def _by_quantile(values: Floats, count: int) -> Ints:
-    """Which of ``count`` equally full bins each value is in."""
-    if not len(values):
-        return np.zeros(0, np.int64)
-    # R's own interpolation, since a value that lies on a bin's edge goes by the last bit.
-    return np.searchsorted(r_quantiles(values, np.arange(1.0, count, dtype=np.float64) * (1 / count)), values)
+def _automatic(spec: Any) -> int:
+    """1 for ``"auto"``, -1 for ``"-auto"``, else 0."""
+    return {"auto": 1, "-auto": -1}.get(spec.lower(), 0) if isinstance(spec, str) else 0
 
 
-def _by_value(values: Floats, palette: Palette, high: Bools | None) -> list[str]:
-    """Given which values are ``high``, each half of the palette serves one side, and a middle colour both."""
-    size = len(palette.colours)
-    known = np.isfinite(values)
-    index = np.full(len(values), size)
-    if high is None:
-        index[known] = _by_quantile(values[known], size)
-    else:
-        index[known & ~high] = _by_quantile(values[known & ~high], size - size // 2)
-        index[known & high] = size // 2 + _by_quantile(values[known & high], size - size // 2)
-    choices = (*palette.colours, WHITE)
-    return [choices[each] for each in index]
+def _diverges(palette: Palette) -> bool:
+    """Whether R divides it at the threshold: its first half keeps one hue, which is not the second's."""
+    half = len(palette) // 2
+    if len(palette) < 3:
+        return half == 1
+    hues = np.array([colorsys.rgb_to_hsv(*bytes.fromhex(each[1:7]))[0] for each in palette])
+    gap = abs(hues[:half].mean() - hues[half:].mean())
+    return bool(abs(hues[0] - hues[half - 1]) < 0.1 and gap > max(0.03, 1.5 * hues.std(ddof=1)))
+
+
+def _by_quantile(values: Floats, *sides: tuple[Bools | bool, Palette]) -> Colouring:
+    """Each side is some of the nodes and a palette, whose colours get equal numbers of them."""
+    nodes = np.full(len(values), WHITE, object)
+    for side, palette in sides:
+        known = side & np.isfinite(values)
+        if known.any():
+            # R's own interpolation, since a value that lies on a bin's edge goes by the last bit.
+            shares = np.arange(1.0, len(palette), dtype=np.float64) * (1 / len(palette))
+            nodes[known] = np.take(palette, r_quantiles(values[known], shares).searchsorted(values[known]))
+    return Colouring(nodes.tolist(), {})
 
 
 def _hues(count: int, lightness: float, contrast: float) -> list[str]:
@@ -195,11 +165,6 @@ def distinct_colours(count: int) -> list[str]:
     return [_STRONG[name] for name in ("Rd Bu" if count == 2 else _CLASS_RAMPS[count - 1]).split()]
 
 
-def bar_colours(count: int, event: int) -> list[str]:
-    """The colour of the bar of each of ``count`` classes. Of two, the event is dark and the other pale."""
-    return [ACCENT if at == event else NEUTRAL for at in range(2)] if count == 2 else distinct_colours(count)
-
-
 def round_ceiling(share: float) -> float:
     """The least end for an axis of shares that holds ``share``, and divides into four round steps.
 
@@ -209,7 +174,7 @@ def round_ceiling(share: float) -> float:
     return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.12, 0.2, 0.4, 0.6) if share <= each), 1)
 
 
-def _of_event(fit: Model, event: Any) -> Floats:
+def event_probabilities(fit: Model, event: Any) -> Floats:
     table = classes(fit, event)
     return table.probabilities[:, table.event]
 
@@ -225,35 +190,29 @@ def probability_range(fit: Model, event: Any = None) -> tuple[float, float]:
     """The axis for the event's probability. A probability tree's ends just above its highest node."""
     if not fit.splitter.predicts_probabilities:
         return 0, 1
-    return 0, round_ceiling(np.nanmax(_of_event(fit, event)))
+    return 0, round_ceiling(np.nanmax(event_probabilities(fit, event)))
 
 
-def _automatic_ramps(count: int) -> list[tuple[str, ...]]:
-    if count <= len(_CLASS_RAMPS):
-        return [PALETTES[name].colours for name in _CLASS_RAMPS[count - 1].split()]
-    shades = [_hues(count, 0.97 - 0.37 * depth, 0.16 * depth) for depth in np.linspace(0, 1, 9)]
-    return list(zip(*shades, strict=True))
-
-
-def _class_ramps(spec: Any, count: int) -> list[tuple[str, ...]]:
+def _class_ramps(spec: Any, count: int) -> list[Palette]:
     """The colours for each of ``count`` classes, from the least certain node to the most."""
     if direction := _automatic(spec):
-        return _automatic_ramps(count)[::direction]
-    if _is_list(spec):
-        ramps = [_palette(each).colours for each in spec]
-        if len(ramps) == 1:
-            return ramps * count
-        if len(ramps) < count:
+        if count <= len(_CLASS_RAMPS):
+            return [PALETTES[name] for name in _CLASS_RAMPS[count - 1].split()][::direction]
+        shades = [_hues(count, 0.97 - 0.37 * depth, 0.16 * depth) for depth in np.linspace(0, 1, 9)]
+        return list(zip(*shades, strict=True))[::direction]
+    if is_list(spec):
+        ramps = [_palette(each) for each in spec]
+        if len(ramps) != 1 and len(ramps) < count:
             raise ValueError(
                 f"box_palette has {len(ramps)} entries, but the tree predicts {count} classes. "
                 'Give a colour or palette for each, or use "auto".'
             )
-        return ramps[:count]
+        return recycled(ramps, count)
     palette = _palette(spec)
-    if palette.is_ramp:
-        return [palette.colours] * count
-    starts = [len(palette.colours) * each // count for each in range(count + 1)]
-    return [palette.colours[start : max(end, start + 1)] for start, end in pairwise(starts)]
+    if palette in _ONE_HUE.values() or palette[::-1] in _ONE_HUE.values():
+        return [palette] * count
+    starts = [len(palette) * each // count for each in range(count + 1)]
+    return [palette[start : max(end, start + 1)] for start, end in pairwise(starts)]
 
 
 def within_range(values: Floats) -> Floats:
@@ -268,29 +227,12 @@ def _by_class(table: ClassFigures, spec: Any, own_range: bool) -> Colouring:
     used = np.unique(fitted).tolist()
     ramps = dict(zip(used, _class_ramps(spec, len(used)), strict=True))
     surest = np.nan_to_num(table.probabilities).max(axis=0, initial=np.finfo(float).tiny)
-    shades = zip(
-        fitted.tolist(), within_range(certainty) if own_range else certainty / surest[fitted], strict=True
-    )
+    depth = within_range(certainty) if own_range else certainty / surest[fitted]
+    shades = zip(fitted.tolist(), depth, strict=True)
     # Counting from 1 rounds as R does.
     nodes = [ramps[level][int(shade * (len(ramps[level]) - 1) + 1) - 1] for level, shade in shades]
     legend = {level: ramp[-1] for level, ramp in ramps.items()}
     return Colouring(nodes, legend if len(set(legend.values())) > 1 else {})
-
-
-def _by_probability(probabilities: Floats, spec: Any, threshold: float | None) -> Colouring:
-    """Shades in even steps over the tree's own range. Two hues divide at the root's probability."""
-    direction = _automatic(spec)
-    palette = _palette("-" * (direction < 0) + "Blues" if direction else spec)
-    if palette.diverges or (threshold is not None and _is_list(spec)):
-        high = probabilities > (probabilities[0] if threshold is None else threshold)
-        return Colouring(_by_value(probabilities, palette, high))
-    steps = (within_range(probabilities) * (len(palette.colours) - 1)).round().astype(np.int64)
-    return Colouring([palette.colours[step] for step in steps])
-
-
-def _automatic(spec: Any) -> int:
-    """1 for ``"auto"``, -1 for ``"-auto"``, else 0."""
-    return {"auto": 1, "-auto": -1}.get(spec.lower(), 0) if isinstance(spec, str) else 0
 
 
 def class_levels(fit: Model) -> list[str]:
@@ -305,39 +247,38 @@ def node_colours(
     values: Floats | None = None,
     event: Any = None,
 ) -> Colouring:
-    """Colour the nodes by their fitted values, or by ``values``.
+    """Colour the nodes by their fitted values or, with fewer than three classes, by ``values``.
 
-    Parameters
-    ----------
-    fit : Model
-    box_palette, pal_thresh, event
-        As in `rpart_plot`.
-    values : ndarray, optional
-        A number for each node. Ignored with three classes or more.
+    The other arguments are those of `rpart_plot`.
     """
     n_classes = len(class_levels(fit))
     own_range = fit.splitter.predicts_probabilities
-    if own_range and values is None and fit.splitter.event_position(event) is not None:
-        return _by_probability(_of_event(fit, event), box_palette, pal_thresh)
-    if n_classes > 2:
+    by_probability = own_range and values is None and fit.splitter.event_position(event) is not None
+    if n_classes > 2 and not by_probability:
         return _by_class(classes(fit), box_palette, own_range)
-    if direction := _automatic(box_palette):
-        # A class that is singled out is seldom good news, so it is not given R's green.
-        hues = "Blues" if n_classes != 2 else "BuGn" if event is None else "BuOr"
-        box_palette = "-" * (direction < 0) + hues
-    palette = _palette(box_palette)
-    high = None
-    if values is None and n_classes == 2:
-        table = classes(fit, event)
-        values = table.probabilities[:, table.event]
-        if pal_thresh is None:
-            # R divides at a probability of a half, where a loss matrix may decide otherwise.
-            high = table.fitted == table.event
-    elif values is None:
-        values = fit.tree.value[:, 0]
-    diverges = palette.diverges or (pal_thresh is not None and _is_list(box_palette))
-    if high is None:
+    # A class that is singled out is seldom good news, so it is not given R's green.
+    hues = "Blues" if by_probability or n_classes != 2 else "BuGn" if event is None else "BuOr"
+    direction = _automatic(box_palette)
+    palette = PALETTES[hues][::direction] if direction else _palette(box_palette)
+    by_event = values is None and (by_probability or n_classes == 2)
+    if values is None:
+        values = event_probabilities(fit, event) if by_event else fit.tree.value[:, 0]
+
+    if not (_diverges(palette) or (pal_thresh is not None and is_list(box_palette))):
+        if not by_probability:
+            return _by_quantile(values, (True, palette))
+        steps = (within_range(values) * (len(palette) - 1)).round().astype(np.int64)
+        return Colouring([palette[step] for step in steps], {})
+    if pal_thresh is not None:
+        high = values > pal_thresh
+    elif by_probability:
+        high = values > values[0]
+    elif by_event:
+        # R divides at a probability of a half, where a loss matrix may decide otherwise.
+        high = classes(fit).fitted == classes(fit, event).event
+    else:
         known = values[np.isfinite(values)]
-        middle = 0.5 if n_classes == 2 or not len(known) else np.median(known)
-        high = values > (middle if pal_thresh is None else pal_thresh)
-    return Colouring(_by_value(values, palette, high if diverges else None))
+        high = values > (0.5 if n_classes == 2 or not len(known) else np.median(known))
+    # A middle colour serves both sides.
+    half = len(palette) // 2
+    return _by_quantile(values, (~high, palette[: len(palette) - half]), (high, palette[half:]))

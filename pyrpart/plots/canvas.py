@@ -5,7 +5,9 @@ import unicodedata
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from pyrpart.common.errors import keywords, suggestion, warn
+import numpy as np
+
+from pyrpart.common.errors import suggestion, warn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,24 +20,6 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 ACCENT = "#2171B5"
 #: The colour of what is picked out. Colour-blind readers can tell it from the other.
 WARM = "#D55E00"
-
-#: Arguments by which R's users work round collisions and clipping. Scripts may pass them, to no effect.
-R_SPACING = frozenset({"las", "mai", "mar", "mgp", "oma", "xpd"})
-_STYLE = "Style the Axes that it returns, as in ax.tick_params(labelsize=8), or set matplotlib's rcParams."
-_SIZE = "Give ax=plt.subplots(figsize=(8, 5))[1], in inches. A tree also takes figsize= itself."
-_SAVE = 'Save the figure of the Axes that it returns: ax.figure.savefig("tree.png", dpi=300).'
-#: What to write for the arguments of R's devices, and of its ``par``.
-R_DEVICES = {
-    **dict.fromkeys(("width", "height", "units"), _SIZE),
-    **dict.fromkeys(("file", "filename", "res", "dpi"), _SAVE),
-    **dict.fromkeys(("mfrow", "mfcol", "add", "new"), "Make panels with plt.subplots, and give each as ax=."),
-    **dict.fromkeys(("bty", "cex_axis", "cex_lab", "cex_sub", "col_axis", "col_lab", "col_sub"), _STYLE),
-    **dict.fromkeys(("bg", "fg", "font_main", "pch", "pointsize", "srt", "xaxt", "xlim", "yaxt"), _STYLE),
-}
-#: What to write for ``data=``, which in every verb means only the rows to fit on.
-NEW_ROWS = {"data": "Rows to send down the tree are newdata=."}
-#: Checks the keywords of a chart that is not a tree.
-chart_keywords = keywords(ignored=R_SPACING, instead=R_DEVICES)
 
 #: Fonts of Windows, macOS and Linux for the scripts of Asia, which matplotlib's own font lacks.
 _ASIAN_FONTS = (
@@ -87,16 +71,6 @@ def in_reading_order(text: str) -> str:
     return _SIGNED.sub("\u202a\\g<0>\u202c", text) if _RIGHT_TO_LEFT.search(text) else text
 
 
-def set_font(ax: "Axes", family: str | None) -> None:
-    """Set all the text of a finished chart in this font, or in the default one. Trees take ``family=``."""
-    from matplotlib.text import Text
-
-    for text in ax.findobj(Text):
-        if family or not text.get_text().isascii():
-            text.set_fontfamily(font_families(family, text.get_text()))
-            text.set_text(in_reading_order(text.get_text()))
-
-
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
     """``ax``, or the axes of a new pyplot figure of ``size`` inches. Given axes, pyplot is not touched."""
     return panels_or_new(None if ax is None else [ax], 1, size)[1][0]
@@ -104,7 +78,6 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "A
 
 def panels_or_new(axes: Any, count: int, size: tuple[float, float]) -> tuple["Figure", list["Axes"]]:
     """The figure of ``count`` given axes, or a new pyplot figure with that many in a row."""
-    import numpy as np
     from matplotlib.axes import Axes
 
     if axes is None:
@@ -142,7 +115,12 @@ def label_axes(
     ax: "Axes", xlab: str | None, ylab: str | None, main: str | None = None, family: str | None = None
 ) -> None:
     """Finish a chart: set those of the axis labels and title that are given, and the font of all its text."""
+    from matplotlib.text import Text
+
     for setter, text in ((ax.set_xlabel, xlab), (ax.set_ylabel, ylab), (ax.set_title, main)):
         if text is not None:
             setter(str(text), **LITERAL)
-    set_font(ax, family)
+    for each in ax.findobj(Text):
+        if family or not each.get_text().isascii():
+            each.set_fontfamily(font_families(family, each.get_text()))
+            each.set_text(in_reading_order(each.get_text()))

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, chart_keywords, label_axes
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
 from pyrpart.plots.charts.analysis_charts import size_for_bars
 from pyrpart.plots.lettering import folded
-from pyrpart.plots.options import Colour
+from pyrpart.plots.options import Colour, chart_keywords
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import format_number, signif
 

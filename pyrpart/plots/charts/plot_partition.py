@@ -13,10 +13,10 @@ from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.plots.box_colours import distinct_colours, rarer_class, within_range
-from pyrpart.plots.canvas import ACCENT, LITERAL, NEW_ROWS, R_DEVICES, R_SPACING, axes_or_new, label_axes
+from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
 from pyrpart.plots.charts.analysis_charts import BESIDE, literal_legend
 from pyrpart.plots.lettering import folded, shortened
-from pyrpart.plots.options import Colours, per_node
+from pyrpart.plots.options import NEW_ROWS, R_DEVICES, R_SPACING, Colours, recycled
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.conditions import Condition, path_conditions
 from pyrpart.text.extra_figures import classes
@@ -172,7 +172,7 @@ def _class_colours(
 
     table = classes(fit)
     names = [shortened(level, 24) for level in fit.recipe.response.levels]
-    given = map(per_node(distinct_colours(len(names)) if col is None else col), range(len(names)))
+    given = distinct_colours(len(names)) if col is None else recycled(col, len(names))
     # The classes are numbered from 1, which leaves 0 for a row that has none.
     colours = to_rgba_array([_GREY, *(to_hex(colour, "col") or "none" for colour in given)])
     entries: list[tuple[Any, str]] = [

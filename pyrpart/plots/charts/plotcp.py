@@ -10,8 +10,8 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import match_choice, warn
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, chart_keywords, label_axes, panels_or_new
-from pyrpart.plots.options import Colour, line_style
+from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.options import Colour, chart_keywords, line_style
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.numbers import as_character, signif
 from pyrpart.text.printouts import printcp

@@ -1,10 +1,11 @@
 """The things that a tree picture is made of, and the matplotlib artists that keep their relative size."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -21,26 +22,27 @@ from pyrpart.common.arrays import Floats
 from pyrpart.plots.canvas import in_reading_order
 from pyrpart.plots.lettering import Font, Typeface, outline, typeset
 
-#: The least length of branch that shows on either side of a label that it passes behind.
-SHOULDER = 5.0
 #: The blank space around a tree.
 MARGIN = 5.0
 
 
-@dataclass(frozen=True)
-class Pen:
-    """A line's look."""
+class Bounds(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
 
+
+class Pen(NamedTuple):
     colour: str | None = None
     style: Any = "-"
     width: float = 0.8
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A line or, if it has a fill, an area of a chart."""
+class Mark(NamedTuple):
+    """A line or, if it has a fill, an area."""
 
-    #: What it shows, such as ``"bar"`` or ``"median"``.
+    #: What it shows, such as ``"branch"``, ``"bar"`` or ``"median"``.
     role: str
     points: Floats
     pen: Pen = Pen()
@@ -77,47 +79,22 @@ class Piece:
         return replace(self, x=x, y=y)
 
     @property
-    def bounds(self) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom."""
-        return (
-            self.x - self.width / 2,
-            self.y - self.height / 2,
-            self.x + self.width / 2,
-            self.y + self.height / 2,
-        )
+    def bounds(self) -> Bounds:
+        across = self.width / 2
+        down = self.height / 2
+        return Bounds(self.x - across, self.y - down, self.x + across, self.y + down)
 
 
-@dataclass(frozen=True)
-class Stack:
-    """All that is drawn for one node, placed around the point that lines up with the rest of its row."""
-
-    pieces: list[Piece]
-    #: The height at which its branches leave.
-    fork: float = 0
-    #: The least sideways distance to its children.
-    reach: float = 0
-    #: The labels on the branch that leads here, from the top down.
-    heads: tuple[Piece, ...] = ()
-    #: How the branch that leads here is drawn.
-    pen: Pen = field(default_factory=Pen)
-    #: Whether that branch is drawn over its sibling, where the two run together.
-    highlighted: bool = False
-
-    @property
-    def top(self) -> float:
-        return min((piece.bounds[1] for piece in self.pieces), default=0)
-
-    @property
-    def bottom(self) -> float:
-        return max([self.fork, *(piece.bounds[3] + piece.shadow_offset for piece in self.pieces)])
+def text_piece(
+    role: str, text: str, font: Font, colour: str | None, pad: tuple[float, float], **look: Any
+) -> Piece:
+    """Text with a ``pad`` of space on either side, and above and below."""
+    width, height = font.measure(text)
+    return Piece(role, width + 2 * pad[0], height + 2 * pad[1], text=text, font=font, colour=colour, **look)
 
 
-@dataclass(frozen=True)
-class Line:
-    """An unbroken stretch of a branch."""
-
-    points: Floats
-    pen: Pen
+def moved(pieces: Iterable[Piece], across: float, down: float) -> list[Piece]:
+    return [piece.at(piece.x + across, piece.y + down) for piece in pieces]
 
 
 @dataclass(frozen=True)
@@ -125,32 +102,39 @@ class Scene:
     """A finished arrangement."""
 
     pieces: list[Piece]
-    lines: list[Line]
+    #: The unbroken stretches of the branches.
+    lines: list[Mark] = field(default_factory=list)
 
-    def obstacles(self) -> list[tuple[float, float, float, float]]:
+    def plus(self, pieces: list[Piece]) -> "Scene":
+        return Scene(self.pieces + pieces, self.lines) if pieces else self
+
+    def obstacles(self) -> list[Bounds]:
         """The bounds of every piece, shadow and straight segment."""
         found = []
         for piece in self.pieces:
             left, top, right, bottom = piece.bounds
-            found.append((left, top, right + piece.shadow_offset, bottom + piece.shadow_offset))
+            found.append(Bounds(left, top, right + piece.shadow_offset, bottom + piece.shadow_offset))
         for line in self.lines:
-            points = line.points.tolist()
             half = line.pen.width / 2
-            for (x0, y0), (x1, y1) in pairwise(points):
-                found.append((min(x0, x1) - half, min(y0, y1) - half, max(x0, x1) + half, max(y0, y1) + half))
+            for start, end in pairwise(line.points.tolist()):
+                (left, right), (top, bottom) = map(sorted, zip(start, end, strict=True))
+                found.append(Bounds(left - half, top - half, right + half, bottom + half))
         return found
 
     @cached_property
-    def bounds(self) -> tuple[float, float, float, float]:
-        """Left, top, right and bottom of everything."""
+    def bounds(self) -> Bounds:
         lefts, tops, rights, bottoms = zip(*self.obstacles(), strict=True)
-        return min(lefts), min(tops), max(rights), max(bottoms)
+        return Bounds(min(lefts), min(tops), max(rights), max(bottoms))
 
     @property
     def size(self) -> tuple[float, float]:
         """Width and height, with a margin."""
         left, top, right, bottom = self.bounds
         return right - left + 2 * MARGIN, bottom - top + 2 * MARGIN
+
+    def scale_within(self, room: tuple[float, float]) -> float:
+        """The points for each layout unit at which it just fits a width and a height in points."""
+        return min(room[0] / self.size[0], room[1] / self.size[1])
 
 
 #: Below this many points matplotlib cannot set text at its true size.
@@ -241,7 +225,7 @@ class Label(Text):
 class Branches(LineCollection):
     """The branches of a tree. They are drawn first, and keep every line's width in proportion to the tree."""
 
-    def __init__(self, lines: list[Line]) -> None:
+    def __init__(self, lines: list[Mark]) -> None:
         lines = [line for line in lines if line.pen.colour and line.pen.style != "none"]
         super().__init__(
             [line.points for line in lines],
@@ -310,12 +294,11 @@ def paint(ax: Axes, scene: Scene) -> Branches:
             drawing[_patch(shadow, piece.shadow, Pen(), "shadow", 0.5)] = 0
         if piece.fill or piece.border.colour:
             drawing[_patch(piece, piece.fill, piece.border, piece.role, 2)] = piece.border.width
-        top = piece.bounds[1]
-        worded = [piece] if piece.text else []
-        for each in worded + [part.at(piece.x + part.x, top + part.y) for part in piece.parts]:
+        origin = (piece.x, piece.bounds.top)
+        for each in [piece] if piece.text else moved(piece.parts, *origin):
             drawing[Label(each)] = 0
         for mark in piece.marks:
-            marks[mark.role].append(replace(mark, points=np.add(mark.points, (piece.x, top))))
+            marks[mark.role].append(mark._replace(points=mark.points + origin))
     for alike in marks.values():
         drawing[_marks(alike)] = np.array([mark.pen.width for mark in alike])
     for artist in drawing:

@@ -1,7 +1,9 @@
 """Each node's labels as measured boxes, stacked as the picture's ``type`` asks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,10 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.model.model import Model
 from pyrpart.plots.box_colours import WHITE, ink, ink_on
 from pyrpart.plots.lettering import EM, Font, wrapped
-from pyrpart.plots.options import Options, line_style, per_node, shoulder
-from pyrpart.plots.tree.artists import SHOULDER, Pen, Piece, Stack
+from pyrpart.plots.options import Options, line_style, recycled, shoulder
+from pyrpart.plots.tree.artists import Pen, Piece, text_piece
 from pyrpart.plots.tree.highlight import CasePath
-from pyrpart.plots.tree.layout import Skeleton
+from pyrpart.plots.tree.layout import SHOULDER, Stack
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.labels import Captions
 
@@ -22,6 +24,7 @@ _LINE_WIDTH = 0.8
 _RADIUS = 6
 #: How much wider the lines on a highlighted path are.
 _EMPHASIS = 1.6
+_WIDEST_BRANCH = 16.0
 
 
 @dataclass(frozen=True)
@@ -30,155 +33,217 @@ class Labels:
 
     text: Captions
     #: The colour of the node's box, or None for bare text.
-    fill: list[str | None]
+    fill: Sequence[str | None]
     #: The look of R's ``text.rpart``: ellipses for ``type`` 4, and else labels on both sides of the fork.
     classic: bool = False
     route: CasePath = field(default_factory=CasePath)
+    #: The text and colour of each line.
+    legend: Sequence[tuple[str, str | None]] = ()
     #: By position: the chart under a leaf.
     charts: dict[int, Piece] = field(default_factory=dict)
     #: The labels of those charts' common axis, placed from the top left corner of the first.
-    axis: tuple[Piece, ...] = ()
+    axis: Sequence[Piece] = ()
 
 
-class LabelMaker:
-    """Makes the pieces of one picture. ``roomy`` allows long lines of text."""
+def ends(fit: Model, max_depth: int | None) -> Bools:
+    """Whether each node is drawn without children."""
+    limit = math.inf if max_depth is None else math.floor(min(max_depth, 64))
+    return (fit.tree.depth == limit) | (fit.tree.is_leaf & (fit.tree.depth < limit))
+
+
+def leaves_under(fit: Model, node: int) -> str:
+    """What stands for the subtree of a node at ``max_depth``."""
+    return f"{(fit.tree.subtree_end(node) - node + 1) // 2:,} leaves"
+
+
+class Stacker:
+    """Makes the stacks of one picture. ``roomy`` allows long lines of text and broad shoulders."""
 
     def __init__(self, fit: Model, labels: Labels, options: Options, roomy: bool) -> None:
-        self.tree = fit.tree
+        self.fit = fit
         self.labels = labels
         self.options = options
         self.roomy = roomy
-        self._lookups: dict[str, Any] = {}
-
-    def setting(self, name: str, node: int) -> Any:
-        if name not in self._lookups:
-            self._lookups[name] = per_node(self.options.get(name))
-        return self._lookups[name](node)
+        self.is_end = ends(fit, options["max_depth"])
+        self.widths = _branch_widths(fit, options)
+        self.note_font = Font(0.8 * EM, 3, options["family"])
+        #: An option's value for each node.
+        self.each = cache(lambda name: recycled(options.get(name), len(fit.tree)))
 
     def colour(self, name: str, node: int, default: str | None = None) -> str | None:
-        given = self.setting(name, node)
+        given = self.each(name)[node]
         return default if given is None else to_hex(given, name)
 
     def pen(self, prefix: str, node: int, colour: str | None) -> Pen:
-        style = self.setting(f"{prefix}lty", node)
-        width = self.setting(f"{prefix}lwd", node)
-        return Pen(colour, line_style(style), _LINE_WIDTH * float(width))
+        """A node's border or its branch stands out if the highlighted case goes that way."""
+        style = line_style(self.each(f"{prefix}lty")[node])
+        width = _LINE_WIDTH * float(self.each(f"{prefix}lwd")[node])
+        if prefix in ("", "branch_") and node in self.labels.route.nodes:
+            return Pen(self.colour("highlight_col", node), "-", width + _EMPHASIS)
+        return Pen(colour, style, width)
 
-    def emphasised(self, pen: Pen, node: int) -> Pen:
-        """The pen for a node's border or branch, which stands out if the highlighted case goes that way."""
-        if node not in self.labels.route.nodes:
-            return pen
-        return Pen(self.colour("highlight_col", node), "-", pen.width + _EMPHASIS)
-
-    def _text(self, role: str, text: str, font: Font, pad: tuple[float, float], **look: Any) -> Piece:
-        width, height = font.measure(text)
-        return Piece(role, width + 2 * pad[0], height + 2 * pad[1], text=text, font=font, **look)
-
-    def _shadow(self, name: str, node: int) -> dict[str, Any]:
-        colour = self.colour(name, node)
-        return {"shadow": colour, "shadow_offset": 6 * self.options["shadow_offset"] if colour else 0}
-
-    def _wrap(self, text: str, usual: int) -> str:
+    def wrap(self, text: str, usual: int) -> str:
         width = self.options["wrap"]
         return wrapped(text, usual if width is None else int(width), self.options["facsep"])
 
-    def node(self, node: int, is_end: bool) -> list[Piece]:
-        """The box, then any text under it."""
-        inside, _, under = self.labels.text.node[node].partition("\n\n")
-        pieces = [self._shaped(self._box(node, inside), is_end)] if inside.strip() else []
-        if under.strip():
-            face = self.setting("under_font", node) or self.setting("font", node)
-            font = Font(EM * self.options["under_cex"], face, self.options["family"])
-            colour = self.colour("under_col", node, ink())
-            pieces.append(self._text("under", self._wrap(under, 40), font, (1.5, 1.5), colour=colour))
-        return pieces
-
-    def _box(self, node: int, text: str) -> Piece:
-        options = self.options
-        fill = self.labels.fill[node]
-        border = self.colour("border_col", node, self.colour("col", node, ink())) if fill else None
-        yspace = options["space"] if options["yspace"] is None else options["yspace"]
-        return self._text(
-            "node",
-            self._wrap(text, 18 if self.labels.charts else 32),
-            Font(EM, self.setting("font", node), options["family"]),
-            (1 + 3.5 * options["space"], 1 + 2.5 * yspace) if fill else (2, 2),
-            colour=self.colour("col", node, ink_on(fill)),
+    def label(
+        self, role: str, prefix: str, node: int, text: str, pad: tuple[float, float], fill: str | None
+    ) -> Piece:
+        """Text in a box, with the look of the options that have this prefix, as ``split_font`` has."""
+        options: Any = self.options
+        size = options[f"{prefix}cex"] if prefix else 1
+        font = Font(
+            EM * size, self.each(f"{prefix}font")[node], options.get(f"{prefix}family") or options["family"]
+        )
+        usual_border = None if role == "split" else self.colour(f"{prefix}col", node, ink())
+        border = self.colour(f"{prefix}border_col", node, usual_border)
+        shadow = self.colour(f"{prefix}shadow_col", node)
+        return text_piece(
+            role,
+            text,
+            font,
+            self.colour(f"{prefix}col", node, ink_on(fill)),
+            pad,
             fill=fill,
-            border=self.emphasised(self.pen("", node, border), node),
-            **self._shadow("shadow_col", node),
+            border=self.pen(prefix, node, border if fill else None),
+            radius=_RADIUS * options[f"{prefix}round"],
+            shadow=shadow,
+            shadow_offset=6 * options["shadow_offset"] if shadow else 0,
         )
 
-    def _shaped(self, box: Piece, is_end: bool) -> Piece:
-        if self.labels.classic and box.fill and not is_end:
+    def box(self, node: int, text: str) -> Piece:
+        options = self.options
+        labels = self.labels
+        fill = labels.fill[node]
+        is_end = self.is_end[node]
+        yspace = options["space"] if options["yspace"] is None else options["yspace"]
+        pad = (1 + 3.5 * options["space"], 1 + 2.5 * yspace) if fill else (2, 2)
+        box = self.label("node", "", node, self.wrap(text, 18 if labels.charts else 32), pad, fill)
+        if labels.classic and fill and not is_end:
             return replace(box, shape="ellipse", width=box.width * 1.35, height=box.height * 1.35)
-        roundness = self.options["leaf_round"]
-        if roundness is None or not is_end:
-            roundness = self.options["round"]
-        if self.labels.classic or (self.options["type"] == 5 and not is_end and not self.labels.charts):
-            roundness = 0
+        radius = (
+            _RADIUS * options["leaf_round"] if is_end and options["leaf_round"] is not None else box.radius
+        )
+        is_square = labels.classic or (options["type"] == 5 and not is_end and not labels.charts)
+        radius = 0 if is_square else min(radius, box.height / 2)
         # The corners' curves must clear the corners of the text.
-        radius = min(_RADIUS * roundness, box.height / 2)
         return replace(box, radius=radius, width=box.width + max(0.0, radius - _RADIUS) / 2)
 
-    def split(self, node: int, text: str, leaves: int) -> Piece | None:
-        """A condition, wrapped to suit the number of leaves under it."""
-        options = self.options
-        if not text.strip():
-            return None
-        family = options["split_family"] or options["family"]
-        border = self.colour("split_border_col", node)
-        shadow = self._shadow("split_shadow_col", node)
-        fill = self.colour("split_box_col", node) or (WHITE if border or shadow["shadow"] else None)
-        return self._text(
-            "split",
-            self._wrap(text.strip(), 36 if self.roomy else min(36, 8 + 4 * leaves)),
-            Font(EM * options["split_cex"], self.setting("split_font", node), family),
-            (4, 3) if fill else (3, 2.5),
-            colour=self.colour("split_col", node, ink_on(fill)),
-            fill=fill,
-            border=self.pen("split_", node, border),
-            radius=_RADIUS * options["split_round"],
-            **shadow,
-        )
+    def node(self, node: int) -> list[Piece]:
+        """The box, then any text under it."""
+        inside, _, under = self.labels.text.node[node].partition("\n\n")
+        pieces = [self.box(node, inside)] if inside.strip() else []
+        if under.strip():
+            face = self.each("under_font")[node] or self.each("font")[node]
+            font = Font(EM * self.options["under_cex"], face, self.options["family"])
+            colour = self.colour("under_col", node, ink())
+            pieces.append(text_piece("under", self.wrap(under, 40), font, colour, (1.5, 1.5)))
+        return pieces
 
-    def tag(self, role: str, text: str, node: int) -> Piece:
-        options = self.options
-        family = options["nn_family"] or options["family"]
-        fill = self.colour("nn_box_col", node) or WHITE
-        border = self.colour("nn_border_col", node, self.colour("nn_col", node, ink()))
-        return self._text(
-            role,
-            str(text),
-            Font(EM * options["nn_cex"], self.setting("nn_font", node), family),
-            (2.5, 1.5),
-            colour=self.colour("nn_col", node, ink_on(fill)),
-            fill=fill,
-            border=self.pen("nn_", node, border),
-            radius=_RADIUS * options["nn_round"],
-        )
+    def split(self, node: int, text: str, leaves: int) -> list[Piece]:
+        """A condition, if there is one, wrapped to suit the number of leaves under it."""
+        if not text.strip():
+            return []
+        is_framed = self.colour("split_border_col", node) or self.colour("split_shadow_col", node)
+        fill = self.colour("split_box_col", node) or (WHITE if is_framed else None)
+        text = self.wrap(text.strip(), 36 if self.roomy else min(36, 8 + 4 * leaves))
+        return [self.label("split", "split_", node, text, (4, 3) if fill else (3, 2.5), fill)]
+
+    def tag(self, role: str, node: int, text: str) -> Piece:
+        return self.label(role, "nn_", node, str(text), (2.5, 1.5), self.colour("nn_box_col", node) or WHITE)
 
     def number(self, node: int) -> list[Piece]:
-        parts = [str(self.tree.number[node])] if self.options["nn"] else []
+        parts = [str(self.fit.tree.number[node])] if self.options["nn"] else []
         if self.options["ni"]:
             parts.append(f"[{node}]")
-        return [self.tag("number", " ".join(parts), node)] if parts else []
+        return [self.tag("number", node, " ".join(parts))] if parts else []
 
-    def remark(self, node: int, text: str) -> Piece:
-        """Why the highlighted case takes a branch, or stops."""
-        colour = self.colour("highlight_col", node)
-        font = Font(0.8 * EM, 3, self.options["family"])
-        look = {"colour": colour, "fill": WHITE, "border": Pen(colour), "radius": 3}
-        return self._text("remark", self._wrap(text, 28), font, (4, 2), **look)
+    def answers(self, node: int, split: Piece) -> list[Piece]:
+        """The yes and no on either side of a split's label."""
+        options = self.options
+        if self.labels.classic or options["yesno"] < (2 if node else 1):
+            return []
+        side = (-1 if options["left"] else 1) * (-1 if options["xflip"] else 1)
+        tags = []
+        for text, direction in ((options["yes_text"], side), (options["no_text"], -side)):
+            tag = self.tag("answer", node, text)
+            tags.append(
+                tag.at(direction * ((split.width + tag.width) / 2 + 3 + split.shadow_offset), split.y)
+            )
+        return tags
 
-    def cut_mark(self, hidden: int) -> list[Piece]:
-        """What stands for the leaves below ``max_depth``."""
-        font = Font(0.8 * EM, 3, self.options["family"])
-        count = self._text("cut", f"{hidden:,} leaves", font, (1.5, 1.5), colour=ink())
-        return [Piece("cut", 16, 9, shape="triangle", fill="#BFBFBF"), count]
+    def inner(self, node: int, leaves: int) -> Stack:
+        """A node whose children are drawn."""
+        kind = self.options["type"]
+        dendrogram = self.labels.classic and kind < 3
+        number = self.number(node)
+        box = self.node(node)
+        split = [] if kind > 2 else self.split(node, self.labels.text.left[node], leaves)
+        if not split:
+            pieces = _column(number + box, len(number) if box else 0)
+            beside = pieces[len(number) :]
+            fork = pieces[0].bounds.top if dendrogram and pieces else 0
+        elif kind == 1:
+            pieces = _column(number + split + box, len(number) + bool(box))
+            beside = pieces[len(number) + 1 :]
+            fork = pieces[len(number)].bounds.bottom if dendrogram else 0
+        else:
+            pieces = _column(number + box + split, len(number))
+            beside = pieces[-1:]
+            fork = pieces[-1].y
+        answers = self.answers(node, pieces[len(number) if kind == 1 else -1]) if split else []
+        cleared = answers + (beside if self.roomy or kind != 2 else [])
+        reach = max((abs(piece.x) + piece.width / 2 + SHOULDER for piece in cleared), default=0)
+        if dendrogram:
+            # The shoulder runs between the labels, and must clear the lower one before it turns down.
+            reach /= max(shoulder(self.options), 0.4)
+        return Stack(pieces + answers, fork, reach)
 
+    def end(self, node: int) -> Stack:
+        """A leaf, or a node at ``max_depth``."""
+        number = self.number(node)
+        box = self.node(node)
+        cut = []
+        if not self.fit.tree.is_leaf[node]:
+            count = text_piece("cut", leaves_under(self.fit, node), self.note_font, ink(), (1.5, 1.5))
+            cut = [Piece("cut", 16, 9, shape="triangle", fill="#BFBFBF"), count]
+        if node in self.labels.charts:
+            # Charts line up with each other, whatever stands above them.
+            return Stack(_column([*number, *box, self.labels.charts[node], *cut], len(number) + len(box)))
+        return Stack(_column(number + box + cut, len(number) if box else 0))
 
-_WIDEST_BRANCH = 16.0
+    def lead_to(self, stack: Stack, node: int, leaves: int) -> None:
+        """Give a stack the branch that leads to it."""
+        tree = self.fit.tree
+        route = self.labels.route
+        stack.highlighted = node in route.nodes
+        colour = self.colour("branch_col", node, ink() if self.widths is None else "#BEBEBE")
+        stack.pen = self.pen("branch_", node, colour)
+        if node and self.widths is not None:
+            stack.pen = stack.pen._replace(width=self.widths[node])
+        if node and self.options["type"] >= 3:
+            side = self.labels.text.right if tree.number[node] & 1 else self.labels.text.left
+            stack.heads += self.split(node, side[tree.parent[node]], leaves)
+        for remark in filter(None, (route.reasons.get(node), route.stopped.get(node))):
+            colour = self.colour("highlight_col", node)
+            look = {"fill": WHITE, "border": Pen(colour), "radius": 3}
+            stack.heads.append(
+                text_piece("remark", self.wrap(remark, 28), self.note_font, colour, (4, 2), **look)
+            )
+
+    def stacks(self, node: int = 0) -> list[Stack]:
+        """Those of a subtree down to ``max_depth``, in the order of ``fit.frame``."""
+        tree = self.fit.tree
+        right = tree.right.item(node)
+        first, second = ([], []) if self.is_end[node] else (self.stacks(node + 1), self.stacks(right))
+        leaves = len(first + second) // 2 + 1
+        stack = self.inner(node, leaves) if first else self.end(node)
+        stack.depth = tree.depth.item(node)
+        if first:
+            stack.children = (first[0], second[0])
+            stack.gain = max(0, tree.dev[node] - tree.dev[node + 1] - tree.dev[right])
+        self.lead_to(stack, node, leaves)
+        return [stack, *first, *second]
 
 
 def _branch_widths(fit: Model, options: Options) -> Floats | None:
@@ -207,113 +272,3 @@ def _column(pieces: list[Piece], anchor: int) -> list[Piece]:
     ends = np.cumsum([piece.height + piece.shadow_offset for piece in pieces])
     centres = [end - piece.shadow_offset - piece.height / 2 for end, piece in zip(ends, pieces, strict=True)]
     return [piece.at(0, y - centres[anchor]) for piece, y in zip(pieces, centres, strict=True)]
-
-
-def _answers(maker: LabelMaker, node: int, split: Piece) -> list[Piece]:
-    """The yes and no on either side of a split's label."""
-    options = maker.options
-    if maker.labels.classic or options["yesno"] < (2 if node else 1):
-        return []
-    side = (-1 if options["left"] else 1) * (-1 if options["xflip"] else 1)
-    tags = []
-    for text, direction in ((options["yes_text"], side), (options["no_text"], -side)):
-        tag = maker.tag("answer", text, node)
-        tags.append(tag.at(direction * ((split.width + tag.width) / 2 + 3 + split.shadow_offset), split.y))
-    return tags
-
-
-def _inner(maker: LabelMaker, node: int, leaves: int) -> Stack:
-    """A node whose children are drawn."""
-    kind = maker.options["type"]
-    dendrogram = maker.labels.classic and kind < 3
-    number = maker.number(node)
-    box = maker.node(node, is_end=False)
-    split = None if kind > 2 else maker.split(node, maker.labels.text.left[node], leaves)
-    if split is None:
-        pieces = _column(number + box, len(number) if box else 0) if number or box else []
-        beside = pieces[len(number) :]
-        fork = pieces[0].bounds[1] if dendrogram and pieces else 0
-    elif kind == 1:
-        pieces = _column([*number, split, *box], len(number) + bool(box))
-        split = pieces[len(number)]
-        beside = pieces[len(number) + 1 :]
-        fork = split.bounds[3] if dendrogram else 0
-    else:
-        pieces = _column([*number, *box, split], len(number))
-        split = pieces[-1]
-        beside = pieces[-1:]
-        fork = split.y
-    answers = [] if split is None else _answers(maker, node, split)
-    cleared = answers + (beside if maker.roomy or kind != 2 else [])
-    reach = max((abs(piece.x) + piece.width / 2 + SHOULDER for piece in cleared), default=0)
-    if dendrogram:
-        # The shoulder runs between the labels, and must clear the lower one before it turns down.
-        reach /= max(shoulder(maker.options), 0.4)
-    return Stack(pieces + answers, fork, reach)
-
-
-def _end(maker: LabelMaker, node: int, hidden: int) -> Stack:
-    """A leaf, or a node whose ``hidden`` leaves are left out."""
-    number = maker.number(node)
-    box = maker.node(node, is_end=True)
-    mark = maker.cut_mark(hidden) if hidden else []
-    if node in maker.labels.charts:
-        # Charts line up with each other, whatever stands above them.
-        return Stack(_column([*number, *box, maker.labels.charts[node], *mark], len(number) + len(box)))
-    pieces = number + box + mark
-    return Stack(_column(pieces, len(number) if box else 0) if pieces else [])
-
-
-def _reached(maker: LabelMaker, stack: Stack, node: int, leaves: int, widths: Floats | None) -> Stack:
-    """The stack with the branch that leads to it."""
-    tree = maker.tree
-    text = maker.labels.text
-    route = maker.labels.route
-    pen = maker.pen("branch_", node, maker.colour("branch_col", node, ink() if widths is None else "#BEBEBE"))
-    pen = maker.emphasised(pen, node)
-    if widths is not None and node:
-        pen = replace(pen, width=widths[node])
-    heads = []
-    if node and maker.options["type"] >= 3:
-        side = text.right if tree.number[node] & 1 else text.left
-        heads.append(maker.split(node, side[tree.parent[node]], leaves))
-    if node in route.reasons:
-        heads.append(maker.remark(node, route.reasons[node]))
-    if route.stopped and node == route.nodes[-1]:
-        heads.append(maker.remark(node, route.stopped))
-    return replace(stack, pen=pen, heads=tuple(filter(None, heads)), highlighted=node in route.nodes)
-
-
-def ends(fit: Model, max_depth: int | None) -> Bools:
-    """Whether each node is drawn without children."""
-    limit = math.inf if max_depth is None else math.floor(min(max_depth, 64))
-    return (fit.tree.depth == limit) | (fit.tree.is_leaf & (fit.tree.depth < limit))
-
-
-def skeleton(fit: Model, labels: Labels, options: Options, roomy: bool) -> Skeleton:
-    """The nodes down to ``max_depth``. ``roomy`` allows long lines and broad shoulders."""
-    tree = fit.tree
-    is_end = ends(fit, options["max_depth"])
-    shown = np.flatnonzero(tree.depth <= tree.depth[is_end].max())
-    leaves = np.column_stack([tree.is_leaf, is_end]).astype(np.int64)
-    for depth in range(tree.depth.max(), 0, -1):
-        row = tree.depth == depth
-        np.add.at(leaves, tree.parent[row], leaves[row])
-
-    maker = LabelMaker(fit, labels, options, roomy)
-    widths = _branch_widths(fit, options)
-    place = {node: at for at, node in enumerate(shown.tolist())}
-    stacks = []
-    children = {}
-    gain = np.zeros(len(shown))
-    for node, at in place.items():
-        in_tree, drawn = leaves[node].tolist()
-        if is_end[node]:
-            stack = _end(maker, node, 0 if tree.is_leaf[node] else in_tree)
-        else:
-            stack = _inner(maker, node, drawn)
-            right = int(tree.right[node])
-            children[at] = (place[node + 1], place[right])
-            gain[at] = max(0, tree.dev[node] - tree.dev[node + 1] - tree.dev[right])
-        stacks.append(_reached(maker, stack, node, drawn, widths))
-    return Skeleton(stacks, children, tree.depth[shown].tolist(), gain)

@@ -22,8 +22,8 @@ class CasePath:
     nodes: tuple[int, ...] = ()
     #: By position: the case's value that took it there or, if the split could not place it, what did.
     reasons: dict[int, str] = field(default_factory=dict)
-    #: Why it stops at an inner node, if it does.
-    stopped: str = ""
+    #: The same for why it stops at an inner node, if it does.
+    stopped: dict[int, str] = field(default_factory=dict)
 
 
 def _meets(value: float, test: Condition) -> bool:
@@ -98,5 +98,5 @@ def route_of(fit: Model, options: Options, own_words: bool = False) -> CasePath:
         else:
             test = f"{name(taken.var)}{':' * (taken.levels is not None)} {exact.branch(taken)}"
             reasons[child] = f"{obstacle(parent)}:\nsurrogate {test}\n{own_value(taken.var)}"
-    stopped = "" if tree.is_leaf[nodes[-1]] else f"{obstacle(nodes[-1])}:\nstops here"
+    stopped = {} if tree.is_leaf[nodes[-1]] else {nodes[-1]: f"{obstacle(nodes[-1])}:\nstops here"}
     return CasePath(tuple(nodes), reasons, stopped)

@@ -1,15 +1,17 @@
 """Where each node goes: rows from the top down, then subtrees pushed together until they nearly touch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
 from pyrpart.common.arrays import Floats
 from pyrpart.plots.options import Options, shoulder
-from pyrpart.plots.tree.artists import SHOULDER, Line, Piece, Scene, Stack
+from pyrpart.plots.tree.artists import Mark, Pen, Piece, Scene, moved
 
+#: The least length of branch that shows on either side of a label that it passes behind.
+SHOULDER = 5.0
 #: The most horizontal strips that a subtree's outline is kept in.
 _STRIPS = 2000
 #: The line that shows between a branch's label and what is above and below it.
@@ -18,76 +20,85 @@ _STUB = 7.0
 _STEM = 3.0
 
 
-@dataclass(frozen=True)
-class Skeleton:
-    """The nodes to draw, parents before children."""
+@dataclass(eq=False)
+class Stack:
+    """All that is drawn for one node, placed around the point that lines up with the rest of its row."""
 
-    stacks: list[Stack]
-    #: The left and right child of each node that has them, parents before children.
-    children: dict[int, tuple[int, int]]
-    depth: list[int]
-    #: How much each split improves the fit.
-    gain: Floats
+    pieces: list[Piece]
+    #: The height at which its branches leave, and the least sideways distance to its children.
+    fork: float = 0
+    reach: float = 0
+    #: The left one and the right one, unless it is drawn as a leaf.
+    children: tuple["Stack", ...] = ()
+    depth: int = 0
+    #: How much its split improves the fit.
+    gain: float = 0
+    #: The branch that leads here: its labels from the top down, its look, and whether it covers its sibling.
+    heads: list[Piece] = field(default_factory=list)
+    pen: Pen = field(default_factory=Pen)
+    highlighted: bool = False
+    #: `arrange` sets its place, the height from which that branch drops straight down, and how far its
+    #: children stand to either side.
+    x: float = 0
+    y: float = 0
+    entry: float = 0
+    offset: float = 0
+
+    @property
+    def top(self) -> float:
+        return min((piece.bounds.top for piece in self.pieces), default=0)
+
+    @property
+    def bottom(self) -> float:
+        return max([self.fork, *(piece.bounds.bottom + piece.shadow_offset for piece in self.pieces)])
+
+    @property
+    def approach(self) -> float:
+        """The height that its branch's labels take."""
+        return sum(head.height + _STUB for head in self.heads)
+
+    def placed(self, x: float) -> list[Piece]:
+        pieces = moved(self.pieces, x, self.y)
+        entry = self.entry
+        for head in self.heads:
+            pieces.append(head.at(x, entry + head.height / 2))
+            entry += head.height + _STUB
+        return pieces
 
 
-@dataclass(frozen=True)
-class _Heights:
-    y: Floats
-    #: Where the branch to each node stops sloping and drops straight down.
-    entry: Floats
-
-
-def _approach(stack: Stack) -> float:
-    """The height that a node's branch labels take."""
-    return sum(head.height + _STUB for head in stack.heads)
-
-
-def _heights(tree: Skeleton, options: Options, row_gap: float) -> _Heights:
-    stacks = tree.stacks
-    count = len(tree.stacks)
-    falls = np.array([options["fallen_leaves"] and node not in tree.children for node in range(count)], bool)
-    approach = np.array([_approach(stack) for stack in stacks])
-    overhead = np.array([-stack.top for stack in stacks])
+def _set_heights(stacks: list[Stack], options: Options, row_gap: float) -> None:
+    forks = [stack for stack in stacks if stack.children]
+    fallen = {stack for stack in stacks if options["fallen_leaves"] and not stack.children}
     # A fallen leaf stands in the last row, so it needs no room in its sibling's.
-    above = approach + np.where(falls, 0, overhead)
-    below = np.array([stack.bottom for stack in stacks])
-    step = np.zeros(count)
-    for node, pair in tree.children.items():
-        step[node] = below[node] + row_gap + above[list(pair)].max()
+    above = {stack: stack.approach - (0 if stack in fallen else stack.top) for stack in stacks}
+    headroom = [max(above[child] for child in stack.children) for stack in forks]
+    steps = np.add([stack.bottom + row_gap for stack in forks], headroom)
     if options["uniform"]:
-        longest = np.zeros(max(tree.depth) + 1)
-        np.maximum.at(longest, tree.depth, step)
-        step = longest[tree.depth]
-    elif tree.children:
-        step = np.maximum(step, _in_proportion(tree, options["minbranch"], 1.5 * step.max()))
+        depths = np.array([stack.depth for stack in forks])
+        steps = np.array([steps[depths == depth].max() for depth in depths])
+    elif forks:
+        steps = np.maximum(steps, _in_proportion(forks, options["minbranch"], 1.5 * steps.max()))
 
-    y = np.zeros(count)
-    entry = np.zeros(count)
-    for node, (left, right) in tree.children.items():
-        y[left] = y[right] = y[node] + step[node]
-        entry[left] = entry[right] = y[left] - max(above[left], above[right])
-        if shoulder(options) == 1 and approach[left] + approach[right]:
-            # Square branches have no slope to make room for, so their labels hang just under the fork.
-            entry[left] = entry[right] = y[node] + below[node] + row_gap
-    y[falls] = max(y.max(), (entry + approach + overhead)[falls].max(initial=0))
-    return _Heights(y, entry)
+    for stack, step, room in zip(forks, steps.tolist(), headroom, strict=True):
+        # Square branches have no slope to make room for, so their labels hang just under the fork.
+        hangs = shoulder(options) == 1 and any(child.heads for child in stack.children)
+        for child in stack.children:
+            child.y = stack.y + step
+            child.entry = stack.y + stack.bottom + row_gap if hangs else child.y - room
+    lowest = max([stack.y for stack in stacks] + [leaf.entry + leaf.approach - leaf.top for leaf in fallen])
+    for leaf in fallen:
+        leaf.y = lowest
 
 
-def _in_proportion(tree: Skeleton, minbranch: float, usual: float) -> Floats:
+def _in_proportion(forks: list[Stack], minbranch: float, usual: float) -> Floats:
     """Branch lengths in proportion to the splits' gains, for a tree about ``usual`` high a level."""
-    gain = np.maximum(tree.gain, minbranch * tree.gain[list(tree.children)].mean())
-    total = np.zeros(len(gain))
-    for node, pair in tree.children.items():
-        total[list(pair)] = total[node] + gain[node]
-    return gain * (usual * max(tree.depth) / total.max()) if total.max() > 0 else gain
-
-
-def _placed(stack: Stack, x: float, y: float, entry: float) -> list[Piece]:
-    pieces = [piece.at(x + piece.x, y + piece.y) for piece in stack.pieces]
-    for head in stack.heads:
-        pieces.append(head.at(x, entry + head.height / 2))
-        entry += head.height + _STUB
-    return pieces
+    gains = np.array([stack.gain for stack in forks])
+    gains = np.maximum(gains, minbranch * gains.mean())
+    total = {forks[0]: 0.0}
+    for stack, gain in zip(forks, gains, strict=True):
+        total |= dict.fromkeys(stack.children, total[stack] + gain)
+    levels = max(stack.depth for stack in total)
+    return gains * (usual * levels / (max(total.values()) or 1))
 
 
 class _Outline:
@@ -110,34 +121,27 @@ class _Outline:
         np.maximum(self.right, other.right + shift, out=self.right)
 
 
-def _offsets(tree: Skeleton, heights: _Heights, options: Options, gap: float) -> Floats:
-    """How far each node's children stand to either side of it."""
-    y = heights.y
-    entry = heights.entry
-    top = min(0, tree.stacks[0].top)
-    bottom = max(y[node] + stack.bottom for node, stack in enumerate(tree.stacks))
-    offset = np.zeros(len(y))
-    outlines: dict[int, _Outline] = {}
-    for node, stack in reversed(list(enumerate(tree.stacks))):
-        outline = outlines[node] = _Outline(top, bottom)
-        for piece in _placed(stack, 0, y[node], entry[node]):
-            left, upper, right, lower = piece.bounds
-            extra = piece.shadow_offset
-            outline.cover(upper - extra, lower + extra, left - extra / 2, right + extra / 2)
-            if not options["compress"] and node not in tree.children:
-                outline.cover(upper, bottom, left, right)
-        end = y[node] if options["compress"] or node in tree.children else bottom
-        outline.cover(entry[node], end, -stack.pen.width / 2, stack.pen.width / 2)
-        if node in tree.children:
-            first, second = tree.children[node]
-            one = outlines.pop(first)
-            other = outlines.pop(second)
-            half = offset[node] = max(stack.reach, (np.max(one.right - other.left) + gap) / 2)
-            outline.absorb(one, -half)
-            outline.absorb(other, half)
-            half += max(tree.stacks[first].pen.width, tree.stacks[second].pen.width) / 2
-            outline.cover(y[node] + stack.fork, entry[first], -half, half)
-    return offset
+def _set_offsets(stack: Stack, span: tuple[float, float], compress: bool, gap: float) -> _Outline:
+    """Push a subtree together from its leaves up. ``span`` is the top and the bottom of the whole tree."""
+    outline = _Outline(*span)
+    reaches_down = not (compress or stack.children)
+    for piece in stack.placed(0):
+        left, top, right, bottom = piece.bounds
+        extra = piece.shadow_offset
+        outline.cover(top - extra, bottom + extra, left - extra / 2, right + extra / 2)
+        if reaches_down:
+            outline.cover(top, span[1], left, right)
+    outline.cover(
+        stack.entry, span[1] if reaches_down else stack.y, -stack.pen.width / 2, stack.pen.width / 2
+    )
+    if stack.children:
+        first, second = (_set_offsets(child, span, compress, gap) for child in stack.children)
+        stack.offset = max(stack.reach, (np.max(first.right - second.left) + gap) / 2)
+        outline.absorb(first, -stack.offset)
+        outline.absorb(second, stack.offset)
+        half = stack.offset + max(child.pen.width for child in stack.children) / 2
+        outline.cover(stack.y + stack.fork, stack.children[0].entry, -half, half)
+    return outline
 
 
 def _inside(start: Floats, end: Floats, piece: Piece) -> tuple[float, float]:
@@ -174,54 +178,48 @@ def _visible(points: Floats, pieces: list[Piece]) -> list[Floats]:
     return [np.array(run) for run in runs]
 
 
-def _fork_height(stack: Stack, offset: float) -> float:
-    """Where the branches part: behind the split's label or, if that is wider than the fork, under it."""
-    for piece in stack.pieces:
-        _, top, right, bottom = piece.bounds
-        if piece.role == "split" and top < stack.fork < bottom and offset < right + SHOULDER:
-            return stack.bottom + _STEM
-    return stack.fork
+def _route(stack: Stack, child: Stack, options: Options) -> Floats:
+    """The corners of the branch to a child."""
+    start = fork = stack.y + stack.fork
+    end = child.y + child.top
+    for split in (piece.bounds for piece in stack.pieces if piece.role == "split"):
+        # The branches part behind the split's label or, if that is wider than the fork, under it.
+        if split.top < stack.fork < split.bottom and stack.offset < split.right + SHOULDER:
+            fork = stack.y + stack.bottom + _STEM
+    if options["branch_type"]:
+        # A wide branch leaves from under the labels, and runs on beneath its node to hide its end.
+        start = stack.y + stack.bottom
+        fork = start + max(each.pen.width for each in stack.children) / 2 + 1
+        end = child.y
+    corner = stack.x + shoulder(options) * (child.x - stack.x)
+    return np.array(
+        [(stack.x, start), (stack.x, fork), (corner, fork), (child.x, child.entry), (child.x, end)]
+    )
 
 
-def arrange(tree: Skeleton, options: Options, gap: float, row_gap: float, spread: float = 1) -> Scene:
-    """Place a tree's pieces and branches.
+def arrange(stacks: list[Stack], options: Options, gap: float, row_gap: float, spread: float) -> Scene:
+    """Place the nodes, which come in the order of ``fit.frame``, and their branches.
 
-    Parameters
-    ----------
-    gap, row_gap
-        The least space between neighbours, and between a node and its children.
-    spread
-        Widens the distances between nodes by this factor of at least 1.
+    ``gap`` is the least space between neighbours, and ``row_gap`` between a node and its children. The
+    distances between neighbours are then widened by ``spread``, a factor of at least 1.
     """
-    heights = _heights(tree, options, row_gap)
-    offset = _offsets(tree, heights, options, gap) * spread
-    x = np.zeros(len(offset))
-    y = heights.y
-    for node, (left, right) in tree.children.items():
-        x[left] = x[node] - offset[node]
-        x[right] = x[node] + offset[node]
-    placed = [_placed(stack, x[node], y[node], heights.entry[node]) for node, stack in enumerate(tree.stacks)]
+    root = stacks[0]
+    _set_heights(stacks, options, row_gap)
+    span = (min(0, root.top), max(stack.y + stack.bottom for stack in stacks))
+    _set_offsets(root, span, options["compress"], gap)
+    for stack in stacks:
+        stack.offset *= spread
+        for child, side in zip(stack.children, (-1, 1), strict=False):
+            child.x = stack.x + side * stack.offset
+    placed = {stack: stack.placed(stack.x) for stack in stacks}
 
     flip = np.array([-1 if options["xflip"] else 1, -1 if options["yflip"] else 1])
-    lines = []
-    if not placed[0]:
-        lines.append(Line(np.array([[0, -_STUB], [0, 0]]) * flip, tree.stacks[0].pen))
-    for node, pair in tree.children.items():
-        for child in sorted(pair, key=lambda each: tree.stacks[each].highlighted):
-            stack = tree.stacks[child]
-            start = y[node] + tree.stacks[node].fork
-            fork = y[node] + _fork_height(tree.stacks[node], offset[node])
-            end = y[child] + stack.top
-            if options["branch_type"]:
-                # A wide branch leaves from under the labels, and runs on beneath its node to hide its end.
-                start = y[node] + tree.stacks[node].bottom
-                end = y[child]
-                fork = start + max(tree.stacks[each].pen.width for each in pair) / 2 + 1
-            corner = x[node] + shoulder(options) * (x[child] - x[node])
-            route = [(x[node], start), (x[node], fork), (corner, fork)]
-            route += [(x[child], heights.entry[child]), (x[child], end)]
+    lines = [] if placed[root] else [Mark("branch", np.array([[0, -_STUB], [0, 0]]) * flip, root.pen)]
+    for stack in stacks:
+        for child in sorted(stack.children, key=lambda each: each.highlighted):
             # A filled box is drawn over the line, which so meets a rounded edge too. Bare text needs a gap.
-            bare = [piece for piece in placed[node] + placed[child] if piece.fill is None]
-            lines += [Line(run * flip, stack.pen) for run in _visible(np.array(route), bare)]
-    pieces = [piece.at(piece.x * flip[0], piece.y * flip[1]) for group in placed for piece in group]
+            bare = [piece for piece in placed[stack] + placed[child] if piece.fill is None]
+            runs = _visible(_route(stack, child, options), bare)
+            lines += [Mark("branch", run * flip, child.pen) for run in runs]
+    pieces = [piece.at(piece.x * flip[0], piece.y * flip[1]) for group in placed.values() for piece in group]
     return Scene(pieces, lines)

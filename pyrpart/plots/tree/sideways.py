@@ -1,24 +1,27 @@
 """A report's tree: the root at the left and a line for each leaf, so that a portrait page holds many."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from pyrpart.model.model import Model
-from pyrpart.model.tree import Tree
 from pyrpart.plots.box_colours import WHITE, ink, ink_on, node_colours, probability_range
 from pyrpart.plots.lettering import EM, Font, folded, shortened, wrapped
-from pyrpart.plots.options import settled
-from pyrpart.plots.tree.artists import MARGIN, Line, Mark, Pen, Piece, Scene
-from pyrpart.plots.tree.boxes import ends
-from pyrpart.plots.tree.client_words import OWN_WORDING, client_words
-from pyrpart.plots.tree.drawing import check_size, figure_of_scene
-from pyrpart.plots.tree.leaf_charts import LINE_COLOUR, ClassBars, ink_on_bar, percentage
+from pyrpart.plots.options import Options, settled
+from pyrpart.plots.tree.artists import MARGIN, Mark, Pen, Piece, Scene, moved, text_piece
+from pyrpart.plots.tree.boxes import ends, leaves_under
+from pyrpart.plots.tree.drawing import options_for, show
+from pyrpart.plots.tree.own_style import (
+    LINE_COLOUR,
+    OWN_WORDING,
+    ClassBars,
+    client_words,
+    ink_on_bar,
+    percentage,
+)
 from pyrpart.text.extra_figures import classes
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 #: The options of `rpart_plot` that it takes.
 SIDEWAYS_OPTIONS = frozenset({"event", "max_depth", "family", "box_palette", "pal_thresh"})
@@ -44,104 +47,83 @@ _FORK = Pen("#4A5663", width=0.9)
 _BRANCH = Pen(LINE_COLOUR, width=1.0)
 
 
-@dataclass(frozen=True)
-class _Column:
-    heading: Piece
-    #: By the position of the leaf.
-    cells: dict[int, Piece]
-
-    @property
-    def width(self) -> float:
-        return max(each.width for each in (self.heading, *self.cells.values()))
-
-
 class _Sideways:
     """The pieces of one tree, which can be arranged at any depth and width."""
 
-    def __init__(self, fit: Model, newdata: Any, options: dict[str, Any]) -> None:
+    def __init__(self, fit: Model, newdata: Any, options: Options) -> None:
         self.fit = fit
-        self.family = options.get("family")
-        self.event = options.get("event")
-        self.words = client_words(fit, settled(OWN_WORDING), newdata)
-        self.bars = ClassBars.of(classes(fit, self.event)) if fit.splitter.has_classes else None
-        palette = options.get("box_palette", "auto")
-        self.fill = node_colours(fit, palette, options.get("pal_thresh"), event=self.event).nodes
-        if self.bars and len(self.bars.legend) > 2 and palette == "auto":
+        self.family = options["family"]
+        self.event = options["event"]
+        self.words = client_words(fit, options, newdata)
+        self.bars = ClassBars(classes(fit, self.event)) if fit.splitter.has_classes else None
+        self.fill = node_colours(fit, options["box_palette"], options["pal_thresh"], event=self.event).nodes
+        #: The name and the colour of each class, if there are more than two.
+        self.entries = self.bars.legend if self.bars and len(self.bars.legend) > 2 else []
+        if self.bars and self.entries and options["box_palette"] == "auto":
             self.fill = self.bars.fill
 
-    def text(self, role: str, text: str, size: float = 1, face: int = 1, align: str = "center") -> Piece:
-        font = Font(size * EM, face, self.family, align)
-        width, height = font.measure(text)
-        return Piece(role, width + 4, height + 1, text=text, font=font, colour=ink())
+    def text(self, role: str, text: str, size: float = 1, face: int = 1, colour: str | None = None) -> Piece:
+        return text_piece(role, text, Font(size * EM, face, self.family), colour or ink(), (2, 0.5))
 
-    def box(self, text: str, fill: str, align: str = "center") -> Piece:
-        bare = self.text("node", text, align=align)
-        padded = replace(bare, width=bare.width + 5, height=bare.height + 3)
-        return replace(padded, fill=fill, colour=ink_on(fill), border=Pen(LINE_COLOUR), radius=4)
+    def box(self, text: str, fill: str, border: Pen, align: str = "center") -> Piece:
+        font = Font(EM, 1, self.family, align)
+        return text_piece("node", text, font, ink_on(fill), (4.5, 2), fill=fill, border=border, radius=4)
 
-    def note(self, role: str, text: str, face: int = 1) -> Piece:
-        return replace(self.text(role, text, 0.85, face), colour=_MUTED)
+    def answer(self, node: int, characters: float, align: str = "center") -> Piece:
+        """The levels or the cut on the branch into a node."""
+        text = wrapped(self.words.branch[node], max(8, int(characters)), ", ")
+        font = Font(0.95 * EM, 1, self.family, align)
+        return text_piece("split", text, font, "#000000", (3, 1), fill=_PALE, radius=3)
 
-    def distribution(self, node: int, width: float) -> Piece:
+    def distribution(self, bars: ClassBars, node: int, width: float) -> Piece:
         """Every class's probability as a part of one bar, with its figure where that fits."""
-        assert self.bars is not None
-        shares = np.nan_to_num(self.bars.pooled(self.bars.table.probabilities[[node]])[0])
+        shares = np.nan_to_num(bars.pooled(bars.table.probabilities[[node]])[0])
         edges = (np.append(0, shares.cumsum()) - 0.5) * width
         marks = []
         labels = []
         for at in np.flatnonzero(shares).tolist():
-            colour = self.bars.legend[at][1]
+            colour = bars.legend[at][1]
             marks.append(_bar("bar", edges[at], edges[at + 1], colour))
-            label = replace(self.text("share", percentage(shares[at]), 0.8), colour=ink_on_bar(colour))
+            label = self.text("share", percentage(shares[at]), 0.8, colour=ink_on_bar(colour))
             if label.width - 3 <= shares[at] * width:
                 labels.append(label.at((edges[at] + edges[at + 1]) / 2, _BAR_HEIGHT / 2))
         return Piece("chart", width, _BAR_HEIGHT, marks=tuple(marks), parts=tuple(labels))
 
-    def probability(self, node: int, width: float, high: float) -> Piece:
+    def probability(self, bars: ClassBars, node: int, width: float, high: float) -> Piece:
         """The event's probability as a bar on an axis that ends at ``high``, and then as a figure."""
-        assert self.bars is not None
-        table = self.bars.table
-        share = float(np.nan_to_num(table.probabilities[node, table.event]))
+        share = float(np.nan_to_num(bars.table.probabilities[node, bars.table.event]))
         label = self.text("share", percentage(share, high))
         start = -width / 2
         track = width - self.text("share", "100%").width - 3
         marks = (
             # A track that ended short of 100% would be read as the whole.
             _bar("track", start, start + track * (high == 1), _PALE),
-            _bar("bar", start, start + track * share / high, self.bars.legend[table.event][1]),
+            _bar("bar", start, start + track * share / high, bars.legend[bars.table.event][1]),
         )
         label = label.at((width - label.width) / 2, _BAR_HEIGHT / 2)
         return Piece("chart", width, _BAR_HEIGHT, marks=marks, parts=(label,))
 
-    def columns(self, leaves: list[int]) -> list[_Column]:
-        """What is said of each leaf."""
+    def columns(self, leaves: list[int]) -> list[list[Piece]]:
+        """What is said of the leaves. Each column is a heading, and then a cell for each leaf."""
         fit = self.fit
-        boxes = {at: self.box(wrapped(self.words.value[at], 14), self.fill[at]) for at in leaves}
-        widest = max(box.width for box in boxes.values())
-        estimate = "Prediction" if self.bars else wrapped(fit.splitter.estimate_name.capitalize(), 10)
+        bars = self.bars
+        boxes = [
+            self.box(wrapped(self.words.value[at], 14), self.fill[at], Pen(LINE_COLOUR)) for at in leaves
+        ]
+        widest = max(box.width for box in boxes)
+        estimate = "Prediction" if bars else wrapped(fit.splitter.estimate_name.capitalize(), 10)
         cells = {
-            "Node": {at: self.text("number", str(fit.tree.number[at])) for at in leaves},
-            estimate: {at: replace(box, width=widest) for at, box in boxes.items()},
+            "Node": [self.text("number", str(fit.tree.number[at])) for at in leaves],
+            estimate: [replace(box, width=widest) for box in boxes],
         }
-        if self.bars and len(self.bars.legend) == 2:
-            name = shortened(self.bars.table.names[self.bars.table.event], 40)
+        if bars and len(bars.legend) == 2:
+            heading = wrapped(f"Probability of {shortened(bars.table.names[bars.table.event], 40)}", 12)
             high = probability_range(fit, self.event)[1]
-            cells[wrapped(f"Probability of {name}", 12)] = {
-                at: self.probability(at, 90, high) for at in leaves
-            }
-        elif self.bars:
-            cells["Probability of each class"] = {at: self.distribution(at, 140) for at in leaves}
-        cells["Rows"] = {at: self.text("rows", f"{fit.tree.n[at]:,}") for at in leaves}
-        return [_Column(self.note("heading", heading, 2), each) for heading, each in cells.items()]
-
-    def answer(self, node: int, characters: float, align: str = "center") -> Piece:
-        """The levels or the cut on the branch into a node."""
-        bare = self.text(
-            "split", wrapped(self.words.branch[node], max(8, int(characters)), ", "), 0.95, 1, align
-        )
-        return replace(
-            bare, width=bare.width + 2, height=bare.height + 1, fill=_PALE, colour="#000000", radius=3
-        )
+            cells[heading] = [self.probability(bars, at, 90, high) for at in leaves]
+        elif bars:
+            cells["Probability of each class"] = [self.distribution(bars, at, 140) for at in leaves]
+        cells["Rows"] = [self.text("rows", f"{fit.tree.n[at]:,}") for at in leaves]
+        return [[self.text("heading", heading, 0.85, 2, _MUTED), *each] for heading, each in cells.items()]
 
     def forks(self, inner: list[int], room: float) -> tuple[dict[int, float], dict[int, Piece]]:
         """Where each inner node's branches run, and the label on the corner of the branch into it."""
@@ -151,15 +133,15 @@ class _Sideways:
             x = {0: 0.0}
             for node, own in answers.items():
                 # A label is centred on its parent's line, and must clear the lines on both sides of that.
-                below = [
-                    answers[child].width / 2 for child in (node + 1, tree.right[node]) if child in answers
-                ]
+                below = [answers[each].width / 2 for each in (node + 1, tree.right[node]) if each in answers]
                 x[node] = x[tree.parent[node]] + max([own.width / 2 + _OVERHANG, *below]) + 5
+                answers[node] = own.at(x[tree.parent[node]], 0)
             # The last fork's leaves need some of the room for their own labels.
-            spare = room + _left_edge(tree, x, answers) - max(14, characters) * _CHARACTER
+            spare = room + _left_edge(answers) - max(14, characters) * _CHARACTER
             if max(x.values()) <= spare:
                 break
         spread = np.clip(spare / (max(x.values()) or 1), 1, 1.5)
+        answers = {node: answer.at(spread * answer.x, 0) for node, answer in answers.items()}
         return {node: spread * place for node, place in x.items()}, answers
 
     def arranged(self, depth: int, width: float, height: float) -> Scene:
@@ -169,77 +151,73 @@ class _Sideways:
         leaves = np.flatnonzero(is_end).tolist()
         inner = np.flatnonzero(~is_end & (tree.depth < depth)).tolist()
         columns = self.columns(leaves)
+        widths = [max(piece.width for piece in column) for column in columns]
         width -= 2 * MARGIN
-        room = width - sum(column.width + _COLUMN_GAP for column in columns)
+        room = width - sum(each + _COLUMN_GAP for each in widths)
         x, answers = self.forks(inner, room)
-        left = _left_edge(tree, x, answers)
+        left = _left_edge(answers)
 
         rows: dict[int, list[Piece]] = {}
         for node in inner:
             start = x[node] - _OVERHANG
-            number = self.note("number", str(tree.number[node]))
+            number = self.text("number", str(tree.number[node]), 0.85, 1, _MUTED)
             characters = min((left + width - start - number.width - 9) / _CHARACTER, 90)
-            question = self.box(folded(self.words.name[node], max(16, int(characters)), 12), WHITE, "left")
-            rows[node] = [answers[node].at(x[tree.parent[node]], 0)] if node else []
-            rows[node] += _in_a_line(start, [replace(question, border=_FORK), number])
+            name = folded(self.words.name[node], max(16, int(characters)), 12)
+            rows[node] = [answers[node]] if node else []
+            rows[node] += _in_a_line(start, [self.box(name, WHITE, _FORK, "left"), number])
         for node in leaves:
             corner = x.get(tree.parent[node], 0)
             cut = (
                 []
                 if tree.is_leaf[node]
-                else [self.note("cut", f"{_leaves_under(self.fit, node):,} leaves", 3)]
+                else [self.text("cut", leaves_under(self.fit, node), 0.85, 3, _MUTED)]
             )
             characters = (left + room - corner - sum(each.width for each in cut)) / _CHARACTER
             answer = self.answer(node, min(characters, 70), "left")
             rows[node] = _in_a_line(corner - min(_OVERHANG, answer.width / 2), [answer, *cut]) if node else []
 
-        edge = max((piece.bounds[2] for node in leaves for piece in rows[node]), default=0) + 8
+        edge = max((piece.bounds.right for node in leaves for piece in rows[node]), default=0) + 8
         # A long label may reach over the columns, but not beyond them.
-        edge = max([edge, *(rows[node][-1].bounds[2] - (width - room) for node in inner)])
+        edge = max([edge, *(rows[node][-1].bounds.right - (width - room) for node in inner)])
         headings = []
-        for column in columns:
-            middle = edge + _COLUMN_GAP + column.width / 2
-            headings.append(column.heading.at(middle, -column.heading.height / 2))
-            edge += _COLUMN_GAP + column.width
-            for node, cell in column.cells.items():
+        for (heading, *cells), column_width in zip(columns, widths, strict=True):
+            middle = edge + _COLUMN_GAP + column_width / 2
+            headings.append(heading.at(middle, -heading.height / 2))
+            edge += _COLUMN_GAP + column_width
+            for node, cell in zip(leaves, cells, strict=True):
                 rows[node].append(cell.at(edge - cell.width / 2 if cell.role == "rows" else middle, 0))
 
         # In this order each fork stands between its two subtrees.
         order = sorted(rows, key=lambda node: node if is_end[node] else tree.right[node] - 0.5)
         tight = _packed([rows[node] for node in order], is_end[order].tolist())
         legend = self.legend(left, max(edge, left + 300))
-        margins = sum(Scene(each, []).size[1] for each in (headings, legend) if each) + 2 * EM
+        margins = sum(Scene(each).size[1] for each in (headings, legend) if each) + 2 * EM
         loosening = np.clip((height - margins - tight[-1]) / len(order), 0, _LOOSEST)
         y = {node: tight[at] + at * loosening for at, node in enumerate(order)}
-        placed = {node: [piece.at(piece.x, y[node]) for piece in rows[node]] for node in sorted(rows)}
+        placed = {node: moved(rows[node], 0, y[node]) for node in sorted(rows)}
         lines = []
         for node, (answer, *rest) in list(placed.items())[1:]:
             parent = tree.parent.item(node)
-            near = answer.bounds[3] if y[node] < y[parent] else answer.bounds[1]
-            lines.append(Line(np.array([(x[parent], y[parent]), (x[parent], near)]), _BRANCH))
+            near = answer.bounds.bottom if y[node] < y[parent] else answer.bounds.top
+            lines.append([(x[parent], y[parent]), (x[parent], near)])
             last, stop = (rest[0], rest[1]) if rest[0].role == "cut" else (answer, rest[0])
-            lines.append(Line(np.array([(last.bounds[2], y[node]), (stop.bounds[0], y[node])]), _BRANCH))
+            lines.append([(last.bounds.right, y[node]), (stop.bounds.left, y[node])])
         pieces = [*headings, *(each for row in placed.values() for each in row)]
-        bottom = max(piece.bounds[3] for piece in pieces)
-        return Scene(pieces + [each.at(each.x, bottom + each.y) for each in legend], lines)
+        pieces += moved(legend, 0, max(piece.bounds.bottom for piece in pieces))
+        return Scene(pieces, [Mark("branch", np.array(line), _BRANCH) for line in lines])
 
     def legend(self, left: float, right: float) -> list[Piece]:
-        """The names of three or more classes, in lines that start just under 0."""
-        if not self.bars or len(self.bars.legend) <= 2:
-            return []
+        """The entries in lines that start just under 0."""
         x = left
         y = 1.6 * EM
         pieces = []
-        for name, colour in self.bars.legend:
-            entry = [
-                Piece("legend", 9, 9, fill=colour, radius=2),
-                self.text("legend", shortened(name, 48), 0.9),
-            ]
-            if x > left and x + 9 + entry[1].width > right:
+        for name, colour in self.entries:
+            label = self.text("legend", shortened(name, 48), 0.9)
+            if x > left and x + 9 + label.width > right:
                 x = left
                 y += 1.4 * EM
-            pieces += [each.at(each.x, y) for each in _in_a_line(x, entry)]
-            x = pieces[-1].bounds[2] + _COLUMN_GAP
+            pieces += moved(_in_a_line(x, [Piece("legend", 9, 9, fill=colour, radius=2), label]), 0, y)
+            x = pieces[-1].bounds.right + _COLUMN_GAP
         return pieces
 
 
@@ -248,12 +226,8 @@ def _bar(role: str, left: float, right: float, colour: str) -> Mark:
     return Mark(role, np.array(corners, np.float64), fill=colour)
 
 
-def _left_edge(tree: Tree, x: dict[int, float], answers: dict[int, Piece]) -> float:
-    return min([-_OVERHANG, *(x[tree.parent.item(node)] - each.width / 2 for node, each in answers.items())])
-
-
-def _leaves_under(fit: Model, node: int) -> int:
-    return (fit.tree.subtree_end(node) - node + 1) // 2
+def _left_edge(answers: dict[int, Piece]) -> float:
+    return min([-_OVERHANG, *(answer.bounds.left for answer in answers.values())])
 
 
 def _in_a_line(start: float, pieces: list[Piece]) -> list[Piece]:
@@ -268,11 +242,11 @@ def _in_a_line(start: float, pieces: list[Piece]) -> list[Piece]:
 def _packed(rows: list[list[Piece]], is_leaf: list[bool]) -> list[float]:
     """The height of each row: as far up as it goes before a piece comes too near one above it."""
     # The lowest point reached so far in each column one unit wide. The headings end at 0.
-    origin = min(piece.bounds[0] for row in rows for piece in row) - 2
-    skyline = np.zeros(int(max(piece.bounds[2] for row in rows for piece in row) - origin) + 3)
+    origin = min(piece.bounds.left for row in rows for piece in row) - 2
+    skyline = np.zeros(int(max(piece.bounds.right for row in rows for piece in row) - origin) + 3)
     heights: list[float] = []
     for row, leaf in zip(rows, is_leaf, strict=True):
-        spans = [(each.bounds[0], each.bounds[2], each.height / 2) for each in row]
+        spans = [(each.bounds.left, each.bounds.right, each.height / 2) for each in row]
         # The line between the pieces is an obstacle too, and keeps the rows in their order.
         spans.append((spans[0][0], spans[-1][1], 1 if leaf else EM / 2))
         covers = [(slice(int(low - origin) - 1, int(high - origin) + 2), half) for low, high, half in spans]
@@ -282,29 +256,30 @@ def _packed(rows: list[list[Piece]], is_leaf: list[bool]) -> list[float]:
     return heights
 
 
+def _figure(scene: Scene, scale: float) -> Figure:
+    """A figure that just holds a scene, at ``scale`` points for each layout unit. Pyplot never sees it."""
+    width, height = (each * scale for each in scene.size)
+    figure = Figure((width / 72, height / 72))
+    figure.set_layout_engine("none")
+    show(figure.add_axes((0, 0, 1, 1)), scene, scale, (width, height))
+    return figure
+
+
 def sideways_tree(
     fit: Model, page: tuple[float, float] | None, newdata: Any = None, **options: Any
-) -> tuple["Figure", int]:
+) -> tuple[Figure, int]:
     """The tree in the client's words, and how many levels of it are shown.
 
-    Parameters
-    ----------
-    fit : Model
-    page : pair of float, or None
-        The width and the height in inches that it may take. It shows as many levels as are legible there,
-        unless ``max_depth`` says how many. With None, it shows all at full size.
-    newdata : DataFrame, optional
-        Rows that the cuts must be true of, besides the training rows.
-    **options
-        Those of `rpart_plot` that are in ``SIDEWAYS_OPTIONS``.
+    It shows as many as are legible on a ``page`` of so many inches, unless ``max_depth`` says how many.
+    Without a page it shows all, at full size. The cuts are true of ``newdata`` too.
     """
-    given = settled(options)["max_depth"]
+    options = {"box_palette": "auto", **OWN_WORDING, **options}
+    given = options.get("max_depth")
+    look = settled(options) if page and given is None else options_for(fit, options)
     depth = int(min(fit.tree.depth.max(), np.inf if given is None else given))
-    if page is None or given is not None:
-        check_size(fit, settled(options))
-    tree = _Sideways(fit, newdata, options)
+    tree = _Sideways(fit, newdata, look)
     if page is None:
-        return figure_of_scene(tree.arranged(depth, _FULL_WIDTH, np.inf), _TEXT_SIZES[0] / EM), depth
+        return _figure(tree.arranged(depth, _FULL_WIDTH, np.inf), _TEXT_SIZES[0] / EM), depth
     width, height = (72 * inches for inches in page)
     while True:
         for size in _TEXT_SIZES:
@@ -313,8 +288,8 @@ def sideways_tree(
             if ends(fit, depth).sum() * _LEAST_PITCH * scale > height and not is_last:
                 continue
             scene = tree.arranged(depth, width / scale, height / scale)
-            fitting = min(width / scene.size[0], height / scene.size[1])
+            fitting = scene.scale_within((width, height))
             # Labels are wrapped by the average character, so a few may run over a little.
             if fitting >= 0.95 * scale or is_last:
-                return figure_of_scene(scene, min(scale, fitting)), depth
+                return _figure(scene, min(scale, fitting)), depth
         depth -= 1
