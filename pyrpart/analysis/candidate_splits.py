@@ -179,11 +179,10 @@ def _divisions(search: Search) -> Scored:
     chosen = sides[present] == LEFT
     members = _tried(groups.queue[: len(present)], channels, chosen)
     members = members == members[:, :1]  # The first level is always on the left.
-    sums = [
-        side @ each[: len(present)] for each in (groups.amount, groups.mass) for side in (members, ~members)
-    ]
+    amounts, masses = groups.amount[: len(present)], groups.mass[: len(present)]
+    low, high = members @ amounts, ~members @ amounts
     table = np.empty((len(members), SCORE_COLUMNS))
-    score_sums(target, sums[0], sums[1], sums[2], sums[3], centre, tally, table)
+    score_sums(target, low, high, members @ masses, ~members @ masses, centre, tally, table)
 
     gain = table[:, 0] - unsplit
     best = None
@@ -197,7 +196,9 @@ def _divisions(search: Search) -> Scored:
     return Scored(cuts, levels, gain, table[:, 1:], members @ by_level, ~members @ by_level, best)
 
 
-def _columns(fit: Model, at: int, var: int, search: Search, found: Scored) -> dict[str, Any]:
+@np.errstate(divide="ignore", invalid="ignore")
+def _columns(fit: Model, at: int, var: int, search: Search) -> dict[str, Any]:
+    found = _divisions(search) if search.variable.kind == "factor" and len(search.rows) else _cuts(search)
     count = len(found.cut)
     risk = fit.tree.dev.item(at)
     (n_left, n_right), weight, perfect = np.stack([found.left, found.right]).transpose(2, 0, 1)
@@ -207,7 +208,7 @@ def _columns(fit: Model, at: int, var: int, search: Search, found: Scored) -> di
     total_weight = weight.sum(axis=0)
     is_best = np.arange(count) == found.best
     columns = {
-        "variable": np.full(count, var),
+        "variable": np.array([search.variable.label], object).repeat(count),
         "cut": found.cut,
         "levels": np.full(count, None) if found.levels is None else np.fromiter(found.levels, object, count),
         "when": np.full(count, None),
@@ -303,22 +304,17 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     job = make_job(training.frame, fit.splitter, fit.control, fit.cost, None)
     data = job.inputs.data
     target = job.inputs.target
+    minbucket = job.inputs.settings.minbucket
     is_inside = (training.position >= at) & (training.position < fit.tree.subtree_end(at))
     tally = new_running_sums(len(is_inside), len(target.altered_prior))
     parts = []
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for var in chosen:
-            job.sort(var)
-            rows = data.order[var, : data.length[var]]
-            rows = rows[is_inside[rows]]
-            search = Search(
-                target, job.inputs.settings.minbucket, fit.variables[var], data.x[var], rows, tally
-            )
-            found = _divisions(search) if data.levels[var] and len(rows) else _cuts(search)
-            parts.append(_columns(fit, at, var, search, found))
+    for var in chosen:
+        job.sort(var)
+        rows = data.order[var, : data.length[var]]
+        search = Search(target, minbucket, fit.variables[var], data.x[var], rows[is_inside[rows]], tally)
+        parts.append(_columns(fit, at, var, search))
 
     table = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    table["variable"] = np.array([each.label for each in fit.variables], object)[table["variable"]]
     if not any(fit.variables[var].kind in TIMES for var in chosen):
         del table["when"]
     words = {each.label: fit.words_for(each.label) for each in fit.variables}

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.common.errors import first_few, require, warn
+from pyrpart.common.errors import first_few, warn
 from pyrpart.formula import ModelFrame
 from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.frame.subset_and_weights import (
@@ -191,9 +191,8 @@ def observe(fit: Model, newdata: Any, weights: Any, unseen: Unseen, feature: str
     if isinstance(newdata, Cases):
         return newdata
     if newdata is None:
-        require(
-            weights is None, "weights is for new data. The training rows keep the weights that rpart() had."
-        )
+        if weights is not None:
+            raise ValueError("weights is for new data. The training rows keep the weights that rpart() had.")
         return training_cases(fit, feature)
     frame = _outcomes(fit, newdata, weights)
     x, _ = fit.recipe.encode(newdata, fit.router.needed, unseen)

@@ -93,9 +93,8 @@ def _repeat(fit: Model, frame: ModelFrame, job: Job, n_folds: int, seed: Seed) -
     """The cp table, computed just as ``rpart`` does. Only its errors differ between repeats."""
     folds = folds_of(frame, random_labels(frame, n_folds, seed.stream()))
     with growing(job, folds, n_jobs=1) as growth:
-        return make_cp_table(
-            frame, fit.splitter, job, growth.main_tree().nodes, growth, fit.weights_are_counts
-        )
+        nodes = growth.main_tree().nodes
+        return make_cp_table(frame, fit.splitter, job, nodes, growth, fit.weights_are_counts)
 
 
 @keywords()

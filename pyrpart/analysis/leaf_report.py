@@ -163,7 +163,6 @@ def leaf_report(
     outcome = fit.splitter.axis_label or fit.response_words
     if "class" in table:
         classes = table["class"].unique()
-        outcome = (
-            f"{fit.response_words}: share of {classes[0] if len(classes) == 1 else 'the predicted class'}"
-        )
+        shown_class = classes[0] if len(classes) == 1 else "the predicted class"
+        outcome = f"{fit.response_words}: share of {shown_class}"
     return ResultTable.with_chart(table, functools.partial(plot_leaf_report, outcome=outcome))

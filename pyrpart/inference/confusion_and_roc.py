@@ -1,6 +1,5 @@
 """The arithmetic of a confusion table and of an ROC curve. Whatever has no denominator is NaN."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +31,6 @@ def exact_limits(estimate: float, size: float, level: float) -> tuple[float, flo
     return float(lower), float(upper)
 
 
-@dataclass(frozen=True, eq=False)
 class Confusion:
     """Cases, or their weight, by observed class (rows) and predicted class (columns).
 
@@ -45,39 +43,33 @@ class Confusion:
     (0.8, [0.75, 1.0])
     """
 
-    table: NDArray[Any]
+    @np.errstate(invalid="ignore", divide="ignore")
+    def __init__(self, table: NDArray[Any]) -> None:
+        self.table = table
+        self.total = float(table.sum())
+        self.observed: Floats = table.sum(axis=1, dtype=np.float64)
+        self.predicted: Floats = table.sum(axis=0, dtype=np.float64)
+        self.prevalence = self.observed / self.total
+        self.detection_prevalence = self.predicted / self.total
+
+        right = table.diagonal()
+        self.detection_rate = right / self.total
+        #: Also called recall.
+        self.sensitivity = right / self.observed
+        self.precision = right / self.predicted
+        self.f1 = 2 * self.precision * self.sensitivity / (self.precision + self.sensitivity)
+
+        self.accuracy = float(right.sum() / self.total)
+        #: The accuracy of always predicting the commonest class.
+        self.no_information_rate = float(self.prevalence.max())
+        chance = self.prevalence @ self.detection_prevalence
+        #: Cohen's: the share of the room above chance agreement that the accuracy takes up.
+        self.kappa = float((self.accuracy - chance) / (1 - chance))
 
     @classmethod
     def of(cls, observed: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None) -> Self:
         """From each case's classes, counted from 0."""
         return cls(cross_sums(observed, predicted, weights, (n_classes, n_classes)))
-
-    @property
-    def total(self) -> float:
-        return float(self.table.sum())
-
-    @property
-    def observed(self) -> Floats:
-        return self.table.sum(axis=1, dtype=np.float64)
-
-    @property
-    def predicted(self) -> Floats:
-        return self.table.sum(axis=0, dtype=np.float64)
-
-    @property
-    def accuracy(self) -> float:
-        return float(share(self.table.trace(), self.total))
-
-    @property
-    def no_information_rate(self) -> float:
-        """The accuracy of always predicting the commonest class."""
-        return float(self.prevalence.max())
-
-    @property
-    def kappa(self) -> float:
-        """Cohen's: the share of the room above chance agreement that the accuracy takes up."""
-        chance = self.prevalence @ self.detection_prevalence
-        return float(share(self.accuracy - chance, 1 - chance))
 
     def accuracy_limits(self, level: float = 0.95) -> tuple[float, float]:
         """For counts."""
@@ -105,36 +97,11 @@ class Confusion:
         return float(chdtrc(len(difference), share(difference**2, one_way + other_way).sum()))
 
     @property
-    def sensitivity(self) -> Floats:
-        """Also called recall."""
-        return share(self.table.diagonal(), self.observed)
-
-    @property
     def specificity(self) -> Floats:
         # Summed from the other classes' rows, since a difference of weights need not be exactly 0.
         others = 1.0 - np.eye(len(self.table))
         true_negatives = others * (self.observed[:, None] - self.table)
         return share(true_negatives.sum(axis=0), self.observed @ others)
-
-    @property
-    def precision(self) -> Floats:
-        return share(self.table.diagonal(), self.predicted)
-
-    @property
-    def f1(self) -> Floats:
-        return share(2 * self.precision * self.sensitivity, self.precision + self.sensitivity)
-
-    @property
-    def prevalence(self) -> Floats:
-        return share(self.observed, self.total)
-
-    @property
-    def detection_rate(self) -> Floats:
-        return share(self.table.diagonal(), self.total)
-
-    @property
-    def detection_prevalence(self) -> Floats:
-        return share(self.predicted, self.total)
 
     def predictive_values(self, prevalence: Floats) -> tuple[Floats, Floats]:
         """The chance that a positive prediction is right, and that a negative one is, by Bayes's rule."""

@@ -5,8 +5,8 @@ infinite.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -25,22 +25,19 @@ _BLOCK = 20_000
 #: R's survival package takes times, or heights of a curve, that are this close as equal.
 TOLERANCE = float(np.finfo(float).eps) ** 0.5
 
-#: From a linear predictor: the mean, its derivative, and that derivative over the variance function.
-Family = Callable[[Floats], tuple[Floats, Floats, Floats]]
+#: The logit link, or else the variance power: 0 has the identity link, and any other the log.
+Family = Literal["binomial"] | float
 
 
-def normal(linear: Floats) -> tuple[Floats, Floats, Floats]:
-    return linear, np.ones(len(linear)), np.ones(len(linear))
-
-
-def binomial(linear: Floats) -> tuple[Floats, Floats, Floats]:
-    mean = 1 / (1 + np.exp(-linear))
-    return mean, mean / (1 + np.exp(linear)), np.ones(len(linear))
-
-
-def tweedie(power: float, linear: Floats) -> tuple[Floats, Floats, Floats]:
+def _inverse_link(family: Family, linear: Floats) -> tuple[Floats, Floats | float, Floats | float]:
+    """The mean, its derivative, and that derivative over the variance function."""
+    if family == "binomial":
+        mean = 1 / (1 + np.exp(-linear))
+        return mean, mean / (1 + np.exp(linear)), 1.0
+    if family == 0:
+        return linear, 1.0, 1.0
     mean = np.exp(linear)
-    return mean, mean, mean ** (1 - power)
+    return mean, mean, mean ** (1 - family)
 
 
 def _varies(score: Floats) -> bool:
@@ -65,7 +62,7 @@ def glm_slope(
     coefficients = start
     floor = 0.0
     for _ in range(_MOST_STEPS):
-        mean, gradient, scale = family(design @ coefficients)
+        mean, gradient, scale = _inverse_link(family, design @ coefficients)
         information = design.T @ (design * (size * gradient * scale)[:, None])
         determinant = np.linalg.det(information / size.sum())
         if not determinant > floor:
@@ -241,9 +238,8 @@ def cox_slope(rows: FollowUp, score: Floats, offset: Floats) -> tuple[float, Flo
         return unknown
     score = np.where(rows.weight > 0, score, 0.0)
     floor = _VANISHED * sets.events.sum() * np.ptp(score) ** 2
-    best, has_converged = _maximise(
-        _Likelihood(sets, np.ones(1), score, offset), np.ones(1, bool), offset, floor
-    )
+    start = _Likelihood(sets, np.ones(1), score, offset)
+    best, has_converged = _maximise(start, np.ones(1, bool), offset, floor)
     if not has_converged:
         return unknown
     [residuals] = best.residuals([np.arange(len(score))])

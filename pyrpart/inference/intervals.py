@@ -19,17 +19,13 @@ from pyrpart.inference.confusion_and_roc import exact_limits, share
 LEVEL = 0.95
 
 
-def upper_tail(level: float) -> float:
-    """The probability below the upper limit of an interval."""
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
-    return (1 + level) / 2
-
-
 def normal_quantile(level: float) -> float:
+    """That of the upper limit of an interval."""
     from statistics import NormalDist
 
-    return NormalDist().inv_cdf(upper_tail(level))
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise ValueError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
+    return NormalDist().inv_cdf((1 + level) / 2)
 
 
 class Margins(NamedTuple):
@@ -219,9 +215,7 @@ NO_LIMITS = (math.nan, math.nan)
 
 
 def _t_quantile(freedom: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, upper_tail(LEVEL)))
+    return float(as_student(normal_quantile(LEVEL), freedom))
 
 
 @dataclass(frozen=True, eq=False)
@@ -267,18 +261,13 @@ class Sampling:
             return math.sqrt(parts @ (parts / np.maximum(self.weights, 1)))
         return math.sqrt(parts @ parts)
 
-    def margin(self, influence: Floats) -> float:
-        """Half the width of an interval: by the normal distribution or, with groups, by Student's t."""
-        if self.groups is None:
-            return normal_quantile(LEVEL) * self.standard_error(influence)
-        # A few large groups make most of the variance, which is then known less well than their number says.
-        return _t_quantile(max(self.effective_units - 1, 1)) * self.standard_error(influence)
-
     def limits(
         self, estimate: float, influence: Floats, least: float = -math.inf, most: float = math.inf
     ) -> Limits:
-        """Wald's limits, or none where they would claim too much."""
-        margin = self.margin(influence)
+        """Wald's limits, which with groups use Student's t, or none where they would claim too much."""
+        # A few large groups make most of the variance, which is then known less well than their number says.
+        freedom = math.inf if self.groups is None else max(self.effective_units - 1, 1)
+        margin = _t_quantile(freedom) * self.standard_error(influence)
         if self.n_rows < _FEWEST_ROWS or not margin > _NO_WIDTH * abs(estimate):
             return NO_LIMITS
         lower, upper = np.clip([estimate - margin, estimate + margin], least, most).tolist()

@@ -91,20 +91,18 @@ class Evaluation(Result):
 
     def __getitem__(self, name: str) -> float:
         if name not in self.metrics.index:
-            raise KeyError(self._no_such(name))
+            known = self.table.index
+            hint = suggestion(name, self.metrics.index)
+            raise KeyError(f"There is no metric {name!r} among {first_few(known, len(known))}.{hint}")
         return float(self.metrics[name])
 
     def __getattr__(self, name: str) -> float:
         if "metrics" not in vars(self):  # As while unpickling.
             raise AttributeError(name)
-        if name not in self.metrics.index:
-            raise AttributeError(self._no_such(name))
-        return self[name]
-
-    def _no_such(self, name: str) -> str:
-        known = self.table.index
-        hint = suggestion(name, self.metrics.index)
-        return f"There is no metric {name!r} among {first_few(known, len(known))}.{hint}"
+        try:
+            return self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """ROC curves for classes, and otherwise each leaf's observed outcome against its prediction."""

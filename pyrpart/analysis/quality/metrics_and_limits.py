@@ -16,7 +16,7 @@ from pyrpart.analysis.quality.held_out import ScoredCases, split_by
 from pyrpart.common.arrays import Bools, Floats
 from pyrpart.inference.concordance import survival_pairs, weight_below
 from pyrpart.inference.confusion_and_roc import Confusion, cross_sums, share
-from pyrpart.inference.glm_and_cox import Family, FollowUp, binomial, cox_slope, glm_slope, normal, tweedie
+from pyrpart.inference.glm_and_cox import Family, FollowUp, cox_slope, glm_slope
 from pyrpart.inference.intervals import NO_LIMITS, Limits
 from pyrpart.methods.base import times_offset
 from pyrpart.methods.priors_and_losses import Classes, true_classes
@@ -50,13 +50,11 @@ class ClassTotals:
         self.classes = classes
         self.scored = scored
         cases = scored.cases
-        n_classes = len(classes.labels)
-        #: Each case's class, and each node's, from 0.
+        #: Each case's class, each node's, and that of each case's node, from 0.
         self.truth = true_classes(cases.frame)
         self.decision = scored.value[:, 0].astype(np.int64) - 1
-        self.confusion = Confusion.of(
-            self.truth, self.decision[cases.position], n_classes, cases.frame.weights
-        )
+        self.predicted = self.decision[cases.position]
+        self.confusion = Confusion.of(self.truth, self.predicted, len(classes.labels), cases.frame.weights)
         self.chances = classes.all_probabilities(scored.value)
         #: The weight of the cases of the class, and of those of the other classes.
         self.positive = cross_sums(cases.position, self.truth, cases.frame.weights, self.chances.shape)
@@ -90,7 +88,7 @@ def _class_metrics(totals: ClassTotals) -> dict[str, Measured]:
     confusion = totals.confusion
     event = scored.event
     sampling = scored.cases.sampling
-    predicted = totals.decision[scored.cases.position]
+    predicted = totals.predicted
     metrics: dict[str, Measured] = {
         "accuracy": (confusion.accuracy, lambda: sampling.share_limits(predicted == truth)),
         "balanced_accuracy": _mean_of_known(confusion.sensitivity),
@@ -147,7 +145,7 @@ def _logistic_slope(scored: ScoredCases, chance: Floats, is_event: Bools) -> Mea
     least = 0.5 / (scored.size + 1)
     chance = np.select([chance == 0, chance == 1], [least, 1 - least], chance)
     log_odds = np.log(chance / (1 - chance))
-    return _glm_slope(scored, binomial, log_odds, is_event.astype(np.float64), 1.0)
+    return _glm_slope(scored, "binomial", log_odds, is_event.astype(np.float64), 1.0)
 
 
 # Numbers, rates and survival
@@ -182,7 +180,7 @@ def _calibration_slope(scored: ScoredCases) -> Measured:
         outcome = method.response(cases.frame) - prediction[0]
         # The solver's steps and its test of convergence are for numbers of about 1.
         unit = max(np.abs(linear).max(), np.abs(outcome).max()) or 1.0
-        return _glm_slope(scored, normal, linear / unit, outcome / unit, 1.0)
+        return _glm_slope(scored, 0, linear / unit, outcome / unit, 1.0)
     with np.errstate(divide="ignore"):
         linear = np.log(prediction)
     if method.is_survival:
@@ -191,8 +189,7 @@ def _calibration_slope(scored: ScoredCases) -> Measured:
         slope, influence = cox_slope(FollowUp.of(cases.frame.response.values, cases.weights), score, offset)
         return slope, lambda: cases.sampling.limits(slope, influence)
     amount, exposure = method.outcomes(cases.frame)
-    family = functools.partial(tweedie, method.power)
-    return _glm_slope(scored, family, linear, amount / exposure, method.precisions(exposure))
+    return _glm_slope(scored, method.power, linear, amount / exposure, method.precisions(exposure))
 
 
 def _concordance(scored: ScoredCases) -> Measured:
