@@ -184,12 +184,10 @@ def _read_prevalence(given: Any, classes: Sequence[str], positive: int) -> Float
     if isinstance(given, Mapping | pd.Series):
         by_name = {value_text(name): share for name, share in given.items()}
         shares = np.array([by_name.get(name, np.nan) for name in classes], np.float64)
-    else:
-        require(
-            len(classes) == 2 and np.ndim(given) == 0,
-            "prevalence must be a dict by class or, with two classes, the positive one's share.",
-        )
+    elif len(classes) == 2 and np.ndim(given) == 0:
         shares = np.where(np.arange(2) == positive, float(given), 1 - float(given))
+    else:
+        raise ValueError("prevalence must be a dict by class or, with two classes, the positive one's share.")
     require(((shares >= 0) & (shares <= 1)).all(), "prevalence must give each class a share from 0 to 1.")
     return shares
 
@@ -311,10 +309,9 @@ def confusion_matrix(
     require(confusion.total > 0, "No row has both a predicted and an observed class.")
 
     chosen = classes[0] if positive is None else value_text(positive)
-    require(
-        chosen in classes,
-        f"positive must be one of {first_few(classes)}, not {positive!r}.{suggestion(chosen, classes)}",
-    )
+    if chosen not in classes:
+        near = suggestion(chosen, classes)
+        raise ValueError(f"positive must be one of {first_few(classes)}, not {positive!r}.{near}")
     at = classes.index(chosen)
     shares = confusion.prevalence if prevalence is None else _read_prevalence(prevalence, classes, at)
     by_class = _by_class(confusion, shares, classes)

@@ -50,6 +50,7 @@ class Design:
     control: Control = DEFAULT
     parms: Any = None
     cost: Floats | None = None
+    n_jobs: int | None = None
 
     def prepared(self, training: ModelFrame, *others: ModelFrame) -> list[ModelFrame]:
         """Frames after the steps, which are learnt from the first. Their recipe does the same to new data."""
@@ -68,7 +69,7 @@ class Design:
         recipe = replace(training.recipe, variables=tuple(map(_scaled, variables, centres, spreads)))
         return [replace(each, recipe=recipe, x=(each.x - centres) / spreads) for each in (training, *others)]
 
-    def grow(self, frame: ModelFrame, cp: float, n_jobs: int | None) -> Rpart:
+    def grow(self, frame: ModelFrame, cp: float = 0.0) -> Rpart:
         # rpart drops the rows that have no predictor. Its printout counts them, but not those train dropped.
         empty = np.isnan(frame.x).all(axis=0)
         kept = frame.take(np.flatnonzero(~empty)) if empty.any() else frame
@@ -76,7 +77,7 @@ class Design:
         method, kept = choose_method(kept, None, self.parms)
         control = replace(self.control, cp=cp, xval=0)
         cost = np.ones(len(frame.x)) if self.cost is None else self.cost
-        return grow_model(Rpart, kept, method, control, cost, n_jobs=n_jobs, progress=False)
+        return grow_model(Rpart, kept, method, control, cost, n_jobs=self.n_jobs, progress=False)
 
     def for_scoring(self) -> "Design":
         """The same, less the splits that no prediction consults."""
@@ -137,11 +138,8 @@ def _expanded(raw: Sequence[Variable], terms: _Terms, intercept: bool) -> list[V
 def _dummies(frame: ModelFrame, terms: _Terms, intercept: bool) -> list[Variable]:
     """The columns of the model matrix. R gives one even to a level that no row has, which may be private."""
     raw = frame.recipe.variables
-    dummies = _expanded(raw, terms, intercept)
     hidden = list(map(Variable.hiding_unused, raw, frame.x))
-    if not any(each.hidden for each in hidden):
-        return dummies
-    pairs = zip(dummies, _expanded(hidden, terms, intercept), strict=True)
+    pairs = zip(_expanded(raw, terms, intercept), _expanded(hidden, terms, intercept), strict=True)
     return [each if each == other else replace(each, shareable=other) for each, other in pairs]
 
 

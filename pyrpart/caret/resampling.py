@@ -1,8 +1,9 @@
 """caret's ``trainControl``: the resamples that it describes, and scoring each cp of the grid on them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -200,9 +201,8 @@ def train_control(
     require(number > 1 or "cv" not in method, "Cross-validation needs a number of 2 or more folds.")
     require(0 < draws.check_share(p) < 1, f"p must leave rows both to grow on and to score, and it is {p}.")
     require(callable(summary_function), "summary_function must be a function, such as two_class_summary.")
-    require(
-        class_probs or summary_function is not two_class_summary, "two_class_summary needs class_probs=True."
-    )
+    if summary_function is two_class_summary and not class_probs:
+        raise ValueError("two_class_summary needs class_probs=True.")
     selection = match_choice("selection_function", selection_function, ("best", "oneSE", "tolerance"))
     require(
         (method, selection) != ("LOOCV", "oneSE"),
@@ -213,10 +213,8 @@ def train_control(
     index = _by_name(index)
     index_out = _by_name(index_out)
     require(index is None or method != "none", 'index lists resamples, and method="none" has none.')
-    require(
-        index_out is None or len(index_out) == len(index or ()),
-        "index_out needs an index of the same length.",
-    )
+    if index_out is not None and len(index_out) != len(index or ()):
+        raise ValueError("index_out needs an index of the same length.")
     return TrainControl(
         method,
         number,
@@ -264,52 +262,43 @@ def _predictions(fit: Rpart, observed: Floats, positions: Ints, class_probs: boo
     return Predictions(observed.astype(np.int64) - 1, predicted.astype(np.int64) - 1, classes.labels, chances)
 
 
-def held_out_predictions(
-    design: Design,
-    plan: TrainControl,
-    grid: Floats,
-    resamples: Resamples,
-    seeds: list[int],
-    n_jobs: int | None,
-) -> Iterator[_HeldOut]:
-    """Each resample's predictions, in order. ``grid`` ascends, and ``seeds`` has one for each resample."""
+def _predict_held_out(design: Design, plan: TrainControl, grid: Floats, task: tuple[Any, int]) -> _HeldOut:
+    """The ``task`` is one of the resamples, and its seed."""
     frame = design.frame
-    lean = design.for_scoring()
-
-    def predict(task: tuple[Any, int]) -> _HeldOut:
-        (training, rows), seed = task
-        training = other_rows(rows, len(frame.index)) if training is None else training
-        rows = other_rows(training, len(frame.index)) if rows is None else rows
-        sampled = balanced(frame.take(training), plan.sampling, stream_for(seed))
-        grown_on, scored = design.prepared(sampled, frame.take(rows))
-        fit = lean.grow(grown_on, float(grid[0]), n_jobs=1)
-        ends = fit.router.positions(scored.x[fit.router.needed])
-        stops = _stopping_nodes(fit.tree, grid)
-        by_cp = [_predictions(fit, scored.response.values, stop[ends], plan.class_probs) for stop in stops]
-        return _HeldOut(len(training), rows, by_cp)
-
-    tasks = list(zip(resamples.values(), seeds, strict=True))
-    seconds = _SECONDS_PER_VALUE * frame.x.size * len(tasks)
-    return iterate_tasks(predict, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)
+    (training, rows), seed = task
+    training = other_rows(rows, len(frame.index)) if training is None else training
+    rows = other_rows(training, len(frame.index)) if rows is None else rows
+    sampled = balanced(frame.take(training), plan.sampling, stream_for(seed))
+    grown_on, scored = design.prepared(sampled, frame.take(rows))
+    fit = design.grow(grown_on, float(grid[0]))
+    ends = fit.router.positions(scored.x[fit.router.needed])
+    stops = _stopping_nodes(fit.tree, grid)
+    by_cp = [_predictions(fit, scored.response.values, stop[ends], plan.class_probs) for stop in stops]
+    return _HeldOut(len(training), rows, by_cp)
 
 
 class ResampleScores:
-    """What is kept of the resamples. Their predictions are dropped once scored, unless they are wanted."""
+    """The scores of an ascending ``grid``. Predictions are dropped once scored, unless they are wanted."""
 
     def __init__(
-        self, names: list[str], held_out: Iterable[_HeldOut], grid: Floats, plan: TrainControl
+        self, design: Design, plan: TrainControl, grid: Floats, resamples: Resamples, seeds: list[int]
     ) -> None:
-        score = scorer(plan.summary_function)
-        self.names = names
+        self.plan = plan
         self.grid = grid
+        self.names = list(resamples)
         #: A single row has no kappa or R squared, so rows that are left out one by one are scored together.
         self.is_pooled = plan.method == "LOOCV"
         self.sizes: list[int] = []
         self.kept: list[_HeldOut] = []
         #: For classes: all the held-out rows by cp, observed class and predicted class.
         self.counts: Any = 0
+        predict = partial(_predict_held_out, replace(design.for_scoring(), n_jobs=1), plan, grid)
+        tasks = list(zip(resamples.values(), seeds, strict=True))
+        seconds = _SECONDS_PER_VALUE * design.frame.x.size * len(tasks)
+        held_out = iterate_tasks(predict, tasks, seconds=seconds, n_jobs=design.n_jobs, shared_memory=True)
+        score = scorer(plan.summary_function)
         scores: list[Scores] = []
-        for name, resample in zip(names, held_out, strict=True):
+        for name, resample in zip(self.names, held_out, strict=True):
             if plan.verbose_iter:
                 print(f"Scored {name}")
             self.sizes.append(resample.n_training)
@@ -323,6 +312,7 @@ class ResampleScores:
             scores = [score(self._pooled(at)) for at in range(len(grid))]
         #: A row for each resample and, within it, each cp.
         self.scores = pd.DataFrame(scores)
+        self.results = self._results()
 
     def _pooled(self, at: int) -> Predictions:
         """The predictions of all the resamples at one cp."""
@@ -330,7 +320,7 @@ class ResampleScores:
         all_chances = None if chances[0] is None else np.concatenate(chances)
         return Predictions(np.concatenate(observed), np.concatenate(predicted), classes[0], all_chances)
 
-    def results(self) -> pd.DataFrame:
+    def _results(self) -> pd.DataFrame:
         """The mean of each score at each cp, where it exists, and then their standard deviations."""
         means: dict[str, Any] = {"cp": self.grid}
         deviations = {}
@@ -342,21 +332,21 @@ class ResampleScores:
         columns = means if self.is_pooled else means | deviations
         return pd.DataFrame(columns, pd.RangeIndex(1, len(self.grid) + 1))
 
-    def resample_table(self, which: str, best: int) -> pd.DataFrame | None:
-        if which == "none" or self.is_pooled:
+    def resample_table(self, best: int) -> pd.DataFrame | None:
+        if self.plan.return_resamp == "none" or self.is_pooled:
             return None
-        if which == "final":
+        if self.plan.return_resamp == "final":
             return self.scores.iloc[best :: len(self.grid)].reset_index(drop=True).assign(Resample=self.names)
         table = self.scores.assign(Resample=np.repeat(self.names, len(self.grid)))
         table.insert(0, "cp", np.tile(self.grid, len(self.names)))
         return table
 
-    def prediction_table(self, which: str, best: int) -> pd.DataFrame | None:
+    def prediction_table(self, best: int) -> pd.DataFrame | None:
         if not self.kept:
             return None
         rows = np.concatenate([each.rows for each in self.kept])
         names = np.repeat(self.names, [len(each.rows) for each in self.kept])
-        chosen = [best] if which == "final" else range(len(self.grid))
+        chosen = [best] if self.plan.save_predictions == "final" else range(len(self.grid))
         tables = [self._pooled(at).to_frame().assign(rowIndex=rows, cp=self.grid[at]) for at in chosen]
         return pd.concat([table.assign(Resample=names) for table in tables], ignore_index=True)
 
@@ -375,15 +365,14 @@ class ResampleScores:
             warn(f"{metric} cannot be computed in some resamples, so its means are those of the others.")
         return metric
 
-
-def choose_row(results: pd.DataFrame, metric: str, maximize: bool, rule: str, n_resamples: int) -> int:
-    """The position of the largest cp, and so the smallest tree, that the rule finds good enough."""
-    merit = results[metric].to_numpy() * (1 if maximize else -1)
-    top = np.nanmax(merit)
-    good_enough = merit == top
-    if rule == "oneSE":
-        deviation = results[f"{metric}SD"].to_numpy()[good_enough][-1]
-        good_enough |= merit >= top - deviation / math.sqrt(n_resamples)
-    elif rule == "tolerance" and top:
-        good_enough |= (top - merit) / abs(top) * 100 < _TOLERANCE
-    return int(np.flatnonzero(good_enough)[-1])
+    def best_row(self, metric: str, maximize: bool) -> int:
+        """The position of the largest cp, and so the smallest tree, that the plan finds good enough."""
+        merit = self.results[metric].to_numpy() * (1 if maximize else -1)
+        top = np.nanmax(merit)
+        good_enough = merit == top
+        if self.plan.selection_function == "oneSE":
+            deviation = self.results[f"{metric}SD"].to_numpy()[good_enough][-1]
+            good_enough |= merit >= top - deviation / math.sqrt(len(self.names))
+        elif self.plan.selection_function == "tolerance" and top:
+            good_enough |= (top - merit) / abs(top) * 100 < _TOLERANCE
+        return int(np.flatnonzero(good_enough)[-1])

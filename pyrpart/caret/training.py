@@ -12,16 +12,10 @@ from pyrpart.api.echoed_call import Caller, echo_call
 from pyrpart.api.fit import Rpart
 from pyrpart.api.rpart import read_cost
 from pyrpart.caret.model_matrix import STEPS, Design, array_design, balanced, formula_design, outcome_of
-from pyrpart.caret.resampling import (
-    ResampleScores,
-    TrainControl,
-    choose_row,
-    held_out_predictions,
-    train_control,
-)
+from pyrpart.caret.resampling import ResampleScores, TrainControl, train_control
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords, match_choice, positive_count, require
-from pyrpart.formula import ModelFrame
+from pyrpart.formula import ModelFrame, Response
 from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.registry import choose_method
@@ -348,9 +342,8 @@ def train(
         x = formula if x is None else x
         y = data if y is None else y
         require(x is not None and y is not None, "Give a formula and data, or x and y.")
-        require(
-            subset is None and na_action is None, "subset and na_action go with a formula, not with x and y."
-        )
+        if subset is not None or na_action is not None:
+            raise ValueError("subset and na_action go with a formula, not with x and y.")
         design = array_design(x, y, weights)
         shown = {"x": x, "y": y}
 
@@ -359,21 +352,20 @@ def train(
         set(steps) <= set(STEPS),
         f'pre_process takes "center" and "scale", not {pre_process!r}. Do anything else to the data first.',
     )
-    _check_metric(metric, design.frame, plan)
+    _check_metric(metric, design.frame.response, plan)
     choose_method(design.frame, None, parms)  # So that faulty parms are refused before anything is drawn.
     require(isinstance(control, Control | Mapping | None), "control must come from rpart_control().")
     settings = control if isinstance(control, Control) else make_control(control or {})
     costs = None if cost is None else read_cost(cost, design.frame.recipe.variables)
-    design = replace(design, steps=steps, control=settings, parms=parms, cost=costs)
+    n_jobs = n_jobs if plan.allow_parallel else 1
+    design = replace(design, steps=steps, control=settings, parms=parms, cost=costs, n_jobs=n_jobs)
     grid = None if tune_grid is None else _read_grid(tune_grid)
     default_length = 1 if plan.method == "none" else 3
     length = positive_count("tune_length", default_length if tune_length is None else tune_length)
-    require(
-        plan.method != "none" or (length if grid is None else len(grid)) == 1,
-        'With method="none" there is nothing to choose by, so give one value of cp.',
-    )
+    if plan.method == "none" and (length if grid is None else len(grid)) > 1:
+        raise ValueError('With method="none" there is nothing to choose by, so give one value of cp.')
 
-    tuned = _tune(design, plan, grid, length, metric, maximize, n_jobs if plan.allow_parallel else 1)
+    tuned = _tune(design, plan, grid, length, metric, maximize)
 
     # The final model shows the call to caret that grows it, without the tuning.
     fit = tuned.final_model
@@ -388,17 +380,13 @@ def train(
     return replace(tuned, final_model=replace(fit, call_text=call))
 
 
-def _check_metric(metric: str | None, frame: ModelFrame, plan: TrainControl) -> None:
-    kind, other = ("classes", "numbers") if frame.response.levels else ("numbers", "classes")
-    require(
-        metric not in _METRICS[other],
-        f"{metric} is a metric for {other}, and the response {frame.response.label} holds {kind}.",
-    )
+def _check_metric(metric: str | None, response: Response, plan: TrainControl) -> None:
+    kind, other = ("classes", "numbers") if response.levels else ("numbers", "classes")
+    if metric in _METRICS[other]:
+        raise ValueError(f"{metric} is a metric for {other}, and the response {response.label} holds {kind}.")
     require(kind == "classes" or not plan.sampling, f"sampling needs classes, and the response holds {kind}.")
-    require(
-        metric != "ROC" or plan.class_probs,
-        "ROC needs train_control(class_probs=True, summary_function=two_class_summary).",
-    )
+    if metric == "ROC" and not plan.class_probs:
+        raise ValueError("ROC needs train_control(class_probs=True, summary_function=two_class_summary).")
 
 
 def _read_grid(tune_grid: Any) -> Floats:
@@ -440,13 +428,7 @@ def _draw_as_without_resampling(frame: ModelFrame, class_probs: bool) -> None:
 
 
 def _tune(
-    design: Design,
-    plan: TrainControl,
-    grid: Floats | None,
-    length: int,
-    metric: str | None,
-    maximize: bool | None,
-    n_jobs: int | None,
+    design: Design, plan: TrainControl, grid: Floats | None, length: int, metric: str | None, maximize: Any
 ) -> Train:
     """Resample, choose and fit, drawing from the shared stream just what caret draws, in its order."""
     (frame,) = design.prepared(design.frame)
@@ -460,10 +442,10 @@ def _tune(
         # The grid comes from a tree with no weights and rpart's defaults. Usually it is also the final one.
         is_plain = design.control == DEFAULT and not design.parms and design.cost is None
         if is_plain and frame.weights is None and not plan.sampling:
-            plain = full_tree = design.grow(frame, 0.0, n_jobs)
+            plain = full_tree = design.grow(frame)
         else:
             defaults = replace(design, control=DEFAULT, parms=None, cost=None).for_scoring()
-            plain = defaults.grow(replace(frame, weights=None), 0.0, n_jobs)
+            plain = defaults.grow(replace(frame, weights=None))
         grid = _default_grid(plain, length, plan.search)
 
     if resamples:
@@ -474,8 +456,8 @@ def _tune(
     if plan.sampling:
         sampled = balanced(design.frame, plan.sampling, stream_for(None))
         grown_on, frame = design.prepared(sampled, design.frame)
-        full_tree = design.grow(grown_on, 0.0, n_jobs)
-    full_tree = full_tree or design.grow(frame, 0.0, n_jobs)
+        full_tree = design.grow(grown_on)
+    full_tree = full_tree or design.grow(frame)
     prepared = replace(design, frame=frame)
 
     if not resamples:
@@ -486,22 +468,20 @@ def _tune(
         fit = prune(full_tree, grid[0])
         return Train(fit, results, only, metric, metric not in _MINIMISED, plan, prepared)
 
-    held_out = held_out_predictions(design, plan, grid, resamples, seeds, n_jobs)
-    scored = ResampleScores(list(resamples), held_out, grid, plan)
-    results = scored.results()
+    scored = ResampleScores(design, plan, grid, resamples, seeds)
     metric = scored.available_metric(metric)
     maximize = metric not in _MINIMISED if maximize is None else bool(maximize)
-    best = choose_row(results, metric, maximize, plan.selection_function, len(resamples))
+    best = scored.best_row(metric, maximize)
     return Train(
         prune(full_tree, grid[best]),
-        results,
-        results[["cp"]].iloc[[best]],
+        scored.results,
+        scored.results[["cp"]].iloc[[best]],
         metric,
         maximize,
         plan,
         prepared,
-        scored.resample_table(plan.return_resamp, best),
-        scored.prediction_table(plan.save_predictions, best),
+        scored.resample_table(best),
+        scored.prediction_table(best),
         tuple(scored.sizes),
         scored.counts[best] if has_classes else None,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.errors import first_few, require
+from pyrpart.common.errors import first_few, require, warn
 from pyrpart.exchange.rds.r_objects import RValue
 from pyrpart.exchange.rds.r_terms import as_time, term_variables, time_kind, with_levels
 from pyrpart.formula import Recipe, Variable
@@ -217,10 +217,10 @@ class Preparation:
         is_close = (np.abs(np.subtract.outer(cuts, values)) < _ROUNDING).any()
         return bool(is_close) and not np.isin(cuts, np.add.outer(values, values) / 2).all()
 
-    def for_raw_data(self, model: Model, response: Variable, source: str) -> tuple[Model, str]:
-        """The model with a recipe for raw data, and what the user must be told of ``source``'s changes.
+    def for_raw_data(self, model: Model, response: Variable, source: str, adjuster: str) -> Model:
+        """The model with a recipe for raw data, where ``response`` says how the response is found.
 
-        ``response`` says where the response is found in the raw data.
+        It warns of ``source``'s changes to the columns, and of any ``adjuster`` of the predictions.
         """
         splits = model.tree.splits
         self.leave_to_r(
@@ -236,16 +236,21 @@ class Preparation:
             offsets=tuple(map(self.over_raw_data, inner.offsets)),
             data_columns=tuple(self.raw),
         )
-        return replace(model, recipe=recipe), self._note(model, source)
+        sentences = self._changes_in_words(model, source)
+        if adjuster:
+            sentences += [f"{adjuster} adjusts the predictions afterwards. predict() gives the tree's own."]
+        if sentences:
+            warn(" ".join(sentences))
+        return replace(model, recipe=recipe)
 
-    def _note(self, model: Model, source: str) -> str:
+    def _changes_in_words(self, model: Model, source: str) -> list[str]:
         """Empty if every column that the tree needs is raw, or a formula's dummy."""
         used = [model.variables[var] for var in model.router.needed]
         needed = dict.fromkeys(name for variable in used for name in variable.columns)
         changed = [name for name in needed if name in self.changed and name in self.columns]
         supplied = [name for name in needed if name not in self.columns]
         if not changed and not supplied:
-            return ""
+            return []
         sentences = [f"{source} changes the columns. The tree needs {_listed(needed)}."]
         if changed:
             which = "them" if len(changed) == len(needed) else _listed(changed)
@@ -256,7 +261,7 @@ class Preparation:
         if supplied:
             names = {name: self.supplied_name(name) for name in supplied}
             sentences.append(f"Only R can compute {_listed(names)}: add them as {_listed(names.values())}.")
-        return " ".join(sentences)
+        return sentences
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -81,7 +81,7 @@ class RValue:
         inner = state.items()[0] if state.kind == "VEC" else state.parts()[0]
         if form == "deferred_string":
             self.kind = "STR"
-            self._value = list(map(as_character, inner.floats().tolist()))
+            self._value = inner.floats()  # They become text only if they are read.
         else:
             self.kind = inner.kind
             self._value = inner._value
@@ -147,7 +147,9 @@ class RValue:
     def texts_or_none(self) -> list[str | None]:
         """R's ``as.character``."""
         if self.kind == "STR":
-            return [each if isinstance(each, str) else self._text(each) for each in self._value]
+            return [
+                as_character(each) if isinstance(each, float) else self._text(each) for each in self._value
+            ]
         numbers = self.floats().ravel(order="F").tolist()
         if self.attributes["levels"]:
             levels = self.attributes["levels"].texts_or_none()

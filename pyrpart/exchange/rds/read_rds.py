@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.common.errors import first_few, require, suggestion, warn
+from pyrpart.common.errors import first_few, require, suggestion
 from pyrpart.exchange.model_files import check_model, read_file
 from pyrpart.exchange.rds.preprocessing import Preparation, follow_steps, raw_columns
 from pyrpart.exchange.rds.r_objects import NUMBER_KINDS, RValue, parse_r_file, whole_numbers
@@ -101,7 +101,7 @@ def _control(control: RValue) -> Control:
     return make_control({name: x.item() if x.size == 1 else len(np.unique(x)) for name, x in given.items()})
 
 
-def read_fit(fit: RValue, rows: RValue) -> Model:
+def _read_fit(fit: RValue, rows: RValue) -> Model:
     """``rows`` is the training data frame if something other than the fit kept it, and else NULL."""
     for part in ("frame", "terms", "cptable", "method", "control"):
         require(fit[part], f"It has no fit${part}. Save the fit with that part in place.")
@@ -157,8 +157,6 @@ def _laid_out_as(model: Model, csplit: Floats, index: Floats) -> Model:
 
 # A result of caret's ``train``, or a workflow of tidymodels, as a model that takes raw data.
 
-_ADJUSTED = " adjusts the predictions afterwards. predict() gives the tree's own."
-
 
 def _caret_recipe(train: RValue, rows: RValue, for_training: bool) -> Preparation:
     preparation = Preparation(raw_columns(train["recipe"]["ptype"] or train["trainingData"]), rows)
@@ -166,12 +164,11 @@ def _caret_recipe(train: RValue, rows: RValue, for_training: bool) -> Preparatio
     return preparation
 
 
-def read_train(train: RValue) -> tuple[Model, str]:
-    """The final model, and a note if ``preProcess`` or a recipe changes the columns."""
+def _read_train(train: RValue) -> Model:
     fit = train["finalModel"]
     terms = train["terms"] or fit["terms"]
     rows = fit["call"]["data"]  # caret puts the very data frame into the call
-    model = read_fit(fit, rows)
+    model = _read_fit(fit, rows)
     response = response_variable(terms)
 
     source = "caret's preProcess" if train["preProcess"] else "caret's formula"
@@ -188,12 +185,11 @@ def read_train(train: RValue) -> tuple[Model, str]:
         preparation = Preparation(model.variables, rows)
     preparation.apply_preprocess(train["preProcess"])
 
-    model, note = preparation.for_raw_data(model, response, source)
-    # True stands for the range of the training rows, which no leaf's mean can leave.
-    if train["control"]["predictionBounds"].kind in ("REAL", "INT"):
-        note += " caret's predictionBounds" + _ADJUSTED
     recipe = replace(model.recipe, formula_text=code_text(terms))
-    return replace(model, recipe=recipe, call_text=code_text(train["call"]) + "$finalModel"), note.strip()
+    model = replace(model, recipe=recipe, call_text=code_text(train["call"]) + "$finalModel")
+    # True stands for the range of the training rows, which no leaf's mean can leave.
+    has_bounds = train["control"]["predictionBounds"].kind in ("REAL", "INT")
+    return preparation.for_raw_data(model, response, source, "caret's predictionBounds" if has_bounds else "")
 
 
 def _molded(mold: RValue, for_training: bool) -> Preparation:
@@ -216,16 +212,13 @@ def _workflow_response(mold: RValue, inner: Variable) -> Variable:
     return _molded(mold, for_training=True).over_raw_data(inner)
 
 
-def read_workflow(workflow: RValue) -> tuple[Model, str]:
-    """The workflow's tree, and a note if its recipe changes the columns."""
+def _read_workflow(workflow: RValue) -> Model:
     mold = workflow["pre"]["mold"]
-    model = read_fit(workflow["fit"]["fit"]["fit"], mold["predictors"])
+    model = _read_fit(_tree_in(workflow), mold["predictors"])
     response = _workflow_response(mold, model.recipe.response)
     source = "The workflow's recipe" if mold["blueprint"]["recipe"] else "The workflow's formula"
-    model, note = _molded(mold, for_training=False).for_raw_data(model, response, source)
-    if len(workflow["post"]["actions"]):
-        note += " The workflow" + _ADJUSTED
-    return model, note.strip()
+    adjuster = "The workflow" if len(workflow["post"]["actions"]) else ""
+    return _molded(mold, for_training=False).for_raw_data(model, response, source, adjuster)
 
 
 # Finding the fit in a file that R's ``saveRDS`` or ``save`` wrote, and reading it.
@@ -324,15 +317,13 @@ def read_rds_model(
     try:
         saved = _find_fit(parse_r_file(content, encoding), name)
         if "train" in saved.classes:
-            model, note = read_train(saved)
+            model = _read_train(saved)
         elif "workflow" in saved.classes:
-            model, note = read_workflow(saved)
+            model = _read_workflow(saved)
         else:
-            model, note = read_fit(_tree_in(saved), RValue()), ""
+            model = _read_fit(_tree_in(saved), RValue())
     except ValueError as error:
         raise ValueError(f"Cannot read an rpart fit from {path}. {error}") from None
     except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"Cannot read an rpart fit from {path}. Its parts do not fit together.") from error
-    if note:
-        warn(note)
     return replace(model, recipe=with_times(model.recipe, times)) if times else model

@@ -11,6 +11,8 @@ from fractions import Fraction
 
 from pyrpart.common.errors import import_extra, match_choice
 
+#: Date-times without a zone and with one, and durations.
+_IN_SECONDS = ("clock", "instant", "duration")
 #: ``$0``, ``$1`` and so on stand for the arguments. Dates are days since 1970, and times are seconds.
 _SNIPPETS = {
     "double": "CAST($0 AS DOUBLE)",
@@ -31,9 +33,7 @@ _SNIPPETS = {
     "greatest": "GREATEST($0, $1)",
     "trim": "TRIM($0, $1)",
     "date": "CAST(CAST($0 AS DATE) - DATE '1970-01-01' AS DOUBLE)",
-    "clock": "EPOCH($0)",
-    "instant": "EPOCH($0)",
-    "duration": "EPOCH($0)",
+    **dict.fromkeys(_IN_SECONDS, "EPOCH($0)"),
     "year": "EXTRACT(YEAR FROM DATE '1970-01-01' + CAST($0 AS INT))",
     "month": "EXTRACT(MONTH FROM DATE '1970-01-01' + CAST($0 AS INT))",
     "day": "EXTRACT(DAY FROM DATE '1970-01-01' + CAST($0 AS INT))",
@@ -57,7 +57,6 @@ _SQLITE_SECONDS = (
     "STRFTIME('%s', SUBSTR($0, 1, 19) || LTRIM(SUBSTR($0, 20), '.0123456789')) "
     "+ CASE SUBSTR($0, 20, 1) WHEN '.' THEN CAST(SUBSTR($0, 20) AS REAL) ELSE 0.0 END END"
 )
-_POSTGRES_SECONDS = "CAST(EXTRACT(EPOCH FROM $0) AS DOUBLE PRECISION)"
 _OWN = {
     "duckdb": {"number_column": "$0::DOUBLE", "without_nan": "NULLIF($0, 'NaN')"},
     "sqlite": {
@@ -93,9 +92,7 @@ _OWN = {
         ),
         "digits": "CAST(CAST($0 AS NUMERIC) AS TEXT)",
         "remainder": "($0 - $1 * TRUNC($0 / $1))",
-        "clock": _POSTGRES_SECONDS,
-        "instant": _POSTGRES_SECONDS,
-        "duration": _POSTGRES_SECONDS,
+        **dict.fromkeys(_IN_SECONDS, "CAST(EXTRACT(EPOCH FROM $0) AS DOUBLE PRECISION)"),
     },
     "spark": {
         "digits": "CAST(CAST(FORMAT_STRING('%.14e', $0) AS DOUBLE) AS STRING)",
