@@ -17,6 +17,7 @@ from pyrpart.inference.confusion_and_roc import cross_sums
 _MOST_STEPS = 100
 _CONVERGED = 1e-10
 #: An information that has fallen to this share of its first value is rounding: the estimate is infinite.
+#: A log hazard ratio's robust variance that is this small is rounding too.
 _VANISHED = 1e-12
 #: An eigenvalue of a correlation matrix that is smaller than this is rounding error.
 _SINGULAR = 1e-10
@@ -300,5 +301,7 @@ def log_hazard_ratios(sets: RiskSets, reference: int, cluster: Ints | None) -> t
     variance = np.linalg.inv(best.information[np.ix_(free, free)])
     if cluster is not None:
         variance = variance @ best.robust_score_variance(cluster[kept])[np.ix_(free, free)] @ variance
+        # The residuals of a very few rows can cancel, and then they show nothing of how the ratio could vary.
+        variance[variance < _VANISHED] = np.nan
     errors[finite[free]] = np.sqrt(variance.diagonal().clip(0))
     return estimates, errors

@@ -145,3 +145,11 @@ def test_bad_arguments(three_leaves):
         compare_survival(three_leaves, reference=1)
     with pytest.raises(ValueError, match=r"need a response such as Surv\(time, status\), not y"):
         compare_survival(sample_fit("anova", sample_data(1)))
+
+
+def test_a_sandwich_of_residuals_that_cancel_gives_no_interval():
+    fit = rpart("Surv(time, dead) ~ x", {"x": range(40), "time": range(1, 41), "dead": [1] * 40}, maxdepth=1)
+    new = {"x": [0, 39], "time": [5, 5], "dead": [1, 1]}
+    table = compare_survival(fit, new, weights=[1.3, 2.1]).table
+    assert table["hazard_ratio"].tolist() == pytest.approx([1, 1])
+    assert table[["lower", "upper", "p_value"]].isna().all(axis=None)

@@ -184,7 +184,7 @@ def compare_survival(
     A leaf with no events has a hazard ratio of 0, with limits of 0 and infinity. There ``coxph`` stops at
     some tiny number and warns. The ratio is also 0 if all of a leaf's events come after the last row of the
     reference leaf has left. It is infinite if all of the reference leaf's events come after the leaf's last
-    row has left.
+    row has left. A robust standard error of 0, which a very few rows can have, gives no limits.
 
     Rows that no split can place are left out, and an offset plays no part. The number of leaves times the
     number of distinct event times may be at most 40 million.
