@@ -233,6 +233,8 @@ _RUN_STYLES: dict[type, str] = {Strong: "Strong", Joint: "Emphasis"}
 _PARAGRAPH_STYLES = {"body": "Normal", "note": "Note", "caution": "Caution"}
 #: Word's lengths are in English metric units.
 _INCH = 914_400
+_TEXT = '<w:t xml:space="preserve">'
+_BREAKS = str.maketrans({"\n": f"</w:t><w:br/>{_TEXT}", "\t": f"</w:t><w:tab/>{_TEXT}"})
 _KEEP_WITH_NEXT = "<w:keepNext/>"
 #: A tenth of an inch, for below a table, which has no space of its own.
 _SPACE_BEFORE = '<w:spacing w:before="144"/>'
@@ -251,8 +253,7 @@ def _runs_xml(text: Text) -> str:
     for run in runs(text):
         look = f'<w:rStyle w:val="{_RUN_STYLES[type(run)]}"/>' if type(run) in _RUN_STYLES else ""
         look += "<w:rtl/>" * runs_from_right(text)
-        lines = (f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in run.split("\n"))
-        xml += f"<w:r><w:rPr>{look}</w:rPr>{'<w:br/>'.join(lines)}</w:r>"
+        xml += f"<w:r><w:rPr>{look}</w:rPr>{_TEXT}{escape(run).translate(_BREAKS)}</w:t></w:r>"
     return xml
 
 
@@ -307,9 +308,8 @@ def _add_block(word: Any, block: Block, previous: Block | None, following: Block
             for part in text.split("\n\n"):
                 _add_paragraph(word, part, "Code")
         case Tiles(tiles):
-            cells = [
-                "".join(map(_paragraph_xml, tile, ("TileValue", "TableText", "TileDetail"))) for tile in tiles
-            ]
+            styles = ("TileValue", "TableText", "TileDetail")
+            cells = ["".join(map(_paragraph_xml, tile, styles)) for tile in tiles]
             _add_grid(word, "Report Tiles", [1 / len(tiles)] * len(tiles), [cells])
         case DocumentTable():
             if isinstance(previous, DocumentTable):  # Word joins tables that touch.
@@ -318,9 +318,8 @@ def _add_block(word: Any, block: Block, previous: Block | None, following: Block
         case Picture(_, _, caption):
             image, inches = block.png()
             run = word.add_paragraph(style="Picture").add_run()
-            run.add_picture(io.BytesIO(image), round(inches * _INCH))._inline.docPr.set(
-                "descr", plain(caption)
-            )
+            shape = run.add_picture(io.BytesIO(image), round(inches * _INCH))
+            shape._inline.docPr.set("descr", plain(caption))
             number = _field_xml(r"SEQ Figure \* ARABIC", len(word.inline_shapes))
             _add_paragraph(word, caption, "Caption", opening=_runs_xml("Figure ") + number + _runs_xml(". "))
 
