@@ -13,18 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from pyrpart.analysis.cases import cases_if_any, training_if_any
 from pyrpart.common.errors import keywords
 from pyrpart.common.writing import write_file
-from pyrpart.explorer.node_figures import NodeFigures
+from pyrpart.explorer.node_figures import node_figures
 from pyrpart.explorer.questions import Phrasebook, node_splits, variable_uses
-from pyrpart.explorer.sizes import Sizes, error_chart, sizes_of, slider_words
-from pyrpart.methods.base import Cases
+from pyrpart.explorer.sizes import Sizes
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
-from pyrpart.model.tree import Tree
+from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import counted
-from pyrpart.text.extra_figures import classes
 
 #: The most nodes in sight when the page opens: those of the 20 leaves that a picture can show.
 _MOST_AT_FIRST = 39
@@ -61,57 +58,47 @@ class Explorer:
         return _FRAME.format(title=escape(self.title), page=page)
 
 
-def _open_at_first(tree: Tree) -> list[int]:
-    """The inner nodes of as many whole levels as stay within ``_MOST_AT_FIRST``."""
-    deepest = np.count_nonzero(np.bincount(tree.depth).cumsum() <= _MOST_AT_FIRST) - 1
-    return np.flatnonzero(~tree.is_leaf & (tree.depth < deepest)).tolist()
-
-
-def _content(fit: Model, sizes: Sizes, figures: NodeFigures, book: Phrasebook) -> dict[str, Any]:
+def _content(findings: Findings, sizes: Sizes) -> dict[str, Any]:
     """All that the script shows."""
+    fit = findings.fit
     tree = fit.tree
-    places = zip(tree.number.tolist(), tree.parent.tolist(), sizes.split_from.tolist(), strict=True)
-    # A node's number is text, as it can pass 2**53, beyond which JavaScript rounds whole numbers.
-    nodes = [
-        {"number": str(number), "parent": parent, "splitFrom": split_from} | shown | splits
-        for (number, parent, split_from), shown, splits in zip(
-            places, figures.nodes(), node_splits(fit, book), strict=True
-        )
-    ]
-    headings = figures.headings()
-    return headings | {
+    content = node_figures(findings)
+    book = Phrasebook(fit, findings.newdata)
+    for at, (node, splits) in enumerate(zip(content["nodes"], node_splits(fit, book), strict=True)):
+        # A node's number is text, as it can pass 2**53, beyond which JavaScript rounds whole numbers.
+        node["number"] = str(tree.number[at])
+        node |= splits | {"parent": tree.parent.item(at), "splitFrom": sizes.split_from.item(at)}
+    n_levels_in_sight = np.count_nonzero(np.bincount(tree.depth).cumsum() <= _MOST_AT_FIRST)
+    return content | {
         "root": "All rows",
-        "nodes": nodes,
-        "conditions": book.phrases,
-        "open": _open_at_first(tree),
-        "sizes": slider_words(fit, sizes),
+        "conditions": list(book.phrases),
+        "open": np.flatnonzero(~tree.is_leaf & (tree.depth < n_levels_in_sight - 1)).tolist(),
+        "sizes": sizes.words(),
         "variables": variable_uses(fit),
-        "chipLength": max(map(len, [*headings["chipHeading"].split(), *(node["chip"] for node in nodes)])),
     }
 
 
-def _page(title: str, subtitle: str, chart: str, content: dict[str, Any]) -> str:
-    folder = resources.files("pyrpart.explorer")
-    page, style, script = (
-        (folder / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
-    )
-    data = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return Template(page).substitute(
+def _page(findings: Findings, title: str) -> str:
+    def read(name: str) -> str:
+        return (resources.files("pyrpart.explorer") / name).read_text("utf-8")
+
+    sizes = Sizes(findings.fit)
+    data = json.dumps(_content(findings, sizes), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    subtitle = f"Grown on {counted(findings.tree.n.item(0), 'row')}."
+    if findings.new:
+        subtitle += f" Checked on {findings.new.description}."
+    script = read("page.js")
+    return Template(read("page.html")).substitute(
         title=escape(title),
         subtitle=escape(subtitle),
-        chart=chart,
-        style=style,
+        chart=sizes.chart(),
+        style=read("page.css"),
         script=script,
         # The page's policy lets the browser run this script and no other, and fetch nothing.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # Without a "<", no label can end the element that holds the JSON.
         content=data.replace("<", "\\u003c"),
     )
-
-
-def _subtitle(fit: Model, new: Cases | None) -> str:
-    grown = f"Grown on {counted(fit.tree.n.item(0), 'row')}."
-    return f"{grown} Checked on {new.description}." if new else grown
 
 
 @keywords()
@@ -190,12 +177,5 @@ def explore(
     """
     if isinstance(newdata, str | os.PathLike):
         raise TypeError(f"newdata must hold rows. To write the page, use explore(fit).save({newdata!r}).")
-    if fit.splitter.has_classes:
-        classes(fit, event)  # Refuses an event that no training row had.
-    cases = cases_if_any(fit, newdata, weights, unseen)
-    new = cases if cases and cases.is_new else None
-    figures = NodeFigures(fit, training_if_any(fit), new, event)
-    sizes = sizes_of(fit)
-    content = _content(fit, sizes, figures, Phrasebook(fit, newdata))
     title = str(title or f"{fit.splitter.title} for {fit.response_words}")
-    return Explorer(title, _page(title, _subtitle(fit, new), error_chart(fit, sizes), content))
+    return Explorer(title, _page(Findings(fit, newdata, event, weights, unseen), title))

@@ -1,9 +1,8 @@
 """The splits in words: each node's branch and rule, its competitors and surrogates, and its questions."""
 
-from dataclasses import replace
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,28 +24,16 @@ _TYPED_DIGITS = 15
 _MOST_IN_BRIEF = 6
 
 
-class Phrase(NamedTuple):
-    """Such as age, is, under, 9.5. The answer to a question is shown by its last two parts."""
-
-    name: str
-    verb: str
-    relation: str
-    value: str
-
-
 class Phrasebook:
     """Each method words a condition, and returns where the words are in ``phrases``."""
 
     def __init__(self, fit: Model, newdata: Any) -> None:
         self._fit = fit
         self._words = ExactWords(fit, newdata)
-        self._positions: dict[Phrase, int] = {}
+        #: Such as age, is, under, 9.5. The answer to a question is shown by its last two parts.
+        self.phrases: dict[tuple[str, str, str, str], int] = {}
         self.unnamed_levels = cache(self._unnamed_levels)
         self.clauses = cache(self._clauses)
-
-    @property
-    def phrases(self) -> list[Phrase]:
-        return list(self._positions)
 
     def _unnamed_levels(self, var: int) -> set[int]:
         """The levels that no training row is known to have had. An ordered split places these too."""
@@ -59,23 +46,21 @@ class Phrasebook:
     def _add(self, var: int, relation: str, value: str) -> int:
         is_moment = self._fit.variables[var].kind in ("date", "datetime")
         relations = _FOR_MOMENTS if is_moment else _FOR_AMOUNTS
-        phrase = Phrase(self._words.name(var), "is", relations[relation], value)
-        return self._positions.setdefault(phrase, len(self._positions))
+        phrase = self._words.name(var), "is", relations[relation], value
+        return self.phrases.setdefault(phrase, len(self.phrases))
 
     def _clauses(self, condition: Condition, most_levels: int | None = None) -> list[int]:
         """A phrase for each bound, or one for the levels. A cut is as short as the page's rows allow."""
         if condition.levels is not None:
             unnamed = self.unnamed_levels(condition.var)
-            condition = replace(condition, levels=tuple(at for at in condition.levels if at not in unnamed))
+            named = tuple(at for at in condition.levels if at not in unnamed)
+            condition = Condition(condition.var, levels=named)
         positions = []
         for _, relation, values in self._words.statements(condition):
             names = [*map(quoted, values)] if len(values) > 1 else [*values]
             words = listed(names, most_levels or len(names), " or ")
             positions.append(self._add(condition.var, relation, words))
         return positions
-
-    def in_brief(self, side: Condition) -> int:
-        return self.clauses(side, _MOST_IN_BRIEF)[0]
 
     def answer(self, side: Condition) -> int:
         """One side of a split with its cut in full, since the reader's case may lie anywhere."""
@@ -105,9 +90,8 @@ def _splits_by_role(fit: Model, at: int) -> dict[str, range]:
     first = fit.tree.primary.item(at)
     middle = first + 1 + fit.tree.ncompete.item(at)
     last = middle + fit.tree.nsurrogate.item(at)
-    return dict(
-        zip(_ROLES, (range(first, first + 1), range(first + 1, middle), range(middle, last)), strict=True)
-    )
+    spans = range(first, first + 1), range(first + 1, middle), range(middle, last)
+    return dict(zip(_ROLES, spans, strict=True))
 
 
 def _question(fit: Model, split: int, book: Phrasebook) -> dict[str, Any]:
@@ -172,7 +156,7 @@ def _inner_node(fit: Model, at: int, book: Phrasebook) -> dict[str, Any]:
     consulted, last_resort = fit.router.consulted(at)
 
     def listing(split: int, figure: str) -> tuple[int, str]:
-        return book.in_brief(condition(fit, split, LEFT)), figure
+        return book.clauses(condition(fit, split, LEFT), _MOST_IN_BRIEF)[0], figure
 
     return {
         "children": [at + 1, fit.tree.right.item(at)],

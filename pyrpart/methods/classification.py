@@ -326,4 +326,4 @@ class Probability(Classification):
 
     @property
     def headline_metrics(self) -> tuple[str, ...]:
-        return ("auc", "brier")
+        return ("auc", "brier", "loss") if self.has_loss_matrix else ("auc", "brier")

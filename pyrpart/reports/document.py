@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -83,6 +83,10 @@ class Paragraph:
     style: Literal["body", "note", "caution"] = "body"
 
 
+def note(sentences: Iterable[str]) -> Paragraph:
+    return Paragraph(" ".join(sentences), "note")
+
+
 @dataclass(frozen=True)
 class CodeBlock:
     """Lines in a fixed-width font."""
@@ -105,7 +109,7 @@ class Tiles:
 
 class Column(NamedTuple):
     heading: str
-    cells: Sequence[Text]
+    cells: Collection[Text]
     #: Text is set left and may wrap. Numbers are set right, and break only at a newline.
     is_text: bool = False
 

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Floats
 from pyrpart.inference.confusion_and_roc import share
-from pyrpart.methods.base import Method
 from pyrpart.text.display import MISSING, number_texts
 
 #: A difference this small beside the figures that it came from is rounding error.
@@ -21,6 +20,10 @@ def percent(part: float) -> str:
     if not np.isfinite(part):
         return MISSING
     return "<0.1%" if _ROUNDING < part < 0.0005 else f"{part:z.1%}"
+
+
+def percents(parts: Iterable[float]) -> list[str]:
+    return [*map(percent, parts)]
 
 
 def decimals(value: float, places: int = 3) -> str:
@@ -41,25 +44,19 @@ def numbers(values: ArrayLike, like: ArrayLike | None = None) -> list[str]:
     return [text.replace("inf", "infinite") for text in number_texts([*flat, *voters], 3)[: len(flat)]]
 
 
-def p_text(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else decimals(p_value)
-
-
 def counts(values: Iterable[Any]) -> list[str]:
     return [f"{int(value):,}" for value in values]
 
 
-def columns_alike(
-    table: pd.DataFrame, names: Iterable[str], as_percent: bool = False
-) -> dict[str, list[str]]:
+def columns_alike(table: pd.DataFrame, names: Iterable[str], as_percent: bool = False) -> pd.DataFrame:
     """Those of these columns that the table has, which are on one scale, written alike."""
     present = [name for name in names if name in table]
-    values = table[present].to_numpy(np.float64).T.ravel()
-    texts = [*map(percent, values)] if as_percent else numbers(values)
-    return {name: texts[at * len(table) : (at + 1) * len(table)] for at, name in enumerate(present)}
+    values = table[present].to_numpy(np.float64)
+    texts = percents(values.ravel()) if as_percent else numbers(values)
+    return pd.DataFrame(np.array(texts, object).reshape(values.shape), table.index, present)
 
 
-def intervals(lower: Sequence[str], upper: Sequence[str]) -> list[str]:
+def intervals(lower: Iterable[str], upper: Iterable[str]) -> list[str]:
     return [MISSING if low == MISSING else f"{low} to {high}" for low, high in zip(lower, upper, strict=True)]
 
 
@@ -91,25 +88,11 @@ def capitalised(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def in_sentence(label: str) -> str:
-    """A label without its capital, unless that belongs to a name such as AUC, R² or Brier."""
-    return label[0].lower() + label[1:] if label[1:2].islower() and not label.startswith("Brier") else label
-
-
 def on_scale(scale: str, values: Floats) -> list[str]:
     """Values of a metric whose ``Metric.scale`` is this."""
     return numbers(values) if scale == "number" else [*map(percent if scale == "share" else decimals, values)]
 
 
-def metric_texts(method: Method, table: pd.DataFrame, name: str) -> dict[str, str]:
-    """One row of an evaluation's table, by column, written alike."""
-    values = table.loc[name].to_numpy(np.float64)
-    scale = method.metric_labels[name].scale
-    if scale == "number" and method.is_least_squares:
-        # The bias is 0 on the training rows, but for rounding. So all take the decimals of the headline
-        # error, which is in the same unit.
-        headline = table["root"][method.headline_metrics[0]]
-        texts = numbers(np.where(np.abs(values) < _ROUNDING * headline, 0.0, values), like=[headline])
-    else:
-        texts = on_scale(scale, values)
-    return dict(zip(table.columns, texts, strict=True))
+def without_rounding(values: Floats, size: float) -> Floats:
+    """With 0 for what is only the rounding error of figures of this size."""
+    return np.where(np.abs(values) < _ROUNDING * size, 0.0, values)

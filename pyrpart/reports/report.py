@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pyrpart.analysis.cases import cases_if_any
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.common.writing import output_path, write_file, write_with_folder
 from pyrpart.model.model import Model
@@ -58,7 +57,7 @@ def _chosen_sections(sections: str | Sequence[str] | None) -> list[str]:
 def _document(
     findings: Findings, sections: list[str], title: str | None, notes: str | None, family: str | None
 ) -> Document:
-    heading = findings.fit.splitter.title
+    heading = findings.method.title
     # A term such as Surv(time, status) means nothing to a client.
     if not findings.outcome_name.startswith(("“Surv(", "“cbind(")):
         heading += f" for {findings.outcome_name}"
@@ -220,24 +219,17 @@ def report(
         if not isinstance(text, str | None):
             raise TypeError(f"{name} must be text, not {text!r}.")
     chosen = _chosen_sections(sections)
-    method = fit.splitter
     if newdata is not None:
-        method.require_error("report with newdata")
-    position = method.event_position(event)
-    if method.classes and position is not None:
-        event = method.classes.labels.tolist()[position]
-        if position >= len(method.classes.levels):
-            raise ValueError(f"No training row is of class {event!r}, so it cannot be the event.")
-
-    cases = cases_if_any(fit, newdata, weights, unseen)
-    has_rows = fit.training is not None or (cases is not None and cases.is_new)
+        fit.splitter.require_error("report with newdata")
+    findings = Findings(fit, newdata, event, weights, unseen, by, times, reference, time_unit, picture or {})
     for name, value in (("by", by), ("times", times), ("reference", reference)):
-        if value is not None and not has_rows:
+        if value is None:
+            continue
+        if findings.cases is None:
             raise ValueError(f"A saved or imported model has no rows for {name}. Pass new ones as newdata=.")
-        if value is not None and name != "by" and cases and not cases.is_survival:
+        if name == "by":
+            fit.splitter.require_error("report with by")
+        elif not findings.cases.is_survival:
             raise ValueError(f"{name} is for a tree whose response is Surv(). Leave it out.")
-    if by is not None and cases:
-        method.require_error("report with by")
-    findings = Findings(fit, cases, event, newdata, unseen, by, times, reference, time_unit, picture or {})
     with house_style(family):
         return _write(_document(findings, chosen, title, notes, family), file)

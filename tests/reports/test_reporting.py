@@ -172,6 +172,41 @@ def test_with_a_loss_matrix_the_loss_is_the_headline_and_cut_offs_are_shown(page
         assert (share, mean_loss) == (f"{flagged.mean():.1%}", f"{loss(flagged):.3f}")
 
 
+@pytest.mark.parametrize("cost", [2, 100])
+def test_a_probability_tree_with_a_loss_matrix_opens_with_its_loss(summary, titanic, cost):
+    """At the higher cost, both leaves predict "survived"."""
+    train, test = titanic[::2], titanic[1::2]
+    fit = rpart("survived ~ sex", train, method="probability", parms={"loss": [[0, 1], [cost, 0]]}, xval=0)
+    lived = test["survived"] == "survived"
+    losses = []
+    for groups in ("sex", "all"):
+        chance = train.assign(all=1, y=train["survived"] == "survived").groupby(groups, observed=True)["y"]
+        flagged = test.assign(all=1)[groups].map(chance.mean()).astype(float) > 1 / (1 + cost)
+        losses.append(((flagged != lived) * np.where(lived, cost, 1)).mean())
+    words = summary(fit, test)
+    assert "the mean loss is {:.3f}, against {:.3f} with no split".format(*losses) in words
+    assert "the AUC is" in words and "the Brier score is" in words
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "other"), [(bool, "True", "TRUE|FALSE"), (float, "1", r"1\.0[^\d%]")]
+)
+def test_a_class_has_one_name_throughout(page, titanic, kind, name, other):
+    data = titanic.assign(survived=(titanic["survived"] == "survived").astype(kind))
+    fit = rpart("survived ~ sex", data[::2], method="class", parms={"loss": [[0, 1], [2, 0]]}, xval=0)
+    made = page(fit, data[1::2], event=kind(1))
+    assert f"chance of “{name}”" in made.text and f"Probability of {name}" in made.text
+    # In the tables of the data, of the observed and predicted classes, and of the losses.
+    assert [row[0] for row in made.rows].count(name) == 3
+    assert not re.search(other, made.text.replace("byrow = TRUE", ""))
+    assert f"Probability of “{name}”" in fit.explore().html
+
+
+def test_the_appendix_spells_the_classes_as_r_does(page, titanic):
+    fit = rpart("survived == 'died' ~ sex", titanic, method="class", xval=0)
+    assert "predicted class=TRUE" in page(fit, sections="appendix").text
+
+
 def test_under_priors_observed_still_means_the_rows(page, titanic):
     test = titanic[1::2]
     made = page(rpart("survived ~ sex", titanic[::2], parms={"prior": [0.3, 0.7]}, xval=0), test)

@@ -57,7 +57,7 @@ class Evaluation(Result):
     data: str
     #: How many rows were scored.
     n: int
-    #: The metrics to quote first. With a loss matrix or priors, the first is the loss.
+    #: The metrics to quote first. With a loss matrix, or a classification tree's priors, one is the loss.
     headline: tuple[str, ...]
     _find_leaves: Callable[[], pd.DataFrame]
     #: For classes: the one that ``sensitivity``, ``specificity``, ``auc`` and ``leaves`` are about, if any.

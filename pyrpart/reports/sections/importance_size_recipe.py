@@ -12,7 +12,7 @@ from pyrpart.model.model import Model
 from pyrpart.reports import figures
 from pyrpart.reports.document import Block, CodeBlock, Column, DocumentTable, Heading, Paragraph, Picture
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.phrases import counted, counts, decimals, percent
+from pyrpart.reports.phrases import counted, counts, decimals, percents
 from pyrpart.reports.sections.leaves import MOST_CLASSES
 from pyrpart.text.display import MAX_NODES
 from pyrpart.text.printouts import summary
@@ -27,13 +27,12 @@ _RULE_WORDS = {"min": "least cross-validated error", "1se": "smallest within one
 
 def importance_section(findings: Findings) -> Iterator[Block]:
     fit = findings.fit
-    tree = fit.tree
     importance = {var: each for var, each in fit.importance_by_var.items() if each > 0}
     if not importance:
         return
     shown = [*importance][:_MOST_PREDICTORS]
     total = sum(importance.values())
-    splits = np.bincount(tree.primary_vars, minlength=len(fit.variables))
+    splits = np.bincount(fit.tree.primary_vars, minlength=len(fit.variables))
     words = (
         "A predictor's importance is its part in the fit to the training rows, whether real or by chance. It "
         "also earns credit where it mimics another's split, so it can count without a split of its own."
@@ -42,13 +41,9 @@ def importance_section(findings: Findings) -> Iterator[Block]:
         words += f" These are the {len(shown)} most important of {len(importance):,}."
     yield Heading("Importance of the predictors")
     yield Paragraph(words)
-    yield DocumentTable(
-        [
-            Column("Predictor", [fit.words_for(fit.variables[var].label) for var in shown], is_text=True),
-            Column("Splits", counts(splits[shown])),
-            Column("Importance", [percent(importance[var] / total) for var in shown]),
-        ]
-    )
+    names = Column("Predictor", [fit.words_for(fit.variables[var].label) for var in shown], is_text=True)
+    shares = Column("Importance", percents(importance[var] / total for var in shown))
+    yield DocumentTable([names, Column("Splits", counts(splits[shown])), shares])
 
 
 def _own_row(findings: Findings) -> int | None:
@@ -86,7 +81,8 @@ def size_section(findings: Findings) -> Iterator[Block]:
     fit = findings.fit
     table = fit.grown_cp_table
     can_choose = table.has_errors and not fit.grown_table_is_lost and len(table) > 1
-    marks = {"this tree": _own_row(findings)}
+    own_row = _own_row(findings)
+    marks = {"this tree": own_row}
     if can_choose:
         marks |= {words: table.choose_row(rule) for rule, words in _RULE_WORDS.items()}
     if not fit.grown_table_is_lost:
@@ -106,14 +102,11 @@ def size_section(findings: Findings) -> Iterator[Block]:
     if rows:
         yield DocumentTable(columns)
     if can_choose:
-        yield Picture(
-            "size",
-            figures.size_figure(table, marks["this tree"]),
+        caption = (
             "Cross-validated error against size. The band is one standard error to each side, and the dotted "
-            "line is one above the least error."
-            + " The ring marks this tree."
-            * (marks["this tree"] is not None),
+            f"line is one above the least error.{' The ring marks this tree.' * (own_row is not None)}"
         )
+        yield Picture("size", figures.size_figure(table, own_row), caption)
 
 
 def _settings(fit: Model) -> dict[str, str]:
@@ -143,20 +136,17 @@ def recipe_section(findings: Findings) -> Iterator[Block]:
     yield Paragraph("The recipe for this tree, in R's syntax:")
     yield _code(fit.call)
     yield Paragraph(f"Settings: {'; '.join(map(' '.join, _settings(fit).items()))}.", "note")
-    if (classes := fit.splitter.classes) and classes.has_loss_matrix and len(classes.levels) <= MOST_CLASSES:
-        by_prediction = zip(classes.levels, classes.loss.T, strict=True)
+    if (classes := findings.classes) and classes.has_loss_matrix and len(classes.levels) <= MOST_CLASSES:
+        columns = [Column("Observed class", classes.levels, is_text=True)]
+        for level, losses in zip(classes.levels, classes.loss.T, strict=True):
+            columns.append(Column(level, [f"{loss:g}" for loss in losses]))
         yield Paragraph("The loss matrix, with a column for each predicted class:")
-        yield DocumentTable(
-            [
-                Column("Observed class", classes.levels, is_text=True),
-                *(Column(level, [f"{loss:g}" for loss in losses]) for level, losses in by_prediction),
-            ]
-        )
+        yield DocumentTable(columns)
 
 
 def appendix(findings: Findings) -> Iterator[Block]:
     """A huge tree's summary stops at the complexity that leaves ``MAX_NODES`` nodes."""
-    fit = findings.fit
+    fit = findings.original
     complexities = np.sort(fit.tree.complexity[~fit.tree.is_leaf])[::-1]
     cp = max(0.0, float(complexities[MAX_NODES // 2])) if len(complexities) > MAX_NODES // 2 else 0.0
     text = summary(fit, cp)

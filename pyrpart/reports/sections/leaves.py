@@ -1,6 +1,7 @@
 """The sections that show the tree and what happens in its leaves."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from pyrpart.reports.document import (
     Paragraph,
     Picture,
     Strong,
+    note,
     plain,
 )
 from pyrpart.reports.findings import Findings
@@ -28,8 +30,7 @@ from pyrpart.reports.phrases import (
     intervals,
     nodes_text,
     numbers,
-    percent,
-    quoted,
+    percents,
 )
 
 #: The most leaves in a table, in a chart with a line for each, and in the tree that scrolls.
@@ -43,23 +44,19 @@ _LONGEST_RULE_BESIDE = 45
 
 
 def tree_section(findings: Findings) -> Iterator[Block]:
-    fit = findings.fit
-    options = {"event": findings.event, **findings.picture} if fit.splitter.has_classes else findings.picture
-    figure, depth = figures.tree_figure(fit, options, findings.newdata, on_a_page=True)
-    is_cut = depth < fit.tree.depth.max()
+    draw = partial(figures.tree_figure, findings.fit, newdata=findings.newdata)
+    figure, depth = draw(findings.picture, on_a_page=True)
+    deepest = findings.tree.depth.max()
     caption = [
-        Strong(f"The top {counted(depth, 'level')} of {fit.tree.depth.max()}.") if is_cut else "The tree.",
-        " Read it from the left." * (findings.n_leaves > 1 and figures.is_sideways(options)),
-        f" Its figures are those of the training data{', under the priors' * findings.has_priors}.",
+        Strong(f"The top {counted(depth, 'level')} of {deepest}.") if depth < deepest else "The tree.",
+        " Read it from the left." * (findings.n_leaves > 1 and figures.is_sideways(findings.picture)),
+        f" Its figures are those of the training data{findings.under_priors}.",
     ]
     yield Heading("The tree")
     yield Picture("tree", figure, caption)
-    if is_cut and findings.n_leaves <= _MOST_SCROLLED:
-        whole = {**options, "max_depth": None}
-        yield Foldout(
-            "Show the whole tree",
-            lambda: figures.tree_figure(fit, whole, findings.newdata, on_a_page=False)[0],
-        )
+    if depth < deepest and findings.n_leaves <= _MOST_SCROLLED:
+        whole = {**findings.picture, "max_depth": None}
+        yield Foldout("Show the whole tree", lambda: draw(whole, on_a_page=False)[0])
 
 
 def largest(leaves: pd.DataFrame) -> pd.DataFrame:
@@ -78,20 +75,20 @@ def _has(leaves: pd.DataFrame, column: str) -> bool:
 
 def _subject(findings: Findings) -> str:
     """What the figures of a leaf are."""
-    method = findings.fit.splitter
+    method = findings.method
     if method.has_classes:
-        name = "the leaf's own class" if findings.event is None else quoted(findings.event)
+        name = "the leaf's own class" if findings.event is None else findings.event_name
         return f"share of {name}"
     is_of_outcome = method.interval is not None and method.axis_label is None
     return f"{method.estimate_name} of {findings.outcome_name}" if is_of_outcome else method.estimate_name
 
 
 def _outcome_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Column]:
-    method = findings.fit.splitter
+    method = findings.method
     yield Column("Rows", counts(leaves["n"]))
     if "weight" in leaves and findings.fit.weights_are_counts:
         yield Column("Cases", numbers(leaves["weight"]))
-    yield Column("Part of weight" if "weight" in leaves else "Part of data", [*map(percent, leaves["share"])])
+    yield Column("Part of weight" if "weight" in leaves else "Part of data", percents(leaves["share"]))
     if "events" in leaves and not method.is_survival:
         yield Column(findings.weighted("Events"), numbers(leaves["events"]))
         yield Column(findings.with_unit(findings.weighted("Exposure")), numbers(leaves["exposure"]))
@@ -105,28 +102,24 @@ def _outcome_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Colum
     headings["corrected"] = f"Corrected{priors}"
     texts = columns_alike(leaves, (*headings, "lower", "upper"), method.has_classes)
     # On its own rows, a leaf mostly predicts just what was observed.
-    if not findings.new and texts[findings.score] == texts.get(findings.observed):
+    if not findings.new and texts[findings.score].equals(texts.get(findings.observed)):
         del headings[findings.score]
     yield from (Column(heading, texts[name]) for name, heading in headings.items() if _has(leaves, name))
     if _has(leaves, "lower"):
         yield Column(f"95% interval{priors}", intervals(texts["lower"], texts["upper"]))
 
 
-def _allowances(findings: Findings) -> str:
-    cases = findings.cases
-    if cases and cases.frame.groups is not None:
-        return ", made cluster-robust"
-    return " for the effective number of rows" * findings.has_sampling_weights
-
-
 def _interval_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
-    method = findings.fit.splitter
+    method = findings.method
     if not _has(leaves, "lower"):
         if "lower" in leaves and not findings.new:
             yield "There are no intervals, because the model's file does not hold what they need."
         return
     if findings.new or findings.n_leaves == 1:
-        yield f"The intervals are {method.interval_name} intervals{_allowances(findings)}."
+        allowance = " for the effective number of rows" * findings.has_sampling_weights
+        if findings.cases and findings.cases.frame.groups is not None:
+            allowance = ", made cluster-robust"
+        yield f"The intervals are {method.interval_name} intervals{allowance}."
         return
     yield (
         "The tree chose its leaves for being extreme in these very rows. So the values and their "
@@ -151,7 +144,7 @@ def _leaf_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
     yield from _interval_notes(findings, leaves)
     if findings.has_priors:
         yield "A share under priors is what it would be if the classes were as common as the priors say."
-    if method.classes and method.classes.has_loss_matrix:
+    if findings.has_losses:
         yield "A leaf's class is the one with the least expected loss, which need not be its commonest."
     if method.shrink:
         yield "Predictions are shrunk toward the overall rate."
@@ -166,33 +159,31 @@ def _leaf_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
 
 def _distribution(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
     """With three or more classes, the share of each in each leaf."""
-    fit = findings.fit
-    classes = fit.splitter.classes
+    classes = findings.classes
     if classes is None or len(classes.levels) < 3:
         return
-    weights = totals_of(fit, findings.cases).sums[fit.tree.position(nodes.to_numpy())]
+    weights = totals_of(findings.fit, findings.cases).sums[findings.tree.position(nodes.to_numpy())]
     shares = share(weights, weights.sum(axis=1, keepdims=True))
     totals = weights.sum(axis=0)
     kept = np.sort(np.argsort(-totals, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(totals))])
-    columns = [Column(str(classes.labels[at]), [*map(percent, shares[:, at])]) for at in kept]
+    columns = [Column(str(classes.labels[at]), percents(shares[:, at])) for at in kept]
     if n_others := int(np.count_nonzero(totals)) - len(kept):
         others = np.delete(shares, kept, axis=1).sum(axis=1)
-        columns.append(Column(counted(n_others, "other class", "other classes"), [*map(percent, others)]))
+        columns.append(Column(counted(n_others, "other class", "other classes"), percents(others)))
     yield Heading("The classes in each leaf", 2)
     yield Paragraph(f"The shares observed in the {findings.source}.")
     yield DocumentTable([node_column(nodes), *columns])
 
 
 def _chart(findings: Findings, leaves: pd.DataFrame) -> Picture:
-    method = findings.fit.splitter
     if findings.new:
         marks = {findings.score: "Predicted", "observed": "In the new data"}
         caption = "Each leaf's prediction, and its outcome in the new data."
     else:
         marks = {"observed": "In the training data", "corrected": "Corrected"}
         caption = "Each leaf's outcome in the training data, before and after the correction."
-    label = capitalised(_subject(findings)) + ", under the priors" * findings.has_priors
-    return Picture("leaves", figures.leaves_figure(leaves, marks, label, method.has_classes), caption)
+    label = capitalised(_subject(findings)) + findings.under_priors
+    return Picture("leaves", figures.leaves_figure(leaves, marks, label, bool(findings.classes)), caption)
 
 
 def leaves_section(findings: Findings) -> Iterator[Block]:
@@ -211,7 +202,7 @@ def leaves_section(findings: Findings) -> Iterator[Block]:
     rows = findings.cases.description if findings.cases else "the training data"
     yield Paragraph(f"The {_subject(findings)}, by leaf, in {rows}.")
     yield DocumentTable([nodes, *beside, *outcomes])
-    yield Paragraph(" ".join(_leaf_notes(findings, leaves)), "note")
+    yield note(_leaf_notes(findings, leaves))
     if _has(leaves, "lower") and 1 < len(leaves) <= MOST_CHARTED:
         yield _chart(findings, leaves)
     yield from _distribution(findings, leaves.index)

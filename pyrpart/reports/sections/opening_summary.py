@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import astuple
 
 import numpy as np
+import pandas as pd
 
 from pyrpart.analysis.cases import is_weighted
 from pyrpart.analysis.honest.verdict import beats_no_split
@@ -20,9 +21,7 @@ from pyrpart.reports.phrases import (
     columns_alike,
     counted,
     decimals,
-    in_sentence,
     listed,
-    metric_texts,
     named,
     nodes_text,
     numbers,
@@ -64,20 +63,6 @@ def _verdict(findings: Findings) -> tuple[bool | None, str]:
     return holds, " ".join(evidence)
 
 
-def _doubt(findings: Findings, holds: bool | None, evidence: str) -> Text:
-    method = findings.fit.splitter
-    if holds is None:
-        return [Strong("This report cannot tell whether the tree predicts better than no split.")]
-    # A tree can rank rows well and still predict the commonest class for nearly all of them.
-    advice = (
-        "The error counts wrong classes, and does not judge how well the tree ranks the rows."
-        if method.has_classes and not method.predicts_probabilities
-        else "The differences between its leaves may be chance."
-    )
-    verdict = "This tree is not shown to predict better than no split, which gives every row one prediction."
-    return [Strong(verdict), f" {evidence} {advice}"]
-
-
 def _no_split(findings: Findings) -> Text:
     words = " It uses no predictor, and gives every row one prediction."
     if leaves := probability_leaves(findings.fit):
@@ -89,16 +74,26 @@ def _no_split(findings: Findings) -> Text:
     return [Strong("The tree has no split."), words]
 
 
+def _doubt(findings: Findings, holds: bool | None, evidence: str) -> Text:
+    if findings.n_leaves == 1:
+        return _no_split(findings)
+    if holds is None:
+        return [Strong("This report cannot tell whether the tree predicts better than no split.")]
+    advice = "The differences between its leaves may be chance."
+    # A tree can rank rows well and still predict the commonest class for nearly all of them.
+    if findings.classes and not findings.method.predicts_probabilities:
+        advice = "The error counts wrong classes, and does not judge how well the tree ranks the rows."
+    verdict = "This tree is not shown to predict better than no split, which gives every row one prediction."
+    return [Strong(verdict), f" {evidence} {advice}"]
+
+
 def _miscalibration(findings: Findings, cases: Cases, alarms: float) -> Iterator[str]:
-    fit = findings.fit
-    method = fit.splitter
-    # Priors say that the classes' shares of the rows mean nothing.
-    if findings.has_priors:
-        return
+    method = findings.method
     event = method.event_position(findings.event)
     events = [*range(len(method.classes.levels))] if method.classes and event is None else [event]
     for each in events:
-        predicted, observed, exposure, is_off = validation.calibration(fit, cases, each, alarms / len(events))
+        totals = validation.calibration(findings.fit, cases, each, alarms / len(events))
+        predicted, observed, exposure, is_off = totals
         if not is_off:
             continue
         means = [predicted / exposure, observed / exposure]
@@ -118,7 +113,9 @@ def _failures(findings: Findings, cases: Cases, alarms: float) -> Iterator[str]:
     fit = findings.fit
     if fit.splitter.interval is None:
         return
-    yield from _miscalibration(findings, cases, alarms)
+    # Priors say that the classes' shares of the rows mean nothing.
+    if not findings.has_priors:
+        yield from _miscalibration(findings, cases, alarms)
     leaves = findings.leaves.loc[fit.tree.number[fit.tree.is_leaf]]
     predicted = leaves[findings.score]
     outside = leaves.index[(predicted < leaves["lower"]) | (predicted > leaves["upper"])]
@@ -173,7 +170,7 @@ def _cautions(findings: Findings) -> Iterator[Text]:
             f"The new data share {counted(cases.n_seen_groups, 'group')} with the training data. "
             "So their figures may flatter the tree."
         )
-    if is_weighted(findings.fit.tree) and cases.frame.weights is None:
+    if is_weighted(findings.tree) and cases.frame.weights is None:
         yield (
             "The tree was grown with weights, and the new rows have none. "
             "So the two sets of figures may describe different populations."
@@ -183,10 +180,8 @@ def _cautions(findings: Findings) -> Iterator[Text]:
 def _shape(findings: Findings) -> str:
     fit = findings.fit
     names = [*map(findings.name, findings.splitters)]
-    words = (
-        f"The tree divides {counted(fit.tree.n[0], 'training row')} into {findings.n_leaves:,} leaves, "
-        f"by {listed(names)}."
-    )
+    rows = counted(fit.tree.n[0], "training row")
+    words = f"The tree divides {rows} into {findings.n_leaves:,} leaves, by {listed(names)}."
     if len(names) > 1:
         words += f" It splits first on {names[0]}."
     if fit.forced:
@@ -197,8 +192,8 @@ def _shape(findings: Findings) -> str:
 
 def _extremes(findings: Findings) -> list[str]:
     """The leaves with the highest and the lowest prediction."""
-    tree = findings.fit.tree
-    method = findings.fit.splitter
+    tree = findings.tree
+    method = findings.method
     leaves = findings.leaves.loc[tree.number[tree.is_leaf]]
     if method.has_classes and findings.event is None:
         predicted = [quoted(label) for label in leaves["prediction"].unique().sort_values()]
@@ -215,13 +210,12 @@ def _extremes(findings: Findings) -> list[str]:
     def describe(node: int) -> list[str]:
         rule = findings.rule(node)
         where = [", where ", *rule] if sum(map(len, rule)) <= _LONGEST_RULE else []
-        at = findings.leaves.index.get_loc(node)
         support = counted(tree.n[tree.number == node].item(), "training row")
-        if check in texts and texts[check][at] != MISSING:
-            support += f"; {texts[check][at]} {meaning}"
-        return [Strong(texts[findings.score][at]), f" in node {node} ({support})", *where]
+        if check in texts and texts.at[node, check] != MISSING:
+            support += f"; {texts.at[node, check]} {meaning}"
+        return [Strong(texts.at[node, findings.score]), f" in node {node} ({support})", *where]
 
-    subject = f"chance of {quoted(findings.event)}" if method.has_classes else method.estimate_name
+    subject = f"chance of {findings.event_name}" if method.has_classes else method.estimate_name
     if findings.has_priors:
         subject += ", under the priors,"
     if findings.fit.recipe.offsets:
@@ -230,26 +224,26 @@ def _extremes(findings: Findings) -> list[str]:
     return [f" The predicted {subject} is highest at ", *highest, ". It is lowest at ", *lowest, "."]
 
 
-def _headlines(findings: Findings) -> dict[str, dict[str, str]]:
-    """The texts of each headline metric that could be measured, by its label."""
+def _headlines(findings: Findings) -> list[pd.Series]:
+    """The texts of each headline metric that could be measured."""
     if (evaluation := findings.evaluation) is None:
-        return {}
-    method = findings.fit.splitter
-    return {
-        method.metric_labels[name].label: metric_texts(method, findings.metrics, name)
-        for name in evaluation.headline
-        if np.isfinite(evaluation[name])
-    }
+        return []
+    return [findings.metrics.loc[name] for name in evaluation.headline if np.isfinite(evaluation[name])]
 
 
 def _performance(findings: Findings) -> Iterator[str]:
     claims: list[str] = []
-    for label, texts in _headlines(findings).items():
-        has_limits = texts.get("lower", MISSING) != MISSING
-        limits = f" (95% interval {texts['lower']} to {texts['upper']})" if has_limits else ""
-        priors = " under the priors" * (findings.has_priors and "loss" in label)
-        baseline = "" if claims else f", against {texts['root']} with no split"
-        claims.append(f"the {in_sentence(label)}{priors} is {texts['estimate']}{limits}{baseline}")
+    for metric in _headlines(findings):
+        label = metric["label"]
+        # A name such as AUC, R² or Brier keeps its capital.
+        if label[1:2].islower() and not label.startswith("Brier"):
+            label = label[0].lower() + label[1:]
+        has_limits = metric.get("lower", MISSING) != MISSING
+        limits = f" (95% interval {metric['lower']} to {metric['upper']})" if has_limits else ""
+        is_loss = metric.name == "loss"
+        priors = " under the priors" * (findings.has_priors and is_loss)
+        baseline = f", against {metric['root']} with no split" * (is_loss or not claims)
+        claims.append(f"the {label}{priors} is {metric['estimate']}{limits}{baseline}")
     if claims and findings.evaluation:
         yield f"{'On' if findings.new else 'In'} {findings.evaluation.data}, {', and '.join(claims)}."
 
@@ -278,21 +272,18 @@ def _independence(findings: Findings) -> str:
 
 
 def _tiles(findings: Findings) -> Iterator[Tile]:
-    fit = findings.fit
-    for label, texts in _headlines(findings).items():
-        yield Tile(texts["estimate"], label, "on new data" if findings.new else "cross-validated")
+    for metric in _headlines(findings):
+        yield Tile(metric["estimate"], metric["label"], "on new data" if findings.new else "cross-validated")
     n_leaves = findings.n_leaves
-    yield Tile(f"{n_leaves:,}", "Leaves" if n_leaves > 1 else "Leaf", f"depth {fit.tree.depth.max()}")
-    yield Tile(f"{fit.tree.n[0]:,}", "Training rows", counted(len(fit.variables), "predictor"))
+    yield Tile(f"{n_leaves:,}", "Leaves" if n_leaves > 1 else "Leaf", f"depth {findings.tree.depth.max()}")
+    yield Tile(f"{findings.tree.n[0]:,}", "Training rows", counted(len(findings.fit.variables), "predictor"))
 
 
 def summary_section(findings: Findings) -> Iterator[Block]:
     yield Heading("Summary")
     holds, evidence = _verdict(findings) if findings.n_leaves > 1 else (False, "")
     if not holds:
-        yield Paragraph(
-            _doubt(findings, holds, evidence) if findings.n_leaves > 1 else _no_split(findings), "caution"
-        )
+        yield Paragraph(_doubt(findings, holds, evidence), "caution")
     yield from (Paragraph(words, "caution") for words in _cautions(findings))
     if findings.n_leaves > 1:
         yield Paragraph([_shape(findings), *_extremes(findings)])

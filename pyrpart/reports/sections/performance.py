@@ -9,7 +9,7 @@ import pandas as pd
 from pyrpart.analysis.quality.evaluation import Evaluation
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.reports import figures
-from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong
+from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong, note
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
     MISSING,
@@ -19,12 +19,11 @@ from pyrpart.reports.phrases import (
     decimals,
     intervals,
     listed,
-    metric_texts,
     named,
     numbers,
     on_scale,
     percent,
-    quoted,
+    percents,
 )
 from pyrpart.reports.sections.leaves import MOST_CHARTED, MOST_CLASSES
 from pyrpart.reports.sections.rows_described import FEWEST_ROWS
@@ -42,20 +41,16 @@ def _bands(shares: pd.Series) -> pd.Series:
 
 
 def _unmeasured(findings: Findings) -> Paragraph:
-    tree = findings.fit.tree
+    tree = findings.tree
     ratio = share(tree.dev[tree.is_leaf].sum(), tree.dev[0])
-    words = (
-        f"On the training data, the tree's error is {percent(ratio)} of that with no split. "
-        if tree.dev[0]
-        else ""
-    )
-    if not findings.fit.splitter.has_error:
+    words = f"On the training data, the tree's error is {percent(ratio)} of that with no split. "
+    if not findings.method.has_error:
         reason = "Its method has no measure of a row's error"
     elif findings.training:
         reason = "There is only one row"
     else:
         reason = "This model was saved without its training rows, and there are no new rows"
-    return Paragraph(f"{words}{reason}, so nothing more can be measured.")
+    return Paragraph(f"{words if tree.dev[0] else ''}{reason}, so nothing more can be measured.")
 
 
 def _shown_metrics(findings: Findings, names: list[str]) -> list[str]:
@@ -63,15 +58,13 @@ def _shown_metrics(findings: Findings, names: list[str]) -> list[str]:
 
 
 def _metric_table(findings: Findings, evaluation: Evaluation) -> DocumentTable:
-    method = findings.fit.splitter
-    table = findings.metrics
-    names = _shown_metrics(findings, [*evaluation.headline, *table.index[table["estimate"].notna()]])
-    texts = pd.DataFrame([metric_texts(method, table, name) for name in names]).to_dict("list")
+    measured = evaluation.table["estimate"].dropna().index
+    texts = findings.metrics.loc[_shown_metrics(findings, [*evaluation.headline, *measured])]
     columns = [
-        Column("Measure", [method.metric_labels[name].label for name in names], is_text=True),
+        Column("Measure", texts["label"], is_text=True),
         Column("New data" if findings.new else "Cross-validated", [*map(Strong, texts["estimate"])]),
     ]
-    if "lower" in table and table["lower"].notna().any():
+    if findings.new and evaluation.table["lower"].notna().any():
         columns.append(Column("95% interval", intervals(texts["lower"], texts["upper"])))
     columns.append(Column("With no split", texts["root"]))
     if "training" in texts:
@@ -85,8 +78,8 @@ def _metric_notes(findings: Findings, evaluation: Evaluation) -> Iterator[str]:
         yield "The deviance and the totals are weighted sums."
     if "training" in findings.metrics:
         yield "The tree was grown to fit the training data, so the last column flatters it."
-    if classes := findings.fit.splitter.classes:
-        event = quoted(findings.event)
+    if classes := findings.classes:
+        event = findings.event_name
         if findings.event is None:
             yield "The AUC is the mean of each class's against the rest."
         else:
@@ -116,7 +109,7 @@ def _confusion(findings: Findings, confusion: pd.DataFrame, by_class: pd.DataFra
     shown = table[np.ix_(kept, kept)].ravel()
     # Sampling weights have no unit.
     as_shares = findings.is_weighted and not findings.fit.weights_are_counts
-    texts = np.reshape([*map(percent, shown / table.sum())] if as_shares else numbers(shown), (len(kept), -1))
+    texts = np.reshape(percents(shown / table.sum()) if as_shares else numbers(shown), (len(kept), -1))
     columns = [Column("Observed class", [*names, "Precision"], is_text=True)]
     for at, name in enumerate(names):
         cells = [Strong(text) if row == at else text for row, text in enumerate(texts[:, at].tolist())]
@@ -144,35 +137,28 @@ def _cut_offs(findings: Findings, thresholds: pd.DataFrame) -> Iterator[Block]:
     scores = thresholds["threshold"].tolist()
     table = thresholds.assign(text=[*map(_cut_off_text, scores, [*scores[1:], -1.0])])
     table = table[~_bands(table["flagged"]).duplicated() | table["least"]]
-    texts = {
-        "Cut-off": table["text"].tolist(),
-        **{
-            name.capitalize(): [*map(percent, table[name])]
-            for name in ("flagged", "sensitivity", "specificity", "precision")
-        },
-        "Mean loss": numbers(table["loss"]),
-    }
-    looks = [Strong if is_least else str for is_least in table["least"]]
+    texts = {"Cut-off": table["text"].tolist()}
+    for name in ("flagged", "sensitivity", "specificity", "precision"):
+        texts[name.capitalize()] = percents(table[name])
+    texts["Mean loss"] = numbers(table["loss"])
+    least = table["least"].argmax()
+    for cells in texts.values():
+        cells[least] = Strong(cells[least])
     yield Heading("Cut-offs", 2)
     yield Paragraph(
         f"What happens {findings.where} if a row is flagged when its predicted chance of "
-        f"{quoted(findings.event)} reaches the cut-off."
+        f"{findings.event_name} reaches the cut-off."
     )
-    yield DocumentTable(
-        [
-            Column(heading, [look(cell) for look, cell in zip(looks, cells, strict=True)])
-            for heading, cells in texts.items()
-        ]
-    )
-    note = (
-        "The line in bold has the least loss. It was picked on these rows, so its loss is a little too low."
-    )
-    note += " Cut-offs are rounded down."
+    yield DocumentTable([Column(heading, cells) for heading, cells in texts.items()])
+    notes = [
+        "The line in bold has the least loss. It was picked on these rows, so its loss is a little too low.",
+        "Cut-offs are rounded down.",
+    ]
     if findings.has_priors:
-        note += " The cut-offs and the loss are under the priors."
+        notes.append("The cut-offs and the loss are under the priors.")
     if len(table) < len(thresholds):
-        note += f" These are {len(table)} of {len(thresholds):,} lines."
-    yield Paragraph(note, "note")
+        notes.append(f"These are {len(table)} of {len(thresholds):,} lines.")
+    yield note(notes)
 
 
 def quality_section(findings: Findings) -> Iterator[Block]:
@@ -188,11 +174,11 @@ def quality_section(findings: Findings) -> Iterator[Block]:
             "judged on the rows that it did not see."
         )
     yield _metric_table(findings, evaluation)
-    yield Paragraph(" ".join(_metric_notes(findings, evaluation)), "note")
+    yield note(_metric_notes(findings, evaluation))
 
     caption = ""
     if evaluation.roc is not None:
-        subject = "each class" if findings.event is None else quoted(findings.event)
+        subject = "each class" if findings.event is None else findings.event_name
         caption = f"The ROC curve of {subject}, {findings.where}."
     elif findings.new and "observed" in findings.leaves and len(findings.leaves) > MOST_CHARTED:
         caption = "Each leaf's outcome in the new data against its prediction. Larger points hold more rows."
@@ -200,15 +186,14 @@ def quality_section(findings: Findings) -> Iterator[Block]:
         yield Picture("quality", figures.framed(evaluation.plot(ax=figures.new_axes(2.5, 2.5))), caption)
     if findings.decides and evaluation.confusion is not None and evaluation.by_class is not None:
         yield from _confusion(findings, evaluation.confusion, evaluation.by_class)
-    classes = findings.fit.splitter.classes
-    if classes and classes.has_loss_matrix and evaluation.thresholds is not None:
+    if findings.has_losses and evaluation.thresholds is not None:
         yield from _cut_offs(findings, evaluation.thresholds)
 
 
 def subgroups_section(findings: Findings) -> Iterator[Block]:
     if findings.by is None or (evaluation := findings.evaluation) is None or evaluation.by_group is None:
         return
-    method = findings.fit.splitter
+    method = findings.method
     groups = evaluation.by_group
     groups = groups[groups.index.isin(groups["n"].nlargest(_MOST_SUBGROUPS).index)]
     # The figures of a tiny subgroup would tell its rows' own outcomes.
@@ -222,40 +207,34 @@ def subgroups_section(findings: Findings) -> Iterator[Block]:
     if groups.empty:
         return
     columns = [Column(name, [*map(str, groups.index)], is_text=True), Column("Rows", counts(groups["n"]))]
-    outcomes = columns_alike(
-        groups, _shown_metrics(findings, ["observed", "predicted", "flagged"]), method.has_classes
-    )
-    columns += [Column(heading.capitalize(), cells) for heading, cells in outcomes.items()]
+    outcomes = _shown_metrics(findings, ["observed", "predicted", "flagged"])
+    for heading, cells in columns_alike(groups, outcomes, method.has_classes).items():
+        columns.append(Column(heading.capitalize(), cells))
     for metric in _shown_metrics(findings, [*evaluation.headline, "sensitivity", "specificity"]):
-        if metric not in groups:
-            continue
-        parts = groups.reindex(columns=[metric, f"{metric}_lower", f"{metric}_upper"])
-        scale = method.metric_labels[metric].scale
-        estimates, lower, upper = np.reshape(on_scale(scale, parts.to_numpy().T.ravel()), (3, -1)).tolist()
-        limits = ["" if each == MISSING else f"\n({each})" for each in intervals(lower, upper)]
-        columns.append(
-            Column(method.metric_labels[metric].label, [*map("".join, zip(estimates, limits, strict=True))])
-        )
+        if metric in groups:
+            label, scale = method.metric_labels[metric]
+            parts = groups.reindex(columns=[metric, f"{metric}_lower", f"{metric}_upper"])
+            texts = np.reshape(on_scale(scale, parts.to_numpy().ravel()), (-1, 3)).tolist()
+            cells = [value if low == MISSING else f"{value}\n({low} to {high})" for value, low, high in texts]
+            columns.append(Column(label, cells))
     yield DocumentTable(columns)
     notes = ["In brackets are 95% intervals."] if findings.new else []
     if method.axis_label and "observed" in groups:
         notes.append(f"Observed and predicted are the {method.estimate_name}.")
     if "flagged" in groups:
-        event = quoted(findings.event)
-        notes.append(f"Observed is the share with {event}.")
-        notes.append(f"Predicted is the mean of its chance{', under the priors' * findings.has_priors}.")
+        notes.append(f"Observed is the share with {findings.event_name}.")
+        notes.append(f"Predicted is the mean of its chance{findings.under_priors}.")
         if findings.decides:
-            notes.append(f"Flagged is the share whose predicted class is {event}.")
-    yield Paragraph(" ".join(notes), "note")
+            notes.append(f"Flagged is the share whose predicted class is {findings.event_name}.")
+    yield note(notes)
 
 
 def _merged(table: pd.DataFrame) -> pd.DataFrame:
     """A table of gains with the lines of each band as one."""
     band = _bands(table["share"]).to_numpy()
     part = np.diff(table["share"], prepend=0)
-    merged = table.groupby(band).agg(
-        {"nodes": "sum", "n": "sum"} | dict.fromkeys(("share", "gain", "lift"), "last")
-    )
+    how = {"nodes": "sum", "n": "sum", "share": "last", "gain": "last", "lift": "last"}
+    merged = table.groupby(band).agg(how)
     totals = table[["score", "observed"]].mul(part, axis="index").groupby(band).sum()
     return merged.join(totals.div(np.diff(merged["share"], prepend=0), axis="index"))
 
@@ -264,7 +243,6 @@ def gains_section(findings: Findings) -> Iterator[Block]:
     if (gains := findings.gains) is None:
         return
     table = _merged(gains.table)
-    is_class = gains.event is not None
     yield Heading("Gains")
     yield Paragraph(
         f"The leaves from the highest prediction to the lowest, in {gains.data}. Down to each line, the "
@@ -272,18 +250,17 @@ def gains_section(findings: Findings) -> Iterator[Block]:
         f"there. The lift is the gain over the share. The Gini index is {decimals(gains.gini)}, where 0 is "
         "no better than chance."
     )
-    write = (lambda values: [*map(percent, values)]) if is_class else numbers
-    yield DocumentTable(
-        [
-            Column("Nodes", [listed([*map(str, nodes)], most=4) for nodes in table["nodes"]], is_text=True),
-            Column("Predicted", write(table["score"])),
-            Column("Observed" if findings.new else "In held-out rows", write(table["observed"])),
-            Column("Rows", counts(table["n"])),
-            Column("Share", [*map(percent, table["share"])]),
-            Column("Gain", [*map(percent, table["gain"])]),
-            Column("Lift", [decimals(lift, 2) for lift in table["lift"]]),
-        ]
-    )
+    write = percents if findings.classes else numbers
+    columns = [
+        Column("Nodes", [listed([*map(str, nodes)], most=4) for nodes in table["nodes"]], is_text=True),
+        Column("Predicted", write(table["score"])),
+        Column("Observed" if findings.new else "In held-out rows", write(table["observed"])),
+        Column("Rows", counts(table["n"])),
+        Column("Share", percents(table["share"])),
+        Column("Gain", percents(table["gain"])),
+        Column("Lift", [decimals(lift, 2) for lift in table["lift"]]),
+    ]
+    yield DocumentTable(columns)
     notes = []
     if not findings.new:
         notes.append("For each line, each fold's tree takes the same share of its held-out rows.")
@@ -291,8 +268,8 @@ def gains_section(findings: Findings) -> Iterator[Block]:
         notes.append("Neighbouring leaves are merged, to give about ten lines.")
     if findings.has_priors:
         notes.append("The predictions are under the priors. The other columns count the rows as they are.")
-    yield Paragraph(" ".join(notes), "note")
+    yield note(notes)
     # A class's gains curve would repeat its ROC curve.
-    if not is_class:
+    if not findings.classes:
         figure = figures.framed(gains.plot(ax=figures.new_axes(2.5, 2.5)))
         yield Picture("gains", figure, f"The Lorenz curve, {findings.where}.")

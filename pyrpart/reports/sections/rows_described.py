@@ -3,7 +3,7 @@
 So it has means and standard deviations. A minimum, a maximum or a median would be some row's own value.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.methods.base import Cases
-from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Strong, Text
+from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Strong, Text, note
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import MISSING, counted, listed, numbers, percent
 
@@ -49,19 +49,15 @@ def _mean_and_deviation(cases: Cases, values: Floats) -> tuple[float, float]:
 def _means(name: str, samples: _Samples) -> _Line:
     pairs = [_mean_and_deviation(*each) for each in samples]
     # Both take the decimals of the deviation, so that a year reads 1,988.2 (3.1).
-    texts = numbers(pairs, like=[deviation for _, deviation in pairs])
-    cells = [
-        MISSING if mean == MISSING else f"{mean} ({sd})" for mean, sd in zip(*[iter(texts)] * 2, strict=True)
-    ]
+    texts = np.reshape(numbers(pairs, like=[deviation for _, deviation in pairs]), (-1, 2))
+    cells = [MISSING if mean == MISSING else f"{mean} ({deviation})" for mean, deviation in texts]
     return [Strong(name), ", mean (SD)"], *cells
 
 
-def _levels(levels: tuple[str, ...], samples: _Samples) -> Iterator[_Line]:
+def _levels(levels: Sequence[str], samples: _Samples) -> Iterator[_Line]:
     """``samples`` hold codes from 1. Rare levels are pooled, as the name of one may be a person's."""
-    tallies = [
-        np.bincount(codes[codes > 0].astype(np.int64), minlength=len(levels) + 1) for _, codes in samples
-    ]
-    most = np.max([tally[1 : len(levels) + 1] for tally in tallies], axis=0)
+    tallies = [np.bincount(codes[codes > 0].astype(int) - 1, minlength=len(levels)) for _, codes in samples]
+    most = np.max([tally[: len(levels)] for tally in tallies], axis=0)
     commonest = np.argsort(-most, kind="stable")[:_MOST_LEVELS]
     named = np.sort(commonest[most[commonest] >= FEWEST_ROWS])
     lines = {levels[at]: [at] for at in named}
@@ -90,20 +86,20 @@ def _variable(name: str, variable: Variable, samples: _Samples) -> Iterator[_Lin
 
 
 def _outcome(findings: Findings, sets: list[Cases]) -> Iterator[_Line]:
-    method = findings.fit.splitter
     name = findings.fit.response_words
     samples = [(cases, cases.frame.response.values) for cases in sets]
     response = sets[0].frame.response
     if response.kind == "factor":
         yield Strong(name), *[""] * len(sets)
-        yield from _levels(response.levels, samples)
+        levels = [*map(str, findings.classes.labels)] if findings.classes else response.levels
+        yield from _levels(levels, samples)
     elif response.kind == "surv":
         yield Strong("Events"), *(_count(cases, y[:, -1] > 0) for cases, y in samples)
         followed = [(cases, y[:, -2] - (y[:, 0] if y.shape[1] == 3 else 0)) for cases, y in samples]
         yield _means(findings.with_unit("Follow-up"), followed)
     elif response.values.ndim == 1:
         yield _means(name, samples)
-    elif method.has_events:
+    elif findings.method.has_events:
         yield _means("Events", [(cases, y[:, -1]) for cases, y in samples])
         yield _means(findings.with_unit("Exposure"), [(cases, y[:, 0]) for cases, y in samples])
 
@@ -152,9 +148,8 @@ def data_section(findings: Findings) -> Iterator[Block]:
     lines: list[_Line] = [(Strong("Rows"), *(f"{len(cases.position):,}" for cases in known.values()))]
     codes = [cases.frame.groups for cases in known.values()]
     if any(each is not None for each in codes):
-        lines.append(
-            (Strong("Groups"), *(MISSING if each is None else f"{len(set(each)):,}" for each in codes))
-        )
+        n_groups = [MISSING if each is None else f"{len(set(each)):,}" for each in codes]
+        lines.append((Strong("Groups"), *n_groups))
     lines += [*_outcome(findings, [*known.values()]), *_predictors(findings, shown)]
     names, *cells = zip(*lines, strict=True)
     yield DocumentTable([Column("Variable", names, is_text=True), *map(Column, known, cells)])
@@ -165,4 +160,4 @@ def data_section(findings: Findings) -> Iterator[Block]:
         notes.append("Counts are of rows. Percentages and means use any weights.")
     if _GAPS in names:
         notes.append("A level's percentage is among the rows that have a value.")
-    yield Paragraph(" ".join(notes), "note")
+    yield note(notes)

@@ -5,34 +5,33 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pyrpart.analysis.survival.compare_survival import SurvivalComparison, needs_sandwich
+from pyrpart.analysis.survival.compare_survival import (
+    SurvivalComparison,
+    can_compare,
+    compare_survival,
+    needs_sandwich,
+)
 from pyrpart.analysis.survival.curves import MEDIANS, survival_curves
 from pyrpart.methods.base import Cases
 from pyrpart.reports import figures
-from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture
+from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, note
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.phrases import (
-    MISSING,
-    columns_alike,
-    counts,
-    decimals,
-    intervals,
-    numbers,
-    p_text,
-    percent,
-)
+from pyrpart.reports.phrases import MISSING, columns_alike, counts, decimals, intervals, numbers, percents
 from pyrpart.reports.sections.leaves import largest, node_column
 
 _MOST_CURVES = 10
 
 
-def _median_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Column]:
-    median, lower, upper = (
-        ["NR" if text == MISSING else text for text in texts]
-        for texts in columns_alike(leaves, MEDIANS).values()
-    )
-    yield Column(findings.with_unit("Median time"), median)
-    yield Column("95% interval", intervals(lower, upper))
+def _comparison(findings: Findings, cases: Cases) -> SurvivalComparison | None:
+    tree = findings.tree
+    if findings.n_leaves == 1 or not can_compare(findings.fit, cases):
+        return None
+    reference = findings.reference
+    # Every ratio to a leaf without events would be infinite.
+    has_events = tree.is_leaf & (cases.total(cases.frame.response.values[:, -1], len(tree)) > 0)
+    if reference is None and has_events.any():
+        reference = tree.number[has_events].item(tree.value[has_events, 0].argmin())
+    return compare_survival(findings.fit, cases, reference=reference)
 
 
 def _ratio_columns(table: pd.DataFrame, reference: int) -> Iterator[Column]:
@@ -50,7 +49,7 @@ def _ratio_columns(table: pd.DataFrame, reference: int) -> Iterator[Column]:
         limits = intervals(texts("lower"), texts("upper"))
         yield Column("95% interval", np.where(table.index == reference, "reference", limits).tolist())
     if known["p_value"]:
-        yield Column("p", [*map(p_text, table["p_value"])])
+        yield Column("p", ["<0.001" if p < 0.001 else decimals(p) for p in table["p_value"]])
 
 
 def _notes(findings: Findings, cases: Cases, comparison: SurvivalComparison | None) -> Iterator[str]:
@@ -77,13 +76,11 @@ def _at_times(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
         node_column(table.index),
         Column(findings.with_unit("Time"), [f"{time:,.10g}" for time in table["time"]]),
         Column("At risk", numbers(table["at risk"])),
-        Column("Predicted", [*map(percent, table["predicted"])]),
-        Column("Observed", [*map(percent, table["observed"])]),
+        Column("Predicted", percents(table["predicted"])),
+        Column("Observed", percents(table["observed"])),
     ]
     if table["lower"].notna().any():
-        columns.append(
-            Column("95% interval", intervals(*([*map(percent, table[end])] for end in ("lower", "upper"))))
-        )
+        columns.append(Column("95% interval", intervals(percents(table["lower"]), percents(table["upper"]))))
     yield Heading("Survival at chosen times", 2)
     yield Paragraph(
         f"The survival that each leaf's relative hazard predicts, beside the Kaplan-Meier estimate in "
@@ -93,7 +90,7 @@ def _at_times(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
 
 
 def survival_section(findings: Findings) -> Iterator[Block]:
-    if (cases := findings.survival_cases) is None:
+    if (cases := findings.cases) is None or not cases.is_survival:
         return
     curves = survival_curves(findings.fit, cases)
     ax = figures.new_axes(4.3, 2.6)
@@ -106,15 +103,17 @@ def survival_section(findings: Findings) -> Iterator[Block]:
     leaves = largest(curves.leaves.join(findings.leaves["share"]).query("n > 0"))
     if leaves.empty:
         return
+    median, lower, upper = columns_alike(leaves, MEDIANS).replace(MISSING, "NR").to_numpy().T
     columns = [
         node_column(leaves.index),
         Column("Rows", counts(leaves["n"])),
         Column(findings.weighted("Events"), numbers(leaves["events"])),
-        *_median_columns(findings, leaves),
+        Column(findings.with_unit("Median time"), median),
+        Column("95% interval", intervals(lower, upper)),
     ]
-    if comparison := findings.comparison:
+    if comparison := _comparison(findings, cases):
         columns += _ratio_columns(comparison.table.loc[leaves.index], comparison.reference)
         yield Paragraph(comparison.test)
     yield DocumentTable(columns)
-    yield Paragraph(" ".join(_notes(findings, cases, comparison)), "note")
+    yield note(_notes(findings, cases, comparison))
     yield from _at_times(findings, leaves.index)
