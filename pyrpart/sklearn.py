@@ -189,7 +189,7 @@ class _RpartEstimator(BaseEstimator):
             and tuple(X.columns.tolist()) == names
         )
         table = as_table(X if is_known else self._checked(X, reset=False), "X", names)
-        table = DataTable(names, table.fetch, table.index)
+        table = DataTable(names, table.fetch, table.index, table.frame)
         unseen = match_choice("unseen", self.unseen, _UNSEEN)
         router = self.fit_.router
         x, _ = self.fit_.recipe.encode(table, router.needed, "error" if unseen == "error" else "missing")

@@ -89,13 +89,13 @@ def sample_split(y: Any, split_ratio: float = 2 / 3, group: Any = None) -> Bools
         np.ndim(y) < 2 or np.shape(y)[1] == 1,
         "y must be one column, such as the response. Given a table, R splits its columns, not its rows.",
     )
-    values = read_column(y, "y").values
+    values = read_column(y, "y").exact
     n = len(values)
     require(
         isinstance(split_ratio, Real) and 0 <= split_ratio < n,
         f"split_ratio must be a share below 1, or a number of rows below {n}, not {split_ratio!r}.",
     )
-    groups = None if group is None else pd.factorize(read_column(group, "group").values)[0]
+    groups = None if group is None else pd.factorize(read_column(group, "group").exact)[0]
     if groups is not None:
         require(len(groups) == n, f"group has {len(groups)} values, and y has {n}.")
         require((groups >= 0).all(), "group has missing values. Give each such row a label of its own.")

@@ -2,8 +2,7 @@
 
 from pyrpart.formula.expressions.syntax import FormulaError, deparse
 from pyrpart.formula.frame.model_frame import ModelFrame, array_frame, model_frame, product_frame
-from pyrpart.formula.frame.recipe import Recipe
-from pyrpart.formula.frame.variables import Response, Variable
+from pyrpart.formula.frame.recipe import Recipe, Response, Variable
 from pyrpart.rbase.calls import quote_name
 
 __all__ = [

@@ -1,91 +1,25 @@
 """Data in any of the forms that users hold it, as named columns."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import is_scalar
 
 from pyrpart.common.arrays import Bools
 from pyrpart.common.errors import first_few, suggestion
-from pyrpart.formula.columns.dtypes import (
-    array_of,
-    arrow_columns,
-    as_list,
-    is_arrow_table,
-    is_polars,
-    read_factorized,
-)
-from pyrpart.formula.columns.vector import DataColumn, Vector
+from pyrpart.formula.columns.dtypes import array_of, as_list, is_polars, read_column
+from pyrpart.formula.columns.vector import Vector
 
-# Single columns out of a pandas data frame, through its public interface.
-
-#: Copying this many values costs about as much as making a Series of each of a few columns.
-_BATCH_VALUES = 1 << 16
-#: A batch of fewer columns would not repay the look at their types.
-_FEWEST_IN_BATCH = 12
-_MOST_IN_BATCH = 128
-#: After this many columns in turn have had one type, the ones around them probably have it too.
-_RUN = 3
+#: Making a Series of a column costs about as much as copying this many of its values.
+_SHORT = 4096
+#: Fewer columns would not repay the look at their types, or being fetched together.
+_FEWEST_TOGETHER = 12
 #: Earlier versions make a Series of the column to get at one cell.
 _HAS_QUICK_CELLS = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-
-
-class PandasColumns:
-    """Fetches the array that a data frame holds for a column.
-
-    pandas is slow to make a Series, so neighbouring columns of one type come together if they are short.
-    """
-
-    def __init__(self, data: pd.DataFrame) -> None:
-        self.data = data
-        self.labels: list[Any] = as_list(data.columns)
-        self._n_rows = len(data.index)
-        self._width = min(len(self.labels), _MOST_IN_BATCH, _BATCH_VALUES // max(self._n_rows, 1))
-        self._last_type: type | None = None
-        self._run = 0
-        #: By position. None if the columns turned out to differ in type.
-        self._batch: dict[int, NDArray[Any] | None] = {}
-
-    def fetch(self, at: int) -> Any:
-        if self._run >= _RUN and self._width >= _FEWEST_IN_BATCH and at not in self._batch:
-            self._fetch_batch(at - at % self._width)
-        if (batched := self._batch.get(at)) is not None:
-            return batched
-        values = array_of(self._series(at))
-        held = values.dtype.type if type(values) is np.ndarray else None
-        self._run = self._run + 1 if held and held is self._last_type else 1
-        self._last_type = held
-        return values
-
-    def cell_fetcher(self) -> Callable[[int], Any] | None:
-        """What gives a column's value, if there is only one row and that is the quicker way."""
-        if self._n_rows != 1 or not _HAS_QUICK_CELLS:
-            return None
-        cells = self.data.iat
-        return lambda at: cells[0, at]
-
-    def _series(self, at: int) -> pd.Series:
-        label = self.labels[at]
-        # A name is quicker to look up than a position, but it may be that of several columns.
-        found = self.data[label] if type(label) in (str, int) else None
-        return found if isinstance(found, pd.Series) else self.data.iloc[:, at]
-
-    def _fetch_batch(self, first: int) -> None:
-        is_whole = self._width == len(self.labels)
-        part = self.data if is_whole else self.data.iloc[:, first : first + self._width]
-        dtype, *others = set(part.dtypes.tolist())
-        is_matrix = not others and isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-        self._batch = dict(enumerate(part.to_numpy().T if is_matrix else [None] * part.shape[1], first))
-        self._run = 0
-
-
-# Data in any of the forms that users hold it, as named columns and a row index.
-
 _REPEATED = -1
 _ARRAYS = (np.ndarray, np.ma.MaskedArray)
 #: How many columns an error lists, and how many characters of each name.
@@ -111,18 +45,27 @@ def default_index(n: int) -> pd.Index:
 class DataTable:
     """Columns are fetched only when asked for, so unused ones cost nothing and may hold anything."""
 
-    def __init__(self, labels: Collection[Any], fetch: Callable[[int], Any], index: pd.Index) -> None:
+    def __init__(
+        self,
+        labels: Collection[Any],
+        fetch: Callable[[int], Any],
+        index: pd.Index,
+        frame: pd.DataFrame | None = None,
+        is_case: bool = False,
+    ) -> None:
         self.names = tuple(map(str, labels))
         self.positions = _positions(self.names)
         self.fetch = fetch
         self.index = index
         self.n_rows = len(index)
+        #: The data, if pandas holds it. It is slow to make a Series, so we find ways to do without.
+        self.frame = frame
+        self.cells = frame.iat if frame is not None and self.n_rows == 1 and _HAS_QUICK_CELLS else None
+        self._prefetched: dict[int, Any] = {}
         #: One case, given as single values, in which a name left out is a missing value.
-        self.is_case = False
-        #: The value in a column of a table of one row, where that is quicker to fetch than the column.
-        self.fetch_cell: Callable[[int], Any] | None = None
+        self.is_case = is_case
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self.positions
 
     def hint(self, name: str) -> str:
@@ -133,8 +76,24 @@ class DataTable:
         found = "The only column is" if len(shown) == 1 else "The columns are"
         return suggestion(name, self.names) + (f" {found} {first_few(shown, _MOST_NAMES)}." if shown else "")
 
-    def raw(self, name: str, fetch: Callable[[int], Any] | None = None) -> Any:
-        """The column as the user holds it, or what another way to ``fetch`` gives for its position."""
+    def prefetch(self, names: Iterable[str]) -> None:
+        """Of these columns, which are about to be read, fetch short ones of one numeric type together."""
+        if self.frame is None or self.cells is not None or self.n_rows > _SHORT:
+            return
+        wanted = [at for at in map(self.positions.get, names) if at is not None and at != _REPEATED]
+        if len(wanted) < _FEWEST_TOGETHER:
+            return
+        dtypes = self.frame.dtypes.tolist()
+        by_dtype = defaultdict(list)
+        for at in wanted:
+            if isinstance(dtypes[at], np.dtype) and dtypes[at].kind in "biuf":
+                by_dtype[dtypes[at]].append(at)
+        for alike in by_dtype.values():
+            if len(alike) >= _FEWEST_TOGETHER:
+                self._prefetched |= zip(alike, self.frame.take(alike, axis=1).to_numpy().T, strict=True)
+
+    def raw(self, name: str, as_cell: bool = False) -> Any:
+        """The column as the user holds it. With ``as_cell``, its only value if there are ``cells``."""
         at = self.positions.get(name)
         if at is None:
             if self.is_case:
@@ -144,7 +103,9 @@ class DataTable:
             raise ValueError(
                 f"The data has duplicate columns named {name!r}. Rename them, or drop all but one."
             )
-        return (fetch or self.fetch)(at)
+        if as_cell and self.cells is not None:
+            return self.cells[0, at]
+        return self._prefetched[at] if at in self._prefetched else self.fetch(at)
 
     def missing(self, name: str) -> Bools:
         """Where a column of any type has no value."""
@@ -159,17 +120,14 @@ class DataTable:
             raw = np.fromiter(raw, object, len(raw))
         return np.broadcast_to(np.ravel(pd.isna(raw)), self.n_rows)
 
-    def column(self, name: str, raw: Any = None) -> DataColumn:
-        """The column, with text and categories as codes. ``raw`` saves fetching it again."""
-        column = read_factorized(self.raw(name) if raw is None else raw, name)
-        if (length := len(column)) == self.n_rows:
-            return column
+    def read(self, name: str, raw: Any = None) -> Vector:
+        """The column, with a value for each row. ``raw`` saves fetching it again."""
+        vector = read_column(self.raw(name) if raw is None else raw, name)
+        if (length := len(vector.values)) == self.n_rows:
+            return vector
         if length != 1:
             raise ValueError(f"Column {name!r} has {length} values, not {self.n_rows}.")
-        return column.take(np.zeros(self.n_rows, np.intp))
-
-    def read(self, name: str) -> Vector:
-        return self.column(name).vector()
+        return vector.take(np.zeros(self.n_rows, np.intp))
 
 
 def check_alignment(values: Any, index: pd.Index, name: str) -> None:
@@ -186,6 +144,23 @@ def check_alignment(values: Any, index: pd.Index, name: str) -> None:
             f"{name} has the data's row labels in another order. Use .reindex(data.index) to match by "
             "label, or .to_numpy() to match by position."
         )
+
+
+def _pandas_column(data: pd.DataFrame, labels: list[Any], at: int) -> Any:
+    # A name is quicker to look up than a position, but it may be that of several columns.
+    found = data[labels[at]] if type(labels[at]) in (str, int) else None
+    return array_of(found if isinstance(found, pd.Series) else data.iloc[:, at])
+
+
+def _from_arrow(data: Any) -> DataTable:
+    """It keeps the row labels that pandas left in it."""
+    saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    labelling = [at for at, name in enumerate(data.column_names) if name in saved]
+    index = data.select(labelling).to_pandas().index if saved else None
+    if index is None or len(index) != len(data):
+        index = default_index(len(data))
+    kept = data.select([at for at in range(data.num_columns) if at not in labelling]) if labelling else data
+    return DataTable(kept.column_names, kept.column, index)
 
 
 def _split_matrices(data: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
@@ -214,9 +189,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> DataTable:
     index = next(iter(series.values())).index if series else default_index(max(lengths.values(), default=1))
     for key, column in series.items():
         check_alignment(column, index, f"Column {key!r}")
-    table = DataTable(data, values.__getitem__, index)
-    table.is_case = not columns
-    return table
+    return DataTable(data, values.__getitem__, index, is_case=not columns)
 
 
 def _from_matrix(data: Any, names: Sequence[str]) -> DataTable:
@@ -234,24 +207,19 @@ def _from_matrix(data: Any, names: Sequence[str]) -> DataTable:
 def as_table(data: Any, argument: str, matrix_names: Sequence[str] | None = None) -> DataTable:
     """``data`` as a table. An array is accepted if given ``matrix_names``, which may be empty."""
     if isinstance(data, pd.DataFrame):
-        columns = PandasColumns(data)
-        table = DataTable(columns.labels, columns.fetch, data.index)
-        table.fetch_cell = columns.cell_fetcher()
-        return table
+        labels = as_list(data.columns)
+        return DataTable(labels, partial(_pandas_column, data, labels), data.index, data)
     if isinstance(data, DataTable):
         return data
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):
-        table = DataTable(
-            data.index, data.tolist().__getitem__, pd.Index([0 if data.name is None else data.name])
-        )
-        table.is_case = True
-        return table
+        index = pd.Index([0 if data.name is None else data.name])
+        return DataTable(data.index, data.tolist().__getitem__, index, is_case=True)
     if is_polars(data, "DataFrame"):
         return DataTable(data.columns, data.to_series, default_index(data.height))
-    if is_arrow_table(data):
-        return DataTable(*arrow_columns(data))
+    if type(data).__name__ in ("Table", "RecordBatch") and type(data).__module__.startswith("pyarrow"):
+        return _from_arrow(data)
     if hasattr(data, "to_pandas") and not isinstance(data, type):
         return as_table(data.to_pandas(), argument)
     if isinstance(data, np.ndarray) and data.dtype.names:

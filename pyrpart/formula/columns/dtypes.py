@@ -1,7 +1,7 @@
-"""Reading one column, whatever its dtype and whichever library holds it."""
+"""Reading one column, whatever its dtype and library, and bringing new data to the type of training."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from datetime import datetime, time
 from decimal import Decimal
 from numbers import Real
@@ -15,13 +15,28 @@ from pandas.api.types import infer_dtype, is_scalar
 
 from pyrpart.common.arrays import Bools
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import relabel, value_text
-from pyrpart.formula.columns.vector import DataColumn, Vector, texts
+from pyrpart.formula.columns.levels import as_text, from_codes, value_text
+from pyrpart.formula.columns.vector import (
+    CODED,
+    FACTORS,
+    NUMERIC,
+    Vector,
+    texts,
+    whole_and_binary,
+    wrong_kind,
+)
 
 #: Below this many rows a Python loop beats the set-up cost of ``pandas.factorize``.
 _FEW = 200
 #: The distinct values that a hash table starts with room for. pandas' own guess is one a row, which is slow.
 _EXPECTED_VALUES = 1024
+_REMEDIES = {
+    "number": "Convert it with pandas.to_numeric.",
+    "logical": "Give it as True and False.",
+    "date": "Convert it with pandas.to_datetime.",
+    "datetime": "Convert it with pandas.to_datetime.",
+    "duration": "Convert it with pandas.to_timedelta.",
+}
 
 
 def is_polars(value: object, kind: str) -> bool:
@@ -30,22 +45,18 @@ def is_polars(value: object, kind: str) -> bool:
 
 def read_column(values: Any, name: str) -> Vector:
     """A column, list or single value as a vector. Numbers are not copied."""
-    return read_factorized(values, name).vector()
-
-
-def read_factorized(values: Any, name: str) -> DataColumn:
-    """As `read_column`, but text and categories stay as their distinct values and a code for each row."""
     try:
-        found = _read(values)
+        vector = _read(values)
     except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
         raise ValueError(
             f"{name!r} cannot be used: {str(error).rstrip('.')}. Convert it to numbers, text, categories, "
             "true/false values, dates or durations."
         ) from None
-    return found if isinstance(found, DataColumn) else DataColumn(found)
+    vector.all_occur = vector.kind == "text"
+    return vector
 
 
-def _read(values: Any) -> Vector | DataColumn:
+def _read(values: Any) -> Vector:
     if type(values) is np.ndarray:
         return _from_numpy(values)
     if isinstance(values, ExtensionArray):
@@ -74,7 +85,7 @@ def array_of(series: Any) -> Any:
     return series.values if isinstance(series.dtype, np.dtype) else series.array
 
 
-def _from_numpy(values: NDArray[Any]) -> Vector | DataColumn:
+def _from_numpy(values: NDArray[Any]) -> Vector:
     if values.ndim != 1:
         if values.size != len(np.atleast_1d(values)):
             raise TypeError(f"it has shape {values.shape}, where one column is needed")
@@ -89,37 +100,35 @@ def _from_numpy(values: NDArray[Any]) -> Vector | DataColumn:
     if kind in "Mm":
         return times.from_numpy(values)
     if kind in "OUT":
-        objects = values.astype(object, copy=False)
-        return _from_shared_objects(objects) if _are_shared(objects) else _from_objects(objects)
+        return _from_objects(values.astype(object, copy=False))
     raise TypeError(f"its type is {values.dtype}")
 
 
-def _from_masked(values: Any) -> Vector | DataColumn:
+def _from_masked(values: Any) -> Vector:
     """What lies under a mask may be anything, so only the other values are read."""
     present = ~np.ma.getmaskarray(values).ravel()
     if present.all() or values.size != len(np.atleast_1d(values)):
         return _from_numpy(np.asarray(values))
-    found = _from_numpy(np.asarray(values).ravel()[present])
-    return _with_gaps(found.vector() if isinstance(found, DataColumn) else found, present)
+    return _with_gaps(_from_numpy(np.asarray(values).ravel()[present]), present)
 
 
 def _with_gaps(vector: Vector, present: Bools) -> Vector:
     padded = np.full(len(present), np.nan)
-    padded[present] = vector.values
+    padded[present] = vector.floats
     return vector.like(padded)
 
 
-def _from_extension(values: Any) -> Vector | DataColumn:
+def _from_extension(values: Any) -> Vector:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return DataColumn(
-            _categories(dtype.categories, "ordered" if dtype.ordered else "factor"), values.codes
-        )
+        names = [each if type(each) is str else value_text(each) for each in as_list(dtype.categories)]
+        return from_codes("ordered" if dtype.ordered else "factor", values.codes, names, dtype.categories)
     if isinstance(dtype, pd.SparseDtype):
         return _from_numpy(np.asarray(values))
     if dtype.type is str:
-        is_arrow = isinstance(values, pd.arrays.ArrowExtensionArray)
-        return _from_arrow_text(values.__arrow_array__()) if is_arrow else _from_python_text(values)
+        if isinstance(values, pd.arrays.ArrowExtensionArray):
+            return _from_arrow_text(values.__arrow_array__())
+        return _from_objects(np.asarray(values), is_text=True)
     if dtype.kind in "biuf":
         exact = dtype.kind != "f" and not values.isna().any()
         plain = values.to_numpy(dtype.numpy_dtype) if exact else values.to_numpy(float, na_value=np.nan)
@@ -133,15 +142,14 @@ def _from_extension(values: Any) -> Vector | DataColumn:
     return _from_numpy(np.asarray(values))
 
 
-def _from_polars(values: Any) -> Vector | DataColumn:
+def _from_polars(values: Any) -> Vector:
     polars = sys.modules["polars"]
     dtype = values.dtype
     if dtype in (polars.String, polars.Categorical):
         distinct = values.unique().drop_nulls().cast(polars.String)
-        codes = _polars_codes(values.cast(polars.Enum(distinct)))
-        return DataColumn(_one_of_each("text", distinct.to_list()), codes, all_occur=True)
+        return _from_enum("text", values.cast(polars.Enum(distinct)))
     if dtype == polars.Enum:
-        return DataColumn(_one_of_each("factor", dtype.categories.to_list()), _polars_codes(values))
+        return _from_enum("factor", values)
     if dtype == polars.Boolean:
         return Vector("logical", (values.cast(polars.Float32) if values.null_count() else values).to_numpy())
     if dtype.is_decimal() or dtype == polars.Time or dtype.is_nested():
@@ -151,13 +159,10 @@ def _from_polars(values: Any) -> Vector | DataColumn:
     return _from_numpy(values.to_numpy())
 
 
-def _polars_codes(enum: Any) -> NDArray[Any]:
-    codes = enum.to_physical()
-    return (codes.cast(int).fill_null(-1) if codes.null_count() else codes).to_numpy()
-
-
-def _one_of_each(kind: str, levels: Sequence[str], labels: Any = None) -> Vector:
-    return Vector(kind, np.arange(1, len(levels) + 1, dtype=np.int64), tuple(levels), labels)
+def _from_enum(kind: str, values: Any) -> Vector:
+    codes = values.to_physical()
+    codes = codes.cast(int).fill_null(-1) if codes.null_count() else codes
+    return from_codes(kind, codes.to_numpy(), values.dtype.categories.to_list())
 
 
 def as_list(values: Any) -> list[Any]:
@@ -168,34 +173,20 @@ def as_list(values: Any) -> list[Any]:
     )
 
 
-def _categories(categories: pd.Index, kind: str) -> Vector:
-    items = as_list(categories)
-    names = [each if type(each) is str else value_text(each) for each in items]
-    return relabel(_one_of_each(kind, names), names, kind, categories)
-
-
-def _from_text(values: NDArray[Any]) -> Vector | DataColumn:
+def _from_text(values: NDArray[Any]) -> Vector:
     """Python strings, with gaps of any kind."""
     if len(values) < _FEW:
         return texts([str.__str__(item) if isinstance(item, str) else None for item in values.tolist()])
     codes, distinct = pd.factorize(values, size_hint=_EXPECTED_VALUES)
-    return DataColumn(_one_of_each("text", [*map(str.__str__, distinct.tolist())]), codes, all_occur=True)
+    return from_codes("text", codes, [*map(str.__str__, distinct.tolist())])
 
 
-def _from_arrow_text(values: Any) -> Vector | DataColumn:
+def _from_arrow_text(values: Any) -> Vector:
     if len(values) < _FEW:
         return texts(values.to_pylist())
     coded = values.dictionary_encode().combine_chunks()
     codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-    return DataColumn(_one_of_each("text", coded.dictionary.to_pylist()), codes.to_numpy(), all_occur=True)
-
-
-def _from_python_text(values: Any) -> Vector | DataColumn:
-    """A column of pandas' string type that holds Python objects."""
-    objects = np.asarray(values)
-    found = _from_shared_objects(objects) if _are_shared(objects) else None
-    # With nothing present there is no string to show that the column is text.
-    return found if isinstance(found, DataColumn) else _from_text(objects)
+    return from_codes("text", codes.to_numpy(), coded.dictionary.to_pylist())
 
 
 def _identities(objects: NDArray[Any]) -> NDArray[np.intp]:
@@ -210,19 +201,15 @@ def _are_shared(objects: NDArray[Any]) -> bool:
     return len(objects) >= _FEW and 4 * len(set(_identities(sample).tolist())) < 3 * len(sample)
 
 
-def _from_shared_objects(objects: NDArray[Any]) -> Vector | DataColumn:
-    """Read each object once. Telling them apart by identity is several times faster than by their text."""
-    codes, identities = pd.factorize(_identities(objects), size_hint=_EXPECTED_VALUES)
-    # Codes are given in order of first appearance, so their running maximum rises at each new object.
-    first_rows = np.maximum.accumulate(codes).searchsorted(np.arange(len(identities)))
-    found = _from_objects(objects[first_rows])
-    entries = found.vector() if isinstance(found, DataColumn) else found
-    return DataColumn(entries, codes, all_occur=True) if entries.kind == "text" else entries.take(codes)
-
-
-def _from_objects(values: NDArray[Any]) -> Vector | DataColumn:
-    held = infer_dtype(values, skipna=True)
-    if held == "string":
+def _from_objects(values: NDArray[Any], is_text: bool = False) -> Vector:
+    if _are_shared(values):
+        # Read each object once. Telling them apart by identity is several times faster than by their text.
+        codes, identities = pd.factorize(_identities(values), size_hint=_EXPECTED_VALUES)
+        row_of_each = np.empty(len(identities), np.intp)
+        row_of_each[codes] = np.arange(len(codes))
+        distinct = _from_objects(values[row_of_each], is_text)
+        return distinct.like(distinct.values.take(codes))
+    if is_text or infer_dtype(values, skipna=True) == "string":
         return _from_text(values)
     present = ~pd.isna(values)
     kept = values[present]
@@ -257,17 +244,24 @@ def _from_present(values: NDArray[Any], held: str) -> Vector:
     return texts([value_text(each) for each in values])
 
 
-def is_arrow_table(data: object) -> bool:
-    return type(data).__name__ in ("Table", "RecordBatch") and type(data).__module__.startswith("pyarrow")
-
-
-def arrow_columns(data: Any) -> tuple[list[str], Callable[[int], Any], pd.Index]:
-    """An Arrow table's names, a function that fetches a column, and the row labels that pandas left in it."""
-    saved = (data.schema.pandas_metadata or {}).get("index_columns", [])
-    names = data.column_names
-    labelling = [at for at, name in enumerate(names) if name in saved]
-    kept = [at for at in range(len(names)) if at not in labelling]
-    index = data.select(labelling).to_pandas().index if saved else pd.RangeIndex(data.num_rows)
-    if len(index) != data.num_rows:
-        index = pd.RangeIndex(data.num_rows)
-    return [names[at] for at in kept], lambda at: data.column(kept[at]), index
+def conform(vector: Vector, kind: str, unit: str, name: str) -> Vector:
+    """The values as the kind and unit that the column had in training."""
+    if vector.parts:
+        raise wrong_kind(vector, kind, name, "One column is needed.")
+    if kind in CODED:
+        return as_text(vector)
+    values = vector
+    if vector.kind in FACTORS and vector.labels is not None:
+        categories = read_column(vector.labels, name)
+        values = categories.like(vector.per_level(categories.floats))
+    if kind in NUMERIC:
+        if values.kind in NUMERIC and (kind in ("number", values.kind) or whole_and_binary(values.floats)[1]):
+            return Vector(kind, values.values)
+    elif values.kind == kind or {kind, values.kind} == {"date", "datetime"}:
+        try:
+            return Vector(kind, times.convert(values, kind, unit), unit=unit)
+        except ValueError as error:
+            raise ValueError(f"{name!r} differs from training. {error}") from None
+    if vector.missing.all():
+        return Vector(kind, np.full(len(vector), np.nan), unit=unit)
+    raise wrong_kind(vector, kind, name, _REMEDIES[kind])

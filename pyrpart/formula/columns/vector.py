@@ -1,6 +1,6 @@
 """R's vectors, which columns become when they are read, and writing them into one matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,165 @@ from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import look_up_by_bytes, look_up_floats, look_up_integers, rule_out
 
-# Columns into one matrix, with one copy and no large temporaries.
-
 #: Rows handled at a time: few enough for the processor's cache, and enough to repay a call of NumPy.
 _STRETCH = 1 << 14
+#: With fewer rows, NumPy has looked them up before a kernel has started.
+_FEW = 1000
+
+#: Kinds whose values are codes from 1 into ``levels``.
+CODED = ("text", "factor", "ordered")
+FACTORS = ("factor", "ordered")
+NUMERIC = ("number", "logical")
+TIMES = ("date", "datetime", "duration")
+#: Kinds that are several columns, held in ``parts``.
+TABLES = ("matrix", "surv")
+
+DESCRIPTIONS = {
+    "number": "numbers",
+    "logical": "true/false values",
+    "text": "text",
+    "factor": "categories",
+    "ordered": "ordered categories",
+    "date": "dates",
+    "datetime": "date-times",
+    "duration": "durations",
+    "matrix": "several columns",
+    "surv": "survival times",
+}
+
+
+@dataclass(slots=True, eq=False)
+class Vector:
+    """Values of any kind, as numbers with NaN for missing. They may be the user's own: never write to them.
+
+    Dates are days since 1970, and date-times are seconds. Text and categories are codes from 1. Where those
+    are held as integers, 0 is missing, so read them through ``floats`` or ``slots``.
+    """
+
+    kind: str
+    #: Integers and booleans stay as they came, so that reading a column copies nothing.
+    values: NDArray[Any]
+    #: Those of text are in no particular order.
+    levels: tuple[str, ...] = ()
+    #: The user's own value for each level, where it is not that text.
+    labels: Any = None
+    #: A duration's unit, or a date-time's zone (none for clock time without one).
+    unit: str = ""
+    parts: dict[str, "Vector"] | None = None
+    #: An expression that gives these values, row by row, with all that was learnt from the data spelt out.
+    code: str = ""
+    #: Whether there is a value for each row, rather than a constant.
+    by_row: bool = False
+    #: Whether the levels are the same whatever the rows.
+    pinned: bool = False
+    #: The name of the column, if this is one as it stands.
+    column: str | None = None
+    #: Whether some row is known to hold each level.
+    all_occur: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def floats(self) -> Floats:
+        if self.kind in CODED and self.values.dtype.kind != "f":
+            return self.per_level(range(1, len(self.levels) + 1))
+        return self.values.astype(np.float64, copy=False)
+
+    @property
+    def exact(self) -> NDArray[Any]:
+        """As ``floats``, but whole numbers lose no digit."""
+        return self.floats if self.kind in CODED else self.values
+
+    @property
+    def missing(self) -> Bools:
+        if self.parts:
+            return np.logical_or.reduce([part.missing for part in self.parts.values()])
+        if self.values.dtype.kind == "f":
+            return np.isnan(self.values)
+        return self.values == 0 if self.kind in CODED else np.zeros(len(self.values), bool)
+
+    @property
+    def description(self) -> str:
+        return DESCRIPTIONS[self.kind]
+
+    def take(self, rows: NDArray[Any] | slice | None) -> "Vector":
+        """These rows, or all for ``None``."""
+        if rows is None:
+            return self
+        parts = self.parts and {name: part.take(rows) for name, part in self.parts.items()}
+        return replace(self, values=self.values[rows], parts=parts, all_occur=False)
+
+    def like(self, values: Any) -> "Vector":
+        """Other values of the same kind."""
+        return Vector(self.kind, values, self.levels, self.labels, self.unit, pinned=self.pinned)
+
+    def slots(self) -> NDArray[np.intp]:
+        """The codes as integers, with 0 for missing."""
+        values = np.fmax(self.values, 0) if self.values.dtype.kind == "f" else self.values
+        return values.astype(np.intp, copy=False)
+
+    def per_level(
+        self, results: Iterable[float], missing: float = np.nan, out: Floats | None = None
+    ) -> Floats:
+        """For each row, the result for its level: in ``out``, or else in a new array."""
+        table = np.array([missing, *results], np.float64)
+        codes = self.slots() if self.values.dtype.kind == "f" else self.values
+        out = np.empty(len(codes)) if out is None else out
+        if len(codes) < _FEW:
+            out[:] = table[codes]
+        else:
+            look_up(table, codes, out)
+        return out
+
+
+def numbers(values: Any) -> Vector:
+    return Vector("number", np.array(values, np.float64, ndmin=1, copy=None))
+
+
+def logicals(truth: Any, missing: Any = False) -> Vector:
+    return Vector("logical", np.atleast_1d(np.where(missing, np.nan, truth)))
+
+
+def code_type(levels: Sized) -> np.dtype[Any]:
+    """The smallest type that will do, as the codes of many columns may be kept at once."""
+    return np.min_scalar_type(-1 - len(levels))
+
+
+def texts(items: Sequence[str | None]) -> Vector:
+    """A short list of text."""
+    codes: dict[str, int] = {}
+    values = [0 if item is None else codes.setdefault(item, len(codes) + 1) for item in items]
+    return Vector("text", np.array(values, code_type(codes)), tuple(codes))
+
+
+def side_by_side(kind: str, parts: dict[str, Vector]) -> Vector:
+    """Columns of equal length as one vector. A single column stays as it is."""
+    first, *others = parts.values()
+    return Vector(kind, first.values, parts=parts) if others else first
+
+
+def numeric(vector: Vector) -> Floats:
+    """The values of an argument that must be numbers."""
+    if vector.kind not in NUMERIC:
+        raise ValueError(f"Numbers are needed here, not {vector.description}. Convert with as.numeric().")
+    return vector.floats
+
+
+def single_column(vector: Vector) -> Vector:
+    if vector.parts:
+        raise ValueError("One column is needed here, not several.")
+    return vector
+
+
+def wrong_kind(vector: Vector, kind: str, name: str, remedy: str) -> ValueError:
+    return ValueError(
+        f"{name!r} held {DESCRIPTIONS[kind]} in training, but holds {vector.description} in the new data. "
+        + remedy
+    )
+
+
+# Columns into one matrix, with one copy and no large temporaries.
 
 
 def stretches(n: int) -> Iterator[slice]:
@@ -68,196 +223,3 @@ def whole_and_binary(values: Floats) -> tuple[bool, bool]:
     binary = np.ones(1, bool)
     rule_out(readable(values, np.float64).reshape(1, -1), whole, binary)
     return whole.item(), binary.item()
-
-
-# R's vectors: what a column becomes when it is read, and what an expression evaluates to.
-
-#: Kinds whose values are codes from 1 into ``levels``.
-CODED = ("text", "factor", "ordered")
-FACTORS = ("factor", "ordered")
-NUMERIC = ("number", "logical")
-TIMES = ("date", "datetime", "duration")
-#: Kinds that are several columns, held in ``parts``.
-TABLES = ("matrix", "surv")
-
-DESCRIPTIONS = {
-    "number": "numbers",
-    "logical": "true/false values",
-    "text": "text",
-    "factor": "categories",
-    "ordered": "ordered categories",
-    "date": "dates",
-    "datetime": "date-times",
-    "duration": "durations",
-    "matrix": "several columns",
-    "surv": "survival times",
-}
-
-
-@dataclass(slots=True, eq=False)
-class Vector:
-    """Values of any kind, as numbers with NaN for missing. They may be the user's own: never write to them.
-
-    Dates are days since 1970, and date-times are seconds.
-    """
-
-    kind: str
-    #: Integers and booleans stay as they came, so that reading a column copies nothing.
-    values: NDArray[Any]
-    #: Those of text are in no particular order.
-    levels: tuple[str, ...] = ()
-    #: The user's own value for each level, where it is not that text.
-    labels: Any = None
-    #: A duration's unit, or a date-time's zone (none for clock time without one).
-    unit: str = ""
-    parts: dict[str, "Vector"] | None = None
-    #: An expression that gives these values, row by row, with all that was learnt from the data spelt out.
-    code: str = ""
-    #: Whether there is a value for each row, rather than a constant.
-    by_row: bool = False
-    #: Whether the levels are the same whatever the rows.
-    pinned: bool = False
-    #: The name of the column, if this is one as it stands.
-    column: str | None = None
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def floats(self) -> Floats:
-        return self.values.astype(np.float64, copy=False)
-
-    @property
-    def missing(self) -> Bools:
-        if self.parts:
-            return np.logical_or.reduce([part.missing for part in self.parts.values()])
-        return np.isnan(self.values) if self.values.dtype.kind == "f" else np.zeros(len(self.values), bool)
-
-    @property
-    def description(self) -> str:
-        return DESCRIPTIONS[self.kind]
-
-    def take(self, rows: NDArray[Any] | None) -> "Vector":
-        """These rows, or all for ``None``."""
-        if rows is None:
-            return self
-        parts = self.parts and {name: part.take(rows) for name, part in self.parts.items()}
-        return replace(self, values=self.values[rows], parts=parts)
-
-    def like(self, values: Any) -> "Vector":
-        """Other values of the same kind."""
-        return Vector(self.kind, values, self.levels, self.labels, self.unit, pinned=self.pinned)
-
-    def slots(self) -> NDArray[np.intp]:
-        """The codes as integers, with 0 for missing."""
-        values = np.fmax(self.values, 0) if self.values.dtype.kind == "f" else self.values
-        return values.astype(np.intp, copy=False)
-
-    def per_level(self, results: Sequence[float] | NDArray[Any], missing: float = np.nan) -> Floats:
-        """For each row, the result for its level."""
-        return np.array([missing, *results], np.float64)[self.slots()]
-
-
-@dataclass(slots=True, eq=False)
-class DataColumn:
-    """Row ``i`` holds ``entries[codes[i]]``, or is missing if its code is -1.
-
-    Text and categories come with codes. Other columns have none, and then an entry for each row.
-    """
-
-    entries: Vector
-    codes: NDArray[Any] | None = None
-    #: Whether some row is known to hold each entry.
-    all_occur: bool = False
-
-    def __len__(self) -> int:
-        return len(self.entries.values if self.codes is None else self.codes)
-
-    @property
-    def missing(self) -> Bools:
-        gaps = self.entries.missing
-        if self.codes is None:
-            return gaps
-        return np.append(gaps, True)[self.codes] if np.count_nonzero(gaps) else self.codes < 0
-
-    def take(self, rows: Any) -> "DataColumn":
-        """These rows, or all for ``None``."""
-        if rows is None:
-            return self
-        if self.codes is None:
-            return DataColumn(self.entries.take(rows))
-        return DataColumn(self.entries, self.codes[rows])
-
-    def narrowed(self) -> "DataColumn":
-        """With the smallest codes that will do, for a column that is to be kept a while."""
-        if self.codes is None or self.codes.itemsize == 1:
-            return self
-        smallest = np.min_scalar_type(-1 - len(self.entries))
-        return DataColumn(self.entries, self.codes.astype(smallest, copy=False), self.all_occur)
-
-    def occurring(self) -> Vector:
-        """The entries, of which any that no row holds is made missing."""
-        if self.codes is None or self.all_occur:
-            return self.entries
-        occurs = occurrences(self.codes, len(self.entries))
-        return replace(self.entries, values=np.where(occurs, self.entries.values, np.nan))
-
-    def spread(self, results: NDArray[Any], out: Floats | None = None) -> Floats:
-        """For each row, the result for its entry: in ``out``, or else in a new array."""
-        out = np.empty(len(self)) if out is None else out
-        if self.codes is None:
-            out[:] = results
-            return out
-        table = np.empty(len(results) + 1)
-        table[:-1] = results
-        table[-1] = np.nan
-        look_up(table, self.codes, out)
-        return out
-
-    def vector(self) -> Vector:
-        """With a value for each row."""
-        return self.entries if self.codes is None else self.entries.like(self.spread(self.entries.values))
-
-
-def occurrences(codes: Ints, count: int) -> Bools:
-    """Whether each code from 0 to ``count - 1`` occurs. It stops reading once they all have."""
-    occurs = np.zeros(count + 1, bool)  # The spare place is for -1.
-    for stretch in stretches(len(codes)):
-        occurs[codes[stretch]] = True
-        if occurs[:-1].all():
-            break
-    return occurs[:-1]
-
-
-def numbers(values: Any) -> Vector:
-    return Vector("number", np.array(values, np.float64, ndmin=1, copy=None))
-
-
-def logicals(truth: Any, missing: Any = False) -> Vector:
-    return Vector("logical", np.atleast_1d(np.where(missing, np.nan, truth)))
-
-
-def texts(items: Sequence[str | None]) -> Vector:
-    """A short list of text."""
-    codes: dict[str, int] = {}
-    values = [np.nan if item is None else codes.setdefault(item, len(codes) + 1) for item in items]
-    return Vector("text", np.array(values, np.float64), tuple(codes))
-
-
-def side_by_side(kind: str, parts: dict[str, Vector]) -> Vector:
-    """Columns of equal length as one vector. A single column stays as it is."""
-    first, *others = parts.values()
-    return Vector(kind, first.values, parts=parts) if others else first
-
-
-def numeric(vector: Vector) -> Floats:
-    """The values of an argument that must be numbers."""
-    if vector.kind not in NUMERIC:
-        raise ValueError(f"Numbers are needed here, not {vector.description}. Convert with as.numeric().")
-    return vector.floats
-
-
-def single_column(vector: Vector) -> Vector:
-    if vector.parts:
-        raise ValueError("One column is needed here, not several.")
-    return vector

@@ -17,9 +17,8 @@ from pandas.api.types import is_scalar
 from pyrpart.common.errors import suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table, check_alignment
-from pyrpart.formula.columns.dtypes import is_polars, read_column
+from pyrpart.formula.columns.dtypes import conform, is_polars, read_column
 from pyrpart.formula.columns.levels import LevelCodes, first_hidden, text_list
-from pyrpart.formula.columns.new_data import conform, training_codes
 from pyrpart.formula.columns.vector import (
     CODED,
     FACTORS,
@@ -251,7 +250,7 @@ class Evaluator:
         is_taken = self._owners.get(name, owner) != owner
         if name in self.table:
             ours, theirs = self.table.read(name), read_column(values, name)
-            is_taken = ours.levels != theirs.levels or not np.array_equal(ours.values, theirs.values, True)
+            is_taken = ours.levels != theirs.levels or not np.array_equal(ours.floats, theirs.floats, True)
         return self._read(values, str(node) if is_taken else name, owner)
 
     def _variable(self, name: str) -> Any:
@@ -362,7 +361,7 @@ class NewDataEvaluator(Evaluator):
         levels = tuple(dict.fromkeys(text for text in text_list(names) if text is not None))
         column = next((each.name for each in subject.walk() if each.form == "name"), "")
         hidden = first_hidden(levels)
-        codes = training_codes(vector, LevelCodes(levels, hidden is None), column, self.unseen)
+        codes = LevelCodes(levels, hidden is None).encode(vector, column, self.unseen)
         if hidden is not None:
             # Any other value may be a hidden level, whose dummies are 0 and not missing.
             codes = np.where(np.isnan(codes) & ~vector.missing, hidden + 1.0, codes)

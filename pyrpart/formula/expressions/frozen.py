@@ -75,7 +75,7 @@ def column_code(name: str, kind: str, unit: str = "", reader: str = ".column") -
 
 def any_type(column: Vector) -> str:
     """Code for a column whose type may change in new data. Integers too long for a double count as text."""
-    long = column.values.dtype.kind in "iu" and np.abs(column.floats).max(initial=0) >= 2**53
+    long = column.values.dtype in (np.int64, np.uint64) and np.abs(column.floats).max(initial=0) >= 2**53
     return column_code(str(column.column), "text" if long else column.kind, reader=".any")
 
 

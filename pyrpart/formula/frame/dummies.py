@@ -9,7 +9,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.formula.expressions.frozen import column_code, text_code
-from pyrpart.formula.frame.variables import Variable
+from pyrpart.formula.frame.recipe import Variable
 from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.sums import r_sum
 

@@ -7,17 +7,19 @@ warning. Text is checked where it becomes a factor, on its distinct values.
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, warn
-from pyrpart.formula.columns.levels import NUMBER
-from pyrpart.formula.columns.vector import DataColumn, Vector
-from pyrpart.formula.frame.variables import Response, Variable
+from pyrpart.formula.columns.data_table import DataTable
+from pyrpart.formula.columns.levels import MAX_LEVELS, NUMBER, as_factor, reorder, used_levels
+from pyrpart.formula.columns.vector import Vector
+from pyrpart.formula.frame.recipe import Response, Variable
 from pyrpart.rbase.calls import quote_name
 
 #: Fewer different values than this make sound levels, whatever they spell: grades, prices, time slots.
@@ -63,9 +65,9 @@ def _quoted(texts: Sequence[str]) -> str:
     return first_few([repr(text[:40]) for text in texts])
 
 
-def _row_counts(factor: DataColumn) -> dict[str, int]:
-    counts = np.bincount(factor.vector().slots(), minlength=1)[1:]
-    return dict(zip(factor.entries.levels, counts.tolist(), strict=True))
+def _row_counts(factor: Vector) -> dict[str, int]:
+    counts = np.bincount(factor.slots(), minlength=1)[1:]
+    return dict(zip(factor.levels, counts.tolist(), strict=True))
 
 
 def _by_spelling(levels: Sequence[str]) -> defaultdict[str, list[str]]:
@@ -78,9 +80,9 @@ def _by_spelling(levels: Sequence[str]) -> defaultdict[str, list[str]]:
     return spelt
 
 
-def _quantities(factor: DataColumn, is_response: bool) -> Finding:
+def _quantities(factor: Vector, is_response: bool) -> Finding:
     """Look for levels that are mostly numbers or dates."""
-    levels = factor.entries.levels
+    levels = factor.levels
     # Ordinary text shows in a sample, and mostly by its lack of digits.
     sample = levels[:: len(levels) // _TOO_MANY + 1]
     with_digits = list(filter(_has_digit, sample))
@@ -138,9 +140,9 @@ def _as_read(text: str) -> str:
     return " ".join(text.split()).removesuffix(".").casefold()
 
 
-def _spellings(factor: DataColumn, is_response: bool) -> Finding:
+def _spellings(factor: Vector, is_response: bool) -> Finding:
     """Look for levels that read alike."""
-    if len(set(map(_as_read, factor.entries.levels))) == len(factor.entries.levels):
+    if len(set(map(_as_read, factor.levels))) == len(factor.levels):
         return None
     rows = _row_counts(factor)
     alike = defaultdict(list)
@@ -159,15 +161,15 @@ def _spellings(factor: DataColumn, is_response: bool) -> Finding:
     )
 
 
-def check_levels(factor: DataColumn, label: str, is_response: bool) -> None:
+def _check_levels(factor: Vector, label: str, is_response: bool) -> None:
     """Refuse a column whose levels cannot be meant, and warn once if they are doubtful. All must occur."""
     found = _quantities(factor, is_response) or _spellings(factor, is_response)
     if found is None:
         if not is_response:
-            check_identifier(factor, label)
+            _check_identifier(factor, label, quote_name(label))
         return
     fault, is_certain = found
-    count = len(factor.entries.levels)
+    count = len(factor.levels)
     subject = f"The response {label!r}" if is_response else repr(label)
     message = (
         f"{subject} {'would be' if is_certain else 'is'} taken as {count} "
@@ -179,36 +181,70 @@ def check_levels(factor: DataColumn, label: str, is_response: bool) -> None:
     warn(message)
 
 
-def check_identifier(factor: DataColumn, label: str) -> None:
-    """Warn of text with nearly one level a row."""
-    count = len(factor.entries.levels)
+def _check_identifier(factor: Vector, label: str, term: str) -> None:
+    """Warn of text with nearly one level a row. A formula calls it ``term``."""
+    count = len(factor.levels)
     if count < _SEVERAL:
         return
     n_present = len(factor) - np.count_nonzero(factor.missing)
     if count >= _NEARLY_ALL * n_present:
-        term = label if factor.entries.column is None else quote_name(label)
         warn(
             f"{label!r} is text with {count} different values in {n_present} rows, so a tree can fit it "
             f"perfectly and learn nothing. If it is an identifier, leave it out: - {term}."
         )
 
 
-#: The names that pandas, polars, Arrow and R's readr give the row labels that were saved with a table.
-is_unnamed = re.compile(r"Unnamed: 0(?:\.[0-9]+)*|__index_level_0__|\.\.\.1|").fullmatch
+def checked_factor(
+    column: Vector, label: str, is_response: bool = False, out: Floats | None = None
+) -> Vector:
+    """Text or categories as a factor, with its codes in ``out`` or a new array.
 
-
-def refuse_row_counter(column: Vector, name: str) -> None:
-    """Refuse an unnamed column of whole numbers that all differ, or that mostly go up by one."""
-    values = column.floats
-    if column.kind != "number" or len(values) < 2 or (np.floor(values) != values).any():
-        return
-    if len(pd.unique(values)) == len(values) or np.mean(np.diff(values) == 1) > 0.5:
-        shown = first_few([f"{each:.0f}" for each in values[:3]])
+    As in R, text gets its levels from these rows alone.
+    """
+    is_text = column.kind == "text"
+    count = len(used_levels(column) if is_text and len(column.levels) > MAX_LEVELS else column.levels)
+    if count > MAX_LEVELS:
         raise ValueError(
-            f"The column {name!r} counts the rows ({shown}, ...), which on a sorted file gives a perfect "
-            "tree that predicts nothing. Read the file with index_col=0, or drop the column. If it is meant "
-            "as a predictor, give it a name."
+            f"{label!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
+            "Leave it out if it is an identifier, or else group its levels."
         )
+    factor = (
+        as_factor(column, out) if is_text else column.like(column.per_level(range(1, count + 1), out=out))
+    )
+    factor.code = column.code
+    factor.column = column.column
+    if column.column is None:
+        # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
+        if is_text and not is_response:
+            _check_identifier(factor, label, label)
+    elif is_text:
+        _check_levels(factor, label, is_response)
+    elif (
+        column.labels is not None and column.labels.dtype == object and "mixed" in infer_dtype(column.labels)
+    ):
+        # So read_spss and read_stata leave numbers of which only some have a label.
+        _check_levels(reorder(column, used_levels(column), "factor"), label, is_response)
+    return factor
+
+
+#: The names that pandas, polars, Arrow and R's readr give the row labels that were saved with a table.
+_is_unnamed = re.compile(r"Unnamed: 0(?:\.[0-9]+)*|__index_level_0__|\.\.\.1|").fullmatch
+
+
+def refuse_row_counters(table: DataTable, names: Iterable[str]) -> None:
+    """Refuse an unnamed column of whole numbers that all differ, or that mostly go up by one."""
+    for name in filter(_is_unnamed, names):
+        column = table.read(name)
+        values = column.floats
+        if column.kind != "number" or len(values) < 2 or (np.floor(values) != values).any():
+            continue
+        if len(pd.unique(values)) == len(values) or np.mean(np.diff(values) == 1) > 0.5:
+            shown = first_few([f"{each:.0f}" for each in values[:3]])
+            raise ValueError(
+                f"The column {name!r} counts the rows ({shown}, ...), which on a sorted file gives a perfect "
+                "tree that predicts nothing. Read the file with index_col=0, or drop the column. If it is "
+                "meant as a predictor, give it a name."
+            )
 
 
 #: With fewer rows, the last may be the sum of the others by chance, as in 1, 2, 3.

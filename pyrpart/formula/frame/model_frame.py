@@ -1,190 +1,34 @@
 """R's model frame, and how it is built from a formula and its data."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, chain, pairwise, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import first_few
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.data_table import DataTable, as_table, default_index
-from pyrpart.formula.columns.dtypes import read_factorized
-from pyrpart.formula.columns.levels import MAX_LEVELS, as_factor, reorder, used_levels
-from pyrpart.formula.columns.vector import CODED, DataColumn, Matrix, Vector
+from pyrpart.formula.columns.data_table import as_table, default_index
+from pyrpart.formula.columns.dtypes import read_column
+from pyrpart.formula.columns.levels import used_levels
+from pyrpart.formula.columns.vector import CODED, Matrix, Vector
 from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name, error_at, parse
-from pyrpart.formula.frame.misreads import (
-    check_identifier,
-    check_levels,
-    is_unnamed,
-    refuse_row_counter,
-    refuse_total_row,
-)
-from pyrpart.formula.frame.recipe import Recipe
-from pyrpart.formula.frame.subset_and_weights import (
-    GroupedRows,
-    checked_groups,
-    checked_weights,
-    group_name,
-    na_choice,
-    read_groups,
-    read_subset,
-    read_weights,
-    rows_to_drop,
-    warn_of_weights_as_predictor,
-)
+from pyrpart.formula.frame import subset_and_weights as arguments
+from pyrpart.formula.frame.misreads import checked_factor, refuse_row_counters, refuse_total_row
+from pyrpart.formula.frame.recipe import Recipe, Response, Variable, response_from
 from pyrpart.formula.frame.terms import Term, Terms, expand
-from pyrpart.formula.frame.variables import Response, Variable, response_from
 from pyrpart.kernels.elementwise import rule_out
 from pyrpart.rbase.calls import quote_name
 
-# Evaluated terms to the matrix that a tree is grown on.
-
-
-def plain_column(column: DataColumn, name: str) -> DataColumn:
-    """A column of the data as a term."""
-    column.entries = times.natural(column.entries)
-    column.entries.column = name
-    return column
-
-
-class Predictor:
-    """A term's values, or the table that has it as a column.
-
-    Reading a column can make a copy, so each is read only when its turn comes, and then let go.
-    """
-
-    __slots__ = ("_source", "label")
-
-    def __init__(self, label: str, source: DataColumn | DataTable) -> None:
-        self.label = label
-        self._source = source
-
-    def read(self) -> DataColumn:
-        if isinstance(self._source, DataColumn):
-            return self._source
-        return plain_column(self._source.column(self.label), self.label)
-
-    @property
-    def missing(self) -> Bools:
-        self._source = self.read().narrowed()
-        return self._source.missing
-
-
-@lru_cache(maxsize=1 << 15)
-def _plain(label: str, kind: Any, whole: bool, binary: bool) -> Variable:
-    return Variable(label, kind, whole=whole, binary=binary)
-
-
-def describe(
-    vector: Vector, label: str, whole: bool = False, binary: bool = False, dropped: tuple[str, ...] = ()
-) -> Variable:
-    """The variable for an evaluated term, whose text has already become a factor."""
-    expression = "" if vector.column == label else vector.code
-    if vector.column is not None and expression and vector.kind in CODED:
-        expression = quote_name(vector.column)
-    kind: Any = "number" if vector.parts else vector.kind
-    if vector.kind in CODED or vector.unit or expression:
-        return Variable(label, kind, vector.levels, whole, vector.unit, expression, binary, (), dropped)
-    return _plain(label, kind, whole, binary)
-
-
-def _check_level_count(count: int, label: str) -> None:
-    if count > MAX_LEVELS:
-        raise ValueError(
-            f"{label!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
-            "Leave it out if it is an identifier, or else group its levels."
-        )
-
-
-def _has_numbers_among_words(categories: Any) -> bool:
-    """Whether they are as ``read_spss`` and ``read_stata`` leave numbers of which only some have a label."""
-    return categories is not None and categories.dtype == object and "mixed" in infer_dtype(categories)
-
-
-def checked_factor(column: DataColumn, label: str, is_response: bool = False) -> DataColumn:
-    """Text or categories as a factor. As in R, text gets its levels from the kept rows alone."""
-    entries = column.entries
-    # Text that a term computes, as `substr(zip, 1, 3)` does, was not read from a file.
-    is_from_file = entries.column is not None
-    if entries.kind != "text":
-        _check_level_count(len(entries.levels), label)
-        if is_from_file and _has_numbers_among_words(entries.labels):
-            used = reorder(entries, used_levels(column.occurring()), entries.kind)
-            check_levels(DataColumn(replace(used, column=entries.column), column.codes), label, is_response)
-        return column
-    occurring = column.occurring()
-    if len(entries.levels) > MAX_LEVELS:
-        _check_level_count(len(used_levels(occurring)), label)
-    factor = DataColumn(as_factor(occurring), column.codes)
-    factor.entries.code = entries.code
-    factor.entries.column = entries.column
-    if is_from_file:
-        check_levels(factor, label, is_response)
-    elif not is_response:
-        check_identifier(factor, label)
-    return factor
-
-
-def _dropped_levels(column: DataColumn, kept: Sequence[str]) -> tuple[str, ...]:
-    """The text that some row of the whole column has, and none of the rows that were kept."""
-    levels = column.entries.levels
-    if len(levels) == len(kept):
-        return ()
-    return tuple(sorted({levels[at] for at in used_levels(column.occurring())}.difference(kept)))
-
-
-def encode_predictors(
-    predictors: Sequence[Predictor], n: int, rows: Ints | None
-) -> tuple[tuple[Variable, ...], Floats]:
-    """The variables, and their values in the kept ``rows`` of ``n``."""
-    matrix = Matrix(len(predictors), n, rows)
-    terms: list[tuple[Vector, tuple[str, ...]]] = []
-    may_be_fractional: list[bool] = []
-    for at, predictor in enumerate(predictors):
-        column = predictor.read()
-        dropped: tuple[str, ...] = ()
-        if column.entries.kind in CODED:
-            whole_column = column
-            column = checked_factor(column.take(rows), predictor.label)
-            column.spread(column.entries.values, out=matrix.x[at])
-            dropped = () if rows is None else _dropped_levels(whole_column, column.entries.levels)
-            del whole_column
-        else:
-            matrix.put(at, column.entries.values)
-        term = column.entries
-        may_be_fractional.append(term.values.dtype.kind == "f" and term.kind not in (*CODED, "logical"))
-        stored = Vector(
-            term.kind, matrix.x[at], term.levels, unit=term.unit, code=term.code, column=term.column
-        )
-        terms.append((stored, dropped))
-        del column, term  # Free this column before the next is read.
-    x = matrix.finish()
-
-    rounded = np.array(may_be_fractional, bool)
-    binary = np.array([term.kind == "number" for term, _ in terms], bool)
-    rule_out(x, rounded, binary)
-    variables = []
-    for at, (term, dropped) in enumerate(terms):
-        is_whole = rounded.item(at) or not may_be_fractional[at]
-        is_binary = binary.item(at) or term.kind == "logical"
-        variables.append(describe(term, predictors[at].label, is_whole, is_binary, dropped))
-    return tuple(variables), x
-
-
-# The frame, from a formula and its data or from arrays.
-
 _NO_ROWS = np.empty(0, np.int64)
 _NO_ROWS.flags.writeable = False
-
-Labelled = tuple[str, Vector]
+#: A variable is slow to make, and most are plain numbers.
+_plain_variable = lru_cache(maxsize=1 << 15)(Variable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,53 +83,126 @@ class ModelFrame:
         )
 
 
-@dataclass
-class EvaluatedTerms:
-    """Everything evaluated on all the rows, before any is dropped."""
+def _plain_column(vector: Vector, name: str) -> Vector:
+    """A column of the data as a term."""
+    vector = times.natural(vector)
+    vector.column = name
+    return vector
 
-    index: pd.Index
+
+def _describe(
+    vector: Vector, label: str, whole: bool = False, binary: bool = False, dropped: tuple[str, ...] = ()
+) -> Variable:
+    """The variable for an evaluated term, whose text has already become a factor."""
+    expression = "" if vector.column == label else vector.code
+    if vector.column is not None and expression and vector.kind in CODED:
+        expression = quote_name(vector.column)
+    kind: Any = "number" if vector.parts else vector.kind
+    make = Variable if vector.levels or expression else _plain_variable
+    return make(label, kind, vector.levels, whole, vector.unit, expression, binary, (), dropped)
+
+
+class _FrameBuilder:
+    """Holds the terms as evaluated on all the rows, and then makes the frame of the rows that are kept."""
+
     response_label: str
-    response: DataColumn
-    predictors: list[Predictor]
-    weights: Vector | None = None
-    offsets: Iterable[Labelled] = ()
-    #: The gaps in the terms that the formula removed.
-    removed: Iterable[tuple[str, Bools]] = ()
-    groups: GroupedRows | None = None
+    response: Vector
 
-    def _required_gaps(self) -> Iterator[tuple[str, Bools]]:
-        yield self.response_label, self.response.missing
-        for label, vector in self.offsets:
-            yield label, vector.missing
+    def __init__(self, evaluator: Evaluator, formula: str) -> None:
+        self.evaluator = evaluator
+        self.table = evaluator.table
+        self.formula = formula
+        self.n = None if evaluator.index is None else len(evaluator.index)
+        #: None for a column of the data. Reading can make a copy, so each is read in its turn and let go.
+        self.predictors: dict[str, Vector | None] = {}
+        #: The predictors' positions for each term, as one such as ``poly(x, 2)`` gives several.
+        self.spans: list[range] = []
+        self.offsets: dict[str, Vector] = {}
+        #: Where each term that the formula removed is missing.
+        self.removed: list[tuple[str, Bools]] = []
+        self.unwritten: tuple[str, ...] = ()
 
-    def _other_gaps(self) -> Iterator[tuple[str, Bools]]:
+    # Evaluating the terms.
+
+    def evaluate(self, columns: tuple[str, ...], interactions: bool = False) -> Terms:
+        """Evaluate the formula, in which ``.`` stands for these columns."""
+        try:
+            terms = expand(self.formula, columns, interactions)
+            self.response_label = terms.response.label
+            self.response = self._read(
+                terms.response.name if terms.response.form == "name" else terms.response
+            )
+            for term, label in zip(terms.predictors, terms.labels, strict=True):
+                self._add_predictors(term, label)
+            self.offsets = {str(node): self._read(node) for node in terms.offsets}
+            for term in terms.removed:
+                # A removed column may hold anything.
+                gaps = self.table.missing(str(term)) if term in self.table else self._read(term).missing
+                self.removed.append((str(term), gaps))
+        except FormulaError as error:
+            raise blame_odd_name(error, self.formula, self.table.names) from None
+        refuse_row_counters(self.table, terms.unwritten)
+        self.formula = terms.text
+        self.unwritten = terms.unwritten
+        return terms
+
+    def _read(self, term: Term) -> Vector:
+        """A term's values, of which there must be one for every row."""
+        if isinstance(term, str):
+            if term in self.table:
+                return _plain_column(self.table.read(term), term)
+            term = next(
+                node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
+            )
+        vector = self.evaluator.value(term, self.formula)
+        self.n = len(vector) if self.n is None else self.n
+        if not vector.by_row:
+            fault = "does not come from a column, row by row"
+        elif len(vector) != self.n:
+            fault = f"has length {len(vector)}, and the data has {self.n} rows"
+        else:
+            return vector
+        message = f"{term.label} {fault}. Put its values in a column of data."
+        raise error_at(self.formula, term.start, term.end, message)
+
+    def _add_predictors(self, term: Term, label: str) -> None:
+        parts: Mapping[str, Vector | None] = {"": None}
+        if term not in self.table.positions:
+            vector = self._read(term)
+            if vector.kind == "surv":
+                raise ValueError(f"{label} is a response: put it before the ~.")
+            if not all(part.by_row for part in (vector.parts or {}).values()):
+                raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
+            parts = vector.parts or {"": vector}
+        first = len(self.predictors)
+        for suffix, part in parts.items():
+            if label + suffix in self.predictors:
+                raise ValueError(f"Two predictors have the label {label + suffix!r}. Rename the column.")
+            self.predictors[label + suffix] = part
+        self.spans.append(range(first, len(self.predictors)))
+
+    def _predictor(self, label: str) -> Vector:
+        vector = self.predictors[label]
+        return _plain_column(self.table.read(label), label) if vector is None else vector
+
+    # Choosing the rows.
+
+    def _gaps(self, weights: Vector | None) -> arguments.Gaps:
         """Found one at a time, as usually the first settles that no row lacks them all."""
-        if self.weights is not None:
-            yield "weights", self.weights.missing
-        for label, vector in self.offsets:
+        if weights is not None:
+            yield "weights", weights.missing
+        for label, offset in self.offsets.items():
+            yield label, offset.missing
+        for label in self.predictors:
+            vector = self.predictors[label] = self._predictor(label)
             yield label, vector.missing
-        for predictor in self.predictors:
-            yield predictor.label, predictor.missing
         yield from self.removed
 
-    def dropped(self, action: str, chosen: Ints | None, unknown: Bools | None, index: pd.Index) -> Bools:
-        def among_chosen(found: Iterable[tuple[str, Bools]]) -> Iterable[tuple[str, Bools]]:
-            return found if chosen is None else ((label, missing[chosen]) for label, missing in found)
-
-        required = among_chosen(self._required_gaps())
-        if self.groups is not None and action in ("omit", "exclude", "fail"):
-            required = chain(required, among_chosen([("groups", self.groups.codes < 0)]))
-        if unknown is not None:
-            required = chain([("subset", unknown)], required)
-        return rows_to_drop(action, required, among_chosen(self._other_gaps()), index)
-
-    def no_rows(self, n_chosen: int) -> ValueError:
+    def _no_rows(self, n_chosen: int) -> ValueError:
         if not n_chosen:
-            return ValueError(
-                f"There are no rows to fit: {'subset chose' if len(self.index) else 'data has'} none."
-            )
-        terms = [Predictor(self.response_label, self.response), *self.predictors]
-        empty = [term.label for term in terms if term.missing.all()]
+            return ValueError(f"There are no rows to fit: {'subset chose' if self.n else 'data has'} none.")
+        empty = [self.response_label] if self.response.missing.all() else []
+        empty += [label for label in self.predictors if self._predictor(label).missing.all()]
         cause = f"nothing is present in {first_few(empty)}" if empty else "each has missing values"
         return ValueError(
             f"There are no usable rows among the {n_chosen}: {cause}. A row needs its response and at least "
@@ -293,32 +210,64 @@ class EvaluatedTerms:
         )
 
     def frame(
-        self, action: str, chosen: Ints | None = None, unknown: Bools | None = None, **recipe: Any
+        self,
+        na_action: Any = None,
+        weights: Any = None,
+        subset: Any = None,
+        groups: Any = None,
+        **recipe: bool,
     ) -> ModelFrame:
-        index = full_index = self.index if chosen is None else self.index[chosen]
-        dropped = self.dropped(action, chosen, unknown, full_index)
-        rows = chosen
-        omitted = _NO_ROWS
-        if np.count_nonzero(dropped):
-            omitted = np.flatnonzero(dropped)
+        action = arguments.na_choice(na_action)
+        evaluator = self.evaluator
+        index = evaluator.index
+        if index is None or len(index) != len(self.response):
+            index = default_index(len(self.response))
+        self.table.prefetch(self.predictors)
+        required = [(self.response_label, self.response.missing)]
+        required += [(label, offset.missing) for label, offset in self.offsets.items()]
+        if weights is not None:
+            weights = arguments.read_weights(weights, evaluator, index)
+        if groups is not None:
+            groups = arguments.read_groups(groups, evaluator, index)
+            if action in arguments.STRICT:
+                required.append(("groups", groups.codes < 0))
+        rows = None
+        if subset is not None:
+            rows, unknown = arguments.read_subset(subset, evaluator, index)
+            required.insert(0, ("subset", unknown))
+            index = index[rows]
+
+        full_index = index
+        dropped = arguments.rows_to_drop(action, required, self._gaps(weights), rows, index)
+        omitted = dropped.nonzero()[0]
+        if len(omitted):
             kept = np.flatnonzero(~dropped)
-            rows = kept if chosen is None else chosen[kept]
-            index = full_index[kept]
+            rows = kept if rows is None else rows[kept]
+            index = index[kept]
         if not len(index):
-            raise self.no_rows(len(full_index))
-        weights = None if self.weights is None else checked_weights(self.weights.take(rows), index)
-        groups = None if self.groups is None else checked_groups(self.groups, rows, index)
-        if groups and len(groups.labels) < 2 <= len(index):
-            raise ValueError(
-                "All the rows are in one group. groups names the unit that was sampled, such as a person."
-            )
-        offsets = [vector.take(rows).floats for _, vector in self.offsets]
-        response, described = self._response(rows)
-        variables, x = encode_predictors(self.predictors, len(self.index), rows)
+            raise self._no_rows(len(full_index))
+
+        if weights is not None:
+            weights = arguments.checked_weights(weights.take(rows), index)
+        if groups is not None:
+            groups = arguments.checked_groups(groups, rows, index)
+            if len(groups.labels) < 2 <= len(index):
+                raise ValueError(
+                    "All the rows are in one group. groups names the unit that was sampled, such as a person."
+                )
+        offsets = [each.take(rows).floats for each in self.offsets.values()]
+        outcome = self.response.take(rows)
+        if outcome.kind in CODED:
+            outcome = checked_factor(outcome, self.response_label, is_response=True)
+        response = response_from(outcome, self.response_label)
+        variables, x = self._matrix(rows)
         refuse_total_row(response, variables, x, index)
-        offset_terms = tuple(describe(vector, name) for name, vector in self.offsets)
+        if weights is not None:
+            arguments.warn_of_weights_as_predictor(weights, variables, x, self.unwritten)
+        described = _describe(outcome, response.label)
+        offset_terms = tuple(map(_describe, self.offsets.values(), self.offsets))
         return ModelFrame(
-            Recipe(variables, described, offsets=offset_terms, **recipe),
+            Recipe(variables, described, self.formula, offset_terms, self.table.names, **recipe),
             x,
             response,
             weights,
@@ -330,70 +279,48 @@ class EvaluatedTerms:
             *(groups or ()),
         )
 
-    def _response(self, rows: Ints | None) -> tuple[Response, Variable]:
-        label = self.response_label
-        column = self.response.take(rows)
-        if column.entries.kind in CODED:
-            column = checked_factor(column, label, is_response=True)
-        return response_from(column, label), describe(column.entries, label)
+    # Writing the predictors.
 
-
-class _TermReader:
-    """Evaluates a formula's terms, and sees that each has a value for every row."""
-
-    def __init__(self, formula: str, sources: Evaluator) -> None:
-        self.formula = formula
-        self.sources = sources
-        self.table = sources.table if sources.index is not None else None
-        self.n = None if self.table is None else self.table.n_rows
-
-    def read(self, term: Term) -> DataColumn:
-        if isinstance(term, str):
-            if self.table is not None and term in self.table.positions:
-                return plain_column(self.table.column(term), term)
-            term = next(
-                node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
+    def _matrix(self, rows: Ints | None) -> tuple[tuple[Variable, ...], Floats]:
+        """The variables, and their values in the kept ``rows``."""
+        matrix = Matrix(len(self.predictors), len(self.response), rows)
+        vectors = []
+        may_be_fractional = []
+        dropped: dict[str, tuple[str, ...]] = {}
+        for at, label in enumerate(self.predictors):
+            vector = self._predictor(label)
+            may_be_fractional.append(
+                vector.values.dtype.kind == "f" and vector.kind not in (*CODED, "logical")
             )
-        vector = self.sources.value(term, self.formula)
-        self.n = len(vector) if self.n is None else self.n
-        if not vector.by_row:
-            fault = "does not come from a column, row by row"
-        elif len(vector) != self.n:
-            fault = f"has length {len(vector)}, and the data has {self.n} rows"
-        else:
-            return DataColumn(vector)
-        raise error_at(
-            self.formula, term.start, term.end, f"{term.label} {fault}. Put its values in a column of data."
-        )
+            if vector.kind in CODED:
+                factor = checked_factor(vector.take(rows), label, out=matrix.x[at])
+                if rows is not None and len(factor.levels) < len(vector.levels):
+                    # Text that only the rows left out had.
+                    dropped[label] = tuple(
+                        sorted({vector.levels[at] for at in used_levels(vector)} - {*factor.levels})
+                    )
+                vector = factor
+            else:
+                matrix.put(at, vector.values)
+                vector.values = matrix.x[at]  # Frees this column before the next is read.
+            vectors.append(vector)
+        x = matrix.finish()
 
-    def predictors(self, terms: Iterable[Term], labels: Iterable[str]) -> tuple[list[Predictor], list[int]]:
-        """The predictors, and how many each term gave."""
-        found = []
-        widths = []
-        for term, label in zip(terms, labels, strict=True):
-            if self.table is not None and term in self.table.positions:
-                found.append(Predictor(label, self.table))
-                widths.append(1)
-                continue
-            vector = self.read(term).entries
-            if vector.kind == "surv":
-                raise ValueError(f"{label} is a response: put it before the ~.")
-            if not all(part.by_row for part in (vector.parts or {}).values()):
-                raise ValueError(f"A column of {label} is a constant, which cannot be a predictor.")
-            parts = vector.parts or {"": vector}
-            found += [Predictor(label + suffix, DataColumn(part)) for suffix, part in parts.items()]
-            widths.append(len(parts))
-        names = [each.label for each in found]
-        if len(set(names)) < len(names):
-            twice = Counter(names).most_common(1)[0][0]
-            raise ValueError(f"Two predictors have the label {twice!r}. Rename the column.")
-        return found, widths
+        rounded = np.array(may_be_fractional, bool)
+        binary = np.array([each.kind == "number" for each in vectors], bool)
+        rule_out(x, rounded, binary)
+        variables = []
+        for at, (label, vector) in enumerate(zip(self.predictors, vectors, strict=True)):
+            is_whole = rounded.item(at) or not may_be_fractional[at]
+            is_binary = binary.item(at) or vector.kind == "logical"
+            variables.append(_describe(vector, label, is_whole, is_binary, dropped.get(label, ())))
+        return tuple(variables), x
 
-    def gaps(self, term: Term) -> tuple[str, Bools]:
-        """Where a removed term is missing. A removed column may hold anything."""
-        if isinstance(term, str) and self.table is not None and term in self.table:
-            return term, self.table.missing(term)
-        return str(term), self.read(term).missing
+
+def _builder(formula: str, data: Any, scope: Mapping[str, object]) -> _FrameBuilder:
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
+    return _FrameBuilder(Evaluator(None if data is None else as_table(data, "data"), scope), formula)
 
 
 def model_frame(
@@ -416,7 +343,13 @@ def model_frame(
     >>> frame.recipe.variables[0].levels
     ('a', 'b')
     """
-    return _frame_and_terms(formula, data, scope, weights, subset, na_action, groups)[0]
+    builder = _builder(formula, data, scope)
+    columns = builder.table.names
+    if groups is not None:
+        grouping = arguments.group_name(groups, builder.table)
+        columns = tuple(name for name in columns if name != grouping)
+    builder.evaluate(columns)
+    return builder.frame(na_action, weights, subset, groups)
 
 
 def product_frame(formula: str, data: Any, **options: Any) -> tuple[ModelFrame, list[tuple[int, ...]]]:
@@ -430,56 +363,13 @@ def product_frame(formula: str, data: Any, **options: Any) -> tuple[ModelFrame, 
     >>> product_frame("y ~ a * b", {"y": [1, 2], "a": [3, 4], "b": [5, 6]}, scope={})[1]
     [(0,), (1,), (0, 1)]
     """
-    frame, terms, widths = _frame_and_terms(formula, data, interactions=True, **options)
-    spans = [range(*ends) for ends in pairwise(accumulate(widths, initial=0))]
-    # The first variable of a term varies fastest, as in R.
-    by_column = (product(*(spans[at] for at in reversed(term))) for term in terms.products)
-    return frame, [columns[::-1] for columns in chain.from_iterable(by_column)]
-
-
-def _frame_and_terms(
-    formula: str,
-    data: Any,
-    scope: Mapping[str, object],
-    weights: Any = None,
-    subset: Any = None,
-    na_action: str | None = "rpart",
-    groups: Any = None,
-    interactions: bool = False,
-) -> tuple[ModelFrame, Terms, list[int]]:
-    """The frame, the formula's terms, and how many of the frame's variables each predictor gave."""
-    if not isinstance(formula, str):
-        raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
-    action = na_choice(na_action)
-    table = None if data is None else as_table(data, "data")
-    names = () if table is None else table.names
-    sources = Evaluator(table, scope)
-    reader = _TermReader(formula, sources)
-    grouping = None if groups is None else group_name(groups, table)
-    dot = tuple(name for name in names if name != grouping) if grouping in names else names
-    try:
-        terms = expand(formula, dot, interactions)
-        response = reader.read(terms.response.name if terms.response.form == "name" else terms.response)
-        predictors, widths = reader.predictors(terms.predictors, terms.labels)
-        offsets = [(str(node), reader.read(node).vector()) for node in terms.offsets]
-        gaps = [*map(reader.gaps, terms.removed)]
-    except FormulaError as error:
-        raise blame_odd_name(error, formula, names) from None
-    for name in filter(is_unnamed, terms.unwritten):
-        refuse_row_counter(sources.name(name), name)
-    index = sources.index
-    if index is None or len(index) != len(response):
-        index = default_index(len(response))
-    columns = EvaluatedTerms(index, terms.response.label, response, predictors, None, offsets, gaps)
-    if weights is not None:
-        columns.weights = read_weights(weights, sources, index)
-    if groups is not None:
-        columns.groups = read_groups(groups, sources, index)
-    chosen, unknown = (None, None) if subset is None else read_subset(subset, sources, index)
-    frame = columns.frame(action, chosen, unknown, formula_text=terms.text, data_columns=names)
-    if frame.weights is not None:
-        warn_of_weights_as_predictor(frame.weights, frame.recipe.variables, frame.x, terms.unwritten)
-    return frame, terms, widths
+    builder = _builder(formula, data, options.pop("scope"))
+    terms = builder.evaluate(builder.table.names, interactions=True)
+    products = []
+    for term in terms.products:
+        # The first variable of a term varies fastest, as in R.
+        products += [each[::-1] for each in product(*(builder.spans[at] for at in reversed(term)))]
+    return builder.frame(**options), products
 
 
 def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart") -> ModelFrame:
@@ -497,13 +387,11 @@ def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart"
         raise ValueError("X has no columns. A tree needs at least one predictor.")
     label = getattr(y, "name", None)
     label = label if isinstance(label, str) and label else "y"
-    response = plain_column(read_factorized(y, label), label)
-    if len(response) != table.n_rows:
-        raise ValueError(f"X has {table.n_rows} rows, and y has {len(response)} values.")
-    for name in filter(is_unnamed, table.names):
-        refuse_row_counter(table.read(name), name)
-    columns = EvaluatedTerms(table.index, label, response, [Predictor(name, table) for name in table.names])
-    if weights is not None:
-        columns.weights = read_weights(getattr(weights, "array", weights), Evaluator(table), table.index)
-    text = f"{quote_name(label)} ~ ."
-    return columns.frame(na_choice(na_action), formula_text=text, data_columns=table.names, positional=True)
+    builder = _FrameBuilder(Evaluator(table), f"{quote_name(label)} ~ .")
+    builder.response_label = label
+    builder.response = _plain_column(read_column(y, label), label)
+    if len(builder.response) != table.n_rows:
+        raise ValueError(f"X has {table.n_rows} rows, and y has {len(builder.response)} values.")
+    refuse_row_counters(table, table.names)
+    builder.predictors = dict.fromkeys(table.names)
+    return builder.frame(na_action, getattr(weights, "array", weights), positional=True)

@@ -1,4 +1,4 @@
-"""The frozen recipe that turns new data into a tree's numbers, and its form as plain values."""
+"""The variables of a fit, and the frozen recipe that turns new data into their numbers."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,193 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from pyrpart.common.arrays import Floats
+from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import field, first_few, list_field, match_choice, require, suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table
-from pyrpart.formula.columns.levels import placeholder
-from pyrpart.formula.columns.vector import TABLES, DataColumn, Matrix, Vector
+from pyrpart.formula.columns.dtypes import conform
+from pyrpart.formula.columns.levels import LevelCodes, as_factor, placeholder, used_levels
+from pyrpart.formula.columns.vector import CODED, FACTORS, TIMES, Matrix, Vector
+from pyrpart.formula.expressions.evaluator import NewDataEvaluator
+from pyrpart.formula.expressions.frozen import constants, withheld_code
 from pyrpart.formula.expressions.syntax import FormulaError, parse
-from pyrpart.formula.frame.variables import Kind, Response, Variable, response_from
+from pyrpart.kernels.compiling import readable
+from pyrpart.kernels.elementwise import count_codes
+from pyrpart.rbase.numbers import as_character
 
+_DOUBLE = np.dtype(np.float64)
 _SINGLE_NUMBERS = frozenset([float, np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8])
+#: What a model file holds of a variable besides its levels, with the type of each.
+_SAVED = {"label": str, "kind": str, "whole": bool, "unit": str, "expression": str, "binary": bool}
+
+Kind = Literal["number", "logical", "factor", "ordered", "date", "datetime", "duration"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A predictor. Dates are days since 1970, date-times are seconds, and levels are codes from 1.
+
+    Examples
+    --------
+    >>> Variable("hired", "date").cut_text(18281.5)
+    '2020-01-21'
+    """
+
+    #: R's text for the term. A column's name has no backticks.
+    label: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+    #: Whether every training value is a whole number.
+    whole: bool = False
+    #: A duration's unit, or a date-time's zone (empty for clock times without one).
+    unit: str = ""
+    #: The frozen expression that computes it. Empty if it is the column that ``label`` names.
+    expression: str = ""
+    #: Whether every training value is 0 or 1.
+    binary: bool = False
+    #: Positions of the levels that no training row had, if their names have given way to placeholders.
+    hidden: tuple[int, ...] = ()
+    #: Text that only the rows left out of the fit had. None if there was some, and its names are not shared.
+    dropped_levels: tuple[str, ...] | None = ()
+    #: For a dummy column whose label or expression names levels that no row had: the same without them.
+    shareable: "Variable | None" = None
+
+    @property
+    def is_factor(self) -> bool:
+        return self.kind in FACTORS
+
+    @cached_property
+    def level_codes(self) -> LevelCodes:
+        is_complete = not self.hidden and self.dropped_levels is not None
+        return LevelCodes(self.levels, is_complete, self.dropped_levels or ())
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of new data that it is computed from."""
+        if not self.expression:
+            return (self.label,)
+        try:
+            nodes = list(parse(self.expression, True).walk())
+        except FormulaError:
+            return ()
+        holders = {node.args[0] for node in nodes if node.form == "index"}
+        return tuple(
+            dict.fromkeys(node.name for node in nodes if node.form == "name" and node not in holders)
+        )
+
+    def hiding_unused(self, codes: Floats) -> "Variable":
+        """With a placeholder for each level that is not among the training ``codes``.
+
+        An unordered level that no row had is sent down the tree as a missing value is, so its name is not
+        needed. Levels that the term itself spells out are kept.
+        """
+        if self.kind != "factor" or self.hidden:
+            return self
+        nodes = parse(self.expression, True).walk() if self.expression else ()
+        if any(node.function == "cut" or "levels" in node.tags for node in nodes):
+            return self
+        return self._hiding_all_but(set(used_levels(Vector(self.kind, codes, self.levels))))
+
+    def _hiding_all_but(self, shown: Collection[int]) -> "Variable":
+        levels = tuple(name if at in shown else placeholder(at) for at, name in enumerate(self.levels))
+        hidden = tuple(at for at in range(len(levels)) if at not in shown)
+        return replace(
+            self, levels=levels, hidden=hidden, dropped_levels=() if self.dropped_levels == () else None
+        )
+
+    def without_constants(self, keep_levels: bool) -> "Variable":
+        """Without what its term took from the data or the caller's variables, such as a list of names.
+
+        It can then no longer be computed. Its levels may repeat those constants, so they can go too.
+        """
+        if not self.expression or constants(self.expression) <= constants(self.label):
+            return self
+        variable = replace(self, expression=withheld_code(self.columns))
+        return variable if keep_levels else variable._hiding_all_but(())
+
+    def cut_text(self, cut: float) -> str:
+        """A cut as text such that ``x < text`` and ``x >= text`` are true to the split."""
+        if self.kind not in TIMES or abs(cut) == float("inf"):
+            return as_character(cut)
+        return times.cut_text(float(cut), self.kind, self.unit, self.whole)
+
+    def read(self, table: DataTable, unseen: str) -> Vector:
+        """The term on new data. A column named after it stands in, where it cannot be computed."""
+        supplied = self.label in table
+        if self.expression and (not supplied or all(name in table for name in self.columns)):
+            try:
+                return NewDataEvaluator(table, unseen).evaluate(self.expression, self.label)
+            except ValueError:
+                if not supplied:
+                    raise
+        return table.read(self.label)
+
+    def conform(self, vector: Vector, unseen: str) -> NDArray[Any]:
+        """Values that ``read`` gave, on the training scale."""
+        if self.is_factor:
+            return self.level_codes.encode(vector, self.label, unseen)
+        return conform(vector, self.kind, self.unit, self.label).values
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The response as numbers.
+
+    Examples
+    --------
+    >>> Response("y", "number", np.array([5.0, 2.0, 5.0])).as_factor().levels
+    ('2', '5')
+    """
+
+    label: str
+    kind: Literal["number", "logical", "factor", "matrix", "surv"]
+    #: One value a row (codes from 1 for a factor), the columns of ``cbind``, or (start,) stop and 0/1 status.
+    values: Floats
+    levels: tuple[str, ...] = ()
+    #: The user's own value for each level.
+    labels: pd.Index | None = None
+    ordered: bool = False
+    #: The type that a number came in, which its class labels keep.
+    dtype: np.dtype[Any] = _DOUBLE
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of rows with each level of a factor."""
+        counts = np.zeros(len(self.levels), np.int64)
+        count_codes(readable(self.values, np.float64), counts)
+        return counts
+
+    def as_factor(self) -> "Response":
+        """R's ``factor`` of a number or logical. A factor stays as it is."""
+        if self.kind == "factor":
+            return self
+        if self.values.ndim > 1:
+            raise ValueError(f"The response {self.label} has several columns, and classes need one.")
+        codes, distinct = pd.factorize(self.values, size_hint=1024)
+        if self.dtype.kind in "iu" and (np.abs(distinct) <= 2**53).all():
+            distinct = distinct.astype(self.dtype)
+        return response_from(as_factor(Vector(self.kind, distinct)).take(codes), self.label)
+
+    def take(self, rows: Ints) -> "Response":
+        return replace(self, values=self.values[rows])
+
+
+def response_from(vector: Vector, label: str) -> Response:
+    """Numbers are copied. Text has already become a factor, and a factor's codes are not the user's."""
+    if vector.parts:
+        if any(part.kind in CODED for part in vector.parts.values()):
+            raise ValueError(f"The columns of the response {label} must all be numbers.")
+        columns = np.column_stack([part.floats for part in vector.parts.values()])
+        return Response(label, "surv" if vector.kind == "surv" else "matrix", columns)
+    if vector.kind not in CODED:
+        kind: Any = "logical" if vector.kind == "logical" else "number"
+        return Response(label, kind, vector.values.astype(np.float64), dtype=vector.values.dtype)
+    labels = vector.labels
+    if not isinstance(labels, pd.Index):
+        labels = pd.Index(list(vector.levels) if labels is None else labels)
+    return Response(label, "factor", vector.floats, vector.levels, labels, vector.kind == "ordered")
 
 
 @dataclass(frozen=True)
@@ -94,20 +270,11 @@ class Recipe:
         variable = self.response
         table = self._table(newdata, [variable, *self.offsets])
         vector = variable.read(table, "error")
-        if vector.kind not in TABLES:
-            values = variable.conform(vector, "error", "Drop those rows, or refit with them.")
-            vector = Vector(variable.kind, values, variable.levels)
-        return response_from(DataColumn(vector), variable.label), self._offset(table)
-
-    def offset(self, newdata: Any) -> Floats | None:
-        """The sum of the offsets on new data, if the formula has any."""
-        return self._offset(self._table(newdata, self.offsets))
-
-    def _offset(self, table: DataTable) -> Floats | None:
-        if not self.offsets:
-            return None
-        first, *others = _encoded(table, self.offsets, "error")
-        return sum(others, first)
+        if not vector.parts:
+            vector = Vector(variable.kind, variable.conform(vector, "response"), variable.levels)
+        response = response_from(vector, variable.label)
+        offsets = _encoded(table, self.offsets, "error")
+        return response, sum(offsets[1:], offsets[0]) if self.offsets else None
 
     def with_classes(self, levels: Sequence[str]) -> "Recipe":
         """The recipe for a response that was turned into classes, so that ``outcome`` gives their codes."""
@@ -157,22 +324,22 @@ class Recipe:
 
 def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Floats:
     matrix = Matrix(len(variables), table.n_rows)
+    table.prefetch(each.label for each in variables)
     for at, variable in enumerate(variables):
         if variable.expression:
-            column = DataColumn(variable.read(table, unseen))
+            vector = variable.read(table, unseen)
         else:
-            raw = table.raw(variable.label, table.fetch_cell)
+            raw = table.raw(variable.label, as_cell=True)
             if (ready := _as_it_stands(variable, raw)) is not None:
                 matrix.put(at, ready)
                 continue
             # A cell does not show its column's type.
-            column = table.column(variable.label, None if table.fetch_cell else raw)
-        values = variable.conform(column.occurring(), unseen)
-        if column.codes is None:
-            matrix.put(at, values)
+            vector = table.read(variable.label, raw if table.cells is None else None)
+        if variable.is_factor:
+            variable.level_codes.encode(vector, variable.label, unseen, out=matrix.x[at])
         else:
-            column.spread(values, out=matrix.x[at])
-        del column, values  # Free this column before the next is read.
+            matrix.put(at, variable.conform(vector, unseen))
+        del vector  # Free this column before the next is read.
     return matrix.finish()
 
 
@@ -188,35 +355,23 @@ def _as_it_stands(variable: Variable, raw: Any) -> Any:
     return variable.level_codes.by_text.get(raw) if held is str and variable.is_factor else None
 
 
-_R_CLASSES = {"numeric": "number", "character": "factor", "other": "date"}
-_R_UNITS = {"datetime": "UTC", "duration": "days"}
-
-
 def _variable_to_dict(variable: Variable) -> dict[str, Any]:
     """A hidden level is null. It keeps its place, by which splits refer to the others."""
-    levels: list[str | None] = list(variable.levels)
-    for at in variable.hidden:
-        levels[at] = None
-    names = ("label", "kind", "whole", "unit", "expression", "binary")
-    saved = {name: getattr(variable, name) for name in names} | {"levels": levels}
+    hidden = set(variable.hidden)
+    saved = {name: getattr(variable, name) for name in _SAVED}
+    saved["levels"] = [None if at in hidden else level for at, level in enumerate(variable.levels)]
     return saved if variable.dropped_levels == () else saved | {"has_dropped_levels": True}
 
 
 def _variable_from_dict(saved: Any) -> Variable:
-    label, kind, unit, expression = (
-        field(saved, key, str) for key in ("label", "kind", "unit", "expression")
-    )
+    fields = {name: field(saved, name, held) for name, held in _SAVED.items()}
+    label, kind = fields["label"], fields["kind"]
     names = field(saved, "levels", list)
     if not all(name is None or isinstance(name, str) for name in names):
         raise ValueError(f"The recipe's levels for {label!r} must be text.")
     variable = Variable(
-        label,
-        kind,
-        tuple(placeholder(at) if name is None else name for at, name in enumerate(names)),
-        field(saved, "whole", bool),
-        unit,
-        expression,
-        field(saved, "binary", bool),
+        **fields,
+        levels=tuple(placeholder(at) if name is None else name for at, name in enumerate(names)),
         hidden=tuple(at for at, name in enumerate(names) if name is None),
         dropped_levels=None if saved.get("has_dropped_levels") else (),
     )
@@ -224,8 +379,12 @@ def _variable_from_dict(saved: Any) -> Variable:
         raise ValueError(f"The recipe gives {label!r} the unknown kind {kind!r}.")
     if len(set(variable.levels)) < len(variable.levels) or (variable.levels and not variable.is_factor):
         raise ValueError(f"The recipe's levels for {label!r} repeat, or it is not a factor.")
-    times.check_unit(kind, unit)
+    times.check_unit(kind, variable.unit)
     return variable
+
+
+_R_CLASSES = {"numeric": "number", "character": "factor", "other": "date"}
+_R_UNITS = {"datetime": "UTC", "duration": "days"}
 
 
 def variable_from_term(term: str, r_class: str) -> Variable:

@@ -16,12 +16,17 @@ from pyrpart.formula.columns.dtypes import array_of, read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
 from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.expressions.syntax import FormulaError, parse
-from pyrpart.formula.frame.variables import Variable
+from pyrpart.formula.frame.recipe import Variable
 from pyrpart.rbase.calls import quote_name
 
 NA_ACTIONS = ("rpart", "omit", "exclude", "fail", "pass")
+#: Those that allow no gap in a row.
+STRICT = ("omit", "exclude", "fail")
 #: What a report calls groups that were given as values.
 _UNNAMED_GROUPS = "group label"
+
+#: Terms' labels, and where each is missing.
+Gaps = Iterable[tuple[str, Bools]]
 
 
 def na_choice(na_action: Any) -> str:
@@ -31,19 +36,19 @@ def na_choice(na_action: Any) -> str:
     return "rpart" if na_action is None else match_choice("na_action", na_action, NA_ACTIONS)
 
 
-def read_argument(value: Any, name: str, sources: Evaluator, index: pd.Index) -> Vector:
+def read_argument(value: Any, name: str, evaluator: Evaluator, index: pd.Index) -> Vector:
     """An argument that is an array, a column's name or an R expression."""
     if not isinstance(value, str):
         check_alignment(value, index, name)
         return read_column(value, name)
     try:
-        return sources.name(value) if value in sources.table else sources.value(parse(value), value)
+        return evaluator.name(value) if value in evaluator.table else evaluator.value(parse(value), value)
     except FormulaError as error:
         raise FormulaError(f"In {name}: {error}") from None
 
 
-def read_weights(weights: Any, sources: Evaluator, index: pd.Index) -> Vector:
-    vector = read_argument(weights, "weights", sources, index)
+def read_weights(weights: Any, evaluator: Evaluator, index: pd.Index) -> Vector:
+    vector = read_argument(weights, "weights", evaluator, index)
     if vector.kind not in NUMERIC:
         raise ValueError(f"weights must be numbers, not {vector.description}.")
     if len(vector) != len(index):
@@ -114,17 +119,17 @@ def _as_groups(labels: Any) -> GroupedRows:
     return GroupedRows(codes.astype(np.int64), pd.Index(np.asarray(distinct, object), object))
 
 
-def read_groups(groups: Any, sources: Evaluator, index: pd.Index) -> GroupedRows:
+def read_groups(groups: Any, evaluator: Evaluator, index: pd.Index) -> GroupedRows:
     one_column = 'To join two columns, write groups="paste(school, class)".'
     if not isinstance(groups, str):
         check_alignment(groups, index, "groups")
-    elif groups in sources.table:
-        groups = sources.table.raw(groups)
+    elif groups in evaluator.table:
+        groups = evaluator.table.raw(groups)
     else:
-        vector = read_argument(groups, "groups", sources, index)
+        vector = read_argument(groups, "groups", evaluator, index)
         if vector.parts:
             raise ValueError(f"groups gives several columns. {one_column}")
-        groups = vector.values
+        groups = vector.exact
     try:
         found = _as_groups(groups)
     except TypeError as error:
@@ -166,28 +171,28 @@ def checked_groups(groups: GroupedRows, rows: Ints | None, index: pd.Index) -> G
     return GroupedRows(codes.astype(np.int64), groups.labels[distinct])
 
 
-def read_subset(subset: Any, sources: Evaluator, index: pd.Index) -> tuple[Ints, Bools | None]:
-    """The chosen rows' positions, and which of them had a missing condition. R counts those as omitted."""
+def read_subset(subset: Any, evaluator: Evaluator, index: pd.Index) -> tuple[Ints, Bools]:
+    """The chosen rows' positions, and where the condition is missing. R counts those as omitted."""
     n = len(index)
+    no_gaps = np.zeros(n, bool)
     if isinstance(subset, slice):
-        return np.arange(n)[subset], None
+        return np.arange(n)[subset], no_gaps
     if isinstance(subset, pd.Index) and subset.dtype != bool:
         if len(absent := subset[~subset.isin(index)]):
             raise ValueError(f"subset is an Index, and the data has no rows labelled {first_few(absent)}.")
-        return index.get_indexer_for(subset if index.is_unique else subset.unique()).astype(np.int64), None
+        return index.get_indexer_for(subset if index.is_unique else subset.unique()).astype(np.int64), no_gaps
     is_positions = isinstance(subset, pd.Series) and subset.dtype.kind in "iu"
-    vector = read_argument(subset.array if is_positions else subset, "subset", sources, index)
+    vector = read_argument(subset.array if is_positions else subset, "subset", evaluator, index)
     if vector.kind == "logical" and len(vector):
         if len(vector) != n:
             raise ValueError(f"subset has {len(vector)} true/false values, and the data has {n} rows.")
-        rows = np.flatnonzero(vector.values != 0)
-        return rows, vector.missing[rows]
+        return np.flatnonzero(vector.values != 0), vector.missing
     if isinstance(subset, str):
         raise ValueError(
             f"subset={subset!r} gives {vector.description}. As text it must be a condition, such as "
             "'age > 30'. Pass positions, which start at 0, as a list or a range."
         )
-    return _positions(vector, n), None
+    return _positions(vector, n), no_gaps
 
 
 def _positions(vector: Vector, n: int) -> Ints:
@@ -204,13 +209,12 @@ def _positions(vector: Vector, n: int) -> Ints:
     return values.astype(np.int64)
 
 
-def rows_to_drop(
-    action: str, required: Iterable[tuple[str, Bools]], others: Iterable[tuple[str, Bools]], index: pd.Index
-) -> Bools:
-    """Rows that lack something ``required``, or all the ``others`` (any, under omit and exclude)."""
+def rows_to_drop(action: str, required: Gaps, others: Gaps, rows: Ints | None, index: pd.Index) -> Bools:
+    """Which of the ``rows`` lack something ``required``, or all the ``others`` (any, if that is strict)."""
+    chosen = slice(None) if rows is None else rows
     dropped = np.zeros(len(index), bool)
-    strict = action in ("omit", "exclude", "fail")
-    for name, missing in chain(required, others if strict else ()):
+    for name, gaps in chain(required, others if action in STRICT else ()):
+        missing = gaps[chosen]
         if action == "fail" and missing.any():
             raise ValueError(
                 f'{name} has missing values, in rows {first_few(index[missing])}, and na_action is "fail". '
@@ -219,8 +223,8 @@ def rows_to_drop(
         dropped |= missing
     if action == "rpart":
         empty = ~dropped
-        for _, missing in others:
-            empty &= missing
+        for _, gaps in others:
+            empty &= gaps[chosen]
             if not np.count_nonzero(empty):
                 return dropped
         dropped |= empty

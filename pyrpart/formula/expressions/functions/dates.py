@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrpart.common.errors import match_choice
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.levels import relabel
+from pyrpart.formula.columns.levels import from_codes
 from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, texts
 from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
 from pyrpart.formula.expressions.operators import common_scale, read_times
@@ -84,7 +84,7 @@ def formatted(x: Vector, form: str) -> Vector:
         re.sub("%(.)", lambda found, stamp=stamp: _field(stamp, found[1]), form)  # type: ignore[misc]
         for stamp in times.stamps(distinct)
     ]
-    return relabel(Vector("text", np.where(codes < 0, np.nan, codes + 1.0)), names, "text")
+    return from_codes("text", codes, names)
 
 
 @function("format strftime")

@@ -110,9 +110,10 @@ def _reference_by_name(arguments: Arguments) -> Arguments:
 
 
 @function("relevel", learn=_reference_by_name, any_type=True)
-def relevel(x: Vector, ref: str, checked: Vector | None = None) -> Vector:
+def relevel(x: Vector, ref: Vector, checked: Vector | None = None) -> Vector:
     factor = as_factor(x)
-    order = sorted(range(len(factor.levels)), key=lambda at: factor.levels[at] != ref)
+    first = option(ref, "")
+    order = sorted(range(len(factor.levels)), key=lambda at: factor.levels[at] != first)
     return reorder(factor, order, "factor")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.errors import match_choice
-from pyrpart.formula.columns.levels import as_text, relabel
+from pyrpart.formula.columns.levels import as_text, from_codes, relabel
 from pyrpart.formula.columns.vector import Vector, texts
 from pyrpart.formula.expressions.argument_matching import function, offer
 
@@ -148,7 +148,7 @@ def paste(*vectors: Vector, sep: str = " ") -> Vector:
         codes, pairs = pd.factorize((joined.slots() - 1) * len(names) + text.slots())
         firsts, seconds = np.divmod(pairs, len(names))
         levels = [joined.levels[i] + separator + names[j] for i, j in zip(firsts, seconds, strict=True)]
-        joined = relabel(Vector("text", codes + 1), levels, "text")
+        joined = from_codes("text", codes, levels)
         separator = sep
     return joined
 
