@@ -32,11 +32,11 @@ from .model.predict import residuals as residuals
 from .model.pruning import prune as prune
 from .model.pruning import snip_rpart as snip_rpart
 from .model.xpred import xpred_rpart as xpred_rpart
-from .plots.charts.importance_and_meanvar import meanvar as meanvar
-from .plots.charts.importance_and_meanvar import plot_importance as plot_importance
+from .plots.charts.cp_importance_and_meanvar import meanvar as meanvar
+from .plots.charts.cp_importance_and_meanvar import plot_importance as plot_importance
+from .plots.charts.cp_importance_and_meanvar import plotcp as plotcp
+from .plots.charts.cp_importance_and_meanvar import rsq_rpart as rsq_rpart
 from .plots.charts.plot_partition import plot_partition as plot_partition
-from .plots.charts.plotcp import plotcp as plotcp
-from .plots.charts.plotcp import rsq_rpart as rsq_rpart
 from .plots.tree.plot_party import plot_party as plot_party
 from .plots.tree.rpart_plot import fancy_rpart_plot as fancy_rpart_plot
 from .plots.tree.rpart_plot import plot_rpart as plot_rpart

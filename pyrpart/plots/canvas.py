@@ -1,74 +1,33 @@
-"""What every picture shares: its axes, and text that stays text."""
+"""What every picture shares: its axes, its colours, and the labels and legend of a chart."""
 
-import re
-import unicodedata
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from pyrpart.common.errors import suggestion, warn
+from pyrpart.plots.lettering import LITERAL, font_families, in_reading_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-#: Keywords that stop matplotlib from reading ``$`` and ``_`` in users' text as mathematics.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-
 #: The colour of a single series of data.
 ACCENT = "#2171B5"
 #: The colour of what is picked out. Colour-blind readers can tell it from the other.
 WARM = "#D55E00"
-
-#: Fonts of Windows, macOS and Linux for the scripts of Asia, which matplotlib's own font lacks.
-_ASIAN_FONTS = (
-    "Microsoft YaHei",
-    "Yu Gothic",
-    "Malgun Gothic",
-    "PingFang SC",
-    "Hiragino Sans GB",
-    "Apple SD Gothic Neo",
-    "Arial Unicode MS",
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "WenQuanYi Zen Hei",
-    "Nirmala UI",
-    "Leelawadee UI",
-)
-#: Where those scripts are in Unicode.
-_ASIAN = re.compile("[\u0900-\u1cff\u2e80-\U0010ffff]")
-_R_FAMILIES = {"sans": "sans-serif", "mono": "monospace"}
-#: Hebrew, Arabic and the other scripts that run from right to left.
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-#: A negative number, an exponent or a date, whose parts would change places among such letters.
-_SIGNED = re.compile(r"(?<![\w\u202a])-\.?\d[\d.]*(e[-+]\d+)?|(?<![\w.\u202a-])\d[\d.]*(e[-+]\d+|-\d\d-\d\d)")
-
-
-def font_families(family: str | None, text: str) -> list[str]:
-    """The fonts for some text. Matplotlib takes each character from the first that has it."""
-    from matplotlib import font_manager, rcParams
-
-    families = list(rcParams["font.family"])
-    if family:
-        wanted = [_R_FAMILIES.get(family, family)]
-        try:
-            font_manager.findfont(font_manager.FontProperties(family=wanted), fallback_to_default=False)
-            families = wanted + [name for name in families if name not in wanted]
-        except ValueError:
-            hint = suggestion(family, font_manager.get_font_names())
-            warn(f"The font {family!r} is not installed, so pictures use the default one.{hint}")
-    if letters := _ASIAN.findall(text):
-        # A letter's name starts with that of its script, after which the Noto fonts are named.
-        noto = sorted({f"Noto Sans {unicodedata.name(each, '?').split()[0].title()}" for each in letters})
-        installed = font_manager.get_font_names()
-        families += [name for name in (*noto, *_ASIAN_FONTS) if name in installed]
-    return families
-
-
-def in_reading_order(text: str) -> str:
-    """Text in which -5 stays -5 beside Hebrew or Arabic, by Unicode's invisible marks for left to right."""
-    return _SIGNED.sub("\u202a\\g<0>\u202c", text) if _RIGHT_TO_LEFT.search(text) else text
+GREY = "#666666"
+PALE = "#A9CBE8"
+#: Places for a legend outside the axes.
+ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
+BESIDE: dict[str, Any] = {
+    "loc": "upper left",
+    "bbox_to_anchor": (1.01, 1),
+    "borderaxespad": 0,
+    "alignment": "left",
+}
+#: More points than these would run together, or make a vector picture heavy.
+MOST_MARKERS = 80
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
@@ -124,3 +83,51 @@ def label_axes(
         if family or not each.get_text().isascii():
             each.set_fontfamily(font_families(family, each.get_text()))
             each.set_text(in_reading_order(each.get_text()))
+
+
+def finish_axes(
+    ax: "Axes", xlab: str, ylab: str | None, main: str | None = None, whole: bool = False
+) -> None:
+    """The same, without a frame at the top and the right. ``whole`` keeps the ticks of x to whole numbers."""
+    from matplotlib.ticker import MaxNLocator
+
+    label_axes(ax, xlab, ylab, main)
+    ax.spines[["top", "right"]].set_visible(False)
+    if whole:
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+def literal_legend(ax: "Axes", labelled: Sequence[tuple[Any, str]] | None = None, **place: Any) -> None:
+    """A legend whose entries stay text, whatever they start with or hold. By default, the artists' labels."""
+    if labelled is None:
+        labelled = list(zip(*ax.get_legend_handles_labels(), strict=True))
+    legend = ax.legend([each for each, _ in labelled], ["."] * len(labelled), frameon=False, **place)
+    for entry, (_, text) in zip(legend.get_texts(), labelled, strict=True):
+        entry.set(text=text, **LITERAL)
+    legend.get_title().set(**LITERAL)
+
+
+def line_style(count: int) -> dict[str, Any]:
+    return {"marker": "o" if count <= MOST_MARKERS else "", "markersize": 4, "linewidth": 1.6}
+
+
+def size_for_bars(names: list[str], width: float) -> tuple[float, float]:
+    """In inches, a figure with a horizontal bar for each name, and ``width`` beside the names."""
+    lines = [name.split("\n") for name in names]
+    longest = max((len(line) for each in lines for line in each), default=0)
+    pitch = 0.13 + 0.17 * max(map(len, lines), default=1)
+    return width + 0.08 * longest, min(200, 1.4 + pitch * max(len(names), 3))
+
+
+def named_rows(ax: "Axes | None", names: list[str], width: float = 5) -> "Axes":
+    """Axes with a line for each name, from 0 at the top. A new figure has ``width`` inches beside them."""
+    ax = axes_or_new(ax, size_for_bars(names, width))
+    ax.set_yticks(range(len(names)), names, **LITERAL)
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    return ax
+
+
+def with_margin(low: float, high: float, share: float = 0.05) -> tuple[float, float]:
+    """The limits of an axis for a range, which may be a single value."""
+    margin = share * ((high - low) or abs(high) or 1)
+    return low - margin, high + margin

@@ -1,20 +1,23 @@
-"""Wrapping and measuring the text of labels."""
+"""The text of labels: its fonts, its measurements, and its wrapping."""
 
 import math
 import re
 import textwrap
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pyrpart.plots.canvas import LITERAL, font_families
+from pyrpart.common.errors import suggestion, warn
 
 if TYPE_CHECKING:
     from matplotlib.font_manager import FontProperties
     from matplotlib.path import Path
 
+#: Keywords that stop matplotlib from reading ``$`` and ``_`` in users' text as mathematics.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 #: The size of ordinary text, in the units that a tree is laid out in.
 EM = 10.0
 #: A label longer than this many characters is cut short.
@@ -26,9 +29,76 @@ _ASCENT = 0.76
 _LEADING = 0.2
 #: How many lines of text are remembered: enough for the largest picture.
 _REMEMBERED = 4096
-_WEIGHTS = {1: "normal", 2: "bold", 3: "normal", 4: "bold"}
-_STYLES = {1: "normal", 2: "normal", 3: "italic", 4: "italic"}
+#: The weight and the style of each of R's fonts.
+_FACES = {1: ("normal", "normal"), 2: ("bold", "normal"), 3: ("normal", "italic"), 4: ("bold", "italic")}
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
+
+#: Fonts of Windows, macOS and Linux for the scripts of Asia, which matplotlib's own font lacks.
+_ASIAN_FONTS = (
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Apple SD Gothic Neo",
+    "Arial Unicode MS",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Nirmala UI",
+    "Leelawadee UI",
+)
+#: Where those scripts are in Unicode.
+_ASIAN = re.compile("[\u0900-\u1cff\u2e80-\U0010ffff]")
+_R_FAMILIES = {"sans": "sans-serif", "mono": "monospace"}
+#: Hebrew, Arabic and the other scripts that run from right to left.
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+#: A negative number, an exponent or a date, whose parts would change places among such letters.
+_SIGNED = re.compile(r"(?<![\w\u202a])-\.?\d[\d.]*(e[-+]\d+)?|(?<![\w.\u202a-])\d[\d.]*(e[-+]\d+|-\d\d-\d\d)")
+
+
+def font_families(family: str | None, text: str) -> list[str]:
+    """The fonts for some text. Matplotlib takes each character from the first that has it."""
+    from matplotlib import font_manager, rcParams
+
+    families = list(rcParams["font.family"])
+    if family:
+        wanted = [_R_FAMILIES.get(family, family)]
+        try:
+            font_manager.findfont(font_manager.FontProperties(family=wanted), fallback_to_default=False)
+            families = wanted + [name for name in families if name not in wanted]
+        except ValueError:
+            hint = suggestion(family, font_manager.get_font_names())
+            warn(f"The font {family!r} is not installed, so pictures use the default one.{hint}")
+    if letters := _ASIAN.findall(text):
+        # A letter's name starts with that of its script, after which the Noto fonts are named.
+        noto = sorted({f"Noto Sans {unicodedata.name(each, '?').split()[0].title()}" for each in letters})
+        installed = font_manager.get_font_names()
+        families += [name for name in (*noto, *_ASIAN_FONTS) if name in installed]
+    return families
+
+
+def in_reading_order(text: str) -> str:
+    """Text in which -5 stays -5 beside Hebrew or Arabic, by Unicode's invisible marks for left to right."""
+    return _SIGNED.sub("\u202a\\g<0>\u202c", text) if _RIGHT_TO_LEFT.search(text) else text
+
+
+class Typeface(NamedTuple):
+    """A font at no particular size. Matplotlib searches all the installed fonts anew for each size."""
+
+    properties: "FontProperties"
+    #: The fonts that a family such as ``"serif"`` stands for, so that a change of them is not overlooked.
+    meanings: tuple[str, ...]
+
+
+def typeface(families: list[str], weight: Any, style: Any) -> Typeface:
+    from matplotlib import font_manager, rcParams
+
+    settings: Any = rcParams
+    meanings = tuple(name for each in families for name in settings.get(f"font.{each}", ()))
+    return Typeface(
+        font_manager.FontProperties(family=families, style=style, weight=weight, size=EM), meanings
+    )
 
 
 @dataclass(frozen=True)
@@ -36,7 +106,6 @@ class Font:
     """A typeface at a size in layout units."""
 
     size: float = EM
-    #: As in R: 1 plain, 2 bold, 3 italic, 4 both.
     face: int = 1
     family: str | None = None
     #: How the lines of one label line up: ``"left"`` or ``"center"``.
@@ -48,53 +117,19 @@ class Font:
 
     def keywords(self, text: str) -> dict[str, Any]:
         """The arguments of a matplotlib ``Text`` that shows ``text`` in this font."""
-        return {
-            "fontsize": self.size,
-            "fontweight": _WEIGHTS[self.face],
-            "fontstyle": _STYLES[self.face],
-            "fontfamily": font_families(self.family, text),
-            "multialignment": self.align,
-            **LITERAL,
+        weight, style = _FACES[self.face]
+        font = {
+            "size": self.size,
+            "weight": weight,
+            "style": style,
+            "family": font_families(self.family, text),
         }
+        return {**font, "multialignment": self.align, **LITERAL}
 
     def measure(self, text: str) -> tuple[float, float]:
         """The width and the height of some text, in layout units."""
-        face = Typeface.of(font_families(self.family, text), _WEIGHTS[self.face], _STYLES[self.face])
-        block = typeset(text, face)
-        return block.width * self.size, block.height * self.size
-
-
-class TextBlock(NamedTuple):
-    """Where the lines of a text stand, for a size of 1."""
-
-    width: float
-    height: float
-    #: Each line with its width, and how far its baseline is under the top.
-    lines: list[tuple[str, float, float]]
-
-
-class Typeface(NamedTuple):
-    """A font at no particular size. Matplotlib searches all the installed fonts anew for each size."""
-
-    families: tuple[str, ...]
-    weight: Any
-    style: Any
-    #: The fonts that a family such as ``"serif"`` stands for, so that a change of them is not overlooked.
-    meanings: tuple[str, ...]
-
-    @classmethod
-    def of(cls, families: list[str], weight: Any, style: Any) -> "Typeface":
-        from matplotlib import rcParams
-
-        settings: Any = rcParams
-        meanings = tuple(name for each in families for name in settings.get(f"font.{each}", ()))
-        return cls(tuple(families), weight, style, meanings)
-
-    @property
-    def properties(self) -> "FontProperties":
-        from matplotlib.font_manager import FontProperties
-
-        return FontProperties(family=list(self.families), style=self.style, weight=self.weight, size=EM)
+        width, height, _ = typeset(text, typeface(font_families(self.family, text), *_FACES[self.face]))
+        return width * self.size, height * self.size
 
 
 @lru_cache(_REMEMBERED)
@@ -117,8 +152,11 @@ def outline(line: str, face: Typeface) -> "Path":
     return Path(np.reshape(vertices, (-1, 2)) / text_to_path.FONT_SCALE, codes if len(codes) else None)
 
 
-def typeset(text: str, face: Typeface) -> TextBlock:
-    """Measure text without hinting, so that its shape is the same at every size and in every kind of file."""
+def typeset(text: str, face: Typeface) -> tuple[float, float, list[tuple[str, float, float]]]:
+    """For a size of 1: the width, the height, and each line with its width and the depth of its baseline.
+
+    There is no hinting, so that the text's shape is the same at every size and in every kind of file.
+    """
     parts = text.split("\n")
     leading = _LEADING * (len(parts) > 1)
     lines = []
@@ -127,7 +165,7 @@ def typeset(text: str, face: Typeface) -> TextBlock:
         width, ascent, descent = _extent(line, face)
         lines.append((line, width, height + leading / 2 + ascent))
         height += leading + ascent + descent
-    return TextBlock(max(width for _, width, _ in lines), height, lines)
+    return max(width for _, width, _ in lines), height, lines
 
 
 def wrapped(text: str, width: int, separator: str = ",") -> str:

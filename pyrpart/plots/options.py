@@ -420,7 +420,7 @@ _LINE_TYPES: dict[str, Any] = {
 }
 
 
-def line_style(lty: Any) -> Any:
+def line_type(lty: Any) -> Any:
     """One of R's line types, by number or name, or one of matplotlib's, as matplotlib's."""
     if isinstance(lty, Real) and lty in range(len(_LINE_TYPES)):
         return list(_LINE_TYPES.values())[int(float(lty))]

@@ -13,8 +13,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 
 import pyrpart
-from pyrpart.plots.canvas import font_families, in_reading_order
-from pyrpart.plots.lettering import Font
+from pyrpart.plots.lettering import Font, font_families, in_reading_order
 
 PICTURES = ["rpart_plot", "post", "plot_importance", "plot_partition", "plotcp", "meanvar", "plot_party"]
 

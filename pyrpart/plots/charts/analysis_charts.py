@@ -3,6 +3,8 @@
 import re
 import textwrap
 from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,15 +13,28 @@ import pandas as pd
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import positive_count
 from pyrpart.model.cp_table import one_se_threshold
-from pyrpart.plots.canvas import ACCENT, LITERAL, WARM, axes_or_new, label_axes, panels_or_new
+from pyrpart.plots.canvas import (
+    ABOVE,
+    ACCENT,
+    BESIDE,
+    GREY,
+    PALE,
+    WARM,
+    axes_or_new,
+    finish_axes,
+    line_style,
+    literal_legend,
+    named_rows,
+    panels_or_new,
+    size_for_bars,
+    with_margin,
+)
 from pyrpart.plots.lettering import folded, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-GREY = "#666666"
-PALE = "#A9CBE8"
 #: Mostly Okabe and Ito's colours, which colour-blind readers can tell apart.
 SERIES = (
     ACCENT,
@@ -33,51 +48,11 @@ SERIES = (
     "#8C510A",
     "#999999",
 )
-#: Places for a legend outside the axes.
-ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0}
-BESIDE: dict[str, Any] = {
-    "loc": "upper left",
-    "bbox_to_anchor": (1.01, 1),
-    "borderaxespad": 0,
-    "alignment": "left",
-}
-#: More points than these would run together, or make a vector picture heavy.
-_MOST_MARKERS = 80
+#: More lines or points than these would run together, or make a vector picture heavy.
 _MOST_LINES = 100
 _MOST_LEAVES = 1000
 #: More named rows than this would not fit on a page.
 _MOST_NAMED = 25
-
-
-def finish_axes(
-    ax: "Axes", xlab: str, ylab: str | None, main: str | None = None, whole: bool = False
-) -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    label_axes(ax, xlab, ylab, main)
-    ax.spines[["top", "right"]].set_visible(False)
-    if whole:
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-
-
-def literal_legend(ax: "Axes", labelled: list[tuple[Any, str]], **place: Any) -> None:
-    """A legend whose entries stay text, whatever they start with or hold."""
-    legend = ax.legend([each for each, _ in labelled], ["."] * len(labelled), frameon=False, **place)
-    for entry, (_, text) in zip(legend.get_texts(), labelled, strict=True):
-        entry.set(text=text, **LITERAL)
-    legend.get_title().set(**LITERAL)
-
-
-def line_style(count: int) -> dict[str, Any]:
-    return {"marker": "o" if count <= _MOST_MARKERS else "", "markersize": 4, "linewidth": 1.6}
-
-
-def size_for_bars(names: list[str], width: float) -> tuple[float, float]:
-    """In inches, a figure with a horizontal bar for each name, and ``width`` beside the names."""
-    lines = [name.split("\n") for name in names]
-    longest = max((len(line) for each in lines for line in each), default=0)
-    pitch = 0.13 + 0.17 * max(map(len, lines), default=1)
-    return width + 0.08 * longest, min(200, 1.4 + pitch * max(len(names), 3))
 
 
 def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Figure":
@@ -85,25 +60,21 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
 
     figure, (left, right) = panels_or_new(axes, 2, (10, 4.2))
     sizes = cptable["nsplit"].to_numpy()
-    repeats = left.plot(sizes, xerror.head(_MOST_LINES).T, color=PALE, linewidth=0.7)
-    [mean] = left.plot(sizes, cptable["xerror"], color=ACCENT, **line_style(len(sizes)))
+    left.plot(sizes, xerror.head(_MOST_LINES).T, color=PALE, linewidth=0.7)[0].set_label("One repeat")
+    left.plot(sizes, cptable["xerror"], color=ACCENT, label="Mean", **line_style(len(sizes)))
     threshold = one_se_threshold(cptable["xerror"].to_numpy(), cptable["xstd"].to_numpy())
-    line = left.axhline(threshold, color=GREY, linestyle=":")
-    literal_legend(
-        left, [(repeats[0], "One repeat"), (mean, "Mean"), (line, "Least mean + 1 SE")], loc="upper right"
-    )
+    left.axhline(threshold, color=GREY, linestyle=":", label="Least mean + 1 SE")
+    literal_legend(left, loc="upper right")
     finish_axes(left, "Number of splits", "Cross-validated relative error", whole=True)
 
     chosen = cptable[cptable["min"] + cptable["1se"] > 0]
     width = 0.4 * max(1, np.ptp(chosen["nsplit"].to_numpy()) / 60)
-    bars = [
-        (right.bar(chosen["nsplit"] + side * width / 2, chosen[rule], width, color=colour), name)
-        for rule, name, side, colour in (("1se", "Within 1 SE", -1, WARM), ("min", "Least error", 1, ACCENT))
-    ]
+    right.bar(chosen["nsplit"] - width / 2, chosen["1se"], width, color=WARM, label="Within 1 SE")
+    right.bar(chosen["nsplit"] + width / 2, chosen["min"], width, color=ACCENT, label="Least error")
     right.margins(x=0.1, y=0.2)
     right.set_yticks([tick for tick in right.get_yticks() if tick <= min(1, right.get_ylim()[1])])
     right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    literal_legend(right, bars, loc="upper right", ncols=2)
+    literal_legend(right, loc="upper right", ncols=2)
     finish_axes(right, "Number of splits chosen", "Share of repeats", whole=True)
     return figure
 
@@ -116,24 +87,20 @@ def plot_stability(
     places = np.arange(len(variables))
     names = [folded(words[name], 44, 3) for name in variables.index]
     figure, (left, right) = panels_or_new(axes, 2, size_for_bars(names, 9))
-    used = left.barh(places, variables["used"], 0.7, color=PALE)
-    root = left.barh(places, variables["root"], 0.7, color=ACCENT)
-    left.set_yticks(places, names, **LITERAL)
-    left.set_xlim(0, 1)
+    named_rows(left, names).set_xlim(0, 1)
+    left.barh(places, variables["used"], 0.7, color=PALE, label="In any split")
+    left.barh(places, variables["root"], 0.7, color=ACCENT, label="At the root")
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    literal_legend(left, [(used, "In any split"), (root, "At the root")], **ABOVE)
+    literal_legend(left, **ABOVE)
     finish_axes(left, "Share of resampled trees", None)
 
     quartiles = importance[variables.index].quantile([0.25, 0.75]).to_numpy()
-    most = right.hlines(places, variables["2.5%"], variables["97.5%"], color=ACCENT, linewidth=1)
-    half = right.hlines(places, *quartiles, color=ACCENT, linewidth=5)
-    [own] = right.plot(variables["fit"], places, "D", color=WARM, markersize=5, clip_on=False)
-    right.set_yticks(places, [""] * len(places))
-    right.set_xlim(left=0)
-    literal_legend(right, [(half, "Half of trees"), (most, "95%"), (own, "This fit")], **ABOVE)
+    right.hlines(places, *quartiles, color=ACCENT, linewidth=5, label="Half of trees")
+    right.hlines(places, variables["2.5%"], variables["97.5%"], color=ACCENT, linewidth=1, label="95%")
+    right.plot(variables["fit"], places, "D", color=WARM, markersize=5, clip_on=False, label="This fit")
+    named_rows(right, [""] * len(names)).set_xlim(left=0)
+    literal_legend(right, **ABOVE)
     finish_axes(right, "Importance (% of total)", None)
-    for panel in (left, right):
-        panel.set_ylim(len(places) - 0.4, -0.6)
     return figure
 
 
@@ -141,17 +108,14 @@ def plot_depths(
     curves: pd.DataFrame, spread: pd.Series | None, best: int, measure: str, ax: "Axes | None"
 ) -> "Axes":
     ax = axes_or_new(ax)
-    lines: list[tuple[Any, str]] = [
-        (ax.plot(curves.index, curve, color=colour, **line_style(len(curve)))[0], name)
-        for (_, curve), name, colour in zip(
-            curves.items(), ("Training", "Validation"), (GREY, ACCENT), strict=True
-        )
-    ]
+    training, validation = curves.to_numpy().T
+    ax.plot(curves.index, training, color=GREY, label="Training", **line_style(len(curves)))
+    ax.plot(curves.index, validation, color=ACCENT, label="Validation", **line_style(len(curves)))
     if spread is not None:
-        validation = curves.iloc[:, 1]
-        band = ax.fill_between(curves.index, validation - spread, validation + spread, color=PALE, alpha=0.4)
-        lines.append((band, "± 1 standard error"))
-    literal_legend(ax, [*lines, (ax.axvline(best, color=WARM, linestyle=":"), "Least validation error")])
+        limits = validation - spread, validation + spread
+        ax.fill_between(curves.index, *limits, color=PALE, alpha=0.4, label="± 1 standard error")
+    ax.axvline(best, color=WARM, linestyle=":", label="Least validation error")
+    literal_legend(ax)
     finish_axes(ax, "Depth allowed", measure.capitalize(), whole=True)
     return ax
 
@@ -177,29 +141,19 @@ def _estimate_column(leaves: pd.DataFrame) -> str:
     return "corrected" if "corrected" in leaves and leaves["corrected"].notna().any() else "observed"
 
 
-def _calibration_limits(leaves: pd.DataFrame) -> tuple[float, float]:
-    """Room for every interval, unless that of a tiny leaf would squeeze the others into a corner."""
-    points = leaves[["prediction", "observed"]].to_numpy()
-    ends = np.append(points, leaves[["lower", "upper"]])
-    if reach := np.ptp(points) * (np.ptp(leaves["prediction"].to_numpy()) > 0):
-        ends = ends.clip(points.min() - reach, points.max() + reach)
-    low = np.nanmin(ends)
-    high = np.nanmax(ends)
-    room = 0.05 * ((high - low) or abs(high) or 1)
-    return low - room, high + room
-
-
 def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax = axes_or_new(ax, (5, 4.8))
     estimate = _estimate_column(leaves)
-    leaves = (
-        leaves.nlargest(_MOST_LEAVES, "share").assign(observed=leaves[estimate]).dropna(subset="observed")
-    )
+    leaves = leaves.nlargest(_MOST_LEAVES, "share").dropna(subset=estimate)
     predicted = leaves["prediction"]
-    observed = leaves["observed"]
     sizes = 10 + 80 * leaves["share"] / leaves["share"].max()
-    ax.scatter(predicted, observed, sizes, color=ACCENT, edgecolors="white", linewidths=0.5, zorder=3)
-    low, high = _calibration_limits(leaves)
+    ax.scatter(predicted, leaves[estimate], sizes, color=ACCENT, edgecolors="white", linewidths=0.5, zorder=3)
+    points = leaves[["prediction", estimate]].to_numpy()
+    ends = np.append(points, leaves[["lower", "upper"]])
+    if np.ptp(predicted.to_numpy()):
+        # The interval of a tiny leaf must not squeeze the others into a corner.
+        ends = ends.clip(points.min() - np.ptp(points), points.max() + np.ptp(points))
+    low, high = with_margin(np.nanmin(ends), np.nanmax(ends))
     ax.set(xlim=(low, high), ylim=(low, high), aspect="equal")
     ax.vlines(predicted, leaves["lower"], leaves["upper"], color=PALE, linewidth=1.5)
     for beyond, edge, arrow in ((leaves["lower"] < low, low, "v"), (leaves["upper"] > high, high, "^")):
@@ -211,32 +165,18 @@ def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def _named_rows(names: list[str], ax: "Axes | None") -> "Axes":
-    ax = axes_or_new(ax, size_for_bars(names, 5))
-    ax.set_yticks(range(len(names)), names, **LITERAL)
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    return ax
-
-
 def plot_leaf_report(leaves: pd.DataFrame, outcome: str, ax: "Axes | None") -> "Axes":
     """The largest leaves, each on a line with its rule."""
     shown = leaves[leaves["share"].rank(method="first", ascending=False) <= _MOST_NAMED]
-    ax = _named_rows([folded(f"{node}: {rule}", 50, 4) for node, rule in shown["rule"].items()], ax)
+    ax = named_rows(ax, [folded(f"{node}: {rule}", 50, 4) for node, rule in shown["rule"].items()])
     places = np.arange(len(shown))
     predicted = shown["probability" if "probability" in shown else "prediction"]
-    marks: list[tuple[Any, str]] = [
-        (ax.plot(predicted, places, "D", color=WARM, markersize=4, zorder=3)[0], "Predicted")
-    ]
+    ax.plot(predicted, places, "D", color=WARM, markersize=4, zorder=3, label="Predicted")
     if "observed" in shown:
         estimate = _estimate_column(shown)
-        marks += [
-            (ax.plot(shown[estimate], places, "o", color=ACCENT, markersize=7)[0], estimate.capitalize()),
-            (
-                ax.hlines(places, shown["lower"], shown["upper"], color=PALE, linewidth=2, zorder=1),
-                "Interval",
-            ),
-        ]
-    literal_legend(ax, marks, **ABOVE)
+        ax.plot(shown[estimate], places, "o", color=ACCENT, markersize=7, label=estimate.capitalize())
+        ax.hlines(places, shown["lower"], shown["upper"], color=PALE, linewidth=2, zorder=1, label="Interval")
+    literal_legend(ax, **ABOVE)
     part = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else None
     finish_axes(ax, folded(outcome, 60), part)
     return ax
@@ -253,7 +193,7 @@ def plot_candidates(candidates: pd.DataFrame, words: Mapping[str, str], ax: "Axe
         [winner] = ax.plot(best["cut"], best["gain"], "o", color=ACCENT)
         labels: tuple[str, str | None] = folded(words[ranked[0]], 60), "Gain"
     else:
-        ax = _named_rows([folded(words[name], 44, 3) for name in ranked], ax)
+        ax = named_rows(ax, [folded(words[name], 44, 3) for name in ranked])
         allowed, best = (each[each["variable"].isin(ranked)] for each in (allowed, best))
         [every] = ax.plot(allowed["gain"], ranked.get_indexer(allowed["variable"]), "|", color=PALE)
         [winner] = ax.plot(best["gain"], ranked.get_indexer(best["variable"]), "o", color=ACCENT)
@@ -294,31 +234,18 @@ def _leaf_text(node: int, rule: str, n: int) -> str:
 def _write_at_risk(ax: "Axes", at_risk: Callable[[Floats], pd.DataFrame], colours: dict[int, str]) -> None:
     """A line of numbers for each curve, under the ticks of the time axis."""
     low, high = ax.get_xlim()
-
     times = np.array([tick for tick in ax.get_xticks() if low <= tick <= high])
     ax.set_xticks(times)
     table = at_risk(times)
-
-    def write(text: str, x: float, line: int, shift: float = 0, **look: Any) -> None:
-        offset = (shift, -_TABLE_TOP - _LINE_HEIGHT * line)
-        ax.annotate(
-            text,
-            (x, 0),
-            offset,
-            ax.get_xaxis_transform(),
-            "offset points",
-            annotation_clip=False,
-            fontsize="small",
-            **look,
-        )
-
+    write = partial(ax.annotate, xycoords=ax.get_xaxis_transform(), textcoords="offset points", size="small")
     # The names stand clear of half the widest number, at some 3 points for half a digit.
     clear = -8 - 3 * len(f"{table.to_numpy().max():,}")
-    write("At risk", low, 0, clear, ha="right", fontweight="bold")
+    write("At risk", (low, 0), (clear, -_TABLE_TOP), ha="right", fontweight="bold")
     for line, (node, colour) in enumerate(colours.items(), 1):
-        write(f"Node {node}", low, line, clear, ha="right", color=colour)
+        y = -_TABLE_TOP - _LINE_HEIGHT * line
+        write(f"Node {node}", (low, 0), (clear, y), ha="right", color=colour)
         for time, count in table.loc[node].items():
-            write(f"{count:,}", time, line, ha="center", color=colour)
+            write(f"{count:,}", (time, 0), (0, y), ha="center", color=colour)
 
 
 def plot_curves(
@@ -340,10 +267,10 @@ def plot_curves(
     ax = axes_or_new(ax, (9.5, max(4.4 + table_height, legend_height)))
 
     shade = len(shown) <= 3 if shade is None else shade
+    colours = dict(zip(shown.index, cycle(SERIES)))
     lines = []
     for at, node in enumerate(shown.index):
-        turn, colour = divmod(at, len(SERIES))
-        look = {"color": SERIES[colour], "linestyle": ("-", "--", ":")[turn % 3]}
+        look = {"color": colours[node], "linestyle": ("-", "--", ":")[at // len(SERIES) % 3]}
         lines.append(_draw_curve(ax, table.xs(node), look, shade, mark))
     title = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else "Node"
     literal_legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **BESIDE)
@@ -352,9 +279,7 @@ def plot_curves(
     if at_risk is not None and lines:
         # Long numbers need their ticks further apart.
         ax.locator_params("x", nbins=10 if shown["n"].max() < 1000 else 5, steps=[1, 2, 5, 10])
-        _write_at_risk(
-            ax, at_risk, {node: line.get_color() for node, line in zip(shown.index, lines, strict=True)}
-        )
+        _write_at_risk(ax, at_risk, colours)
     finish_axes(ax, *titles)
     return ax
 
@@ -365,14 +290,13 @@ def plot_hazard_ratios(table: pd.DataFrame, reference: int, ax: "Axes | None") -
     shown = table.where(table.isin([0, np.inf]) == 0)
     lines = np.arange(len(table))
     ax.axvline(1, color="0.6", linewidth=0.8)
-    ax.hlines(lines, shown["lower"], shown["upper"], color=SERIES[0])
-    ax.plot(shown.get("corrected", shown["hazard_ratio"]), lines, "o", color=SERIES[0])
+    ax.hlines(lines, shown["lower"], shown["upper"], color=ACCENT)
+    ax.plot(shown.get("corrected", shown["hazard_ratio"]), lines, "o", color=ACCENT)
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("")
     ax.set_yticks(lines, [f"Node {node}" for node in table.index])
     ax.set_ylim(len(table) - 0.5, -0.5)
-    finish_axes(
-        ax, f"{'Corrected hazard' if 'corrected' in table else 'Hazard'} ratio to node {reference}", None
-    )
+    ratio = "Corrected hazard ratio" if "corrected" in table else "Hazard ratio"
+    finish_axes(ax, f"{ratio} to node {reference}", None)
     return ax

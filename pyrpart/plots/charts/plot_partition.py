@@ -2,28 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product, zip_longest
-from typing import TYPE_CHECKING, Any
+from itertools import compress, product, zip_longest
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import Colormap, Normalize, to_rgba_array
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.plots.box_colours import distinct_colours, rarer_class, within_range
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new, label_axes
-from pyrpart.plots.charts.analysis_charts import BESIDE, literal_legend
-from pyrpart.plots.lettering import folded, shortened
+from pyrpart.plots.canvas import ACCENT, BESIDE, axes_or_new, label_axes, literal_legend, with_margin
+from pyrpart.plots.lettering import LITERAL, folded, shortened
 from pyrpart.plots.options import NEW_ROWS, R_DEVICES, R_SPACING, Colours, recycled
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.conditions import Condition, path_conditions
 from pyrpart.text.extra_figures import classes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.colors import Colormap
 
 #: The most levels that are named on an axis or in a legend.
 MOST_NAMED = 30
@@ -31,31 +32,22 @@ MOST_NAMED = 30
 MAX_POINTS = 20_000
 _GREY = "0.35"
 
-Path = dict[int, Condition]
 
-
-@dataclass(frozen=True)
 class DataAxis:
-    """An axis's range, and where the rows stand on it."""
+    """The range of an axis that takes in some ``values`` and ``marks``, and where the rows stand on it."""
 
-    variable: Variable
-    #: Each row's place. The rows of one level are scattered around its code.
-    places: Floats
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, variable: Variable, values: Floats, marks: Sequence[float], seed: int) -> "DataAxis":
-        """A scale that takes in the values and the ``marks``."""
+    def __init__(self, variable: Variable, values: Floats, marks: Sequence[float], seed: int) -> None:
+        self.variable = variable
+        self.places = values
         if variable.is_factor or variable.kind == "logical":
-            low, high = (1, len(variable.levels)) if variable.is_factor else (0, 1)
-            jitter = np.random.default_rng(seed).uniform(-0.3, 0.3, len(values))
-            return cls(variable, values + jitter, low - 0.5, high + 0.5)
-        known = np.concatenate([values, marks])
-        known = known[np.isfinite(known)]
-        low, high = (known.min(), known.max()) if len(known) else (0, 1)
-        margin = (0.05 if len(values) else 0.3) * ((high - low) or abs(high) or 1)
-        return cls(variable, values, low - margin, high + margin)
+            # The rows of one level are scattered around its code.
+            self.places = values + np.random.default_rng(seed).uniform(-0.3, 0.3, len(values))
+            self.low, self.high = (0.5, len(variable.levels) + 0.5) if variable.is_factor else (-0.5, 1.5)
+        else:
+            known = np.concatenate([values, marks])
+            known = known[np.isfinite(known)]
+            low, high = (known.min(), known.max()) if len(known) else (0, 1)
+            self.low, self.high = with_margin(low, high, 0.05 if len(values) else 0.3)
 
     def spans(self, condition: Condition | None) -> list[tuple[float, float]]:
         """The stretches of the axis where a condition holds."""
@@ -67,37 +59,30 @@ class DataAxis:
             return [(run[0] + 0.5, run[-1] + 1.5) for run in runs if len(run)]
         low = self.low if condition.low is None else condition.low
         high = self.high if condition.high is None else condition.high
-        return [(min(max(low, self.low), self.high), min(max(high, self.low), self.high))]
+        return [tuple(np.clip([low, high], self.low, self.high))]
 
     def mark(self, axis: Any, words: str) -> None:
         """Name the axis with these words, and its ticks."""
-        from matplotlib.ticker import FuncFormatter, MaxNLocator
-
         variable = self.variable
         unit = f" ({variable.unit})" if variable.kind == "duration" else ""
         axis.set_label_text(folded(words, 56) + unit, **LITERAL)
-        slanted = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if axis.axis_name == "x" else {}
         if variable.is_factor:
             step = math.ceil(len(variable.levels) / MOST_NAMED) or 1
             names = [shortened(level, 24) for level in variable.levels[::step]]
-            crowded = len(names) * max(map(len, names), default=0) > 50
-            axis.set_ticks(
-                range(1, len(variable.levels) + 1, step), names, **LITERAL, **(slanted if crowded else {})
-            )
+            crowded = axis.axis_name == "x" and len(names) * max(map(len, names), default=0) > 50
+            slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+            axis.set_ticks(range(1, len(variable.levels) + 1, step), names, **LITERAL, **slant)
         elif variable.kind == "logical":
             axis.set_ticks([0, 1], ["FALSE", "TRUE"])
         elif variable.kind in ("date", "datetime"):
             axis.set_major_locator(MaxNLocator(4, integer=True))
-            axis.set_major_formatter(
-                FuncFormatter(lambda value, _: variable.cut_text(value).replace(" ", "\n"))
-            )
+            axis.set_major_formatter(lambda value, _: variable.cut_text(value).replace(" ", "\n"))
 
 
 def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
     """The one or two variables to draw, by position."""
-    tree = fit.tree
     names = [variable.label for variable in fit.variables]
-    used = np.unique(tree.primary_vars).tolist()
+    used = np.unique(fit.tree.primary_vars).tolist()
     for argument, name in (("x", x), ("y", y)):
         if name is not None and str(name) not in names:
             raise ValueError(f"{argument}={name!r} is not one of the predictors.{suggestion(name, names)}")
@@ -116,7 +101,10 @@ def _predictors(fit: Model, x: str | None, y: str | None) -> list[int]:
 
 
 def _rows(fit: Model, newdata: Any, chosen: list[int]) -> tuple[Floats, Floats]:
-    """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order."""
+    """The predictors and response of at most ``MAX_POINTS`` complete rows, in a random order.
+
+    The response is as a leaf predicts it, or NaN: a count or a survival time is not a rate.
+    """
     if newdata is not None:
         x = fit.recipe.encode(newdata, chosen, "missing")[0]
         response, offset = fit.recipe.outcome(newdata)
@@ -126,27 +114,18 @@ def _rows(fit: Model, newdata: Any, chosen: list[int]) -> tuple[Floats, Floats]:
         offset = fit.training.frame.offset
     else:
         return np.empty((len(chosen), 0)), np.empty(0)
+    observed = response.values
+    if observed.ndim > 1 or fit.splitter.axis_label:
+        observed = np.full(len(observed), np.nan)
+    elif offset is not None and fit.splitter.offset_role is not None:
+        observed = observed - offset if fit.splitter.offset_role == "added" else observed / np.exp(offset)
     rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(x).any(axis=0)))[:MAX_POINTS]
-    return x[:, rows].astype(np.float64), _on_fitted_scale(fit, response.values, offset)[rows]
+    return x[:, rows].astype(np.float64), observed[rows]
 
 
-def _on_fitted_scale(fit: Model, response: Floats, offset: Floats | None) -> Floats:
-    """Each row's response as a leaf predicts it, or NaN: a count or a survival time is not a rate."""
-    method = fit.splitter
-    if response.ndim > 1 or method.axis_label:
-        return np.full(len(response), np.nan)
-    if offset is None or method.offset_role is None:
-        return response
-    return response - offset if method.offset_role == "added" else response / np.exp(offset)
-
-
-def _outcome(fit: Model) -> Variable:
-    if fit.splitter.has_classes:
-        return Variable(fit.recipe.response_label, "factor", fit.recipe.response.levels)
-    return Variable(fit.splitter.axis_label or fit.recipe.response_label, "number")
-
-
-def _regions(leaves: list[Path], scales: list[DataAxis], chosen: list[int]) -> tuple[Floats, list[int]]:
+def _regions(
+    leaves: list[dict[int, Condition]], scales: list[DataAxis], chosen: list[int]
+) -> tuple[Floats, list[int]]:
     """The four corners of each rectangle, and which leaf it belongs to."""
     corners = []
     owners = []
@@ -158,27 +137,17 @@ def _regions(leaves: list[Path], scales: list[DataAxis], chosen: list[int]) -> t
     return np.reshape(corners, (-1, 4, 2)), owners
 
 
-def _cuts(leaves: list[Path], var: int) -> list[float]:
-    return [path[var].low or 0 for path in leaves if var in path and path[var].low is not None]
-
-
 def _class_colours(
-    ax: "Axes", fit: Model, observed: Floats, col: Colours, alpha: float | None
+    ax: Axes, fit: Model, observed: Floats, col: Colours, alpha: float | None
 ) -> tuple[Floats, Floats]:
     """The colour of each leaf and of each row, with a legend."""
-    from matplotlib.colors import to_rgba_array
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
-
     table = classes(fit)
     names = [shortened(level, 24) for level in fit.recipe.response.levels]
     given = distinct_colours(len(names)) if col is None else recycled(col, len(names))
     # The classes are numbered from 1, which leaves 0 for a row that has none.
     colours = to_rgba_array([_GREY, *(to_hex(colour, "col") or "none" for colour in given)])
-    entries: list[tuple[Any, str]] = [
-        (Line2D([], [], marker="o", linestyle="", color=colour), name)
-        for colour, name in zip(colours[1:], names, strict=True)
-    ]
+    dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours[1:]]
+    entries: list[tuple[Any, str]] = list(zip(dots, names, strict=True))
     by_probability = fit.splitter.predicts_probabilities
     shaded = table.fitted[fit.tree.is_leaf]
     if by_probability and len(table.names) == 2:
@@ -197,11 +166,8 @@ def _class_colours(
     return fills, colours[np.nan_to_num(observed).astype(np.int64)]
 
 
-def _value_colours(ax: "Axes", title: str, values: Floats, cmap: Any, family: str | None) -> Floats:
+def _value_colours(ax: Axes, title: str, values: Floats, cmap: Any, family: str | None) -> Floats:
     """The colour of each value, with a colour bar."""
-    from matplotlib.cm import ScalarMappable
-    from matplotlib.colors import Normalize, to_rgba_array
-
     known = np.isfinite(values)
     shades = ScalarMappable(Normalize(values[known].min(), values[known].max()), cmap)
     bar = ax.figure.colorbar(shades, ax=ax, fraction=0.05)
@@ -248,10 +214,8 @@ def plot_partition(
         One for each class.
     cmap : str or Colormap
         Colours for a response that is not a class.
-    main : str, optional
-        The title.
-    family : str, optional
-        The name of an installed font.
+    main, family : str, optional
+        The title, and the name of an installed font.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -275,20 +239,19 @@ def plot_partition(
     >>> ax.get_xlabel(), ax.get_ylabel()
     ('Age', 'Start')
     """
-    from matplotlib.collections import LineCollection, PolyCollection
-    from matplotlib.colors import to_rgba_array
-
     chosen = _predictors(fit, x, y)
-    outcome = _outcome(fit)
+    outcome = Variable(fit.splitter.axis_label or fit.recipe.response_label, "number")
+    if fit.splitter.has_classes:
+        outcome = Variable(fit.recipe.response_label, "factor", fit.recipe.response.levels)
     columns, observed = _rows(fit, newdata, chosen)
-    leaves = [path for path, is_leaf in zip(path_conditions(fit), fit.tree.is_leaf, strict=True) if is_leaf]
+    leaves = list(compress(path_conditions(fit), fit.tree.is_leaf))
     fitted = fit.tree.value[fit.tree.is_leaf, 0]
-    scales = [
-        DataAxis.of(fit.variables[var], column, _cuts(leaves, var), seed=var)
-        for var, column in zip(chosen, columns, strict=True)
-    ]
+    scales = []
+    for var, column in zip(chosen, columns, strict=True):
+        cuts = [path[var].low or 0 for path in leaves if var in path and path[var].low is not None]
+        scales.append(DataAxis(fit.variables[var], column, cuts, seed=var))
     if len(chosen) == 1:
-        scales.append(DataAxis.of(outcome, observed, fitted.tolist(), seed=len(fit.variables)))
+        scales.append(DataAxis(outcome, observed, fitted.tolist(), seed=len(fit.variables)))
     rectangles, owners = _regions(leaves, scales, chosen)
     order = slice(None, None, -1 if flip else 1)
 
@@ -306,25 +269,19 @@ def plot_partition(
         colours = to_rgba_array(_GREY)
         steps = rectangles[:, :2].copy()
         steps[:, :, 1] = fitted[owners, None]
-        line: dict[str, Any] = {"color": ACCENT, "linewidth": 2.5, "zorder": 3, "label": "_fitted"}
-        ax.add_collection(LineCollection(list(steps[:, :, order]), **line))
+        line = LineCollection(
+            list(steps[:, :, order]), color=ACCENT, linewidth=2.5, zorder=3, label="_fitted"
+        )
+        ax.add_collection(line)
 
-    edge: dict[str, Any] = {
-        "edgecolor": "0.2",
-        "linewidth": 0.8 if len(leaves) < 100 else 0.2,
-        "label": "_leaves",
-    }
-    ax.add_collection(PolyCollection(list(rectangles[:, :, order]), facecolor=fills[owners], **edge))
+    shading = PolyCollection(list(rectangles[:, :, order]), facecolor=fills[owners], label="_leaves")
+    shading.set(edgecolor="0.2", linewidth=0.8 if len(leaves) < 100 else 0.2)
+    ax.add_collection(shading)
     across, up = scales[order]
     if points and len(observed):
         size = float(np.clip(500 / math.sqrt(len(observed)), 3, 30))
-        dots: dict[str, Any] = {
-            "linewidths": 0.4 * graded,
-            "edgecolors": "white",
-            "rasterized": len(observed) > 2000,
-            "label": "_rows",
-        }
-        ax.scatter(across.places, up.places, size, colours, **dots)
+        dots = ax.scatter(across.places, up.places, size, colours, edgecolors="white", label="_rows")
+        dots.set(linewidth=0.4 * graded, rasterized=len(observed) > 2000)
     ax.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
     across.mark(ax.xaxis, fit.words_for(across.variable.label))
     up.mark(ax.yaxis, fit.words_for(up.variable.label))

@@ -19,8 +19,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox
 
 from pyrpart.common.arrays import Floats
-from pyrpart.plots.canvas import in_reading_order
-from pyrpart.plots.lettering import Font, Typeface, outline, typeset
+from pyrpart.plots.lettering import Font, Typeface, in_reading_order, outline, typeface, typeset
 
 #: The blank space around a tree.
 MARGIN = 5.0
@@ -173,7 +172,7 @@ class Label(Text):
         return self.piece.font.size * (1 if self.axes is None else _points_per_unit(self))
 
     def _face(self) -> Typeface:
-        return Typeface.of(self.get_fontfamily(), self.get_fontweight(), self.get_fontstyle())
+        return typeface(self.get_fontfamily(), self.get_fontweight(), self.get_fontstyle())
 
     def _placed(self, size: float) -> Affine2D:
         """From the units of `typeset`, about the middle of the text, to pixels."""
@@ -192,7 +191,7 @@ class Label(Text):
             super().draw(renderer)
             return
         face = self._face()
-        block = typeset(self.get_text(), face)
+        width, height, lines = typeset(self.get_text(), face)
         placed = self._placed(size)
         colour = to_rgba(self.get_color(), self.get_alpha())
         context = renderer.new_gc()
@@ -201,15 +200,13 @@ class Label(Text):
         context.set_snap(False)
         context.set_clip_rectangle(self.get_clip_box() if self.get_clip_on() else None)
         renderer.open_group("text", self.get_gid())
-        for line, width, baseline in block.lines:
-            indent = (block.width - width) / 2 * (self.piece.font.align == "center")
-            start = (indent - block.width / 2, block.height / 2 - baseline)
+        for line, length, baseline in lines:
+            left = -(length if self.piece.font.align == "center" else width) / 2
+            start = Affine2D().translate(left, height / 2 - baseline) + placed
             if isinstance(renderer, RendererAgg) or size < _SMALLEST_FONT:
-                renderer.draw_path(
-                    context, outline(line, face), Affine2D().translate(*start) + placed, colour
-                )
+                renderer.draw_path(context, outline(line, face), start, colour)
             elif line:
-                x, y = placed.transform(start)
+                x, y = start.transform((0, 0))
                 y = renderer.get_canvas_width_height()[1] - y if renderer.flipy() else y
                 renderer.draw_text(context, x, y, line, font, self.get_rotation())
         renderer.close_group("text")

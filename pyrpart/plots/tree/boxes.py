@@ -12,7 +12,7 @@ from pyrpart.common.arrays import Bools, Floats
 from pyrpart.model.model import Model
 from pyrpart.plots.box_colours import WHITE, ink, ink_on
 from pyrpart.plots.lettering import EM, Font, wrapped
-from pyrpart.plots.options import Options, line_style, recycled, shoulder
+from pyrpart.plots.options import Options, line_type, recycled, shoulder
 from pyrpart.plots.tree.artists import Pen, Piece, text_piece
 from pyrpart.plots.tree.highlight import CasePath
 from pyrpart.plots.tree.layout import SHOULDER, Stack
@@ -76,7 +76,7 @@ class Stacker:
 
     def pen(self, prefix: str, node: int, colour: str | None) -> Pen:
         """A node's border or its branch stands out if the highlighted case goes that way."""
-        style = line_style(self.each(f"{prefix}lty")[node])
+        style = line_type(self.each(f"{prefix}lty")[node])
         width = _LINE_WIDTH * float(self.each(f"{prefix}lwd")[node])
         if prefix in ("", "branch_") and node in self.labels.route.nodes:
             return Pen(self.colour("highlight_col", node), "-", width + _EMPHASIS)

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from pyrpart.common.errors import require, warn
 from pyrpart.model.model import Model
 from pyrpart.plots.box_colours import ink
-from pyrpart.plots.canvas import axes_or_new, figure_of, in_reading_order
-from pyrpart.plots.lettering import EM, Font, wrapped
+from pyrpart.plots.canvas import axes_or_new, figure_of
+from pyrpart.plots.lettering import EM, Font, in_reading_order, wrapped
 from pyrpart.plots.options import Options, settled, shoulder
 from pyrpart.plots.tree.artists import Branches, Piece, Scene, moved, paint, text_piece
 from pyrpart.plots.tree.boxes import Labels, Stacker, ends
