@@ -22,8 +22,7 @@ from pyrpart.methods.registry import choose_method
 from pyrpart.model.control import DEFAULT, NAMES, Control, make_control
 from pyrpart.model.predict import Unseen, locate, prediction_type, predictions_at
 from pyrpart.model.pruning import prune
-from pyrpart.plots.canvas import ACCENT, WARM, axes_or_new
-from pyrpart.plots.charts.analysis_charts import GREY, finish_axes, line_style, literal_legend
+from pyrpart.plots.canvas import ACCENT, GREY, WARM, axes_or_new, finish_axes, line_style, literal_legend
 from pyrpart.rbase.calls import Code
 from pyrpart.rbase.numbers import format_number, format_vector
 from pyrpart.rbase.printing import WIDTH, format_strings, quote_text, with_nan

@@ -10,8 +10,7 @@ from pyrpart.caret.training import Train
 from pyrpart.common.errors import keywords, positive_count
 from pyrpart.model.model import Model
 from pyrpart.model.router import runs
-from pyrpart.plots.canvas import ACCENT, LITERAL, axes_or_new
-from pyrpart.plots.charts.analysis_charts import finish_axes
+from pyrpart.plots.canvas import ACCENT, axes_or_new, finish_axes, named_rows
 from pyrpart.plots.lettering import shortened
 from pyrpart.rbase.collation import sort_text
 from pyrpart.rbase.numbers import format_vector
@@ -58,8 +57,7 @@ class VarImp:
         ax = axes_or_new(ax, (6.4, 1.3 + 0.28 * max(len(shown), 3)))
         ax.hlines(places, 0, shown, color=ACCENT, linewidth=1.2)
         ax.plot(shown, places, "o", color=ACCENT, clip_on=False)
-        ax.set_yticks(places, [shortened(name, 40) for name in shown.index], **LITERAL)
-        ax.set(xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
+        named_rows(ax, [shortened(name, 40) for name in shown.index]).set_xlim(left=0)
         finish_axes(ax, "Importance", None)
         return ax
 

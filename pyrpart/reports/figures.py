@@ -10,17 +10,18 @@ import pandas as pd
 
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import ACCENT, figure_of, font_families
-from pyrpart.plots.charts.analysis_charts import (
+from pyrpart.plots.canvas import (
     ABOVE,
+    ACCENT,
     GREY,
     PALE,
     WARM,
+    figure_of,
     finish_axes,
     line_style,
     literal_legend,
 )
-from pyrpart.plots.lettering import folded
+from pyrpart.plots.lettering import folded, font_families
 from pyrpart.plots.options import wording_of
 from pyrpart.plots.tree.boxes import ends
 from pyrpart.plots.tree.rpart_plot import rpart_plot

@@ -13,8 +13,7 @@ from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import keywords, match_choice
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
-from pyrpart.plots.canvas import ACCENT, axes_or_new
-from pyrpart.plots.charts.analysis_charts import GREY, PALE, finish_axes, line_style, literal_legend
+from pyrpart.plots.canvas import ACCENT, GREY, PALE, axes_or_new, finish_axes, line_style, literal_legend
 from pyrpart.plots.lettering import shortened
 from pyrpart.text.display import Result
 
