@@ -59,54 +59,39 @@ def quote_name(name: str) -> str:
     return quote_text(name, "`")
 
 
-def _number_text(number: float) -> str:
-    """R's text, or all 17 digits if R's 15 would read back as another number: priors must sum to 1."""
-    text = f"{number:.15g}"
-    if not math.isfinite(number):
-        return as_character(number)
-    if float(text) != number:
-        return repr(number)
-    # Only a run of zeros can make scientific notation the shorter, and so R's choice.
-    return as_character(number) if "000" in text or "e" in text else text
-
-
-def _list_text(items: Mapping[Any, Any]) -> str:
-    listed = [f"{quote_name(str(name))} = {_value_text(str(name), item)}" for name, item in items.items()]
-    return f"list({', '.join(listed)})"
-
-
-def _array_text(name: str, array: np.ndarray) -> str:
-    if array.size > _MOST_WRITTEN or array.ndim > 2:
-        return quote_name(name)
-    listed = ", ".join([_value_text(name, item) for item in array.ravel().tolist()])
-    if array.ndim == 2:
-        return f"matrix(c({listed}), nrow = {len(array)}, byrow = TRUE)"
-    return f"c({listed})" if array.ndim else listed
-
-
 def _value_text(name: str, value: Any) -> str:
     if isinstance(value, str):
         return value if isinstance(value, Code) else quote_text(value)
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | float | Real):
-        return _number_text(float(value))
+        # All 17 digits, if R's 15 would read back as another number: priors must sum to 1.
+        number = float(value)
+        is_rounded = math.isfinite(number) and float(f"{number:.15g}") != number
+        return repr(number) if is_rounded else as_character(number)
     if value is None:
         return "NULL"
     if isinstance(value, Mapping):
-        return _list_text(value)
+        return call_text("list", value)
     if isinstance(value, list | tuple | np.ndarray):
-        return _array_text(name, np.array(value, object))
+        array = np.array(value, object)
+        if array.size <= _MOST_WRITTEN and array.ndim <= 2:
+            listed = ", ".join([_value_text(name, item) for item in array.ravel().tolist()])
+            if array.ndim == 2:
+                return f"matrix(c({listed}), nrow = {len(array)}, byrow = TRUE)"
+            return f"c({listed})" if array.ndim else listed
     return quote_name(name)
 
 
-def call_text(function: str, arguments: Mapping[str, object]) -> str:
+def call_text(function: str, arguments: Mapping[Any, object]) -> str:
     """A call in R's syntax, on one line. What R has no short syntax for shows as its argument's name.
 
     >>> call_text("rpart", {"formula": Code("y ~ x"), "parms": {"prior": [0.65, 0.35]}, "cp": -np.inf})
     'rpart(formula = y ~ x, parms = list(prior = c(0.65, 0.35)), cp = -Inf)'
     """
-    listed = [f"{name} = {_value_text(name, value)}" for name, value in arguments.items()]
+    listed = [
+        f"{quote_name(str(name))} = {_value_text(str(name), value)}" for name, value in arguments.items()
+    ]
     return f"{function}({', '.join(listed)})"
 
 

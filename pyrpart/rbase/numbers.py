@@ -1,10 +1,9 @@
 """R's rounding of numbers, and its ways of writing them. NaN stands for R's ``NA``."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache
-from typing import NamedTuple
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -13,18 +12,12 @@ from pyrpart.common.errors import whole_number
 
 #: The most significant digits that R prints.
 MAX_DIGITS = 22
+#: Enough digits to tell any two doubles apart.
+ALL_DIGITS = 17
 #: Up to this many digits R rounds in 80-bit arithmetic, and above it exactly.
 _EXTENDED_DIGITS = 15
 #: How many of a long vector's smallest numbers are tried as a sample that decides its layout.
 _FEW = 8
-
-
-class NumberLayout(NamedTuple):
-    """How R writes a set of numbers so that they line up."""
-
-    width: int
-    decimals: int
-    scientific: bool
 
 
 def check_digits(digits: int) -> int:
@@ -32,25 +25,26 @@ def check_digits(digits: int) -> int:
     return whole_number("digits", digits, (1, MAX_DIGITS))
 
 
-def _extended(value: Fraction) -> Fraction:
-    """A positive value rounded to the 64-bit significand of x86's long double."""
-    scale = Fraction(2) ** (64 - value.numerator.bit_length() + value.denominator.bit_length())
-    if value * scale >= 1 << 64:
-        scale /= 2
-    return round(value * scale) / scale
+def to_extended(number: Fraction) -> Fraction:
+    """Round to the 64 significant bits of x86's long double, ties to even."""
+    power = Fraction(2) ** (number.numerator.bit_length() - number.denominator.bit_length())
+    if abs(number) < power:
+        power /= 2
+    spacing = power / 2**63
+    return round(number / spacing) * spacing
 
 
 def _extended_shape(x: float, digits: int) -> tuple[int, int]:
     """``_shape`` with the errors that R's arithmetic adds when it scales ``x`` to a whole number."""
     shift = math.floor(math.log10(x)) - digits + 1
     if abs(shift) > 27:
-        scaled = _extended(Fraction(x) / _extended(Fraction(10) ** shift))
+        scaled = to_extended(Fraction(x) / to_extended(Fraction(10) ** shift))
     else:
         scale = Fraction(float(10 ** abs(shift)))
-        scaled = _extended(Fraction(x) * scale if shift < 0 else Fraction(x) / scale)
+        scaled = to_extended(Fraction(x) * scale if shift < 0 else Fraction(x) / scale)
     if scaled < 10 ** (digits - 1):
-        scaled = _extended(scaled * 10)
-        shift = shift - 1
+        scaled = to_extended(scaled * 10)
+        shift -= 1
     rounded = str(round(scaled))
     return shift + len(rounded) - 1, len(rounded.rstrip("0"))
 
@@ -67,108 +61,83 @@ def _shape(x: float, digits: int) -> tuple[int, int]:
     return int(exponent), len(mantissa.rstrip("0")) - 1
 
 
-def _special(x: float) -> str:
-    return "NA" if x != x else "Inf" if x > 0 else "-Inf"
+def _special(x: float, nan: str = "NA") -> str:
+    return nan if x != x else "Inf" if x > 0 else "-Inf"
 
 
-def layout_of(values: Iterable[float], digits: int = 7, nsmall: int = 0) -> NumberLayout:
-    """The narrower of fixed and scientific notation that shows each value to ``digits`` digits."""
-    left = most = 1
-    right = negative = special = 0
-    exponent_width = 4
-    finite = False
-    for x in values:
-        if not math.isfinite(x):
-            special = max(special, len(_special(x)))
-            continue
-        finite = True
-        if x == 0:
-            continue
-        size = abs(x)
-        power, needed = _shape(size, digits)
-        whole = power + 1 if power > 0 else 1
-        if (
-            0 < power <= MAX_DIGITS
-            and needed == 1
-            and size < 10.0**power - 0.5 / 10 ** max(digits - power, 0)
-        ):
-            whole -= 1  # 99,999 to one digit is 1e+05, yet takes five places written out
-        if x < 0:
-            negative = 1
-            whole = whole + 1
-        if whole > left:
-            left = whole
-        if needed - power - 1 > right:
-            right = needed - power - 1
-        if needed > most:
-            most = needed
-        if not -100 < power < 100:
-            exponent_width = 5
-    if not finite:
-        return NumberLayout(special, 0, False)
-    scientific_width = negative + most + (most > 1) + exponent_width
-    if left + right + (right > 0) > scientific_width:
-        return NumberLayout(max(scientific_width, special), most - 1, True)
+@lru_cache(1024)
+def _room(x: float, digits: int) -> tuple[int, int, int, int, int]:
+    """The places that a number needs.
+
+    They are those before and after the point if it is written out, then those of its sign, its digits and its
+    exponent in scientific notation.
+    """
+    size = abs(x)
+    power, needed = _shape(size, digits) if size else (0, 1)
+    whole = power + 1 if power > 0 else 1
+    if 0 < power <= MAX_DIGITS and needed == 1 and size < 10.0**power - 0.5 / 10 ** max(digits - power, 0):
+        whole -= 1  # 99,999 to one digit is 1e+05, yet takes five places written out
+    return (x < 0) + whole, needed - power - 1, x < 0, needed, 4 if -100 < power < 100 else 5
+
+
+def _layout(numbers: list[float], digits: int, nsmall: int = 0) -> tuple[int, int, str]:
+    """The width, the decimals and the narrower notation, "f" or "e", to show finite numbers to ``digits``."""
+    rooms = [_room(x, digits) for x in numbers]
+    left, right, sign, most, exponent = rooms[0] if len(rooms) == 1 else map(max, *rooms)
+    scientific_width = sign + most + (most > 1) + exponent
+    if left + max(right, 0) + (right > 0) > scientific_width:
+        return scientific_width, most - 1, "e"
     right = max(right, nsmall)
-    return NumberLayout(max(left + right + (right > 0), special), right, False)
+    return left + right + (right > 0), right, "f"
 
 
-def _pattern(layout: NumberLayout, trim: bool) -> str:
-    return f"%{'' if trim else layout.width}.{layout.decimals}{'e' if layout.scientific else 'f'}"
-
-
-def _long_layout(numbers: Floats, digits: int, nsmall: int) -> NumberLayout:
-    """``layout_of`` for many finite numbers, where usually the extremes are enough."""
-    sizes = np.sort(np.abs(numbers[numbers != 0]))[:_FEW].tolist()
-    few = [*sizes, float(numbers.min()), float(numbers.max())]
-    layout = layout_of(few, digits)
-    if layout.scientific:
-        settled = layout.decimals == digits - 1
+def _format_many(numbers: Floats, digits: int, nsmall: int) -> list[str]:
+    """Many finite numbers. Usually the extremes and those nearest 0 show that no other needs more room."""
+    is_whole = (np.floor(numbers) == numbers).all()
+    smallest = np.sort(np.abs(numbers[numbers != 0]))[:_FEW].tolist()
+    few = [*smallest, float(numbers.min()), float(numbers.max())]
+    width, decimals, notation = _layout(few, digits)
+    if notation == "e":
+        is_settled = decimals == digits - 1
     else:
-        settled = not sizes or layout.decimals >= digits - 1 - _shape(sizes[-1], 17)[0] or _are_whole(numbers)
-    if not settled:
-        return layout_of(numbers.tolist(), digits, nsmall)
-    return layout_of(few, digits, nsmall) if nsmall else layout
+        is_settled = is_whole or decimals >= digits - 1 - _shape(smallest[-1], ALL_DIGITS)[0]
+    if nsmall or not is_settled:
+        width, decimals, notation = _layout(few if is_settled else numbers.tolist(), digits, nsmall)
+    pattern = f"%{width}.{decimals}{notation}\n"
+    # Integers take a fraction of the time to write, and any of up to 15 digits is exact.
+    if is_whole and pattern.endswith(".0f\n") and width < 16:
+        pattern = f"%{width}d\n"
+        numbers = numbers.astype(np.int64)
+    return (pattern * len(numbers) % tuple(numbers.tolist())).splitlines()
 
 
-def _are_whole(numbers: Floats) -> bool:
-    return bool((np.floor(numbers) == numbers).all())
-
-
-def _format_long(numbers: Floats, digits: int, nsmall: int, trim: bool) -> list[str]:
-    """Many finite numbers, written by one use of ``%``. Integers take a fraction of the time."""
-    layout = _long_layout(numbers, digits, nsmall)
-    pattern = _pattern(layout, trim)
-    items = numbers + 0.0
-    if pattern.endswith(".0f") and layout.width < 16 and _are_whole(numbers):
-        pattern = pattern.replace(".0f", "d")
-        items = numbers.astype(np.int64)
-    return ("\n".join([pattern] * len(items)) % tuple(items.tolist())).split("\n")
-
-
-def format_vector(values: Iterable[float], digits: int = 7, nsmall: int = 0, trim: bool = False) -> list[str]:
-    """R's ``format()``: common decimals and, unless ``trim``, a common width.
+def format_vector(
+    values: Sequence[float] | Floats, digits: int = 7, nsmall: int = 0, nan: str = "NA"
+) -> list[str]:
+    """R's ``format()``: common decimals and a common width.
 
     >>> format_vector([1, 10.5, 1 / 3], digits=3)
     [' 1.000', '10.500', ' 0.333']
     """
     # Adding 0.0 turns -0.0 into 0.0.
-    if isinstance(values, np.ndarray) and len(values) > 4 * _FEW and np.isfinite(values).all():
-        return _format_long(values, digits, nsmall, trim)
+    if len(values) > 4 * _FEW and np.isfinite(values).all():
+        return _format_many(np.add(values, 0.0), digits, nsmall)
     numbers = [float(x) + 0.0 for x in values]
-    layout = layout_of(numbers, digits, nsmall)
-    pattern = _pattern(layout, trim)
-    width = 0 if trim else layout.width
-    return [pattern % x if math.isfinite(x) else _special(x).rjust(width) for x in numbers]
+    finite = list(filter(math.isfinite, numbers))
+    width, decimals, notation = _layout(finite or [0.0], digits, nsmall if finite else 0)
+    if len(finite) < len(numbers):
+        width = max(width, *(len(_special(x, nan)) for x in numbers if not math.isfinite(x)))
+    pattern = f"%{width}.{decimals}{notation}"
+    return [pattern % x if math.isfinite(x) else _special(x, nan).rjust(width) for x in numbers]
 
 
-def format_number(x: float, digits: int = 7, nsmall: int = 0) -> str:
+def format_number(x: float, digits: int = 7) -> str:
     """R's ``format()`` of one number.
 
     >>> format_number(100000), format_number(123456.789), format_number(0.00001234)
     ('1e+05', '123456.8', '1.234e-05')
     """
-    return format_vector((x,), digits, nsmall)[0]
+    return format_vector((x,), digits)[0]
 
 
 def format_g(x: float, digits: int) -> str:
@@ -180,6 +149,11 @@ def format_g(x: float, digits: int) -> str:
     return f"{x:.{digits}g}" if math.isfinite(x) else _special(x)
 
 
+def each_g(values: Floats, digits: int) -> list[str]:
+    """Each number by itself, as C's ``%g`` writes it."""
+    return [format_g(value, digits) for value in values.tolist()]
+
+
 def as_character(x: float) -> str:
     """R's ``as.character()``, which shows up to 15 digits.
 
@@ -188,7 +162,7 @@ def as_character(x: float) -> str:
     """
     if -1e5 < x < 1e5 and x == int(x):
         return str(int(x))
-    mantissa, e, exponent = format_vector((x,), 15, trim=True)[0].partition("e")
+    mantissa, e, exponent = format_number(x, 15).lstrip().partition("e")
     return mantissa.rstrip("0").rstrip(".") + e + exponent if e else mantissa
 
 

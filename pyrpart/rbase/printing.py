@@ -62,7 +62,8 @@ def format_strings(texts: Iterable[str]) -> list[str]:
     return [text + " " * (width - used) for text, used in measured]
 
 
-def _aligned(texts: Sequence[str], right: bool = False) -> list[str]:
+def aligned(texts: Sequence[str], right: bool = False) -> list[str]:
+    """Each text filled to the display width of the widest."""
     if "".join(texts).isascii():
         return list(map(str.rjust if right else str.ljust, texts, repeat(max(map(len, texts), default=0))))
     width = max(map(display_width, texts), default=0)
@@ -77,7 +78,7 @@ def vector_lines(items: Sequence[str]) -> list[str]:
     """
     if not items:
         return ["character(0)"]
-    cells = _aligned([escape(item) for item in items])
+    cells = aligned([escape(item) for item in items])
     margin = len(str(len(cells))) + 2
     per_line = max(1, (WIDTH - margin) // (display_width(cells[0]) + 1))
     return [
@@ -92,7 +93,7 @@ def named_vector_lines(names: Sequence[str], values: Sequence[str]) -> list[str]
     >>> named_vector_lines(["Dip", "Test"], ["67", "20"])
     [' Dip Test ', '  67   20 ']
     """
-    cells = _aligned([*map(escape, names), *values], right=True)
+    cells = aligned([*map(escape, names), *values], right=True)
     rows = cells[: len(names)], cells[len(names) :]
     per_line = max(1, WIDTH // (display_width(cells[0]) + 1))
     return [
@@ -110,7 +111,7 @@ def matrix_lines(
     >>> matrix_lines([["0.80", "0.01"], ["0", "1"]], ["1", "2"], ["CP", "nsplit"])
     ['    CP nsplit', '1 0.80      0', '2 0.01      1']
     """
-    margin = _aligned(["", *(map(escape, row_names) if _SUSPECT.search("".join(row_names)) else row_names)])
+    margin = aligned(["", *(map(escape, row_names) if _SUSPECT.search("".join(row_names)) else row_names)])
     blocks: list[list[Iterable[str]]] = []
     used = WIDTH
     for name, column in zip(map(escape, column_names), columns, strict=True):
@@ -131,8 +132,6 @@ def with_nan(texts: Sequence[str], is_nan: Sequence[bool]) -> list[str]:
     width = max(map(len, texts))
     return [text.rjust(width) for text in texts]
 
-
-# R's ``abbreviate()``.
 
 _VOWELS = "aeiouàáãäåèéêëìíîïòóôõöøùúûüāăąēĕėĘěĩīĭįıōŏőũūŭůűų"
 #: What is dropped, in order, and whether only at the end of a word. None is any character.

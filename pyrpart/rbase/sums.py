@@ -9,6 +9,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats
 from pyrpart.kernels import long_double as extended
 from pyrpart.kernels.compiling import readable
+from pyrpart.rbase.numbers import to_extended
 
 #: No sum of doubles overflows once they have been divided by this.
 _HEADROOM = 2.0**64
@@ -16,15 +17,21 @@ _HEADROOM = 2.0**64
 _WORKING_EXPONENT = 400
 
 
-def _without_overflow(add_up: Callable[[Floats], Floats], values: np.ndarray) -> Floats:
-    """R's extended numbers have a wider range too, so its sums can pass the largest double and come back."""
+def _sums(fill: Callable[[Floats, Floats], None], values: np.ndarray, count: int) -> Floats:
+    """The ``count`` sums that ``fill(values, sums)`` writes.
+
+    R's extended numbers have a wider range too, so its sums can pass the largest double and come back.
+    """
     values = readable(values, np.float64)
-    sums = add_up(values)
+    sums = np.zeros(count)
+    fill(values, sums)
     finite = np.isfinite(sums)
-    if np.count_nonzero(finite) == len(sums):
+    if np.count_nonzero(finite) == count:
         return sums
+    scaled = np.zeros(count)
     with np.errstate(over="ignore", under="ignore"):
-        return np.where(finite, sums, add_up(values / _HEADROOM) * _HEADROOM)
+        fill(values / _HEADROOM, scaled)
+        return np.where(finite, sums, scaled * _HEADROOM)
 
 
 def r_sum(values: Floats) -> float:
@@ -35,24 +42,12 @@ def r_sum(values: Floats) -> float:
 
 def r_cumsum(values: Floats) -> Floats:
     """R's ``cumsum``."""
-
-    def add_up(values: Floats) -> Floats:
-        sums = np.empty(len(values))
-        extended.fill_running_sums(values, sums)
-        return sums
-
-    return _without_overflow(add_up, values)
+    return _sums(extended.fill_running_sums, values, len(values))
 
 
 def r_row_sums(table: Floats) -> Floats:
     """R's ``rowSums``."""
-
-    def add_up(table: Floats) -> Floats:
-        sums = np.empty(len(table))
-        extended.fill_row_sums(table, sums)
-        return sums
-
-    return _without_overflow(add_up, table)
+    return _sums(extended.fill_row_sums, table, len(table))
 
 
 def r_group_sums(values: Floats, groups: np.ndarray, n_groups: int) -> Floats:
@@ -60,25 +55,17 @@ def r_group_sums(values: Floats, groups: np.ndarray, n_groups: int) -> Floats:
     if len(groups) != len(values):
         raise ValueError(f"There are {len(values)} values, but groups for {len(groups)}.")
 
-    def add_up(values: Floats) -> Floats:
-        high, low = np.zeros((2, n_groups))
-        extended.add_by_group(values, readable(groups, np.int64), high, low)
-        return high + low
+    def fill(values: Floats, sums: Floats) -> None:
+        low = np.zeros(n_groups)
+        extended.add_by_group(values, readable(groups, np.int64), sums, low)
+        sums += low
 
-    return _without_overflow(add_up, values)
-
-
-def _exact(pair: tuple[float, float]) -> Fraction:
-    return Fraction(pair[0]) + Fraction(pair[1])
+    return _sums(fill, values, n_groups)
 
 
-def _to_extended(number: Fraction) -> Fraction:
-    """Round to 64 significant bits, ties to even."""
-    power = Fraction(2) ** (number.numerator.bit_length() - number.denominator.bit_length())
-    if abs(number) < power:
-        power /= 2
-    spacing = power / 2**63
-    return round(number / spacing) * spacing
+def _quotient(total: tuple[float, float], count: int) -> Fraction:
+    """An extended sum, which comes in two parts, over a count."""
+    return to_extended((Fraction(total[0]) + Fraction(total[1])) / count)
 
 
 def _rescaled(values: Floats) -> tuple[Floats, Fraction]:
@@ -94,11 +81,11 @@ def r_mean(values: Floats, refine: bool = True) -> float:
     if not np.isfinite(values).all():
         return r_sum(values)
     scaled, unit = _rescaled(values)
-    mean = _to_extended(_exact(extended.total(scaled)) / len(values))
+    mean = _quotient(extended.total(scaled), len(values))
     if refine:
         centre = (float(mean), float(mean - Fraction(float(mean))))
-        correction = _to_extended(_exact(extended.total_deviation(scaled, centre, False)) / len(values))
-        mean = _to_extended(mean + correction)
+        correction = _quotient(extended.total_deviation(scaled, centre, False), len(values))
+        mean = to_extended(mean + correction)
     return float(mean * unit)
 
 
@@ -108,7 +95,7 @@ def r_variance(values: Floats) -> float:
         return math.nan
     scaled, unit = _rescaled(values)
     centre = (float(Fraction(r_mean(values)) / unit), 0.0)
-    variance = _to_extended(_exact(extended.total_deviation(scaled, centre, True)) / (len(values) - 1))
+    variance = _quotient(extended.total_deviation(scaled, centre, True), len(values) - 1)
     try:
         return float(variance * unit**2)
     except OverflowError:
