@@ -1,20 +1,21 @@
-"""What a split says about its variable. Labels, rules, pictures and SQL all start from here."""
+"""What a split says about its variable, and R's words for that. Labels, rules and SQL all start from here."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from string import ascii_letters
+from typing import NamedTuple
 
 import numpy as np
 
 from pyrpart.common.arrays import LEFT, RIGHT, Ints
-from pyrpart.common.errors import whole_number
+from pyrpart.common.errors import warn, whole_number
 from pyrpart.formula import Variable
 from pyrpart.model.model import Model
 from pyrpart.rbase.printing import abbreviate
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(NamedTuple):
     """``low <= x < high`` for a number or a date, or ``x in levels`` for a factor."""
 
     #: Position of the predictor in ``fit.variables``.
@@ -67,17 +68,6 @@ def path_conditions(fit: Model) -> list[dict[int, Condition]]:
     return paths
 
 
-def by_variable(
-    paths: Sequence[dict[int, Condition]], order: Iterable[int]
-) -> dict[int, dict[int, Condition]]:
-    """For each variable in ``order``, its conditions by the position of the path that has them."""
-    tested: dict[int, dict[int, Condition]] = {var: {} for var in order}
-    for position, path in enumerate(paths):
-        for var, each in path.items():
-            tested[var][position] = each
-    return tested
-
-
 def shorten(names: Sequence[str], length: int) -> list[str]:
     """Distinct names in full (0), abbreviated (above 0), or cut as short as keeps them distinct (below 0).
 
@@ -100,20 +90,72 @@ def variable_names(fit: Model, variables: Ints, varlen: int) -> dict[int, str]:
     return dict(zip(used, names, strict=True))
 
 
-def level_lister(variable: Variable, faclen: int, facsep: str) -> Callable[[Sequence[int]], str]:
+def level_lister(
+    variable: Variable, faclen: int, facsep: str, classic: bool = False
+) -> Callable[[Sequence[int]], str]:
     """A function that lists the levels at some positions. ``faclen=1`` gives letters, run together."""
     faclen = whole_number("faclen", faclen)
-    if faclen == 1 and len(variable.levels) > len(ascii_letters):
-        raise ValueError(
-            f"faclen=1 writes levels as letters, but {variable.label} has {len(variable.levels)} levels "
-            f"and there are {len(ascii_letters)} letters. Use another faclen."
+    count = len(variable.levels)
+    if faclen == 1 and count > len(ascii_letters):
+        if not classic:
+            raise ValueError(
+                f"faclen=1 writes levels as letters, but {variable.label} has {count} levels "
+                f"and there are {len(ascii_letters)} letters. Use another faclen."
+            )
+        warn(
+            f"{variable.label!r} has more than 52 levels, so all the later ones show as Z. "
+            "Pass minlength=0 for their names."
         )
-    names = ascii_letters if faclen == 1 else shorten(variable.levels, faclen)
+    names = ascii_letters.ljust(count, "Z") if faclen == 1 else shorten(variable.levels, faclen)
     separator = "" if faclen == 1 else facsep
     return lambda positions: separator.join(map(names.__getitem__, positions))
 
 
-def is_flag(fit: Model, var: int, roundint: bool) -> bool:
+def is_flag(variable: Variable, roundint: bool = True) -> bool:
     """Whether splits read ``x = 0`` and ``x = 1``: a logical, or a number that was only ever 0 or 1."""
-    variable = fit.variables[var]
     return variable.kind == "logical" or (bool(roundint) and variable.binary and variable.kind == "number")
+
+
+#: Given a variable's position and a cut, it returns the cut's text.
+CutText = Callable[[int, float], str]
+
+
+@dataclass
+class Phrasing:
+    """Words for conditions, by the options that rpart.plot's pictures and rules share."""
+
+    fit: Model
+    names: Mapping[int, str]
+    cut_text: CutText
+    faclen: int
+    facsep: str
+    eq: str
+    lt: str
+    ge: str
+    roundint: bool = False
+    clip_facs: bool = False
+    #: Whether to write as rpart itself does, which has no flags and only warns if the letters run out.
+    classic: bool = False
+
+    def __post_init__(self) -> None:
+        variables = self.fit.variables
+        self._lister = cache(lambda var: level_lister(variables[var], self.faclen, self.facsep, self.classic))
+
+    def values(self, condition: Condition) -> str | None:
+        """The levels that a factor may have, or a flag's 0 or 1. None where there is a cut to show."""
+        if condition.levels is not None:
+            return self._lister(condition.var)(condition.levels)
+        if not self.classic and is_flag(self.fit.variables[condition.var], self.roundint):
+            return "0" if condition.low is None else "1"
+        return None
+
+    def label(self, side: Condition, clip: bool = False) -> str:
+        """One side of a split, without the variable's name if ``clip``."""
+        name = "" if clip else self.names.get(side.var, "")
+        values = self.values(side)
+        if values is not None:
+            is_bare = side.levels is not None and (clip or self.clip_facs)
+            return values if is_bare else name + self.eq + values
+        relation, cut = (self.lt, side.high) if side.low is None else (self.ge, side.low)
+        assert cut is not None
+        return name + relation + self.cut_text(side.var, cut)

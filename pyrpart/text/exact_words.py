@@ -4,7 +4,7 @@ They use the client's labels, and set a label or a level in quotation marks wher
 """
 
 import re
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
@@ -15,9 +15,9 @@ from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
-from pyrpart.rbase.numbers import check_digits, format_number
+from pyrpart.rbase.numbers import ALL_DIGITS, check_digits, format_number
 from pyrpart.text.conditions import Condition, is_flag, path_conditions
-from pyrpart.text.rounding import ALL_DIGITS, exact_ranges, whole_cut
+from pyrpart.text.rounding import CONSOLE_DIGITS, cut_ranges, numeric_splits, shortest_roundings, whole_cut
 
 #: What could be taken for the end of a sentence, a break in a list, or a word that rules are made of.
 _MISREADABLE = re.compile(r"[?!,;]|[:.]$|^\s|\s$|^$| (or|and|is|&|[<>]=?|=|≥) ")
@@ -47,7 +47,8 @@ class ExactWords:
     """Writes the conditions of any of a fit's splits, be it a primary, a competitor or a surrogate.
 
     A cut has ``digits`` digits, or as many more as it takes to divide the training rows as the split does,
-    and the rows of ``newdata`` too. Where nothing is known of the training rows, it is given in full.
+    and the rows of ``newdata`` too. If that takes over seven, it is the shortest number that does so.
+    Where nothing is known of the training rows, it is given in full.
 
     >>> from pyrpart import rpart
     >>> fit = rpart("y ~ x", {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, minsplit=2)
@@ -60,9 +61,10 @@ class ExactWords:
         self._fit = fit
         self._newdata = newdata
         self._digits = check_digits(digits)
-        self._ranges = exact_ranges(fit)
+        ranges = cut_ranges(fit)
+        self._ranges = {(var, cut): ranges.get(number) for _, number, var, cut in numeric_splits(fit)}
         self._new_values = cache(self._sorted_new_values)
-        self._training_values = cache(self._sorted_training_values)
+        self._training_values = cache(lambda var: np.sort(fit.require_training("A cut").frame.x[var]))
         #: The text of a cut, given the variable's position and the cut.
         self.cut = cache(self._cut)
 
@@ -71,11 +73,8 @@ class ExactWords:
         variable = self._fit.variables[var]
         words = self._fit.words_for(variable.label)
         # The commas and signs of a term such as cut(x, 3) are within its own brackets.
-        return (
-            words
-            if variable.expression and words.endswith(")") and words == variable.label
-            else quoted(words)
-        )
+        is_call = variable.expression and words.endswith(")") and words == variable.label
+        return words if is_call else quoted(words)
 
     def statements(self, condition: Condition) -> list[Statement]:
         """The condition's parts: one, or two if it has both bounds."""
@@ -84,7 +83,7 @@ class ExactWords:
         name = self._fit.words_for(variable.label)
         if condition.levels is not None:
             return [Statement(name, "is", tuple(variable.levels[at] for at in condition.levels))]
-        if is_flag(self._fit, var, roundint=True) and np.isin(self._new_values(var), (0, 1)).all():
+        if is_flag(variable) and np.isin(self._new_values(var), (0, 1)).all():
             holds = condition.low is not None
             return [Statement(name, "is", (str(holds if variable.kind == "logical" else int(holds)),))]
         lower = [] if condition.low is None else [Statement(name, ">=", (self.cut(var, condition.low),))]
@@ -113,18 +112,20 @@ class ExactWords:
         [values], _ = self._fit.recipe.encode(self._newdata, [var], "missing")
         return np.unique(values[~np.isnan(values)])
 
-    def _sorted_training_values(self, var: int) -> Floats:
-        return np.sort(self._fit.require_training("Rounding a cut").frame.x[var])
-
     def _cut(self, var: int, cut: float) -> str:
         variable = self._fit.variables[var]
         if variable.kind in TIMES and np.isfinite(cut):
             is_whole = variable.whole and _none_between(self._new_values(var), cut, whole_cut(cut))
             return times.cut_text(cut, variable.kind, variable.unit, is_whole)
+        divides_alike = partial(self._divides_alike, var, cut)
+        if variable.whole and divides_alike(whole_cut(cut)):
+            return _in_full(whole_cut(cut))
         roundings = (float(format_number(cut, digits)) for digits in range(self._digits, ALL_DIGITS))
-        candidates = chain([whole_cut(cut)] if variable.whole else [], roundings)
-        shown = next((each for each in candidates if self._divides_alike(var, cut, each)), cut)
-        return repr(shown).removesuffix(".0")
+        nearest = next(filter(divides_alike, roundings), cut)
+        if float(f"{nearest:.{max(self._digits, CONSOLE_DIGITS)}g}") == nearest:
+            return _in_full(nearest)
+        # A row at 6.8 holds the midpoint of 6.7 and 6.9 to 6.800000000000001, unless it is rounded away.
+        return min(map(_in_full, [nearest, *shortest_roundings(cut, divides_alike)]), key=len)
 
     def _divides_alike(self, var: int, cut: float, shown: float) -> bool:
         if not _none_between(self._new_values(var), cut, shown):
@@ -134,8 +135,12 @@ class ExactWords:
         # A saved model has the ranges of its primary splits, and must word them as the fresh one does.
         if (var, cut) not in self._ranges and self._fit.training:
             return _none_between(self._training_values(var), cut, shown)
-        low, high = self._ranges.get((var, cut), (cut, cut))
-        return low <= shown <= high
+        allowed = self._ranges.get((var, cut))
+        return allowed.exact_low <= shown <= allowed.exact_high if allowed else shown == cut
+
+
+def _in_full(number: float) -> str:
+    return repr(number + 0.0).removesuffix(".0")
 
 
 def _none_between(ordered: Floats, cut: float, shown: float) -> bool:

@@ -11,11 +11,8 @@ from pyrpart.common.errors import whole_number
 from pyrpart.model.model import Model
 from pyrpart.text.rounding import MOST_DIGITS, USUAL_DIGITS
 
-#: Added to ``extra`` to ask for each node's share of the observations as well.
-PERCENT = 100
 #: Values of ``extra`` that show a probability for every class.
 EVERY_CLASS = (4, 5, 9)
-_EXTRA_COUNT = 12
 
 
 @dataclass(frozen=True)
@@ -78,25 +75,18 @@ def classes(fit: Model, event: Any = None) -> ClassFigures:
     )
 
 
-def automatic_extra(fit: Model, event: Any = None) -> int:
-    """What ``extra="auto"`` stands for."""
-    method = fit.splitter
-    has_event = method.event_position(event) is not None
-    if method.has_classes:
-        return PERCENT + (6 if has_event else 4)
-    return PERCENT + method.has_events
-
-
 def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bool]:
-    """``extra`` as a number from 0 to 11, and whether the percentage was asked for."""
+    """``extra`` as a number from 0 to 11, and whether 100 was added to ask for the percentage."""
+    method = fit.splitter
     if isinstance(extra, str):
         if not extra or not "auto".startswith(extra.lower()):
             raise ValueError(f'extra must be "auto" or a number, not {extra!r}.')
-        extra = automatic_extra(fit, event)
-    percent, kind = divmod(whole_number("extra", extra), PERCENT)
-    if percent not in (0, 1) or kind >= _EXTRA_COUNT:
+        has_event = method.event_position(event) is not None
+        for_classes = 6 if has_event else 4
+        return for_classes if method.has_classes else int(method.has_events), True
+    percent, kind = divmod(whole_number("extra", extra), 100)
+    if percent not in (0, 1) or kind > 11:
         raise ValueError(f'extra must be "auto", 0 to 11, or 100 to 111, not {extra}.')
-    method = fit.splitter
     largest = 2 if method.has_events else 1
     if kind > largest and not (method.has_classes or method.labels_pictures):
         legal = '"class", "poisson" and "exp"' if kind == 2 else '"class"'

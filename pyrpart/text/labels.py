@@ -1,31 +1,23 @@
 """Labels for splits and nodes: those of R's ``labels`` and ``text.rpart``, then those of rpart.plot."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
+from itertools import starmap
 from numbers import Real
-from string import ascii_letters
 from typing import Any
 
 import numpy as np
 
-from pyrpart.common.arrays import LEFT, RIGHT, Ints
 from pyrpart.common.errors import first_few, keywords, warn, whole_number
+from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
-from pyrpart.rbase.numbers import as_character, check_digits, format_g
-from pyrpart.rbase.printing import abbreviate, format_strings
-from pyrpart.text.conditions import (
-    Condition,
-    branch_conditions,
-    condition,
-    is_flag,
-    level_lister,
-    shorten,
-    variable_names,
-)
+from pyrpart.rbase.numbers import as_character, check_digits, each_g, format_g
+from pyrpart.rbase.printing import format_strings
+from pyrpart.text.conditions import CutText, Phrasing, branch_conditions, shorten, variable_names
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
     ClassFigures,
@@ -35,16 +27,7 @@ from pyrpart.text.extra_figures import (
     percentages,
     read_extra,
 )
-from pyrpart.text.rounding import (
-    MOST_DIGITS,
-    Phrasing,
-    cut_texts,
-    each_g,
-    label_cut,
-    label_digits,
-    label_number,
-    long_cut,
-)
+from pyrpart.text.rounding import MOST_DIGITS, cut_writer, label_cut, label_digits, label_number
 
 #: The most characters that a printing option may ask for.
 MAX_CHARACTERS = 1000
@@ -52,54 +35,23 @@ MAX_CHARACTERS = 1000
 _LABEL_DIGITS = 4
 
 
-def _number_texts(var: int, needed: Mapping[float, int]) -> dict[float, str]:
-    return {cut: format_g(cut, digits) for cut, digits in needed.items()}
+def branch_labels(
+    fit: Model, digits: int | None, minlength: int, times: bool = True, clip: bool = False
+) -> list[str]:
+    """The label of the branch into each node. With ``times``, a cut on a date or duration shows as one."""
+    least = _LABEL_DIGITS if digits is None else check_digits(digits)
 
+    def rounded(var: int, cut: float) -> str:
+        variable = fit.variables[var]
+        return variable.cut_text(cut) if times and variable.kind in TIMES else format_g(cut, least)
 
-class _Wording:
-    """Writes conditions. With ``times``, a cut on a date or duration shows as one."""
-
-    def __init__(self, fit: Model, digits: int | None, minlength: int, times: bool) -> None:
-        self.variables = fit.variables
-        self.times = times
-        self.digits = _LABEL_DIGITS if digits is None else check_digits(digits)
-        self.numbers = cut_texts(fit, _number_texts, self.digits, add_digits=True) if digits is None else {}
-        self.minlength = whole_number("minlength", minlength, (0, MAX_CHARACTERS))
-        self.level_names = cache(self._level_names)
-
-    def _level_names(self, var: int) -> Sequence[str]:
-        variable = self.variables[var]
-        if self.minlength != 1:
-            return abbreviate(variable.levels, self.minlength) if self.minlength else variable.levels
-        if len(variable.levels) > len(ascii_letters):
-            warn(
-                f"{variable.label!r} has more than 52 levels, so all the later ones show as Z. "
-                "Pass minlength=0 for their names."
-            )
-        return ascii_letters.ljust(len(variable.levels), "Z")
-
-    def bare(self, branch: Condition) -> str:
-        """Without the variable's name."""
-        if branch.levels is not None:
-            names = self.level_names(branch.var)
-            return ("" if self.minlength == 1 else ",").join([names[level] for level in branch.levels])
-        sign = ">=" if branch.high is None else "< "
-        cut = branch.low if branch.high is None else branch.high
-        assert cut is not None
-        variable = self.variables[branch.var]
-        if self.times and variable.kind in TIMES:
-            return sign + variable.cut_text(cut)
-        if branch.var in self.numbers:
-            return sign + self.numbers[branch.var][cut]
-        return sign + format_g(cut, self.digits)
-
-    def named(self, branch: Condition) -> str:
-        return self.variables[branch.var].label + "=" * (branch.levels is not None) + self.bare(branch)
-
-
-def branch_labels(fit: Model, digits: int | None, minlength: int, times: bool = True) -> list[str]:
-    """The label of the branch into each node."""
-    return ["root", *map(_Wording(fit, digits, minlength, times).named, branch_conditions(fit))]
+    cut_text: CutText = rounded
+    if digits is None:
+        cut_text = cut_writer(fit, lambda _, needed: list(starmap(format_g, needed.items())), least, True)
+    minlength = whole_number("minlength", minlength, (0, MAX_CHARACTERS))
+    names = {var: variable.label for var, variable in enumerate(fit.variables)}
+    phrasing = Phrasing(fit, names, cut_text, minlength, facsep=",", eq="=", lt="< ", ge=">=", classic=True)
+    return ["root", *(phrasing.label(step, clip) for step in branch_conditions(fit))]
 
 
 def plain_labels(fit: Model, digits: int = _LABEL_DIGITS, use_n: bool = False) -> list[str]:
@@ -120,10 +72,6 @@ def plain_labels(fit: Model, digits: int = _LABEL_DIGITS, use_n: bool = False) -
         heads = each_g(tree.value[:, 0], digits)
         tails = [f"n={size}" for size in tree.n.tolist()]
     return list(map("{}\n{}".format, heads, tails)) if use_n else heads
-
-
-def _minlength_for(pretty: bool | int | None) -> int:
-    return 1 if pretty is None else 4 if pretty is True else 0
 
 
 @keywords()
@@ -172,14 +120,13 @@ def labels(
     >>> labels(fit, collapse=False)
     [('adef', 'bc'), ('<leaf>', '<leaf>'), ('<leaf>', '<leaf>')]
     """
-    length = _minlength_for(pretty) if minlength is None else minlength
+    if minlength is None:
+        minlength = 1 if pretty is None else 4 if pretty is True else 0
+    into = branch_labels(fit, digits, minlength, clip=not collapse)
     if collapse:
-        return branch_labels(fit, digits, length)
-    bare = _Wording(fit, digits, length, times=True).bare
-    return [
-        ("<leaf>", "<leaf>") if leaf else (bare(condition(fit, at, LEFT)), bare(condition(fit, at, RIGHT)))
-        for leaf, at in zip(fit.tree.is_leaf.tolist(), fit.tree.primary.tolist(), strict=True)
-    ]
+        return into
+    rights = enumerate(fit.tree.right.tolist())
+    return [("<leaf>", "<leaf>") if right < 0 else (into[at + 1], into[right]) for at, right in rights]
 
 
 def _current_cell() -> int | None:
@@ -242,9 +189,7 @@ def path_rpart(
         raise TypeError(
             f"nodes must be node numbers, such as those in fit.frame.index, not {first_few(asked)}."
         )
-    label_of = dict(
-        zip(fit.tree.number.tolist(), branch_labels(fit, _LABEL_DIGITS, _minlength_for(pretty)), strict=True)
-    )
+    label_of = dict(zip(fit.tree.number.tolist(), labels(fit, pretty=pretty), strict=True))
     if absent := [node for node in asked if node not in label_of]:
         warn(f"supplied nodes {first_few(absent)} are not in this tree.")
     paths = {}
@@ -259,18 +204,19 @@ def path_rpart(
 _NO_CLASS = (5, 7, 11)
 
 
-def node_labels(
+def _node_labels(
     fit: Model,
     extra: int | str,
     event: Any,
     under: bool,
-    phrasing: Phrasing,
+    asked: int | None,
+    varlen: int,
     xsep: str | None,
     under_percent: int,
 ) -> list[str]:
     """Each node's fitted value and extras. Whatever follows a blank line belongs under the box."""
     kind, percent = read_extra(fit, extra, event)
-    digits = phrasing.digits
+    digits = label_digits(asked)
     if under_percent not in (0, 1, 2):
         raise ValueError(f"under_percent must be 0, 1 or 2, not {under_percent!r}.")
     gap = "\n\n" if under else "\n"
@@ -281,20 +227,19 @@ def node_labels(
 
     if method.has_classes:
         figures = classes(fit, event)
-        fitted = shorten(figures.fitted_names, int(phrasing.varlen))
-        parts = [] if kind in _NO_CLASS else [fitted]
-        decimals = default_decimals(fit, event) if phrasing.add_digits else abs(digits)
+        parts = [] if kind in _NO_CLASS else [shorten(figures.fitted_names, int(varlen))]
+        decimals = default_decimals(fit, event) if asked is None else abs(digits)
         parts += [_class_extras(figures, kind, digits, decimals, xsep)] if kind else []
     else:
         parts = [[label_number(each, digits) for each in fit.tree.value[:, 0].tolist()]]
         parts += [_count_extras(fit, kind, digits, xsep)] if kind else []
-    labels = [gap.join(row) for row in zip(*parts, strict=True)]
+    texts = [gap.join(row) for row in zip(*parts, strict=True)]
     if not percent:
-        return labels
+        return texts
     gap = _percent_gap(method, kind, under, under_percent)
     decimals = max(abs(digits) - 2, 0)
     shares = percentages(fit).tolist()
-    return [f"{label}{gap}{share:.{decimals}f}%" for label, share in zip(labels, shares, strict=True)]
+    return [f"{text}{gap}{share:.{decimals}f}%" for text, share in zip(texts, shares, strict=True)]
 
 
 def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[str]:
@@ -377,7 +322,7 @@ class Captions:
 
 def captions(
     fit: Model,
-    cut_text: Callable[[int, float], str] | None = None,
+    cut_text: CutText | None = None,
     /,
     *,
     type: int = 2,
@@ -419,45 +364,56 @@ def captions(
     both_branches = type >= 3
     if both_branches and not left:
         raise ValueError(f"left=False needs type 0, 1 or 2, as type={type} labels both branches.")
-    phrasing = Phrasing(
-        label_digits(digits), digits is None, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge
-    )
-    digits = phrasing.digits
     tree = fit.tree
+    count = len(tree)
+    least = label_digits(digits)
     used = tree.primary_vars
     names = variable_names(fit, used, varlen)
 
-    nodes = node_labels(fit, extra, event, under, phrasing, xsep, under_percent)
+    nodes = _node_labels(fit, extra, event, under, digits, varlen, xsep, under_percent)
     if node_fun is not None:
-        nodes = _one_per_node("node_fun", node_fun(fit, nodes, digits, varlen), len(tree))
-    before, after = (np.resize(np.array(each, object), len(tree)) for each in (prefix, suffix))
+        nodes = _one_per_node("node_fun", node_fun(fit, nodes, least, varlen), count)
+    before, after = (np.resize(np.array(each, object), count) for each in (prefix, suffix))
     nodes = [f"{start}{label}{end}" for start, label, end in zip(before, nodes, after, strict=True)]
 
-    clips = [type == 5 if clip_left_labs is None else clip_left_labs, clip_right_labs]
-    clipped = (
-        _clipped(fit, *(clips[::-1] if xflip else clips)) if both_branches else [False] * (len(tree) - 1)
-    )
-    texts = map(_ConditionWriter(fit, used, phrasing, cut_text).text, branch_conditions(fit), clipped)
+    # A name that is never written need not be told apart from the others.
+    is_written = np.array([not (clip_facs and fit.variables[var].is_factor) for var in used.tolist()], bool)
+    written = variable_names(fit, used[is_written], varlen)
+    cut_text = cut_text or cut_writer(fit, partial(_picture_cuts, roundint=roundint), least, digits is None)
+    phrasing = Phrasing(fit, written, cut_text, faclen, facsep, eq, lt, ge, roundint, clip_facs)
+    # Each of these pairs is for the children 2n and 2n + 1. A list of clips has an entry for each split.
     starts = split_prefix, split_prefix if right_split_prefix is None else right_split_prefix
     ends = split_suffix, split_suffix if right_split_suffix is None else right_split_suffix
-    sides = (tree.number[1:] & 1).tolist()
-    branches = ["root", *(starts[side] + text + ends[side] for side, text in zip(sides, texts, strict=True))]
+    clips = type == 5 if clip_left_labs is None else clip_left_labs, clip_right_labs
+    is_clipped = [np.resize(np.array(each, bool), count) for each in (clips[::-1] if xflip else clips)]
+    inner = np.flatnonzero(~tree.is_leaf).tolist()
+    branches = ["root"] * count
+    steps = branch_conditions(fit)
+    for split, node in enumerate(inner):
+        for side, child in enumerate((node + 1, tree.right.item(node))):
+            text = phrasing.label(steps[child - 1], both_branches and is_clipped[side][split])
+            branches[child] = starts[side] + text + ends[side]
     if split_fun is not None:
-        branches = _one_per_node("split_fun", split_fun(fit, branches, digits, varlen, faclen), len(tree))
+        branches = _one_per_node("split_fun", split_fun(fit, branches, least, varlen, faclen), count)
 
-    lefts = [""] * len(tree)
-    rights = [""] * len(tree)
-    for node in np.flatnonzero(~tree.is_leaf).tolist():
+    lefts = [""] * count
+    rights = [""] * count
+    for node, var in zip(inner, used.tolist(), strict=True):
         first = branches[node + 1]
         second = branches[tree.right[node]]
-        if both_branches:
-            lefts[node] = first
-            rights[node] = second
-        else:
-            lefts[node] = first if bool(left) != bool(xflip) else second
+        lefts[node] = first if both_branches or bool(left) != bool(xflip) else second
+        rights[node] = second if both_branches else ""
         if type in (0, 3, 5):
-            nodes[node] = names[tree.splits.var[tree.primary[node]]] if type == 5 else ""
+            nodes[node] = names[var] if type == 5 else ""
     return Captions(nodes, lefts, rights)
+
+
+def _picture_cuts(variable: Variable, needed: dict[float, int], roundint: bool) -> list[str]:
+    """Each cut by itself. One with more digits than R allows is written out."""
+    return [
+        label_number(label_cut(variable, cut, roundint, digits), -digits if digits > MOST_DIGITS else digits)
+        for cut, digits in needed.items()
+    ]
 
 
 def _one_per_node(argument: str, labels: Iterable[object], count: int) -> list[str]:
@@ -467,60 +423,3 @@ def _one_per_node(argument: str, labels: Iterable[object], count: int) -> list[s
         got = f"a {type(labels).__name__}" if items is None else len(items)
         raise ValueError(f"{argument} must return {count} labels, one for each node, but returned {got}.")
     return ["" if each is None or (isinstance(each, float) and each != each) else str(each) for each in items]
-
-
-def _clipped(fit: Model, left: bool | Sequence[bool], right: bool | Sequence[bool]) -> list[bool]:
-    """Whether the branch into each node but the root drops the variable's name.
-
-    A sequence has an entry for each split, and is repeated if it is short.
-    """
-    tree = fit.tree
-    split = (np.cumsum(~tree.is_leaf) - 1)[tree.parent[1:]]
-    on_left, on_right = (np.resize(np.array(each, bool), len(tree))[split] for each in (left, right))
-    return np.where(tree.number[1:] & 1, on_right, on_left).tolist()
-
-
-class _ConditionWriter:
-    """Writes conditions on these variables as a picture has them."""
-
-    def __init__(
-        self, fit: Model, used: Ints, phrasing: Phrasing, cut_text: Callable[[int, float], str] | None
-    ) -> None:
-        self.fit = fit
-        self.cut_text = cut_text or self._cut_text
-        self.phrasing = phrasing
-        # A name that is never written need not be told apart from the others.
-        written = [not (phrasing.clip_facs and fit.variables[var].is_factor) for var in used.tolist()]
-        self.names = variable_names(fit, used[np.array(written, bool)], phrasing.varlen)
-        self.lister = cache(lambda var: level_lister(fit.variables[var], phrasing.faclen, phrasing.facsep))
-        self.numbers = cut_texts(fit, self._number_texts, phrasing.digits, phrasing.add_digits)
-
-    def _number_texts(self, var: int, needed: Mapping[float, int]) -> dict[float, str]:
-        variable = self.fit.variables[var]
-        roundint = self.phrasing.roundint
-        return {
-            cut: long_cut(variable, cut, roundint, digits)
-            if digits > MOST_DIGITS
-            else label_number(label_cut(variable, cut, roundint), digits)
-            for cut, digits in needed.items()
-        }
-
-    def _cut_text(self, var: int, cut: float) -> str:
-        variable = self.fit.variables[var]
-        if variable.kind in TIMES:
-            return variable.cut_text(cut)
-        return self.numbers[var][cut]
-
-    def text(self, step: Condition, clip: bool = False) -> str:
-        """One side of a split, without the variable's name if ``clip``."""
-        phrasing = self.phrasing
-        name = "" if clip else self.names.get(step.var, "")
-        if step.levels is not None:
-            start = "" if clip or phrasing.clip_facs else name + phrasing.eq
-            return start + self.lister(step.var)(step.levels)
-        if is_flag(self.fit, step.var, phrasing.roundint):
-            return name + phrasing.eq + ("0" if step.low is None else "1")
-        if step.low is not None:
-            return name + phrasing.ge + self.cut_text(step.var, step.low)
-        assert step.high is not None
-        return name + phrasing.lt + self.cut_text(step.var, step.high)

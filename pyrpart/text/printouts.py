@@ -2,39 +2,39 @@
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pyrpart.common.arrays import LEFT, Ints
+from pyrpart.common.arrays import LEFT, Floats, Ints
 from pyrpart.common.errors import keywords, whole_number
 from pyrpart.common.writing import write_file
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.model.model import Model
 from pyrpart.model.pruning import prune
 from pyrpart.rbase.collation import sort_text
-from pyrpart.rbase.numbers import as_character, check_digits, format_number, format_vector, r_round, signif
+from pyrpart.rbase.numbers import (
+    as_character,
+    check_digits,
+    each_g,
+    format_number,
+    format_vector,
+    r_round,
+    signif,
+)
 from pyrpart.rbase.printing import format_strings, matrix_lines, named_vector_lines, vector_lines
 from pyrpart.rbase.sums import r_sum
 from pyrpart.text import display
 from pyrpart.text.extra_figures import classes
 from pyrpart.text.labels import MAX_CHARACTERS, branch_labels
-from pyrpart.text.rounding import each_g, format_signif
 
 
-class Row(NamedTuple):
-    """One node of the listing."""
-
-    number: int
-    depth: int
-    split: str
-    n: int
-    risk: str
-    value: str
-    is_leaf: bool
+def format_signif(values: Floats, digits: int) -> list[str]:
+    """R's ``format(signif(values, digits))``, which never shows more than 7 digits but in whole numbers."""
+    return format_vector([signif(value, digits) for value in values.tolist()])
 
 
 def size_text(fit: Model) -> str:
@@ -46,16 +46,11 @@ def size_text(fit: Model) -> str:
     return f"n={n} ({omitted} observation{'s' * (omitted > 1)} deleted due to missingness)"
 
 
-def headings(fit: Model) -> list[str]:
-    """The names of the listing's columns."""
-    return ["node)", "split", "n", *fit.splitter.printed_columns]
-
-
 def _fitted_values(fit: Model, digits: int, nsmall: int) -> list[str]:
     if own := fit.splitter.own_text("print", fit.tree, np.arange(len(fit.tree)), digits, False):
         return own
     if not fit.splitter.has_classes:
-        return format_signif(fit.tree.value[:, 0].tolist(), digits)
+        return format_signif(fit.tree.value[:, 0], digits)
     figures = classes(fit)
     k = len(figures.names)
     flat = figures.probabilities.ravel()
@@ -63,45 +58,40 @@ def _fitted_values(fit: Model, digits: int, nsmall: int) -> list[str]:
     return [f"{name} ({' '.join(cells[i * k : (i + 1) * k])})" for i, name in enumerate(figures.fitted_names)]
 
 
-def listing_rows(
-    fit: Model, minlength: int = 0, digits: int = 7, nsmall: int | None = None, times: bool = False
-) -> list[Row]:
-    """The listing's cells. With ``times``, a cut on a date or duration shows as one."""
+def _listing(fit: Model, minlength: int, digits: int, nsmall: int | None, times: bool) -> list[Any]:
+    """Each node's number, depth, split, size, risk and value, and whether it is a leaf."""
     tree = fit.tree
     digits = check_digits(digits)
     decimals = min(20, digits) if nsmall is None else whole_number("nsmall", nsmall, (0, 20))
-    columns = (
-        tree.number.tolist(),
-        tree.depth.tolist(),
-        branch_labels(fit, digits, minlength, times),
-        tree.n.tolist(),
-        format_signif(tree.dev.tolist(), digits),
-        _fitted_values(fit, digits, decimals),
-        tree.is_leaf.tolist(),
-    )
-    return list(map(Row._make, zip(*columns, strict=True)))
+    columns = [tree.number.tolist(), tree.depth.tolist(), branch_labels(fit, digits, minlength, times)]
+    columns += [tree.n.tolist(), format_signif(tree.dev, digits), _fitted_values(fit, digits, decimals)]
+    return list(zip(*columns, tree.is_leaf.tolist(), strict=True))
 
 
 def tree_text(
-    fit: Model,
-    minlength: int = 0,
-    spaces: int = 2,
-    cp: float | None = None,
-    digits: int = 7,
-    nsmall: int | None = None,
+    fit: Model, minlength: int = 0, spaces: int = 2, digits: int = 7, nsmall: int | None = None
 ) -> str:
     """What ``print_rpart`` prints, without the last newline."""
-    if cp is not None:
-        fit = prune(fit, cp)
     step = " " * whole_number("spaces", spaces, (0, MAX_CHARACTERS))
     width = len(str(fit.tree.number.max()))
-    lines = [
-        f"{step * depth}{number:{width}}) {split} {n} {risk} {value} {'*' if is_leaf else ' '}"
-        for number, depth, split, n, risk, value, is_leaf in listing_rows(fit, minlength, digits, nsmall)
+    headings = ", ".join(["node)", "split", "n", *fit.splitter.printed_columns])
+    lines = [size_text(fit), "", headings, "      * denotes terminal node", ""]
+    for number, depth, split, n, risk, value, is_leaf in _listing(fit, minlength, digits, nsmall, False):
+        lines.append(f"{step * depth}{number:{width}}) {split} {n} {risk} {value} {'*' if is_leaf else ' '}")
+    return "\n".join(lines)
+
+
+def fit_html(fit: Model) -> str:
+    """The call, and the listing that ``print`` gives as a table."""
+    rows = _listing(fit, minlength=0, digits=7, nsmall=None, times=True)[: display.MAX_NODES]
+    cells = [
+        (f"{number})", "\u2003" * depth + split, str(n), risk, value, "*" * is_leaf)
+        for number, depth, split, n, risk, value, is_leaf in rows
     ]
-    return "\n".join(
-        [size_text(fit), "", ", ".join(headings(fit)), "      * denotes terminal node", "", *lines]
-    )
+    headings = ["node)", "split", "n", *fit.splitter.printed_columns, "leaf"]
+    table = display.table(headings, cells, left=[1, 4] if fit.splitter.has_classes else [1])
+    note = display.left_out(len(fit.tree), "print(fit) lists them all.")
+    return f"<div>{display.preformatted(fit.call)}{display.paragraph(size_text(fit))}{table}{note}</div>"
 
 
 @keywords()
@@ -158,49 +148,31 @@ def print_rpart(
       2) Start>=8.5 62  6 absent (0.903 0.097) *
       3) Start< 8.5 19  8 present (0.421 0.579) *
     """
-    print(tree_text(fit, minlength, spaces, cp, digits, nsmall))
+    print(tree_text(fit if cp is None else prune(fit, cp), minlength, spaces, digits, nsmall))
 
 
-def cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
-    """The table's formatted columns, by name."""
-    columns = fit.subtrees.columns()
-    cells = {name: format_vector(column.astype(np.float64), digits) for name, column in columns.items()}
-    # Nothing in this table is missing. A figure is undefined, as is the spread of an infinite error.
-    return {name: _with_nan(column) for name, column in cells.items()}
+def _cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
+    """The cp table's formatted columns. None is missing, but the spread of an infinite error is undefined."""
+    columns = fit.subtrees.columns().items()
+    return {name: format_vector(column, digits, nan="NaN") for name, column in columns}
 
 
-def _with_nan(cells: list[str]) -> list[str]:
-    named = ["NaN" if cell.endswith("NA") else cell for cell in cells]
-    width = max(map(len, named))
-    return [cell.rjust(width) for cell in named]
-
-
-def cp_table_lines(columns: dict[str, list[str]]) -> list[str]:
+def _cp_table_lines(columns: dict[str, list[str]]) -> list[str]:
     numbers = list(map(str, range(1, len(columns["CP"]) + 1)))
     return matrix_lines(list(columns.values()), numbers, list(columns))
 
 
 def cp_text(fit: Model, digits: int = 5) -> str:
     """What ``printcp`` prints, without the last newline."""
-    tree = fit.tree
     digits = check_digits(digits)
-    used = np.unique(tree.primary_vars).tolist()
-    risk = tree.dev.item(0)
-    n = tree.n.item(0)
+    used = sort_text(fit.variables[var].label for var in set(fit.tree.primary_vars.tolist()))
+    risk = fit.tree.dev.item(0)
+    n = fit.tree.n.item(0)
+    root = f"Root node error: {format_number(risk, digits)}/{n} = {format_number(risk / n, digits)}"
     title = fit.splitter.printed_title
-    lines = [
-        *(["", f"{title}:"] if title else []),
-        fit.printed_call,
-        "",
-        "Variables actually used in tree construction:",
-        *vector_lines(sort_text(fit.variables[var].label for var in used)),
-        "",
-        f"Root node error: {format_number(risk, digits)}/{n} = {format_number(risk / n, digits)}",
-        "",
-        size_text(fit),
-        "",
-        *cp_table_lines(cp_columns(fit, digits)),
-    ]
+    lines = ["", f"{title}:"] if title else []
+    lines += [fit.printed_call, "", "Variables actually used in tree construction:", *vector_lines(used), ""]
+    lines += [root, "", size_text(fit), "", *_cp_table_lines(_cp_columns(fit, digits))]
     return "\n".join(lines)
 
 
@@ -255,63 +227,47 @@ _ALIGNED_BELOW = 25
 def _split_texts(fit: Model, digits: int) -> list[str]:
     """What each split does. Cuts are filled to the width of the widest in the whole tree."""
     splits = fit.tree.splits
-    cuts = {
-        cut: format_number(signif(cut, digits)) for cut in set(splits.cut[~np.isnan(splits.cut)].tolist())
-    }
+    distinct = set(splits.cut[~np.isnan(splits.cut)].tolist())
+    cuts = {cut: format_number(signif(cut, digits)) for cut in distinct}
     width = max(map(len, cuts.values()), default=0)
     letters = _LETTERS[splits.sides - LEFT].tobytes().decode()
-    return [
-        f"< {cuts[cut]:{width}} to the {'left, ' if ncat == LEFT else 'right,'}"
-        if cut == cut
-        else f"splits as  {letters[start : start + ncat]},"
-        for cut, ncat, start in zip(
-            splits.cut.tolist(), splits.ncat.tolist(), splits.start.tolist(), strict=True
-        )
-    ]
+    texts = []
+    for cut, ncat, start in zip(
+        splits.cut.tolist(), splits.ncat.tolist(), splits.start.tolist(), strict=True
+    ):
+        if cut in cuts:
+            texts.append(f"< {cuts[cut]:{width}} to the {'left, ' if ncat == LEFT else 'right,'}")
+        else:
+            texts.append(f"splits as  {letters[start : start + ncat]},")
+    return texts
 
 
-class _SplitLines:
-    """Writes a run of rows of the splits table."""
-
-    def __init__(self, fit: Model, digits: int) -> None:
-        splits = fit.tree.splits
-        self.digits = digits
-        self.texts = _split_texts(fit, digits)
-        self.var = splits.var.tolist()
-        self.count = splits.count.tolist()
-        self.improve = splits.improve.tolist()
-        self.adj = splits.adj.tolist()
-        self.names = cache(lambda var: format_strings(fit.variables[each].label for each in var))
-        self.rounded = cache(lambda value: r_round(value, 3))
-
-    def _heads(self, run: slice) -> list[str]:
-        texts = self.texts[run]
-        width = max(map(len, texts))
-        if width >= _ALIGNED_BELOW:
-            width = 0
-        names = self.names(tuple(self.var[run]))
-        return [f"      {name} {text.ljust(width)}" for name, text in zip(names, texts, strict=True)]
-
-    def primary(self, run: slice, n: int) -> list[str]:
-        columns = self._heads(run), format_signif(self.improve[run], self.digits), self.count[run]
-        return [
-            f"{head} improve={improve}, ({as_character(n - count)} missing)"
-            for head, improve, count in zip(*columns, strict=True)
-        ]
-
-    def surrogate(self, run: slice) -> list[str]:
-        agrees, adjs = (format_vector(map(self.rounded, column[run])) for column in (self.improve, self.adj))
-        return [
-            f"{head} agree={agree}, adj={adj}, ({as_character(count)} split)"
-            for head, agree, adj, count in zip(self._heads(run), agrees, adjs, self.count[run], strict=True)
-        ]
-
-
-def _shown(fit: Model, cp: float) -> Ints:
-    """Positions of the root and of the nodes whose parent is above ``cp``, in order of node number."""
+def _split_lines(fit: Model, at: int, texts: list[str], digits: int) -> list[str]:
+    """The lists of an inner node's primary and surrogate splits, given the ``texts`` of all the tree's."""
     tree = fit.tree
-    rows = np.flatnonzero((tree.parent < 0) | (tree.complexity[tree.parent] > cp))
-    return rows[np.argsort(tree.number[rows])]
+    splits = tree.splits
+    variables = fit.variables
+
+    def listed(run: slice, figures: Iterable[str]) -> list[str]:
+        names = format_strings([variables[var].label for var in splits.var[run].tolist()])
+        widest = max(map(len, texts[run]))
+        width = widest if widest < _ALIGNED_BELOW else 0
+        rows = zip(names, texts[run], figures, strict=True)
+        return [f"      {name} {text.ljust(width)} {figure}" for name, text, figure in rows]
+
+    first = tree.primary.item(at)
+    run = slice(first, first + 1 + tree.ncompete.item(at))
+    improves = format_signif(splits.improve[run], digits)
+    missing = map(as_character, (tree.n[at] - splits.count[run]).tolist())
+    lines = ["  Primary splits:", *listed(run, map("improve={}, ({} missing)".format, improves, missing))]
+    if tree.nsurrogate[at]:
+        run = slice(run.stop, run.stop + tree.nsurrogate[at])
+        agrees = format_vector([r_round(each, 3) for each in splits.improve[run].tolist()])
+        adjs = format_vector([r_round(each, 3) for each in splits.adj[run].tolist()])
+        sent = map(as_character, splits.count[run].tolist())
+        figures = map("agree={}, adj={}, ({} split)".format, agrees, adjs, sent)
+        lines += ["  Surrogate splits:", *listed(run, figures)]
+    return lines
 
 
 def _descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
@@ -348,11 +304,12 @@ def _class_descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
     return [pattern % (*head, *each) for head, each in zip(heads, numbers, strict=True)]
 
 
-def node_paragraphs(fit: Model, cp: float, digits: int) -> list[str]:
-    """The text for each node that a summary at ``cp`` shows."""
+def _node_paragraphs(fit: Model, cp: float, digits: int) -> list[str]:
+    """The text for the root and for each node whose parent is above ``cp``, in order of node number."""
     tree = fit.tree
-    rows = _shown(fit, cp)
-    lines_for = _SplitLines(fit, digits)
+    rows = np.flatnonzero((tree.parent < 0) | (tree.complexity[tree.parent] > cp))
+    rows = rows[np.argsort(tree.number[rows])]
+    texts = _split_texts(fit, digits)
     n = tree.n.tolist()
     paragraphs = []
     forced = {each.node: each.text for each in fit.forced}
@@ -368,17 +325,12 @@ def node_paragraphs(fit: Model, cp: float, digits: int) -> list[str]:
         elif inner and complexity >= cp:
             lines[0] += f",    complexity param={format_number(signif(complexity, digits))}"
         if inner and complexity > cp:
-            first = tree.primary.item(at)
-            middle = first + 1 + tree.ncompete.item(at)
-            last = middle + tree.nsurrogate.item(at)
             left = n[at + 1]
             right = n[tree.right.item(at)]
             lines.append(f"  left son={2 * number} ({left} obs) right son={2 * number + 1} ({right} obs)")
             if stranded := n[at] - left - right:
                 lines[-1] += f", {stranded} observation{' remains' if stranded == 1 else 's remain'}"
-            lines += ["  Primary splits:", *lines_for.primary(slice(first, middle), n[at])]
-            if last > middle:
-                lines += ["  Surrogate splits:", *lines_for.surrogate(slice(middle, last))]
+            lines += _split_lines(fit, at, texts, digits)
         paragraphs.append("\n".join(lines))
     return paragraphs
 
@@ -408,7 +360,7 @@ class Summary:
     nodes: list[str]
 
     def __repr__(self) -> str:
-        lines = [self.heading, "", *cp_table_lines(self.cp_columns), ""]
+        lines = [self.heading, "", *_cp_table_lines(self.cp_columns), ""]
         if self.importance:
             shares = list(map(str, self.importance.values()))
             lines += ["Variable importance", *named_vector_lines(list(self.importance), shares), ""]
@@ -425,14 +377,6 @@ class Summary:
             parts.append(display.folded(title, text, at < _OPEN_NODES))
         parts.append(display.left_out(len(self.nodes), "Raise cp, or print the summary."))
         return f"<div>{''.join(parts)}</div>"
-
-
-def _percentages(fit: Model) -> dict[str, int]:
-    total = r_sum(np.array(list(fit.importance_by_var.values()), np.float64))
-    shares = {
-        fit.variables[var].label: 100 * value / total for var, value in fit.importance_by_var.items() if total
-    }
-    return {name: round(percent) for name, percent in shares.items() if 0.5 < percent < math.inf}
 
 
 @keywords()
@@ -484,30 +428,11 @@ def summary(
         raise ValueError(f"cp must be a number, not {cp!r}.")
     digits = check_digits(digits)
     heading = f"Call:\n{fit.printed_call}\n  {size_text(fit)}"
-    result = Summary(heading, cp_columns(fit, digits), _percentages(fit), node_paragraphs(fit, cp, digits))
+    importance = {fit.variables[var].label: value for var, value in fit.importance_by_var.items()}
+    total = r_sum(np.array(list(importance.values()), np.float64))
+    shares = {name: 100 * value / total for name, value in importance.items() if total}
+    percents = {name: round(percent) for name, percent in shares.items() if 0.5 < percent < math.inf}
+    result = Summary(heading, _cp_columns(fit, digits), percents, _node_paragraphs(fit, cp, digits))
     if file is not None:
         write_file(file, f"{result}\n")
     return result
-
-
-def fit_html(fit: Model) -> str:
-    """The call, and the listing that ``print`` gives as a table."""
-    rows = listing_rows(fit, times=True)
-    cells = [
-        (
-            f"{row.number})",
-            "\u2003" * row.depth + row.split,
-            str(row.n),
-            row.risk,
-            row.value,
-            "*" * row.is_leaf,
-        )
-        for row in rows[: display.MAX_NODES]
-    ]
-    parts = [
-        display.preformatted(fit.call),
-        display.paragraph(size_text(fit)),
-        display.table([*headings(fit), "leaf"], cells, left=[1, 4] if fit.splitter.has_classes else [1]),
-        display.left_out(len(rows), "print(fit) lists them all."),
-    ]
-    return f"<div>{''.join(parts)}</div>"

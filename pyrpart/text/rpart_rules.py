@@ -2,9 +2,9 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,106 +18,77 @@ from pyrpart.formula.columns.times import UNITS
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predictions_at
-from pyrpart.rbase.numbers import format_vector
-from pyrpart.rbase.printing import display_width, escape, pad
+from pyrpart.rbase.numbers import format_number, format_vector
+from pyrpart.rbase.printing import aligned, display_width, escape, pad
 from pyrpart.text import display
-from pyrpart.text.conditions import (
-    Condition,
-    by_variable,
-    is_flag,
-    level_lister,
-    path_conditions,
-    variable_names,
-)
-from pyrpart.text.display import ResultTable
+from pyrpart.text.conditions import Condition, Phrasing, path_conditions, variable_names
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
-    PERCENT,
-    automatic_extra,
     classes,
     decimals_text,
     default_decimals,
     percentages,
     read_extra,
 )
-from pyrpart.text.rounding import (
-    MOST_DIGITS,
-    Phrasing,
-    cut_texts,
-    first_rounding,
-    label_cut,
-    label_digits,
-    long_cut,
-    nudged,
-)
+from pyrpart.text.rounding import MOST_DIGITS, cut_writer, label_cut, label_digits, nudged
+
+_COVER_HEADING = "  cover"
 
 
-class FittedColumn(NamedTuple):
-    """The leaves in the order of their rules, with the text of what each predicts."""
-
-    positions: Ints
-    fitted: list[str]
-    #: The classes' names, over the bracketed ``probabilities``. Both are empty unless all are shown.
-    heading: str
-    probabilities: list[str]
-
-
-def response_heading(fit: Model) -> str:
+def _response_heading(fit: Model) -> str:
     """R's name for the response in rules."""
     label = fit.recipe.response_label
     return "Surv" if label.startswith("Surv(") else label
 
 
-def leaf_outcomes(fit: Model, extra: int | str, phrasing: Phrasing) -> FittedColumn:
+def _first_rounding(x: float) -> float:
+    """The ten digits that R keeps of a rule's number before it sorts and formats it."""
+    return float(format_number(x, 10) if 1e10 <= abs(x) < 1e15 else f"{x:.10g}")
+
+
+class _Outcomes(NamedTuple):
+    """The leaves in the order of their rules, with the text of what each predicts."""
+
+    positions: Ints
+    fitted: list[str]
+    #: The classes' names, over the bracketed ``probabilities``. Both are empty unless all are shown.
+    heading: str = ""
+    probabilities: Sequence[str] = ()
+
+
+def _outcomes(fit: Model, extra: int | str, digits: int, is_asked: bool) -> _Outcomes:
     """What ``extra`` selects, for the leaves sorted by class and then by value."""
     kind, _ = read_extra(fit, extra)
     leaves = np.flatnonzero(fit.tree.is_leaf)
-    if fit.splitter.has_classes:
-        # R's rules give a probability two decimals, whatever ``digits`` is.
-        follows_digits = fit.splitter.predicts_probabilities and not phrasing.add_digits
-        decimals = phrasing.digits if follows_digits else default_decimals(fit)
-        return _class_outcomes(fit, leaves, kind if kind >= 4 else automatic_extra(fit) - PERCENT, decimals)
-    values = np.array([first_rounding(each) for each in fit.tree.value[leaves, 0].tolist()])
-    rank = np.argsort(values, kind="stable")
-    return FittedColumn(leaves[rank], format_vector(values[rank].tolist(), phrasing.digits), "", [])
-
-
-def _class_outcomes(fit: Model, leaves: Ints, kind: int, decimals: int) -> FittedColumn:
+    if not fit.splitter.has_classes:
+        values = np.array([_first_rounding(each) for each in fit.tree.value[leaves, 0].tolist()])
+        rank = np.argsort(values, kind="stable")
+        return _Outcomes(leaves[rank], format_vector(values[rank], digits))
+    if kind < 4:
+        kind, _ = read_extra(fit, "auto")
+    # R's rules give a probability two decimals, whatever ``digits`` is.
+    decimals = digits if is_asked and fit.splitter.predicts_probabilities else default_decimals(fit)
     figures = classes(fit)
     table = figures.table(kind).round(10)
     by_largest = kind in EVERY_CLASS and len(figures.names) != 2
     key = table.max(axis=1) if by_largest else figures.single(kind).round(10)
     ranked = leaves[np.lexsort((key[leaves], figures.fitted[leaves]))]
     if kind not in EVERY_CLASS:
-        return FittedColumn(ranked, [f"{each:.{decimals}f}" for each in key[ranked].tolist()], "", [])
+        return _Outcomes(ranked, [f"{each:.{decimals}f}" for each in key[ranked].tolist()])
     # R makes room for "1.00" only if it sorts by such a probability, and fits the heading to the first leaf.
     width = decimals + (2 if key[leaves].max() >= 1 else 1)
-    rows = [
-        " ".join(decimals_text(each, decimals).rjust(width) for each in row) for row in table[ranked].tolist()
-    ]
+    rows = [[decimals_text(each, decimals).rjust(width) for each in row] for row in table[ranked].tolist()]
     width = max(width, len(decimals_text(table[leaves[0], 0], decimals)))
     heading = "".join(pad(name[:width], width, right=True) + " " for name in figures.names)
     fitted = [figures.names[each] for each in figures.fitted[ranked].tolist()]
-    return FittedColumn(ranked, fitted, heading, [f"[{row}]" for row in rows])
+    return _Outcomes(ranked, fitted, heading, [f"[{' '.join(row)}]" for row in rows])
 
 
-class Clause(NamedTuple):
-    """One condition as cells, some of them empty, that line up with those of the other rules."""
-
-    name: str = ""
-    relation: str = ""
-    first: str = ""
-    to: str = ""
-    second: str = ""
+#: The merged condition on each variable above a node.
+Path = dict[int, Condition]
 
 
-#: A variable's clauses, by the position of the rule that has them.
-Column = dict[int, Clause]
-
-
-def variable_order(
-    fit: Model, paths: Sequence[dict[int, Condition]], varorder: str | Sequence[str] | None
-) -> list[int]:
+def _variable_order(fit: Model, paths: list[Path], varorder: str | Sequence[str] | None) -> list[int]:
     """The variables that ``varorder`` names, then the rest by the number of rules they are in."""
     uses = Counter(var for path in paths for var in path)
     ranked = sorted(dict.fromkeys(fit.tree.splits.var.tolist()), key=uses.__getitem__, reverse=True)
@@ -134,241 +105,59 @@ def variable_order(
     return list(dict.fromkeys([*first, *labels]))
 
 
-def clause_columns(
-    fit: Model, paths: Sequence[dict[int, Condition]], order: Sequence[int], phrasing: Phrasing
-) -> list[Column]:
-    """A column for each variable in ``order``, with a clause for each of the paths that tests it."""
-    names = variable_names(fit, fit.tree.splits.var, phrasing.varlen)
-    numbers = _number_texts(fit, phrasing)
-    columns = []
-    for var, conditions in by_variable(paths, order).items():
-        variable = fit.variables[var]
-        distinct = set(conditions.values())
-        if variable.is_factor:
-            clauses = _level_clauses(variable, names[var], distinct, phrasing)
-        elif is_flag(fit, var, phrasing.roundint):
-            clauses = {each: _flag_clause(names[var], each.low is not None, phrasing) for each in distinct}
-        else:
-            write = variable.cut_text if variable.kind in TIMES else numbers.get(var, {}).__getitem__
-            clauses = _range_clauses(names[var], distinct, write, phrasing)
-        columns.append({rule: clauses[condition] for rule, condition in conditions.items()})
-    return columns
+def _by_variable(paths: list[Path], order: list[int]) -> dict[int, dict[int, Condition]]:
+    """For each variable in ``order``, its conditions by the position of the path that has them."""
+    tested: dict[int, dict[int, Condition]] = {var: {} for var in order}
+    for position, path in enumerate(paths):
+        for var, each in path.items():
+            tested[var][position] = each
+    return tested
 
 
-def _level_clauses(
-    variable: Variable, name: str, conditions: set[Condition], phrasing: Phrasing
-) -> dict[Condition, Clause]:
-    listed = level_lister(variable, phrasing.faclen, phrasing.facsep)
-
-    def clause(text: str) -> Clause:
-        if not phrasing.clip_facs:
-            return Clause(name, phrasing.eq.strip(), text)
-        return _flag_clause(name, text == "1", phrasing) if text in ("0", "1") else Clause(first=text)
-
-    return {each: clause(listed(each.levels or ())) for each in conditions}
+def _rule_cuts(variable: Variable, needed: dict[float, int], roundint: bool) -> list[str]:
+    """The cuts of one variable, with the same decimals as long as R would allow that many digits."""
+    digits = max(needed.values())
+    cuts = [label_cut(variable, cut, roundint, digits) for cut in needed]
+    if digits > MOST_DIGITS:
+        return [format_number(cut, digits) for cut in cuts]
+    return format_vector([nudged(_first_rounding(cut), digits + 8) for cut in cuts], digits)
 
 
-def _flag_clause(name: str, holds: bool, phrasing: Phrasing) -> Clause:
-    if phrasing.clip_facs:
-        return Clause(f"{name}    " if holds else f"not {name}")
-    return Clause(name, phrasing.eq.strip(), str(int(holds)))
+class Clause(NamedTuple):
+    """One condition as cells, some of them empty, that line up with those of the other rules."""
+
+    name: str = ""
+    relation: str = ""
+    first: str = ""
+    to: str = ""
+    second: str = ""
 
 
-def _number_texts(fit: Model, phrasing: Phrasing) -> dict[int, dict[float, str]]:
-    """The text of each cut on a number. Those of one variable have the same decimals."""
-
-    def write(var: int, needed: Mapping[float, int]) -> dict[float, str]:
-        variable = fit.variables[var]
-        digits = max(needed.values())
-        if digits > MOST_DIGITS:
-            return {cut: long_cut(variable, cut, phrasing.roundint, digits) for cut in needed}
-        rounded = (first_rounding(label_cut(variable, cut, phrasing.roundint)) for cut in needed)
-        texts = format_vector((nudged(cut, digits + 8) for cut in rounded), digits)
-        return dict(zip(needed, texts, strict=True))
-
-    return cut_texts(fit, write, phrasing.digits, phrasing.add_digits)
-
-
-def _range_clauses(
-    name: str, conditions: set[Condition], write: Callable[[Any], str], phrasing: Phrasing
-) -> dict[Condition, Clause]:
-    eq = phrasing.eq.strip()
-    ge = phrasing.ge.strip()
-    lt = phrasing.lt.strip() + " " * (phrasing.lt == " < ")
-    ranges = any(each.low is not None and each.high is not None for each in conditions)
-    clauses = {}
-    for each in conditions:
-        if each.low is None:
-            clauses[each] = Clause(name, lt, write(each.high))
-        elif each.high is not None:
-            clauses[each] = Clause(name, eq, write(each.low), "to", write(each.high))
-        elif ranges:
-            clauses[each] = Clause(name, ge, second=write(each.low))
-        else:
-            clauses[each] = Clause(name, ge, write(each.low))
-    return clauses
+def _clause(condition: Condition, phrasing: Phrasing, has_ranges: bool) -> Clause:
+    """If some rule ``has_ranges`` of this variable, a lower bound by itself stands under their upper ends."""
+    var, low, high, _ = condition
+    name = phrasing.names[var]
+    values = phrasing.values(condition)
+    if values is not None and phrasing.clip_facs:
+        return {"0": Clause(f"not {name}"), "1": Clause(f"{name}    ")}.get(values, Clause(first=values))
+    if values is not None:
+        return Clause(name, phrasing.eq.strip(), values)
+    cuts = [phrasing.cut_text(var, bound) for bound in (low, high) if bound is not None]
+    if low is None:
+        return Clause(name, phrasing.lt.strip() + " " * (phrasing.lt == " < "), cuts[0])
+    if high is not None:
+        return Clause(name, phrasing.eq.strip(), cuts[0], "to", cuts[1])
+    return Clause(name, phrasing.ge.strip(), **{"second" if has_ranges else "first": cuts[0]})
 
 
-def select(columns: Sequence[Column], rules: Sequence[int]) -> list[Column]:
-    """The columns of these rules alone, less a space of any padding that all their cuts have."""
-    renumbered = {rule: at for at, rule in enumerate(rules)}
-    kept = (
-        {renumbered[rule]: each for rule, each in column.items() if rule in renumbered} for column in columns
-    )
-    return [_trimmed(_trimmed(column, "first"), "second") for column in kept if column]
-
-
-def _trimmed(column: Column, cell: str) -> Column:
-    distinct = set(column.values())
-    if {getattr(clause, cell)[:1] for clause in distinct} - {""} != {" "}:
-        return column
-    shorter = {clause: clause._replace(**{cell: getattr(clause, cell)[1:]}) for clause in distinct}
-    return {rule: shorter[clause] for rule, clause in column.items()}
-
-
-def sentences(columns: Sequence[Column], count: int) -> list[list[str]]:
-    """The clauses of each of ``count`` rules as text, a space trimmed from each end of each cell."""
-    rules: list[list[str]] = [[] for _ in range(count)]
-    for column in columns:
-        texts = {
-            clause: " ".join(cell.removeprefix(" ").removesuffix(" ") for cell in clause if cell)
-            for clause in set(column.values())
-        }
-        for rule, clause in column.items():
-            rules[rule].append(texts[clause])
-    return rules
-
-
-# Rules as cells of text, laid out in R's wide and tall styles.
-
-COVER_HEADING = "  cover"
-_INDENT = 4
-
-
-@dataclass(frozen=True)
-class RuleTable:
-    """Each list has an item for each rule, or is empty if it is not shown."""
-
-    numbers: list[str]
-    response: str
-    fitted: list[str]
-    #: The classes' names, over the bracketed ``probabilities``.
-    classes: str
-    probabilities: list[str]
-    cover: list[str]
-    columns: list[Column]
-    eq: str
-    and_: str
-    when: str
-    null_model: str
-
-    def clause_cells(self, columns: Sequence[Column], count: int) -> list[list[str]]:
-        """The cells that follow "when" in ``count`` rules, by column, leaving out any that is empty."""
-        if not columns:
-            return [[self.null_model] * count]
-        cells: list[list[str]] = []
-        begun: set[int] = set()
-        for column in columns:
-            joints = [self.and_ if rule in begun else "" for rule in column]
-            begun.update(column)
-            for texts in filter(any, (joints, *zip(*column.values(), strict=True))):
-                cells.append(spread := [""] * count)
-                for rule, text in zip(column, texts, strict=True):
-                    spread[rule] = text
-        return cells
-
-    def cells(self) -> list[list[str]]:
-        """The columns of the wide style, each starting with its heading."""
-        when = [self.when] * len(self.fitted) if self.when and self.columns else []
-        headed = [
-            ("nn", self.numbers),
-            (self.response, self.fitted),
-            (self.classes, self.probabilities),
-            ("", when),
-            *(("", column) for column in self.clause_cells(self.columns, len(self.fitted))),
-            (COVER_HEADING, self.cover),
-        ]
-        return [[heading, *column] for heading, column in headed if column]
-
-    def wide_lines(self) -> list[str]:
-        """One rule on each line."""
-        return [" " + line for line in aligned_rows(self.cells())]
-
-    def tall_lines(self, wider: bool) -> list[str]:
-        """One condition on each line, ``wider`` setting them under the end of the fitted value."""
-        count = len(self.fitted)
-        tags = _flush_left([f"[{number}] " for number in self.numbers]) or [""] * count
-        outcomes = _flush_left(self.fitted)
-        margin = len(tags[0]) + display_width(f"{self.response} is {outcomes[0]} ")
-        lines = []
-        if self.probabilities:
-            lines.append(" " * (margin + 1) + self.classes)
-            margin += display_width(self.classes) + 2
-            outcomes = [" ".join(pair) for pair in zip(outcomes, self.probabilities, strict=True)]
-        if self.cover:
-            outcomes = [f"{a} with cover {b.strip()}" for a, b in zip(outcomes, self.cover, strict=True)]
-        indent = " " * (margin if wider else len(tags[0]) + _INDENT)
-        for rule, clauses in enumerate(sentences(self.columns, count)):
-            lines += [""] * (rule > 0)
-            ending = self.when if clauses else self.null_model
-            lines.append(f"{tags[rule]}{self.response} {self.eq} {outcomes[rule]} {ending}")
-            if not clauses:
-                lines.append(indent[1:])
-            else:
-                lines += [indent + clause for clause in (clauses if self.and_ else [" ".join(clauses)])]
-        return lines
-
-    def one_liners(self, columns: Sequence[Column], count: int) -> list[str]:
-        """The ``count`` rules that ``columns`` hold, in this table's words but not lined up."""
-        return [f" {self.and_} ".join(each) or self.null_model for each in sentences(columns, count)]
-
-    def _compact(self) -> list[tuple[str, list[str]]]:
-        """The headed columns of a table that has each rule in one cell. Only the cover comes after it."""
-        headed = [
-            ("nn", self.numbers),
-            (self.response, self.fitted),
-            (self.classes, self.probabilities),
-            (self.when, self.one_liners(self.columns, len(self.fitted))),
-            ("cover", self.cover),
-        ]
-        return [(heading, column) for heading, column in headed if column]
-
-    def html(self) -> str:
-        """The first rules as a table."""
-        headings, columns = zip(*self._compact(), strict=True)
-        rows = islice(zip(*columns, strict=True), display.MAX_NODES)
-        table = display.table(headings, rows, left=[len(headings) - 1 - bool(self.cover)])
-        return f"<div>{table}{display.left_out(len(self.fitted), 'print() lists every rule.')}</div>"
-
-    def latex(self, buf: Any, options: dict[str, Any]) -> Any:
-        """The rules as a ``tabular``, with their text escaped."""
-        headings, columns = zip(*self._compact(), strict=True)
-        rows = [[" ".join(cell.split()) for cell in row] for row in zip(*columns, strict=True)]
-        alignment = "r" * (len(headings) - 1 - bool(self.cover)) + "l" + "r" * bool(self.cover)
-        table = ResultTable(rows, columns=[heading.strip() for heading in headings])
-        usual: dict[str, Any] = {"index": False, "column_format": alignment}
-        return table.to_latex(buf, **usual | options)
-
-
-def _flush_left(texts: Sequence[str]) -> list[str]:
-    width = max(map(display_width, texts), default=0)
-    return [pad(text, width) for text in texts]
-
-
-def aligned_rows(columns: Sequence[Sequence[str]]) -> list[str]:
+def _aligned_rows(columns: Iterable[Sequence[str]]) -> list[str]:
     """The rows of a table whose cells are set to the right, as R prints a data frame."""
-    padded = []
+    filled = []
     for column in columns:
-        escaped = {text: escape(text) for text in set(column)}
-        width = max(map(display_width, escaped.values()), default=0)
-        filled = {text: pad(shown, width, right=True) for text, shown in escaped.items()}
-        padded.append(map(filled.__getitem__, column))
-    return [" ".join(row) for row in zip(*padded, strict=True)]
-
-
-# A tree as a set of rules, as R's ``rpart.rules`` prints them.
-
-_STYLES = ("wide", "tall", "tallw")
+        distinct = list(set(column))
+        shown = dict(zip(distinct, aligned([escape(text) for text in distinct], right=True), strict=True))
+        filled.append(map(shown.__getitem__, column))
+    return [" ".join(row) for row in zip(*filled, strict=True)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -376,26 +165,112 @@ class Rules:
     """The result of `rpart_rules`. Its ``str`` is R's printout."""
 
     fit: Model
-    #: Position in the tree of each rule's node.
-    positions: Ints
-    paths: list[dict[int, Condition]]
-    #: The variables, from left to right.
-    order: list[int]
-    phrasing: Phrasing
-    _cells: RuleTable
     style: str
+    _outcomes: _Outcomes
+    #: Each rule's node number and its cover, or nothing if they are not shown.
+    _numbers: list[str]
+    _cover: list[str]
+    #: The path to each node, and the clause for each condition in them.
+    _paths: list[Path]
+    _clauses: dict[Condition, Clause]
+    #: The variables, from left to right.
+    _order: list[int]
+    _response: str
+    _eq: str
+    _and: str
+    _when: str
+    _null_model: str
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return len(self._outcomes.positions)
+
+    def _paths_to(self, positions: Ints) -> list[Path]:
+        return [self._paths[at] for at in positions.tolist()]
+
+    def _trimmed(self, paths: list[Path]) -> dict[Condition, Clause]:
+        """The clauses of these paths, less a space of any padding that all the cuts in a column have."""
+        clauses = {each: self._clauses[each] for path in paths for each in path.values()}
+        for cell in ("first", "second"):
+            unpadded = {each.var for each in clauses if getattr(clauses[each], cell)[:1] not in ("", " ")}
+            for each, clause in clauses.items():
+                if each.var not in unpadded and (text := getattr(clause, cell)):
+                    clauses[each] = clause._replace(**{cell: text[1:]})
+        return clauses
+
+    def _cells(self, positions: Ints) -> list[Sequence[str]]:
+        """The columns that follow "when" in the rules of these nodes, leaving out any that is empty."""
+        paths = self._paths_to(positions)
+        if not any(paths):
+            return [[self._null_model] * len(paths)]
+        clauses = self._trimmed(paths)
+        columns: list[Sequence[str]] = []
+        begun: set[int] = set()
+        for conditions in _by_variable(paths, self._order).values():
+            rows = [("", *Clause())] * len(paths)
+            for rule, condition in conditions.items():
+                rows[rule] = (self._and if rule in begun else "", *clauses[condition])
+            columns += filter(any, zip(*rows, strict=True))
+            begun.update(conditions)
+        return columns
+
+    def _sentences(self, positions: Ints, trim: bool = True) -> list[list[str]]:
+        """The clauses of each node's rule as text that is not lined up."""
+        paths = self._paths_to(positions)
+        texts = {
+            condition: " ".join(cell.removeprefix(" ").removesuffix(" ") for cell in clause if cell)
+            for condition, clause in (self._trimmed(paths) if trim else self._clauses).items()
+        }
+        return [[texts[path[var]] for var in self._order if var in path] for path in paths]
+
+    def _one_line(self, clauses: list[str]) -> str:
+        return f" {self._and} ".join(clauses) or self._null_model
+
+    def _table(self, rules: list[tuple[str, Sequence[str]]], cover_heading: str) -> list[list[str]]:
+        """The columns that are shown, each with its heading first, about those that hold the ``rules``."""
+        _, fitted, heading, probabilities = self._outcomes
+        before = [("nn", self._numbers), (self._response, fitted), (heading, probabilities)]
+        return [[top, *cells] for top, cells in [*before, *rules, (cover_heading, self._cover)] if cells]
+
+    def _wide_lines(self) -> list[str]:
+        when = [self._when] * len(self) if self._when and self._order else []
+        rules = [("", cells) for cells in (when, *self._cells(self._outcomes.positions))]
+        return [" " + line for line in _aligned_rows(self._table(rules, _COVER_HEADING))]
+
+    def _tall_lines(self) -> list[str]:
+        """One condition on each line. In the style "tallw" they stand under the end of the fitted value."""
+        positions, fitted, heading, probabilities = self._outcomes
+        tags = aligned([f"[{number}] " for number in self._numbers]) or [""] * len(self)
+        outcomes = aligned(fitted)
+        margin = len(tags[0]) + display_width(f"{self._response} is {outcomes[0]} ")
+        lines = []
+        if probabilities:
+            lines.append(" " * (margin + 1) + heading)
+            margin += display_width(heading) + 2
+            outcomes = [" ".join(pair) for pair in zip(outcomes, probabilities, strict=True)]
+        if self._cover:
+            outcomes = [" with cover ".join(pair) for pair in zip(outcomes, self._cover, strict=True)]
+        indent = " " * (margin if self.style == "tallw" else len(tags[0]) + 4)
+        for tag, outcome, clauses in zip(tags, outcomes, self._sentences(positions), strict=True):
+            start = f"{tag}{self._response} {self._eq} {outcome}"
+            if not clauses:
+                return [*lines, f"{start} {self._null_model}", indent[1:]]
+            parts = clauses if self._and else [" ".join(clauses)]
+            lines += [f"{start} {self._when}", *(indent + part for part in parts), ""]
+        return lines[:-1]
 
     def __repr__(self) -> str:
-        table = self._cells
-        return "\n".join(
-            table.wide_lines() if self.style == "wide" else table.tall_lines(self.style == "tallw")
-        )
+        return "\n".join(self._wide_lines() if self.style == "wide" else self._tall_lines())
+
+    def _compact(self) -> tuple[list[tuple[str, ...]], int]:
+        """The headings and rows of a table that has each rule in one cell, and the column of that cell."""
+        lines = [self._one_line(each) for each in self._sentences(self._outcomes.positions)]
+        columns = self._table([(self._when, lines)], "cover")
+        return list(zip(*columns, strict=True)), len(columns) - 1 - bool(self._cover)
 
     def _repr_html_(self) -> str:
-        return self._cells.html()
+        (headings, *rows), rule_column = self._compact()
+        table = display.table(headings, rows[: display.MAX_NODES], left=[rule_column])
+        return f"<div>{table}{display.left_out(len(self), 'print() lists every rule.')}</div>"
 
     def to_latex(self, buf: Any = None, **options: Any) -> Any:
         r"""The rules as a LaTeX table, with ``&``, ``_``, ``%`` and the like escaped. It needs booktabs.
@@ -412,7 +287,12 @@ class Rules:
         >>> print(fit.rules(cover=True).to_latex().splitlines()[4])
         0.10 & Start \textgreater{}= 9 & 77\% \\
         """
-        return self._cells.latex(buf, options)
+        (headings, *rows), rule_column = self._compact()
+        cells = [[" ".join(cell.split()) for cell in row] for row in rows]
+        table = display.ResultTable(cells, columns=[heading.strip() for heading in headings])
+        alignment = "r" * rule_column + "l" + "r" * bool(self._cover)
+        usual: dict[str, Any] = {"index": False, "column_format": alignment}
+        return table.to_latex(buf, **usual | options)
 
     def to_frame(self) -> pd.DataFrame:
         """The rules with nothing rounded, a row for each, indexed by node number.
@@ -432,7 +312,7 @@ class Rules:
         {2: nan, 3: 8.5}
         """
         fit = self.fit
-        positions = self.positions
+        positions = self._outcomes.positions
         index = pd.Index(fit.tree.number[positions], name="node")
         is_class = fit.splitter.has_classes
         columns = {"prediction": predictions_at(fit, positions, index, "class" if is_class else "vector")}
@@ -440,10 +320,21 @@ class Rules:
             probabilities = predictions_at(fit, positions, index, "prob")
             columns |= {f"P({name})": each for name, each in probabilities.items()}
         columns |= {"n": fit.tree.n[positions], "cover": fit.tree.wt[positions] / fit.tree.wt[0]}
-        for var, conditions in by_variable(self.paths, self.order).items():
+        for var, conditions in _by_variable(self._paths_to(positions), self._order).items():
             for name, values in _limits(fit.variables[var], list(conditions.values())).items():
                 columns[name] = pd.Series(values, index[list(conditions)])
-        return ResultTable(columns, index)
+        return display.ResultTable(columns, index)
+
+    def _reasons(self, reached: Ints) -> NDArray[np.object_]:
+        """By position, the rule of each node ``reached``. Those of leaves line up with each other."""
+        reasons = np.full(len(self.fit.tree), "", object)
+        used = np.flatnonzero(np.isin(self._outcomes.positions, reached))
+        leaves = self._outcomes.positions[used]
+        cover = [[self._cover[rule].rjust(len(_COVER_HEADING)) for rule in used]] if self._cover else []
+        reasons[leaves] = _aligned_rows([*self._cells(leaves), *cover])
+        if len(stranded := np.setdiff1d(reached, leaves)):
+            reasons[stranded] = [self._one_line(each) for each in self._sentences(stranded, trim=False)]
+        return reasons
 
 
 def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:
@@ -552,31 +443,25 @@ def rpart_rules(
          0.73 when sex is female                               36%
          0.89 when sex is   male & age <  9.5 & sibsp <  3      2%
     """
-    style = match_choice("style", style, _STYLES)
-    phrasing = Phrasing(
-        abs(label_digits(digits)), digits is None, varlen, faclen, roundint, clip_facs, facsep, eq, lt, ge
-    )
+    style = match_choice("style", style, ("wide", "tall", "tallw"))
+    least = abs(label_digits(digits))
     if response_name == "":
         raise ValueError("response_name is empty. Give a name, or None for that of the response.")
-    positions, fitted, heading, probabilities = leaf_outcomes(fit, extra, phrasing)
-    every_path = path_conditions(fit)
-    paths = [every_path[at] for at in positions.tolist()]
-    order = variable_order(fit, paths, varorder)
-    shares = percentages(fit)[positions].round(8).tolist()
-    table = RuleTable(
-        numbers=[str(each) for each in fit.tree.number[positions].tolist()] if nn else [],
-        response=response_name or response_heading(fit),
-        fitted=fitted,
-        classes=heading,
-        probabilities=probabilities,
-        cover=[f"{each:.0f}%" for each in shares] if cover else [],
-        columns=select(clause_columns(fit, paths, order, phrasing), range(len(paths))),
-        eq=eq.strip(),
-        and_=and_.strip(),
-        when=when.strip(),
-        null_model=null_model,
-    )
-    return Rules(fit, positions, paths, order, phrasing, table, style)
+    outcomes = _outcomes(fit, extra, least, digits is not None)
+    leaves = outcomes.positions
+    numbers = [str(each) for each in fit.tree.number[leaves].tolist()] if nn else []
+    shares = [f"{each:.0f}%" for each in percentages(fit)[leaves].round(8).tolist()] if cover else []
+    paths = path_conditions(fit)
+    order = _variable_order(fit, [paths[at] for at in leaves.tolist()], varorder)
+
+    names = variable_names(fit, fit.tree.splits.var, varlen)
+    cut_text = cut_writer(fit, partial(_rule_cuts, roundint=roundint), least, digits is None)
+    phrasing = Phrasing(fit, names, cut_text, faclen, facsep, eq, lt, ge, roundint, clip_facs)
+    conditions = {each for path in paths for each in path.values()}
+    with_ranges = {each.var for each in conditions if each.low is not None and each.high is not None}
+    clauses = {each: _clause(each, phrasing, each.var in with_ranges) for each in conditions}
+    words = response_name or _response_heading(fit), eq.strip(), and_.strip(), when.strip(), null_model
+    return Rules(fit, style, outcomes, numbers, shares, paths, clauses, order, *words)
 
 
 @keywords(*inspect.signature(rpart_rules).parameters)
@@ -636,31 +521,12 @@ def rpart_predict(
     positions, index = locate(fit, newdata, unseen, na_action)
     result = predictions_at(fit, positions, index, kind)
     if (nn or rules) and isinstance(result, pd.Series):
-        heading = options.get("response_name") or response_heading(fit)
+        heading = options.get("response_name") or _response_heading(fit)
         result = result.to_frame(heading if kind == "vector" else kind)
     if nn:
         result.insert(result.shape[1], "nn", fit.tree.number[positions], allow_duplicates=True)
     if rules and described is not None:
-        reasons = _reasons(described, np.unique(positions), f"{because.strip()} ".lstrip())
+        reasons = f"{because.strip()} ".lstrip() + described._reasons(np.unique(positions))
         result.insert(result.shape[1], "rule", reasons[positions], allow_duplicates=True)
-        result = ResultTable(result)
+        result = display.ResultTable(result)
     return padded(result, fit.training.frame) if newdata is None and fit.training else result
-
-
-def _reasons(rules: Rules, reached: Ints, start: str) -> NDArray[np.object_]:
-    """By position, the rule of each node ``reached``. Those of leaves line up with each other."""
-    fit = rules.fit
-    table = rules._cells
-    reasons = np.empty(len(fit.tree), object)
-    used = np.flatnonzero(np.isin(rules.positions, reached)).tolist()
-    columns = select(clause_columns(fit, rules.paths, rules.order, rules.phrasing), used)
-    cover = [[table.cover[rule].rjust(len(COVER_HEADING)) for rule in used]] if table.cover else []
-    lines = aligned_rows(table.clause_cells(columns, len(used)) + cover)
-    reasons[rules.positions[used]] = [start + line for line in lines]
-    stranded = reached[~fit.tree.is_leaf[reached]].tolist()
-    if stranded:
-        every_path = path_conditions(fit)
-        paths = [every_path[at] for at in stranded]
-        columns = clause_columns(fit, paths, rules.order, rules.phrasing)
-        reasons[stranded] = [start + each for each in table.one_liners(columns, len(stranded))]
-    return reasons

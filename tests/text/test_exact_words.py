@@ -105,3 +105,19 @@ def test_a_notebook_shows_the_whole_rule_behind_a_prediction():
     explained = rpart_predict(fit, {"x": levels[0]}, rules=True)
     for shown in (repr(explained), explained._repr_html_()):
         assert re.search(r"because x is .* or a rather long level number 2", shown)
+
+
+@pytest.mark.parametrize(
+    ("new", "text"),
+    [([6.8], "6.9"), ([6.8, 6.85], "6.81"), ([6.8, 6.800000000000001], "6.800000000000001"), ([6.7], "6.8")],
+)
+def test_a_row_at_the_midpoint_gets_the_shortest_cut_that_is_true(new, text, tmp_path):
+    data = pd.DataFrame({"x": [6.1, 6.7, 6.9, 7.5], "y": [0, 0, 1, 1]})
+    fit = rpart("y ~ x", data, minsplit=2)
+    assert fit.splits["index"].item() == (6.7 + 6.9) / 2 > 6.8
+    fit.save(tmp_path / "fit.json")
+    rows = pd.concat([data, pd.DataFrame({"x": new, "y": 0})], ignore_index=True)
+    for model in (fit, load(tmp_path / "fit.json")):
+        rules = model.leaf_report(rows)["rule"]
+        assert sorted(rules) == [f"x < {text}", f"x >= {text}"]
+        check_rules(rules, rows, fit.predict(rows, type="node"))

@@ -1,5 +1,6 @@
 """print, summary, printcp, labels and paths against R's text."""
 
+import cProfile
 import os
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ import pytest
 import pyrpart
 from pyrpart import RpartWarning, datasets, labels, path_rpart, print_rpart, printcp, rpart, summary
 from pyrpart.text.labels import plain_labels
+from pyrpart.text.printouts import cp_text
 
 SWEEP = int(os.environ.get("PYRPART_SWEEP", 1))
 PRINTOUTS = "print(fit); summary(fit); printcp(fit)"
@@ -228,3 +230,12 @@ def test_absent_nodes_are_named(fit):
 def test_bad_options(fit, call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(fit)
+
+
+def test_printcp_makes_no_call_for_each_row():
+    rng = np.random.default_rng(0)
+    fit = rpart("y ~ x", {"x": rng.random(3000), "y": rng.random(3000)}, cp=0, minsplit=4, seed=1)
+    profile = cProfile.Profile()
+    profile.runcall(cp_text, fit)
+    assert len(fit.cptable) > 500
+    assert max(each.callcount for each in profile.getstats()) < 200
