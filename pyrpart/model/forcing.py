@@ -24,14 +24,11 @@ from pyrpart.formula import Variable
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.levels import as_text, text_list
 from pyrpart.formula.columns.vector import Vector
-from pyrpart.formula.expressions.evaluator import BUILT_IN, NewDataEvaluator
 from pyrpart.formula.expressions.syntax import Node, parse
 from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.growing import grow_model
 from pyrpart.model.model import AnyModel, ForcedSplit, Model, Training
 from pyrpart.model.pruning import cut_below, prune
-
-NO_SIDES = np.empty(0, np.int8)
 
 
 class Rule(NamedTuple):
@@ -41,80 +38,71 @@ class Rule(NamedTuple):
     #: The side of x < cut, or ``NEITHER`` for an unordered factor, which has a side for each level.
     low: int
     cut: float
-    sides: Sides = NO_SIDES
+    sides: Sides = NOTHING_GIVEN.sides
 
 
 class GivenNode(NamedTuple):
-    kind: int
+    """A node that the grower is told about. By default a leaf."""
+
+    kind: int = GIVEN_LEAF
     rule: Rule = Rule(0, NEITHER, math.nan)
 
 
-def rule_at(fit: Model, at: int) -> Rule:
+def _level_rule(var: int, variable: Variable, sides: Sides) -> Rule:
+    if variable.kind != "ordered":
+        return Rule(var, NEITHER, math.nan, sides)
+    return Rule(var, int(sides[0]), np.count_nonzero(sides == sides[0]) + 0.5)
+
+
+def _rule_at(fit: Model, at: int) -> Rule:
     """The primary split of the inner node at this position."""
     splits = fit.tree.splits
     split = fit.tree.primary[at]
     var = int(splits.var[split])
-    if not fit.variables[var].is_factor:
-        return Rule(var, int(splits.ncat[split]), float(splits.cut[split]))
-    sides = splits.sides_of(split)
-    if fit.variables[var].kind == "ordered":
-        return Rule(var, int(sides[0]), np.count_nonzero(sides == sides[0]) + 0.5)
-    return Rule(var, NEITHER, math.nan, sides)
+    if fit.variables[var].is_factor:
+        return _level_rule(var, fit.variables[var], splits.sides_of(split))
+    return Rule(var, int(splits.ncat[split]), float(splits.cut[split]))
 
 
-def as_given(nodes: dict[int, GivenNode]) -> Given:
-    """From nodes by number."""
+def _given_nodes(fit: Model, chosen: Bools, is_forced: Bools) -> dict[int, GivenNode]:
+    """The chosen nodes by number. Where only a forced split's predictor was named, a tree finds its cut."""
+    free = {each.node for each in fit.forced if not each.fixed}
+    nodes = {}
+    for at in np.flatnonzero(chosen).tolist():
+        number = fit.tree.number.item(at)
+        kind = FORCED_PREDICTOR if number in free else FORCED_SPLIT if is_forced[at] else GIVEN_SPLIT
+        nodes[number] = GivenNode() if fit.tree.is_leaf[at] else GivenNode(kind, _rule_at(fit, at))
+    return nodes
+
+
+def _as_given(nodes: dict[int, GivenNode]) -> Given:
     if not nodes:
         return NOTHING_GIVEN
     numbers = sorted(nodes)
     kinds, rules = zip(*(nodes[number] for number in numbers), strict=True)
-    variables, lows, cuts, sides = zip(*rules, strict=True)
-    levels = np.array(list(map(len, sides)), np.int64)
     splits = np.zeros(len(numbers), SPLIT)
-    splits["var"] = variables
-    splits["low"] = lows
-    splits["cut"] = cuts
+    splits["var"], splits["low"], splits["cut"], sides = zip(*rules, strict=True)
+    levels = np.array(list(map(len, sides)), np.int64)
     splits["start"] = levels.cumsum() - levels
-    return Given(
-        np.array(numbers, np.int64),
-        np.array(kinds, np.int64),
-        splits,
-        np.concatenate(sides),
-    )
-
-
-def forced_node(fit: Model, at: int) -> GivenNode:
-    """A split that was forced or lies above one. If only its predictor was named, a tree finds its cut."""
-    is_free = any(each.node == fit.tree.number[at] and not each.fixed for each in fit.forced)
-    return GivenNode(FORCED_PREDICTOR if is_free else FORCED_SPLIT, rule_at(fit, at))
+    return Given(np.array(numbers, np.int64), np.array(kinds, np.int64), splits, np.concatenate(sides))
 
 
 def forced_part(fit: Model) -> Given:
     """The forced splits and the paths down to them, which every refit keeps."""
-    if not fit.forced:
-        return NOTHING_GIVEN
-    positions = np.flatnonzero(fit.tree.complexity == math.inf).tolist()
-    return as_given({fit.tree.number.item(at): forced_node(fit, at) for at in positions})
+    is_forced = fit.tree.complexity == math.inf
+    return _as_given(_given_nodes(fit, is_forced, is_forced)) if fit.forced else NOTHING_GIVEN
 
 
 #: Each comparison's negation, and its meaning with the two sides exchanged.
-_NEGATED = {
-    "<": ">=",
-    "<=": ">",
-    ">": "<=",
-    ">=": "<",
-    "==": "!=",
-    "!=": "==",
-    "%in%": "!%in%",
-    "!%in%": "%in%",
-}
+_NEGATED = {"<": ">=", "<=": ">", "==": "!=", "%in%": "!%in%"}
+_NEGATED |= {negation: sign for sign, negation in _NEGATED.items()}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 #: The most names that an error lists.
 _MOST_LISTED = 20
 _ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
-def read_split(text: str, variables: Sequence[Variable], x: Floats) -> Rule | int:
+def _read_split(text: str, variables: Sequence[Variable], x: Floats) -> Rule | int:
     """The rule that sends rows left where ``text`` is true, or the position of a predictor that it names."""
     position = {variable.label: var for var, variable in enumerate(variables)}
     if text in position:
@@ -134,9 +122,15 @@ def read_split(text: str, variables: Sequence[Variable], x: Floats) -> Rule | in
     sign, values = _comparison(text, node, variable)
     if is_negated:
         sign = _NEGATED[sign]
-    if variable.is_factor:
-        return _level_rule(var, variable, _true_levels(variable, sign, values))
-    return _cut_rule(var, variable, sign, _number(variable, values), x[var])
+    if not variable.is_factor:
+        return _cut_rule(var, variable, sign, _number(variable, values), x[var])
+    sides = np.where(_true_levels(variable, sign, values), LEFT, RIGHT).astype(np.int8)
+    if variable.kind == "ordered" and np.count_nonzero(np.diff(sides)) > 1:
+        raise ValueError(
+            f"{variable.label} is ordered, so a split parts its lower levels from its higher ones. "
+            "To set apart levels in the middle, force two splits, or make it unordered."
+        )
+    return _level_rule(var, variable, sides)
 
 
 def _ungrouped(node: Node) -> Node:
@@ -146,6 +140,8 @@ def _ungrouped(node: Node) -> Node:
 
 
 def _only_predictor(text: str, node: Node, position: dict[str, int]) -> int:
+    from pyrpart.formula.expressions.evaluator import BUILT_IN  # Slow to load, and no refit needs it.
+
     predictors: dict[str, None] = {}
     unknown: list[str] = []
     waiting = [node]
@@ -172,6 +168,8 @@ def _only_predictor(text: str, node: Node, position: dict[str, int]) -> int:
 
 def _comparison(text: str, node: Node, variable: Variable) -> tuple[str, Vector]:
     """The sign and the values that the predictor is compared with, taking it to stand on the left."""
+    from pyrpart.formula.expressions.evaluator import NewDataEvaluator
+
     if node.form == "chain" and len(node.tags) == 1 and node.tags[0] in _NEGATED:
         sign = node.tags[0]
         subject, values = map(_ungrouped, node.args)
@@ -206,18 +204,6 @@ def _true_levels(variable: Variable, sign: str, values: Vector) -> Bools:
     return _ORDERINGS[sign](codes, chosen[0])
 
 
-def _level_rule(var: int, variable: Variable, is_true: Bools) -> Rule:
-    sides = np.where(is_true, LEFT, RIGHT).astype(np.int8)
-    if variable.kind != "ordered":
-        return Rule(var, NEITHER, math.nan, sides)
-    if np.count_nonzero(np.diff(sides)) > 1:
-        raise ValueError(
-            f"{variable.label} is ordered, so a split parts its lower levels from its higher ones. "
-            "To set apart levels in the middle, force two splits, or make it unordered."
-        )
-    return Rule(var, int(sides[0]), np.count_nonzero(sides == sides[0]) + 0.5)
-
-
 def _number(variable: Variable, values: Vector) -> float:
     """One value on the predictor's scale. A date may be written as text, and a duration as a number."""
     if len(values.missing) != 1 or values.missing.any():
@@ -240,8 +226,7 @@ def _cut_rule(var: int, variable: Variable, sign: str, value: float, column: Flo
             raise ValueError(f"{variable.label} is split by a cut, so use <, <=, > or >=.")
         is_one_true = (value == 1) != sign.startswith("!")
         return Rule(var, RIGHT if is_one_true else LEFT, 0.5)
-    # A tree asks only whether x < cut. To take the value in, the cut goes midway to the next, as grown cuts
-    # do.
+    # A tree asks only whether x < cut. To take the value in, the cut goes midway to the next, as if grown.
     if sign in ("<=", ">"):
         value = midpoint(value, float(column[column > value].min(initial=math.inf)))
     return Rule(var, LEFT if sign.startswith("<") else RIGHT, value)
@@ -316,137 +301,95 @@ def force_split(
     [81, 30, 51]
     """
     training = fit.require_training("force_split")
-    at = fit.tree.position_of(node)
-    number = fit.tree.number.item(at)
+    tree = fit.tree
+    at = tree.position_of(node)
+    number = tree.number.item(at)
     if not isinstance(split, str):
         raise TypeError(f'split must be text, such as "Income < 100" or "Income", not {split!r}.')
-    _check_node(fit, at)
-    wanted = read_split(split, fit.variables, training.frame.x)
-    is_fixed = isinstance(wanted, Rule)
-    rule = (
-        _checked_rule(fit, training, at, wanted, split)
-        if isinstance(wanted, Rule)
-        else _best_rule(fit, at, wanted)
-    )
+    if not tree.dev[0]:
+        raise ValueError("The root already predicts every row at no loss, so there is nothing to split.")
+    if tree.depth[at] >= MAX_DEPTH:
+        raise ValueError(f"Node {number} is at depth {MAX_DEPTH}, the deepest that a tree can be.")
+    if below := [each.node for each in fit.forced if each.node in tree.number[at + 1 : tree.ends[at]]]:
+        raise ValueError(
+            f"Another split of node {number} would discard the forced splits below it, at nodes "
+            f"{first_few(below)}. Force splits from the top down, or first use snip_rpart on that node."
+        )
 
-    stays = np.ones(len(fit.tree), bool)
-    stays[at : fit.tree.subtree_end(at)] = False
-    kind = FORCED_SPLIT if is_fixed else FORCED_PREDICTOR
-    given = {**_rest_of_tree(fit, stays), **_path_to(fit, at), number: GivenNode(kind, rule)}
+    positions = np.arange(len(tree))
+    is_above = (positions < at) & (tree.ends > at)
+    stays = (positions < at) | (positions >= tree.ends[at])
+    # Leaves that pruning made are left to grow, so that the grown cp table is whole.
+    was_pruned = (tree.complexity > fit.control.cp) & (tree.complexity <= fit.pruning_cp)
+    given = _given_nodes(fit, is_above | (stays & ~was_pruned), is_above | (tree.complexity == math.inf))
+    wanted = _read_split(split, fit.variables, training.frame.x)
+    if isinstance(wanted, Rule):
+        given[number] = GivenNode(FORCED_SPLIT, _checked_rule(fit, training, at, wanted, split))
+    else:
+        path = _given_nodes(fit, is_above, is_above)
+        given[number] = GivenNode(FORCED_PREDICTOR, _best_rule(fit, training, number, wanted, path))
     grown = grow_model(
-        type(fit),
+        Model,
         training.frame,
         fit.splitter,
         replace(fit.control, xval=0),
         fit.cost,
-        given=as_given(given),
+        given=_as_given(given),
         fold_labels=training.folds,
         weights_are_counts=fit.weights_are_counts,
         n_jobs=n_jobs,
         progress=progress,
     )
-    forced = (*(each for each in fit.forced if each.node != number), ForcedSplit(number, split, is_fixed))
-    new = replace(
-        fit,
-        tree=grown.tree,
-        subtrees=grown.subtrees,
-        unpruned_cp_table=None,
-        importance_by_var=grown.importance_by_var,
-        training=grown.training,
-        forced=forced,
-    )
+    edit = ForcedSplit(number, split, isinstance(wanted, Rule))
+    forced = (*(each for each in fit.forced if each.node != number), edit)
+    regrown = {name: getattr(grown, name) for name in ("tree", "subtrees", "importance_by_var", "training")}
+    new = replace(fit, **regrown, unpruned_cp_table=None, forced=forced)
     if fit.pruning_cp > -math.inf:
         new = prune(new, fit.pruning_cp)
-    return replace(_with_old_leaves(new, fit, stays), recorded_edits=(*fit.edits, forced[-1]))
-
-
-def _check_node(fit: Model, at: int) -> None:
-    tree = fit.tree
-    if not tree.dev[0]:
-        raise ValueError("The root already predicts every row at no loss, so there is nothing to split.")
-    if tree.depth[at] >= MAX_DEPTH:
-        raise ValueError(f"Node {tree.number[at]} is at depth {MAX_DEPTH}, the deepest that a tree can be.")
-    descendants = tree.number[at + 1 : tree.subtree_end(at)]
-    if below := [each.node for each in fit.forced if each.node in descendants]:
-        raise ValueError(
-            f"Another split of node {tree.number[at]} would discard the forced splits below it, at nodes "
-            f"{first_few(below)}. Force splits from the top down, or first use snip_rpart on that node."
-        )
-
-
-def _sides(rule: Rule, values: Floats) -> Sides:
-    """The side of each value, none of which is missing."""
-    if rule.low == NEITHER:
-        return rule.sides[values.astype(np.intp) - 1]
-    return np.where(values < rule.cut, rule.low, -rule.low).astype(np.int8)
+    return replace(_with_old_leaves(new, fit, stays), recorded_edits=(*fit.edits, edit))
 
 
 def _checked_rule(fit: Model, training: Training, at: int, rule: Rule, text: str) -> Rule:
     column = training.frame.x[rule.var]
+    is_inside = (training.position >= at) & (training.position < fit.tree.ends[at])
+    values = column[is_inside & ~np.isnan(column) & (training.frame.weights_or_ones > 0)]
     if rule.low == NEITHER:
         # Files and reports do not name a level that no training row has, so no split may depend on one.
         is_used = np.isin(np.arange(1, len(rule.sides) + 1), column)
         rule = rule._replace(sides=np.where(is_used, rule.sides, NEITHER).astype(np.int8))
-    is_inside = (training.position >= at) & (training.position < fit.tree.subtree_end(at))
-    values = column[is_inside & ~np.isnan(column) & (training.frame.weights_or_ones > 0)]
-    sides = _sides(rule, values)
+        sides = rule.sides[values.astype(np.intp) - 1]
+    else:
+        sides = np.where(values < rule.cut, rule.low, -rule.low)
     for side, truth in ((LEFT, "true"), (RIGHT, "false")):
         if side not in sides:
             raise ValueError(
                 f"{text!r} would leave a side of node {fit.tree.number[at]} empty: it is {truth} for "
                 f"none of the {len(values)} rows there that have a value of {fit.variables[rule.var].label}."
             )
-    # A grown split gives no side to a level that the node lacks. If the user asks for that very split, it
-    # stays so.
+    # A grown split gives no side to a level that the node lacks. It stays so if that very split is asked for.
     if rule.low == NEITHER and not fit.tree.is_leaf[at]:
-        grown = rule_at(fit, at)
+        grown = _rule_at(fit, at)
         if grown.var == rule.var and np.array_equal(grown.sides == LEFT, rule.sides == LEFT):
             return grown
     return rule
 
 
-def _best_rule(fit: Model, at: int, var: int) -> Rule:
-    """A predictor's best split within ``minbucket`` or, failing that, without it."""
-    number = fit.tree.number.item(at)
-    path = _path_to(fit, at)
-    siblings = {each ^ 1: GivenNode(GIVEN_LEAF) for each in (*path, number) if each > 1}
-    given = as_given({**path, **siblings})
+def _best_rule(fit: Model, training: Training, number: int, var: int, path: dict[int, GivenNode]) -> Rule:
+    """A predictor's best split at the end of a path, within ``minbucket`` or, failing that, without it."""
+    siblings = {each ^ 1: GivenNode() for each in (*path, number) if each > 1}
+    given = _as_given(path | siblings)
     cost = np.full(len(fit.variables), _PROHIBITIVE)
     cost[var] = 1
-    frame = fit.require_training("force_split").frame
     for minbucket in (fit.control.minbucket, 1):
         depth = number.bit_length()
         control = replace(fit.control, minsplit=2, minbucket=minbucket, cp=-math.inf, maxdepth=depth, xval=0)
-        trial = grow_model(Model, frame, fit.splitter, control, cost, given=given, progress=False)
+        trial = grow_model(Model, training.frame, fit.splitter, control, cost, given=given, progress=False)
         found = trial.tree.position_of(number)
-        if not trial.tree.is_leaf[found] and (rule := rule_at(trial, found)).var == var:
+        if not trial.tree.is_leaf[found] and (rule := _rule_at(trial, found)).var == var:
             return rule
     raise ValueError(
         f"No split on {fit.variables[var].label} improves node {number}. Give a condition to split it."
     )
-
-
-def _path_to(fit: Model, at: int) -> dict[int, GivenNode]:
-    """The splits above a node."""
-    path = {}
-    while (at := fit.tree.parent.item(at)) >= 0:
-        path[fit.tree.number.item(at)] = forced_node(fit, at)
-    return path
-
-
-def _rest_of_tree(fit: Model, stays: np.ndarray) -> dict[int, GivenNode]:
-    """The nodes that stay. Leaves that pruning made are left to grow, so that the grown cp table is whole."""
-    tree = fit.tree
-    was_pruned = (tree.complexity > fit.control.cp) & (tree.complexity <= fit.pruning_cp)
-    nodes = {}
-    for at in np.flatnonzero(stays & ~was_pruned).tolist():
-        if tree.is_leaf[at]:
-            nodes[tree.number.item(at)] = GivenNode(GIVEN_LEAF)
-        elif tree.complexity[at] == math.inf:
-            nodes[tree.number.item(at)] = forced_node(fit, at)
-        else:
-            nodes[tree.number.item(at)] = GivenNode(GIVEN_SPLIT, rule_at(fit, at))
-    return nodes
 
 
 def _with_old_leaves(new: AnyModel, old: Model, stays: np.ndarray) -> AnyModel:

@@ -1,6 +1,7 @@
 """Variable importance."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import UserDict
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -18,57 +19,45 @@ from pyrpart.rbase.sums import r_group_sums
 _CLOSE = 1e-6
 
 
-class Importance(Mapping[int, float]):
+class Importance(UserDict[int, float]):
     """By variable, largest first, and worked out on first use.
 
     A primary split earns its improvement, and each of its surrogates that times its adjusted agreement.
     """
 
     def __init__(self, tree: Tree, variables: Sequence[Variable], method: Method) -> None:
-        self._source = tree, variables, method
+        self._tree = tree
+        self._variables = variables
+        self._method = method
+
+    def _credits(self) -> tuple[Ints, Floats]:
+        """Each credit's variable and size, in the order in which R adds them."""
+        tree = self._tree
+        inner = np.flatnonzero(~tree.is_leaf)
+        splits = tree.splits
+        primary = tree.primary[inner]
+        counts = tree.nsurrogate[inner]
+        surrogate = runs(primary + tree.ncompete[inner] + 1, counts)
+        gain = self._method.importance(splits.improve[primary], tree.dev[inner])
+        credited = splits.var[np.concatenate([primary, surrogate])]
+        return credited, np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
 
     @cached_property
-    def _totals(self) -> dict[int, float]:
-        return _add_up(*self._source)
-
-    def __getitem__(self, var: int) -> float:
-        return self._totals[var]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._totals)
-
-    def __len__(self) -> int:
-        return len(self._totals)
+    def data(self) -> dict[int, float]:  # type: ignore[override]
+        variables = self._variables
+        credited, credit = self._credits()
+        totals = r_group_sums(credit, credited, len(variables)).tolist()
+        used = set(credited.tolist())
+        tied = len({totals[var] for var in used}) < len(used)
+        ranked = sorted(used, key=lambda var: (-totals[var], tied and collation_key(variables[var].label)))
+        return {var: totals[var] for var in ranked}
 
     def hangs_on_rounding(self, is_weighted: bool) -> bool:
         """Whether the figures' last bits settle the order, as they can between twin predictors."""
-        tree, _, method = self._source
         for upper, lower in pairwise(self):
             if self[upper] - self[lower] <= _CLOSE * self[upper]:
-                credited, credit = _credits(tree, method)
+                credited, credit = self._credits()
                 # Without weights agreements are exact, so the same credits in the same order tie in R too.
                 if is_weighted or not np.array_equal(credit[credited == upper], credit[credited == lower]):
                     return True
         return False
-
-
-def _credits(tree: Tree, method: Method) -> tuple[Ints, Floats]:
-    """Each credit's variable and size, in the order in which R adds them."""
-    inner = np.flatnonzero(~tree.is_leaf)
-    splits = tree.splits
-    primary = tree.primary[inner]
-    counts = tree.nsurrogate[inner]
-    surrogate = runs(primary + tree.ncompete[inner] + 1, counts)
-    gain = method.importance(splits.improve[primary], tree.dev[inner])
-    credited = splits.var[np.concatenate([primary, surrogate])]
-    credit = np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
-    return credited, credit
-
-
-def _add_up(tree: Tree, variables: Sequence[Variable], method: Method) -> dict[int, float]:
-    credited, credit = _credits(tree, method)
-    totals = r_group_sums(credit, credited, len(variables)).tolist()
-    used = set(credited.tolist())
-    tied = len({totals[var] for var in used}) < len(used)
-    ranked = sorted(used, key=lambda var: (-totals[var], tied and collation_key(variables[var].label)))
-    return {var: totals[var] for var in ranked}

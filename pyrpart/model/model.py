@@ -20,8 +20,6 @@ from pyrpart.model.tree import Tree
 from pyrpart.rbase.calls import wrap_call
 from pyrpart.rbase.printing import quote_text
 
-# What was done to a fit after it was grown: pruning, snipping and forcing, so that it can be done again.
-
 RULE_NAMES = {"min": "the least cross-validated error", "1se": "the one-standard-error rule"}
 #: A cp with no more digits than this was typed, and is shown as it was typed.
 _TYPED_DIGITS = 6
@@ -66,12 +64,13 @@ class Snipping:
     nodes: tuple[int, ...]
 
 
+#: What was done to a fit after it was grown, so that it can be done again.
 Edit = ForcedSplit | Pruning | Snipping
 
 
-def edits_as_code(edits: Sequence[Edit]) -> list[str]:
-    """Each edit as a step of a pipe in R."""
-    steps = []
+def _as_pipe(call: str, edits: Sequence[Edit]) -> str:
+    """The call as R prints it, piped through each edit."""
+    steps = [wrap_call(call)]
     for at, edit in enumerate(edits):
         if isinstance(edit, ForcedSplit):
             steps.append(f"force_split({edit.node}, {quote_text(edit.text)})")
@@ -82,22 +81,7 @@ def edits_as_code(edits: Sequence[Edit]) -> list[str]:
             is_reused = any(isinstance(later, ForcedSplit) for later in edits[at:])
             cp = edit.cp if is_reused else edit.short_cp
             steps.append(f"prune(cp = {repr(cp).replace('inf', 'Inf')})")
-    return steps
-
-
-def pruning_in_words(edits: Sequence[Edit]) -> str:
-    """Such as ``"pruned by the one-standard-error rule, at cp 0.03"``. Empty if nothing was cut back."""
-    phrases = []
-    for edit in edits:
-        if isinstance(edit, Snipping):
-            phrases.append(f"snipped at node{'s' * (len(edit.nodes) > 1)} {first_few(edit.nodes)}")
-        elif isinstance(edit, Pruning):
-            rule = f" by {RULE_NAMES[edit.rule]}," if edit.rule in RULE_NAMES else ""
-            phrases.append(f"pruned{rule} at cp {edit.short_cp!r}")
-    return ", then ".join(phrases)
-
-
-# The model itself.
+    return " |>\n    ".join(steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +141,6 @@ class Model:
     cut_ranges: Mapping[int, tuple[float, float, float, float]] = field(default_factory=dict)
     #: By node number, the sums of ``Method.moments`` that a file holds in place of the training rows.
     saved_moments: Mapping[int, Floats] | None = None
-
     #: By node number, the design effect and its degrees of freedom that a file holds for a fit with groups.
     saved_design: Mapping[int, Floats] | None = None
     #: What a file holds of the refits that need the training rows.
@@ -176,12 +159,12 @@ class Model:
     @property
     def printed_call(self) -> str:
         """The call as R prints it, then any forced splits."""
-        return " |>\n    ".join([wrap_call(self.call_text), *edits_as_code(self.forced)])
+        return _as_pipe(self.call_text, self.forced)
 
     @property
     def call(self) -> str:
         """The R code that gives this tree: any seed, the call, then any pruning, snipping and forcing."""
-        code = " |>\n    ".join([wrap_call(self.call_text), *edits_as_code(self.edits)])
+        code = _as_pipe(self.call_text, self.edits)
         return code if self.seed is None else f"set.seed({self.seed})\n{code}"
 
     @property
@@ -198,7 +181,15 @@ class Model:
 
     @property
     def pruning_text(self) -> str:
-        return pruning_in_words(self.edits)
+        """Such as ``"pruned by the one-standard-error rule, at cp 0.03"``. Empty if nothing was cut."""
+        phrases = []
+        for edit in self.edits:
+            if isinstance(edit, Snipping):
+                phrases.append(f"snipped at node{'s' * (len(edit.nodes) > 1)} {first_few(edit.nodes)}")
+            elif isinstance(edit, Pruning):
+                rule = f" by {RULE_NAMES[edit.rule]}," if edit.rule in RULE_NAMES else ""
+                phrases.append(f"pruned{rule} at cp {edit.short_cp!r}")
+        return ", then ".join(phrases)
 
     @property
     def grown_cp_table(self) -> CpTable:

@@ -65,9 +65,7 @@ def predictions_at(fit: Model, positions: Ints, index: pd.Index, kind: str) -> A
     if classes is None:
         return pd.Series(value[:, 0].take(positions), index, copy=False)
     if kind == "prob":
-        table = classes.probabilities(value)
-        if table.shape[1] < len(classes.labels):
-            table = classes.with_unused(table)
+        table = classes.all_probabilities(value)
         return pd.DataFrame(table.take(positions, axis=0), index, classes.labels.view(), copy=False)
     if kind == "vector":
         return pd.Series(value[:, 0].astype(np.int64).take(positions), index, copy=False)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from pyrpart.common.arrays import Bools, Floats
 from pyrpart.common.errors import first_few, keywords, match_choice, warn
-from pyrpart.model.control import MAX_DEPTH
 from pyrpart.model.cp_table import RULES
 from pyrpart.model.importance import Importance
 from pyrpart.model.model import AnyModel, ForcedSplit, Model, Snipping
@@ -20,7 +19,9 @@ from pyrpart.model.tree import Splits, Tree
 
 def cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
     """The fit without the descendants of the nodes that ``toss`` marks. Its cp table is left as it was."""
-    kept = ~_descendants(fit.tree, toss)
+    # A node is dropped if the branch of some tossed node before it has not yet ended.
+    dropped_until = np.maximum.accumulate(np.where(toss, fit.tree.ends, 0))
+    kept = np.append(0, dropped_until[:-1]) <= np.arange(len(toss))
     inner = kept & ~toss & ~fit.tree.is_leaf
     has_ordered = any(fit.variables[var].kind == "ordered" for var in set(fit.tree.splits.var.tolist()))
     tree = _subtree(fit.tree, kept, inner, fit.tree.snipped or has_ordered)
@@ -33,41 +34,16 @@ def cut_below(fit: AnyModel, toss: Bools) -> AnyModel:
     return replace(fit, tree=tree, importance_by_var=importance, training=training, forced=forced)
 
 
-def _descendants(tree: Tree, marked: Bools) -> Bools:
-    ancestor = np.maximum(tree.parent, 0)
-    below = marked[ancestor]
-    below[0] = False
-    # Each round doubles how far up the tree a node has looked for a marked ancestor.
-    for _ in range(MAX_DEPTH.bit_length()):
-        below = below | below[ancestor]
-        ancestor = ancestor[ancestor]
-    return below
-
-
 def _subtree(tree: Tree, kept: Bools, inner: Bools, snipped: bool) -> Tree:
-    splits = tree.splits
     rows = runs(tree.primary[inner], (1 + tree.ncompete + tree.nsurrogate)[inner])
-    factors = rows[np.isnan(splits.cut[rows])]
-    return Tree(
-        number=tree.number[kept],
-        n=tree.n[kept],
-        wt=tree.wt[kept],
-        dev=tree.dev[kept],
-        complexity=tree.complexity[kept],
-        ncompete=(tree.ncompete * inner)[kept],
-        nsurrogate=(tree.nsurrogate * inner)[kept],
-        value=tree.value[kept],
-        splits=Splits(
-            var=splits.var[rows],
-            count=splits.count[rows],
-            ncat=splits.ncat[rows],
-            improve=splits.improve[rows],
-            cut=splits.cut[rows],
-            adj=splits.adj[rows],
-            sides=splits.sides[runs(splits.start[factors], splits.ncat[factors])],
-        ),
-        snipped=snipped,
-    )
+    factors = rows[np.isnan(tree.splits.cut[rows])]
+    sides = tree.splits.sides[runs(tree.splits.start[factors], tree.splits.ncat[factors])]
+    names = "var", "count", "ncat", "improve", "cut", "adj"
+    splits = Splits(**{name: getattr(tree.splits, name)[rows] for name in names}, sides=sides)
+    names = "number", "n", "wt", "dev", "complexity", "value"
+    by_node = {name: getattr(tree, name)[kept] for name in names}
+    by_node |= {name: (getattr(tree, name) * inner)[kept] for name in ("ncompete", "nsurrogate")}
+    return Tree(**by_node, splits=splits, snipped=snipped)
 
 
 def _released_complexity(tree: Tree, forced: tuple[ForcedSplit, ...], cp: float) -> Floats:
@@ -83,7 +59,7 @@ def _released_complexity(tree: Tree, forced: tuple[ForcedSplit, ...], cp: float)
         if tree.is_leaf[node]:
             complexity[node] = cp
             continue
-        branch = np.append(node, np.flatnonzero(_descendants(tree, np.arange(len(tree)) == node)))
+        branch = np.arange(node, tree.ends[node])
         inner = branch[~tree.is_leaf[branch]]
         inner = inner[np.argsort(-complexity[inner], kind="stable")]
         fall = tree.dev[inner] - tree.dev[inner + 1] - tree.dev[tree.right[inner]]
@@ -239,15 +215,12 @@ def snip_rpart(fit: AnyModel, toss: ArrayLike) -> AnyModel:
     [1, 2, 4, 5, 3]
     """
     numbers = np.ravel(np.array(list(toss) if isinstance(toss, set) else toss, object)).tolist()
-    if not all(
-        isinstance(each, Integral) or (isinstance(each, float) and each.is_integer()) for each in numbers
-    ):
+    if not all(isinstance(each, Integral | float) and each % 1 == 0 for each in numbers):
         raise ValueError(f"toss must be node numbers, not {first_few(numbers)}.")
-    found = fit.tree.position(np.array([each if 0 < each < 2**63 else 0 for each in numbers], np.int64))
-    if absent := [each for each, at in zip(numbers, found, strict=True) if at < 0]:
+    known = set(fit.tree.number.tolist())
+    if absent := [each for each in numbers if each not in known]:
         warn(f"Nodes {first_few(absent)} are not in this tree.")
-    chosen = np.zeros(len(fit.tree), bool)
-    chosen[found[found >= 0]] = True
+    chosen = np.isin(fit.tree.number, [int(each) for each in numbers if each in known])
     if not chosen.any():
         return fit
     if fit.tree.is_leaf[chosen].all():

@@ -10,11 +10,9 @@ from pyrpart.formula import ModelFrame
 from pyrpart.model.model import Model
 from pyrpart.model.router import runs
 
-LEAF = "<leaf>"
-
 
 def _labels(fit: Model) -> np.ndarray:
-    return np.array([*(variable.label for variable in fit.variables), LEAF], object)
+    return np.array([*(variable.label for variable in fit.variables), "<leaf>"], object)
 
 
 def frame_table(fit: Model) -> pd.DataFrame:
@@ -37,9 +35,8 @@ def frame_table(fit: Model) -> pd.DataFrame:
 def yval2_table(fit: Model) -> pd.DataFrame | None:
     if fit.tree.value.shape[1] == 1:
         return None
-    return pd.DataFrame(
-        fit.tree.value, pd.Index(fit.tree.number, copy=True), fit.splitter.value_names, copy=True
-    )
+    index = pd.Index(fit.tree.number, copy=True)
+    return pd.DataFrame(fit.tree.value, index, fit.splitter.value_names, copy=True)
 
 
 def _csplit_order(fit: Model) -> Ints:
@@ -79,9 +76,8 @@ def csplit_table(fit: Model) -> pd.DataFrame | None:
 
 
 def importance_table(fit: Model) -> pd.Series:
-    return pd.Series(
-        list(fit.importance_by_var.values()), _labels(fit)[list(fit.importance_by_var)], np.float64
-    )
+    importance = fit.importance_by_var
+    return pd.Series(list(importance.values()), _labels(fit)[list(importance)], np.float64)
 
 
 def model_table(frame: ModelFrame) -> pd.DataFrame:

@@ -106,17 +106,21 @@ class Tree:
         number = whole_number("node", node)
         at = self.position(np.array([number if 0 < number < 2**63 else 0], np.int64)).item()
         if at < 0:
-            raise ValueError(
-                f"The tree has no node {node!r}. Its nodes are {first_few(np.sort(self.number))}."
-            )
+            listed = first_few(np.sort(self.number))
+            raise ValueError(f"The tree has no node {node!r}. Its nodes are {listed}.")
         return int(at)
 
-    def subtree_end(self, at: int) -> int:
-        """The position after a node's last descendant. Those between are all below it."""
-        last = at
-        while not self.is_leaf[last]:
-            last = self.right.item(last)
+    @cached_property
+    def ends(self) -> Ints:
+        """The position after each node's last descendant. Those between are all below it."""
+        last = np.where(self.is_leaf, np.arange(len(self)), self.right)
+        # Each round doubles how far down its right edge a node has looked. No tree is 64 deep.
+        for _ in range(6):
+            last = last[last]
         return last + 1
+
+    def subtree_end(self, at: int) -> int:
+        return self.ends.item(at)
 
     @cached_property
     def parent(self) -> Ints:
