@@ -63,32 +63,28 @@ def _number(name: str, value: Any, least: float = 0, most: float = math.inf) -> 
     raise ValueError(f"{name} must be a number{span}, not {value!r}.")
 
 
-def _count(name: str, value: Any) -> int:
-    return int(min(_number(name, value, *_RANGES.get(name, ())), _HUGE))
+def _setting(name: str, value: Any) -> Any:
+    """A setting, checked. All are counts but ``cp``, and ``xval`` if it is a fold label for each row."""
+    if name == "cp":
+        return _number(name, value, -math.inf)
+    if name != "xval" or isinstance(value, int | float | str | Real) or np.ndim(value) == 0:
+        return int(min(_number(name, value, *_RANGES.get(name, ())), _HUGE))
+    if np.ndim(value) != 1:
+        raise ValueError("xval must be a number of folds, or one fold label for each row.")
+    return tuple(value.tolist() if hasattr(value, "tolist") else value)
 
 
 def read_folds(xval: Any) -> int | tuple[Any, ...]:
     """A number of folds, or each row's fold label."""
-    if isinstance(xval, int | float | str | Real) or np.ndim(xval) == 0:
-        return _count("xval", xval)
-    if np.ndim(xval) != 1:
-        raise ValueError("xval must be a number of folds, or one fold label for each row.")
-    return tuple(xval.tolist() if hasattr(xval, "tolist") else xval)
-
-
-def _setting(name: str, value: Any) -> Any:
-    if name == "cp":
-        return _number(name, value, -math.inf)
-    return read_folds(value) if name == "xval" else _count(name, value)
+    return _setting("xval", xval)
 
 
 def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> Control:
     """Check the settings that were given, and fill in the rest. None stands for the default."""
     for name in given:
         if name not in NAMES:
-            raise TypeError(
-                f"There is no argument or setting {name!r}.{suggestion(name, NAMES + also_known)}"
-            )
+            hint = suggestion(name, NAMES + also_known)
+            raise TypeError(f"There is no argument or setting {name!r}.{hint}")
     given = {name: value for name, value in given.items() if value is not None}
     if not given:
         return DEFAULT
@@ -97,7 +93,7 @@ def make_control(given: Mapping[str, Any], also_known: tuple[str, ...] = ()) -> 
     if "minsplit" in given and "minbucket" not in given:
         settings["minbucket"] = round(min(float(given["minsplit"]), _HUGE) / 3)
     elif "minbucket" in given and "minsplit" not in given:
-        settings["minsplit"] = _count("minsplit", 3 * float(given["minbucket"]))
+        settings["minsplit"] = _setting("minsplit", 3 * float(given["minbucket"]))
     return Control(**settings, as_typed=given)
 
 

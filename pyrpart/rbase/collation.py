@@ -30,8 +30,6 @@ _VARIANTS = {
     "ς": "σ",
 }
 
-Key = tuple[str, str, str, str]
-
 
 def _primary(char: str) -> str:
     """The weight of a base character, as text that compares in the right order."""
@@ -69,11 +67,9 @@ _ASCII_LETTERS, _ASCII_CASES = (
 )
 
 
-def collation_key(text: str) -> Key:
+def collation_key(text: str) -> tuple[str, str, str, str]:
     """A key that sorts text as R does.
 
-    Examples
-    --------
     >>> sorted(["B", "a", "10", "9", "A", "_x"], key=collation_key)
     ['_x', '10', '9', 'a', 'A', 'B']
     """
@@ -87,8 +83,6 @@ def collation_key(text: str) -> Key:
 def sort_text(texts: Iterable[str]) -> list[str]:
     """R's ``sort`` of text.
 
-    Examples
-    --------
     >>> sort_text(["Z", "é", "b"])
     ['b', 'é', 'Z']
     """

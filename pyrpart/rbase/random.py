@@ -16,13 +16,6 @@ from pyrpart.common.errors import keywords, match_choice
 from pyrpart.kernels import mersenne_twister as twister
 
 
-def _whole_seed(seed: Any) -> int:
-    is_number = isinstance(seed, int | Real)
-    if not (is_number and abs(seed) < 1 << 31):
-        raise ValueError(f"seed must be a whole number between -2147483647 and 2147483647, not {seed!r}.")
-    return int(seed)
-
-
 class Stream:
     """The numbers that R draws after ``set.seed(seed, sample.kind=sample_kind)``.
 
@@ -36,7 +29,9 @@ class Stream:
         self.sample_kind = match_choice("sample_kind", sample_kind, ("Rejection", "Rounding"))
         self._rounding = self.sample_kind == "Rounding"
         self._lock = threading.RLock()
-        self._seed = secrets.randbits(31) if seed is None else _whole_seed(seed)
+        if not (seed is None or (isinstance(seed, int | Real) and abs(seed) < 1 << 31)):
+            raise ValueError(f"seed must be a whole number between -2147483647 and 2147483647, not {seed!r}.")
+        self._seed = secrets.randbits(31) if seed is None else int(seed)
         # It is filled at the first draw, so that importing the shared stream loads no compiled code.
         self._state: twister.State | None = None
 
@@ -75,21 +70,17 @@ class Stream:
             return self._weighted(prob / np.cumsum(prob)[-1], size, replace)
         if replace or size < 2:
             return self._draw(twister.fill_positions, n, self._rounding, np.empty(size, np.int64))
-        # R draws a few of very many items by another method, which needs no list of them all.
+        # For a few of very many items R makes no list of them all, but draws again after a repeat.
         if n > 10**7 and size <= n / 2:
-            return self._distinct(n, size)
+            seen: dict[int, None] = {}
+            with self._lock:
+                while len(seen) < size:
+                    seen.update(dict.fromkeys(self.positions(n, size - len(seen), replace=True).tolist()))
+            return np.fromiter(seen, np.int64, size)
         if n >= 1 << 32:
             raise ValueError("cannot take over half of 4,294,967,296 or more items without replacement.")
         pool = np.arange(n, dtype=np.uint32)
         return self._draw(twister.take_rows, pool, self._rounding, np.empty(size, np.uint32)).astype(np.int64)
-
-    def _distinct(self, n: int, size: int) -> Ints:
-        """A few of very many positions, drawing again after a repeat."""
-        seen: dict[int, None] = {}
-        with self._lock:
-            while len(seen) < size:
-                seen.update(dict.fromkeys(self.positions(n, size - len(seen), replace=True).tolist()))
-        return np.fromiter(seen, np.int64, size)
 
     def _weighted(self, chances: Floats, size: int, replace: bool) -> Ints:
         n = len(chances)

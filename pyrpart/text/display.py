@@ -1,4 +1,4 @@
-"""How fits and results show at the prompt, in a notebook and in LaTeX. Users' text stays text."""
+"""How results show at the prompt, in a notebook and in LaTeX. Users' text stays text."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pyrpart.common.errors import first_few
 
-# A fit as HTML, and the pieces that notebook displays share. All text is escaped.
+# The pieces of HTML that notebook displays share. All text is escaped.
 
 #: Nodes past this many are left out, so that a huge tree does not stall the notebook.
 MAX_NODES = 500
@@ -148,9 +148,7 @@ class ResultTable(pd.DataFrame):
                 table = table[list(columns)]
             if isinstance(formatters := options.get("formatters"), Mapping):
                 options["formatters"] = {_for_latex(name): each for name, each in formatters.items()}
-            table = table.apply(
-                lambda column: column if column.dtype.kind in "biuf" else column.map(_for_latex)
-            )
+            table = table.apply(lambda cells: cells if cells.dtype.kind in "biuf" else cells.map(_for_latex))
             table = table.rename(index=_for_latex, columns=_for_latex)
             table = table.rename_axis(index=_for_latex, columns=_for_latex)
         return table.to_latex(buf, escape=False, **options)
@@ -185,20 +183,8 @@ def _cell_text(value: Any) -> str:
     return MISSING if value is None else str(value)
 
 
-def _texts(table: pd.DataFrame) -> pd.DataFrame:
-    shown = table.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
-    columns = [
-        number_texts(column) if column.dtype.kind == "f" else [*map(_cell_text, column)]
-        for _, column in shown.items()
-    ]
-    return pd.DataFrame(dict(enumerate(columns)), shown.index).set_axis(shown.columns, axis=1)
-
-
-def _caption(caption: str, table: pd.DataFrame) -> str:
-    rows, columns = table.shape
-    if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
-        caption += f" (the start of {rows:,} rows and {columns:,} columns)"
-    return caption + ":"
+def _texts(column: pd.Series) -> list[str]:
+    return number_texts(column) if column.dtype.kind == "f" else [*map(_cell_text, column)]
 
 
 class Result(ABC):
@@ -213,19 +199,28 @@ class Result(ABC):
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
         """A headline, and tables by their captions. Empty ones are left out."""
 
-    def _shown(self) -> tuple[str, list[tuple[str, pd.DataFrame]]]:
+    def _shown(self) -> tuple[str, dict[str, pd.DataFrame]]:
+        """The same, with the start of each table as text."""
         headline, tables = self._contents()
-        filled = {caption: table for caption, table in tables.items() if table is not None and table.size}
-        return headline, [(_caption(caption, table), _texts(table)) for caption, table in filled.items()]
+        shown = {}
+        for caption, table in tables.items():
+            if table is None or not table.size:
+                continue
+            start = table.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
+            if start.shape != table.shape:
+                caption += " (the start of {:,} rows and {:,} columns)".format(*table.shape)
+            columns = dict(enumerate(_texts(column) for _, column in start.items()))
+            shown[caption + ":"] = pd.DataFrame(columns, start.index).set_axis(start.columns, axis=1)
+        return headline, shown
 
     def __repr__(self) -> str:
         headline, tables = self._shown()
-        return "\n\n".join([headline, *(f"{caption}\n{texts.to_string()}" for caption, texts in tables)])
+        return "\n\n".join([headline, *(f"{name}\n{texts.to_string()}" for name, texts in tables.items())])
 
     def _repr_html_(self) -> str:
         headline, tables = self._shown()
         parts = [paragraph(line) for line in headline.splitlines()]
-        for caption, texts in tables:
+        for caption, texts in tables.items():
             headings = [str(texts.index.name or ""), *map(str, texts.columns)]
             rows = ([*map(str, row)] for row in texts.itertuples(name=None))
             parts += [paragraph(caption), table(headings, rows, left=[0])]

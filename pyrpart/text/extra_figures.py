@@ -42,14 +42,13 @@ class ClassFigures:
             return self.probabilities
         return self.probabilities * self.weights[:, None] / self.weights[0]
 
-    def second(self, extra: int) -> Floats:
-        """The column of ``table`` for the class of interest."""
-        table = self.table(extra)
-        return table[:, self.event] if self.event < len(self.names) else np.zeros(len(table))
-
     def single(self, extra: int) -> Floats:
         """The one probability that ``extra`` 6, 7, 8, 10 and 11 show."""
-        return self.of_fitted(self.probabilities) if extra == 8 else self.second(extra)
+        if extra == 8:
+            return self.of_fitted(self.probabilities)
+        return (
+            self.table(extra)[:, self.event] if self.event < len(self.names) else np.zeros(len(self.fitted))
+        )
 
 
 def percentages(fit: Model) -> Floats:
@@ -104,7 +103,7 @@ def default_decimals(fit: Model, event: Any = None) -> int:
     """
     if not fit.splitter.predicts_probabilities or fit.splitter.event_position(event) is None:
         return USUAL_DIGITS
-    root = classes(fit, event).second(0).item(0)
+    root = classes(fit, event).single(6).item(0)
     rarer = min(root, 1 - root)
     return min(1 - math.floor(math.log10(rarer)), MOST_DIGITS) if rarer > 0 else USUAL_DIGITS
 

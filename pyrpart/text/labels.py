@@ -13,14 +13,12 @@ import numpy as np
 from pyrpart.common.errors import first_few, keywords, warn, whole_number
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
-from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import as_character, check_digits, each_g, format_g
 from pyrpart.rbase.printing import format_strings
 from pyrpart.text.conditions import CutText, Phrasing, branch_conditions, shorten, variable_names
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
-    ClassFigures,
     classes,
     decimals_text,
     default_decimals,
@@ -226,79 +224,62 @@ def _node_labels(
         return [label.replace("\n", gap, 1) for label in own or ()]
 
     if method.has_classes:
-        figures = classes(fit, event)
-        parts = [] if kind in _NO_CLASS else [shorten(figures.fitted_names, int(varlen))]
-        decimals = default_decimals(fit, event) if asked is None else abs(digits)
-        parts += [_class_extras(figures, kind, digits, decimals, xsep)] if kind else []
+        parts = [] if kind in _NO_CLASS else [shorten(classes(fit, event).fitted_names, int(varlen))]
     else:
         parts = [[label_number(each, digits) for each in fit.tree.value[:, 0].tolist()]]
-        parts += [_count_extras(fit, kind, digits, xsep)] if kind else []
+    if kind:
+        decimals = default_decimals(fit, event) if asked is None else abs(digits)
+        if xsep is None:
+            xsep = "  " if method.has_classes and kind not in (2, 3) else " / "
+        parts.append([_wrapped(row, xsep) for row in _extras(fit, kind, event, digits, decimals)])
     texts = [gap.join(row) for row in zip(*parts, strict=True)]
     if not percent:
         return texts
-    gap = _percent_gap(method, kind, under, under_percent)
+
+    is_short = under and kind in (6, 8, 10) if method.has_classes else kind and not method.has_events
+    if under_percent == 0 or (under_percent == 2 and is_short):
+        gap = "  "
+    elif method.has_classes and len(parts) == 2:
+        gap = "\n"  # Any blank line has already been written.
     decimals = max(abs(digits) - 2, 0)
     shares = percentages(fit).tolist()
     return [f"{text}{gap}{share:.{decimals}f}%" for text, share in zip(texts, shares, strict=True)]
 
 
-def _count_extras(fit: Model, kind: int, digits: int, xsep: str | None) -> list[str]:
-    """The number of rows, of events, or of both."""
-    sizes = [str(n) if digits < 0 else label_number(n, digits) for n in fit.tree.n.tolist()]
-    if not fit.splitter.has_events:
-        return [f"n={size}" for size in sizes]
-    events = [label_number(each, digits) for each in fit.tree.value[:, 1].tolist()]
-    if kind == 2:
-        return events
-    return [(" / " if xsep is None else xsep).join(pair) for pair in zip(events, sizes, strict=True)]
-
-
-def _class_extras(
-    figures: ClassFigures, kind: int, digits: int, decimals: int, xsep: str | None
-) -> list[str]:
-    """Counts, rates or probabilities."""
-    if xsep is None:
-        xsep = " / " if kind in (2, 3) else "  "
+def _extras(fit: Model, kind: int, event: Any, digits: int, decimals: int) -> list[list[str]]:
+    """The figures that an ``extra`` from 1 to 11 gives each node."""
+    rounded = partial(label_number, digits=digits)
+    if not fit.splitter.has_classes:
+        sizes = map(str if digits < 0 else rounded, fit.tree.n.tolist())
+        if not fit.splitter.has_events:
+            return [[f"n={size}"] for size in sizes]
+        events = map(rounded, fit.tree.value[:, 1].tolist())
+        return [[count] if kind == 2 else [count, size] for count, size in zip(events, sizes, strict=True)]
+    figures = classes(fit, event)
     if kind == 1:
-        return [
-            _wrapped([label_number(each, digits) for each in row], xsep) for row in figures.counts.tolist()
-        ]
+        return [list(map(rounded, row)) for row in figures.counts.tolist()]
     if kind in (2, 3):
         totals = figures.counts.sum(axis=1)
         correct = figures.of_fitted(figures.counts)
-        pairs = zip((correct if kind == 2 else totals - correct).tolist(), totals.tolist(), strict=True)
-        return [xsep.join(_count_text(each, digits) for each in pair) for pair in pairs]
+        pairs = np.column_stack([correct if kind == 2 else totals - correct, totals]).tolist()
+        # A whole count is given in full, and a weighted one is rounded.
+        return [[as_character(each) if each.is_integer() else rounded(each) for each in row] for row in pairs]
     if kind in EVERY_CLASS:
-        rows = figures.table(kind).tolist()
-        return [_wrapped([decimals_text(each, decimals) for each in row], xsep) for row in rows]
-    return [f"{each:.{decimals}f}" for each in figures.single(kind).tolist()]
+        return [[decimals_text(each, decimals) for each in row] for row in figures.table(kind).tolist()]
+    return [[f"{each:.{decimals}f}"] for each in figures.single(kind).tolist()]
 
 
 def _wrapped(items: list[str], xsep: str) -> str:
     """A figure for each class, on lines of four to seven if there are more than six."""
     count = len(items)
+    if count <= 6:
+        return xsep.join(items)
     if count <= 12:
-        per_line = count if count <= 6 else (count + 1) // 2
+        per_line = (count + 1) // 2
     else:
         uneven = 6 if count % 2 == 0 or count % 3 == 0 else 5
         per_line = next((each for each in (7, 6, 5, 4) if count % each == 0), uneven)
     return "\n".join(xsep.join(items[at : at + per_line]) for at in range(0, count, per_line))
-
-
-def _count_text(count: float, digits: int) -> str:
-    """A whole count in full, and a weighted one rounded."""
-    return as_character(count) if count.is_integer() else label_number(count, digits)
-
-
-def _percent_gap(method: Method, kind: int, under: bool, under_percent: int) -> str:
-    """What separates the percentage from the text before it."""
-    if under_percent == 2:
-        short = under and kind in (6, 8, 10) if method.has_classes else kind and not method.has_events
-        under_percent = 0 if short else 1
-    if under_percent == 0:
-        return "  "
-    already_under = method.has_classes and kind not in (0, *_NO_CLASS)
-    return "\n\n" if under and not already_under else "\n"
 
 
 #: Called as ``node_fun(fit, labs, digits, varlen)``. Returns a label for each node.

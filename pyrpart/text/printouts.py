@@ -32,12 +32,12 @@ from pyrpart.text.extra_figures import classes
 from pyrpart.text.labels import MAX_CHARACTERS, branch_labels
 
 
-def format_signif(values: Floats, digits: int) -> list[str]:
+def _format_signif(values: Floats, digits: int) -> list[str]:
     """R's ``format(signif(values, digits))``, which never shows more than 7 digits but in whole numbers."""
     return format_vector([signif(value, digits) for value in values.tolist()])
 
 
-def size_text(fit: Model) -> str:
+def _size_text(fit: Model) -> str:
     """The line that counts the rows used and dropped."""
     n = fit.tree.n[0]
     omitted = fit.n_omitted
@@ -50,7 +50,7 @@ def _fitted_values(fit: Model, digits: int, nsmall: int) -> list[str]:
     if own := fit.splitter.own_text("print", fit.tree, np.arange(len(fit.tree)), digits, False):
         return own
     if not fit.splitter.has_classes:
-        return format_signif(fit.tree.value[:, 0], digits)
+        return _format_signif(fit.tree.value[:, 0], digits)
     figures = classes(fit)
     k = len(figures.names)
     flat = figures.probabilities.ravel()
@@ -64,7 +64,7 @@ def _listing(fit: Model, minlength: int, digits: int, nsmall: int | None, times:
     digits = check_digits(digits)
     decimals = min(20, digits) if nsmall is None else whole_number("nsmall", nsmall, (0, 20))
     columns = [tree.number.tolist(), tree.depth.tolist(), branch_labels(fit, digits, minlength, times)]
-    columns += [tree.n.tolist(), format_signif(tree.dev, digits), _fitted_values(fit, digits, decimals)]
+    columns += [tree.n.tolist(), _format_signif(tree.dev, digits), _fitted_values(fit, digits, decimals)]
     return list(zip(*columns, tree.is_leaf.tolist(), strict=True))
 
 
@@ -75,7 +75,7 @@ def tree_text(
     step = " " * whole_number("spaces", spaces, (0, MAX_CHARACTERS))
     width = len(str(fit.tree.number.max()))
     headings = ", ".join(["node)", "split", "n", *fit.splitter.printed_columns])
-    lines = [size_text(fit), "", headings, "      * denotes terminal node", ""]
+    lines = [_size_text(fit), "", headings, "      * denotes terminal node", ""]
     for number, depth, split, n, risk, value, is_leaf in _listing(fit, minlength, digits, nsmall, False):
         lines.append(f"{step * depth}{number:{width}}) {split} {n} {risk} {value} {'*' if is_leaf else ' '}")
     return "\n".join(lines)
@@ -91,7 +91,7 @@ def fit_html(fit: Model) -> str:
     headings = ["node)", "split", "n", *fit.splitter.printed_columns, "leaf"]
     table = display.table(headings, cells, left=[1, 4] if fit.splitter.has_classes else [1])
     note = display.left_out(len(fit.tree), "print(fit) lists them all.")
-    return f"<div>{display.preformatted(fit.call)}{display.paragraph(size_text(fit))}{table}{note}</div>"
+    return f"<div>{display.preformatted(fit.call)}{display.paragraph(_size_text(fit))}{table}{note}</div>"
 
 
 @keywords()
@@ -152,7 +152,7 @@ def print_rpart(
 
 
 def _cp_columns(fit: Model, digits: int) -> dict[str, list[str]]:
-    """The cp table's formatted columns. None is missing, but the spread of an infinite error is undefined."""
+    """The cp table's formatted columns. The spread of an infinite error is undefined, and not missing."""
     columns = fit.subtrees.columns().items()
     return {name: format_vector(column, digits, nan="NaN") for name, column in columns}
 
@@ -172,7 +172,7 @@ def cp_text(fit: Model, digits: int = 5) -> str:
     title = fit.splitter.printed_title
     lines = ["", f"{title}:"] if title else []
     lines += [fit.printed_call, "", "Variables actually used in tree construction:", *vector_lines(used), ""]
-    lines += [root, "", size_text(fit), "", *_cp_table_lines(_cp_columns(fit, digits))]
+    lines += [root, "", _size_text(fit), "", *_cp_table_lines(_cp_columns(fit, digits))]
     return "\n".join(lines)
 
 
@@ -231,10 +231,9 @@ def _split_texts(fit: Model, digits: int) -> list[str]:
     cuts = {cut: format_number(signif(cut, digits)) for cut in distinct}
     width = max(map(len, cuts.values()), default=0)
     letters = _LETTERS[splits.sides - LEFT].tobytes().decode()
+    rows = zip(splits.cut.tolist(), splits.ncat.tolist(), splits.start.tolist(), strict=True)
     texts = []
-    for cut, ncat, start in zip(
-        splits.cut.tolist(), splits.ncat.tolist(), splits.start.tolist(), strict=True
-    ):
+    for cut, ncat, start in rows:
         if cut in cuts:
             texts.append(f"< {cuts[cut]:{width}} to the {'left, ' if ncat == LEFT else 'right,'}")
         else:
@@ -257,7 +256,7 @@ def _split_lines(fit: Model, at: int, texts: list[str], digits: int) -> list[str
 
     first = tree.primary.item(at)
     run = slice(first, first + 1 + tree.ncompete.item(at))
-    improves = format_signif(splits.improve[run], digits)
+    improves = _format_signif(splits.improve[run], digits)
     missing = map(as_character, (tree.n[at] - splits.count[run]).tolist())
     lines = ["  Primary splits:", *listed(run, map("improve={}, ({} missing)".format, improves, missing))]
     if tree.nsurrogate[at]:
@@ -282,10 +281,8 @@ def _descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
     risks = each_g(share(tree.dev[rows], tree.wt[rows]), digits)
     # R gives the events seven digits, whatever ``digits`` is.
     events = each_g(tree.value[rows, 1], 7) if method.has_events else [""] * len(rows)
-    return [
-        method.summary_pattern.format(yval=yval, risk=risk, events=count)
-        for yval, risk, count in zip(fitted, risks, events, strict=True)
-    ]
+    nodes = zip(fitted, risks, events, strict=True)
+    return [method.summary_pattern.format(yval=yval, risk=risk, events=count) for yval, risk, count in nodes]
 
 
 def _class_descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
@@ -427,7 +424,7 @@ def summary(
     if not isinstance(cp, Real) or cp != cp:
         raise ValueError(f"cp must be a number, not {cp!r}.")
     digits = check_digits(digits)
-    heading = f"Call:\n{fit.printed_call}\n  {size_text(fit)}"
+    heading = f"Call:\n{fit.printed_call}\n  {_size_text(fit)}"
     importance = {fit.variables[var].label: value for var, value in fit.importance_by_var.items()}
     total = r_sum(np.array(list(importance.values()), np.float64))
     shares = {name: 100 * value / total for name, value in importance.items() if total}
