@@ -298,7 +298,9 @@ _MAX_NESTING = 4
 def _keeps_values(kind: str, step: RValue) -> bool:
     if kind in _ADD_COLUMNS:
         return step["keep_original_cols"].is_true()
-    return step["skip"].is_true() if kind in _BALANCE else kind in _KEEP_VALUES or kind.startswith("check_")
+    if kind in _BALANCE:
+        return step["skip"].is_true()
+    return kind in _KEEP_VALUES or kind.startswith("check_")
 
 
 def _mentions(value: RValue, depth: int = 0) -> Iterator[str]:

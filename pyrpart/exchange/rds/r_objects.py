@@ -47,6 +47,14 @@ _UTF8 = 1 << 3
 _READ_AS = {"iso8859-1": "cp1252", "ascii": "utf-8"}
 
 
+def _object(kind: str, value: Any = None, attributes: Any = None, tag: Any = None, marks: int = 0) -> RObject:
+    info = RObjectInfo(RObjectType[kind], False, attributes is not None, tag is not None, marks, 0)
+    return RObject(info, value, attributes, tag)
+
+
+_NULL = _object("NILVALUE")
+
+
 class RValue:
     """One R object. Asking for what it does not hold raises ``ValueError``."""
 
@@ -55,7 +63,7 @@ class RValue:
         if raw is not None and raw.info.type is RObjectType.REF:
             raw = raw.referenced_object
         #: The same for every reference to one environment.
-        self.raw = raw or _object("NILVALUE")
+        self.raw = raw or _NULL
         #: R's type, as rdata names it: ``LANG``, ``SYM``, ``VEC``, ``STR``, ``REAL``, ``INT``, ``LGL``...
         self.kind: str = self.raw.info.type.name
         self._value: Any = self.raw.value
@@ -206,11 +214,6 @@ def whole_numbers(numbers: Floats) -> Ints:
     return numbers.astype(np.int64)
 
 
-def _object(kind: str, value: Any = None, attributes: Any = None, tag: Any = None, marks: int = 0) -> RObject:
-    info = RObjectInfo(RObjectType[kind], False, attributes is not None, tag is not None, marks, 0)
-    return RObject(info, value, attributes, tag)
-
-
 class _FitParser(Parser):
     """rdata's parser, able to read long formulas and to step over what a tree does not need.
 
@@ -289,8 +292,8 @@ class _FitParser(Parser):
             self.parse_R_object(references)
         # The instructions come before the constants, and a cell's tag before its head and its tail.
         self.parse_R_object(references)
-        is_cell = kind in ("LIST", "LANG", "ATTRLIST", "ATTRLANG")
-        for _ in range(self.parse_int() if kind == "BCODE" else 2 if is_cell else 0):
+        n_parts = 2 if kind in ("LIST", "LANG", "ATTRLIST", "ATTRLANG") else 0
+        for _ in range(self.parse_int() if kind == "BCODE" else n_parts):
             self._skip_code(_KINDS.get(self.parse_int()), references)
 
 
