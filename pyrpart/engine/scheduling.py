@@ -16,10 +16,11 @@ from pyrpart.engine.cart.grower import Encounters, grow_trees
 from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.user_written import NO_QUESTIONS, Answering
 from pyrpart.engine.job import DEEP_CP, Job, owned
-from pyrpart.engine.nodes.store import new_store
+from pyrpart.engine.nodes.store import contents, empty_store, new_store
 from pyrpart.engine.nodes.workspace import PLAN, new_workspace
-from pyrpart.engine.records import SETTLED, STOP, Folds, Nodes, Splits
+from pyrpart.engine.records import NO_FOLDS, SETTLED, STOP, Folds, Nodes, Splits
 from pyrpart.engine.shortcuts.pilot import NO_PILOT, Forecast, Pilot, forecast_from, inner_nodes, new_pilot
+from pyrpart.engine.shortcuts.sharing import graft
 from pyrpart.kernels.compiling import packed
 from pyrpart.kernels.progress import progress_bar
 from pyrpart.kernels.threads import LONG_SECONDS, count_jobs, iterate_tasks, run_tasks
@@ -27,6 +28,10 @@ from pyrpart.kernels.threads import LONG_SECONDS, count_jobs, iterate_tasks, run
 #: Above the complexity of any split that is not forced, even when scaled for a fold.
 _BEYOND_ALL = 1e300
 _NO_NODES = np.empty(0, np.int64)
+#: Every thread of a tree splits the nodes near its root, so more threads would gain little.
+_MOST_SHARES = 8
+#: A thread's own workspace and the grafting take about this long.
+_SECONDS_A_SHARE = 0.0005
 
 
 class Grown(NamedTuple):
@@ -65,15 +70,15 @@ class Worker:
             job.adviser, room, job.inputs.target.width, progress_flags
         )
         questions = self._answering.questions if self._answering else NO_QUESTIONS
-        self._work = new_workspace(job.inputs, room, pilot, questions, progress_flags)
-        self._packed_work = packed(self._work)
+        self.work = new_workspace(job.inputs, room, pilot, questions, progress_flags)
+        self._packed_work = packed(self.work)
 
     def grow(
         self, job: Job, folds: Folds, trees: range, plan: dict[str, Any], reported: Ints = _NO_NODES
     ) -> Grown:
         """``plan`` has fields of ``PLAN``. The rest are 0."""
-        work = self._work
-        plan = {"smallest": math.inf, **plan}
+        work = self.work
+        plan = {"smallest": math.inf, "share_end": self.room, **plan}
         for scale in itertools.count():
             # The trees start again with a larger store for as long as they overflow it.
             store = new_store(job.inputs, plan.get("keeps_splits", False), len(trees), 4**scale)
@@ -91,19 +96,38 @@ class Worker:
                 )
             if encounters.is_complete:
                 break
-        n_nodes, n_splits, n_sides = store.used.tolist()
         is_by_row = trees.start == 0 or len(job.inputs.counts)
-        return Grown(
-            trees,
-            store.nodes[:n_nodes].copy(),
-            store.values[:n_nodes].copy(),
-            store.splits[:n_splits].copy(),
-            store.sides[:n_sides].copy(),
-            work.ends.copy() if is_by_row else work.ends.take(_held_out_by(folds, trees)),
-            encounters,
-            plan["tolerance"],
-            work.approximate.copy(),
-        )
+        ends = work.ends.copy() if is_by_row else work.ends.take(_held_out_by(folds, trees))
+        return Grown(trees, *contents(store), ends, encounters, plan["tolerance"], work.approximate.copy())
+
+
+def _grow_in_shares(workers: list[Worker], job: Job, plan: dict[str, Any], reported: Ints) -> Grown | None:
+    """The main tree, from a thread for each worker. None if it might not be R's. See ``sharing.py``."""
+    edges = [job.n_rows * each // len(workers) for each in range(len(workers) + 1)]
+
+    def grow_share(each: int) -> Grown:
+        share = {"share_begin": edges[each], "share_end": edges[each + 1]}
+        return workers[each].grow(job, NO_FOLDS, range(1), plan | share, reported)
+
+    shares = range(len(workers))
+    parts = run_tasks(grow_share, shares, seconds=job.tree_seconds, n_jobs=len(shares), shared_memory=True)
+    largest = max(part.encounters.largest for part in parts)
+    if could_be_noise(min(part.encounters.smallest for part in parts), largest):
+        return None
+
+    work = workers[0].work
+    sizes = np.sum([(len(part.nodes), len(part.splits), len(part.sides)) for part in parts], axis=0)
+    store = empty_store(job.inputs.target.width, *sizes)
+    for worker, begin, end in zip(workers, edges, edges[1:], strict=False):
+        work.lists.rows[begin:end] = worker.work.lists.rows[begin:end]
+    for part, begin, end in zip(parts, edges, edges[1:], strict=False):
+        work.plan["share_begin"], work.plan["share_end"] = begin, end
+        its_own = slice(*part.nodes["begin"].searchsorted([begin, end]))
+        nodes, values = part.nodes[its_own], part.values[its_own]
+        if not graft(job.packed_inputs, work, store, nodes, values, part.splits, part.sides):
+            return None
+    approximate = np.any([part.approximate for part in parts], axis=0)
+    return Grown(range(1), *contents(store), work.ends.copy(), parts[0].encounters, 0.0, approximate)
 
 
 def _held_out_by(folds: Folds, trees: range) -> Rows:
@@ -146,8 +170,13 @@ class Batches:
         """Another process starts with memory of its own. It gets the forecast, but no pilot to follow."""
         return _unpickled_batches, (self.job, self.folds, self.exact_values, self.forecast)
 
-    def __call__(self, trees: range, largest: float = 0.0, is_careful: bool = False) -> Grown:
-        """``largest`` is the largest improvement in earlier trees. With care, risks are summed as in R."""
+    def __call__(
+        self, trees: range, largest: float = 0.0, is_careful: bool = False, threads: int = 1
+    ) -> Grown:
+        """``largest`` is the largest improvement in earlier trees. With care, risks are summed as in R.
+
+        Only the main tree can use several ``threads``.
+        """
         forecast = None if is_careful else self.forecast
         plan = plan_for(self.job, is_careful or self.exact_values or trees.start == 0) | {"largest": largest}
         if trees.start:
@@ -155,7 +184,7 @@ class Batches:
                 plan["least_price"] = max(forecast.least_price, plan["alpha"])
             return self._grow(trees, plan)
         plan |= {"least_price": 0.0, "keeps_splits": True, "reports_all": forecast is None}
-        grown = self._grow(trees, plan, forecast.inner_nodes if forecast else _NO_NODES)
+        grown = self._grow(trees, plan, forecast.inner_nodes if forecast else _NO_NODES, threads)
         if forecast and not np.array_equal(inner_nodes(grown.nodes), forecast.inner_nodes):
             return self(trees, largest, is_careful=True)
         return grown
@@ -170,14 +199,20 @@ class Batches:
         # ``is_doomed`` allows a price above alpha only if no split is forced.
         self.forecast = forecast_from(nodes, plan["alpha"], has_cp_table and not len(inputs.given.number))
 
-    def _grow(self, trees: range, plan: dict[str, Any], reported: Ints = _NO_NODES) -> Grown:
-        try:
-            worker = self._idle.pop()
-        except IndexError:
-            worker = Worker(self.job, self.job.n_rows, self._pilot, self.progress_flags)
-        grown = worker.grow(self.job, self.folds, trees, plan, reported)
-        self._idle.append(worker)
+    def _grow(
+        self, trees: range, plan: dict[str, Any], reported: Ints = _NO_NODES, threads: int = 1
+    ) -> Grown:
+        workers = [self._take_worker() for _ in range(threads)]
+        grown = _grow_in_shares(workers, self.job, plan, reported) if threads > 1 else None
+        grown = grown or workers[0].grow(self.job, self.folds, trees, plan, reported)
+        self._idle += workers
         return grown
+
+    def _take_worker(self) -> Worker:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return Worker(self.job, self.job.n_rows, self._pilot, self.progress_flags)
 
 
 def _unpickled_batches(job: Job, folds: Folds, exact_values: bool, forecast: Forecast | None) -> Batches:
@@ -226,7 +261,11 @@ class Growth:
         seconds = self._seconds_each * len(trees)
         workers = count_jobs(self._n_jobs, seconds)
         tasks = [range(1)] * has_main_tree + [*_share_out(trees[has_main_tree:], workers, self._seconds_each)]
-        yield from iterate_tasks(batches, tasks, seconds=seconds, n_jobs=self._n_jobs)
+        inputs = batches.job.inputs
+        is_alone = trees == range(1) and inputs.shortcuts.sharing and not len(inputs.given.number)
+        threads = min(workers, _MOST_SHARES, int(seconds / _SECONDS_A_SHARE)) if is_alone else 1
+        grow = functools.partial(batches, threads=max(threads, 1))
+        yield from iterate_tasks(grow, tasks, seconds=seconds, n_jobs=self._n_jobs)
 
     @property
     def is_quick(self) -> bool:

@@ -1,7 +1,7 @@
 """A node's primary split and its competitors.
 
 Each predictor offers its best split. They rank by improvement over cost, and the earlier predictor wins a
-tie. The short cuts come in at ``bound_predictors``, ``_best_gain`` and ``find_close_calls``.
+tie. The short cuts come in at ``bound_predictors``, ``best_first``, ``_best_gain`` and ``find_close_calls``.
 """
 
 from pyrpart.common.arrays import Ints
@@ -24,7 +24,7 @@ from pyrpart.engine.nodes.workspace import (
 )
 from pyrpart.engine.records import STOP, USER, Record, Splits
 from pyrpart.engine.shortcuts.close_calls import cleared_leaders, find_close_calls, join_leaders
-from pyrpart.engine.shortcuts.predictor_bounds import bound_predictors, is_screened, screened_gain
+from pyrpart.engine.shortcuts.predictor_bounds import best_first, bound_predictors, is_screened, screened_gain
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: In R, an improvement counts only if it exceeds this share of the largest one so far in the whole fit.
@@ -57,7 +57,7 @@ def search_predictors(inputs: Inputs, work: Workspace, node: Record, wanted: int
     leaders = cleared_leaders(found, wanted)
     top_gain = plan["largest"] * unit
     noise = NOISE * top_gain
-    for var in range(len(cost)):
+    for var in best_first(inputs, work, node, wanted):
         # A split matters if it could be kept, or be the largest so far, which takes no account of cost.
         floor = max(min(leaders[-1] * cost[var], top_gain), noise) * (1 - _FLOOR_MARGIN)
         if found.bound[var] < floor or work.progress_flags[STOP]:

@@ -20,6 +20,7 @@ from pyrpart.engine.nodes.workspace import (
     Inputs,
     Workspace,
     children_of,
+    is_shared,
     label_splits,
     parent_of,
     rows_for_risk,
@@ -77,7 +78,7 @@ def _grow_tree(inputs: Inputs, work: Workspace, store: Store, held_out: Rows, re
 
     node = root
     while not is_full(store):
-        add_leaf(work, store, node)
+        add_leaf(work, store, node, value_of(work, node))
         node["is_reported"] = plan["reports_all"] or find_number(reported, node["number"]) >= 0
         if _choose_split(inputs, work, store, node):
             divide(inputs, work, store, node)
@@ -94,13 +95,13 @@ def _grow_tree(inputs: Inputs, work: Workspace, store: Store, held_out: Rows, re
         # A right child finishes its parent's branch, and so on up.
         while node["depth"] and child_of(node) == RIGHT_CHILD:
             node = parent_of(work, node)
-            prune_or_keep(work, store, node)
+            if not is_shared(work, node):
+                prune_or_keep(work, store, node)
         if not node["depth"]:
             settle_complexities(inputs.given, store.nodes[: store.used[NODES]], root["at"])
             close_tree(inputs, work, store, root)
             return True
         parent = parent_of(work, node)
-        store.nodes[parent["at"]]["right"] = store.used[NODES]
         cap_right_child(work, parent)
         _, node = children_of(work, parent)
     return False

@@ -2,7 +2,7 @@
 
 from pyrpart.engine.criteria.amounts import is_near
 from pyrpart.engine.nodes.row_lists import size_of
-from pyrpart.engine.nodes.workspace import Inputs, Workspace
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, rows_in_share
 from pyrpart.engine.records import Record
 from pyrpart.engine.shortcuts.doomed_subtrees import is_doomed
 from pyrpart.kernels.compiling import kernel
@@ -17,4 +17,7 @@ def should_stop(inputs: Inputs, work: Workspace, node: Record) -> bool:
     plan = work.plan[0]
     best_case = min(node["risk"], node["cap"])
     plan["is_doubtful"] |= is_near(best_case, plan["alpha"], plan["tolerance"])
-    return not best_case > plan["alpha"] or is_doomed(inputs, work, node)
+    if not best_case > plan["alpha"]:
+        return True
+    # The short cuts: another thread grows this branch, or it is sure to be pruned.
+    return not rows_in_share(work, node) or is_doomed(inputs, work, node)

@@ -18,7 +18,15 @@ from pyrpart.engine.nodes.row_lists import (
 from pyrpart.engine.nodes.running_sums import varies
 from pyrpart.engine.nodes.sending import Sent, joined, send_by_split, unplaced
 from pyrpart.engine.nodes.store import NODES, Store
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, add_to, children_of, histogram_of, total_of
+from pyrpart.engine.nodes.workspace import (
+    Inputs,
+    Workspace,
+    add_to,
+    children_of,
+    histogram_of,
+    rows_in_share,
+    total_of,
+)
 from pyrpart.engine.records import SETTLED, USER, Record
 from pyrpart.engine.shortcuts.following import (
     NOT_FOLLOWED,
@@ -173,7 +181,7 @@ def close_leaf(work: Workspace, node: Record) -> None:
     if plan["fold"] == 0:
         training_rows(work.lists, node)  # This lists them, for ``close_tree``.
     if not plan["is_pilot"]:
-        work.progress_flags[SETTLED + plan["fold"]] += size_of(node)
+        work.progress_flags[SETTLED + plan["fold"]] += rows_in_share(work, node)
 
 
 @kernel

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.common.arrays import Ints, Sides
-from pyrpart.engine.nodes.row_lists import size_of
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, parent_of, value_of
+from pyrpart.common.arrays import Floats, Ints, Sides
+from pyrpart.engine.nodes.row_lists import RIGHT_CHILD, child_of, size_of
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, parent_of
 from pyrpart.engine.records import NODE, SPLIT, Matrix, Nodes, Record, Splits
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
@@ -28,8 +28,8 @@ class Store(NamedTuple):
     sides: Sides
     used: Ints
     #: The most splits and level sides that one node can add.
-    splits_a_node: int
-    sides_a_node: int
+    splits_a_node: int = 0
+    sides_a_node: int = 0
 
 
 def new_store(inputs: Inputs, keeps_splits: bool, trees: int, scale: int) -> Store:
@@ -45,15 +45,21 @@ def new_store(inputs: Inputs, keeps_splits: bool, trees: int, scale: int) -> Sto
     levels = data.levels.tolist()
     sides_a_node = min(splits_a_node * max(levels), 2 * sum(levels))
     nodes_with_splits = most_splits if keeps_splits else 1
-    return Store(
-        nodes=np.empty(trees * 2 * most_splits, NODE),
-        values=np.empty((trees * 2 * most_splits, target.width)),
-        splits=np.empty(nodes_with_splits * splits_a_node, SPLIT),
-        sides=np.empty(min(nodes_with_splits * sides_a_node, scale * _FIRST_SIDES + sides_a_node), np.int8),
-        used=np.zeros(3, np.int64),
-        splits_a_node=splits_a_node,
-        sides_a_node=sides_a_node,
-    )
+    n_sides = min(nodes_with_splits * sides_a_node, scale * _FIRST_SIDES + sides_a_node)
+    store = empty_store(target.width, trees * 2 * most_splits, nodes_with_splits * splits_a_node, n_sides)
+    return store._replace(splits_a_node=splits_a_node, sides_a_node=sides_a_node)
+
+
+def empty_store(width: int, n_nodes: int, n_splits: int, n_sides: int) -> Store:
+    nodes, values = np.empty(n_nodes, NODE), np.empty((n_nodes, width))
+    return Store(nodes, values, np.empty(n_splits, SPLIT), np.empty(n_sides, np.int8), np.zeros(3, np.int64))
+
+
+def contents(store: Store) -> tuple[Nodes, Matrix, Splits, Sides]:
+    """Copies of the parts that are in use."""
+    n_nodes, n_splits, n_sides = store.used.tolist()
+    nodes, values = store.nodes[:n_nodes].copy(), store.values[:n_nodes].copy()
+    return nodes, values, store.splits[:n_splits].copy(), store.sides[:n_sides].copy()
 
 
 @inner_kernel
@@ -66,7 +72,7 @@ def is_full(store: Store) -> bool:
 
 
 @kernel
-def add_leaf(work: Workspace, store: Store, node: Record) -> None:
+def add_leaf(work: Workspace, store: Store, node: Record, value: Floats) -> None:
     """Put an open node in the store, as a leaf for now."""
     node["at"] = store.used[NODES]
     node["sides_before"] = store.used[SIDES]
@@ -86,8 +92,10 @@ def add_leaf(work: Workspace, store: Store, node: Record) -> None:
     stored["begin"] = node["begin"]
     stored["held_begin"] = node["held_begin"]
     stored["held_end"] = node["held_end"]
-    for k in range(store.values.shape[1]):
-        store.values[node["at"], k] = value_of(work, node)[k]
+    for k in range(len(value)):
+        store.values[node["at"], k] = value[k]
+    if node["depth"] and child_of(node) == RIGHT_CHILD:
+        store.nodes[stored["parent"]]["right"] = node["at"]
     make_leaf(store, node)
 
 

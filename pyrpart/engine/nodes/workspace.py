@@ -19,6 +19,7 @@ from pyrpart.engine.nodes.row_lists import (
     RowLists,
     child_of,
     new_row_lists,
+    size_of,
     sorted_rows,
     training_rows,
 )
@@ -70,6 +71,9 @@ PLAN = np.dtype(
         # 0 for a tree on all the rows, which is the main tree or its pilot.
         ("fold", np.int64),
         ("is_pilot", np.int64),
+        # The part of the list of rows whose nodes this thread grows. See ``sharing.py``.
+        ("share_begin", np.int64),
+        ("share_end", np.int64),
         # Only the main tree keeps its splits once they have been applied.
         ("keeps_splits", np.int64),
         ("reports_all", np.int64),
@@ -248,6 +252,18 @@ def rows_for_risk(inputs: Inputs, work: Workspace, node: Record) -> Rows:
 def is_summed(inputs: Inputs, node: Record, var: int) -> bool:
     """Whether the node's histogram holds this predictor."""
     return inputs.bins.column_of[var] < node["columns"]
+
+
+@inner_kernel
+def rows_in_share(work: Workspace, node: Record) -> int:
+    plan = work.plan[0]
+    return max(0, min(node["end"], plan["share_end"]) - max(node["begin"], plan["share_begin"]))
+
+
+@inner_kernel
+def is_shared(work: Workspace, node: Record) -> bool:
+    """Whether other threads grow some or all of this node's branch."""
+    return rows_in_share(work, node) < size_of(node)
 
 
 @inner_kernel

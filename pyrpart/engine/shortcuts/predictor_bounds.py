@@ -2,6 +2,7 @@
 
 import math
 
+from pyrpart.common.arrays import Ints
 from pyrpart.engine.cart.numeric_splits import try_cuts, write_cut
 from pyrpart.engine.criteria.amounts import Slack
 from pyrpart.engine.criteria.interface import unsplit_score
@@ -13,6 +14,9 @@ from pyrpart.engine.records import USER, Record
 from pyrpart.engine.shortcuts.bounds import NO_CUT, any_between, last_wanted
 from pyrpart.engine.shortcuts.screening import bound_blocks, encode, lay_blocks
 from pyrpart.kernels.compiling import inner_kernel, kernel
+
+#: Each takes a pass over all the predictors. This covers a primary split and R's default of four competitors.
+_MOST_BROUGHT_FORWARD = 5
 
 
 @inner_kernel
@@ -34,6 +38,33 @@ def bound_predictors(inputs: Inputs, work: Workspace, node: Record, slack: Slack
         any_to_screen |= is_screened(inputs, node, var)
     if any_to_screen:
         _screen(inputs, work, node)
+
+
+@kernel
+def best_first(inputs: Inputs, work: Workspace, node: Record, wanted: int) -> Ints:
+    """The order of search. Predictors with the highest bounds go first, to set a floor for the others.
+
+    Quantile bins give a loose bound, and a search that is slow without a floor, so theirs come second.
+    """
+    order = work.found.listed
+    for var in range(len(order)):
+        order[var] = var
+    turn = 0
+    for takes_quantile_bins in (False, True):
+        for _ in range(min(wanted, _MOST_BROUGHT_FORWARD) * inputs.shortcuts.best_first):
+            best = -1
+            highest = 0.0
+            for place in range(turn, len(order)):
+                var = order[place]
+                merit = work.found.bound[var] / inputs.data.cost[var]
+                has_quantile_bins = inputs.bins.by_quantiles[var] and is_summed(inputs, node, var)
+                if highest < merit < math.inf and has_quantile_bins == takes_quantile_bins:
+                    best = place
+                    highest = merit
+            if best >= 0:
+                order[turn], order[best] = order[best], order[turn]
+                turn += 1
+    return order
 
 
 @kernel

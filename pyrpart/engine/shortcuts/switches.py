@@ -27,6 +27,8 @@ class Shortcuts(NamedTuple):
     risks_from_sums: bool = True
     #: ``close_calls.py``: show improvements and agreements from sums, where they print as R's do.
     figures_from_sums: bool = True
+    #: ``predictor_bounds.py``: search first the predictors with the highest bounds.
+    best_first: bool = True
     #: ``bounds.py``: bound the cuts between bins before scoring any.
     bin_bounds: bool = True
     #: ``doomed_subtrees.py``: skip the subtrees of a fold that are sure to be pruned.
@@ -35,6 +37,8 @@ class Shortcuts(NamedTuple):
     subset_bounds: bool = True
     #: ``nodes/row_lists.py``: sort a predictor that has bins only if some node needs its rows.
     deferred_sorting: bool = True
+    #: ``sharing.py``: grow a tree that has no folds on several threads.
+    sharing: bool = True
 
     def without(self, *names: str) -> "Shortcuts":
         off: dict[str, Any] = {name: NEVER if name.endswith("_from") else False for name in names}
