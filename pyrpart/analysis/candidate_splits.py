@@ -20,8 +20,8 @@ from pyrpart.engine.candidates import (
     unit_of_improvement,
 )
 from pyrpart.engine.cart.best_split import NOISE
-from pyrpart.engine.nodes.running_sums import RunningSums, new_groups, new_running_sums
-from pyrpart.engine.records import Target
+from pyrpart.engine.cart.numeric_splits import SortedRows
+from pyrpart.engine.nodes.running_sums import new_groups, new_running_sums
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.vector import TIMES
@@ -99,18 +99,6 @@ def impurity(y: Any, split: str = "gini", *, base: float | None = None, weights:
 MAX_DIVISIONS = 2047
 
 
-class Search(NamedTuple):
-    """One predictor at one node."""
-
-    target: Target
-    minbucket: int
-    variable: Variable
-    column: Floats
-    #: In the grower's own order, so that every sum rounds as it did when growing.
-    rows: Rows
-    tally: RunningSums
-
-
 class Scored(NamedTuple):
     """One predictor's candidates."""
 
@@ -126,24 +114,23 @@ class Scored(NamedTuple):
     best: int | None
 
 
-def _describe(search: Search) -> tuple[Floats, float, float]:
+def _describe(search: SortedRows) -> tuple[Floats, float, float]:
     figures = np.empty((len(search.rows), 3))
-    centre, unsplit = describe_rows(search.target, search.rows, search.tally, figures)
+    centre, unsplit = describe_rows(search.target, search.rows, search.running, figures)
     return figures, centre, unsplit
 
 
-def _cuts(search: Search) -> Scored:
-    target, minbucket, variable, column, rows, tally = search
+def _cuts(search: SortedRows, variable: Variable, minbucket: int) -> Scored:
     figures, centre, unsplit = _describe(search)
-    values = column[rows]
+    values = search.column[search.rows]
     n_low: Ints = np.flatnonzero(values[1:] != values[:-1]) + 1
     cuts = np.empty(len(n_low))
     table = np.empty((len(n_low), SCORE_COLUMNS))
-    score_cuts(target, column, rows, tally, centre, n_low, cuts, table)
+    score_cuts(search, centre, n_low, cuts, table)
     scores = table[:, 0]
     own_scores = table[:, 1:]
 
-    is_allowed = np.minimum(n_low, len(rows) - n_low) >= minbucket
+    is_allowed = np.minimum(n_low, len(values) - n_low) >= minbucket
     eligible = np.flatnonzero(is_allowed & (scores > unsplit))
     best = int(eligible[scores[eligible].argmax()]) if len(eligible) else None
     # Like R, the search passes over a cut whose information rounding has made NaN. Its sides still have
@@ -167,22 +154,21 @@ def _tried(queue: Rows, channels: int, chosen: Bools) -> Bools:
     return np.argsort(queue) < np.arange(1, count)[:, None]
 
 
-def _divisions(search: Search) -> Scored:
-    target, minbucket, variable, column, rows, tally = search
+def _divisions(search: SortedRows, variable: Variable, minbucket: int) -> Scored:
     figures, centre, unsplit = _describe(search)
-    present, slot = np.unique(column[rows].astype(np.intp) - 1, return_inverse=True)
-    channels = len(tally.total)
+    present, slot = np.unique(search.column[search.rows].astype(np.intp) - 1, return_inverse=True)
+    channels = len(search.running.total)
     sides = np.zeros(len(variable.levels), np.int8)
     groups = new_groups(len(sides), len(sides), channels)
-    best_gain = search_levels(target, column, rows, tally, groups, minbucket, sides, np.zeros(1, np.int64))
+    best_gain = search_levels(search, groups, minbucket, sides, np.zeros(1, np.int64))
 
     chosen = sides[present] == LEFT
     members = _tried(groups.queue[: len(present)], channels, chosen)
     members = members == members[:, :1]  # The first level is always on the left.
     amounts, masses = groups.amount[: len(present)], groups.mass[: len(present)]
-    low, high = members @ amounts, ~members @ amounts
+    low, high = (np.column_stack([side @ amounts, side @ masses]) for side in (members, ~members))
     table = np.empty((len(members), SCORE_COLUMNS))
-    score_sums(target, low, high, members @ masses, ~members @ masses, centre, tally, table)
+    score_sums(search, centre, low, high, table)
 
     gain = table[:, 0] - unsplit
     best = None
@@ -197,8 +183,11 @@ def _divisions(search: Search) -> Scored:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _columns(fit: Model, at: int, var: int, search: Search) -> dict[str, Any]:
-    found = _divisions(search) if search.variable.kind == "factor" and len(search.rows) else _cuts(search)
+def _columns(fit: Model, at: int, var: int, search: SortedRows, minbucket: int) -> dict[str, Any]:
+    """The rows are in the grower's own order, so that every sum rounds as it did when growing."""
+    variable = fit.variables[var]
+    score = _divisions if variable.kind == "factor" and len(search.rows) else _cuts
+    found = score(search, variable, minbucket)
     count = len(found.cut)
     risk = fit.tree.dev.item(at)
     (n_left, n_right), weight, perfect = np.stack([found.left, found.right]).transpose(2, 0, 1)
@@ -208,7 +197,7 @@ def _columns(fit: Model, at: int, var: int, search: Search) -> dict[str, Any]:
     total_weight = weight.sum(axis=0)
     is_best = np.arange(count) == found.best
     columns = {
-        "variable": np.array([search.variable.label], object).repeat(count),
+        "variable": np.array([variable.label], object).repeat(count),
         "cut": found.cut,
         "levels": np.full(count, None) if found.levels is None else np.fromiter(found.levels, object, count),
         "when": np.full(count, None),
@@ -220,11 +209,11 @@ def _columns(fit: Model, at: int, var: int, search: Search) -> dict[str, Any]:
         "impurity": impurities.sum(axis=0) / total_weight,
         "gain": scale * found.gain / total_weight,
         "improve": found.gain / unit_of_improvement(search.target, risk) / fit.cost[var],
-        "allowed": np.minimum(n_left, n_right) >= search.minbucket,
+        "allowed": np.minimum(n_left, n_right) >= minbucket,
         "best": is_best & (risk > 0) & (found.gain > NOISE * impurities.sum(axis=0)),
     }
-    if search.variable.kind in TIMES:
-        columns["when"][:] = [search.variable.cut_text(cut) for cut in found.cut.tolist()]
+    if variable.kind in TIMES:
+        columns["when"][:] = [variable.cut_text(cut) for cut in found.cut.tolist()]
     return columns
 
 
@@ -306,13 +295,13 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     target = job.inputs.target
     minbucket = job.inputs.settings.minbucket
     is_inside = (training.position >= at) & (training.position < fit.tree.subtree_end(at))
-    tally = new_running_sums(len(is_inside), len(target.altered_prior))
+    running = new_running_sums(len(is_inside), len(target.altered_prior))
     parts = []
     for var in chosen:
         job.sort(var)
         rows = data.order[var, : data.length[var]]
-        search = Search(target, minbucket, fit.variables[var], data.x[var], rows[is_inside[rows]], tally)
-        parts.append(_columns(fit, at, var, search))
+        search = SortedRows(target, running, data.x[var], True, rows[is_inside[rows]])
+        parts.append(_columns(fit, at, var, search, minbucket))
 
     table = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     if not any(fit.variables[var].kind in TIMES for var in chosen):

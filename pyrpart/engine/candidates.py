@@ -6,20 +6,29 @@ its rows' scores in leaves of their own, less its own score.
 
 from pyrpart.common.arrays import Floats, Ints, Rows, Sides
 from pyrpart.engine.cart.factor_splits import divide_levels
-from pyrpart.engine.cart.numeric_splits import midpoint
-from pyrpart.engine.criteria.amounts import NO_SLACK, weight_of
+from pyrpart.engine.cart.numeric_splits import SortedRows, midpoint
+from pyrpart.engine.criteria.amounts import NO_SLACK, GroupSums, weight_of
 from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.interface import (
     gain_unit,
     impurity,
     is_centred,
     row_spread,
-    score,
     unsplit_score,
 )
 from pyrpart.engine.criteria.least_squares import weighted_mean
-from pyrpart.engine.nodes.running_sums import Groups, RunningSums, gather, group_rows, move_rows, start_high
+from pyrpart.engine.nodes.running_sums import (
+    Balance,
+    Groups,
+    RunningSums,
+    gather,
+    group_rows,
+    move_rows,
+    score_sides,
+    start_high,
+)
 from pyrpart.engine.records import ZERO, Matrix, Target
+from pyrpart.engine.shortcuts.factor_subsets import SubsetWalk
 from pyrpart.kernels.compiling import entry, kernel
 
 SCORE_COLUMNS = 3
@@ -45,86 +54,46 @@ def _own_score(target: Target, amounts: Floats, mass: float, centre: float, scra
     for k in range(len(amounts)):
         # Subtracting a side's last row can leave a trace below 0, whose logarithm would be NaN.
         scratch[k] = amounts[k] if is_centred(target) else max(amounts[k], ZERO)
-    return -impurity(target, scratch, mass, 0.0, centre)
+    return -impurity(target, GroupSums(scratch, mass, 0.0, centre))
 
 
 @kernel
-def _score_sides(
-    target: Target,
-    low: Floats,
-    high: Floats,
-    masses: tuple[float, float],
-    centre: float,
-    scratch: Floats,
-    row: Floats,
-) -> None:
-    row[0] = score(target, low, high, masses[0], masses[1])
-    row[1] = _own_score(target, low, masses[0], centre, scratch)
-    row[2] = _own_score(target, high, masses[1], centre, scratch)
+def _score_sides(target: Target, running: RunningSums, balance: Balance, centre: float, row: Floats) -> None:
+    row[0] = score_sides(target, running, balance)
+    row[1] = _own_score(target, running.low, balance.low_mass, centre, running.total)
+    row[2] = _own_score(target, running.high, balance.high_mass, centre, running.total)
 
 
 @entry
-def score_cuts(
-    target: Target,
-    column: Floats,
-    rows: Rows,
-    running: RunningSums,
-    centre: float,
-    places: Ints,
-    cuts: Floats,
-    table: Matrix,
-) -> None:
+def score_cuts(search: SortedRows, centre: float, places: Ints, cuts: Floats, table: Matrix) -> None:
     """Score the cut before each place in the sorted rows."""
-    masses = (ZERO, gather(target, rows, running))
-    start_high(running, masses[1], len(rows))
-    n_low = 0
-    for cut in range(len(places)):
-        masses = move_rows(running, n_low, places[cut], masses[0], masses[1])
-        n_low = places[cut]
+    target, running, column, _, rows = search
+    balance = start_high(running, gather(target, rows, running), len(rows))
+    for cut, n_low in enumerate(places):
+        balance = move_rows(running, balance.n_low, n_low, balance)
         cuts[cut] = midpoint(column[rows[n_low - 1]], column[rows[n_low]])
-        _score_sides(target, running.low, running.high, masses, centre, running.total, table[cut])
+        _score_sides(target, running, balance, centre, table[cut])
 
 
 @entry
-def score_sums(
-    target: Target,
-    low: Matrix,
-    high: Matrix,
-    low_mass: Floats,
-    high_mass: Floats,
-    centre: float,
-    running: RunningSums,
-    table: Matrix,
-) -> None:
-    """Score divisions whose sides have been summed."""
+def score_sums(search: SortedRows, centre: float, low: Matrix, high: Matrix, table: Matrix) -> None:
+    """Score divisions whose sides have been summed. A side's row has its amounts, then its mass."""
+    running = search.running
     for each in range(len(table)):
+        for k in range(len(running.total)):
+            running.low[k] = low[each, k]
+            running.high[k] = high[each, k]
         _score_sides(
-            target,
-            low[each],
-            high[each],
-            (low_mass[each], high_mass[each]),
-            centre,
-            running.total,
-            table[each],
+            search.target, running, Balance(low[each, -1], high[each, -1], 0, 0), centre, table[each]
         )
 
 
 @entry
-def search_levels(
-    target: Target,
-    column: Floats,
-    rows: Rows,
-    running: RunningSums,
-    groups: Groups,
-    minbucket: int,
-    sides: Sides,
-    progress_flags: Ints,
-) -> float:
+def search_levels(search: SortedRows, groups: Groups, minbucket: int, sides: Sides, flags: Ints) -> float:
     """Run the grower's search, which leaves the levels' sums in ``groups``, and give its gain."""
-    present = group_rows(target, column, len(sides), rows, running, groups)
-    return divide_levels(
-        target, running, groups, present, minbucket, NO_SLACK, False, True, sides, progress_flags
-    ).gain
+    target, running, column, _, rows = search
+    levels = group_rows(target, running, groups, minbucket, column, len(sides), rows)
+    return divide_levels(levels, NO_SLACK, SubsetWalk(True, False, flags), sides).gain
 
 
 @entry

@@ -54,24 +54,24 @@ def table(seed, n=260):
 def gain_of(target, rows, is_low):
     """The gain of moving these rows to the low side, in their order."""
     running = new_running_sums(len(rows), len(target.altered_prior))
-    masses = np.float64(0), gather(target, rows, running)
-    unsplit = unsplit_score(target, running.total, masses[1])
-    start_high(running, masses[1], len(rows))
+    mass = gather(target, rows, running)
+    unsplit = unsplit_score(target, running.total, mass)
+    balance = start_high(running, mass, len(rows))
     for i in np.flatnonzero(is_low):
-        masses = move_rows(running, i, i + 1, *masses)
-    return score(target, running.low, running.high, *masses) - unsplit
+        balance = move_rows(running, i, i + 1, balance)
+    return score(target, running.low, running.high, *balance[:2]) - unsplit
 
 
 def gains_along(target, column, rows, minbucket):
     """By number of low rows, the gain of every allowed cut, summed as in R."""
     running = new_running_sums(len(rows), len(target.altered_prior))
-    masses = np.float64(0), gather(target, rows, running)
-    unsplit = unsplit_score(target, running.total, masses[1])
-    start_high(running, masses[1], len(rows))
+    mass = gather(target, rows, running)
+    unsplit = unsplit_score(target, running.total, mass)
+    balance = start_high(running, mass, len(rows))
     gains = {}
     for n_low in range(1, len(rows) - minbucket + 1):
-        masses = move_rows(running, n_low - 1, n_low, *masses)
-        gain = score(target, running.low, running.high, *masses) - unsplit
+        balance = move_rows(running, n_low - 1, n_low, balance)
+        gain = score(target, running.low, running.high, *balance[:2]) - unsplit
         if n_low >= minbucket and column[rows[n_low - 1]] != column[rows[n_low]] and not np.isnan(gain):
             gains[n_low] = gain
     return gains
@@ -95,8 +95,9 @@ def check_bounds(inputs, work, node, var):
         return len(gains)
     gains = gains_along(inputs.target, column, rows, minbucket)
     if is_summed(inputs, node, var):
-        present, _, bounds = bin_splits._group_bins(inputs, work, node, var)
-        box_ends = work.groups.size[: present.n_groups].cumsum()
+        n_groups = bin_splits._group_bins(inputs, work, node, var).n_groups
+        bounds = bin_splits._bounds_of(inputs, work, var, n_groups)
+        box_ends = work.groups.size[:n_groups].cumsum()
     else:
         blocks = lay_blocks(len(rows), minbucket, len(inputs.target.altered_prior), work.screen.edges)
         bounds = work.screen.bounds[var]

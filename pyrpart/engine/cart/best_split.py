@@ -6,7 +6,7 @@ tie. The short cuts come in at ``bound_predictors``, ``best_first``, ``_best_gai
 
 from pyrpart.common.arrays import Ints
 from pyrpart.engine.cart.factor_splits import best_division
-from pyrpart.engine.cart.numeric_splits import best_cut
+from pyrpart.engine.cart.numeric_splits import SortedRows, best_cut
 from pyrpart.engine.criteria.amounts import NO_SLACK, Slack
 from pyrpart.engine.criteria.user_written import user_cut, user_levels
 from pyrpart.engine.histograms.bin_splits import estimate_gain, slack_in
@@ -112,9 +112,9 @@ def gain_from_rows(inputs: Inputs, work: Workspace, node: Record, var: int, minb
     if target.criterion == USER:
         return user_cut(work.questions, var, column, rows, minbucket, split)
     if levels:
-        present = group_rows(target, column, levels, rows, work.running, work.groups)
-        return best_division(inputs, work, var, present, minbucket, NO_SLACK).gain
-    return best_cut(target, column, inputs.data.tied[var], rows, work.running, minbucket, split)
+        search = group_rows(target, work.running, work.groups, minbucket, column, levels, rows)
+        return best_division(inputs, work, var, search, NO_SLACK).gain
+    return best_cut(SortedRows(target, work.running, column, inputs.data.tied[var], rows), minbucket, split)
 
 
 @kernel

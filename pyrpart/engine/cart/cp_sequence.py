@@ -21,25 +21,13 @@ _DIRECT = 64
 def nested_subtrees(nodes: Nodes, cp: float) -> tuple[Floats, Floats, Floats]:
     """Each nested subtree's complexity, number of splits and risk. The first has only the forced splits."""
     complexity = nodes["complexity"].copy()
-    complexity.sort()
-    count = _keep_distinct(complexity, cp * nodes["risk"].item(0)) if len(nodes) > 1 else 1
-    complexity = complexity[:count][::-1].copy()
-    sums = new_sums(count)
+    if len(nodes) > 1:
+        complexity = np.unique(np.maximum(complexity, cp * nodes["risk"].item(0)))[::-1]
+        complexity = complexity[complexity < math.inf]
+    sums = new_sums(len(complexity))
     _sum_leaves(nodes, complexity, np.empty(len(nodes), np.int64), sums)
-    totals = read_sums(sums, count)
+    totals = read_sums(sums, len(complexity))
     return complexity, totals[:, 1] - 1, totals[:, 0]
-
-
-@entry
-def _keep_distinct(ascending: Floats, least: float) -> int:
-    """Move the distinct finite complexities to the front, none of them under ``least``, and count them."""
-    count = 0
-    for each in ascending:
-        complexity = max(each, least)
-        if complexity < math.inf and (count == 0 or complexity != ascending[count - 1]):
-            ascending[count] = complexity
-            count += 1
-    return count
 
 
 @entry

@@ -3,10 +3,10 @@
 from pyrpart.common.arrays import LEFT, Ints, Sides
 from pyrpart.engine.cart.best_split import NOISE, best_found, forget_displaced, gain_from_rows, keep_best
 from pyrpart.engine.criteria.gini_and_information import has_classes
-from pyrpart.engine.criteria.interface import score, unsplit_score
+from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.criteria.user_written import user_goodness
 from pyrpart.engine.nodes.open_nodes import response_varies
-from pyrpart.engine.nodes.running_sums import gather, move_rows, start_high
+from pyrpart.engine.nodes.running_sums import gather, move_rows, score_sides, start_high
 from pyrpart.engine.nodes.store import SPLITS, Store, append_split
 from pyrpart.engine.nodes.workspace import Inputs, Workspace, improvement_unit, rows_by
 from pyrpart.engine.records import FORCED_PREDICTOR, FORCED_SPLIT, USER, ZERO, Given, Record
@@ -102,17 +102,15 @@ def _gain_of(inputs: Inputs, work: Workspace, node: Record, split: Record, sides
     if target.criterion == USER:
         return user_goodness(work.questions, column, rows, split, sides), len(rows)
     mass = gather(target, rows, running)
-    low_mass, high_mass, n_low, _ = start_high(running, mass, len(rows))
+    balance = start_high(running, mass, len(rows))
     low_side = split["low"] if split["low"] else LEFT
     for i in range(len(rows)):
         if side_of(split, sides, column[rows[i]]) == low_side:
-            low_mass, high_mass = move_rows(running, i, i + 1, low_mass, high_mass)
-            n_low += 1
-    if not 0 < n_low < len(rows):
+            balance = move_rows(running, i, i + 1, balance)
+    if not (balance.n_low and balance.n_high):
         return 0.0, len(rows)
     # Subtracting a class's last row can leave a trace below 0, whose information would be NaN.
     if has_classes(target):
         for k in range(len(running.high)):
             running.high[k] = max(running.high[k], ZERO)
-    unsplit = unsplit_score(target, running.total, mass)
-    return score(target, running.low, running.high, low_mass, high_mass) - unsplit, len(rows)
+    return score_sides(target, running, balance) - unsplit_score(target, running.total, mass), len(rows)

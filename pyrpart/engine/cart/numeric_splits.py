@@ -1,10 +1,11 @@
 """The best cut of a number or an ordered factor, from its rows in R's order."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pyrpart.common.arrays import Floats, Rows
+from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria.amounts import NO_SLACK
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.nodes.running_sums import (
@@ -30,53 +31,47 @@ def midpoint(lower: float, upper: float) -> float:
     return middle if middle > lower else upper
 
 
+class SortedRows(NamedTuple):
+    """One predictor at one node."""
+
+    target: Target
+    running: RunningSums
+    #: By row: the predictor. And whether it may have equal values.
+    column: Floats
+    is_tied: bool
+    #: Those where it is present.
+    rows: Rows
+
+
 @kernel
-def best_cut(
-    target: Target,
-    column: Floats,
-    is_tied: bool,
-    rows: Rows,
-    running: RunningSums,
-    minbucket: int,
-    split: Record,
-) -> float:
+def best_cut(search: SortedRows, minbucket: int, split: Record) -> float:
     """Write the best cut that leaves ``minbucket`` rows on each side to ``split``, and give its gain."""
+    target, running, column, _, rows = search
     mass = gather(target, rows, running)
     unsplit = unsplit_score(target, running.total, mass)
     balance = start_high(running, mass, len(rows))
-    winner, _ = try_cuts(
-        target, column, is_tied, rows, running, minbucket, len(rows) - minbucket, no_winner(unsplit), balance
-    )
+    winner, _ = try_cuts(search, minbucket, len(rows) - minbucket, no_winner(unsplit), balance)
     write_cut(column, rows, winner, split)
     return winner.score - unsplit
 
 
 @inner_kernel
 def try_cuts(
-    target: Target,
-    column: Floats,
-    is_tied: bool,
-    rows: Rows,
-    running: RunningSums,
-    first: int,
-    last: int,
-    winner: Winner,
-    balance: Balance,
+    search: SortedRows, first: int, last: int, winner: Winner, balance: Balance
 ) -> tuple[Winner, Balance]:
     """Score the cuts with ``first`` to ``last`` rows on the low side. No cut parts equal values."""
-    low_mass, high_mass, n_low, _ = balance
-    for step in range(max(first, n_low + 1), last + 1):
+    target, running, column, is_tied, rows = search
+    for step in range(max(first, balance.n_low + 1), last + 1):
         if is_tied and column[rows[np.uint64(step - 1)]] == column[rows[np.uint64(step)]]:
             continue
-        low_mass, high_mass = move_rows(running, n_low, step, low_mass, high_mass)
-        n_low = step
-        winner = try_split(winner, target, running, low_mass, high_mass, step, NO_SLACK)
-    return winner, Balance(low_mass, high_mass, n_low, len(rows) - n_low)
+        balance = move_rows(running, balance.n_low, step, balance)
+        winner = try_split(winner, target, running, balance, step, NO_SLACK)
+    return winner, balance
 
 
 @inner_kernel
-def write_cut(column: Floats, rows: Rows, winner: Winner, split: Record) -> None:
+def write_cut(values: Floats, order: Rows | Ints, winner: Winner, split: Record) -> None:
     """The cut lies midway between the values on either side of it."""
     if winner.step:
-        split["cut"] = midpoint(column[rows[winner.step - 1]], column[rows[winner.step]])
+        split["cut"] = midpoint(values[order[winner.step - 1]], values[order[winner.step]])
         split["low"] = winner.low_side

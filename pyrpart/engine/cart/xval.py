@@ -10,7 +10,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats, FoldLabels, Ints, Rows
 from pyrpart.engine.cart.cp_sequence import add_to_range, new_sums, parents_opening, read_sums
-from pyrpart.engine.criteria.amounts import lesser, weight_of
+from pyrpart.engine.criteria.amounts import weight_of
 from pyrpart.engine.criteria.interface import held_out_error
 from pyrpart.engine.nodes.sorting import stable_order
 from pyrpart.engine.records import Folds, Matrix, Nodes, Record, Target
@@ -61,24 +61,19 @@ def _sort_by_fold(label: Rows, weight: Floats, rows: Rows, end: Ints, ratio: Flo
 
 def fold_thresholds(nodes: Nodes, complexity: Floats) -> Floats:
     """Where R prunes the folds for each subtree: well above the first complexity, then between neighbours."""
-    thresholds = np.empty(len(complexity))
     has_free_splits = len(complexity) > 1 and nodes["complexity"].item(0) < math.inf
-    thresholds[0] = 10 * complexity.item(0) if has_free_splits else math.inf
-    _fill_geometric_means(complexity, _error_scale(nodes[0]), thresholds)
-    return thresholds
+    first = 10 * complexity.item(0) if has_free_splits else math.inf
+    scale = _error_scale(nodes[0])
+    scaled = complexity * scale
+    with np.errstate(invalid="ignore"):
+        means = np.sqrt(scaled[:-1] * scaled[1:]) / scale
+    # A row never goes back up the tree, and a NaN moves it no further.
+    return np.fmin.accumulate(np.concatenate([[first], means]))
 
 
 def _error_scale(root: Record) -> float:
     """A power of two changes no rounding, and keeps the squares of huge or tiny errors in range."""
     return math.ldexp(1.0, -math.frexp(root["risk"] / root["weight"])[1])
-
-
-@entry
-def _fill_geometric_means(complexity: Floats, scale: float, thresholds: Floats) -> None:
-    """Fill in all but the first threshold. A row never goes back up, and a NaN moves it no further."""
-    for i in range(1, len(thresholds)):
-        mean = np.sqrt((complexity[i - 1] * scale) * (complexity[i] * scale)) / scale
-        thresholds[i] = lesser(mean, thresholds[i - 1])
 
 
 class HeldOutErrors(NamedTuple):

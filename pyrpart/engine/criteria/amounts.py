@@ -47,6 +47,24 @@ class Shrinkage(NamedTuple):
     exposure: float
 
 
+class GroupSums(NamedTuple):
+    """Of some rows. The spread, and any centred amounts, are about ``centre``, the root's mean."""
+
+    #: By channel.
+    amounts: Floats
+    mass: float
+    spread: float
+    centre: float
+
+
+class Channel(NamedTuple):
+    """One channel in a node: the mass of all the rows, its rate, and the slack in a deviation."""
+
+    mass: float
+    rate: float
+    slack: Slack
+
+
 class CutBoxes(NamedTuple):
     """Sets of neighbouring cuts, each known only by the range of its deviation and of its low side's mass."""
 
@@ -96,14 +114,15 @@ def greater(a: float, b: float) -> float:
 
 
 @inner_kernel
-def least_masses(low: float, total: float, slack: Slack) -> tuple[float, float]:
+def least_masses(low: float, channel: Channel) -> tuple[float, float]:
     """The least that R could find on each side. If one is 0, any bound that divides by it is infinite."""
-    return greater(low - slack.mass, ZERO), greater(total - low - slack.mass, ZERO)
+    return greater(low - channel.slack.mass, ZERO), greater(channel.mass - low - channel.slack.mass, ZERO)
 
 
 @inner_kernel
-def squares_bound(least: float, greatest: float, low: float, high: float) -> float:
+def squares_bound(least: float, greatest: float, low_mass: float, channel: Channel) -> float:
     """The between-groups sum of squares, D² / low + D² / high, at the worse end of a range of D."""
+    low, high = least_masses(low_mass, channel)
     furthest = greater(-least, greatest)
     return furthest * furthest / (low * high) * (low + high)
 
@@ -122,12 +141,11 @@ def _likelihood_term(deviation: float, expected: float) -> float:
 
 
 @inner_kernel
-def likelihood_bound(
-    least: float, greatest: float, low: float, high: float, rate: float, slack: Slack
-) -> float:
+def likelihood_bound(least: float, greatest: float, low_mass: float, channel: Channel) -> float:
     """At least the log likelihood ratio of two rates against one, at the worse end of a range of D."""
-    expected_low = greater(rate * low - slack.amount, ZERO)
-    expected_high = greater(rate * high - slack.amount, ZERO)
+    low, high = least_masses(low_mass, channel)
+    expected_low = greater(channel.rate * low - channel.slack.amount, ZERO)
+    expected_high = greater(channel.rate * high - channel.slack.amount, ZERO)
     at_least = _likelihood_term(least, expected_low) + _likelihood_term(-least, expected_high)
     at_greatest = _likelihood_term(greatest, expected_low) + _likelihood_term(-greatest, expected_high)
     return greater(at_least, at_greatest)

@@ -8,10 +8,11 @@ import math
 from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.amounts import (
     LOG_SLOPE,
+    Channel,
     CutBoxes,
+    GroupSums,
     Shrinkage,
     Slack,
-    least_masses,
     likelihood_bound,
     log,
     weight_of,
@@ -113,31 +114,23 @@ def row_spread(target: Target, row: int, centre: float) -> float:
 
 
 @inner_kernel
-def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
+def impurity(target: Target, sums: GroupSums) -> float:
     """The rows' deviance about any rate is that about their own, plus the deviance of their total."""
-    return (spread - deviance(amounts[0], centre * mass, 1.0)) / 2
+    return (sums.spread - deviance(sums.amounts[0], sums.centre * sums.mass, 1.0)) / 2
 
 
 @kernel
 def evaluate_sums(
-    target: Target,
-    amounts: Floats,
-    mass: float,
-    spread: float,
-    centre: float,
-    shrinkage: Shrinkage,
-    value: Floats,
+    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
 ) -> tuple[float, float]:
-    rate = _describe(amounts[0], mass, shrinkage, value)
-    return 2 * impurity(target, amounts, mass, spread, centre) + deviance(
-        amounts[0], rate * mass, 1.0
-    ), math.inf
+    rate = _describe(sums.amounts[0], sums.mass, shrinkage, value)
+    return 2 * impurity(target, sums) + deviance(sums.amounts[0], rate * sums.mass, 1.0), math.inf
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+def risk_size(target: Target, sums: GroupSums) -> float:
     """Each of the deviance's two parts is at most twice the observed and expected events, plus itself."""
-    return spread + 8 * amounts[0]
+    return sums.spread + 8 * sums.amounts[0]
 
 
 @kernel
@@ -154,26 +147,12 @@ def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest:
 
 
 @kernel
-def add_gain_bounds(
-    target: Target,
-    boxes: CutBoxes,
-    count: int,
-    low: Floats,
-    total: float,
-    rate: float,
-    slack: Slack,
-    bounds: Floats,
-) -> None:
-    for box in range(count):
-        low_mass, high_mass = least_masses(low[box], total, slack)
-        bounds[box] += likelihood_bound(
-            boxes.least[box], boxes.greatest[box], low_mass, high_mass, rate, slack
-        )
+def add_gain_bounds(target: Target, boxes: CutBoxes, low: Floats, channel: Channel, bounds: Floats) -> None:
+    for box in range(len(bounds)):
+        bounds[box] += likelihood_bound(boxes.least[box], boxes.greatest[box], low[box], channel)
 
 
 @inner_kernel
-def widest_deviation(
-    target: Target, channel: int, amount: float, mass: float, group_impurity: float
-) -> float:
+def widest_deviation(target: Target, k: int, amount: float, mass: float, its_impurity: float) -> float:
     """Pinsker's inequality, between the rows' shares of the events and of the exposure."""
-    return math.sqrt(amount * group_impurity / 2)
+    return math.sqrt(amount * its_impurity / 2)

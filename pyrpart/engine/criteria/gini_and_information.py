@@ -12,10 +12,11 @@ import numpy as np
 from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria.amounts import (
     LOG_SLOPE,
+    Channel,
     CutBoxes,
+    GroupSums,
     Shrinkage,
     Slack,
-    least_masses,
     likelihood_bound,
     log,
     squares_bound,
@@ -155,38 +156,32 @@ def row_spread(target: Target, row: int, centre: float) -> float:
 
 
 @inner_kernel
-def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
-    return -unsplit_score(target, amounts, mass)
+def impurity(target: Target, sums: GroupSums) -> float:
+    return -unsplit_score(target, sums.amounts, sums.mass)
 
 
 @kernel
 def evaluate_sums(
-    target: Target,
-    amounts: Floats,
-    mass: float,
-    spread: float,
-    centre: float,
-    shrinkage: Shrinkage,
-    value: Floats,
+    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
 ) -> tuple[float, float]:
     value[:] = 0.0
-    for k in range(len(amounts)):
-        value[1 + k] = amounts[k]
-        value[-1] += amounts[k] * target.prior_ratio[k]
+    for k in range(len(sums.amounts)):
+        value[1 + k] = sums.amounts[k]
+    value[-1] = _adjusted_weight(target, sums.amounts)
     return _risk(target, value)
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+def risk_size(target: Target, sums: GroupSums) -> float:
     if target.brier_scale:
         # A row's squared errors are at most 2, and so is the risk's slope in any class's adjusted weight.
-        return 2 * target.brier_scale * _adjusted_weight(target, amounts)
+        return 2 * target.brier_scale * _adjusted_weight(target, sums.amounts)
     size = ZERO
-    for truth in range(len(amounts)):
+    for truth in range(len(sums.amounts)):
         worst = ZERO
         for loss in target.loss[truth]:
             worst = max(worst, loss)
-        size += amounts[truth] * target.prior_ratio[truth] * worst
+        size += sums.amounts[truth] * target.prior_ratio[truth] * worst
     return size
 
 
@@ -217,42 +212,25 @@ def could_flip(
 
 
 @kernel
-def add_gain_bounds(
-    target: Target,
-    boxes: CutBoxes,
-    count: int,
-    low: Floats,
-    total: float,
-    rate: float,
-    slack: Slack,
-    bounds: Floats,
-) -> None:
+def add_gain_bounds(target: Target, boxes: CutBoxes, low: Floats, channel: Channel, bounds: Floats) -> None:
     """Of two classes only the second is passed, since the first one's deviation is its negative."""
     has_mirror = len(target.altered_prior) == 2
     if target.criterion == GINI:
         # The Gini index is the summed variance of the classes' indicators.
         copies = 2.0 if has_mirror else 1.0
-        for box in range(count):
-            low_mass, high_mass = least_masses(low[box], total, slack)
-            bounds[box] += copies * squares_bound(boxes.least[box], boxes.greatest[box], low_mass, high_mass)
+        for box in range(len(bounds)):
+            bounds[box] += copies * squares_bound(boxes.least[box], boxes.greatest[box], low[box], channel)
         return
-    for box in range(count):
-        low_mass, high_mass = least_masses(low[box], total, slack)
-        bounds[box] += likelihood_bound(
-            boxes.least[box], boxes.greatest[box], low_mass, high_mass, rate, slack
-        )
+    for box in range(len(bounds)):
+        bounds[box] += likelihood_bound(boxes.least[box], boxes.greatest[box], low[box], channel)
     if has_mirror:
-        for box in range(count):
-            low_mass, high_mass = least_masses(low[box], total, slack)
-            least = -boxes.greatest[box]
-            greatest = -boxes.least[box]
-            bounds[box] += likelihood_bound(least, greatest, low_mass, high_mass, 1 - rate, slack)
+        mirror = Channel(channel.mass, 1 - channel.rate, channel.slack)
+        for box in range(len(bounds)):
+            bounds[box] += likelihood_bound(-boxes.greatest[box], -boxes.least[box], low[box], mirror)
 
 
 @inner_kernel
-def widest_deviation(
-    target: Target, channel: int, amount: float, mass: float, group_impurity: float
-) -> float:
+def widest_deviation(target: Target, k: int, amount: float, mass: float, its_impurity: float) -> float:
     """The furthest part is the class itself, or all the rest."""
-    own = target.altered_prior[channel] * amount
+    own = target.altered_prior[k] * amount
     return own * (mass - own) / mass if mass > 0 else 0.0

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria import event_rates, gini_and_information, least_squares, tweedie_deviance
-from pyrpart.engine.criteria.amounts import CutBoxes, Shrinkage, Slack
+from pyrpart.engine.criteria.amounts import Channel, CutBoxes, GroupSums, Shrinkage, Slack
 from pyrpart.engine.records import ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER, Target
 from pyrpart.kernels.compiling import inner_kernel
 from pyrpart.kernels.compiling.marks import Function
@@ -121,31 +121,31 @@ def row_spread(target: Target, row: int, centre: float) -> float:
 
 
 @_required
-def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
-    """What a group would gain by giving each row a leaf of its own. The sums are about ``centre``."""
+def impurity(target: Target, sums: GroupSums) -> float:
+    """What a group would gain by giving each row a leaf of its own."""
 
 
 @_required
 def evaluate_sums(
-    target: Target,
-    amounts: Floats,
-    mass: float,
-    spread: float,
-    centre: float,
-    shrinkage: Shrinkage,
-    value: Floats,
+    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
 ) -> tuple[float, float]:
     """``evaluate`` from a node's sums. Gives its risk, and how much more the next best prediction risks."""
 
 
 @_required
-def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+def risk_size(target: Target, sums: GroupSums) -> float:
     """The total size of the terms in the root's risk, to which its rounding is proportional."""
 
 
 @_required
 def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest: float) -> float:
     """How far sums within ``slack`` can move a gain of up to ``gain``, if no side is under ``lightest``."""
+
+
+@inner_kernel
+def error_of_gain(target: Target, slack: Slack, rate: float, gain: float, lightest: float) -> float:
+    """``gain_error`` is to first order. Doubling covers a dividing mass that is out by up to a quarter."""
+    return 2 * gain_error(target, slack, rate, gain, lightest) + 2 * gain * slack.mass / lightest
 
 
 @_optional
@@ -160,27 +160,16 @@ def could_flip(
 
 
 @_optional
-def add_gain_bounds(
-    target: Target,
-    boxes: CutBoxes,
-    count: int,
-    low: Floats,
-    total: float,
-    rate: float,
-    slack: Slack,
-    bounds: Floats,
-) -> None:
+def add_gain_bounds(target: Target, boxes: CutBoxes, low: Floats, channel: Channel, bounds: Floats) -> None:
     """Add a bound on one channel's gain at these low masses, over each box's range of deviations.
 
     It must be convex in the deviation and the mass together, so that it is greatest at a corner of the box.
     """
-    for box in range(count):
+    for box in range(len(bounds)):
         bounds[box] = math.inf
 
 
 @_optional
-def widest_deviation(
-    target: Target, channel: int, amount: float, mass: float, group_impurity: float
-) -> float:
-    """How far the amount of any part of a group can be from what its mass would hold at the group's rate."""
+def widest_deviation(target: Target, k: int, amount: float, mass: float, its_impurity: float) -> float:
+    """How far channel k's amount in a part of a group can be from what it would be at the group's rate."""
     return math.inf

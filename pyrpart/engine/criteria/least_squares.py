@@ -3,7 +3,15 @@
 import math
 
 from pyrpart.common.arrays import Floats, Rows
-from pyrpart.engine.criteria.amounts import CutBoxes, Shrinkage, Slack, least_masses, squares_bound, weight_of
+from pyrpart.engine.criteria.amounts import (
+    Channel,
+    CutBoxes,
+    GroupSums,
+    Shrinkage,
+    Slack,
+    squares_bound,
+    weight_of,
+)
 from pyrpart.engine.records import ZERO, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
@@ -73,27 +81,21 @@ def row_spread(target: Target, row: int, centre: float) -> float:
 
 
 @inner_kernel
-def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
-    return spread - amounts[0] * amounts[0] / mass
+def impurity(target: Target, sums: GroupSums) -> float:
+    return sums.spread - sums.amounts[0] * sums.amounts[0] / sums.mass
 
 
 @kernel
 def evaluate_sums(
-    target: Target,
-    amounts: Floats,
-    mass: float,
-    spread: float,
-    centre: float,
-    shrinkage: Shrinkage,
-    value: Floats,
+    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
 ) -> tuple[float, float]:
-    value[0] = centre + amounts[0] / mass
-    return impurity(target, amounts, mass, spread, centre), math.inf
+    value[0] = sums.centre + sums.amounts[0] / sums.mass
+    return impurity(target, sums), math.inf
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
-    return spread
+def risk_size(target: Target, sums: GroupSums) -> float:
+    return sums.spread
 
 
 @kernel
@@ -104,24 +106,12 @@ def gain_error(target: Target, slack: Slack, rate: float, gain: float, lightest:
 
 
 @inner_kernel
-def add_gain_bounds(
-    target: Target,
-    boxes: CutBoxes,
-    count: int,
-    low: Floats,
-    total: float,
-    rate: float,
-    slack: Slack,
-    bounds: Floats,
-) -> None:
-    for box in range(count):
-        low_mass, high_mass = least_masses(low[box], total, slack)
-        bounds[box] += squares_bound(boxes.least[box], boxes.greatest[box], low_mass, high_mass)
+def add_gain_bounds(target: Target, boxes: CutBoxes, low: Floats, channel: Channel, bounds: Floats) -> None:
+    for box in range(len(bounds)):
+        bounds[box] += squares_bound(boxes.least[box], boxes.greatest[box], low[box], channel)
 
 
 @inner_kernel
-def widest_deviation(
-    target: Target, channel: int, amount: float, mass: float, group_impurity: float
-) -> float:
+def widest_deviation(target: Target, k: int, amount: float, mass: float, its_impurity: float) -> float:
     """A part's D² × 4 / mass is at most its between-groups sum of squares, and so at most the impurity."""
-    return math.sqrt(mass * group_impurity) / 2
+    return math.sqrt(mass * its_impurity) / 2

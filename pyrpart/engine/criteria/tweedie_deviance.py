@@ -11,7 +11,9 @@ from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria import event_rates
 from pyrpart.engine.criteria.amounts import (
     LOG_SLOPE,
+    Channel,
     CutBoxes,
+    GroupSums,
     Shrinkage,
     Slack,
     drift,
@@ -74,9 +76,8 @@ def _side_score(target: Target, amount: float, mass: float, total: float, mean: 
 def score(target: Target, low: Floats, high: Floats, low_mass: float, high_mass: float) -> float:
     total = low[0] + high[0]
     mean = total / (low_mass + high_mass)
-    return _side_score(target, low[0], low_mass, total, mean) + _side_score(
-        target, high[0], high_mass, total, mean
-    )
+    low_score = _side_score(target, low[0], low_mass, total, mean)
+    return low_score + _side_score(target, high[0], high_mass, total, mean)
 
 
 @kernel
@@ -105,28 +106,22 @@ def row_spread(target: Target, row: int, centre: float) -> float:
 
 
 @inner_kernel
-def impurity(target: Target, amounts: Floats, mass: float, spread: float, centre: float) -> float:
-    return spread - _group_deviance(target, amounts[0], mass, centre)
+def impurity(target: Target, sums: GroupSums) -> float:
+    return sums.spread - _group_deviance(target, sums.amounts[0], sums.mass, sums.centre)
 
 
 @kernel
 def evaluate_sums(
-    target: Target,
-    amounts: Floats,
-    mass: float,
-    spread: float,
-    centre: float,
-    shrinkage: Shrinkage,
-    value: Floats,
+    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
 ) -> tuple[float, float]:
-    value[0] = amounts[0] / mass
-    return impurity(target, amounts, mass, spread, centre), math.inf
+    value[0] = sums.amounts[0] / sums.mass
+    return impurity(target, sums), math.inf
 
 
 @kernel
-def risk_size(target: Target, amounts: Floats, mass: float, spread: float) -> float:
+def risk_size(target: Target, sums: GroupSums) -> float:
     """As Poisson's. However small a deviance is, it is a difference of terms as large as the second part."""
-    return spread + 8 * mass * math.pow(amounts[0] / mass, 2 - target.power)
+    return sums.spread + 8 * sums.mass * math.pow(sums.amounts[0] / sums.mass, 2 - target.power)
 
 
 @kernel
@@ -147,24 +142,16 @@ def _side_bound(deviation: float, expected: float) -> float:
 
 
 @kernel
-def add_gain_bounds(
-    target: Target,
-    boxes: CutBoxes,
-    count: int,
-    low: Floats,
-    total: float,
-    rate: float,
-    slack: Slack,
-    bounds: Floats,
-) -> None:
+def add_gain_bounds(target: Target, boxes: CutBoxes, low: Floats, channel: Channel, bounds: Floats) -> None:
     """A side that is expected to hold E, and holds E + D, gains at most rate^(1 - power) D² / min(E, E + D).
 
     That follows from 2 (u - log(1 + u)) <= u² / min(1, 1 + u), since power 2 is the steepest below the mean,
     and from 2 ((1 + u) log(1 + u) - u) <= u², since power 1 is the steepest above it.
     """
+    _, rate, slack = channel
     scale = math.pow(rate, 1 - target.power) if rate > 0 else 0.0
-    for box in range(count):
-        low_mass, high_mass = least_masses(low[box], total, slack)
+    for box in range(len(bounds)):
+        low_mass, high_mass = least_masses(low[box], channel)
         expected_low = rate * low_mass - slack.amount
         expected_high = rate * high_mass - slack.amount
         at_least = _side_bound(boxes.least[box], expected_low) + _side_bound(-boxes.least[box], expected_high)
@@ -174,8 +161,6 @@ def add_gain_bounds(
 
 
 @inner_kernel
-def widest_deviation(
-    target: Target, channel: int, amount: float, mass: float, group_impurity: float
-) -> float:
+def widest_deviation(target: Target, k: int, amount: float, mass: float, its_impurity: float) -> float:
     """No amount is negative, so a part holds between none and all of it."""
     return amount

@@ -8,7 +8,7 @@ comes back open stops the fit, and a stopped fit gives no tree.
 import ctypes
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from pyrpart.common.arrays import LEFT, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.cart.numeric_splits import midpoint
 from pyrpart.engine.records import STOP, ZERO, Matrix, Record
 from pyrpart.engine.routing import side_of
-from pyrpart.kernels.compiling import kernel, native
+from pyrpart.kernels.compiling import kernel
+from pyrpart.kernels.intrinsics import CFunction, call_address
 
 #: ``adviser(var, rows, answer)`` runs a user-written method, and writes to ``answer`` as ``Questions`` says.
 Adviser = Callable[[int, Rows, Floats], None]
@@ -27,8 +28,6 @@ EVALUATE = -1
 _VAR = 0
 _N_ROWS = 1
 _IS_OPEN = 2
-
-_CFunction = ctypes.CFUNCTYPE(None)
 
 
 class Questions(NamedTuple):
@@ -62,7 +61,7 @@ class Answering:
         self.failures: list[BaseException] = []
         answers = _answer_each(adviser, asked, rows, answer, self.failures)
         next(answers)
-        self._function = _CFunction(functools.partial(next, answers, None))
+        self._function = CFunction(functools.partial(next, answers, None))
         address = ctypes.c_void_p.from_buffer(self._function).value or 0
         self.questions = Questions(address, asked, rows, answer, progress_flags)
 
@@ -82,26 +81,6 @@ def _answer_each(
         failures.append(error)
 
 
-def _compiled_call() -> Callable[..., Any]:
-    from llvmlite import ir
-    from numba import extending, types
-
-    @extending.intrinsic
-    def call(_context: Any, _address: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            builder.call(builder.inttoptr(arguments[0], ir.FunctionType(ir.VoidType(), []).as_pointer()), [])
-            return context.get_dummy_value()
-
-        return types.void(types.int64), generate
-
-    return lambda address: call(address)  # type: ignore
-
-
-@native(_compiled_call)
-def _call_python(address: int) -> None:
-    _CFunction(address)()
-
-
 @kernel
 def _ask(questions: Questions, var: int, rows: Rows) -> None:
     for i in range(len(rows)):
@@ -110,7 +89,7 @@ def _ask(questions: Questions, var: int, rows: Rows) -> None:
     questions.asked[_N_ROWS] = len(rows)
     questions.asked[_IS_OPEN] = True
     if not questions.progress_flags[STOP]:
-        _call_python(questions.address)
+        call_address(questions.address)
     if questions.asked[_IS_OPEN]:
         questions.progress_flags[STOP] = 1
         # This leaves no level to read.

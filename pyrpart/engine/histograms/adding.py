@@ -118,6 +118,7 @@ def add_rows(
     """Add rows to the first ``columns`` of a histogram or, with a ``sign`` of -1, take them away."""
     if not len(rows):
         return
+    part, offset, spread = block
     variables = bins.var_of_column[:columns]
     n_by_quantiles = 0
     for var in bins.quantile_vars:
@@ -129,11 +130,9 @@ def add_rows(
         else:
             # Spreads are summed over the node, for its risk, and by bin only where bins can be wide.
             histogram[SPREAD] += _lay_out_amounts(target, units, some, sign, block)
-            by_quantiles = bins.quantile_vars[:n_by_quantiles]
-            _add_parts(
-                bins.code, by_quantiles, bins.spread_start, 1, some, block.spread, block.offset, histogram
-            )
-        _add_parts(bins.code, variables, bins.start, units.width, some, block.part, block.offset, histogram)
+            wide = bins.quantile_vars[:n_by_quantiles]
+            _add_parts(_Pass(bins.code, wide, bins.spread_start, 1, some, spread, offset, histogram))
+        _add_parts(_Pass(bins.code, variables, bins.start, units.width, some, part, offset, histogram))
 
 
 @inner_kernel
@@ -184,17 +183,9 @@ class _Pass(NamedTuple):
 
 
 @kernel
-def _add_parts(
-    code: Codes,
-    variables: Rows,
-    starts: Rows,
-    width: int,
-    rows: Rows,
-    parts: Ints,
-    offset: Rows,
-    histogram: Ints,
-) -> None:
+def _add_parts(whole: _Pass) -> None:
     """Each length of a part, and below each number of columns, gets a compiled loop of its own."""
+    code, variables, starts, width, rows, parts, offset, histogram = whole
     passes = -(-len(variables) // _COLUMNS_A_PASS)
     for each in range(passes):
         begin = len(variables) * each // passes

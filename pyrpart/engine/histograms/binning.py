@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Bools, Floats, Ints, Rows
-from pyrpart.engine.nodes.sorting import MOST_WAITING, quicksort
+from pyrpart.engine.nodes.sorting import SortingRoom, new_sorting_room, quicksort
 from pyrpart.engine.records import ONE, Matrix, Predictors
 from pyrpart.kernels.compiling import entry, inner_kernel, kernel
 
@@ -68,22 +68,6 @@ class Bins(NamedTuple):
     spread_start: Rows
 
 
-@functools.lru_cache(maxsize=16)
-def no_bins(p: int) -> Bins:
-    return Bins(
-        np.empty((0, 0), np.uint16),
-        np.empty((0, 0)),
-        np.zeros(p, np.int64),
-        np.zeros(p, np.bool_),
-        np.empty(0, np.uint32),
-        np.full(p, p),
-        np.full(1, FIRST_CELL, np.uint32),
-        np.empty(0, np.int64),
-        np.empty(0, np.uint32),
-        np.empty(0, np.uint32),
-    )
-
-
 class Binning(NamedTuple):
     """The arrays of ``Bins`` that are filled in one predictor at a time."""
 
@@ -114,34 +98,25 @@ def new_binning(data: Predictors) -> Binning:
 
 def bin_by_value(data: Predictors, binning: Binning, variables: Ints) -> None:
     """Give a bin to each value of those of these predictors that have few."""
-    room = binning.most_values + 2
     table = np.empty(1 << (_SPARSENESS * binning.most_values).bit_length(), np.uint16)
-    sorting = np.empty((MOST_WAITING, 2), np.int64), np.empty((4, room), np.uint32)
-    _bin_by_value(data, binning, variables, table, np.empty(room, np.uint64), *sorting)
+    _bin_by_value(data, binning, variables, table, new_sorting_room(binning.most_values + 1))
 
 
 @entry
 def _bin_by_value(
-    data: Predictors,
-    binning: Binning,
-    variables: Ints,
-    table: _BinNumbers,
-    seen: NDArray[np.uint64],
-    waiting: Annotated[Ints, 2],
-    scratch: Annotated[Rows, 2],
+    data: Predictors, binning: Binning, variables: Ints, table: _BinNumbers, room: SortingRoom
 ) -> None:
+    seen = room.values.view(np.uint64)
     for var in variables:
         column = data.x[var]
         codes = binning.code[var]
         values = binning.value[var]
         values[MISSING_BIN] = math.nan
         if data.levels[var] == 0:
-            n_seen, n_read = _number_by_first_sight(column, codes, table, seen[: binning.most_values + 1])
+            n_seen, n_read = _number_by_first_sight(column, codes, table, seen)
             data.tied[var] = n_seen < n_read
             if n_read == len(column):
-                binning.n_bins[var] = _renumber_by_value(
-                    seen[1 : n_seen + 1], codes, values, waiting, scratch
-                )
+                binning.n_bins[var] = _renumber_by_value(room.values[1 : n_seen + 1], codes, values, room)
         elif data.levels[var] <= binning.most_levels:
             for row in range(len(column)):
                 codes[row] = np.int32(column[row] if column[row] == column[row] else MISSING_BIN)
@@ -180,22 +155,19 @@ def _number_by_first_sight(
 
 
 @kernel
-def _renumber_by_value(
-    seen: NDArray[np.uint64], codes: _BinNumbers, values: Floats, waiting: Ints, scratch: Rows
-) -> int:
+def _renumber_by_value(distinct: Floats, codes: _BinNumbers, values: Floats, room: SortingRoom) -> int:
     """Number the bins by ascending value, and count them. 0 and -0 share a bin, as do all kinds of NaN."""
-    distinct = seen.view(np.float64)
-    first_sight = scratch[2]
-    bin_of = scratch[3]
+    first_sight = room.rows
     present = 0
     for place in range(len(distinct)):
-        bin_of[place + 1] = MISSING_BIN
         if distinct[place] == distinct[place]:
             distinct[present] = distinct[place] + 0.0
             first_sight[present] = place + 1
             present += 1
-    if present and not quicksort(distinct[:present], first_sight[:present], waiting, scratch):
+    if present and not quicksort(distinct[:present], first_sight[:present], room):
         return 0
+    bin_of = room.scratch[0, : len(distinct) + 1]
+    bin_of[:] = MISSING_BIN
     count = 1
     for place in range(present):
         if distinct[place] != values[count - 1]:
@@ -283,3 +255,9 @@ def lay_out_bins(binning: Binning, width: int, n: int, finest_share: float) -> B
         variables[by_quantiles].astype(np.uint32),
         (start[:-1] + count[variables] * width)[by_quantiles].astype(np.uint32),
     )
+
+
+@functools.lru_cache(maxsize=16)
+def no_bins(p: int) -> Bins:
+    unbinned = np.empty((0, 0), np.uint16), np.empty((0, 0)), np.zeros(p, np.int64), np.zeros(p, np.bool_)
+    return lay_out_bins(Binning(*unbinned, 0, 0, 0), 1, 0, 1.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.criteria import event_rates
-from pyrpart.engine.criteria.amounts import NO_SLACK, Shrinkage, Slack, drift, lesser, weight_of
+from pyrpart.engine.criteria.amounts import NO_SLACK, GroupSums, Shrinkage, Slack, drift, lesser, weight_of
 from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.interface import (
     evaluate,
@@ -229,7 +229,7 @@ def _add_up(target: Target, rows: Rows, centre: float, spreads: Floats, by_chann
     total_amount = ZERO
     for amount in by_channel:
         total_amount += amount
-    size = risk_size(target, by_channel, total_mass, total_spread)
+    size = risk_size(target, GroupSums(by_channel, total_mass, total_spread, centre))
     return _RowTotals(
         total_weight, total_amount, total_mass, total_spread, size,
         lightest, weightless_rows, odd_weights, odd_amounts, odd_masses, uneven_masses,

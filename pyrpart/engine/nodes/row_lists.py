@@ -13,7 +13,7 @@ from pyrpart.engine.nodes.sorting import SortingRoom, new_sorting_room, sort_as_
 from pyrpart.engine.records import ONE, UNSORTED, Predictors, Record
 from pyrpart.engine.shortcuts.pilot import Following, Pilot, list_pilot_rows, mark_pilot_sides, new_following
 from pyrpart.kernels.compiling import inner_kernel, kernel
-from pyrpart.kernels.fence import memory_fence
+from pyrpart.kernels.intrinsics import memory_fence
 
 # The two nodes at a depth. The root counts as a right child, since its number is odd.
 LEFT_CHILD = 0
@@ -184,7 +184,7 @@ def list_root_rows(source: Rows, side: Sides, counts: Rows, kept: Rows) -> int:
 def _start_list(data: Predictors, weight: Floats, counts: Rows, lists: RowLists, var: int) -> None:
     """Give the root one sorted list. A predictor that has bins is sorted only when it first gets here."""
     if data.length[var] == UNSORTED:
-        sort_as_in_r(data, weight, max(var, 0), lists.sorting, lists.order[var, : data.x.shape[1]])
+        sort_as_in_r(data, weight, max(var, 0), lists.sorting)
     length = data.length[var]
     memory_fence()
     root = lists.spans[0, RIGHT_CHILD, var]

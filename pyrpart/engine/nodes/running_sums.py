@@ -83,28 +83,32 @@ def start_high(running: RunningSums, mass: float, n_rows: int) -> Balance:
 
 
 @inner_kernel
-def move_rows(
-    running: RunningSums, begin: int, end: int, low_mass: float, high_mass: float
-) -> tuple[float, float]:
-    """Move the rows laid out from ``begin`` to ``end`` to the low side. Gives the sides' new masses."""
+def move_rows(running: RunningSums, begin: int, end: int, balance: Balance) -> Balance:
+    """Move the rows laid out from ``begin`` to ``end`` to the low side."""
+    low_mass, high_mass, n_low, n_high = balance
     if len(running.low) > 1:
         for i in range(np.uint64(begin), np.uint64(end)):
             running.low[running.channel[i]] += running.amount[i]
             running.high[running.channel[i]] -= running.amount[i]
             low_mass += running.mass[i]
             high_mass -= running.mass[i]
-        return low_mass, high_mass
-    # One channel's sums can stay in registers.
-    low = running.low[0]
-    high = running.high[0]
-    for i in range(np.uint64(begin), np.uint64(end)):
-        low += running.amount[i]
-        high -= running.amount[i]
-        low_mass += running.mass[i]
-        high_mass -= running.mass[i]
-    running.low[0] = low
-    running.high[0] = high
-    return low_mass, high_mass
+    else:
+        # One channel's sums can stay in registers.
+        low = running.low[0]
+        high = running.high[0]
+        for i in range(np.uint64(begin), np.uint64(end)):
+            low += running.amount[i]
+            high -= running.amount[i]
+            low_mass += running.mass[i]
+            high_mass -= running.mass[i]
+        running.low[0] = low
+        running.high[0] = high
+    return Balance(low_mass, high_mass, n_low + end - begin, n_high - (end - begin))
+
+
+@inner_kernel
+def score_sides(target: Target, running: RunningSums, balance: Balance) -> float:
+    return score(target, running.low, running.high, balance.low_mass, balance.high_mass)
 
 
 @inner_kernel
@@ -150,10 +154,15 @@ class Groups(NamedTuple):
     leading: Matrix
 
 
-class Present(NamedTuple):
-    """The rows where one predictor is present. Their amounts are in ``RunningSums.total``."""
+class GroupSearch(NamedTuple):
+    """One predictor at one node, whose rows have been summed in ``groups`` and in ``running.total``."""
 
+    target: Target
+    running: RunningSums
+    groups: Groups
+    minbucket: int
     n_groups: int
+    #: Of the rows where the predictor is present.
     n_rows: int
     mass: float
     #: The mean that was taken from the response, if the criterion is centred.
@@ -178,8 +187,14 @@ def new_groups(n_groups: int, levels: int, channels: int) -> Groups:
 
 @kernel
 def group_rows(
-    target: Target, column: Floats, levels: int, rows: Rows, running: RunningSums, groups: Groups
-) -> Present:
+    target: Target,
+    running: RunningSums,
+    groups: Groups,
+    minbucket: int,
+    column: Floats,
+    levels: int,
+    rows: Rows,
+) -> GroupSearch:
     """Fill the groups from a factor's rows, adding in their order as R does."""
     mass = gather(target, rows, running)
     is_present = groups.group_of[: levels + 1]
@@ -200,12 +215,14 @@ def group_rows(
         groups.size[group] += 1
         groups.mass[group] += running.mass[i]
         groups.amount[group, running.channel[i]] += running.amount[i]
-    return Present(n_groups, len(rows), mass, 0.0)
+    return GroupSearch(target, running, groups, minbucket, n_groups, len(rows), mass, 0.0)
 
 
 @inner_kernel
-def move_group(running: RunningSums, groups: Groups, group: int, sign: int, balance: Balance) -> Balance:
+def move_group(search: GroupSearch, group: int, sign: int, balance: Balance) -> Balance:
     """Move a group to the low side or, with a ``sign`` of -1, back."""
+    running = search.running
+    groups = search.groups
     for k in range(len(running.low)):
         running.low[k] += sign * groups.amount[group, k]
         running.high[k] -= sign * groups.amount[group, k]
@@ -217,11 +234,11 @@ def move_group(running: RunningSums, groups: Groups, group: int, sign: int, bala
 
 
 @inner_kernel
-def toggle(running: RunningSums, groups: Groups, group: int, balance: Balance) -> Balance:
+def toggle(search: GroupSearch, group: int, balance: Balance) -> Balance:
     """Move a group to the other side."""
-    sign = -1 if groups.is_low[group] else 1
-    groups.is_low[group] = sign > 0
-    return move_group(running, groups, group, sign, balance)
+    sign = -1 if search.groups.is_low[group] else 1
+    search.groups.is_low[group] = sign > 0
+    return move_group(search, group, sign, balance)
 
 
 # The best split so far
@@ -260,24 +277,19 @@ def with_rival(winner: Winner, rival: float, lightest: float) -> Winner:
 
 
 @kernel
-def low_side_of(target: Target, running: RunningSums, low_mass: float, high_mass: float) -> int:
+def low_side_of(target: Target, running: RunningSums, balance: Balance) -> int:
     """The side with the lower mean becomes the left child."""
-    is_lower = group_mean(target, running.low, low_mass) < group_mean(target, running.high, high_mass)
-    return LEFT if is_lower else RIGHT
+    low_mean = group_mean(target, running.low, balance.low_mass)
+    return LEFT if low_mean < group_mean(target, running.high, balance.high_mass) else RIGHT
 
 
 @inner_kernel
 def try_split(
-    winner: Winner,
-    target: Target,
-    running: RunningSums,
-    low_mass: float,
-    high_mass: float,
-    step: int,
-    slack: Slack,
+    winner: Winner, target: Target, running: RunningSums, balance: Balance, step: int, slack: Slack
 ) -> Winner:
     """Score the two sides. As in R, a later candidate must be strictly better."""
-    candidate = score(target, running.low, running.high, low_mass, high_mass)
+    low_mass, high_mass, _, _ = balance
+    candidate = score_sides(target, running, balance)
     lighter = lesser(low_mass, high_mass)
     if not candidate > winner.score:
         return with_rival(winner, candidate, lighter)
@@ -285,7 +297,7 @@ def try_split(
         candidate,
         greater(winner.runner_up, winner.score),
         step,
-        low_side_of(target, running, low_mass, high_mass),
+        low_side_of(target, running, balance),
         has_slack(slack) and could_flip(target, running.low, running.high, low_mass, high_mass, slack),
         lesser(winner.lightest, lighter),
     )

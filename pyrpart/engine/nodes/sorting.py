@@ -14,12 +14,12 @@ import numpy as np
 from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.records import ALL_ROWS, ONE, Predictors
 from pyrpart.kernels.compiling import entry, inner_kernel, kernel
-from pyrpart.kernels.fence import memory_fence
+from pyrpart.kernels.intrinsics import memory_fence
 
 #: Ranges up to this long are sorted stably.
 _SHORT = 11
 #: The shorter part of a range goes first, so no more ranges wait than a row's position has bits.
-MOST_WAITING = 64
+_MOST_WAITING = 64
 #: Steps that any sort is allowed, a few milliseconds' worth, so that short columns always get R's order.
 _FREE_STEPS = 4e6
 #: A key has three digits. Those of a short column are short, so that there are few counts to clear.
@@ -36,58 +36,55 @@ _ALL_BUT_SIGN = (1 << 63) - 1
 
 class SortingRoom(NamedTuple):
     values: Floats
+    rows: Rows
     scratch: Annotated[Rows, 2]
     #: The ranges that the quicksort has yet to sort.
     waiting: Annotated[Ints, 2]
 
 
 def new_sorting_room(n: int) -> SortingRoom:
-    return SortingRoom(np.empty(n), np.empty((2, n + 1), np.uint32), np.empty((MOST_WAITING, 2), np.int64))
+    waiting = np.empty((_MOST_WAITING, 2), np.int64)
+    return SortingRoom(np.empty(n), np.empty(n, np.uint32), np.empty((2, n + 1), np.uint32), waiting)
 
 
 def sort_predictors(data: Predictors, weight: Floats, variables: Ints, radix_sort_from: int) -> None:
     """Fill in these predictors' orders. ``data.tied`` may say already that some have equal values."""
     n = data.x.shape[1]
     counts = np.empty((_DIGITS * (n >= radix_sort_from), 1 << _LONG_DIGIT_BITS), np.uint32)
-    _sort_each(data, weight, variables, new_sorting_room(n), np.empty(n, np.uint32), counts)
+    _sort_each(data, weight, variables, new_sorting_room(n), counts)
 
 
 @entry
 def _sort_each(
-    data: Predictors,
-    weight: Floats,
-    variables: Ints,
-    room: SortingRoom,
-    rows: Rows,
-    counts: Annotated[Rows, 2],
+    data: Predictors, weight: Floats, variables: Ints, room: SortingRoom, counts: Annotated[Rows, 2]
 ) -> None:
     for var in variables:
         if len(counts) and not (data.levels[var] or data.tied[var]):
-            _load(data.x[var], room.values, rows)
-            if _radix_sort(data.x[var], room.values, rows, room.scratch, counts):
-                _publish(data, weight, var, rows)
+            _load(data.x[var], room)
+            if _radix_sort(data.x[var], room, counts):
+                _publish(data, weight, var, room.rows)
                 continue
-        sort_as_in_r(data, weight, var, room, rows)
+        sort_as_in_r(data, weight, var, room)
 
 
 @kernel
-def sort_as_in_r(data: Predictors, weight: Floats, var: int, room: SortingRoom, rows: Rows) -> None:
-    """Fill in one predictor's order. A factor's rows stay in data order. ``rows`` is scratch."""
-    _load(data.x[var], room.values, rows)
+def sort_as_in_r(data: Predictors, weight: Floats, var: int, room: SortingRoom) -> None:
+    """Fill in one predictor's order. A factor's rows stay in data order."""
+    _load(data.x[var], room)
     if not data.levels[var]:
         data.tied[var] = True
-        if not quicksort(room.values, rows, room.waiting, room.scratch):
-            _load(data.x[var], room.values, rows)
-            stable_order(room.values, rows, room.scratch[0])
-    _publish(data, weight, var, rows)
+        if not quicksort(room.values, room.rows, room):
+            _load(data.x[var], room)
+            stable_order(room.values, room.rows, room.scratch[0])
+    _publish(data, weight, var, room.rows)
 
 
 @kernel
-def _load(column: Floats, values: Floats, rows: Rows) -> None:
+def _load(column: Floats, room: SortingRoom) -> None:
     """Missing values sort as 0, and so does -0."""
     for row in range(len(column)):
-        values[row] = column[row] + 0.0 if column[row] == column[row] else 0.0
-        rows[row] = row
+        room.values[row] = column[row] + 0.0 if column[row] == column[row] else 0.0
+        room.rows[row] = row
 
 
 @kernel
@@ -126,9 +123,10 @@ def _drop_idle(rows: Rows, column: Floats, weight: Floats) -> int:
 
 
 @kernel
-def quicksort(values: Floats, rows: Rows, waiting: Ints, stops: Rows) -> bool:
+def quicksort(values: Floats, rows: Rows, room: SortingRoom) -> bool:
     """Sort ``values`` and carry ``rows`` along. Gives up, with False, after 4 n log n steps."""
     steps_left = _FREE_STEPS + 4 * len(values) * math.log2(len(values))
+    _, _, stops, waiting = room
     waiting[0, 0] = 0
     waiting[0, 1] = len(values)
     n_waiting = 1
@@ -246,11 +244,9 @@ def stable_order(keys: Floats, order: Rows, spare: Rows) -> None:
 
 
 @kernel
-def _radix_sort(column: Floats, values: Floats, rows: Rows, scratch: Rows, counts: Rows) -> bool:
-    """Write the rows in order of their ``values``, which are used up. False if some are equal, or too close.
-
-    ``values`` is ``column`` with 0 for its gaps.
-    """
+def _radix_sort(column: Floats, room: SortingRoom, counts: Rows) -> bool:
+    """Order the rows of a column that has been loaded. False if some values are equal, or too close."""
+    values, rows, scratch, _ = room
     n = len(values)
     bits = _SHORT_DIGIT_BITS if n < _SHORT_COLUMN else _LONG_DIGIT_BITS
     items = values.view(np.int64)

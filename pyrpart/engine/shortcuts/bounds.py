@@ -5,13 +5,15 @@ widened by the slack, so its bound holds for the sums that R computes as well as
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
-from pyrpart.engine.criteria.amounts import CutBoxes, Slack, greater, lesser
+from pyrpart.engine.criteria.amounts import Channel, CutBoxes, GroupSums, Slack, greater, lesser
 from pyrpart.engine.criteria.interface import (
     add_gain_bounds,
+    error_of_gain,
     gain_error,
     impurity,
     score,
@@ -20,7 +22,7 @@ from pyrpart.engine.criteria.interface import (
 )
 from pyrpart.engine.histograms.adding import add_cells
 from pyrpart.engine.histograms.cells import Units, read_cell
-from pyrpart.engine.nodes.running_sums import Groups, Present, RunningSums
+from pyrpart.engine.nodes.running_sums import GroupSearch
 from pyrpart.engine.records import ZERO, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
@@ -38,12 +40,6 @@ _SPREAD_MARGIN = 1e-6
 
 def new_boxes(count: int) -> CutBoxes:
     return CutBoxes(*[np.empty(count) for _ in CutBoxes._fields])
-
-
-@inner_kernel
-def first_channel(target: Target) -> int:
-    """Of two classes, the second one's deviation tells the first one's."""
-    return 1 if len(target.altered_prior) == 2 else 0
 
 
 @inner_kernel
@@ -66,13 +62,11 @@ def clear_bounds(boxes: CutBoxes, count: int) -> None:
 
 
 @inner_kernel
-def add_channel(
-    target: Target, boxes: CutBoxes, count: int, total_mass: float, rate: float, slack: Slack, has_width: bool
-) -> None:
+def add_channel(target: Target, boxes: CutBoxes, count: int, channel: Channel, has_width: bool) -> None:
     """Add a channel's gain at each box's last mass and, unless every box is one cut, at its first."""
-    add_gain_bounds(target, boxes, count, boxes.last_mass, total_mass, rate, slack, boxes.last_bound)
+    add_gain_bounds(target, boxes, boxes.last_mass, channel, boxes.last_bound[:count])
     if has_width:
-        add_gain_bounds(target, boxes, count, boxes.first_mass, total_mass, rate, slack, boxes.first_bound)
+        add_gain_bounds(target, boxes, boxes.first_mass, channel, boxes.first_bound[:count])
 
 
 @inner_kernel
@@ -108,115 +102,96 @@ def any_between(bounds: Floats, wanted: float, tried: float) -> bool:
 
 
 @inner_kernel
-def is_wide(values: Floats, groups: Groups, group: int) -> bool:
-    return math.isnan(values[groups.bin[group]])
+def _rate(search: GroupSearch, k: int) -> float:
+    return search.target.altered_prior[k] * search.running.total[k] / search.mass
 
 
 @inner_kernel
-def _rate(target: Target, running: RunningSums, present: Present, channel: int) -> float:
-    return target.altered_prior[channel] * running.total[channel] / present.mass
+def _channel(search: GroupSearch, k: int, slack: Slack) -> Channel:
+    return Channel(search.mass, _rate(search, k), deviation_slack(slack, _rate(search, k)))
 
 
 @inner_kernel
-def _is_absent(running: RunningSums, channel: int) -> bool:
-    return len(running.total) > 2 and running.total[channel] == 0
+def _is_needed(search: GroupSearch, k: int) -> bool:
+    """Of two classes, the second one's deviation tells the first one's. Of more, an absent one has none."""
+    total = search.running.total
+    return k == len(total) - 1 if len(total) <= 2 else total[k] != 0
 
 
 @inner_kernel
-def _deviation(target: Target, groups: Groups, group: int, channel: int, rate: float) -> float:
-    return target.altered_prior[channel] * groups.amount[group, channel] - rate * groups.mass[group]
+def _padding(search: GroupSearch, slack: Slack) -> float:
+    return score_slack(search.target, slack, _rate(search, 0))
+
+
+@inner_kernel
+def _deviation(search: GroupSearch, group: int, k: int, rate: float) -> float:
+    groups = search.groups
+    return search.target.altered_prior[k] * groups.amount[group, k] - rate * groups.mass[group]
+
+
+@inner_kernel
+def _bound_singly(search: GroupSearch, count: int, is_alone: bool, slack: Slack, boxes: CutBoxes) -> Floats:
+    """Bound the gain of parting each of the first groups from the rest: alone, or with those before it."""
+    mass = ZERO
+    for group in range(count):
+        mass = (ZERO if is_alone else mass) + search.groups.mass[group]
+        boxes.last_mass[group] = mass
+        boxes.last_bound[group] = 0.0
+    for k in range(len(search.running.total)):
+        if not _is_needed(search, k):
+            continue
+        channel = _channel(search, k, slack)
+        deviation = ZERO
+        for group in range(count):
+            deviation = (ZERO if is_alone else deviation) + _deviation(search, group, k, channel.rate)
+            boxes.least[group] = deviation - channel.slack.amount
+            boxes.greatest[group] = deviation + channel.slack.amount
+        add_channel(search.target, boxes, count, channel, False)
+    return boxes.last_bound[:count]
 
 
 @kernel
-def bound_levels(
-    target: Target, running: RunningSums, groups: Groups, present: Present, slack: Slack, boxes: CutBoxes
-) -> float:
+def bound_levels(search: GroupSearch, slack: Slack, boxes: CutBoxes) -> float:
     """No division of a factor's levels in two gains more than setting every level apart would.
 
     That gain is a sum of one term for each level, and each term is at most the gain of that level against
     all the rest.
     """
-    clear_bounds(boxes, present.n_groups)
-    for group in range(present.n_groups):
-        boxes.last_mass[group] = groups.mass[group]
-    for channel in range(first_channel(target), len(running.total)):
-        if _is_absent(running, channel):
-            continue
-        rate = _rate(target, running, present, channel)
-        widened = deviation_slack(slack, rate)
-        for group in range(present.n_groups):
-            deviation = _deviation(target, groups, group, channel, rate)
-            boxes.least[group] = deviation - widened.amount
-            boxes.greatest[group] = deviation + widened.amount
-        add_channel(target, boxes, present.n_groups, present.mass, rate, widened, False)
     bound = ZERO
-    for group in range(present.n_groups):
-        bound += boxes.last_bound[group]
-    return padded(bound, score_slack(target, slack, _rate(target, running, present, 0)))
+    for term in _bound_singly(search, search.n_groups, True, slack, boxes):
+        bound += term
+    return padded(bound, _padding(search, slack))
 
 
 @kernel
-def bound_cuts(
-    target: Target,
-    running: RunningSums,
-    groups: Groups,
-    present: Present,
-    minbucket: int,
-    slack: Slack,
-    boxes: CutBoxes,
-    bounds: Floats,
-) -> float:
+def bound_cuts(search: GroupSearch, slack: Slack, boxes: CutBoxes, bounds: Floats) -> float:
     """Bound the gain of the cut after each group, where no bin is wide. Gives the greatest bound."""
-    cuts = present.n_groups - 1
-    mass = ZERO
-    for group in range(cuts):
-        mass += groups.mass[group]
-        boxes.last_mass[group] = mass
-        boxes.last_bound[group] = 0.0
-    for channel in range(first_channel(target), len(running.total)):
-        if _is_absent(running, channel):
-            continue
-        rate = _rate(target, running, present, channel)
-        widened = deviation_slack(slack, rate)
-        deviation = ZERO
-        for group in range(cuts):
-            deviation += _deviation(target, groups, group, channel, rate)
-            boxes.least[group] = deviation - widened.amount
-            boxes.greatest[group] = deviation + widened.amount
-        add_channel(target, boxes, cuts, present.mass, rate, widened, False)
-
-    padding = score_slack(target, slack, _rate(target, running, present, 0))
+    cuts = search.n_groups - 1
+    unpadded = _bound_singly(search, cuts, False, slack, boxes)
+    padding = _padding(search, slack)
     highest = NO_CUT
     n_low = 0
     for group in range(cuts):
-        n_low += groups.size[group]
-        is_allowed = min(n_low, present.n_rows - n_low) >= minbucket
-        bounds[group] = padded(boxes.last_bound[group], padding) if is_allowed else NO_CUT
+        n_low += search.groups.size[group]
+        is_allowed = min(n_low, search.n_rows - n_low) >= search.minbucket
+        bounds[group] = padded(unpadded[group], padding) if is_allowed else NO_CUT
         highest = greater(highest, bounds[group])
     bounds[cuts] = NO_CUT
     return highest
 
 
 @kernel
-def bound_inside(
-    target: Target,
-    running: RunningSums,
-    present: Present,
-    count: int,
-    low_mass: float,
-    slack: Slack,
-    boxes: CutBoxes,
-) -> Floats:
+def bound_inside(search: GroupSearch, count: int, low_mass: float, slack: Slack, boxes: CutBoxes) -> Floats:
     """Bound the gain of the cuts after each ``ROWS_A_BOX`` rows that are laid out next to the low side."""
+    running = search.running
     n_boxes = -(-count // ROWS_A_BOX)
     clear_bounds(boxes, n_boxes)
-    for channel in range(first_channel(target), len(running.total)):
-        if _is_absent(running, channel):
+    for k in range(len(running.total)):
+        if not _is_needed(search, k):
             continue
-        rate = _rate(target, running, present, channel)
-        widened = deviation_slack(slack, rate)
-        prior = target.altered_prior[channel]
-        amount = running.low[channel]
+        channel = _channel(search, k, slack)
+        prior = search.target.altered_prior[k]
+        amount = running.low[k]
         mass = low_mass
         for box in range(n_boxes):
             begin = box * ROWS_A_BOX
@@ -224,139 +199,122 @@ def bound_inside(
             least = math.inf
             greatest = -math.inf
             for i in range(np.uint64(begin), np.uint64(min(begin + ROWS_A_BOX, count))):
-                amount += running.amount[i] * (running.channel[i] == channel)
+                amount += running.amount[i] * (running.channel[i] == k)
                 mass += running.mass[i]
-                least = lesser(least, prior * amount - rate * mass)
-                greatest = greater(greatest, prior * amount - rate * mass)
+                least = lesser(least, prior * amount - channel.rate * mass)
+                greatest = greater(greatest, prior * amount - channel.rate * mass)
             boxes.last_mass[box] = mass
-            boxes.least[box] = least - widened.amount
-            boxes.greatest[box] = greatest + widened.amount
-        add_channel(target, boxes, n_boxes, present.mass, rate, widened, True)
-    padding = score_slack(target, slack, _rate(target, running, present, 0))
+            boxes.least[box] = least - channel.slack.amount
+            boxes.greatest[box] = greatest + channel.slack.amount
+        add_channel(search.target, boxes, n_boxes, channel, True)
+    padding = _padding(search, slack)
     for box in range(n_boxes):
         boxes.last_bound[box] = box_bound(boxes, box, padding)
     return boxes.last_bound
 
 
+class QuantileBins(NamedTuple):
+    """One predictor's, at one node."""
+
+    units: Units
+    #: By bin.
+    cells: Ints
+    spreads: Ints
+    values: Floats
+    spare_cell: Ints
+
+
+@inner_kernel
+def is_wide(search: GroupSearch, values: Floats, group: int) -> bool:
+    return math.isnan(values[search.groups.bin[group]])
+
+
 @kernel
-def _most_impurity(
-    target: Target, units: Units, cell: Ints, spread_units: int, amounts: Floats
-) -> tuple[float, float]:
-    """At least a cell's impurity, and its mass. ``amounts`` gets its amounts, about the root's centre."""
-    count, mass = read_cell(target, units, cell, amounts)
-    spread = spread_units * units.spread
-    margin = _SPREAD_MARGIN * spread + count * units.spread
-    return max(impurity(target, amounts, mass, spread, units.centre), 0.0) + margin, mass
+def _most_impurity(search: GroupSearch, units: Units, cell: Ints, spread_units: int) -> tuple[float, float]:
+    """At least a cell's impurity, and its mass. The low side gets its amounts, about the root's centre."""
+    count, mass = read_cell(search.target, units, cell, search.running.low)
+    sums = GroupSums(search.running.low, mass, spread_units * units.spread, units.centre)
+    margin = _SPREAD_MARGIN * sums.spread + count * units.spread
+    return max(impurity(search.target, sums), 0.0) + margin, mass
 
 
 @kernel
 def bound_quantile_bins(
-    target: Target,
-    units: Units,
-    cells: Ints,
-    spreads: Ints,
-    values: Floats,
-    spare_total: Ints,
-    running: RunningSums,
-    groups: Groups,
-    present: Present,
-    minbucket: int,
-    slack: Slack,
-    boxes: CutBoxes,
-    bounds: Floats,
+    search: GroupSearch, bins: QuantileBins, slack: Slack, boxes: CutBoxes, bounds: Floats
 ) -> float:
     """Bound the gain of the cuts inside and after each group. Gives the greatest bound."""
+    target, running, groups, minbucket, n_groups = search[:5]
     impurities = groups.key
-    clear_bounds(boxes, present.n_groups)
+    clear_bounds(boxes, n_groups)
     mass = ZERO
-    for group in range(present.n_groups):
-        boxes.first_mass[group] = mass if is_wide(values, groups, group) else mass + groups.mass[group]
+    for group in range(n_groups):
+        boxes.first_mass[group] = mass if is_wide(search, bins.values, group) else mass + groups.mass[group]
         mass += groups.mass[group]
         boxes.last_mass[group] = mass
         # The way that a class strays within a bin does not depend on the impurity.
         if len(running.total) == 1:
-            impurities[group], _ = _most_impurity(
-                target, units, cells[groups.bin[group]], spreads[groups.bin[group]], running.low
-            )
-    for channel in range(first_channel(target), len(running.total)):
-        if _is_absent(running, channel):
+            at = groups.bin[group]
+            impurities[group], _ = _most_impurity(search, bins.units, bins.cells[at], bins.spreads[at])
+    for k in range(len(running.total)):
+        if not _is_needed(search, k):
             continue
-        rate = _rate(target, running, present, channel)
-        widened = deviation_slack(slack, rate)
+        channel = _channel(search, k, slack)
         after = ZERO
-        for group in range(present.n_groups):
+        for group in range(n_groups):
             before = after
-            after += _deviation(target, groups, group, channel, rate)
-            reach = widened.amount
-            if is_wide(values, groups, group):
+            after += _deviation(search, group, k, channel.rate)
+            reach = channel.slack.amount
+            if is_wide(search, bins.values, group):
                 # Inside a bin, the deviation stays this near to the straight line from before to after.
-                reach += widest_deviation(
-                    target, channel, groups.amount[group, channel], groups.mass[group], impurities[group]
-                )
+                amount = groups.amount[group, k]
+                reach += widest_deviation(target, k, amount, groups.mass[group], impurities[group])
             else:
                 before = after
             boxes.least[group] = lesser(before, after) - reach
             boxes.greatest[group] = greater(before, after) + reach
-        add_channel(target, boxes, present.n_groups, present.mass, rate, widened, True)
+        add_channel(target, boxes, n_groups, channel, True)
 
-    padding = score_slack(target, slack, _rate(target, running, present, 0))
+    padding = _padding(search, slack)
     n_low = 0
-    for group in range(present.n_groups):
-        fewest_low = n_low + (1 if is_wide(values, groups, group) else groups.size[group])
+    for group in range(n_groups):
+        fewest_low = n_low + (1 if is_wide(search, bins.values, group) else groups.size[group])
         n_low += groups.size[group]
-        is_allowed = n_low >= minbucket and present.n_rows - fewest_low >= minbucket
+        is_allowed = n_low >= minbucket and search.n_rows - fewest_low >= minbucket
         bounds[group] = box_bound(boxes, group, padding) if is_allowed else NO_CUT
     for direction in (1, -1):
-        _bound_end(
-            target, units, cells, spreads, spare_total, running, groups, present,
-            minbucket, slack, direction, bounds,
-        )  # fmt: skip
+        _bound_end(search, bins, slack, direction, bounds)
     highest = NO_CUT
-    for group in range(present.n_groups):
-        highest = greater(highest, bounds[group])
+    for bound in bounds:
+        highest = greater(highest, bound)
     return highest
 
 
 @kernel
-def _bound_end(
-    target: Target,
-    units: Units,
-    cells: Ints,
-    spreads: Ints,
-    end_cell: Ints,
-    running: RunningSums,
-    groups: Groups,
-    present: Present,
-    minbucket: int,
-    slack: Slack,
-    direction: int,
-    bounds: Floats,
-) -> None:
+def _bound_end(search: GroupSearch, bins: QuantileBins, slack: Slack, direction: int, bounds: Floats) -> None:
     """Tighten the bounds of the first groups or, with a ``direction`` of -1, of the last.
 
     A cut among the rows at one end gains no more than setting those rows apart from the rest, and then each
     of them apart from the others, which gains their impurity.
     """
-    lightest = minbucket * units.lightest
+    target, running, groups, minbucket, n_groups = search[:5]
+    lightest = minbucket * bins.units.lightest
     if not lightest > 4 * slack.mass:
         return
-    rate = _rate(target, running, present, 0)
-    unsplit = unsplit_score(target, running.total, present.mass)
+    unsplit = unsplit_score(target, running.total, search.mass)
+    end_cell = bins.spare_cell
     end_cell[:] = 0
     end_spread = 0
-    group = 0 if direction > 0 else present.n_groups - 1
-    for _ in range(present.n_groups - 1):
-        add_cells(cells[groups.bin[group]], end_cell)
-        end_spread += spreads[groups.bin[group]]
-        end_impurity, mass = _most_impurity(target, units, end_cell, end_spread, running.low)
-        running.low[0] -= (present.centre - units.centre) * mass
+    group = 0 if direction > 0 else n_groups - 1
+    for _ in range(n_groups - 1):
+        add_cells(bins.cells[groups.bin[group]], end_cell)
+        end_spread += bins.spreads[groups.bin[group]]
+        end_impurity, mass = _most_impurity(search, bins.units, end_cell, end_spread)
+        running.low[0] -= (search.centre - bins.units.centre) * mass
         for k in range(len(running.total)):
             running.high[k] = running.total[k] - running.low[k]
-        gain = score(target, running.low, running.high, mass, present.mass - mass) - unsplit + end_impurity
-        error = (
-            2 * gain_error(target, slack, rate, abs(gain), lightest) + 2 * abs(gain) * slack.mass / lightest
-        )
+        gain = score(target, running.low, running.high, mass, search.mass - mass) - unsplit + end_impurity
+        error = error_of_gain(target, slack, _rate(search, 0), abs(gain), lightest)
         bounds[group] = lesser(padded(gain + 2 * error, 0.0), bounds[group])
-        if mass > _END_SHARE * present.mass:
+        if mass > _END_SHARE * search.mass:
             return
         group += direction

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pyrpart.common.arrays import Floats
 from pyrpart.engine.criteria.amounts import Shrinkage, Slack
-from pyrpart.engine.criteria.interface import evaluate, gain_error, is_unit_the_risk
+from pyrpart.engine.criteria.interface import error_of_gain, evaluate, is_unit_the_risk
 from pyrpart.engine.nodes.running_sums import Winner, has_slack
 from pyrpart.engine.nodes.workspace import Found, Inputs, Workspace, rows_for_risk
 from pyrpart.engine.records import EPSILON, Record, Target
@@ -46,12 +46,9 @@ def estimate_of(winner: Winner, target: Target, unsplit: float, rate: float, sla
     if not has_slack(slack) or winner.lightest == math.inf:
         return GainEstimate(winner.score - unsplit, 0.0, True)
     highest = max(winner.score, winner.runner_up) - unsplit
-    # Errors are worked out to first order, and doubled where a mass divides. That covers a mass that is out
-    # by up to a quarter.
     if not winner.lightest > 4 * slack.mass:
         return GainEstimate(highest, math.inf, False)
-    from_masses = 2 * highest * slack.mass / winner.lightest
-    error = 2 * gain_error(target, slack, rate, highest, winner.lightest) + from_masses
+    error = error_of_gain(target, slack, rate, highest, winner.lightest)
     return GainEstimate(highest, error, winner.score - winner.runner_up > 2 * error and not winner.could_flip)
 
 

@@ -8,14 +8,14 @@ that falls short of the best so far.
 """
 
 import math
+from typing import NamedTuple
 
 from pyrpart.common.arrays import Floats, Ints
 from pyrpart.engine.criteria.amounts import NO_SLACK, Slack
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.nodes.running_sums import (
     Balance,
-    Groups,
-    Present,
+    GroupSearch,
     RunningSums,
     Winner,
     is_allowed,
@@ -38,6 +38,13 @@ _MASS = -2
 _BEST = -1
 
 
+class SubsetWalk(NamedTuple):
+    is_bounded: bool
+    #: Unless it can leap over a block, it moves the levels through every step, so that its sums round as R's.
+    can_leap: bool
+    progress_flags: Ints
+
+
 @inner_kernel
 def _lowest_bit(step: int) -> int:
     """The group that changes sides at this step."""
@@ -53,23 +60,9 @@ def _group_score(target: Target, amounts: Floats, mass: float) -> float:
 
 
 @kernel
-def best_subset(
-    target: Target,
-    running: RunningSums,
-    groups: Groups,
-    present: Present,
-    moving: int,
-    minbucket: int,
-    slack: Slack,
-    is_bounded: bool,
-    can_leap: bool,
-    progress_flags: Ints,
-) -> Winner:
-    """Weigh the subsets of the first ``moving`` groups. A candidate's step is its place in the Gray code.
-
-    Unless it ``can_leap`` over a block, it moves the levels through every step, so that its sums round as
-    R's.
-    """
+def best_subset(search: GroupSearch, moving: int, slack: Slack, walk: SubsetWalk) -> Winner:
+    """Weigh the subsets of the first ``moving`` groups. A candidate's step is its place in the Gray code."""
+    target, running, groups = search[:3]
     channels = len(running.total)
     leading = groups.leading
     leading[0, :] = 0.0
@@ -83,67 +76,52 @@ def best_subset(
         best = leading[group, _BEST] + _group_score(target, groups.amount[group], groups.mass[group])
         # That sets this level apart. For a few levels, the same search finds the best division cheaply.
         if 2 <= free <= moving // 2 + 1:
-            few = RunningSums(
-                running.channel,
-                running.amount,
-                running.mass,
-                leading[free, :channels],
-                running.low,
-                running.high,
+            total = leading[free, :channels]
+            sums = RunningSums(
+                running.channel, running.amount, running.mass, total, running.low, running.high
             )
-            their_rows = Present(free, count, leading[free, _MASS], 0.0)
-            winner = _walk(target, few, groups, their_rows, group, 1, NO_SLACK, True, True, progress_flags)
+            few = GroupSearch(target, sums, groups, 1, free, count, leading[free, _MASS], 0.0)
+            winner = _walk(few, group, NO_SLACK, SubsetWalk(True, True, walk.progress_flags))
             # If a class rounded below 0, some division's information was NaN, and it may have been the best.
             if winner.runner_up < math.inf:
                 best = winner.score
         leading[free, _BEST] = best
-    return _walk(
-        target, running, groups, present, moving, minbucket, slack, is_bounded, can_leap, progress_flags
-    )
+    return _walk(search, moving, slack, walk)
 
 
 @kernel
-def _walk(
-    target: Target,
-    running: RunningSums,
-    groups: Groups,
-    present: Present,
-    moving: int,
-    minbucket: int,
-    slack: Slack,
-    is_bounded: bool,
-    can_leap: bool,
-    progress_flags: Ints,
-) -> Winner:
-    groups.is_low[: present.n_groups] = 0
-    balance = start_high(running, present.mass, present.n_rows)
-    winner = no_winner(unsplit_score(target, running.total, present.mass))
+def _walk(search: GroupSearch, moving: int, slack: Slack, walk: SubsetWalk) -> Winner:
+    target, running, groups, minbucket = search[:4]
+    groups.is_low[: search.n_groups] = 0
+    balance = start_high(running, search.mass, search.n_rows)
+    winner = no_winner(unsplit_score(target, running.total, search.mass))
     step = 1
-    while step < 1 << moving and not progress_flags[STOP]:
+    while step < 1 << moving and not walk.progress_flags[STOP]:
         group = _lowest_bit(step)
-        balance = toggle(running, groups, group, balance)
-        to_beat = winner.score - _MARGIN * present.mass
-        free = group if is_bounded else 0
-        while free >= _FEWEST_FREE and not _block_bound(target, running, groups, balance, free) < to_beat:
+        balance = toggle(search, group, balance)
+        to_beat = winner.score - _MARGIN * search.mass
+        free = group if walk.is_bounded else 0
+        while free >= _FEWEST_FREE and not _block_bound(search, balance, free) < to_beat:
             free -= 1
         if free < _FEWEST_FREE:
             if is_allowed(balance, minbucket):
-                winner = try_split(winner, target, running, balance.low_mass, balance.high_mass, step, slack)
+                winner = try_split(winner, target, running, balance, step, slack)
             step += 1
             continue
-        if can_leap:
+        if walk.can_leap:
             # A block ends as it began, but for its last free level.
-            balance = toggle(running, groups, free - 1, balance)
+            balance = toggle(search, free - 1, balance)
         else:
             for inner_step in range(1, 1 << free):
-                balance = toggle(running, groups, _lowest_bit(inner_step), balance)
+                balance = toggle(search, _lowest_bit(inner_step), balance)
         step += 1 << free
     return winner
 
 
 @kernel
-def _block_bound(target: Target, running: RunningSums, groups: Groups, balance: Balance, free: int) -> float:
+def _block_bound(search: GroupSearch, balance: Balance, free: int) -> float:
     """The most that the block from here can score. Only its last free level can start on the low side."""
+    target, running, groups = search[:3]
     channels = len(running.total)
     all_free = groups.leading[free]
     fixed_low = groups.leading[-2, :channels]

@@ -3,7 +3,7 @@
 import math
 
 from pyrpart.common.arrays import Ints
-from pyrpart.engine.cart.numeric_splits import try_cuts, write_cut
+from pyrpart.engine.cart.numeric_splits import SortedRows, try_cuts, write_cut
 from pyrpart.engine.criteria.amounts import Slack
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.histograms.bin_splits import bound_from_bins
@@ -86,10 +86,8 @@ def _screen(inputs: Inputs, work: Workspace, node: Record) -> None:
         if len(rows) != laid_for:
             laid_for = len(rows)
             blocks = lay_blocks(len(rows), minbucket, len(target.altered_prior), screen.edges)
-        ties = data.x[var] if data.tied[var] else data.x[var, :0]
-        work.found.bound[var] = bound_blocks(
-            target, scale, screen, blocks, rows, ties, work.running.low, work.boxes, screen.bounds[var]
-        )
+        search = SortedRows(target, work.running, data.x[var], data.tied[var], rows)
+        work.found.bound[var] = bound_blocks(search, scale, screen, blocks, work.boxes, screen.bounds[var])
 
 
 @kernel
@@ -100,9 +98,9 @@ def screened_gain(inputs: Inputs, work: Workspace, node: Record, var: int, floor
     """
     target = inputs.target
     running = work.running
-    column = inputs.data.x[var]
     edges = work.screen.edges
     rows = rows_by(inputs, work, node, var)
+    search = SortedRows(target, running, inputs.data.x[var], inputs.data.tied[var], rows)
     blocks = lay_blocks(len(rows), inputs.settings.minbucket, len(target.altered_prior), edges)
     bounds = work.screen.bounds[var, :blocks]
     mass = gather(target, rows, running)
@@ -113,14 +111,11 @@ def screened_gain(inputs: Inputs, work: Workspace, node: Record, var: int, floor
         winner = no_winner(unsplit)
         for block in range(last_wanted(bounds, wanted) + 1):
             if bounds[block] >= wanted:
-                winner, balance = try_cuts(
-                    target, column, inputs.data.tied[var], rows, running,
-                    edges[block], edges[block + 1], winner, balance,
-                )  # fmt: skip
+                winner, balance = try_cuts(search, edges[block], edges[block + 1], winner, balance)
         tried = wanted
         wanted = max(winner.score - unsplit, floor)
         if not any_between(bounds, wanted, tried):
             break
-    write_cut(column, rows, winner, work.found.splits[var])
+    write_cut(search.column, rows, winner, work.found.splits[var])
     work.found.splits[var]["count"] = len(rows)
     return winner.score - unsplit

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats, Ints, Rows
-from pyrpart.engine.criteria.amounts import CutBoxes, Slack, drift, greater, lesser, weight_of
+from pyrpart.engine.cart.numeric_splits import SortedRows
+from pyrpart.engine.criteria.amounts import Channel, CutBoxes, Slack, drift, greater, lesser, weight_of
 from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.interface import is_centred
 from pyrpart.engine.nodes.running_sums import RunningSums, gather
@@ -176,9 +177,9 @@ def _trace(
 
 @kernel
 def _box_one_channel(
-    target: Target, scale: CodeScale, codes: _RowCodes, edges: Ints, rows: Rows, boxes: CutBoxes
+    search: SortedRows, scale: CodeScale, screen: Screen, blocks: int, boxes: CutBoxes
 ) -> None:
-    blocks = len(edges) - 1
+    codes, edges, rows = screen.codes, screen.edges, search.rows
     deviation, mass, _, _ = _trace(codes, scale, rows, 0, edges[0], ZERO, ZERO)
     for block in range(blocks):
         boxes.first_mass[block] = mass * scale.mass
@@ -199,15 +200,14 @@ def _box_one_channel(
         at_last = shift * boxes.last_mass[block]
         boxes.least[block] -= greater(at_first, at_last) + slack.amount
         boxes.greatest[block] -= lesser(at_first, at_last) - slack.amount
-    add_channel(target, boxes, blocks, total_mass, scale.rate + shift, slack, True)
+    add_channel(search.target, boxes, blocks, Channel(total_mass, scale.rate + shift, slack), True)
 
 
 @kernel
-def _sum_classes(
-    scale: CodeScale, screen: Screen, edges: Ints, rows: Rows, masses: Floats, boxes: CutBoxes
-) -> float:
-    """Fill ``screen.class_mass`` and the boxes' masses, and give the total. ``masses`` is scratch."""
-    codes = screen.codes
+def _sum_classes(search: SortedRows, scale: CodeScale, screen: Screen, blocks: int, boxes: CutBoxes) -> float:
+    """Fill ``screen.class_mass`` and the boxes' masses, and give the total."""
+    codes, edges, rows = screen.codes, screen.edges[: blocks + 1], search.rows
+    masses = search.running.low
     masses[:] = 0.0
     begin = np.uint64(0)
     below = ZERO
@@ -234,19 +234,12 @@ def _sum_classes(
 
 @kernel
 def _box_each_class(
-    target: Target,
-    scale: CodeScale,
-    screen: Screen,
-    edges: Ints,
-    rows: Rows,
-    scratch: Floats,
-    boxes: CutBoxes,
+    search: SortedRows, scale: CodeScale, screen: Screen, blocks: int, boxes: CutBoxes
 ) -> None:
     """A class's deviation is greatest if all its rows come first in a block, and least if they come last."""
-    blocks = len(edges) - 1
-    total_mass = _sum_classes(scale, screen, edges, rows, scratch, boxes)
+    total_mass = _sum_classes(search, scale, screen, blocks, boxes)
     slack = deviation_slack(scale.slack, 1.0)
-    for k in range(len(scratch)):
+    for k in range(len(screen.class_mass)):
         own = screen.class_mass[k]
         rate = own[blocks + 1] / total_mass
         if rate == 0:
@@ -257,38 +250,27 @@ def _box_each_class(
         for block in range(blocks):
             others_first = boxes.first_mass[block] - own[block]
             boxes.greatest[block] = own[block + 1] * (1 - rate) - others_first * rate + slack.amount
-        add_channel(target, boxes, blocks, total_mass, rate, slack, True)
+        add_channel(search.target, boxes, blocks, Channel(total_mass, rate, slack), True)
 
 
 @kernel
 def bound_blocks(
-    target: Target,
-    scale: CodeScale,
-    screen: Screen,
-    blocks: int,
-    rows: Rows,
-    ties: Floats,
-    scratch: Floats,
-    boxes: CutBoxes,
-    bounds: Floats,
+    search: SortedRows, scale: CodeScale, screen: Screen, blocks: int, boxes: CutBoxes, bounds: Floats
 ) -> float:
-    """Bound the gain in each block of a predictor's cuts, and give the greatest bound.
-
-    ``ties`` is the predictor's column if it has equal values, and otherwise empty. ``scratch`` has an entry
-    for each channel.
-    """
-    edges = screen.edges[: blocks + 1]
+    """Bound the gain in each block of a predictor's cuts, and give the greatest bound."""
+    target, _, column, is_tied, rows = search
+    edges = screen.edges
     clear_bounds(boxes, blocks)
     if len(target.altered_prior) > 2:
-        _box_each_class(target, scale, screen, edges, rows, scratch, boxes)
+        _box_each_class(search, scale, screen, blocks, boxes)
     else:
-        _box_one_channel(target, scale, screen.codes, edges, rows, boxes)
+        _box_one_channel(search, scale, screen, blocks, boxes)
     highest = NO_CUT
     for block in range(blocks):
         bound = box_bound(boxes, block, scale.padding)
         # A block inside a run of equal values has no cut. That is slow to check, and matters most for the
         # best.
-        if len(ties) and bound > highest and ties[rows[edges[block] - 1]] == ties[rows[edges[block + 1]]]:
+        if is_tied and bound > highest and column[rows[edges[block] - 1]] == column[rows[edges[block + 1]]]:
             bound = NO_CUT
         bounds[block] = bound
         highest = greater(highest, bound)
