@@ -56,12 +56,13 @@ def branch_conditions(fit: Model) -> list[Condition]:
     return [condition(fit, split, side) for split, side in zip(splits, sides, strict=True)]
 
 
-def path_conditions(fit: Model) -> list[dict[int, Condition]]:
-    """For each node, the merged condition on each variable between it and the root.
+#: By position in ``fit.variables``, in the order that the path first meets them.
+PathConditions = dict[int, Condition]
 
-    The keys are positions in ``fit.variables``, in the order that the path first meets them.
-    """
-    paths: list[dict[int, Condition]] = [{}]
+
+def path_conditions(fit: Model) -> list[PathConditions]:
+    """For each node, the merged condition on each variable between it and the root."""
+    paths: list[PathConditions] = [{}]
     for parent, step in zip(fit.tree.parent[1:].tolist(), branch_conditions(fit), strict=True):
         above = paths[parent]
         paths.append({**above, step.var: above[step.var] & step if step.var in above else step})

@@ -21,7 +21,7 @@ from pyrpart.model.predict import Unseen, locate, padded, prediction_type, predi
 from pyrpart.rbase.numbers import format_number, format_vector
 from pyrpart.rbase.printing import aligned, display_width, escape, pad
 from pyrpart.text import display
-from pyrpart.text.conditions import Condition, Phrasing, path_conditions, variable_names
+from pyrpart.text.conditions import Condition, PathConditions, Phrasing, path_conditions, variable_names
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
     classes,
@@ -56,7 +56,7 @@ class _Outcomes(NamedTuple):
     probabilities: Sequence[str] = ()
 
 
-def _outcomes(fit: Model, extra: int | str, digits: int, is_asked: bool) -> _Outcomes:
+def _leaf_outcomes(fit: Model, extra: int | str, digits: int, is_asked: bool) -> _Outcomes:
     """What ``extra`` selects, for the leaves sorted by class and then by value."""
     kind, _ = read_extra(fit, extra)
     leaves = np.flatnonzero(fit.tree.is_leaf)
@@ -84,11 +84,9 @@ def _outcomes(fit: Model, extra: int | str, digits: int, is_asked: bool) -> _Out
     return _Outcomes(ranked, fitted, heading, [f"[{' '.join(row)}]" for row in rows])
 
 
-#: The merged condition on each variable above a node.
-Path = dict[int, Condition]
-
-
-def _variable_order(fit: Model, paths: list[Path], varorder: str | Sequence[str] | None) -> list[int]:
+def _variable_order(
+    fit: Model, paths: list[PathConditions], varorder: str | Sequence[str] | None
+) -> list[int]:
     """The variables that ``varorder`` names, then the rest by the number of rules they are in."""
     uses = Counter(var for path in paths for var in path)
     ranked = sorted(dict.fromkeys(fit.tree.splits.var.tolist()), key=uses.__getitem__, reverse=True)
@@ -105,7 +103,7 @@ def _variable_order(fit: Model, paths: list[Path], varorder: str | Sequence[str]
     return list(dict.fromkeys([*first, *labels]))
 
 
-def _by_variable(paths: list[Path], order: list[int]) -> dict[int, dict[int, Condition]]:
+def _by_variable(paths: list[PathConditions], order: list[int]) -> dict[int, dict[int, Condition]]:
     """For each variable in ``order``, its conditions by the position of the path that has them."""
     tested: dict[int, dict[int, Condition]] = {var: {} for var in order}
     for position, path in enumerate(paths):
@@ -138,16 +136,17 @@ def _clause(condition: Condition, phrasing: Phrasing, has_ranges: bool) -> Claus
     var, low, high, _ = condition
     name = phrasing.names[var]
     values = phrasing.values(condition)
-    if values is not None and phrasing.clip_facs:
-        return {"0": Clause(f"not {name}"), "1": Clause(f"{name}    ")}.get(values, Clause(first=values))
+    if phrasing.clip_facs and values in ("0", "1"):
+        return Clause(f"{name}    " if values == "1" else f"not {name}")
     if values is not None:
-        return Clause(name, phrasing.eq.strip(), values)
+        return Clause(first=values) if phrasing.clip_facs else Clause(name, phrasing.eq.strip(), values)
     cuts = [phrasing.cut_text(var, bound) for bound in (low, high) if bound is not None]
     if low is None:
         return Clause(name, phrasing.lt.strip() + " " * (phrasing.lt == " < "), cuts[0])
     if high is not None:
         return Clause(name, phrasing.eq.strip(), cuts[0], "to", cuts[1])
-    return Clause(name, phrasing.ge.strip(), **{"second" if has_ranges else "first": cuts[0]})
+    ge = phrasing.ge.strip()
+    return Clause(name, ge, second=cuts[0]) if has_ranges else Clause(name, ge, first=cuts[0])
 
 
 def _aligned_rows(columns: Iterable[Sequence[str]]) -> list[str]:
@@ -171,7 +170,7 @@ class Rules:
     _numbers: list[str]
     _cover: list[str]
     #: The path to each node, and the clause for each condition in them.
-    _paths: list[Path]
+    _paths: list[PathConditions]
     _clauses: dict[Condition, Clause]
     #: The variables, from left to right.
     _order: list[int]
@@ -184,10 +183,10 @@ class Rules:
     def __len__(self) -> int:
         return len(self._outcomes.positions)
 
-    def _paths_to(self, positions: Ints) -> list[Path]:
+    def _paths_to(self, positions: Ints) -> list[PathConditions]:
         return [self._paths[at] for at in positions.tolist()]
 
-    def _trimmed(self, paths: list[Path]) -> dict[Condition, Clause]:
+    def _trimmed(self, paths: list[PathConditions]) -> dict[Condition, Clause]:
         """The clauses of these paths, less a space of any padding that all the cuts in a column have."""
         clauses = {each: self._clauses[each] for path in paths for each in path.values()}
         for cell in ("first", "second"):
@@ -226,7 +225,7 @@ class Rules:
         return f" {self._and} ".join(clauses) or self._null_model
 
     def _table(self, rules: list[tuple[str, Sequence[str]]], cover_heading: str) -> list[list[str]]:
-        """The columns that are shown, each with its heading first, about those that hold the ``rules``."""
+        """The columns of ``rules``, and those shown before and after them, each with its heading first."""
         _, fitted, heading, probabilities = self._outcomes
         before = [("nn", self._numbers), (self._response, fitted), (heading, probabilities)]
         return [[top, *cells] for top, cells in [*before, *rules, (cover_heading, self._cover)] if cells]
@@ -252,7 +251,7 @@ class Rules:
         indent = " " * (margin if self.style == "tallw" else len(tags[0]) + 4)
         for tag, outcome, clauses in zip(tags, outcomes, self._sentences(positions), strict=True):
             start = f"{tag}{self._response} {self._eq} {outcome}"
-            if not clauses:
+            if not clauses:  # The tree is a root alone.
                 return [*lines, f"{start} {self._null_model}", indent[1:]]
             parts = clauses if self._and else [" ".join(clauses)]
             lines += [f"{start} {self._when}", *(indent + part for part in parts), ""]
@@ -332,7 +331,8 @@ class Rules:
         leaves = self._outcomes.positions[used]
         cover = [[self._cover[rule].rjust(len(_COVER_HEADING)) for rule in used]] if self._cover else []
         reasons[leaves] = _aligned_rows([*self._cells(leaves), *cover])
-        if len(stranded := np.setdiff1d(reached, leaves)):
+        stranded = reached[~self.fit.tree.is_leaf[reached]]
+        if len(stranded):
             reasons[stranded] = [self._one_line(each) for each in self._sentences(stranded, trim=False)]
         return reasons
 
@@ -341,12 +341,11 @@ def _limits(variable: Variable, conditions: list[Condition]) -> dict[str, Any]:
     """One variable's columns, for the rules that test it."""
     label = variable.label
     if variable.is_factor:
-        return {
-            f"{label} in": [tuple(variable.levels[at] for at in each.levels or ()) for each in conditions]
-        }
+        levels = [tuple(variable.levels[at] for at in each.levels or ()) for each in conditions]
+        return {f"{label} in": levels}
     if variable.kind == "logical":
         return {f"{label} in": [(each.low is not None,) for each in conditions]}
-    lows, highs = (np.array(cuts, float) for cuts in zip(*((c.low, c.high) for c in conditions), strict=True))
+    lows, highs = np.array([(each.low, each.high) for each in conditions], float).T
     return {f"{label} >=": _in_own_units(variable, lows), f"{label} <": _in_own_units(variable, highs)}
 
 
@@ -447,7 +446,7 @@ def rpart_rules(
     least = abs(label_digits(digits))
     if response_name == "":
         raise ValueError("response_name is empty. Give a name, or None for that of the response.")
-    outcomes = _outcomes(fit, extra, least, digits is not None)
+    outcomes = _leaf_outcomes(fit, extra, least, digits is not None)
     leaves = outcomes.positions
     numbers = [str(each) for each in fit.tree.number[leaves].tolist()] if nn else []
     shares = [f"{each:.0f}%" for each in percentages(fit)[leaves].round(8).tolist()] if cover else []

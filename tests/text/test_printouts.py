@@ -188,7 +188,7 @@ def test_a_user_written_method_describes_its_own_nodes(recorded, printed):
     assert printed(replace(fit, call_text="f()")) == expected
     assert plain_labels(fit, use_n=True) == ["60", "37", "23"]
     with pytest.raises(ValueError, match="print must return a string for each of 3 nodes"):
-        str(replace(fit, splitter=replace(fit.splitter, print=lambda *_: "one")))
+        str(replace(fit, splitter=replace(fit.splitter, functions={"print": lambda *_: "one"})))
 
 
 @pytest.fixture(scope="module")
