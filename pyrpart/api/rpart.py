@@ -18,7 +18,7 @@ from pyrpart.methods.priors_and_losses import as_numbers, is_by_name
 from pyrpart.methods.registry import choose_method
 from pyrpart.methods.user import UserMethod
 from pyrpart.model.control import NAMES, Control, make_control
-from pyrpart.model.growing import grow_model
+from pyrpart.model.growing import grow_model, make_job
 from pyrpart.text.no_split import why_no_split
 
 #: These change no tree, or are echoed in a way of their own.
@@ -151,6 +151,7 @@ def rpart(
     splitter, frame = choose_method(frame, method, parms)
     costs = read_cost(cost, frame.recipe.variables)
     echoed = {name: value for name, value in arguments.items() if name not in _NOT_ECHOED} | settings
+    job = make_job(frame, splitter, checked_control, costs, n_jobs)
     fit = grow_model(
         Rpart,
         frame,
@@ -164,9 +165,10 @@ def rpart(
         variable_labels=_variable_labels(variable_labels, data, frame),
         n_jobs=n_jobs,
         progress=progress,
+        job=job,
     )
     if len(fit.tree) == 1:
-        warn(f"The tree has no split: {why_no_split(fit, n_jobs)}.")
+        warn(f"The tree has no split: {why_no_split(fit, job, n_jobs)}.")
     return fit
 
 

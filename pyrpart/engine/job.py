@@ -58,6 +58,14 @@ class Job:
     def with_settings(self, **changes: Any) -> Self:
         return self.with_inputs(settings=self.inputs.settings._replace(**changes))
 
+    def with_target(self, target: Target, adviser: Adviser | None = None, rows: Rows | None = None) -> "Job":
+        """The same bins and sorted lists for a like target, whose root has these rows or else all."""
+        target = _readable_target(target)
+        rows = np.arange(self.n_rows, dtype=np.uint32) if rows is None else rows
+        root, units = _assess_root(target, adviser, rows, self.has_histograms)
+        bins = no_bins(len(self.inputs.data.x)) if units is NO_UNITS else self.inputs.bins
+        return Job(self.inputs._replace(bins=bins, target=target, units=units), root, adviser)
+
     def without(self, shortcut: str) -> Self:
         return self.with_inputs(shortcuts=self.inputs.shortcuts.without(shortcut))
 
@@ -125,7 +133,7 @@ def prepare(
     n_jobs: int | None = None,
 ) -> Job:
     """Survey the response, and bin or sort each predictor."""
-    target = readable_target(target)
+    target = _readable_target(target)
     p, n = x.shape
     data = Predictors(
         readable(x, np.float64),
@@ -145,7 +153,7 @@ def prepare(
     ]
     # The first predictor takes longest, if it is sorted, and so it starts first.
     rows = np.arange(n, dtype=np.uint32)
-    tasks.insert(1, functools.partial(assess_root, target, adviser, rows, binning is not None))
+    tasks.insert(1, functools.partial(_assess_root, target, adviser, rows, binning is not None))
     seconds = 8e-9 * (x.size + 2 * n)
     root, units = run_tasks(operator.call, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
@@ -160,7 +168,7 @@ def prepare(
     return Job(Inputs(data, bins, target, units, settings, given, shortcuts), root, adviser)
 
 
-def readable_target(target: Target) -> Target:
+def _readable_target(target: Target) -> Target:
     """The target as the kernels take it."""
     if target.criterion not in CRITERIA:
         raise ValueError(f"The engine has no criterion {target.criterion!r}.")
@@ -198,7 +206,7 @@ def _arrange(
         bin_by_quantiles(data, binning, variables[is_unbinned & (data.levels[variables] == 0)])
 
 
-def assess_root(
+def _assess_root(
     target: Target, adviser: Adviser | None, rows: Rows, for_sums: bool
 ) -> tuple[RootRisk, Units]:
     if not adviser:

@@ -11,9 +11,7 @@ import numpy as np
 
 from pyrpart.common.arrays import Ints, Rows
 from pyrpart.engine.criteria.user_written import Adviser
-from pyrpart.engine.histograms.binning import no_bins
-from pyrpart.engine.histograms.cells import NO_UNITS
-from pyrpart.engine.job import Job, assess_root, readable_target
+from pyrpart.engine.job import Job
 from pyrpart.engine.records import SETTLED, Folds, Nodes, Target
 from pyrpart.engine.scheduling import Worker, plan_for
 from pyrpart.engine.shortcuts.pilot import NO_PILOT
@@ -55,21 +53,15 @@ class QuickRefits:
 
     def grow(self, counts: Ints, target: Target, adviser: Adviser | None = None) -> QuickTree:
         """Each row counts as that many rows. ``target`` is like the job's, and has weights if that has."""
-        target = readable_target(target)
         if len(target.weight):
             counts = counts * (target.weight > 0)
         n = self.job.n_rows
         rows = np.arange(n, dtype=np.uint32)
         drawn = rows.repeat(counts)
         folds = Folds(rows[counts == 0], np.array([0, n - np.count_nonzero(counts)], np.int64), np.ones(2))
-        root, units = assess_root(target, adviser, drawn, self.job.has_histograms)
-        inputs = self.job.inputs._replace(
-            bins=no_bins(len(self.job.inputs.data.x)) if units is NO_UNITS else self.job.inputs.bins,
-            target=target,
-            units=units._replace(exact_amounts=units is not NO_UNITS, exact_masses=units is not NO_UNITS),
-            counts=counts.astype(np.uint32),
-        )
-        job = Job(inputs, root, adviser)
+        job = self.job.with_target(target, adviser, drawn)
+        units = job.inputs.units._replace(exact_amounts=job.has_histograms, exact_masses=job.has_histograms)
+        job = job.with_inputs(units=units, counts=counts.astype(np.uint32))
         plan = plan_for(job, is_exactness_needed=False) | {"risks_from_sums": True, "tolerance": 0.0}
 
         room = len(drawn) + len(folds.rows)
@@ -79,7 +71,7 @@ class QuickRefits:
             worker = None
         if worker is None or worker.room < room:
             # A bootstrap sample and the rows that it missed come to 1.37 times the rows.
-            sized = Job(self.job.inputs, root, adviser)
+            sized = Job(self.job.inputs, job.root, adviser)
             worker = Worker(sized, max(room, 3 * n // 2), NO_PILOT, np.zeros(SETTLED + 2, np.int64))
         grown = worker.grow(job, folds, range(1, 2), plan)
         if not adviser:

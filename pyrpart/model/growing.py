@@ -145,13 +145,14 @@ def grow_model(
     weights_are_counts: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    job: Job | None = None,
     **fields: Any,
 ) -> AnyModel:
     """Grow and cross-validate a tree, as an instance of ``kind`` with these further fields.
 
-    Folds are drawn unless labels are given.
+    Folds are drawn unless labels are given. A ``job`` must be ``make_job``'s for the other arguments.
     """
-    job = make_job(frame, method, control, cost, n_jobs, given)
+    job = job or make_job(frame, method, control, cost, n_jobs, given)
     variables = frame.recipe.variables
     if fold_labels is None:
         fold_labels = draw_labels(frame, control.xval if method.has_error else 0, seed)

@@ -1,9 +1,8 @@
 """Why a tree has no split, and whether a probability tree would have one."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from pyrpart.engine.job import Job
 from pyrpart.engine.records import NO_FOLDS
 from pyrpart.engine.scheduling import growing
 from pyrpart.methods.classification import Probability
@@ -11,23 +10,24 @@ from pyrpart.model.growing import make_job
 from pyrpart.model.model import Model
 
 
-def probability_leaves(fit: Model, n_jobs: int | None = None) -> int | None:
+def probability_leaves(fit: Model, job: Job | None = None, n_jobs: int | None = None) -> int | None:
     """How many leaves ``method="probability"`` gives with a classification tree's rows and settings.
 
     None if it has no split either, for any other kind of tree, and without the training rows. It grows one
-    tree and no folds, so it draws no random number.
+    tree and no folds, so it draws no random number. The fit's own ``job`` spares binning the rows again.
     """
     classes = fit.splitter.classes
     if classes is None or fit.splitter.predicts_probabilities or fit.training is None:
         return None
-    control = replace(fit.control, maxcompete=0)
-    job = make_job(fit.training.frame, Probability.of(classes), control, fit.cost, n_jobs)
+    frame = fit.training.frame
+    job = job or make_job(frame, fit.splitter, fit.control, fit.cost, n_jobs)
+    job = job.with_target(Probability.of(classes).target(frame)).with_settings(maxcompete=0)
     with growing(job, NO_FOLDS, n_jobs=n_jobs) as growth:
         leaves = int(np.count_nonzero(growth.main_tree().nodes["right"] == 0))
     return leaves if leaves > 1 else None
 
 
-def why_no_split(fit: Model, n_jobs: int | None = None) -> str:
+def why_no_split(fit: Model, job: Job | None = None, n_jobs: int | None = None) -> str:
     """For a tree that was grown as a root alone. It follows "The tree has no split: "."""
     control = fit.control
     n = int(fit.tree.n[0])
@@ -38,7 +38,7 @@ def why_no_split(fit: Model, n_jobs: int | None = None) -> str:
         return f"there are {n} rows, too few for two leaves of minbucket={control.minbucket}"
     if n < control.minsplit:
         return f"there are {n} rows, fewer than minsplit={control.minsplit}"
-    if (classes := fit.splitter.classes) and (leaves := probability_leaves(fit, n_jobs)):
+    if (classes := fit.splitter.classes) and (leaves := probability_leaves(fit, job, n_jobs)):
         risk = "the loss" if classes.has_loss_matrix else "the error from wrong classes"
         return (
             f"nothing lowers {risk} by more than cp={control.cp:g}. That is common when a class is rare, "
