@@ -57,9 +57,12 @@ def pad(text: str, width: int, right: bool = False) -> str:
 
 def format_strings(texts: Iterable[str]) -> list[str]:
     """R's ``format()`` of text: each filled to the width of the widest, as measured when escaped."""
-    measured = [(text, display_width(escape(text))) for text in texts]
-    width = max((used for _, used in measured), default=0)
-    return [text + " " * (width - used) for text, used in measured]
+    texts = list(texts)
+    if not _SUSPECT.search("".join(texts)):
+        return aligned(texts)
+    widths = [display_width(escape(text)) for text in texts]
+    widest = max(widths)
+    return [text + " " * (widest - width) for text, width in zip(texts, widths, strict=True)]
 
 
 def aligned(texts: Sequence[str], right: bool = False) -> list[str]:
