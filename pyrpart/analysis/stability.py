@@ -210,10 +210,10 @@ def stability(
     importance = pd.DataFrame(list(percents), index, labels, np.float64).fillna(0.0)
     roots = [next(iter(top), None) for top in tops]
     columns = {
-        "used": top_splits.notna().mean().reindex(labels, fill_value=0.0),
+        "used": labels.map(Counter(label for top in tops for label in top)).to_numpy() / len(tops),
         "root": labels.map(Counter(roots)).to_numpy() / len(roots),
         "fit": [own.percent.get(label, 0.0) for label in labels],
-        "mean": importance.mean(),
+        "mean": importance.to_numpy().mean(axis=0),
         **{name: np.quantile(importance, _QUANTILES[name], axis=0) for name in ("2.5%", "50%", "97.5%")},
     }
     cuts, divisions = _split_tables(fit, own, top_splits)

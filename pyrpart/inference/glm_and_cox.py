@@ -5,7 +5,8 @@ infinite.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -133,58 +134,69 @@ class RiskSets:
         change = self._by_time(self.exit, values) - self._by_time(self.entry, values)
         return change[::-1].cumsum(axis=0)[::-1]
 
-    def is_present(self) -> Bools:
-        """Counted, since a sum of the weights that came and went need not be exactly 0."""
-        return self.at_risk(np.ones(len(self.group))) > 0
+    @cached_property
+    def weight_at_risk(self) -> Floats:
+        """Counting first keeps a group that has left the risk set at exactly 0."""
+        return self.at_risk(self.rows.weight) * (self.at_risk(np.ones(len(self.group))) > 0)
 
 
 class _Likelihood:
-    """Cox's partial likelihood, where a row's log hazard is its offset plus its group's slope times ``x``.
+    """Cox's partial likelihood, with Efron's or else Breslow's rule for ties.
 
-    With an ``x`` of 1 the slopes are the groups' log hazard ratios. Ties follow Efron, or else Breslow.
+    The slopes are the groups' log hazard ratios. Given ``score``, there is one group and one slope, and a
+    row's log hazard is its ``offset`` plus that slope times its score.
     """
 
     @np.errstate(divide="ignore", invalid="ignore")
     def __init__(
-        self, sets: RiskSets, slopes: Floats, x: Floats, offset: Floats | float = 0.0, efron: bool = True
+        self,
+        sets: RiskSets,
+        slopes: Floats,
+        score: Floats | None = None,
+        offset: Floats | float = 0.0,
+        efron: bool = True,
     ) -> None:
         self.sets = sets
         self.slopes = slopes
-        self.x = x
         weight = sets.rows.weight
+        self.x = x = np.ones(len(weight)) if score is None else score
         linear = slopes[sets.group] * x + offset
         self.risk = np.exp(linear)
+        if score is None:
+            # A group's rows share their risk, so the sums of their weights serve for any slopes.
+            at_risk, failing = sets.weight_at_risk * np.exp(slopes), sets.events * np.exp(slopes)
+        else:
+            at_risk, failing = sets.at_risk(weight * self.risk), sets.failing(weight * self.risk)
         gone = sets.gone * efron
-        at_risk, failing = sets.at_risk(weight * self.risk), sets.failing(weight * self.risk)
         denominator = at_risk.sum(axis=1)[sets.time] - gone * failing.sum(axis=1)[sets.time]
         self.log = (weight * sets.failed) @ linear - sets.tied_weight @ np.log(denominator)
-        if (x != 1).any():
+        if score is not None:
             at_risk, failing = sets.at_risk(weight * self.risk * x), sets.failing(weight * self.risk * x)
 
         def by_time(terms: Floats) -> Floats:
-            return np.bincount(sets.time, terms, sets.n_times).astype(np.float64, copy=False)
+            return np.bincount(sets.time, terms, sets.n_times)[:, None].astype(np.float64, copy=False)
 
-        def by_group(terms: Floats) -> Floats:
-            """The same, with each term times each group's part of the sum of ``x`` over its risk set."""
-            return by_time(terms)[:, None] * at_risk - by_time(terms * gone)[:, None] * failing
-
-        # The baseline hazard's step at each event, and each group's part of the steps at each time. A row
-        # that fails at a tied time misses some of both.
+        # The baseline hazard's step at each time, and each group's part of that step. A row that fails at a
+        # tied time misses some of both.
         step = sets.tied_weight / denominator
-        self.shares = by_group(step / denominator)
-        self.shares_missed = by_group(step / denominator * gone)
-        hazard = np.append(0.0, by_time(step).cumsum())
-        missed = np.append(0.0, by_time(step * gone))
-        #: The events expected of each row, and by time the mean of ``x`` that is expected of an event.
-        self.expected = self.risk * (hazard[sets.exit] - hazard[sets.entry] - sets.failed * missed[sets.exit])
-        self.means = by_group(step) / by_time(sets.tied_weight)[:, None]
+        hazard, missed = by_time(step), by_time(step * gone)
+        part = step / denominator
+        part_gone = by_time(part * gone)
+        self.shares = by_time(part) * at_risk - part_gone * failing
+        self.shares_missed = part_gone * at_risk - by_time(part * gone**2) * failing
+        #: By time and group: the mean of ``x`` that is expected of an event.
+        self.means = (hazard * at_risk - missed * failing) / sets.events.sum(axis=1, keepdims=True)
+        cumulative = np.append(0.0, hazard.cumsum())
+        own_missed = sets.failed * np.append(0.0, missed)[sets.exit]
+        #: By row: the events that are expected of it.
+        self.expected = self.risk * (cumulative[sets.exit] - cumulative[sets.entry] - own_missed)
 
-        self.score = np.bincount(sets.group, weight * x * (sets.failed - self.expected), sets.n_groups)
+        self.gradient = np.bincount(sets.group, weight * x * (sets.failed - self.expected), sets.n_groups)
         squares = np.bincount(sets.group, weight * x**2 * self.expected, sets.n_groups)
         self.information = np.diag(squares) - at_risk.T @ self.shares + failing.T @ self.shares_missed
 
     def residuals(self, blocks: Iterable[Ints]) -> Iterator[Floats]:
-        """For each block of rows, each one's part of the score before its weight, with a column a group."""
+        """For each block of rows, each one's part of the gradient before its weight, by group."""
         sets = self.sets
         shares = np.vstack([np.zeros(sets.n_groups), self.shares.cumsum(axis=0)])
         for rows in blocks:
@@ -210,22 +222,25 @@ class _Likelihood:
 
 
 def _maximise(
-    best: _Likelihood, free: Bools, offset: Floats | float = 0.0, floor: float = 0.0
+    likelihood: Callable[[Floats], _Likelihood], start: Floats, free: Bools, floor: float = 0.0
 ) -> tuple[_Likelihood, bool]:
-    """Newton's method, halving any step that lowers the likelihood. It stops at ``floor`` information."""
-    sets = best.sets
+    """Newton's method, halving any step that lowers the likelihood, and whether it converged.
+
+    It gives up if the information falls to ``floor``.
+    """
+    best = likelihood(start)
     for _ in range(_MOST_STEPS):
         information = best.information[np.ix_(free, free)]
         if not (information.diagonal() > floor).all():
             break
-        step = np.zeros(sets.n_groups)
-        step[free] = np.linalg.solve(information, best.score[free])
-        moves = step[sets.group] * best.x
+        step = np.zeros(len(start))
+        step[free] = np.linalg.solve(information, best.gradient[free])
+        moves = step[best.sets.group] * best.x
         if np.abs(moves).max(initial=0) < _CONVERGED:
             return best, True
         step *= _step_size(moves)
         least = best.log - _CONVERGED * abs(best.log)
-        while (trial := _Likelihood(sets, best.slopes + step, best.x, offset)).log < least:
+        while (trial := likelihood(best.slopes + step)).log < least:
             step /= 2
         best = trial
     return best, False
@@ -239,8 +254,8 @@ def cox_slope(rows: FollowUp, score: Floats, offset: Floats) -> tuple[float, Flo
         return unknown
     score = np.where(rows.weight > 0, score, 0.0)
     floor = _VANISHED * sets.events.sum() * np.ptp(score) ** 2
-    start = _Likelihood(sets, np.ones(1), score, offset)
-    best, has_converged = _maximise(start, np.ones(1, bool), offset, floor)
+    likelihood = partial(_Likelihood, sets, score=score, offset=offset)
+    best, has_converged = _maximise(likelihood, np.ones(1), np.ones(1, bool), floor)
     if not has_converged:
         return unknown
     [residuals] = best.residuals([np.arange(len(score))])
@@ -252,14 +267,12 @@ def log_rank(sets: RiskSets, cluster: Ints | None) -> tuple[Floats, float, int]:
 
     Given each row's ``cluster``, it is the robust score test of ``coxph``.
     """
-    at_risk = sets.at_risk(sets.rows.weight) * sets.is_present()
-    total = at_risk.sum(axis=1, keepdims=True)
+    total = sets.weight_at_risk.sum(axis=1, keepdims=True)
     failing = sets.events.sum(axis=1, keepdims=True)
-    share = at_risk / total
+    share = sets.weight_at_risk / total
     expected = (failing * share).sum(axis=0)
     if cluster is not None:
-        null = _Likelihood(sets, np.zeros(sets.n_groups), np.ones(len(cluster)), efron=False)
-        variance = null.robust_score_variance(cluster)
+        variance = _Likelihood(sets, np.zeros(sets.n_groups), efron=False).robust_score_variance(cluster)
     else:
         # The hypergeometric variance, which is 0 when one row is left.
         spread = share * failing * (total - failing) / np.maximum(total - 1, 1)
@@ -285,7 +298,7 @@ def log_hazard_ratios(sets: RiskSets, reference: int, cluster: Ints | None) -> t
     """
     from scipy.sparse.csgraph import shortest_path
 
-    fails_before = np.isfinite(shortest_path(sets.events.T @ sets.is_present() > 0, unweighted=True))
+    fails_before = np.isfinite(shortest_path(sets.events.T @ sets.weight_at_risk > 0, unweighted=True))
     above = fails_before[:, reference]
     below = fails_before[reference]
     estimates = np.select([above, below], [np.inf, -np.inf], np.nan)
@@ -296,7 +309,7 @@ def log_hazard_ratios(sets: RiskSets, reference: int, cluster: Ints | None) -> t
     if len(finite) < sets.n_groups:
         sets = RiskSets(sets.rows.take(kept), finite.searchsorted(sets.group[kept]), len(finite))
     free = finite != reference
-    best, _ = _maximise(_Likelihood(sets, np.zeros(len(finite)), np.ones(len(sets.group))), free)
+    best, _ = _maximise(partial(_Likelihood, sets), np.zeros(len(finite)), free)
     estimates[finite] = best.slopes
     variance = np.linalg.inv(best.information[np.ix_(free, free)])
     if cluster is not None:

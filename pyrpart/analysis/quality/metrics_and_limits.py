@@ -50,11 +50,9 @@ class ClassTotals:
         self.classes = classes
         self.scored = scored
         cases = scored.cases
-        #: Each case's class, each node's, and that of each case's node, from 0.
+        #: Each case's class, and each node's, from 0.
         self.truth = true_classes(cases.frame)
         self.decision = scored.value[:, 0].astype(np.int64) - 1
-        self.predicted = self.decision[cases.position]
-        self.confusion = Confusion.of(self.truth, self.predicted, len(classes.labels), cases.frame.weights)
         self.chances = classes.all_probabilities(scored.value)
         #: The weight of the cases of the class, and of those of the other classes.
         self.positive = cross_sums(cases.position, self.truth, cases.frame.weights, self.chances.shape)
@@ -62,6 +60,12 @@ class ClassTotals:
         weighted = self.positive * classes.prior_factors(self.positive.sum(axis=0).astype(np.float64))
         #: ``positive`` as shares of the whole, in which each class has its prior if priors were given.
         self.shares = share(weighted, weighted.sum())
+
+    @functools.cached_property
+    def confusion(self) -> Confusion:
+        cases = self.scored.cases
+        predicted = self.decision[cases.position]
+        return Confusion.of(self.truth, predicted, len(self.classes.labels), cases.frame.weights)
 
     def area(self, k: int) -> float:
         """The AUC of one class against the rest."""
@@ -88,7 +92,7 @@ def _class_metrics(totals: ClassTotals) -> dict[str, Measured]:
     confusion = totals.confusion
     event = scored.event
     sampling = scored.cases.sampling
-    predicted = totals.predicted
+    predicted = totals.decision[scored.cases.position]
     metrics: dict[str, Measured] = {
         "accuracy": (confusion.accuracy, lambda: sampling.share_limits(predicted == truth)),
         "balanced_accuracy": _mean_of_known(confusion.sensitivity),
