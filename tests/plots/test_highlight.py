@@ -6,7 +6,6 @@ import pytest
 from matplotlib.colors import to_hex
 
 from pyrpart import datasets, prp, rpart, rpart_plot
-from pyrpart.plots.options import settled
 from pyrpart.plots.tree.highlight import route_of
 from tests.plots.rendered import boxes, drawn_faults, texts
 
@@ -59,11 +58,11 @@ def test_the_route_ends_where_predict_does_and_explains_each_gap(usesurrogate):
     fit = rpart("Price ~ .", data, cp=0.001, minbucket=3, xval=0, usesurrogate=usesurrogate)
     rows = data.mask(np.random.default_rng(usesurrogate).random(data.shape) < 0.3).head(40)
     for label, node in fit.predict(rows, type="node").items():
-        route = route_of(fit, settled({"highlight": rows.loc[[label]]}))
-        path = fit.frame.iloc[list(route.nodes)]
+        route = route_of(fit, rows.loc[[label]])
+        path = fit.frame.iloc[list(route)]
         assert path.index.tolist() == [node >> up for up in reversed(range(int(node).bit_length()))]
-        for variable, child in zip(path["var"], route.nodes[1:], strict=False):
-            told = route.reasons[child].startswith(f"{variable} is missing")
+        for variable, child in zip(path["var"], list(route)[1:], strict=False):
+            told = route[child][0].startswith(f"{variable} is missing")
             assert told == pd.isna(rows.loc[label, variable])
 
 

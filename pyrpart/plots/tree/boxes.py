@@ -14,10 +14,8 @@ from pyrpart.plots.box_colours import WHITE, ink, ink_on
 from pyrpart.plots.lettering import EM, Font, wrapped
 from pyrpart.plots.options import Options, line_type, recycled, shoulder
 from pyrpart.plots.tree.artists import Pen, Piece, text_piece
-from pyrpart.plots.tree.highlight import CasePath
 from pyrpart.plots.tree.layout import SHOULDER, Stack
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.labels import Captions
 
 #: In layout units: the width of a line for ``lwd=1``, and the radius of a corner for ``round=1``.
 _LINE_WIDTH = 0.8
@@ -31,12 +29,16 @@ _WIDEST_BRANCH = 16.0
 class Labels:
     """What a picture says, with an item for each node of the whole tree. Empty text is not drawn."""
 
-    text: Captions
+    #: The text in the node's box and, after a blank line, under it.
+    nodes: Sequence[str]
+    #: The condition on the branch into the node. Types 0 to 2 write the left child's at the fork.
+    splits: Sequence[str]
     #: The colour of the node's box, or None for bare text.
     fill: Sequence[str | None]
     #: The look of R's ``text.rpart``: ellipses for ``type`` 4, and else labels on both sides of the fork.
     classic: bool = False
-    route: CasePath = field(default_factory=CasePath)
+    #: The remarks at each node that a highlighted case passes through.
+    route: dict[int, list[str]] = field(default_factory=dict)
     #: The text and colour of each line.
     legend: Sequence[tuple[str, str | None]] = ()
     #: By position: the chart under a leaf.
@@ -78,7 +80,7 @@ class Stacker:
         """A node's border or its branch stands out if the highlighted case goes that way."""
         style = line_type(self.each(f"{prefix}lty")[node])
         width = _LINE_WIDTH * float(self.each(f"{prefix}lwd")[node])
-        if prefix in ("", "branch_") and node in self.labels.route.nodes:
+        if prefix in ("", "branch_") and node in self.labels.route:
             return Pen(self.colour("highlight_col", node), "-", width + _EMPHASIS)
         return Pen(colour, style, width)
 
@@ -131,7 +133,7 @@ class Stacker:
 
     def node(self, node: int) -> list[Piece]:
         """The box, then any text under it."""
-        inside, _, under = self.labels.text.node[node].partition("\n\n")
+        inside, _, under = self.labels.nodes[node].partition("\n\n")
         pieces = [self.box(node, inside)] if inside.strip() else []
         if under.strip():
             face = self.each("under_font")[node] or self.each("font")[node]
@@ -140,13 +142,14 @@ class Stacker:
             pieces.append(text_piece("under", self.wrap(under, 40), font, colour, (1.5, 1.5)))
         return pieces
 
-    def split(self, node: int, text: str, leaves: int) -> list[Piece]:
-        """A condition, if there is one, wrapped to suit the number of leaves under it."""
-        if not text.strip():
+    def split(self, node: int, child: int, leaves: int) -> list[Piece]:
+        """A child's condition, if it has one, wrapped to suit the number of leaves under it."""
+        text = self.labels.splits[child].strip()
+        if not text:
             return []
         is_framed = self.colour("split_border_col", node) or self.colour("split_shadow_col", node)
         fill = self.colour("split_box_col", node) or (WHITE if is_framed else None)
-        text = self.wrap(text.strip(), 36 if self.roomy else min(36, 8 + 4 * leaves))
+        text = self.wrap(text, 36 if self.roomy else min(36, 8 + 4 * leaves))
         return [self.label("split", "split_", node, text, (4, 3) if fill else (3, 2.5), fill)]
 
     def tag(self, role: str, node: int, text: str) -> Piece:
@@ -176,22 +179,20 @@ class Stacker:
         """A node whose children are drawn."""
         kind = self.options["type"]
         dendrogram = self.labels.classic and kind < 3
-        number = self.number(node)
         box = self.node(node)
-        split = [] if kind > 2 else self.split(node, self.labels.text.left[node], leaves)
-        if not split:
-            pieces = _column(number + box, len(number) if box else 0)
-            beside = pieces[len(number) :]
-            fork = pieces[0].bounds.top if dendrogram and pieces else 0
-        elif kind == 1:
-            pieces = _column(number + split + box, len(number) + bool(box))
-            beside = pieces[len(number) + 1 :]
-            fork = pieces[len(number)].bounds.bottom if dendrogram else 0
-        else:
-            pieces = _column(number + box + split, len(number))
-            beside = pieces[-1:]
-            fork = pieces[-1].y
-        answers = self.answers(node, pieces[len(number) if kind == 1 else -1]) if split else []
+        # A dendrogram's label is true of the branch that is drawn on the left.
+        child = self.fit.tree.right.item(node) if dendrogram and self.options["xflip"] else node + 1
+        question = [] if kind > 2 else self.split(node, child, leaves)
+        pieces = _column(self.number(node) + (question + box if kind == 1 else box + question))
+        split = next((piece for piece in pieces if piece.role == "split"), None)
+        fork = 0.0
+        beside = [piece for piece in pieces if piece.role in ("node", "under")]
+        if split and kind != 1:
+            fork = split.y
+            beside = [split]
+        elif dendrogram and pieces:
+            fork = split.bounds.bottom if split else pieces[0].bounds.top
+        answers = self.answers(node, split) if split else []
         cleared = answers + (beside if self.roomy or kind != 2 else [])
         reach = max((abs(piece.x) + piece.width / 2 + SHOULDER for piece in cleared), default=0)
         if dendrogram:
@@ -201,35 +202,27 @@ class Stacker:
 
     def end(self, node: int) -> Stack:
         """A leaf, or a node at ``max_depth``."""
-        number = self.number(node)
-        box = self.node(node)
-        cut = []
-        if not self.fit.tree.is_leaf[node]:
-            count = text_piece("cut", leaves_under(self.fit, node), self.note_font, ink(), (1.5, 1.5))
-            cut = [Piece("cut", 16, 9, shape="triangle", fill="#BFBFBF"), count]
+        pieces = self.number(node) + self.node(node)
         if node in self.labels.charts:
-            # Charts line up with each other, whatever stands above them.
-            return Stack(_column([*number, *box, self.labels.charts[node], *cut], len(number) + len(box)))
-        return Stack(_column(number + box + cut, len(number) if box else 0))
+            pieces.append(self.labels.charts[node])
+        if not self.fit.tree.is_leaf[node]:
+            pieces.append(Piece("cut", 16, 9, shape="triangle", fill="#BFBFBF"))
+            pieces.append(text_piece("cut", leaves_under(self.fit, node), self.note_font, ink(), (1.5, 1.5)))
+        return Stack(_column(pieces))
 
     def lead_to(self, stack: Stack, node: int, leaves: int) -> None:
         """Give a stack the branch that leads to it."""
-        tree = self.fit.tree
-        route = self.labels.route
-        stack.highlighted = node in route.nodes
+        stack.highlighted = node in self.labels.route
         colour = self.colour("branch_col", node, ink() if self.widths is None else "#BEBEBE")
         stack.pen = self.pen("branch_", node, colour)
         if node and self.widths is not None:
             stack.pen = stack.pen._replace(width=self.widths[node])
         if node and self.options["type"] >= 3:
-            side = self.labels.text.right if tree.number[node] & 1 else self.labels.text.left
-            stack.heads += self.split(node, side[tree.parent[node]], leaves)
-        for remark in filter(None, (route.reasons.get(node), route.stopped.get(node))):
+            stack.heads += self.split(node, node, leaves)
+        for remark in self.labels.route.get(node, ()):
             colour = self.colour("highlight_col", node)
-            look = {"fill": WHITE, "border": Pen(colour), "radius": 3}
-            stack.heads.append(
-                text_piece("remark", self.wrap(remark, 28), self.note_font, colour, (4, 2), **look)
-            )
+            label = text_piece("remark", self.wrap(remark, 28), self.note_font, colour, (4, 2), fill=WHITE)
+            stack.heads.append(replace(label, border=Pen(colour), radius=3))
 
     def stacks(self, node: int = 0) -> list[Stack]:
         """Those of a subtree down to ``max_depth``, in the order of ``fit.frame``."""
@@ -267,8 +260,10 @@ def _branch_widths(fit: Model, options: Options) -> Floats | None:
     return np.maximum(widths / widest * _WIDEST_BRANCH * options["branch_tweak"], 0.4)
 
 
-def _column(pieces: list[Piece], anchor: int) -> list[Piece]:
-    """Pieces one under another, with the one at ``anchor`` centred on 0."""
+def _column(pieces: list[Piece]) -> list[Piece]:
+    """Pieces one under another, with the chief one centred on 0, so that it lines up with its row."""
     ends = np.cumsum([piece.height + piece.shadow_offset for piece in pieces])
     centres = [end - piece.shadow_offset - piece.height / 2 for end, piece in zip(ends, pieces, strict=True)]
-    return [piece.at(0, y - centres[anchor]) for piece, y in zip(pieces, centres, strict=True)]
+    roles = [piece.role for piece in pieces]
+    chief = next((roles.index(role) for role in ("chart", "node", "under", "split") if role in roles), 0)
+    return [piece.at(0, y - centres[chief]) for piece, y in zip(pieces, centres, strict=True)]

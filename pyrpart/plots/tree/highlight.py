@@ -1,29 +1,18 @@
 """One case's way down a tree, for a picture to mark."""
 
 import math
-from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 from pyrpart.common.arrays import LEFT, RIGHT
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
-from pyrpart.plots.options import Options
 from pyrpart.text.conditions import Condition, condition
 from pyrpart.text.exact_words import ExactWords
 
 #: Enough for a value as anyone types it, without the noise of one that was computed.
 _VALUE_DIGITS = 10
-
-
-@dataclass(frozen=True)
-class CasePath:
-    #: The positions of the nodes that the case passes through, from the root down.
-    nodes: tuple[int, ...] = ()
-    #: By position: the case's value that took it there or, if the split could not place it, what did.
-    reasons: dict[int, str] = field(default_factory=dict)
-    #: The same for why it stops at an inner node, if it does.
-    stopped: dict[int, str] = field(default_factory=dict)
 
 
 def _meets(value: float, test: Condition) -> bool:
@@ -53,11 +42,14 @@ def _value_text(variable: Variable, value: float) -> str:
     return variable.cut_text(value) if variable.kind in TIMES else f"{value:.{_VALUE_DIGITS}g}"
 
 
-def route_of(fit: Model, options: Options, own_words: bool = False) -> CasePath:
-    """The route that `predict` gives the case to ``highlight``. ``own_words`` are the client's labels."""
-    case = options["highlight"]
+def route_of(fit: Model, case: Any, own_words: bool = False) -> dict[int, list[str]]:
+    """The position of each node that `predict` sends a case through, from the root down, with remarks.
+
+    They give the case's value that took it there or, if the split could not place it, what did. At an inner
+    node where it stops, they also say why. ``own_words`` are the client's labels.
+    """
     if case is None:
-        return CasePath()
+        return {}
     tree = fit.tree
     x, index = fit.recipe.encode(case, fit.router.needed)
     if len(index) != 1:
@@ -84,19 +76,21 @@ def route_of(fit: Model, options: Options, own_words: bool = False) -> CasePath:
             return f"{name(var)} is missing"
         return f"{name(var)} = {_value_text(fit.variables[var], values[var])} is new here"
 
-    reasons = {}
+    route: dict[int, list[str]] = {0: []}
     for parent, child in pairwise(nodes):
         side = LEFT if child == parent + 1 else RIGHT
         primary, *surrogates = (condition(fit, split, side) for split in fit.router.consulted(parent)[0])
         taken = next((each for each in (primary, *surrogates) if _meets(values[each.var], each)), None)
         if taken is primary:
-            reasons[child] = own_value(primary.var)
+            reason = own_value(primary.var)
             if _is_close(fit.variables[primary.var], values[primary.var], primary):
-                reasons[child] += f"\n(which is {exact.branch(primary)})"
+                reason += f"\n(which is {exact.branch(primary)})"
         elif taken is None:
-            reasons[child] = f"{obstacle(parent)}:\nwith the majority"
+            reason = f"{obstacle(parent)}:\nwith the majority"
         else:
             test = f"{name(taken.var)}{':' * (taken.levels is not None)} {exact.branch(taken)}"
-            reasons[child] = f"{obstacle(parent)}:\nsurrogate {test}\n{own_value(taken.var)}"
-    stopped = {} if tree.is_leaf[nodes[-1]] else {nodes[-1]: f"{obstacle(nodes[-1])}:\nstops here"}
-    return CasePath(tuple(nodes), reasons, stopped)
+            reason = f"{obstacle(parent)}:\nsurrogate {test}\n{own_value(taken.var)}"
+        route[child] = [reason]
+    if not tree.is_leaf[nodes[-1]]:
+        route[nodes[-1]].append(f"{obstacle(nodes[-1])}:\nstops here")
+    return route

@@ -148,8 +148,7 @@ def _inside(start: Floats, end: Floats, piece: Piece) -> tuple[float, float]:
     """The part of a segment that lies in a piece, as shares of its length. Empty if the first is larger."""
     enter = 0.0
     leave = 1.0
-    left, top, right, bottom = piece.bounds
-    for origin, run, low, high in zip(start, end - start, (left, top), (right, bottom), strict=True):
+    for origin, run, low, high in zip(start, end - start, piece.bounds[:2], piece.bounds[2:], strict=True):
         if run:
             near, far = sorted(((low - origin) / run, (high - origin) / run))
             enter = max(enter, near)

@@ -1,6 +1,6 @@
 """What `plot_party` and a report's tree share: the client's labels, exact cuts, and the bars of classes."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,21 +32,11 @@ _NEUTRAL = "#C9CFD6"
 _MOST_BARS = 30
 
 
-class Words(NamedTuple):
-    """Each list has an item for each node, in the order of ``fit.frame``."""
+def client_words(fit: Model, options: Options, newdata: Any) -> tuple[list[str], list[str], list[str]]:
+    """For each node: the variable that it splits on, the condition on the branch into it, and its prediction.
 
-    #: The variable that an inner node splits on.
-    name: list[str]
-    #: The levels or the cut on the branch into a node.
-    branch: list[str]
-    #: What it predicts.
-    value: list[str]
-
-
-def client_words(fit: Model, options: Options, newdata: Any = None) -> Words:
-    """The words of a tree whose cuts are true of the training rows, and of ``newdata``.
-
-    ``digits`` is the least that a cut gets. ``varlen`` and ``faclen`` ask for R's short names.
+    Cuts are true of the training rows, and of ``newdata``. ``digits`` is the least that a cut gets.
+    ``varlen`` and ``faclen`` ask for R's short names.
     """
     tree = fit.tree
     digits = options["digits"]
@@ -75,7 +65,7 @@ def client_words(fit: Model, options: Options, newdata: Any = None) -> Words:
         path[step.var] if fit.variables[step.var].kind == "ordered" else step
         for step, path in zip(branch_conditions(fit), path_conditions(fit)[1:], strict=True)
     ]
-    return Words(name, ["", *map(branch, steps)], values.node)
+    return name, ["", *map(branch, steps)], values.node
 
 
 class ClassBars:

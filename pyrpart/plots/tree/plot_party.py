@@ -47,7 +47,6 @@ from pyrpart.plots.tree.own_style import (
 )
 from pyrpart.text.exact_words import quoted
 from pyrpart.text.extra_figures import classes
-from pyrpart.text.labels import Captions
 
 Chart = Literal["auto", "bars", "box", "interval", "curve"]
 
@@ -523,7 +522,7 @@ class _Leaves:
         """The variable at each fork, the condition on each branch, and each leaf over its chart."""
         fit = self.fit
         event = self.options["event"]
-        nodes, branch, values = client_words(fit, self.options, newdata)
+        nodes, splits, values = client_words(fit, self.options, newdata)
         if fit.splitter.predicts_probabilities and event is not None:
             # The leaves give the event's probability, and their class only if that varies.
             high = probability_range(fit, event)[1]
@@ -537,10 +536,9 @@ class _Leaves:
             nodes[leaf] = f"{values[leaf]}\n\nn = {size:,}"
             fill[leaf] = self.fill[leaf]
             charts[leaf] = panel.piece()
-        text = Captions(nodes, [*branch[1:], ""], [branch[at] for at in fit.tree.right])
-        route = route_of(fit, self.options, own_words=True)
+        route = route_of(fit, self.options["highlight"], own_words=True)
         axis = self.panels[0].axis_labels()
-        return Labels(text, fill, route=route, legend=self.legend, charts=charts, axis=axis)
+        return Labels(nodes, splits, fill, route=route, legend=self.legend, charts=charts, axis=axis)
 
 
 @takes(PartyOptions, _PARTY, ["tnex", "newpage", "pop", "margins"], _INSTEAD)

@@ -6,7 +6,6 @@ They are rpart.plot's ``rpart.plot`` and ``prp``, rattle's ``fancyRpartPlot``, a
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -34,7 +33,7 @@ from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import FULL_SIZE, MOST_LISTED, draw, options_for
 from pyrpart.plots.tree.highlight import route_of
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.labels import Captions, captions, labels, plain_labels
+from pyrpart.text.labels import captions, labels, plain_labels
 
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
@@ -56,33 +55,36 @@ def _first_number(label: str) -> float:
     return float(found[0]) if found else np.nan
 
 
-def _colouring(fit: Model, options: Options, text: Captions) -> Colouring:
-    given = [to_hex(colour, "box_col") for colour in recycled(options["box_col"], len(fit.tree))]
+def _colouring(fit: Model, options: Options, nodes: list[str]) -> Colouring:
+    given = [to_hex(colour, "box_col") for colour in recycled(options["box_col"], len(nodes))]
     if any(given):
         return Colouring([colour or WHITE for colour in given], {})
-    values = np.array([_first_number(label) for label in text.node]) if options["pal_node_fun"] else None
+    values = np.array([_first_number(label) for label in nodes]) if options["pal_node_fun"] else None
     return node_colours(fit, options["box_palette"], options["pal_thresh"], values, options["event"])
 
 
 def _picture(fit: Model, ax: Axes | None, arguments: Mapping[str, Any]) -> Axes:
+    tree = fit.tree
     options = options_for(fit, arguments)
-    wording = wording_of(options)
-    text = captions(fit, **wording)
-    fill, colours = _colouring(fit, options, text)
+    text = captions(fit, **wording_of(options))
+    nodes = text.node
+    splits = [(text.right if tree.number[at] & 1 else text.left)[up] for at, up in enumerate(tree.parent)]
+    fill, colours = _colouring(fit, options, nodes)
     is_end = ends(fit, options["max_depth"])
     if options["type"] == 5:
         fill = [colour if end else WHITE for colour, end in zip(fill, is_end, strict=True)]
-    if options["type"] in (0, 3, 5) and (is_end & ~fit.tree.is_leaf).any():
+    if options["type"] in (0, 3, 5) and (is_end & ~tree.is_leaf).any():
         # These types label only leaves, and a node at max_depth stands for one.
-        whole = captions(fit, **{**wording, "type": 1}).node
-        text = replace(text, node=[(whole if end else text.node)[at] for at, end in enumerate(is_end)])
+        whole = captions(fit, **wording_of({**options, "type": 1})).node
+        nodes = [(whole if end else nodes)[at] for at, end in enumerate(is_end)]
     if not options["add_labs"]:
-        text = Captions(*[[""] * len(fit.tree)] * 3)
+        nodes = splits = [""] * len(tree)
     levels = class_levels(fit)
     # A long legend leaves out the classes that no node predicts.
     listed = range(len(levels)) if colours and len(levels) <= MOST_LISTED else colours
     legend = [(levels[at] if at in colours else f"{levels[at]} (unused)", colours.get(at)) for at in listed]
-    return draw(fit, Labels(text, fill, route=route_of(fit, options), legend=legend), options, ax)[0]
+    route = route_of(fit, options["highlight"])
+    return draw(fit, Labels(nodes, splits, fill, route=route, legend=legend), options, ax)[0]
 
 
 @takes(TreeOptions, _RPART_PLOT)
@@ -243,27 +245,9 @@ def _rattle_palette(fit: Model, palettes: str | Sequence[str] | None) -> str | l
     return names[0] if names else "Greens"
 
 
-def _labels(
-    fit: Model,
-    look: Options,
-    splits: bool,
-    inner: bool,
-    digits: int,
-    use_n: bool,
-    fill: str | None,
-    **length: Any,
-) -> Labels:
-    tree = fit.tree
+def _plain_nodes(fit: Model, digits: int, use_n: bool) -> list[str]:
     # R pads class names to one width, which would push them off centre.
-    nodes = [
-        "\n".join(line.strip() for line in text.split("\n")) if inner or is_end else ""
-        for text, is_end in zip(plain_labels(fit, digits, use_n), ends(fit, look["max_depth"]), strict=True)
-    ]
-    into = list(labels(fit, digits=None, **length)) if splits else [""] * len(tree)
-    left = [*into[1:], ""]
-    right = [into[child] for child in tree.right]
-    text = Captions(nodes, right if look["xflip"] and look["type"] < 3 else left, right)
-    return Labels(text, [fill] * len(tree), classic=True)
+    return ["\n".join(map(str.strip, text.split("\n"))) for text in plain_labels(fit, digits, use_n)]
 
 
 @takes(DendrogramOptions, _DENDROGRAM)
@@ -315,7 +299,7 @@ def plot_rpart(
     shape = {"uniform": uniform, "branch": branch, "compress": compress}
     arguments = {**_DENDROGRAM, **shape, "grow": ax is None and options.get("figsize") is None, **options}
     nothing = [""] * len(fit.tree)
-    bare = Labels(Captions(nothing, nothing, nothing), [None] * len(fit.tree), classic=True)
+    bare = Labels(nothing, nothing, [None] * len(fit.tree), classic=True)
     ax, branches = draw(fit, bare, options_for(fit, arguments), ax)
     branches.arguments = arguments
     return ax
@@ -398,10 +382,14 @@ def text_rpart(
     look = options_for(fit, arguments)
 
     fill = (to_hex(bg, "bg") or WHITE) if fancy else None
-    text = _labels(fit, look, splits, all or fancy, digits, use_n, fill, minlength=minlength, pretty=pretty)
+    is_shown = ends(fit, look["max_depth"]) | bool(all or fancy)
+    nodes = [
+        text if shown else "" for text, shown in zip(_plain_nodes(fit, digits, use_n), is_shown, strict=True)
+    ]
+    into = list(labels(fit, digits=None, minlength=minlength, pretty=pretty)) if splits else [""] * len(nodes)
 
     target: Any = before.axes if before else ax
-    ax, branches = draw(fit, text, look, target)
+    ax, branches = draw(fit, Labels(nodes, into, [fill] * len(nodes), classic=True), look, target)
     branches.arguments = before.arguments if before else {}
     for artist in before.drawing if before else ():
         artist.remove()
@@ -469,7 +457,9 @@ def post(
     filename = arguments.get("file", filename)
     path = output_path(filename) if filename else None
     look = options_for(fit, arguments)
-    ax = draw(fit, _labels(fit, look, True, True, digits, use_n, WHITE, pretty=pretty), look, ax)[0]
+    nodes = _plain_nodes(fit, digits, use_n)
+    into = list(labels(fit, digits=None, pretty=pretty))
+    ax = draw(fit, Labels(nodes, into, [WHITE] * len(nodes), classic=True), look, ax)[0]
     if path:
         write_figure(path, figure_of(ax))
     return ax

@@ -54,7 +54,7 @@ class _Sideways:
         self.fit = fit
         self.family = options["family"]
         self.event = options["event"]
-        self.words = client_words(fit, options, newdata)
+        self.names, self.splits, self.values = client_words(fit, options, newdata)
         self.bars = ClassBars(classes(fit, self.event)) if fit.splitter.has_classes else None
         self.fill = node_colours(fit, options["box_palette"], options["pal_thresh"], event=self.event).nodes
         #: The name and the colour of each class, if there are more than two.
@@ -71,7 +71,7 @@ class _Sideways:
 
     def answer(self, node: int, characters: float, align: str = "center") -> Piece:
         """The levels or the cut on the branch into a node."""
-        text = wrapped(self.words.branch[node], max(8, int(characters)), ", ")
+        text = wrapped(self.splits[node], max(8, int(characters)), ", ")
         font = Font(0.95 * EM, 1, self.family, align)
         return text_piece("split", text, font, "#000000", (3, 1), fill=_PALE, radius=3)
 
@@ -107,9 +107,7 @@ class _Sideways:
         """What is said of the leaves. Each column is a heading, and then a cell for each leaf."""
         fit = self.fit
         bars = self.bars
-        boxes = [
-            self.box(wrapped(self.words.value[at], 14), self.fill[at], Pen(LINE_COLOUR)) for at in leaves
-        ]
+        boxes = [self.box(wrapped(self.values[at], 14), self.fill[at], Pen(LINE_COLOUR)) for at in leaves]
         widest = max(box.width for box in boxes)
         estimate = "Prediction" if bars else wrapped(fit.splitter.estimate_name.capitalize(), 10)
         cells = {
@@ -162,7 +160,7 @@ class _Sideways:
             start = x[node] - _OVERHANG
             number = self.text("number", str(tree.number[node]), 0.85, 1, _MUTED)
             characters = min((left + width - start - number.width - 9) / _CHARACTER, 90)
-            name = folded(self.words.name[node], max(16, int(characters)), 12)
+            name = folded(self.names[node], max(16, int(characters)), 12)
             rows[node] = [answers[node]] if node else []
             rows[node] += _in_a_line(start, [self.box(name, WHITE, _FORK, "left"), number])
         for node in leaves:
