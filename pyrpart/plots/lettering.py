@@ -86,19 +86,25 @@ def in_reading_order(text: str) -> str:
 class Typeface(NamedTuple):
     """A font at no particular size. Matplotlib searches all the installed fonts anew for each size."""
 
-    properties: "FontProperties"
+    families: tuple[str, ...]
+    weight: Any
+    style: Any
     #: The fonts that a family such as ``"serif"`` stands for, so that a change of them is not overlooked.
     meanings: tuple[str, ...]
 
+    @property
+    def properties(self) -> "FontProperties":
+        from matplotlib.font_manager import FontProperties
+
+        return FontProperties(family=list(self.families), style=self.style, weight=self.weight, size=EM)
+
 
 def typeface(families: list[str], weight: Any, style: Any) -> Typeface:
-    from matplotlib import font_manager, rcParams
+    from matplotlib import rcParams
 
     settings: Any = rcParams
     meanings = tuple(name for each in families for name in settings.get(f"font.{each}", ()))
-    return Typeface(
-        font_manager.FontProperties(family=families, style=style, weight=weight, size=EM), meanings
-    )
+    return Typeface(tuple(families), weight, style, meanings)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from pyrpart.plots.tree.artists import Mark, Pen, Piece, Scene, moved
 
 #: The least length of branch that shows on either side of a label that it passes behind.
 SHOULDER = 5.0
-#: The most horizontal strips that a subtree's outline is kept in.
-_STRIPS = 2000
+#: Things that come nearer than this in height count as side by side, and so must not overlap in width.
+_LEVEL = 3.0
 #: The line that shows between a branch's label and what is above and below it.
 _STUB = 7.0
 #: How far under its label a fork is drawn, if the label would hide it.
@@ -101,47 +101,26 @@ def _in_proportion(forks: list[Stack], minbranch: float, usual: float) -> Floats
     return gains * (usual * levels / (max(total.values()) or 1))
 
 
-class _Outline:
-    """The leftmost and rightmost points of a subtree in each horizontal strip, measured from its root."""
-
-    def __init__(self, top: float, bottom: float) -> None:
-        self.top = top - 1
-        self.strip = max(1.0, (bottom - top) / _STRIPS)
-        count = int((bottom - top + 2) / self.strip) + 2
-        self.left = np.full(count, np.inf)
-        self.right = np.full(count, -np.inf)
-
-    def cover(self, top: float, bottom: float, left: float, right: float) -> None:
-        rows = slice(int((top - 1 - self.top) / self.strip), math.ceil((bottom + 1 - self.top) / self.strip))
-        np.minimum(self.left[rows], left, out=self.left[rows])
-        np.maximum(self.right[rows], right, out=self.right[rows])
-
-    def absorb(self, other: "_Outline", shift: float) -> None:
-        np.minimum(self.left, other.left + shift, out=self.left)
-        np.maximum(self.right, other.right + shift, out=self.right)
-
-
-def _set_offsets(stack: Stack, span: tuple[float, float], compress: bool, gap: float) -> _Outline:
-    """Push a subtree together from its leaves up. ``span`` is the top and the bottom of the whole tree."""
-    outline = _Outline(*span)
-    reaches_down = not (compress or stack.children)
+def _set_offsets(stack: Stack, compress: bool, gap: float) -> Floats:
+    """Push a subtree together from its leaves up, and give the bounds of all in it, across from its root."""
+    half = stack.pen.width / 2
+    taken = [(-half, stack.entry, half, stack.y)]
     for piece in stack.placed(0):
         left, top, right, bottom = piece.bounds
         extra = piece.shadow_offset
-        outline.cover(top - extra, bottom + extra, left - extra / 2, right + extra / 2)
-        if reaches_down:
-            outline.cover(top, span[1], left, right)
-    outline.cover(
-        stack.entry, span[1] if reaches_down else stack.y, -stack.pen.width / 2, stack.pen.width / 2
-    )
-    if stack.children:
-        first, second = (_set_offsets(child, span, compress, gap) for child in stack.children)
-        stack.offset = max(stack.reach, (np.max(first.right - second.left) + gap) / 2)
-        outline.absorb(first, -stack.offset)
-        outline.absorb(second, stack.offset)
-        half = stack.offset + max(child.pen.width for child in stack.children) / 2
-        outline.cover(stack.y + stack.fork, stack.children[0].entry, -half, half)
-    return outline
+        taken.append((left - extra / 2, top - extra, right + extra / 2, bottom + extra))
+    if not stack.children:
+        # Without compression, a leaf keeps clear all that is below it.
+        return np.add(taken, (0, 0, 0, 0 if compress else np.inf))
+    first, second = (_set_offsets(child, compress, gap) for child in stack.children)
+    left, top, _, bottom = second.T
+    _, own_top, own_right, own_bottom = first.T[:, :, None]
+    overlaps = (own_right - left)[(own_top < bottom + _LEVEL) & (own_bottom > top - _LEVEL)]
+    stack.offset = max(stack.reach, (overlaps.max() + gap) / 2)
+    half = stack.offset + max(child.pen.width for child in stack.children) / 2
+    taken.append((-half, stack.y + stack.fork, half, stack.children[0].entry))
+    shift = np.array([1, 0, 1, 0]) * stack.offset
+    return np.vstack([taken, first - shift, second + shift])
 
 
 def _inside(start: Floats, end: Floats, piece: Piece) -> tuple[float, float]:
@@ -204,8 +183,7 @@ def arrange(stacks: list[Stack], options: Options, gap: float, row_gap: float, s
     """
     root = stacks[0]
     _set_heights(stacks, options, row_gap)
-    span = (min(0, root.top), max(stack.y + stack.bottom for stack in stacks))
-    _set_offsets(root, span, options["compress"], gap)
+    _set_offsets(root, options["compress"], gap)
     for stack in stacks:
         stack.offset *= spread
         for child, side in zip(stack.children, (-1, 1), strict=False):
