@@ -21,7 +21,7 @@ from pyrpart.formula.expressions.syntax import parse
 from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, number_code
 from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.formula.frame.terms import has_intercept
-from pyrpart.methods.classification import Classification
+from pyrpart.methods.classification import with_classes
 from pyrpart.methods.registry import choose_method
 from pyrpart.model.control import DEFAULT, Control
 from pyrpart.model.growing import grow_model
@@ -111,7 +111,7 @@ def balanced(frame: ModelFrame, sampling: str | None, stream: Stream) -> ModelFr
 
 def _checked_response(frame: ModelFrame) -> ModelFrame:
     if frame.response.kind == "logical":
-        frame = Classification.read_response(frame)
+        frame = with_classes(frame)
     response = frame.response
     require(
         response.values.ndim == 1 and frame.offset is None,

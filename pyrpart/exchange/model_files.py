@@ -18,7 +18,7 @@ from pyrpart.common.errors import field, keywords, list_field, require
 from pyrpart.common.writing import write_file
 from pyrpart.formula import Recipe
 from pyrpart.methods.json_values import plain_array, plain_number, read_floats, read_ints, read_number
-from pyrpart.methods.registry import plain_method, read_method
+from pyrpart.methods.registry import method_named
 from pyrpart.model.control import NAMES, Control, make_control
 from pyrpart.model.cp_table import RULES, CpTable
 from pyrpart.model.model import Corrections, Edit, ForcedSplit, Model, Pruning, Snipping, node_moments
@@ -110,7 +110,7 @@ def _model_entries(fit: Model) -> dict[str, Any]:
         "seed": fit.seed,
         "forced": list(map(asdict, fit.forced)),
         "weights_are_counts": fit.weights_are_counts,
-        "method": plain_method(fit.splitter),
+        "method": {"name": fit.method, **fit.splitter.to_plain()},
         "control": _entries(fit.control, *NAMES) | {"xval": folds},
         "recipe": recipe.to_dict(),
         "cost": fit.cost,
@@ -329,12 +329,13 @@ def _read_entries(saved: Any, version: int) -> Model:
     tree = _read_tree(field(saved, "nodes", dict), field(saved, "splits", dict))
     unpruned = field(saved, "unpruned_cptable", dict, NoneType)
     labels = field(saved, "variable_labels", dict)
+    method = field(saved, "method", dict)
     return Model(
         tree=tree,
         subtrees=_read_cp_table(field(saved, "cptable", dict)),
         importance_by_var=_read_importance(field(saved, "importance", dict)),
         recipe=Recipe.from_dict(field(saved, "recipe", dict)),
-        splitter=read_method(field(saved, "method", dict), tree.value.shape[1]),
+        splitter=method_named(field(method, "name", str)).from_plain(method, tree.value.shape[1]),
         control=_read_control(field(saved, "control", dict)),
         cost=read_floats(saved, "cost"),
         call_text=field(saved, "call", str),

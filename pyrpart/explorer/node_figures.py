@@ -13,7 +13,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.inference.intervals import LEVEL
 from pyrpart.plots.box_colours import ink_on, node_colours, probability_range
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.phrases import columns_alike, counts, intervals, numbers, percent, percents, quoted
+from pyrpart.reports.phrases import columns_alike, intervals, numbers, percent, percents, quoted
 from pyrpart.text.display import MISSING
 
 _INTERVAL = f"{LEVEL:.0%} interval"
@@ -37,14 +37,14 @@ def _facts(findings: Findings, tables: Collection[pd.DataFrame]) -> dict[str, li
     """The lines of a node's table. Each has a text for every node, in one source and then the next."""
     method = findings.method
     table = pd.concat(tables)
-    facts: dict[str, Iterable[str]] = {"Rows": counts(table["n"])}
+    facts: dict[str, Iterable[str]] = {"Rows": numbers(table["n"])}
     facts["Part of the weight" if "weight" in table else "Part of the rows"] = percents(table["share"])
     if "events" in table:
         facts["Events"] = numbers(table["events"])
         if not method.is_survival:
             facts["Exposure"] = numbers(table["exposure"])
     if "observed" in table:
-        texts = columns_alike(table, ("observed", "corrected", "lower", "upper"), method.has_classes)
+        texts = columns_alike(table, ("observed", "corrected", "lower", "upper"), findings.write)
         observed = f"Observed {method.estimate_name}"
         if findings.has_priors:
             facts[observed] = percents(table["unadjusted"])

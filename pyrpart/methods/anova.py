@@ -1,8 +1,7 @@
 """Regression trees."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from pyrpart.common.errors import warn
 from pyrpart.engine.records import ANOVA, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.intervals import Mean
-from pyrpart.methods.base import Cases, Method, Metric, engine_weights, read_parms, single_response
+from pyrpart.methods.base import Cases, Method, engine_weights, read_parms, single_response
 from pyrpart.model.tree import Tree
 
 
@@ -28,13 +27,6 @@ class Anova(Method):
     error_name = "mean squared error"
     interval = Mean
     interval_name = "t"
-    metric_labels: ClassVar[Mapping[str, Metric]] = {
-        "rmse": Metric("Root mean squared error"),
-        "mae": Metric("Mean absolute error"),
-        "r2": Metric("R²", "fraction"),
-        "bias": Metric("Mean predicted less observed"),
-        "calibration_slope": Metric("Calibration slope", "fraction"),
-    }
     headline_metrics = ("rmse", "r2")
 
     is_least_squares = True
@@ -49,10 +41,6 @@ class Anova(Method):
     def target(self, frame: ModelFrame) -> Target:
         y = single_response(frame, self.name)
         return Target(ANOVA, y if frame.offset is None else y - frame.offset, engine_weights(frame))
-
-    def importance(self, improve: Floats, risk: Floats) -> Floats:
-        """As in R, ``improve`` is here a share of the node's sum of squares."""
-        return improve * risk
 
     def row_errors(self, frame: ModelFrame, prediction: Floats) -> Floats:
         return (self.response(frame) - prediction) ** 2

@@ -134,10 +134,6 @@ class Cases:
         """The weighted sum of the values of the rows that end at each node."""
         return np.bincount(self.position, self.weights * values, n_nodes).astype(np.float64, copy=False)
 
-    def totals(self, columns: Floats, n_nodes: int) -> Floats:
-        """``total`` for each column of a table."""
-        return np.column_stack([self.total(column, n_nodes) for column in columns.T])
-
 
 class Totals(NamedTuple):
     """Sums over the rows of some nodes, with a row for each node."""
@@ -179,6 +175,32 @@ class Metric(NamedTuple):
     label: str
     #: A percentage, a number that is about 1 at most, or a number on the scale of the data.
     scale: Literal["share", "fraction", "number"] = "number"
+
+
+#: The metrics of the built-in methods.
+METRICS = {
+    "accuracy": Metric("Accuracy", "share"),
+    "balanced_accuracy": Metric("Balanced accuracy", "share"),
+    "kappa": Metric("Kappa", "fraction"),
+    "sensitivity": Metric("Sensitivity", "share"),
+    "specificity": Metric("Specificity", "share"),
+    "loss": Metric("Mean loss"),
+    "auc": Metric("AUC", "fraction"),
+    "brier": Metric("Brier score"),
+    "rmse": Metric("Root mean squared error"),
+    "mae": Metric("Mean absolute error"),
+    "r2": Metric("R²", "fraction"),
+    "bias": Metric("Mean predicted less observed"),
+    "concordance": Metric("Concordance", "fraction"),
+    "deviance": Metric("Deviance"),
+    "mean_deviance": Metric("Mean deviance"),
+    "deviance_explained": Metric("Deviance explained", "share"),
+    "events": Metric("Events observed"),
+    "total": Metric("Total observed"),
+    "expected": Metric("Total predicted"),
+    "calibration_slope": Metric("Calibration slope", "fraction"),
+    "mean_error": Metric("Mean error"),
+}
 
 
 class RFit(NamedTuple):
@@ -226,7 +248,7 @@ class Method(ABC):
     #: The kind of interval in ``leaf_columns``. None if no outcome is observed there.
     interval_name: ClassVar[str | None] = None
     #: How to show each of ``metrics``.
-    metric_labels: ClassVar[Mapping[str, Metric]] = {"mean_error": Metric("Mean error")}
+    metric_labels: ClassVar[Mapping[str, Metric]] = METRICS
 
     # What it can do
 
@@ -280,11 +302,6 @@ class Method(ABC):
     # Setting up
 
     @classmethod
-    def read_response(cls, frame: ModelFrame) -> ModelFrame:
-        """The frame with its response as this method reads it."""
-        return frame
-
-    @classmethod
     def configure(cls, frame: ModelFrame, parms: Any) -> Self:
         """The method for these training rows, with the user's ``parms`` checked."""
         return cls()
@@ -327,10 +344,6 @@ class Method(ABC):
         It may change ``grown``. Given all, ``predictions`` can read the result.
         """
         return grown
-
-    def importance(self, improve: Floats, risk: Floats) -> Floats:
-        """What primary splits earn their predictors, from their ``improve`` and their nodes' risks."""
-        return improve
 
     # Scoring rows
 

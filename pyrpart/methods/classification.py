@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from pyrpart.engine.records import GINI, INFORMATION, Target
 from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.inference.intervals import Margins, Share
-from pyrpart.methods.base import Method, Metric, RFit, Totals, engine_weights, read_parms
+from pyrpart.methods.base import Method, RFit, Totals, engine_weights, read_parms
 from pyrpart.methods.json_values import plain_array, plain_classes, read_classes, read_floats
 from pyrpart.methods.priors_and_losses import Classes, read_loss, read_prior, true_classes, widened_loss
 from pyrpart.model.tree import Tree
@@ -21,6 +21,14 @@ from pyrpart.rbase.sums import plain_sum, r_group_sums, r_row_sums, r_sum
 
 #: The loss matrix, and each node's search for the best class, grow with the square of this.
 MAX_CLASSES = 1000
+
+
+def with_classes(frame: ModelFrame) -> ModelFrame:
+    """The frame with its response as a factor."""
+    if frame.response.kind == "factor":
+        return frame
+    response = frame.response.as_factor()
+    return replace(frame, response=response, recipe=frame.recipe.with_classes(response.levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +44,6 @@ class Classification(Classes, Method):
     error_name = "mean loss"
     interval = Share
     interval_name = "Wilson"
-    metric_labels: ClassVar[Mapping[str, Metric]] = {
-        "accuracy": Metric("Accuracy", "share"),
-        "balanced_accuracy": Metric("Balanced accuracy", "share"),
-        "kappa": Metric("Kappa", "fraction"),
-        "sensitivity": Metric("Sensitivity", "share"),
-        "specificity": Metric("Specificity", "share"),
-        "loss": Metric("Mean loss"),
-        "auc": Metric("AUC", "fraction"),
-        "brier": Metric("Brier score"),
-        "calibration_slope": Metric("Calibration slope", "fraction"),
-    }
 
     has_classes = True
     # Priors or losses can make a root faultless even though its classes vary.
@@ -55,13 +52,6 @@ class Classification(Classes, Method):
     @property
     def classes(self) -> Self:
         return self
-
-    @classmethod
-    def read_response(cls, frame: ModelFrame) -> ModelFrame:
-        if frame.response.kind == "factor":
-            return frame
-        response = frame.response.as_factor()
-        return replace(frame, response=response, recipe=frame.recipe.with_classes(response.levels))
 
     @classmethod
     def configure(cls, frame: ModelFrame, parms: Any) -> Self:

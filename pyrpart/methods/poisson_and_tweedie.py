@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from pyrpart.formula import ModelFrame
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.inference.intervals import Margins, PositiveMean, Rate
 from pyrpart.methods.base import (
+    METRICS,
     Cases,
     Method,
     Metric,
@@ -36,15 +37,7 @@ class DevianceMethod(Method):
     """A row's mean is its node's value times its exposure, and its variance grows as a power of that mean."""
 
     error_name = "mean deviance"
-    metric_labels: ClassVar[Mapping[str, Metric]] = {
-        "deviance": Metric("Deviance"),
-        "mean_deviance": Metric("Mean deviance"),
-        "deviance_explained": Metric("Deviance explained", "share"),
-        "calibration_slope": Metric("Calibration slope", "fraction"),
-    }
     headline_metrics: tuple[str, ...] = ("deviance_explained",)
-    #: Which of those metrics is the sum of the outcomes.
-    total_metric: ClassVar[str]
 
     offset_role = "multiplies"
 
@@ -82,7 +75,7 @@ class DevianceMethod(Method):
             "deviance": error * weights.sum(),
             "mean_deviance": error,
             "deviance_explained": 1 - error / null_error if null_error else np.nan,
-            self.total_metric: float(weights @ amount),
+            "events" if self.has_events else "total": float(weights @ amount),
             "expected": float(weights @ (prediction * exposure)),
         }
 
@@ -104,13 +97,7 @@ class Poisson(DevianceMethod):
     summary_pattern = "  events={events},  estimated rate={yval} , mean deviance={risk}"
     interval = Rate
     interval_name = "quasi-Poisson"
-    metric_labels: ClassVar[Mapping[str, Metric]] = {
-        "concordance": Metric("Concordance", "fraction"),
-        **DevianceMethod.metric_labels,
-        "events": Metric("Events observed"),
-        "expected": Metric("Events predicted"),
-    }
-    total_metric = "events"
+    metric_labels = METRICS | {"expected": Metric("Events predicted")}
 
     has_events = True
     power = 1.0
@@ -219,12 +206,6 @@ class Tweedie(DevianceMethod):
     summary_pattern = "  mean={yval}, mean deviance={risk}"
     interval = PositiveMean
     interval_name = "log-scale t"
-    metric_labels: ClassVar[Mapping[str, Metric]] = {
-        **DevianceMethod.metric_labels,
-        "total": Metric("Total observed"),
-        "expected": Metric("Total predicted"),
-    }
-    total_metric = "total"
 
     # A response can be in exact proportion to its offset.
     may_have_no_risk = True

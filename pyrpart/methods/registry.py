@@ -1,13 +1,12 @@
 """The methods by name, for fitting, for model files, for R's files and for scikit-learn."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from pyrpart.common.errors import field, first_few, match_choice
+from pyrpart.common.errors import first_few, match_choice
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.anova import Anova
 from pyrpart.methods.base import REGISTERED, Method
-from pyrpart.methods.classification import Classification, Probability
+from pyrpart.methods.classification import Classification, Probability, with_classes
 from pyrpart.methods.poisson_and_tweedie import Gamma, Poisson, Tweedie
 from pyrpart.methods.survival import Survival
 from pyrpart.methods.user import UserWritten
@@ -33,7 +32,7 @@ def choose_method(frame: ModelFrame, method: Any, parms: Any) -> tuple[Method, M
         chosen = Poisson if method == "p" else REGISTERED[match_choice("method", method, named_methods())]
     else:
         return UserWritten.from_functions(frame, parms, method), frame
-    frame = chosen.read_response(frame)
+    frame = with_classes(frame) if chosen.has_classes else frame
     return chosen.configure(frame, parms), frame
 
 
@@ -45,13 +44,3 @@ def method_named(name: str) -> type[Method]:
             "If it is a class of your own, import that first."
         )
     return REGISTERED[name]
-
-
-def plain_method(method: Method) -> dict[str, Any]:
-    """A method as a model file keeps it."""
-    return {"name": method.name, **method.to_plain()}
-
-
-def read_method(saved: Mapping[str, Any], width: int) -> Method:
-    """The reverse of ``plain_method``, for a file of any format whose nodes have ``width`` values."""
-    return method_named(field(saved, "name", str)).from_plain(saved, width)

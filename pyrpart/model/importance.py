@@ -38,7 +38,8 @@ class Importance(UserDict[int, float]):
         primary = tree.primary[inner]
         counts = tree.nsurrogate[inner]
         surrogate = runs(primary + tree.ncompete[inner] + 1, counts)
-        gain = self._method.importance(splits.improve[primary], tree.dev[inner])
+        # As in R, a regression tree's improvement is a share of the node's sum of squares.
+        gain = splits.improve[primary] * (tree.dev[inner] if self._method.is_least_squares else 1.0)
         credited = splits.var[np.concatenate([primary, surrogate])]
         return credited, np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
 

@@ -251,7 +251,7 @@ def node_moments(fit: Model) -> Floats | None:
         saved = fit.saved_moments
         return None if saved is None else np.array([saved[number] for number in tree.number.tolist()])
     cases = Cases(fit.training.frame, fit.training.position, is_new=False)
-    sums = cases.totals(fit.splitter.moments(cases.frame), len(tree))
+    sums = np.column_stack([cases.total(each, len(tree)) for each in fit.splitter.moments(cases.frame).T])
     for depth in range(tree.depth.max() - 1, -1, -1):
         parents = np.flatnonzero((tree.depth == depth) & ~tree.is_leaf)
         sums[parents] += sums[parents + 1] + sums[tree.right[parents]]

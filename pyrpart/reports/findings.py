@@ -18,7 +18,7 @@ from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
 from pyrpart.reports.document import Joint, Text
-from pyrpart.reports.phrases import named, numbers, on_scale, quoted, without_rounding
+from pyrpart.reports.phrases import ROUNDING, WRITERS, named, numbers, quoted
 from pyrpart.text.exact_words import leaf_clauses
 
 _FOLDS = 10
@@ -95,6 +95,8 @@ class Findings:
         #: The column of ``leaves`` that counts the rows as they are, and the prediction that goes with it.
         self.observed = "unadjusted" if self.has_priors else "observed"
         self.score = "probability" if classes else "prediction"
+        #: How to write such outcomes.
+        self.write = WRITERS["share" if classes else "number"]
 
         #: The rows of ``newdata``, or else the training rows. None for a saved model without new data.
         self.given = given = cases_if_any(fit, self.newdata, self.weights, self.unseen)
@@ -163,9 +165,10 @@ class Findings:
                 # The bias is 0 on the training rows, but for rounding. So all take the decimals of the
                 # headline error, which is in the same unit.
                 headline = table["root"][self.method.headline_metrics[0]]
-                texts.append([label, *numbers(without_rounding(values, headline), like=[headline])])
+                shown = np.where(np.abs(values) < ROUNDING * headline, 0.0, values)
+                texts.append([label, *numbers(shown, like=[headline])])
             else:
-                texts.append([label, *on_scale(scale, values)])
+                texts.append([label, *WRITERS[scale](values)])
         return pd.DataFrame(texts, table.index, ["label", *table.columns])
 
     @cached_property

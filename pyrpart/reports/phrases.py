@@ -1,25 +1,24 @@
 """Numbers and lists as a report writes them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pyrpart.common.arrays import Floats
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.text.display import MISSING, number_texts
 
 #: A difference this small beside the figures that it came from is rounding error.
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 
 def percent(part: float) -> str:
     if not np.isfinite(part):
         return MISSING
-    return "<0.1%" if _ROUNDING < part < 0.0005 else f"{part:z.1%}"
+    return "<0.1%" if ROUNDING < part < 0.0005 else f"{part:z.1%}"
 
 
 def percents(parts: Iterable[float]) -> list[str]:
@@ -37,23 +36,27 @@ def numbers(values: ArrayLike, like: ArrayLike | None = None) -> list[str]:
     flat = np.ravel(np.asarray(values, np.float64))
     finite = flat[np.isfinite(flat)]
     # Years or latitudes differ only after their third digit, so their range gets two of its own.
-    if like is None and len(finite) and _ROUNDING < share(np.ptp(finite), np.abs(finite).max()) < 0.01:
+    if like is None and len(finite) and ROUNDING < share(np.ptp(finite), np.abs(finite).max()) < 0.01:
         like = [10 * np.ptp(finite)]
     # The decimals are those of the median, so enough copies of the others outvote the values.
     voters = np.repeat(() if like is None else like, 2 * len(flat))
     return [text.replace("inf", "infinite") for text in number_texts([*flat, *voters], 3)[: len(flat)]]
 
 
-def counts(values: Iterable[Any]) -> list[str]:
-    return [f"{int(value):,}" for value in values]
+def fractions(values: Iterable[float]) -> list[str]:
+    return [*map(decimals, values)]
 
 
-def columns_alike(table: pd.DataFrame, names: Iterable[str], as_percent: bool = False) -> pd.DataFrame:
+Writer = Callable[[Any], list[str]]
+#: How to write the values of a metric, by its ``Metric.scale``.
+WRITERS: dict[str, Writer] = {"number": numbers, "share": percents, "fraction": fractions}
+
+
+def columns_alike(table: pd.DataFrame, names: Iterable[str], write: Writer = numbers) -> pd.DataFrame:
     """Those of these columns that the table has, which are on one scale, written alike."""
-    present = [name for name in names if name in table]
-    values = table[present].to_numpy(np.float64)
-    texts = percents(values.ravel()) if as_percent else numbers(values)
-    return pd.DataFrame(np.array(texts, object).reshape(values.shape), table.index, present)
+    values = table[[name for name in names if name in table]]
+    texts = np.array(write(values.to_numpy(np.float64).ravel()), object)
+    return pd.DataFrame(texts.reshape(values.shape), values.index, values.columns)
 
 
 def intervals(lower: Iterable[str], upper: Iterable[str]) -> list[str]:
@@ -82,17 +85,3 @@ def named(words: str) -> str:
 
 def nodes_text(nodes: Sequence[int]) -> str:
     return f"node{'s' * (len(nodes) > 1)} {listed([*map(str, nodes)], most=8)}"
-
-
-def capitalised(words: str) -> str:
-    return words[:1].upper() + words[1:]
-
-
-def on_scale(scale: str, values: Floats) -> list[str]:
-    """Values of a metric whose ``Metric.scale`` is this."""
-    return numbers(values) if scale == "number" else [*map(percent if scale == "share" else decimals, values)]
-
-
-def without_rounding(values: Floats, size: float) -> Floats:
-    """With 0 for what is only the rounding error of figures of this size."""
-    return np.where(np.abs(values) < _ROUNDING * size, 0.0, values)

@@ -18,11 +18,10 @@ from pyrpart.reports.findings import Findings
 from pyrpart.reports.html_word_markdown import as_html, as_markdown, as_word, require_word
 from pyrpart.reports.sections import (
     importance_size_recipe,
-    leaves,
     opening_summary,
     performance,
     rows_described,
-    survival_tables,
+    tree_leaves_survival,
 )
 
 _SUFFIXES = (".html", ".htm", ".docx", ".md")
@@ -30,9 +29,9 @@ _SUFFIXES = (".html", ".htm", ".docx", ".md")
 SECTIONS: dict[str, Callable[[Findings], Iterator[Block]]] = {
     "summary": opening_summary.summary_section,
     "data": rows_described.data_section,
-    "tree": leaves.tree_section,
-    "leaves": leaves.leaves_section,
-    "survival": survival_tables.survival_section,
+    "tree": tree_leaves_survival.tree_section,
+    "leaves": tree_leaves_survival.leaves_section,
+    "survival": tree_leaves_survival.survival_section,
     "quality": performance.quality_section,
     "subgroups": performance.subgroups_section,
     "gains": performance.gains_section,

@@ -18,6 +18,7 @@ from pyrpart.analysis.quality.gains import scores_of
 from pyrpart.inference.intervals import LEVEL, Sampling, Share, as_student, normal_quantile
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
+from pyrpart.reports.phrases import ROUNDING
 
 #: The level of each of the four tests. Once the outcomes have failed one, the question is no longer whether
 #: something is wrong but what, and the others are run again at the usual level.
@@ -25,8 +26,6 @@ FALSE_ALARMS = 0.01
 FOLLOW_UP = 0.05
 #: With fewer rows or groups than this, an interval cannot be trusted far into its tails.
 _FEWEST_UNITS = 20
-#: Errors that differ by less than this share are equal but for rounding.
-_ROUNDING = 1e-9
 
 
 def _margin(sampling: Sampling, standard_error: float, level: float) -> float:
@@ -63,7 +62,7 @@ def saving_over_root(fit: Model, cases: Cases) -> Saving | None:
         # Priors give a row's error another weight than the row's own.
         influence = (of_root - of_tree - saving) * shares / np.where(weights > 0, cases.weights, 1.0)
         margin = _margin(cases.sampling, cases.sampling.standard_error(influence), LEVEL)
-    return Saving(shares @ of_tree, shares @ of_root, bool(saving > margin + _ROUNDING * (shares @ of_root)))
+    return Saving(shares @ of_tree, shares @ of_root, bool(saving > margin + ROUNDING * (shares @ of_root)))
 
 
 def _changes(fit: Model, cases: Cases, event: Any, level: float) -> pd.DataFrame:
@@ -78,28 +77,21 @@ def _changes(fit: Model, cases: Cases, event: Any, level: float) -> pd.DataFrame
     if old["lower"].isna().all():
         old = node_table(fit, training, LEVEL, event, correct=False)
     before = old.get("corrected", old["observed"])
-    units = np.minimum(
-        old["n"] / fit.tree.n[0] * _training_units(fit, cases),
-        new["n"] / len(cases.position) * cases.sampling.effective_units,
-    )
-    after = new["observed"].where(units >= _FEWEST_UNITS)
+    old_units = old["n"] / fit.tree.n[0] * _training_units(fit, cases)
+    new_units = new["n"] / len(cases.position) * cases.sampling.effective_units
+    after = new["observed"].where(np.minimum(old_units, new_units) >= _FEWEST_UNITS)
     # The corrected limits come from too few refits to be found at a level so near 1, so they are stretched.
     stretch = normal_quantile(level) / normal_quantile(LEVEL)
-    return pd.DataFrame(
-        {
-            "old": old["observed"],
-            "new": after,
-            "change": after - before,
-            "rise": np.hypot(after - new["lower"], stretch * (old["upper"] - before)),
-            "fall": np.hypot(new["upper"] - after, stretch * (before - old["lower"])),
-        }
-    )
+    rise = np.hypot(after - new["lower"], stretch * (old["upper"] - before))
+    fall = np.hypot(new["upper"] - after, stretch * (before - old["lower"]))
+    columns = {"old": old["observed"], "new": after, "change": after - before, "rise": rise, "fall": fall}
+    return pd.DataFrame(columns)
 
 
 def changed_leaves(fit: Model, cases: Cases, event: Any, alarms: float = FALSE_ALARMS) -> list[int]:
     """The leaves whose outcome is not what it was in training."""
     leaves = fit.tree.number[fit.tree.is_leaf]
-    nodes = _changes(fit, cases, event, 1 - alarms / len(leaves)).reindex(leaves)
+    nodes = _changes(fit, cases, event, 1 - alarms / len(leaves)).loc[leaves]
     return nodes.index[(nodes["change"] > nodes["rise"]) | (-nodes["change"] > nodes["fall"])].tolist()
 
 
@@ -110,11 +102,8 @@ def reversed_splits(
     tree = fit.tree
     parents = tree.number[~tree.is_leaf].tolist()
     # Only a change in one direction can reverse a split, so each test is half of a two-sided one.
-    nodes = (
-        _changes(fit, cases, event, 1 - 2 * alarms / max(1, len(parents)))
-        .reindex(tree.number)
-        .to_dict("index")
-    )
+    level = 1 - 2 * alarms / max(1, len(parents))
+    nodes = _changes(fit, cases, event, level).to_dict("index")
     for parent in parents:
         low, high = sorted((2 * parent, 2 * parent + 1), key=lambda child: nodes[child]["old"])
         closing = nodes[low]["change"] - nodes[high]["change"]
@@ -151,7 +140,7 @@ def calibration(fit: Model, cases: Cases, event: int | None, alarms: float = FAL
         # A rate is as precise as its events are many, and new rows are often followed for less time.
         new_over_old *= cases.sampling.mean(expected) / (fit.tree.value[0, 1] / fit.tree.wt[0] or np.inf)
     variance *= 1 + new_over_old
-    margin = _margin(cases.sampling, np.sqrt(variance), 1 - alarms) + _ROUNDING * abs(predicted)
+    margin = _margin(cases.sampling, np.sqrt(variance), 1 - alarms) + ROUNDING * abs(predicted)
     return Calibration(predicted, observed, size, bool(abs(observed - predicted) > margin))
 
 

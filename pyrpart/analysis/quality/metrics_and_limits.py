@@ -239,6 +239,6 @@ def _number_metrics(scored: ScoredCases) -> dict[str, Measured]:
             metrics[name] = value, functools.partial(_explained_limits, scored, value)
         else:
             metrics[name] = value
-    if "calibration_slope" in method.metric_labels:
+    if method.offset_role and "calibration_slope" in method.metric_labels:  # The slope needs a known link.
         metrics["calibration_slope"] = _calibration_slope(scored)
     return metrics

@@ -12,8 +12,8 @@ from pyrpart.model.model import Model
 from pyrpart.reports import figures
 from pyrpart.reports.document import Block, CodeBlock, Column, DocumentTable, Heading, Paragraph, Picture
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.phrases import counted, counts, decimals, percents
-from pyrpart.reports.sections.leaves import MOST_CLASSES
+from pyrpart.reports.phrases import counted, fractions, numbers, percents
+from pyrpart.reports.sections.tree_leaves_survival import MOST_CLASSES
 from pyrpart.text.display import MAX_NODES
 from pyrpart.text.printouts import summary
 
@@ -43,7 +43,7 @@ def importance_section(findings: Findings) -> Iterator[Block]:
     yield Paragraph(words)
     names = Column("Predictor", [fit.words_for(fit.variables[var].label) for var in shown], is_text=True)
     shares = Column("Importance", percents(importance[var] / total for var in shown))
-    yield DocumentTable([names, Column("Splits", counts(splits[shown])), shares])
+    yield DocumentTable([names, Column("Splits", numbers(splits[shown])), shares])
 
 
 def _own_row(findings: Findings) -> int | None:
@@ -91,12 +91,12 @@ def size_section(findings: Findings) -> Iterator[Block]:
     names = ["; ".join(words for words, marked in marks.items() if marked == row) for row in rows]
     columns = [
         Column("Tree", [name.capitalize() for name in names], is_text=True),
-        Column("Leaves", counts(table.nsplit[rows] + 1)),
-        Column("Training error", [*map(decimals, table.rel_error[rows])]),
+        Column("Leaves", numbers(table.nsplit[rows] + 1)),
+        Column("Training error", fractions(table.rel_error[rows])),
     ]
     if table.cross_validated:
         for heading, errors in zip(("Cross-validated error", "Standard error"), table.errors(), strict=True):
-            columns.append(Column(heading, [*map(decimals, errors[rows])]))
+            columns.append(Column(heading, fractions(errors[rows])))
     yield Heading("Size of the tree")
     yield Paragraph(" ".join(_size_words(findings)))
     if rows:

@@ -17,7 +17,6 @@ from pyrpart.reports.document import Block, Heading, Paragraph, Strong, Text, Ti
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
     MISSING,
-    capitalised,
     columns_alike,
     counted,
     decimals,
@@ -193,9 +192,8 @@ def _shape(findings: Findings) -> str:
 def _extremes(findings: Findings) -> list[str]:
     """The leaves with the highest and the lowest prediction."""
     tree = findings.tree
-    method = findings.method
     leaves = findings.leaves.loc[tree.number[tree.is_leaf]]
-    if method.has_classes and findings.event is None:
+    if findings.classes and findings.event is None:
         predicted = [quoted(label) for label in leaves["prediction"].unique().sort_values()]
         return [f" The leaves predict {listed(predicted)}."]
     scores = leaves[findings.score]
@@ -205,7 +203,7 @@ def _extremes(findings: Findings) -> list[str]:
     check, meaning = ("corrected", "after correction")
     if findings.new:
         check, meaning = (findings.observed, "observed in the new data")
-    texts = columns_alike(findings.leaves, (findings.score, check), method.has_classes)
+    texts = columns_alike(findings.leaves, (findings.score, check), findings.write)
 
     def describe(node: int) -> list[str]:
         rule = findings.rule(node)
@@ -215,7 +213,7 @@ def _extremes(findings: Findings) -> list[str]:
             support += f"; {texts.at[node, check]} {meaning}"
         return [Strong(texts.at[node, findings.score]), f" in node {node} ({support})", *where]
 
-    subject = f"chance of {findings.event_name}" if method.has_classes else method.estimate_name
+    subject = f"chance of {findings.event_name}" if findings.classes else findings.method.estimate_name
     if findings.has_priors:
         subject += ", under the priors,"
     if findings.fit.recipe.offsets:
@@ -254,7 +252,7 @@ def _support(findings: Findings) -> Iterator[str]:
     if (gains := findings.gains) and len(gains.table) > 1:
         top = gains.table.loc[(gains.table["share"].iloc[:-1] - _TOP_SHARE).abs().idxmin()]
         yield (
-            f"{capitalised(findings.where)}, the {percent(top['share'])} of "
+            f"{findings.where.capitalize()}, the {percent(top['share'])} of "
             f"the {gains.base} with the highest predictions account{'s' * (gains.base != 'rows')} for "
             f"{percent(top['gain'])} of {gains.outcome}."
         )

@@ -13,20 +13,19 @@ from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Para
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
     MISSING,
+    WRITERS,
     columns_alike,
     counted,
-    counts,
     decimals,
     intervals,
     listed,
     named,
     numbers,
-    on_scale,
     percent,
     percents,
 )
-from pyrpart.reports.sections.leaves import MOST_CHARTED, MOST_CLASSES
 from pyrpart.reports.sections.rows_described import FEWEST_ROWS
+from pyrpart.reports.sections.tree_leaves_survival import MOST_CHARTED, MOST_CLASSES
 
 #: A longer table of gains or of cut-offs gets one line for each tenth of the data.
 _MOST_LINES = 10
@@ -206,15 +205,15 @@ def subgroups_section(findings: Findings) -> Iterator[Block]:
     yield Paragraph(words)
     if groups.empty:
         return
-    columns = [Column(name, [*map(str, groups.index)], is_text=True), Column("Rows", counts(groups["n"]))]
+    columns = [Column(name, [*map(str, groups.index)], is_text=True), Column("Rows", numbers(groups["n"]))]
     outcomes = _shown_metrics(findings, ["observed", "predicted", "flagged"])
-    for heading, cells in columns_alike(groups, outcomes, method.has_classes).items():
+    for heading, cells in columns_alike(groups, outcomes, findings.write).items():
         columns.append(Column(heading.capitalize(), cells))
     for metric in _shown_metrics(findings, [*evaluation.headline, "sensitivity", "specificity"]):
         if metric in groups:
             label, scale = method.metric_labels[metric]
             parts = groups.reindex(columns=[metric, f"{metric}_lower", f"{metric}_upper"])
-            texts = np.reshape(on_scale(scale, parts.to_numpy().ravel()), (-1, 3)).tolist()
+            texts = np.reshape(WRITERS[scale](parts.to_numpy().ravel()), (-1, 3)).tolist()
             cells = [value if low == MISSING else f"{value}\n({low} to {high})" for value, low, high in texts]
             columns.append(Column(label, cells))
     yield DocumentTable(columns)
@@ -250,12 +249,11 @@ def gains_section(findings: Findings) -> Iterator[Block]:
         f"there. The lift is the gain over the share. The Gini index is {decimals(gains.gini)}, where 0 is "
         "no better than chance."
     )
-    write = percents if findings.classes else numbers
     columns = [
         Column("Nodes", [listed([*map(str, nodes)], most=4) for nodes in table["nodes"]], is_text=True),
-        Column("Predicted", write(table["score"])),
-        Column("Observed" if findings.new else "In held-out rows", write(table["observed"])),
-        Column("Rows", counts(table["n"])),
+        Column("Predicted", findings.write(table["score"])),
+        Column("Observed" if findings.new else "In held-out rows", findings.write(table["observed"])),
+        Column("Rows", numbers(table["n"])),
         Column("Share", percents(table["share"])),
         Column("Gain", percents(table["gain"])),
         Column("Lift", [decimals(lift, 2) for lift in table["lift"]]),

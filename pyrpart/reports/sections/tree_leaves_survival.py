@@ -1,4 +1,4 @@
-"""The sections that show the tree and what happens in its leaves."""
+"""The sections that show the tree, and what happens in its leaves: their outcomes, and their survival."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.node_totals import totals_of
+from pyrpart.analysis.survival.compare_survival import (
+    SurvivalComparison,
+    can_compare,
+    compare_survival,
+    needs_sandwich,
+)
+from pyrpart.analysis.survival.curves import MEDIANS, survival_curves
 from pyrpart.inference.confusion_and_roc import share
+from pyrpart.methods.base import Cases
 from pyrpart.reports import figures
 from pyrpart.reports.document import (
     Block,
@@ -23,10 +31,10 @@ from pyrpart.reports.document import (
 )
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
-    capitalised,
+    MISSING,
     columns_alike,
     counted,
-    counts,
+    decimals,
     intervals,
     nodes_text,
     numbers,
@@ -59,12 +67,12 @@ def tree_section(findings: Findings) -> Iterator[Block]:
         yield Foldout("Show the whole tree", lambda: draw(whole, on_a_page=False)[0])
 
 
-def largest(leaves: pd.DataFrame) -> pd.DataFrame:
+def _largest(leaves: pd.DataFrame) -> pd.DataFrame:
     """In the order of the tree."""
     return leaves[leaves.index.isin(leaves["share"].nlargest(_MOST_LEAVES).index)]
 
 
-def node_column(nodes: pd.Index) -> Column:
+def _node_column(nodes: pd.Index) -> Column:
     return Column("Node", [*map(str, nodes)])
 
 
@@ -85,7 +93,7 @@ def _subject(findings: Findings) -> str:
 
 def _outcome_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Column]:
     method = findings.method
-    yield Column("Rows", counts(leaves["n"]))
+    yield Column("Rows", numbers(leaves["n"]))
     if "weight" in leaves and findings.fit.weights_are_counts:
         yield Column("Cases", numbers(leaves["weight"]))
     yield Column("Part of weight" if "weight" in leaves else "Part of data", percents(leaves["share"]))
@@ -100,7 +108,7 @@ def _outcome_columns(findings: Findings, leaves: pd.DataFrame) -> Iterator[Colum
     if findings.new and findings.has_priors:
         headings["observed"] = "The same, under priors"
     headings["corrected"] = f"Corrected{priors}"
-    texts = columns_alike(leaves, (*headings, "lower", "upper"), method.has_classes)
+    texts = columns_alike(leaves, (*headings, "lower", "upper"), findings.write)
     # On its own rows, a leaf mostly predicts just what was observed.
     if not findings.new and texts[findings.score].equals(texts.get(findings.observed)):
         del headings[findings.score]
@@ -172,7 +180,7 @@ def _distribution(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
         columns.append(Column(counted(n_others, "other class", "other classes"), percents(others)))
     yield Heading("The classes in each leaf", 2)
     yield Paragraph(f"The shares observed in the {findings.source}.")
-    yield DocumentTable([node_column(nodes), *columns])
+    yield DocumentTable([_node_column(nodes), *columns])
 
 
 def _chart(findings: Findings, leaves: pd.DataFrame) -> Picture:
@@ -182,13 +190,14 @@ def _chart(findings: Findings, leaves: pd.DataFrame) -> Picture:
     else:
         marks = {"observed": "In the training data", "corrected": "Corrected"}
         caption = "Each leaf's outcome in the training data, before and after the correction."
-    label = capitalised(_subject(findings)) + findings.under_priors
+    subject = _subject(findings)
+    label = subject[:1].upper() + subject[1:] + findings.under_priors
     return Picture("leaves", figures.leaves_figure(leaves, marks, label, bool(findings.classes)), caption)
 
 
 def leaves_section(findings: Findings) -> Iterator[Block]:
-    leaves = largest(findings.leaves)
-    nodes = node_column(leaves.index)
+    leaves = _largest(findings.leaves)
+    nodes = _node_column(leaves.index)
     rules = Column("Rule", [*map(findings.rule, leaves.index)], is_text=True)
     beside = [rules]
     yield Heading("Leaves and rules")
@@ -206,3 +215,105 @@ def leaves_section(findings: Findings) -> Iterator[Block]:
     if _has(leaves, "lower") and 1 < len(leaves) <= MOST_CHARTED:
         yield _chart(findings, leaves)
     yield from _distribution(findings, leaves.index)
+
+
+# Survival: the leaves' curves, medians and hazard ratios, and survival at given times.
+
+_MOST_CURVES = 10
+
+
+def _comparison(findings: Findings, cases: Cases) -> SurvivalComparison | None:
+    tree = findings.tree
+    if findings.n_leaves == 1 or not can_compare(findings.fit, cases):
+        return None
+    reference = findings.reference
+    # Every ratio to a leaf without events would be infinite.
+    has_events = tree.is_leaf & (cases.total(cases.frame.response.values[:, -1], len(tree)) > 0)
+    if reference is None and has_events.any():
+        reference = tree.number[has_events].item(tree.value[has_events, 0].argmin())
+    return compare_survival(findings.fit, cases, reference=reference)
+
+
+def _ratio_columns(table: pd.DataFrame, reference: int) -> Iterator[Column]:
+    """What the rows cannot support is unknown, and gets no column."""
+
+    def texts(name: str) -> list[str]:
+        # Two decimals would make a small ratio read as the 0 of a leaf with no events.
+        return [f"{value:.1g}" if value < 0.005 else decimals(value, 2) for value in table[name]]
+
+    others = table.drop(index=reference, errors="ignore")
+    yield Column("Hazard ratio", texts("hazard_ratio"))
+    if _has(others, "corrected"):
+        yield Column("Corrected", texts("corrected"))
+    if _has(others, "lower"):
+        limits = intervals(texts("lower"), texts("upper"))
+        yield Column("95% interval", np.where(table.index == reference, "reference", limits).tolist())
+    if _has(others, "p_value"):
+        yield Column("p", ["<0.001" if p < 0.001 else decimals(p) for p in table["p_value"]])
+
+
+def _survival_notes(findings: Findings, cases: Cases, comparison: SurvivalComparison | None) -> Iterator[str]:
+    yield "NR is not reached: the curve, or its limit, never falls to a half."
+    if comparison:
+        yield f"Hazard ratios are to node {comparison.reference}, from a Cox model with only the leaf in it."
+        if needs_sandwich(cases):
+            yield "Their intervals use the robust variance."
+    if not cases.is_new and findings.n_leaves > 1:
+        yield (
+            "The tree chose its leaves to differ in these very rows, so the curves, medians and ratios are "
+            "further apart than new rows would show. The intervals are corrected for that."
+        )
+    if findings.fit.recipe.offsets:
+        yield "The offset plays no part in this section."
+
+
+def _at_times(findings: Findings, nodes: pd.Index) -> Iterator[Block]:
+    if findings.times is None or findings.evaluation is None or findings.evaluation.survival is None:
+        return
+    table = findings.evaluation.survival.reset_index("time").rename_axis("node")
+    table = table[table.index.isin(nodes)]
+    columns = [
+        _node_column(table.index),
+        Column(findings.with_unit("Time"), [f"{time:,.10g}" for time in table["time"]]),
+        Column("At risk", numbers(table["at risk"])),
+        Column("Predicted", percents(table["predicted"])),
+        Column("Observed", percents(table["observed"])),
+    ]
+    if _has(table, "lower"):
+        columns.append(Column("95% interval", intervals(percents(table["lower"]), percents(table["upper"]))))
+    yield Heading("Survival at chosen times", 2)
+    yield Paragraph(
+        f"The survival that each leaf's relative hazard predicts, beside the Kaplan-Meier estimate in "
+        f"the {findings.source}."
+    )
+    yield DocumentTable(columns)
+
+
+def survival_section(findings: Findings) -> Iterator[Block]:
+    if (cases := findings.cases) is None or not cases.is_survival:
+        return
+    curves = survival_curves(findings.fit, cases)
+    ax = figures.new_axes(4.3, 2.6)
+    # Marks for censoring would show single rows.
+    curves.plot(mark_time=False, top=_MOST_CURVES, main="", xlab=findings.with_unit("Time"), ax=ax)
+    caption = f"Kaplan-Meier curves and numbers at risk, in {cases.description}."
+    yield Heading("Survival")
+    yield Picture("survival", figures.framed(ax), caption)
+
+    leaves = _largest(curves.leaves.join(findings.leaves["share"]).query("n > 0"))
+    if leaves.empty:
+        return
+    median, lower, upper = columns_alike(leaves, MEDIANS).replace(MISSING, "NR").to_numpy().T
+    columns = [
+        _node_column(leaves.index),
+        Column("Rows", numbers(leaves["n"])),
+        Column(findings.weighted("Events"), numbers(leaves["events"])),
+        Column(findings.with_unit("Median time"), median),
+        Column("95% interval", intervals(lower, upper)),
+    ]
+    if comparison := _comparison(findings, cases):
+        columns += _ratio_columns(comparison.table.loc[leaves.index], comparison.reference)
+        yield Paragraph(comparison.test)
+    yield DocumentTable(columns)
+    yield note(_survival_notes(findings, cases, comparison))
+    yield from _at_times(findings, leaves.index)
