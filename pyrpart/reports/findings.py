@@ -172,6 +172,13 @@ class Findings:
         return pd.DataFrame(texts, table.index, ["label", *table.columns])
 
     @cached_property
+    def headlines(self) -> list[pd.Series]:
+        """The rows of ``metrics`` to quote first, of those that could be measured."""
+        if (evaluation := self.evaluation) is None:
+            return []
+        return [self.metrics.loc[name] for name in evaluation.headline if np.isfinite(evaluation[name])]
+
+    @cached_property
     def gains(self) -> Gains | None:
         """The gains, where a reader could use them: for one class, or for amounts that are never negative."""
         method = self.method

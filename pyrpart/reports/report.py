@@ -74,19 +74,6 @@ def _document(
     return Document(heading, date, blocks, family)
 
 
-def _write(document: Document, file: Path) -> Path:
-    match file.suffix.lower():
-        case ".docx":
-            return write_file(file, as_word(document))
-        case ".md":
-            # Not "_files", which Quarto makes for itself and may delete.
-            folder = f"{file.stem}-pictures"
-            text, pictures = as_markdown(document, folder)
-            return write_with_folder(file, text, folder, pictures)
-        case _:
-            return write_file(file, as_html(document))
-
-
 @keywords()
 def report(
     fit: Model,
@@ -210,7 +197,8 @@ def report(
             f"path must name the file to write, not be a {type(path).__name__}. Data goes in newdata=."
         )
     file = output_path(path, _SUFFIXES)
-    if file.suffix.lower() == ".docx":
+    suffix = file.suffix.lower()
+    if suffix == ".docx":
         require_word()
     if not isinstance(picture, Mapping | None) or "ax" in (picture or {}):
         raise TypeError("picture must be a dict of rpart_plot's options, without ax, such as {'type': 4}.")
@@ -231,4 +219,10 @@ def report(
         elif not findings.cases.is_survival:
             raise ValueError(f"{name} is for a tree whose response is Surv(). Leave it out.")
     with house_style(family):
-        return _write(_document(findings, chosen, title, notes, family), file)
+        document = _document(findings, chosen, title, notes, family)
+        if suffix != ".md":
+            return write_file(file, as_word(document) if suffix == ".docx" else as_html(document))
+        # Not "_files", which Quarto makes for itself and may delete.
+        folder = f"{file.stem}-pictures"
+        text, pictures = as_markdown(document, folder)
+        return write_with_folder(file, text, folder, pictures)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import astuple
 
 import numpy as np
-import pandas as pd
 
 from pyrpart.analysis.cases import is_weighted
 from pyrpart.analysis.honest.verdict import beats_no_split
@@ -73,9 +72,13 @@ def _no_split(findings: Findings) -> Text:
     return [Strong("The tree has no split."), words]
 
 
-def _doubt(findings: Findings, holds: bool | None, evidence: str) -> Text:
+def _doubt(findings: Findings) -> Text:
+    """Empty if the tree beats no split."""
     if findings.n_leaves == 1:
         return _no_split(findings)
+    holds, evidence = _verdict(findings)
+    if holds:
+        return ""
     if holds is None:
         return [Strong("This report cannot tell whether the tree predicts better than no split.")]
     advice = "The differences between its leaves may be chance."
@@ -222,16 +225,9 @@ def _extremes(findings: Findings) -> list[str]:
     return [f" The predicted {subject} is highest at ", *highest, ". It is lowest at ", *lowest, "."]
 
 
-def _headlines(findings: Findings) -> list[pd.Series]:
-    """The texts of each headline metric that could be measured."""
-    if (evaluation := findings.evaluation) is None:
-        return []
-    return [findings.metrics.loc[name] for name in evaluation.headline if np.isfinite(evaluation[name])]
-
-
 def _performance(findings: Findings) -> Iterator[str]:
     claims: list[str] = []
-    for metric in _headlines(findings):
+    for metric in findings.headlines:
         label = metric["label"]
         # A name such as AUC, R² or Brier keeps its capital.
         if label[1:2].islower() and not label.startswith("Brier"):
@@ -270,7 +266,7 @@ def _independence(findings: Findings) -> str:
 
 
 def _tiles(findings: Findings) -> Iterator[Tile]:
-    for metric in _headlines(findings):
+    for metric in findings.headlines:
         yield Tile(metric["estimate"], metric["label"], "on new data" if findings.new else "cross-validated")
     n_leaves = findings.n_leaves
     yield Tile(f"{n_leaves:,}", "Leaves" if n_leaves > 1 else "Leaf", f"depth {findings.tree.depth.max()}")
@@ -279,12 +275,10 @@ def _tiles(findings: Findings) -> Iterator[Tile]:
 
 def summary_section(findings: Findings) -> Iterator[Block]:
     yield Heading("Summary")
-    holds, evidence = _verdict(findings) if findings.n_leaves > 1 else (False, "")
-    if not holds:
-        yield Paragraph(_doubt(findings, holds, evidence), "caution")
-    yield from (Paragraph(words, "caution") for words in _cautions(findings))
+    doubt = _doubt(findings)
+    yield from (Paragraph(words, "caution") for words in (doubt, *_cautions(findings)))
     if findings.n_leaves > 1:
         yield Paragraph([_shape(findings), *_extremes(findings)])
-        yield Paragraph(" ".join([*_performance(findings), *(_support(findings) if holds else ())]))
+        yield Paragraph(" ".join([*_performance(findings), *(() if doubt else _support(findings))]))
     yield Tiles(list(_tiles(findings)))
     yield Paragraph(_independence(findings), "note")
