@@ -87,16 +87,9 @@ class _RpartEstimator(BaseEstimator):
             check_is_fitted(self)
         return self.fit_
 
-    def _method_for(self, frame: ModelFrame) -> Any:
-        """The method to grow with, or an error if the response does not suit this estimator."""
+    def _choose_method(self, frame: ModelFrame) -> tuple[Method, ModelFrame]:
+        """The method and the frame to grow with, or an error if the response does not suit this estimator."""
         raise NotImplementedError
-
-    def _weighted(self, frame: ModelFrame) -> ModelFrame:
-        """The frame with any weights that the estimator adds to ``sample_weight``."""
-        return frame
-
-    def _describe(self, frame: ModelFrame) -> None:
-        """Set the fitted attributes that depend on the response."""
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """``X``, once its shape and names have passed scikit-learn's checks. Its values are not read."""
@@ -156,8 +149,7 @@ class _RpartEstimator(BaseEstimator):
             flat = column_or_1d(y, warn=True)
             y = y.ravel() if np.ma.isMaskedArray(y) else flat
         frame = array_frame(self._checked(X, reset=True), y, weights=sample_weight)
-        asked = self._method_for(frame)
-        method, frame = choose_method(self._weighted(frame), asked, self.parms)
+        method, frame = self._choose_method(frame)
         cost = read_cost(self.cost, frame.recipe.variables)
         fit = grow_model(
             Rpart,
@@ -172,7 +164,6 @@ class _RpartEstimator(BaseEstimator):
         )
         if rule and len(fit.tree) > 1:
             fit = fit.prune(rule)
-        self._describe(frame)
         if not self.keep_rows:
             every = range(len(fit.variables))  # Plain columns have no constants to leave out.
             fit = replace(fit, training=None, recipe=frame.recipe.to_share(every, every, frame.x))
@@ -271,7 +262,7 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
 
     class_weight: Any = None
 
-    def _method_for(self, frame: ModelFrame) -> Any:
+    def _choose_method(self, frame: ModelFrame) -> tuple[Method, ModelFrame]:
         values = frame.response.values
         is_float = frame.response.kind == "number" and frame.response.dtype.kind == "f"
         if frame.recipe.response.kind in TIMES or (
@@ -282,22 +273,19 @@ class RpartClassifier(ClassifierMixin, _RpartEstimator):
                 "To predict a quantity, use RpartRegressor."
             )
         names = [name for name, method in named_methods().items() if method.has_classes]
-        return match_choice("method", self.method or "class", names)
-
-    def _weighted(self, frame: ModelFrame) -> ModelFrame:
-        if self.class_weight is None:
-            return frame
-        classes = frame.response if frame.response.kind == "factor" else frame.response.as_factor()
-        labels = np.asarray(classes.labels)[classes.values.astype(np.intp) - 1]
-        weights = as_numbers("class_weight", compute_sample_weight(self.class_weight, labels))
-        return replace(frame, weights=weights if frame.weights is None else weights * frame.weights)
-
-    def _describe(self, frame: ModelFrame) -> None:
-        """R orders classes by level. scikit-learn's scorers rely on NumPy's order, with no unused class."""
+        asked = match_choice("method", self.method or "class", names)
+        if self.class_weight is not None:
+            classes = frame.response.as_factor()
+            labels = np.asarray(classes.labels)[classes.values.astype(np.intp) - 1]
+            weights = as_numbers("class_weight", compute_sample_weight(self.class_weight, labels))
+            frame = replace(frame, weights=weights * frame.weights_or_ones)
+        method, frame = choose_method(frame, asked, self.parms)
+        # R orders classes by level. scikit-learn's scorers rely on NumPy's order, with no unused class.
         self._labels = np.asarray(frame.response.labels)
-        present = np.flatnonzero(np.bincount(frame.response.values.astype(np.intp))) - 1
+        present = np.flatnonzero(frame.response.counts)
         self._order = present[np.argsort(self._labels[present])]
         self.classes_ = self._labels[self._order]
+        return method, frame
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class: the one of least expected loss, which without ``loss`` is the most probable."""
@@ -347,16 +335,14 @@ class RpartRegressor(RegressorMixin, _RpartEstimator):
     array([30.93])
     """
 
-    def _method_for(self, frame: ModelFrame) -> Any:
+    def _choose_method(self, frame: ModelFrame) -> tuple[Method, ModelFrame]:
         if frame.response.kind == "factor":
             raise ValueError(
                 "y holds text or categories. Convert it with pandas.to_numeric, or use RpartClassifier."
             )
-        if not isinstance(self.method, str):
-            return self.method
-        methods = named_methods().items()
-        names = [name for name, method in methods if not (method.has_classes or method.is_survival)]
-        return match_choice("method", self.method, names)
+        names = [name for name, each in named_methods().items() if not (each.has_classes or each.is_survival)]
+        asked = match_choice("method", self.method, names) if isinstance(self.method, str) else self.method
+        return choose_method(frame, asked, self.parms)
 
     def predict(self, X: Any) -> Floats:
         """The mean or rate in the node where each row ends."""

@@ -20,7 +20,7 @@ from pyrpart.formula.expressions.frozen import literal
 from pyrpart.formula.expressions.syntax import parse
 from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, number_code
 from pyrpart.formula.frame.subset_and_weights import na_choice
-from pyrpart.formula.frame.terms import has_intercept
+from pyrpart.formula.frame.terms import expand
 from pyrpart.methods.classification import with_classes
 from pyrpart.methods.registry import choose_method
 from pyrpart.model.control import DEFAULT, Control
@@ -200,7 +200,7 @@ def formula_design(
         )
     frame = _checked_response(frame)
     _check_width(frame, terms)
-    intercept = has_intercept(formula)
+    intercept = expand(formula, frame.recipe.data_columns, True).has_intercept
     dummies = _dummies(frame, terms, intercept)
     require(dummies, "No predictor has more than one level.")
     label, count = Counter(each.label for each in dummies).most_common(1)[0]

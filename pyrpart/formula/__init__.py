@@ -3,7 +3,6 @@
 from pyrpart.formula.expressions.syntax import FormulaError, deparse
 from pyrpart.formula.frame.model_frame import ModelFrame, array_frame, model_frame, product_frame
 from pyrpart.formula.frame.recipe import Recipe, Response, Variable
-from pyrpart.rbase.calls import quote_name
 
 __all__ = [
     "FormulaError",
@@ -15,5 +14,4 @@ __all__ = [
     "deparse",
     "model_frame",
     "product_frame",
-    "quote_name",
 ]

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from pyrpart import rpart
-from pyrpart.formula import deparse, model_frame, product_frame, quote_name
-from pyrpart.formula.frame.terms import expand, has_intercept
+from pyrpart.formula import deparse, model_frame, product_frame
+from pyrpart.formula.frame.terms import expand
+from pyrpart.rbase.calls import quote_name
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
 
 pytestmark = DOUBTFUL_TEXT
@@ -152,7 +153,7 @@ def test_random_algebra_gives_r_s_terms(recorded):
         )
         if ":" not in theirs:
             assert ", ".join(expand(formula, tuple(data)).labels) == theirs, formula
-    assert list(map(has_intercept, formulas)) == intercepts.tolist()
+    assert [expand(each, tuple(data), True).has_intercept for each in formulas] == intercepts.tolist()
 
 
 def test_deparse(recorded):

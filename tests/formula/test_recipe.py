@@ -64,7 +64,8 @@ def test_only_needed_columns_are_read():
 
 
 def test_no_rows():
-    assert encoded(fitted("y ~ . + cut(x, 2) + paste(g, k) + months(day)").recipe, DATA[:0]).shape == (18, 0)
+    recipe = fitted("y ~ . + cut(x, 2) + paste(g, k) + months(day) + I(o > 'lo')").recipe
+    assert encoded(recipe, DATA[:0]).shape == (19, 0)
 
 
 @pytest.mark.parametrize("trained", [[1, 2, 1], [1.0, 2.0, 1.0], ["1", "2", "1"], pd.Categorical([1, 2, 1])])

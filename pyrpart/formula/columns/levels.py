@@ -13,16 +13,7 @@ import pandas as pd
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, suggestion, warn
 from pyrpart.formula.columns.times import time_text
-from pyrpart.formula.columns.vector import (
-    CODED,
-    NUMERIC,
-    Vector,
-    code_type,
-    single_column,
-    stretches,
-    texts,
-    wrong_kind,
-)
+from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, code_type, stretches, texts, wrong_kind
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.numbers import as_character
 
@@ -37,12 +28,12 @@ _REMEDIES = {
 
 TRUTHS = {"TRUE": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "False": 0.0, "false": 0.0}
 NUMBER = r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[iI]nf)"
-is_number = re.compile(rf"\s*{NUMBER}\s*").fullmatch
+_is_number = re.compile(rf"\s*{NUMBER}\s*").fullmatch
 
 
 def text_number(text: str) -> float:
     """The number that text spells, or NaN."""
-    return float(text) if is_number(text) else math.nan
+    return float(text) if _is_number(text) else math.nan
 
 
 def value_text(value: Any) -> str:
@@ -104,11 +95,10 @@ def as_coded(vector: Vector) -> Vector:
     """Any values as codes into their text. Levels that this makes are in ascending order of value."""
     if vector.kind in CODED:
         return vector
-    codes, distinct = pd.factorize(single_column(vector).values, sort=True)
+    codes, distinct = pd.factorize(vector.single.values, sort=True)
     if vector.kind == "logical":
-        return from_codes(
-            "factor", codes, [value_text(bool(each)) for each in distinct], distinct.astype(bool)
-        )
+        truths = distinct.astype(bool)
+        return from_codes("factor", codes, list(map(value_text, truths)), truths)
     if vector.kind in ("date", "datetime"):
         return from_codes("factor", codes, [time_text(each, vector.kind, vector.unit) for each in distinct])
     return from_codes("factor", codes, _number_texts(distinct), distinct)

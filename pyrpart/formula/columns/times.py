@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats
-from pyrpart.formula.columns.vector import Vector, stretches
+from pyrpart.formula.columns.vector import Vector
 
 DAY = 86400
 #: Seconds in each of R's units of duration.
@@ -30,11 +30,8 @@ def from_numpy(values: NDArray[Any], zone: str = "") -> Vector:
     resolution = np.datetime_data(values.dtype)[0]
     ticks = values if resolution in _TICKS else values.astype(f"{values.dtype.kind}8[s]")
     per_second = _TICKS.get(resolution, 1)
-    seconds = np.empty(len(ticks))
-    for stretch in stretches(len(ticks)):
-        count = ticks[stretch].view(np.int64)
-        whole = count // per_second
-        np.add(whole, (count - whole * per_second) / per_second, out=seconds[stretch])
+    whole = ticks.view(np.int64) // per_second
+    seconds = whole + (ticks.view(np.int64) - whole * per_second) / per_second
     seconds[np.isnat(values)] = np.nan
     if is_time and resolution in ("D", "W", "M", "Y"):
         return Vector("date", seconds / DAY)
@@ -70,20 +67,15 @@ def check_unit(kind: str, unit: str) -> None:
             raise ValueError(f"{unit!r} is not a time zone. Use a name such as 'Europe/Paris'.") from None
 
 
-def _has_time_of_day(seconds: Floats) -> bool:
-    """It stops reading at the first that has one."""
-    return any(
-        (np.floor(seconds[part] / DAY) * DAY < seconds[part]).any() for part in stretches(len(seconds))
-    )
-
-
 def natural(vector: Vector) -> Vector:
     """A training column in its natural unit: days if it holds only whole days, else seconds."""
-    clock = vector.kind == "datetime" and not vector.unit
-    if (clock or vector.kind == "duration") and not _has_time_of_day(vector.values):
-        days = vector.values / DAY
-        return Vector("date", days) if clock else Vector("duration", days, unit="days")
-    return vector
+    is_clock = vector.kind == "datetime" and not vector.unit
+    if not is_clock and vector.kind != "duration":
+        return vector
+    days = vector.values / DAY
+    if (np.floor(days) * DAY < vector.values).any():
+        return vector
+    return Vector("date", days) if is_clock else Vector("duration", days, unit="days")
 
 
 def stamps(seconds: Floats) -> pd.DatetimeIndex:
@@ -131,15 +123,12 @@ def convert(vector: Vector, kind: str, unit: str) -> Floats:
 def time_text(value: float, kind: str, unit: str) -> str:
     """One date or date-time in ISO form, with no time of day at midnight."""
     clock = clock_seconds(Vector(kind, np.array([value]), unit=unit))[0]
-    return _iso(clock).removesuffix(" 00:00:00")
+    stamp = datetime(1970, 1, 1) + timedelta(seconds=min(max(clock, _FIRST), _LAST))
+    text = stamp.isoformat(" ")
+    return text.rstrip("0") if stamp.microsecond else text.removesuffix(" 00:00:00")
 
 
-def _iso(seconds: float) -> str:
-    stamp = datetime(1970, 1, 1) + timedelta(seconds=min(max(seconds, _FIRST), _LAST))
-    return stamp.isoformat(" ").rstrip("0") if stamp.microsecond else stamp.isoformat(" ")
-
-
-def ceiling_microseconds(seconds: float) -> int:
+def _ceiling_microseconds(seconds: float) -> int:
     """The first whole microsecond whose number of seconds is not below ``seconds``."""
     near = math.floor(seconds) * 10**6 + math.floor(seconds % 1 * 10**6) - 1
     return next(at for at in range(near, near + 99) if at // 10**6 + at % 10**6 / 10**6 >= seconds)
@@ -152,7 +141,7 @@ def cut_text(cut: float, kind: str, unit: str, whole: bool) -> str:
     if kind == "date":
         return time_text(math.ceil(cut), kind, unit)
     cut = min(max(cut, _FIRST), _LAST)
-    ticks = math.ceil(cut) * 10**6 if whole else ceiling_microseconds(cut)
+    ticks = math.ceil(cut) * 10**6 if whole else _ceiling_microseconds(cut)
     stamp = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=ticks)
     if not unit:
         return stamp.replace(tzinfo=None).isoformat(" ")

@@ -21,8 +21,6 @@ CODED = ("text", "factor", "ordered")
 FACTORS = ("factor", "ordered")
 NUMERIC = ("number", "logical")
 TIMES = ("date", "datetime", "duration")
-#: Kinds that are several columns, held in ``parts``.
-TABLES = ("matrix", "surv")
 
 DESCRIPTIONS = {
     "number": "numbers",
@@ -55,6 +53,7 @@ class Vector:
     labels: Any = None
     #: A duration's unit, or a date-time's zone (none for clock time without one).
     unit: str = ""
+    #: The columns of a ``"matrix"`` or a ``"surv"``.
     parts: dict[str, "Vector"] | None = None
     #: An expression that gives these values, row by row, with all that was learnt from the data spelt out.
     code: str = ""
@@ -92,6 +91,13 @@ class Vector:
     @property
     def description(self) -> str:
         return DESCRIPTIONS[self.kind]
+
+    @property
+    def single(self) -> "Vector":
+        """Itself, where one column is needed."""
+        if self.parts:
+            raise ValueError("One column is needed here, not several.")
+        return self
 
     def take(self, rows: NDArray[Any] | slice | None) -> "Vector":
         """These rows, or all for ``None``."""
@@ -154,12 +160,6 @@ def numeric(vector: Vector) -> Floats:
     if vector.kind not in NUMERIC:
         raise ValueError(f"Numbers are needed here, not {vector.description}. Convert with as.numeric().")
     return vector.floats
-
-
-def single_column(vector: Vector) -> Vector:
-    if vector.parts:
-        raise ValueError("One column is needed here, not several.")
-    return vector
 
 
 def wrong_kind(vector: Vector, kind: str, name: str, remedy: str) -> ValueError:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar, get_args
 
 from pyrpart.common.errors import suggestion
@@ -17,6 +18,7 @@ Arguments = dict[str, Vector]
 Run = TypeVar("Run", bound=Callable[..., Vector])
 
 
+@dataclass
 class Function:
     """One of R's functions. The parameters of ``run`` have R's names, with ``_`` for a dot.
 
@@ -24,28 +26,21 @@ class Function:
     The others get vectors. One that is keyword-only must be named, as R has another in its position.
     """
 
-    def __init__(
-        self,
-        name: str,
-        run: Callable[..., Vector],
-        rows: str = "x",
-        learn: Callable[[Arguments], Arguments] | None = None,
-        codes: bool = False,
-        any_type: bool = False,
-    ) -> None:
-        self.name = name
-        self.run = run
-        #: The parameters that take a value for each row. With none, the function summarises its input.
-        self.rows = rows.split()
-        #: Gives the arguments that depend on the whole column, which are then frozen as constants.
-        self.learn = learn
-        #: It reads a factor's codes, so the training levels must be frozen.
-        self.codes = codes
-        #: It reads only the text of a column, whose type may therefore change in new data.
-        self.any_type = any_type
+    name: str
+    run: Callable[..., Vector]
+    #: The parameters that take a value for each row. With none, the function summarises its input.
+    rows: Sequence[str]
+    #: Gives the arguments that depend on the whole column, which are then frozen as constants.
+    learn: Callable[[Arguments], Arguments] | None = None
+    #: It reads a factor's codes, so the training levels must be frozen.
+    codes: bool = False
+    #: It reads only the text of a column, whose type may therefore change in new data.
+    any_type: bool = False
+
+    def __post_init__(self) -> None:
         self._signature = {
             DOTS if each.kind is each.VAR_POSITIONAL else each.name.rstrip("_").replace("_", "."): each
-            for each in inspect.signature(run).parameters.values()
+            for each in inspect.signature(self.run).parameters.values()
         }
         self.parameters = tuple(self._signature)
         self.required = {name for name, each in self._signature.items() if each.default is each.empty}
@@ -97,10 +92,10 @@ class Function:
 FUNCTIONS: dict[str, Function] = {}
 
 
-def offer(names: str, run: Run, **traits: Any) -> Run:
+def offer(names: str, run: Run, rows: str = "x", **traits: Any) -> Run:
     """Offer a function under R's names. The ``traits`` are those of `Function`."""
     for name in names.split():
-        FUNCTIONS[name] = Function(name, run, **traits)
+        FUNCTIONS[name] = Function(name, run, rows.split(), **traits)
     return run
 
 

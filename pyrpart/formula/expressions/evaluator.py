@@ -86,14 +86,15 @@ def _check_lengths(operands: Iterable[Vector]) -> None:
         raise ValueError(f"These cannot be matched row by row: they have {lengths} values. {hint}")
 
 
-def _computed(vector: Vector, by_row: bool, code: str) -> Vector:
-    return replace(vector, by_row=by_row, code=code, column=None)
+def _computed(vector: Vector, code: str = "") -> Vector:
+    """The result of an expression, which is a constant unless it has ``code``."""
+    return replace(vector, by_row=bool(code), code=code, column=None)
 
 
-def _as_column(vector: Vector, name: str) -> Vector:
-    """Training values, for which the column ``name`` of new data will stand."""
+def as_column(vector: Vector, name: str, is_operand: bool = True) -> Vector:
+    """Training values, for which the column ``name`` of new data will stand. Only an operand needs code."""
     vector = times.natural(vector)
-    vector.code = column_code(name, vector.kind, vector.unit)
+    vector.code = column_code(name, vector.kind, vector.unit) if is_operand else ""
     vector.by_row = True
     vector.column = name
     return vector
@@ -135,7 +136,8 @@ class Evaluator:
             inner = self.visit(node.args[0])
             if node.form == "group":
                 return replace(inner, code=f"({inner.code})")
-            return _computed(operators.unary(node.name, inner), inner.by_row, node.name + inner.code)
+            code = node.name + inner.code if inner.by_row else ""
+            return _computed(operators.unary(node.name, inner), code)
         except ValueError as error:
             if isinstance(error, FormulaError) or not self._source:
                 raise
@@ -156,9 +158,8 @@ class Evaluator:
             if sign == "-" and "datetime" in (left.kind, right.kind) and right.kind in ("date", "datetime"):
                 left = self.apply(_function("difftime"), [], {"time1": left, "time2": right})
                 continue
-            by_row = left.by_row or right.by_row
-            code = f"{code_of(left)} {sign} {code_of(right)}" if by_row else ""
-            left = _computed(operators.binary(sign, left, right), by_row, code)
+            code = f"{code_of(left)} {sign} {code_of(right)}" if left.by_row or right.by_row else ""
+            left = _computed(operators.binary(sign, left, right), code)
         return left
 
     def call(self, node: Node) -> Vector:
@@ -190,9 +191,9 @@ class Evaluator:
             arguments |= learnt
         result = function(dots, arguments)
         if not by_row:
-            return _computed(result, False, "")
+            return _computed(result)
         given = [*map(code_of, dots), *(f"{name} = {code_of(value)}" for name, value in arguments.items())]
-        return _computed(result, True, f"{function.name}({', '.join(given)})")
+        return _computed(result, f"{function.name}({', '.join(given)})")
 
     def learning(self, what: str) -> None:
         """Called when a result is about to depend on a whole column."""
@@ -202,7 +203,7 @@ class Evaluator:
         if not vector.by_row:
             return vector
         self.learning(user)
-        return _computed(vector, False, vector.code)
+        return _computed(vector)
 
     def pin(self, vector: Vector) -> Vector:
         """A factor whose codes will be the same on new data."""
@@ -215,7 +216,7 @@ class Evaluator:
 
     def name(self, name: str) -> Vector:
         if name in self.table:
-            return _as_column(self.table.read(name), name)
+            return as_column(self.table.read(name), name)
         return self._read(self._variable(name), name, name)
 
     def subscript(self, node: Node) -> Vector:
@@ -283,9 +284,9 @@ class Evaluator:
                 key, new_name = (
                     (str(at), f"{name}{at}") if isinstance(values, np.ndarray) else (column, column)
                 )
-                parts[key] = _as_column(table.read(column), new_name)
-            code = f"cbind({', '.join(part.code for part in parts.values())})"
-            return _computed(side_by_side("matrix", parts), True, code)
+                parts[key] = as_column(table.read(column), new_name)
+            code = f"cbind({', '.join(map(code_of, parts.values()))})"
+            return _computed(side_by_side("matrix", parts), code)
         vector = read_column(values, name)
         if is_scalar(values) or (len(vector) == 1 and (self.index is None or len(self.index) != 1)):
             return times.natural(vector)
@@ -293,7 +294,7 @@ class Evaluator:
             raise ValueError(
                 f"Two different variables are named {name!r}. Put both in data, under two names."
             )
-        return _as_column(vector, name)
+        return as_column(vector, name)
 
 
 class NewDataEvaluator(Evaluator):
@@ -354,7 +355,7 @@ class NewDataEvaluator(Evaluator):
             return Vector(kind, numeric(self.visit(subject)), unit=unit)
         if kind not in (*NUMERIC, *TIMES, "text"):
             raise ValueError(f"There is no kind of column called {kind!r}.")
-        return _computed(conform(self.table.read(subject.name), kind, unit, subject.name), True, "")
+        return replace(conform(self.table.read(subject.name), kind, unit, subject.name), by_row=True)
 
     def _with_levels(self, subject: Node, names: Vector, kind: str) -> Vector:
         vector = self.visit(subject)

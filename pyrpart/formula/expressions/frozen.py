@@ -22,8 +22,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyrpart.formula.columns.levels import text_list
-from pyrpart.formula.columns.vector import CODED, TABLES, TIMES, Vector
-from pyrpart.formula.expressions.syntax import FormulaError, parse
+from pyrpart.formula.columns.vector import CODED, TIMES, Vector
+from pyrpart.formula.expressions.syntax import FormulaError, Node, parse
 from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.printing import quote_text
 
@@ -48,7 +48,7 @@ def text_code(items: Sequence[str | None]) -> str:
 
 def literal(vector: Vector) -> str:
     """Code that gives exactly these values."""
-    if vector.kind in TABLES or len(vector) > MAX_CONSTANTS:
+    if vector.parts or len(vector) > MAX_CONSTANTS:
         raise ValueError(f"A constant must be one vector of at most {MAX_CONSTANTS:,} values.")
     if vector.kind in CODED:
         return text_code(text_list(vector))
@@ -56,11 +56,9 @@ def literal(vector: Vector) -> str:
     if vector.kind == "logical":
         return _combined(["NA" if value != value else "TRUE" if value else "FALSE" for value in values])
     code = _combined([_number(value) for value in values])
-    return (
-        f".time({code}, {quote_text(vector.kind)}, {quote_text(vector.unit)})"
-        if vector.kind in TIMES
-        else code
-    )
+    if vector.kind in TIMES:
+        return f".time({code}, {quote_text(vector.kind)}, {quote_text(vector.unit)})"
+    return code
 
 
 def code_of(vector: Vector) -> str:
@@ -68,9 +66,8 @@ def code_of(vector: Vector) -> str:
 
 
 def column_code(name: str, kind: str, unit: str = "", reader: str = ".column") -> str:
-    return (
-        f"{reader}({quote_name(name)}, {quote_text('text' if kind in CODED else kind)}, {quote_text(unit)})"
-    )
+    kind = "text" if kind in CODED else kind
+    return f"{reader}({quote_name(name)}, {quote_text(kind)}, {quote_text(unit)})"
 
 
 def any_type(column: Vector) -> str:
@@ -79,16 +76,17 @@ def any_type(column: Vector) -> str:
     return column_code(str(column.column), "text" if long else column.kind, reader=".any")
 
 
-def withheld_code(columns: Sequence[str]) -> str:
-    return f".withheld({', '.join(map(quote_name, columns))})"
+def nodes_of(code: str) -> list[Node]:
+    """All parts of a frozen expression. Empty code has none, nor has a label such as ``poly(x, 2)1``."""
+    try:
+        return list(parse(code, True).walk()) if code else []
+    except FormulaError:
+        return []
 
 
 def constants(code: str) -> set[float | str | None]:
     """The numbers and text in an expression, but for the kinds and units of its columns."""
-    try:
-        nodes = list(parse(code, True).walk())
-    except FormulaError:  # The label of a term's column, such as poly(x, 2)1.
-        return set()
+    nodes = nodes_of(code)
     kinds = {arg for node in nodes if node.function in (".column", ".any") for arg in node.args}
     return {node.value for node in nodes if node.form == "constant" and node not in kinds}
 

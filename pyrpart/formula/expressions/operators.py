@@ -13,18 +13,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import LevelCodes, as_coded, as_text, text_list
-from pyrpart.formula.columns.vector import (
-    CODED,
-    FACTORS,
-    NUMERIC,
-    TABLES,
-    TIMES,
-    Vector,
-    logicals,
-    numbers,
-    numeric,
-    single_column,
-)
+from pyrpart.formula.columns.vector import CODED, NUMERIC, TIMES, Vector, logicals, numbers, numeric
 from pyrpart.kernels.compiling import readable
 from pyrpart.kernels.elementwise import redo_log
 from pyrpart.rbase.collation import sort_text
@@ -69,22 +58,14 @@ def _divide(x: Floats, y: Floats) -> Floats:
     return x / (y + 0.0)
 
 
-def _modulo(x: Floats, y: Floats) -> Floats:
-    return np.mod(x, y) + 0.0
-
-
-def _quotient(x: Floats, y: Floats) -> Floats:
-    return np.where(np.isinf(x), _divide(x, y), np.floor_divide(x, y + 0.0))
-
-
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
     "/": _divide,
     "^": _power,
-    "%%": _modulo,
-    "%/%": _quotient,
+    "%%": lambda x, y: np.mod(x, y) + 0.0,
+    "%/%": lambda x, y: np.where(np.isinf(x), _divide(x, y), np.floor_divide(x, y + 0.0)),
 }
 
 
@@ -133,7 +114,7 @@ def common_scale(left: Vector, right: Vector) -> tuple[Vector, Floats, Floats]:
 
 def common_kind(vectors: Sequence[Vector]) -> tuple[Vector, list[Floats]]:
     """A vector of the kind that R would combine these into, and the values of each as that kind."""
-    vectors = [single_column(each) for each in vectors]
+    vectors = [each.single for each in vectors]
     if vectors[0].kind in TIMES:
         return vectors[0], [on_scale_of(vectors[0], each) for each in vectors]
     if any(each.kind in CODED for each in vectors):
@@ -171,12 +152,13 @@ def _time_arithmetic(sign: str, left: Vector, right: Vector) -> Vector:
 
 def _ranks(left: Vector, right: Vector, ordering: bool) -> tuple[Floats, Floats]:
     """Numbers that compare as the text of the two sides does."""
-    if ordering and (order := next((each for each in (left, right) if each.kind == "ordered"), None)):
+    if ordering and "ordered" in (left.kind, right.kind):
+        order = left if left.kind == "ordered" else right
         x, y = (LevelCodes(order.levels).find(each) for each in (left, right))
         if stray := (x[1] if not left.by_row else y[1] if not right.by_row else []):
             raise ValueError(f"{stray[0]!r} is not one of the levels {', '.join(order.levels[:20])}.")
         return x[0], y[0]
-    if ordering and (left.kind in FACTORS or right.kind in FACTORS):
+    if ordering and "factor" in (left.kind, right.kind):
         raise ValueError("These categories have no order. Use ==, %in% or ordered().")
     left = as_text(left)
     right = as_text(right)
@@ -210,16 +192,13 @@ def is_in(left: Vector, right: Vector) -> Vector:
 
 
 def _logic(sign: str, x: Floats, y: Floats) -> Vector:
-    unknown = np.isnan(x) | np.isnan(y)
-    if sign == "&":
-        false = (x == 0) | (y == 0)
-        return logicals(~false, unknown & ~false)
-    true = (np.abs(x) > 0) | (np.abs(y) > 0)
-    return logicals(true, unknown & ~true)
+    """One false side settles ``&``, and one true side settles ``|``, even if the other is missing."""
+    is_settled = (x == 0) | (y == 0) if sign == "&" else (np.abs(x) > 0) | (np.abs(y) > 0)
+    return logicals(~is_settled if sign == "&" else is_settled, (np.isnan(x) | np.isnan(y)) & ~is_settled)
 
 
 def binary(sign: str, left: Vector, right: Vector) -> Vector:
-    if left.kind in TABLES or right.kind in TABLES:
+    if left.parts or right.parts:
         raise ValueError(f"{sign} takes one column on each side, not several.")
     if sign == "%in%":
         return is_in(left, right)
@@ -229,11 +208,9 @@ def binary(sign: str, left: Vector, right: Vector) -> Vector:
         if left.kind in TIMES or right.kind in TIMES:
             return _time_arithmetic(sign, left, right)
         return numbers(_ARITHMETIC[sign](numeric(left), numeric(right)))
-    if sign in ("&", "|"):
-        return _logic(sign, numeric(left), numeric(right))
-    if sign in ("&&", "||"):
-        if left.by_row or right.by_row:
-            raise ValueError(f"{sign} takes single values. Use {sign[0]} for columns.")
+    if sign in ("&&", "||") and (left.by_row or right.by_row):
+        raise ValueError(f"{sign} takes single values. Use {sign[0]} for columns.")
+    if sign[0] in "&|":
         return _logic(sign[0], numeric(left), numeric(right))
     if sign == ":":
         if len(left) != 1 or len(right) != 1 or left.by_row or right.by_row:

@@ -125,11 +125,6 @@ def _arguments(names: tuple[str, ...], parts: list[str]) -> str:
     return ", ".join(f"{quote_name(name)} = {part}" if name else part for name, part in pairs)
 
 
-def number_node(value: float, integer: bool, start: int, end: int) -> Node:
-    text = f"{int(value)}L" if integer else as_character(value)
-    return Node("constant", start, end, text, tags=("integer" if integer else "number",), value=value)
-
-
 def error_at(source: str, start: int, end: int, message: str) -> FormulaError:
     """An error that shows the source with the offending text marked."""
     first = max(0, start - 40)
@@ -278,7 +273,9 @@ class _Parser:
         if kind == "number":
             digits = text.removesuffix("L")
             value = float.fromhex(digits) if digits[1:2] in ("x", "X") else float(digits)
-            return number_node(value, digits != text and value.is_integer() and value < 2**31, start, end)
+            if digits != text and value.is_integer() and value < 2**31:
+                return Node("constant", start, end, f"{int(value)}L", tags=("integer",), value=value)
+            return Node("constant", start, end, as_character(value), tags=("number",), value=value)
         if kind == "text":
             content = self.unquote(token)
             return Node("constant", start, end, quote_text(content), tags=("text",), value=content)

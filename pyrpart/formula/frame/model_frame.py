@@ -11,22 +11,19 @@ import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import first_few
-from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import as_table, default_index
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import used_levels
 from pyrpart.formula.columns.vector import CODED, Matrix, Vector
-from pyrpart.formula.expressions.evaluator import Evaluator
-from pyrpart.formula.expressions.syntax import FormulaError, blame_odd_name, error_at, parse
+from pyrpart.formula.expressions.evaluator import Evaluator, as_column
+from pyrpart.formula.expressions.syntax import FormulaError, Node, blame_odd_name, error_at
 from pyrpart.formula.frame import subset_and_weights as arguments
 from pyrpart.formula.frame.misreads import checked_factor, refuse_row_counters, refuse_total_row
 from pyrpart.formula.frame.recipe import Recipe, Response, Variable, response_from
-from pyrpart.formula.frame.terms import Term, Terms, expand
+from pyrpart.formula.frame.terms import Terms, expand
 from pyrpart.kernels.elementwise import rule_out
 from pyrpart.rbase.calls import quote_name
 
-_NO_ROWS = np.empty(0, np.int64)
-_NO_ROWS.flags.writeable = False
 #: A variable is slow to make, and most are plain numbers.
 _plain_variable = lru_cache(maxsize=1 << 15)(Variable)
 
@@ -76,18 +73,11 @@ class ModelFrame:
             None if self.weights is None else self.weights[rows],
             None if self.offset is None else self.offset[rows],
             index,
-            omitted=_NO_ROWS,
+            omitted=np.empty(0, np.int64),
             full_index=index,
             excluded=False,
             groups=None if self.groups is None else self.groups[rows],
         )
-
-
-def _plain_column(vector: Vector, name: str) -> Vector:
-    """A column of the data as a term."""
-    vector = times.natural(vector)
-    vector.column = name
-    return vector
 
 
 def _describe(
@@ -107,12 +97,15 @@ class _FrameBuilder:
 
     response_label: str
     response: Vector
+    positional = False
 
-    def __init__(self, evaluator: Evaluator, formula: str) -> None:
-        self.evaluator = evaluator
-        self.table = evaluator.table
+    def __init__(self, formula: str, data: Any, scope: Mapping[str, object] | None = None) -> None:
+        if not isinstance(formula, str):
+            raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
         self.formula = formula
-        self.n = None if evaluator.index is None else len(evaluator.index)
+        self.evaluator = Evaluator(None if data is None else as_table(data, "data"), scope)
+        self.table = self.evaluator.table
+        self.n = None if data is None else self.table.n_rows
         #: None for a column of the data. Reading can make a copy, so each is read in its turn and let go.
         self.predictors: dict[str, Vector | None] = {}
         #: The predictors' positions for each term, as one such as ``poly(x, 2)`` gives several.
@@ -120,7 +113,7 @@ class _FrameBuilder:
         self.offsets: dict[str, Vector] = {}
         #: Where each term that the formula removed is missing.
         self.removed: list[tuple[str, Bools]] = []
-        self.unwritten: tuple[str, ...] = ()
+        self.unwritten: list[str] = []
 
     # Evaluating the terms.
 
@@ -129,16 +122,14 @@ class _FrameBuilder:
         try:
             terms = expand(self.formula, columns, interactions)
             self.response_label = terms.response.label
-            self.response = self._read(
-                terms.response.name if terms.response.form == "name" else terms.response
-            )
+            self.response = self._read(terms.response)
             for term, label in zip(terms.predictors, terms.labels, strict=True):
                 self._add_predictors(term, label)
             self.offsets = {str(node): self._read(node) for node in terms.offsets}
             for term in terms.removed:
                 # A removed column may hold anything.
-                gaps = self.table.missing(str(term)) if term in self.table else self._read(term).missing
-                self.removed.append((str(term), gaps))
+                gaps = self.table.missing(term.name) if self._is_column(term) else self._read(term).missing
+                self.removed.append((term.label, gaps))
         except FormulaError as error:
             raise blame_odd_name(error, self.formula, self.table.names) from None
         refuse_row_counters(self.table, terms.unwritten)
@@ -146,14 +137,13 @@ class _FrameBuilder:
         self.unwritten = terms.unwritten
         return terms
 
-    def _read(self, term: Term) -> Vector:
+    def _is_column(self, term: Node) -> bool:
+        return term.form == "name" and term.name in self.table.positions
+
+    def _read(self, term: Node) -> Vector:
         """A term's values, of which there must be one for every row."""
-        if isinstance(term, str):
-            if term in self.table:
-                return _plain_column(self.table.read(term), term)
-            term = next(
-                node for node in parse(self.formula).walk() if node.form == "name" and node.name == term
-            )
+        if self._is_column(term):
+            return self._column(term.name)
         vector = self.evaluator.value(term, self.formula)
         self.n = len(vector) if self.n is None else self.n
         if not vector.by_row:
@@ -165,9 +155,9 @@ class _FrameBuilder:
         message = f"{term.label} {fault}. Put its values in a column of data."
         raise error_at(self.formula, term.start, term.end, message)
 
-    def _add_predictors(self, term: Term, label: str) -> None:
+    def _add_predictors(self, term: Node, label: str) -> None:
         parts: Mapping[str, Vector | None] = {"": None}
-        if term not in self.table.positions:
+        if not self._is_column(term):
             vector = self._read(term)
             if vector.kind == "surv":
                 raise ValueError(f"{label} is a response: put it before the ~.")
@@ -181,9 +171,12 @@ class _FrameBuilder:
             self.predictors[label + suffix] = part
         self.spans.append(range(first, len(self.predictors)))
 
+    def _column(self, name: str) -> Vector:
+        return as_column(self.table.read(name), name, is_operand=False)
+
     def _predictor(self, label: str) -> Vector:
         vector = self.predictors[label]
-        return _plain_column(self.table.read(label), label) if vector is None else vector
+        return self._column(label) if vector is None else vector
 
     # Choosing the rows.
 
@@ -210,13 +203,9 @@ class _FrameBuilder:
         )
 
     def frame(
-        self,
-        na_action: Any = None,
-        weights: Any = None,
-        subset: Any = None,
-        groups: Any = None,
-        **recipe: bool,
+        self, na_action: Any = None, weights: Any = None, subset: Any = None, groups: Any = None
     ) -> ModelFrame:
+        """Read the arguments on all the rows, then choose the rows, then check and encode what is kept."""
         action = arguments.na_choice(na_action)
         evaluator = self.evaluator
         index = evaluator.index
@@ -267,7 +256,7 @@ class _FrameBuilder:
         described = _describe(outcome, response.label)
         offset_terms = tuple(map(_describe, self.offsets.values(), self.offsets))
         return ModelFrame(
-            Recipe(variables, described, self.formula, offset_terms, self.table.names, **recipe),
+            Recipe(variables, described, self.formula, offset_terms, self.table.names, self.positional),
             x,
             response,
             weights,
@@ -285,22 +274,18 @@ class _FrameBuilder:
         """The variables, and their values in the kept ``rows``."""
         matrix = Matrix(len(self.predictors), len(self.response), rows)
         vectors = []
-        may_be_fractional = []
-        dropped: dict[str, tuple[str, ...]] = {}
+        may_be_fractional = [False] * len(self.predictors)
+        dropped: dict[str, tuple[str, ...]] = {}  # Text that only the rows left out had.
         for at, label in enumerate(self.predictors):
             vector = self._predictor(label)
-            may_be_fractional.append(
-                vector.values.dtype.kind == "f" and vector.kind not in (*CODED, "logical")
-            )
             if vector.kind in CODED:
                 factor = checked_factor(vector.take(rows), label, out=matrix.x[at])
                 if rows is not None and len(factor.levels) < len(vector.levels):
-                    # Text that only the rows left out had.
-                    dropped[label] = tuple(
-                        sorted({vector.levels[at] for at in used_levels(vector)} - {*factor.levels})
-                    )
+                    before = {vector.levels[level] for level in used_levels(vector)}
+                    dropped[label] = tuple(sorted(before.difference(factor.levels)))
                 vector = factor
             else:
+                may_be_fractional[at] = vector.values.dtype.kind == "f" and vector.kind != "logical"
                 matrix.put(at, vector.values)
                 vector.values = matrix.x[at]  # Frees this column before the next is read.
             vectors.append(vector)
@@ -315,12 +300,6 @@ class _FrameBuilder:
             is_binary = binary.item(at) or vector.kind == "logical"
             variables.append(_describe(vector, label, is_whole, is_binary, dropped.get(label, ())))
         return tuple(variables), x
-
-
-def _builder(formula: str, data: Any, scope: Mapping[str, object]) -> _FrameBuilder:
-    if not isinstance(formula, str):
-        raise TypeError(f"formula must be text such as 'y ~ a + b', not {type(formula).__name__}.")
-    return _FrameBuilder(Evaluator(None if data is None else as_table(data, "data"), scope), formula)
 
 
 def model_frame(
@@ -343,7 +322,7 @@ def model_frame(
     >>> frame.recipe.variables[0].levels
     ('a', 'b')
     """
-    builder = _builder(formula, data, scope)
+    builder = _FrameBuilder(formula, data, scope)
     columns = builder.table.names
     if groups is not None:
         grouping = arguments.group_name(groups, builder.table)
@@ -363,7 +342,7 @@ def product_frame(formula: str, data: Any, **options: Any) -> tuple[ModelFrame, 
     >>> product_frame("y ~ a * b", {"y": [1, 2], "a": [3, 4], "b": [5, 6]}, scope={})[1]
     [(0,), (1,), (0, 1)]
     """
-    builder = _builder(formula, data, options.pop("scope"))
+    builder = _FrameBuilder(formula, data, options.pop("scope"))
     terms = builder.evaluate(builder.table.names, interactions=True)
     products = []
     for term in terms.products:
@@ -387,11 +366,12 @@ def array_frame(x: Any, y: Any, *, weights: Any = None, na_action: str = "rpart"
         raise ValueError("X has no columns. A tree needs at least one predictor.")
     label = getattr(y, "name", None)
     label = label if isinstance(label, str) and label else "y"
-    builder = _FrameBuilder(Evaluator(table), f"{quote_name(label)} ~ .")
+    builder = _FrameBuilder(f"{quote_name(label)} ~ .", table)
     builder.response_label = label
-    builder.response = _plain_column(read_column(y, label), label)
+    builder.response = as_column(read_column(y, label), label)
     if len(builder.response) != table.n_rows:
         raise ValueError(f"X has {table.n_rows} rows, and y has {len(builder.response)} values.")
     refuse_row_counters(table, table.names)
     builder.predictors = dict.fromkeys(table.names)
-    return builder.frame(na_action, getattr(weights, "array", weights), positional=True)
+    builder.positional = True
+    return builder.frame(na_action, getattr(weights, "array", weights))

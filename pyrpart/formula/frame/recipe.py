@@ -17,10 +17,9 @@ from pyrpart.formula.columns.dtypes import conform
 from pyrpart.formula.columns.levels import LevelCodes, as_factor, placeholder, used_levels
 from pyrpart.formula.columns.vector import CODED, FACTORS, TIMES, Matrix, Vector
 from pyrpart.formula.expressions.evaluator import NewDataEvaluator
-from pyrpart.formula.expressions.frozen import constants, withheld_code
+from pyrpart.formula.expressions.frozen import constants, nodes_of
 from pyrpart.formula.expressions.syntax import FormulaError, parse
-from pyrpart.kernels.compiling import readable
-from pyrpart.kernels.elementwise import count_codes
+from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.numbers import as_character
 
 _DOUBLE = np.dtype(np.float64)
@@ -74,14 +73,10 @@ class Variable:
         """The columns of new data that it is computed from."""
         if not self.expression:
             return (self.label,)
-        try:
-            nodes = list(parse(self.expression, True).walk())
-        except FormulaError:
-            return ()
+        nodes = nodes_of(self.expression)
         holders = {node.args[0] for node in nodes if node.form == "index"}
-        return tuple(
-            dict.fromkeys(node.name for node in nodes if node.form == "name" and node not in holders)
-        )
+        names = [node.name for node in nodes if node.form == "name" and node not in holders]
+        return tuple(dict.fromkeys(names))
 
     def hiding_unused(self, codes: Floats) -> "Variable":
         """With a placeholder for each level that is not among the training ``codes``.
@@ -91,8 +86,7 @@ class Variable:
         """
         if self.kind != "factor" or self.hidden:
             return self
-        nodes = parse(self.expression, True).walk() if self.expression else ()
-        if any(node.function == "cut" or "levels" in node.tags for node in nodes):
+        if any(node.function == "cut" or "levels" in node.tags for node in nodes_of(self.expression)):
             return self
         return self._hiding_all_but(set(used_levels(Vector(self.kind, codes, self.levels))))
 
@@ -110,7 +104,7 @@ class Variable:
         """
         if not self.expression or constants(self.expression) <= constants(self.label):
             return self
-        variable = replace(self, expression=withheld_code(self.columns))
+        variable = replace(self, expression=f".withheld({', '.join(map(quote_name, self.columns))})")
         return variable if keep_levels else variable._hiding_all_but(())
 
     def cut_text(self, cut: float) -> str:
@@ -161,9 +155,7 @@ class Response:
     @cached_property
     def counts(self) -> Ints:
         """The number of rows with each level of a factor."""
-        counts = np.zeros(len(self.levels), np.int64)
-        count_codes(readable(self.values, np.float64), counts)
-        return counts
+        return np.bincount(Vector(self.kind, self.values).slots(), minlength=len(self.levels) + 1)[1:]
 
     def as_factor(self) -> "Response":
         """R's ``factor`` of a number or logical. A factor stays as it is."""

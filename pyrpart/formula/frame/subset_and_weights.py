@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from pyrpart.common.arrays import Bools, Floats, Ints
-from pyrpart.common.errors import first_few, match_choice, warn
+from pyrpart.common.errors import first_few, match_choice, require, warn
 from pyrpart.formula.columns.data_table import as_table, check_alignment
 from pyrpart.formula.columns.dtypes import array_of, read_column
 from pyrpart.formula.columns.vector import NUMERIC, Vector
@@ -61,19 +61,13 @@ def read_weights(weights: Any, evaluator: Evaluator, index: pd.Index) -> Vector:
 def checked_weights(weights: Vector, index: pd.Index) -> Floats:
     """A copy of the weights of the rows that are kept."""
     values = weights.values.astype(np.float64)
-    total = values.sum() if values.min() >= 0 and values.max() < 1e300 else np.nan
-    if not total > 0:
-        for fault, rows in (
-            ("missing", np.isnan(values)),
-            ("negative", values < 0),
-            ("infinite", values > 1e300),
-        ):
-            if rows.any():
-                raise ValueError(
-                    f"weights are {fault} in rows {first_few(index[rows])}. Each must be a finite number, "
-                    "0 or more: correct them, or leave those rows out."
-                )
-        raise ValueError("weights are all zero. At least one row needs a positive weight.")
+    for fault, rows in ("missing", np.isnan(values)), ("negative", values < 0), ("infinite", values >= 1e300):
+        if np.count_nonzero(rows):
+            raise ValueError(
+                f"weights are {fault} in rows {first_few(index[rows])}. Each must be a finite number, "
+                "0 or more: correct them, or leave those rows out."
+            )
+    require(values.max() > 0, "weights are all zero. At least one row needs a positive weight.")
     return values
 
 

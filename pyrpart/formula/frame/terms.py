@@ -1,6 +1,5 @@
 """From a formula to its list of terms, by the algebra that R's help page on ``formula`` describes."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at, parse
@@ -15,28 +14,10 @@ _INTERACTION = (
     "Join the terms with +, or wrap arithmetic in I()."
 )
 
-#: A column's name, or an expression.
-Term = str | Node
-#: The variables that a term multiplies, by their order of first mention.
-_Product = frozenset[int]
-#: Products in R's order. A dict serves as an ordered set.
-_Sum = dict[_Product, None]
-
-
-@dataclass(frozen=True, eq=False)
-class Terms:
-    #: The formula as R writes it.
-    text: str
-    response: Node
-    predictors: tuple[Term, ...]
-    labels: tuple[str, ...]
-    offsets: tuple[Node, ...]
-    #: Terms that were removed. R still looks at them when it decides which rows to drop.
-    removed: tuple[Term, ...]
-    #: The predictors that only ``.`` brought in, so that the user may have overlooked them.
-    unwritten: tuple[str, ...]
-    #: R's terms in R's order, each as positions in ``predictors``.
-    products: tuple[tuple[int, ...], ...]
+#: A variable: a name, or an expression's text in a tuple, as a column named `log(x)` is not the term log(x).
+_Key = str | tuple[str]
+#: The products of variables that make up a formula, in R's order. A dict serves as an ordered set.
+_Sum = dict[frozenset[_Key], None]
 
 
 def _is_algebra(node: Node) -> bool:
@@ -44,39 +25,66 @@ def _is_algebra(node: Node) -> bool:
     return node.form == "group" or (node.form in ("chain", "unary") and signs[0] in _OPERATORS)
 
 
-class _Algebra:
-    """Works out the right-hand side of a formula, and notes its variables and intercept on the way."""
+class Terms:
+    """The terms of a formula, for data with these columns.
 
-    def __init__(self, source: str, columns: tuple[str, ...], interactions: bool) -> None:
-        self.source = source
-        self.interactions = interactions
+    With ``interactions``, the predictors are the variables of all the terms, in order of first mention.
+
+    Examples
+    --------
+    >>> terms = Terms("y ~ . - b + log(b) - 1", ("y", "a", "b"))
+    >>> terms.labels, terms.has_intercept
+    (['a', 'log(b)'], False)
+    """
+
+    def __init__(self, source: str, columns: tuple[str, ...], interactions: bool = False) -> None:
+        self._source = source
+        self._columns = columns
+        self._interactions = interactions
         formula = parse(source)
         if formula.form != "chain" or formula.tags != ("~",):
             hint = "as in 'y ~ a + b' or 'y ~ .'."
             raise self.error(formula, f"A formula has the response, one ~, then the predictors, {hint}")
-        self.response, self.side = formula.args
-        self.columns = columns
-        #: In order of first mention, so the response is number 0.
-        self.variables: list[Term] = []
-        self._numbers: dict[str | tuple[str], int] = {}
-        self._number(self.response)
-        self.written: set[int] = set()
+        #: The formula as R writes it.
+        self.text = str(formula)
+        self.response, side = formula.args
+        #: The last ``1`` or ``0`` that is written decides.
         self.has_intercept = True
-        self.sum = self._expand(self.side, is_added=True)
+        self._variables: dict[_Key, Node] = {}
+        self._written: set[_Key] = set()
+        response = self._note(self.response)
+        expanded = self._expand(side, is_added=True)
+
+        offsets = {key: node for key, node in self._variables.items() if node.function == "offset"}
+        if not interactions and any(len(each) > 1 and each.isdisjoint(offsets) for each in expanded):
+            culprit = next(node for node in side.walk() if _is_algebra(node) and set(node.tags) - {"+", "-"})
+            raise self.error(culprit, _INTERACTION)
+        # The response and the offsets are no predictors, alone or in a product. R orders terms by degree.
+        apart = {response, *offsets}
+        products = sorted(filter(apart.isdisjoint, expanded), key=len)
+        if not products:
+            hint = "Name some after the ~, or write . for all other columns."
+            raise self.error(side, f"The formula has no predictors. {hint}")
+        kept = {key: None for product in products for key in product}
+        order = [key for key in self._variables if key in kept] if interactions else kept
+        position = {key: at for at, key in enumerate(order)}
+        self.predictors = [self._variables[key] for key in order]
+        self.labels = [node.label for node in self.predictors]
+        #: R's terms in R's order, each as positions in ``predictors``.
+        self.products = [sorted(map(position.__getitem__, product)) for product in products]
+        self.offsets = list(offsets.values())
+        #: Terms that were removed. R still looks at them when it decides which rows to drop.
+        self.removed = [node for key, node in self._variables.items() if key not in kept and key not in apart]
+        #: The predictors that only ``.`` brought in, so that the user may have overlooked them.
+        self.unwritten = [str(key) for key in order if key not in self._written]
 
     def error(self, node: Node, message: str) -> FormulaError:
-        return error_at(self.source, node.start, node.end, message)
+        return error_at(self._source, node.start, node.end, message)
 
-    def _number(self, term: Term) -> int:
-        if isinstance(term, Node) and term.form == "name":
-            term = term.name
-        # A column named `log(x)` is not the term log(x).
-        number = self._numbers.setdefault(
-            term if isinstance(term, str) else (str(term),), len(self.variables)
-        )
-        if number == len(self.variables):
-            self.variables.append(term)
-        return number
+    def _note(self, node: Node) -> _Key:
+        key = node.name if node.form == "name" else (str(node),)
+        self._variables.setdefault(key, node)
+        return key
 
     def _leaf(self, node: Node, is_added: bool) -> _Sum:
         if node.form == "constant":
@@ -86,12 +94,15 @@ class _Algebra:
             self.has_intercept = is_added == (node.value == 1)
             return {}
         if node.form != "name" or node.name != ".":
-            self.written.add(number := self._number(node))
-            return {frozenset([number]): None}
-        if not self.columns:
+            self._written.add(key := self._note(node))
+            return {frozenset([key]): None}
+        if not self._columns:
             raise self.error(node, "A '.' stands for the columns of data: pass data.")
         in_response = {each.name for each in self.response.walk() if each.form == "name"}
-        return {frozenset([self._number(name)]): None for name in self.columns if name not in in_response}
+        names = (
+            Node("name", node.start, node.end, name) for name in self._columns if name not in in_response
+        )
+        return {frozenset([self._note(each)]): None for each in names}
 
     def _expand(self, node: Node, is_added: bool) -> _Sum:
         if not _is_algebra(node):
@@ -139,50 +150,9 @@ class _Algebra:
     def _cross(self, left: _Sum, right: _Sum, node: Node) -> _Sum:
         if len(left) * len(right) > MAX_PRODUCTS:
             too_many = f"This could make over {MAX_PRODUCTS:,} terms, which is the limit."
-            raise self.error(node, too_many if self.interactions else _INTERACTION)
+            raise self.error(node, too_many if self._interactions else _INTERACTION)
         return {one | other: None for one in left for other in right}
 
 
-def has_intercept(source: str) -> bool:
-    """Whether the formula's model matrix has an intercept. The last ``1`` or ``0`` that is written decides.
-
-    Examples
-    --------
-    >>> [has_intercept(each) for each in ("y ~ a", "y ~ . - 1", "y ~ 0 + a", "y ~ -1 + a + 1")]
-    [True, False, False, True]
-    """
-    return _Algebra(source, ("any column",), interactions=True).has_intercept
-
-
-@lru_cache(maxsize=128)
-def expand(source: str, columns: tuple[str, ...], interactions: bool = False) -> Terms:
-    """The terms of a formula, for data with these columns.
-
-    With ``interactions``, the predictors are the variables of all the terms, in order of first mention.
-    """
-    algebra = _Algebra(source, columns, interactions)
-    side = algebra.side
-    variables = algebra.variables
-    offsets = {at: t for at, t in enumerate(variables) if isinstance(t, Node) and t.function == "offset"}
-    # The response and the offsets are no predictors, alone or in a product. R orders terms by degree.
-    apart = {0, *offsets}
-    products = sorted((each for each in algebra.sum if apart.isdisjoint(each)), key=len)
-    if not interactions and any(len(each) > 1 and each.isdisjoint(offsets) for each in algebra.sum):
-        culprit = next(node for node in side.walk() if _is_algebra(node) and set(node.tags) - {"+", "-"})
-        raise algebra.error(culprit, _INTERACTION)
-    if not products:
-        hint = "Name some after the ~, or write . for all other columns."
-        raise algebra.error(side, f"The formula has no predictors. {hint}")
-    kept = [number for product in products for number in product]
-    position = {number: at for at, number in enumerate(sorted(set(kept)) if interactions else kept)}
-    predictors = tuple(variables[number] for number in position)
-    return Terms(
-        str(parse(source)),
-        algebra.response,
-        predictors,
-        tuple(map(str, predictors)),
-        tuple(offsets.values()),
-        tuple(term for at, term in enumerate(variables) if at not in position and at not in apart),
-        tuple(str(variables[number]) for number in position if number not in algebra.written),
-        tuple(tuple(sorted(position[number] for number in product)) for product in products),
-    )
+#: `Terms`, kept for the next fit.
+expand = lru_cache(maxsize=128)(Terms)

@@ -11,16 +11,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import match_choice, whole_number
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import text_number
-from pyrpart.formula.columns.vector import (
-    CODED,
-    TIMES,
-    Vector,
-    logicals,
-    numbers,
-    numeric,
-    side_by_side,
-    single_column,
-)
+from pyrpart.formula.columns.vector import CODED, TIMES, Vector, logicals, numbers, numeric, side_by_side
 from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
 from pyrpart.formula.expressions.frozen import code_of
 from pyrpart.formula.expressions.operators import binary, common_kind, from_libm
@@ -79,8 +70,8 @@ def signif_(x: Vector, digits: int = 6) -> Vector:
 
 offer("I", lambda x: x)
 offer("is.na", lambda x: logicals(x.missing))
-offer("is.finite", lambda x: logicals(np.isfinite(single_column(x).floats) & (x.kind != "text")), codes=True)
-offer("is.infinite", lambda x: logicals(np.isinf(single_column(x).floats)))
+offer("is.finite", lambda x: logicals(np.isfinite(x.single.floats) & (x.kind != "text")), codes=True)
+offer("is.infinite", lambda x: logicals(np.isinf(x.single.floats)))
 offer("xor", lambda x, y: logicals((numeric(x) != 0) != (numeric(y) != 0), x.missing | y.missing), rows="x y")
 
 
@@ -116,7 +107,7 @@ def as_numeric(x: Vector, units: str | None = None) -> Vector:
     if x.kind == "duration" and units is not None:
         unit = match_choice("units", units, times.UNITS)
         return numbers(x.floats * (times.UNITS[x.unit] / times.UNITS[unit]))
-    return numbers(single_column(x).floats)
+    return numbers(x.single.floats)
 
 
 @function("as.integer", codes=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.formula.columns.vector import TIMES, Vector, numbers, numeric, single_column, texts
+from pyrpart.formula.columns.vector import TIMES, Vector, numbers, numeric, texts
 from pyrpart.formula.expressions.argument_matching import function, offer, option
 from pyrpart.formula.expressions.operators import MAX_SEQUENCE, common_kind, sequence
 from pyrpart.rbase.sums import r_mean, r_quantiles, r_sum, r_variance
@@ -51,7 +51,7 @@ offer("max", partial(_summarise_all, np.max), rows="")
 offer("range", partial(_summarise_all, lambda values: [values.min(), values.max()]), rows="")
 offer("length", lambda x: numbers(len(x) * len(x.parts or [x])), rows="")
 offer("nrow", lambda x: numbers(len(x)), rows="")
-offer("unique", lambda x: x.like(pd.unique(single_column(x).values)), rows="")
+offer("unique", lambda x: x.like(pd.unique(x.single.values)), rows="")
 
 
 @function("quantile", rows="")
@@ -101,7 +101,7 @@ def rep(x: Vector, times: Vector | None = None, *, each: int = 1) -> Vector:
     total = each * counts.sum() * (len(x) if len(counts) == 1 else 1)
     if not (0 <= max(total, each * len(x)) <= MAX_SEQUENCE and (counts >= 0).all() and each >= 0):
         raise ValueError(f"rep() must make from 0 to {MAX_SEQUENCE:,} values.")
-    values = np.repeat(single_column(x).values, each)
+    values = np.repeat(x.single.values, each)
     if len(counts) not in (1, len(values)):
         raise ValueError("times must be one number, or one for each value.")
     return x.like(np.tile(values, int(counts[0])) if len(counts) == 1 else values.repeat(counts.astype(int)))
