@@ -18,6 +18,8 @@ from pyrpart.formula.columns.vector import Vector
 _SHORT = 4096
 #: Fewer columns would not repay the look at their types, or being fetched together.
 _FEWEST_TOGETHER = 12
+#: This bounds the memory that the copies take.
+_MOST_TOGETHER = 128
 #: Earlier versions make a Series of the column to get at one cell.
 _HAS_QUICK_CELLS = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _REPEATED = -1
@@ -61,7 +63,9 @@ class DataTable:
         #: The data, if pandas holds it. It is slow to make a Series, so we find ways to do without.
         self.frame = frame
         self.cells = frame.iat if frame is not None and self.n_rows == 1 and _HAS_QUICK_CELLS else None
-        self._prefetched: dict[int, Any] = {}
+        #: By a column's position, until it is read: those that are fetched with it, and its values.
+        self._batches: dict[int, list[int]] = {}
+        self._fetched: dict[int, Any] = {}
         #: One case, given as single values, in which a name left out is a missing value.
         self.is_case = is_case
 
@@ -76,8 +80,8 @@ class DataTable:
         found = "The only column is" if len(shown) == 1 else "The columns are"
         return suggestion(name, self.names) + (f" {found} {first_few(shown, _MOST_NAMES)}." if shown else "")
 
-    def prefetch(self, names: Iterable[str]) -> None:
-        """Of these columns, which are about to be read, fetch short ones of one numeric type together."""
+    def expect(self, names: Iterable[str]) -> None:
+        """These columns are about to be read, so short ones of one numeric type may be fetched together."""
         if self.frame is None or self.cells is not None or self.n_rows > _SHORT:
             return
         wanted = [at for at in map(self.positions.get, names) if at is not None and at != _REPEATED]
@@ -89,8 +93,9 @@ class DataTable:
             if isinstance(dtypes[at], np.dtype) and dtypes[at].kind in "biuf":
                 by_dtype[dtypes[at]].append(at)
         for alike in by_dtype.values():
-            if len(alike) >= _FEWEST_TOGETHER:
-                self._prefetched |= zip(alike, self.frame.take(alike, axis=1).to_numpy().T, strict=True)
+            for first in range(0, len(alike) - _FEWEST_TOGETHER + 1, _MOST_TOGETHER):
+                batch = alike[first : first + _MOST_TOGETHER]
+                self._batches |= dict.fromkeys(batch, batch)
 
     def raw(self, name: str, as_cell: bool = False) -> Any:
         """The column as the user holds it. With ``as_cell``, its only value if there are ``cells``."""
@@ -105,7 +110,12 @@ class DataTable:
             )
         if as_cell and self.cells is not None:
             return self.cells[0, at]
-        return self._prefetched[at] if at in self._prefetched else self.fetch(at)
+        if self.frame is None or at not in self._batches:
+            return self.fetch(at)
+        batch = self._batches.pop(at)
+        if at not in self._fetched:
+            self._fetched |= zip(batch, self.frame.take(batch, axis=1).to_numpy().T, strict=True)
+        return self._fetched.pop(at)
 
     def missing(self, name: str) -> Bools:
         """Where a column of any type has no value."""

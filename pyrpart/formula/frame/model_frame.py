@@ -211,7 +211,7 @@ class _FrameBuilder:
         index = evaluator.index
         if index is None or len(index) != len(self.response):
             index = default_index(len(self.response))
-        self.table.prefetch(self.predictors)
+        self.table.expect(self.predictors)
         required = [(self.response_label, self.response.missing)]
         required += [(label, offset.missing) for label, offset in self.offsets.items()]
         if weights is not None:

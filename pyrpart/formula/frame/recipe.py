@@ -93,9 +93,8 @@ class Variable:
     def _hiding_all_but(self, shown: Collection[int]) -> "Variable":
         levels = tuple(name if at in shown else placeholder(at) for at, name in enumerate(self.levels))
         hidden = tuple(at for at in range(len(levels)) if at not in shown)
-        return replace(
-            self, levels=levels, hidden=hidden, dropped_levels=() if self.dropped_levels == () else None
-        )
+        dropped = () if self.dropped_levels == () else None
+        return replace(self, levels=levels, hidden=hidden, dropped_levels=dropped)
 
     def without_constants(self, keep_levels: bool) -> "Variable":
         """Without what its term took from the data or the caller's variables, such as a list of names.
@@ -316,7 +315,7 @@ class Recipe:
 
 def _encoded(table: DataTable, variables: Sequence[Variable], unseen: str) -> Floats:
     matrix = Matrix(len(variables), table.n_rows)
-    table.prefetch(each.label for each in variables)
+    table.expect(each.label for each in variables)
     for at, variable in enumerate(variables):
         if variable.expression:
             vector = variable.read(table, unseen)
