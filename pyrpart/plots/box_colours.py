@@ -97,11 +97,11 @@ def ink() -> str:
     return colors.to_hex(rcParams["text.color"])
 
 
-def ink_on(fill: str | None) -> str:
-    """The colour of text on a fill, or on the background."""
+def ink_on(fill: str | None, is_bar: bool = False) -> str:
+    """The colour of text on a fill, or on the background. On a bar it turns white sooner than on a box."""
     if fill is None:
         return ink()
-    return WHITE if is_dark(fill) else "#000000"
+    return WHITE if is_dark(fill, 130 if is_bar else 70) else "#000000"
 
 
 def _palette(spec: Any) -> Palette:
@@ -174,7 +174,7 @@ def round_ceiling(share: float) -> float:
     return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.12, 0.2, 0.4, 0.6) if share <= each), 1)
 
 
-def event_probabilities(fit: Model, event: Any) -> Floats:
+def _of_event(fit: Model, event: Any) -> Floats:
     table = classes(fit, event)
     return table.probabilities[:, table.event]
 
@@ -190,7 +190,7 @@ def probability_range(fit: Model, event: Any = None) -> tuple[float, float]:
     """The axis for the event's probability. A probability tree's ends just above its highest node."""
     if not fit.splitter.predicts_probabilities:
         return 0, 1
-    return 0, round_ceiling(np.nanmax(event_probabilities(fit, event)))
+    return 0, round_ceiling(np.nanmax(_of_event(fit, event)))
 
 
 def _class_ramps(spec: Any, count: int) -> list[Palette]:
@@ -262,7 +262,7 @@ def node_colours(
     palette = PALETTES[hues][::direction] if direction else _palette(box_palette)
     by_event = values is None and (by_probability or n_classes == 2)
     if values is None:
-        values = event_probabilities(fit, event) if by_event else fit.tree.value[:, 0]
+        values = _of_event(fit, event) if by_event else fit.tree.value[:, 0]
 
     if not (_diverges(palette) or (pal_thresh is not None and is_list(box_palette))):
         if not by_probability:

@@ -27,7 +27,7 @@ BESIDE: dict[str, Any] = {
     "alignment": "left",
 }
 #: More points than these would run together, or make a vector picture heavy.
-MOST_MARKERS = 80
+MOST_POINTS = 80
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
@@ -108,7 +108,7 @@ def literal_legend(ax: "Axes", labelled: Sequence[tuple[Any, str]] | None = None
 
 
 def line_style(count: int) -> dict[str, Any]:
-    return {"marker": "o" if count <= MOST_MARKERS else "", "markersize": 4, "linewidth": 1.6}
+    return {"marker": "o" if count <= MOST_POINTS else "", "markersize": 4, "linewidth": 1.6}
 
 
 def size_for_bars(names: list[str], width: float) -> tuple[float, float]:

@@ -14,15 +14,7 @@ from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import match_choice, warn
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import (
-    ACCENT,
-    MOST_MARKERS,
-    WARM,
-    axes_or_new,
-    label_axes,
-    named_rows,
-    panels_or_new,
-)
+from pyrpart.plots.canvas import ACCENT, MOST_POINTS, WARM, axes_or_new, label_axes, named_rows, panels_or_new
 from pyrpart.plots.lettering import folded
 from pyrpart.plots.options import Colour, chart_keywords, line_type
 from pyrpart.rbase.colours import to_hex
@@ -50,13 +42,13 @@ def _ring_pruned_tree(ax: Axes, fit: Model, x: Any, y: Floats) -> None:
 
 
 def _curve(ax: Axes, x: Any, y: Floats, **look: Any) -> None:
-    marker = "o" if len(y) <= MOST_MARKERS else ""
+    marker = "o" if len(y) <= MOST_POINTS else ""
     ax.plot(x, y, marker=marker, markersize=4.5, markerfacecolor="white", linewidth=1.2, **look)
 
 
 def _curve_with_errors(ax: Axes, x: Any, error: Floats, spread: Floats) -> None:
     limits = error - spread, error + spread
-    if len(error) <= MOST_MARKERS:
+    if len(error) <= MOST_POINTS:
         ax.vlines(x, *limits, color=ACCENT, linewidth=1, label="_errors")
     else:
         ax.fill_between(x, *limits, color=ACCENT, alpha=0.2, linewidth=0, label="_errors")
@@ -71,7 +63,7 @@ def _label_rows(ax: Any, texts: list[str], inches: float, may_turn: bool) -> Non
     turned = may_turn and width > room
     step = math.ceil((1.3 * size if turned else width) / room)
     ax.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * turned)
-    if step > 1 and len(texts) <= MOST_MARKERS:
+    if step > 1 and len(texts) <= MOST_POINTS:
         ax.set_xticks([row + 1 for row in range(len(texts)) if row % step], minor=True)
 
 

@@ -12,7 +12,7 @@ from pyrpart.plots.tree.artists import Mark, Pen, Piece, Scene, moved
 
 #: The least length of branch that shows on either side of a label that it passes behind.
 SHOULDER = 5.0
-#: Things that come nearer than this in height count as side by side, and so must not overlap in width.
+#: Things that come nearer than this in height count as side by side, and must not overlap in width.
 _LEVEL = 3.0
 #: The line that shows between a branch's label and what is above and below it.
 _STUB = 7.0
@@ -113,10 +113,11 @@ def _set_offsets(stack: Stack, compress: bool, gap: float) -> Floats:
         # Without compression, a leaf keeps clear all that is below it.
         return np.add(taken, (0, 0, 0, 0 if compress else np.inf))
     first, second = (_set_offsets(child, compress, gap) for child in stack.children)
-    left, top, _, bottom = second.T
-    _, own_top, own_right, own_bottom = first.T[:, :, None]
-    overlaps = (own_right - left)[(own_top < bottom + _LEVEL) & (own_bottom > top - _LEVEL)]
-    stack.offset = max(stack.reach, (overlaps.max() + gap) / 2)
+    # Every rectangle of the first is set against each of the second's that is level with it.
+    _, tops, rights, bottoms = first.T[:, :, None]
+    their_lefts, their_tops, _, their_bottoms = second.T
+    is_level = (tops < their_bottoms + _LEVEL) & (bottoms > their_tops - _LEVEL)
+    stack.offset = max(stack.reach, ((rights - their_lefts)[is_level].max() + gap) / 2)
     half = stack.offset + max(child.pen.width for child in stack.children) / 2
     taken.append((-half, stack.y + stack.fork, half, stack.children[0].entry))
     shift = np.array([1, 0, 1, 0]) * stack.offset
@@ -170,9 +171,8 @@ def _route(stack: Stack, child: Stack, options: Options) -> Floats:
         fork = start + max(each.pen.width for each in stack.children) / 2 + 1
         end = child.y
     corner = stack.x + shoulder(options) * (child.x - stack.x)
-    return np.array(
-        [(stack.x, start), (stack.x, fork), (corner, fork), (child.x, child.entry), (child.x, end)]
-    )
+    across = [stack.x, stack.x, corner, child.x, child.x]
+    return np.column_stack([across, [start, fork, fork, child.entry, end]])
 
 
 def arrange(stacks: list[Stack], options: Options, gap: float, row_gap: float, spread: float) -> Scene:

@@ -6,17 +6,11 @@ import numpy as np
 
 from pyrpart.common.arrays import Floats
 from pyrpart.model.model import Model
-from pyrpart.plots.box_colours import WHITE, distinct_colours, is_dark, tint
+from pyrpart.plots.box_colours import WHITE, distinct_colours, tint
 from pyrpart.plots.canvas import ACCENT
 from pyrpart.plots.options import Colours, Options, recycled
 from pyrpart.rbase.colours import to_hex
-from pyrpart.text.conditions import (
-    Condition,
-    branch_conditions,
-    level_lister,
-    path_conditions,
-    variable_names,
-)
+from pyrpart.text.conditions import branch_conditions, level_lister, path_conditions, variable_names
 from pyrpart.text.exact_words import ExactWords, quoted
 from pyrpart.text.extra_figures import ClassFigures
 from pyrpart.text.labels import captions
@@ -42,9 +36,15 @@ def client_words(fit: Model, options: Options, newdata: Any) -> tuple[list[str],
     digits = options["digits"]
     exact = ExactWords(fit, newdata, 4 if digits is None else abs(label_digits(digits)))
     signs = {"is": options["eq"], ">=": options["ge"], "<": options["lt"]}
+    steps = branch_conditions(fit)
+    paths = path_conditions(fit)
 
-    def branch(step: Condition) -> str:
+    def branch(node: int) -> str:
+        step = steps[node - 1]
         variable = fit.variables[step.var]
+        if variable.kind == "ordered":
+            # Its split has a side for every level, even those that a split above has sent elsewhere.
+            step = paths[node][step.var]
         if step.levels is not None and options["faclen"]:
             return level_lister(variable, options["faclen"], options["facsep"])(step.levels)
         [(_, relation, values)] = exact.statements(step)
@@ -60,12 +60,7 @@ def client_words(fit: Model, options: Options, newdata: Any) -> tuple[list[str],
     for node, var in zip(np.flatnonzero(~tree.is_leaf), tree.primary_vars.tolist(), strict=True):
         name[node] = names[var] if options["varlen"] else fit.words_for(names[var])
     values = captions(fit, type=1, extra=0, digits=-3 if digits is None else digits, varlen=options["varlen"])
-    # An ordered factor's split has a side for every level, even those that a split above has sent elsewhere.
-    steps = [
-        path[step.var] if fit.variables[step.var].kind == "ordered" else step
-        for step, path in zip(branch_conditions(fit), path_conditions(fit)[1:], strict=True)
-    ]
-    return name, ["", *map(branch, steps)], values.node
+    return name, ["", *map(branch, range(1, len(tree)))], values.node
 
 
 class ClassBars:
@@ -109,7 +104,3 @@ def percentage(share: float, high: float = 1) -> str:
     if 0 < share <= step / 2:
         return f"<{step:.{decimals}%}"
     return ">99%" if 0.995 <= share < 1 else f"{share:.{decimals}%}"
-
-
-def ink_on_bar(fill: str) -> str:
-    return WHITE if is_dark(fill, 130) else "#000000"

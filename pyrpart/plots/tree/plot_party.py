@@ -20,16 +20,7 @@ from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Cases
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
-from pyrpart.plots.box_colours import (
-    WHITE,
-    event_probabilities,
-    ink,
-    node_colours,
-    probability_range,
-    rarer_class,
-    round_ceiling,
-    tint,
-)
+from pyrpart.plots.box_colours import WHITE, ink, ink_on, node_colours, rarer_class, round_ceiling, tint
 from pyrpart.plots.canvas import ACCENT
 from pyrpart.plots.lettering import EM, Font, shortened
 from pyrpart.plots.options import NEW_ROWS, Colours, Options, PartyOptions, takes
@@ -37,14 +28,7 @@ from pyrpart.plots.tree.artists import Mark, Pen, Piece, text_piece
 from pyrpart.plots.tree.boxes import Labels, ends
 from pyrpart.plots.tree.drawing import draw, options_for
 from pyrpart.plots.tree.highlight import route_of
-from pyrpart.plots.tree.own_style import (
-    LINE_COLOUR,
-    OWN_WORDING,
-    ClassBars,
-    client_words,
-    ink_on_bar,
-    percentage,
-)
+from pyrpart.plots.tree.own_style import LINE_COLOUR, OWN_WORDING, ClassBars, client_words, percentage
 from pyrpart.text.exact_words import quoted
 from pyrpart.text.extra_figures import classes
 
@@ -244,7 +228,7 @@ def _draw_share(panel: Panel, share: float, colour: str, other_colour: str | Non
         panel.box("bar", 0.16, 0.84, share, high, Pen(), other_colour)
     inside = share >= high / 2
     behind = colour if inside else other_colour or _BACKGROUND
-    label = panel.text("share", percentage(share, high), ink_on_bar(behind), 0.85)
+    label = panel.text("share", percentage(share, high), ink_on(behind, is_bar=True), 0.85)
     panel.write(label, 0.5, panel.y(share) + (label.height / 2 + 1.5) * (1 if inside else -1))
 
 
@@ -445,7 +429,7 @@ class _Leaves:
                 boxes[leaf] = tukey_box(values[leaf], weights / weights.sum() * size)
         predicted = self._predicted()
         core = np.append(predicted, [(box[0], box[-1]) for box in boxes.values()])
-        tails = np.concatenate([core, *map(_outliers, values.values(), boxes.values())])
+        tails = np.concatenate([core, *(_outliers(values[leaf], box) for leaf, box in boxes.items())])
         panels = self._new_panels(_value_axis(self._amount(), core, tails, log, ylim), 46)
         for leaf, box in boxes.items():
             _draw_box(panels[leaf], values[leaf], box)
@@ -525,11 +509,11 @@ class _Leaves:
         nodes, splits, values = client_words(fit, self.options, newdata)
         if fit.splitter.predicts_probabilities and event is not None:
             # The leaves give the event's probability, and their class only if that varies.
-            high = probability_range(fit, event)[1]
-            shares = [percentage(each, high) for each in event_probabilities(fit, event).tolist()]
-            values = (
-                shares if len(set(values)) == 1 else list(map("\n".join, zip(values, shares, strict=True)))
-            )
+            table = classes(fit, event)
+            shares = table.probabilities[:, table.event].tolist()
+            high = round_ceiling(np.nanmax(shares))
+            starts = [f"{value}\n" for value in values] if len(set(values)) > 1 else [""] * len(values)
+            values = [start + percentage(each, high) for start, each in zip(starts, shares, strict=True)]
         fill = [WHITE] * len(nodes)
         charts = {}
         for leaf, panel, size in zip(self.at.tolist(), self.panels, self.sizes, strict=True):

@@ -13,14 +13,7 @@ from pyrpart.plots.options import Options, settled
 from pyrpart.plots.tree.artists import MARGIN, Mark, Pen, Piece, Scene, moved, text_piece
 from pyrpart.plots.tree.boxes import ends, leaves_under
 from pyrpart.plots.tree.drawing import options_for, show
-from pyrpart.plots.tree.own_style import (
-    LINE_COLOUR,
-    OWN_WORDING,
-    ClassBars,
-    client_words,
-    ink_on_bar,
-    percentage,
-)
+from pyrpart.plots.tree.own_style import LINE_COLOUR, OWN_WORDING, ClassBars, client_words, percentage
 from pyrpart.text.extra_figures import classes
 
 #: The options of `rpart_plot` that it takes.
@@ -84,7 +77,7 @@ class _Sideways:
         for at in np.flatnonzero(shares).tolist():
             colour = bars.legend[at][1]
             marks.append(_bar("bar", edges[at], edges[at + 1], colour))
-            label = self.text("share", percentage(shares[at]), 0.8, colour=ink_on_bar(colour))
+            label = self.text("share", percentage(shares[at]), 0.8, colour=ink_on(colour, is_bar=True))
             if label.width - 3 <= shares[at] * width:
                 labels.append(label.at((edges[at] + edges[at + 1]) / 2, _BAR_HEIGHT / 2))
         return Piece("chart", width, _BAR_HEIGHT, marks=tuple(marks), parts=tuple(labels))
