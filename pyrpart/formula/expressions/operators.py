@@ -150,31 +150,28 @@ def _time_arithmetic(sign: str, left: Vector, right: Vector) -> Vector:
     )
 
 
-def _ranks(left: Vector, right: Vector, ordering: bool) -> tuple[Floats, Floats]:
-    """Numbers that compare as the text of the two sides does."""
-    if ordering and "ordered" in (left.kind, right.kind):
+def _ranks(left: Vector, right: Vector) -> list[Floats]:
+    """Numbers that are in the order of the levels, or else of the text, of the two sides."""
+    if "ordered" in (left.kind, right.kind):
         order = left if left.kind == "ordered" else right
         x, y = (LevelCodes(order.levels).find(each) for each in (left, right))
         if stray := (x[1] if not left.by_row else y[1] if not right.by_row else []):
             raise ValueError(f"{stray[0]!r} is not one of the levels {', '.join(order.levels[:20])}.")
-        return x[0], y[0]
-    if ordering and "factor" in (left.kind, right.kind):
+        return [x[0], y[0]]
+    if "factor" in (left.kind, right.kind):
         raise ValueError("These categories have no order. Use ==, %in% or ordered().")
-    left = as_text(left)
-    right = as_text(right)
-    names = {*left.levels, *right.levels}
-    rank = {name: at for at, name in enumerate(sort_text(names) if ordering else names)}
-    return left.per_level([rank[n] for n in left.levels]), right.per_level([rank[n] for n in right.levels])
+    sides = as_text(left), as_text(right)
+    rank = {name: at for at, name in enumerate(sort_text({*sides[0].levels, *sides[1].levels}))}
+    return [side.per_level([rank[name] for name in side.levels]) for side in sides]
 
 
 def _compare(sign: str, left: Vector, right: Vector) -> Vector:
     if left.kind in TIMES or right.kind in TIMES:
         _, x, y = common_scale(left, right)
-    elif left.kind in CODED or right.kind in CODED:
-        x, y = _ranks(left, right, sign not in ("==", "!="))
+    elif sign not in ("==", "!=") and (left.kind in CODED or right.kind in CODED):
+        x, y = _ranks(left, right)
     else:
-        x = numeric(left)
-        y = numeric(right)
+        _, (x, y) = common_kind([left, right])
     return logicals(COMPARISONS[sign](x, y), np.isnan(x) | np.isnan(y))
 
 
