@@ -91,10 +91,6 @@ class IntervalEstimate(ABC):
     def distance(self, other: Floats) -> Floats:
         """The ``t`` at which ``below`` just reaches ``other``."""
 
-    def limit(self, z: Floats | float) -> Floats:
-        """The plain limit at a normal quantile: 1.96 gives a lower 95% limit, and -1.96 an upper one."""
-        return self.below(as_student(z, self.degrees))
-
     def chosen(self, column: Ints) -> Self:
         """From a table of estimates, the one in this column of each row."""
         rows = np.arange(len(column))

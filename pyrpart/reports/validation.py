@@ -165,6 +165,6 @@ def shifted_shares(fit: Model, cases: Cases) -> pd.DataFrame:
     z = normal_quantile(1 - FALSE_ALARMS / len(old))
     before = Share(old, _training_units(fit, cases))
     after = Share(new, cases.sampling.effective_units)
-    has_grown = new - old > np.hypot(new - after.limit(z), before.limit(-z) - old)
-    has_shrunk = old - new > np.hypot(after.limit(-z) - new, old - before.limit(z))
+    has_grown = new - old > np.hypot(new - after.below(z), before.below(-z) - old)
+    has_shrunk = old - new > np.hypot(after.below(-z) - new, old - before.below(z))
     return pd.DataFrame({"old": old, "new": new}, tree.number[tree.is_leaf])[has_grown | has_shrunk]

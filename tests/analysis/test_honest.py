@@ -25,7 +25,7 @@ def test_distance_is_the_reverse_of_below(family):
     estimate = family(rng.uniform(0.1, 0.9, 50), rng.integers(20, 90, 50), rng.uniform(0.1, 1, 50), 1.5)
     z = rng.uniform(-3, 3, 50)
     assert_allclose(estimate.distance(estimate.below(z)), z, 1e-7)
-    assert_allclose(estimate.limit(0.0), estimate.value)
+    assert_allclose(estimate.below(0.0), estimate.value)
 
 
 @pytest.mark.parametrize(

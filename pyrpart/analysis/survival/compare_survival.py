@@ -120,11 +120,6 @@ def _bias(shift: Floats, events: Floats, reference: int) -> Floats:
     return (bias - bias[reference]) / np.sqrt(variance + variance[reference])
 
 
-def needs_sandwich(cases: Cases) -> bool:
-    """Whether the test and the ratios take the robust variance: with sampling weights or groups."""
-    return needs_robust_variance(cases) or cases.frame.groups is not None
-
-
 @keywords()
 def compare_survival(
     fit: Model,
@@ -220,7 +215,7 @@ def compare_survival(
     base = _reference(table, reference)
 
     groups = cases.frame.groups
-    is_robust = needs_sandwich(cases)
+    is_robust = needs_robust_variance(cases) or groups is not None
     cluster = None
     if is_robust:
         cluster = kept if groups is None else groups[kept]

@@ -7,12 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.node_totals import totals_of
-from pyrpart.analysis.survival.compare_survival import (
-    SurvivalComparison,
-    can_compare,
-    compare_survival,
-    needs_sandwich,
-)
+from pyrpart.analysis.survival.compare_survival import SurvivalComparison, can_compare, compare_survival
 from pyrpart.analysis.survival.curves import MEDIANS, survival_curves
 from pyrpart.inference.confusion_and_roc import share
 from pyrpart.methods.base import Cases
@@ -256,7 +251,7 @@ def _survival_notes(findings: Findings, cases: Cases, comparison: SurvivalCompar
     yield "NR is not reached: the curve, or its limit, never falls to a half."
     if comparison:
         yield f"Hazard ratios are to node {comparison.reference}, from a Cox model with only the leaf in it."
-        if needs_sandwich(cases):
+        if comparison.is_robust:
             yield "Their intervals use the robust variance."
     if not cases.is_new and findings.n_leaves > 1:
         yield (
