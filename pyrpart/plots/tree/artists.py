@@ -115,8 +115,9 @@ class Scene:
             found.append(Bounds(left, top, right + piece.shadow_offset, bottom + piece.shadow_offset))
         for line in self.lines:
             half = line.pen.width / 2
-            for start, end in pairwise(line.points.tolist()):
-                (left, right), (top, bottom) = map(sorted, zip(start, end, strict=True))
+            for (x0, y0), (x1, y1) in pairwise(line.points.tolist()):
+                left, right = sorted((x0, x1))
+                top, bottom = sorted((y0, y1))
                 found.append(Bounds(left - half, top - half, right + half, bottom + half))
         return found
 

@@ -68,6 +68,7 @@ class Stacker:
         self.roomy = roomy
         self.is_end = ends(fit, options["max_depth"])
         self.widths = _branch_widths(fit, options)
+        self.ink = ink()
         self.note_font = Font(0.8 * EM, 3, options["family"])
         #: An option's value for each node.
         self.each = cache(lambda name: recycled(options.get(name), len(fit.tree)))
@@ -97,7 +98,7 @@ class Stacker:
         font = Font(
             EM * size, self.each(f"{prefix}font")[node], options.get(f"{prefix}family") or options["family"]
         )
-        usual_border = None if role == "split" else self.colour(f"{prefix}col", node, ink())
+        usual_border = None if role == "split" else self.colour(f"{prefix}col", node, self.ink)
         border = self.colour(f"{prefix}border_col", node, usual_border)
         shadow = self.colour(f"{prefix}shadow_col", node)
         return text_piece(
@@ -138,7 +139,7 @@ class Stacker:
         if under.strip():
             face = self.each("under_font")[node] or self.each("font")[node]
             font = Font(EM * self.options["under_cex"], face, self.options["family"])
-            colour = self.colour("under_col", node, ink())
+            colour = self.colour("under_col", node, self.ink)
             pieces.append(text_piece("under", self.wrap(under, 40), font, colour, (1.5, 1.5)))
         return pieces
 
@@ -207,13 +208,15 @@ class Stacker:
             pieces.append(self.labels.charts[node])
         if not self.fit.tree.is_leaf[node]:
             pieces.append(Piece("cut", 16, 9, shape="triangle", fill="#BFBFBF"))
-            pieces.append(text_piece("cut", leaves_under(self.fit, node), self.note_font, ink(), (1.5, 1.5)))
+            pieces.append(
+                text_piece("cut", leaves_under(self.fit, node), self.note_font, self.ink, (1.5, 1.5))
+            )
         return Stack(_column(pieces))
 
     def lead_to(self, stack: Stack, node: int, leaves: int) -> None:
         """Give a stack the branch that leads to it."""
         stack.highlighted = node in self.labels.route
-        colour = self.colour("branch_col", node, ink() if self.widths is None else "#BEBEBE")
+        colour = self.colour("branch_col", node, self.ink if self.widths is None else "#BEBEBE")
         stack.pen = self.pen("branch_", node, colour)
         if node and self.widths is not None:
             stack.pen = stack.pen._replace(width=self.widths[node])
