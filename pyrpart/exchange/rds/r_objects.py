@@ -47,8 +47,8 @@ _UTF8 = 1 << 3
 _READ_AS = {"iso8859-1": "cp1252", "ascii": "utf-8"}
 
 
-def _object(kind: str, value: Any = None, attributes: Any = None, tag: Any = None, marks: int = 0) -> RObject:
-    info = RObjectInfo(RObjectType[kind], False, attributes is not None, tag is not None, marks, 0)
+def _object(kind: str, value: Any = None, attributes: Any = None, tag: Any = None) -> RObject:
+    info = RObjectInfo(RObjectType[kind], False, attributes is not None, tag is not None, 0, 0)
     return RObject(info, value, attributes, tag)
 
 
@@ -256,8 +256,8 @@ class _FitParser(Parser):
             elif kind == "CHAR" and not flags & _HAS_ATTRIBUTES:
                 # As rdata reads a string, but quickly, since a saved workspace may hold millions.
                 length = self.parse_int()
-                content = None if length < 0 else self.parse_string(length)
-                holder[slot] = _object(kind, content, marks=flags >> 12)
+                info = RObjectInfo(RObjectType.CHAR, False, False, False, flags >> 12, 0)
+                holder[slot] = RObject(info, None if length < 0 else self.parse_string(length), None)
             elif kind in _SKIPPED:
                 holder[slot] = _object("EMPTYENV")
                 self._skip(kind, references)
