@@ -15,7 +15,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 REFERENCE = DOCS / "generated" / "reference"
 
 #: The members of results that only the package uses.
-INNER = "as_typed, held_out_counts, order, positions"
+INNER = "as_typed, held_out_counts"
 #: What users import, by its path under ``pyrpart``.
 PUBLIC = [
     *(name for name in pyrpart.__all__ if not inspect.ismodule(getattr(pyrpart, name))),
