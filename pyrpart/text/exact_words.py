@@ -13,7 +13,6 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns import times
-from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import ALL_DIGITS, check_digits, format_number
 from pyrpart.text.conditions import Condition, is_flag, path_conditions
@@ -114,12 +113,17 @@ class ExactWords:
 
     def _cut(self, var: int, cut: float) -> str:
         variable = self._fit.variables[var]
-        if variable.kind in TIMES and np.isfinite(cut):
+        if variable.kind in ("date", "datetime") and np.isfinite(cut):
             is_whole = variable.whole and _none_between(self._new_values(var), cut, whole_cut(cut))
             return times.cut_text(cut, variable.kind, variable.unit, is_whole)
-        divides_alike = partial(self._divides_alike, var, cut)
-        if variable.whole and divides_alike(whole_cut(cut)):
+        if variable.kind == "duration" and np.isfinite(cut):
+            return f"{self._rounded(var, cut)} {variable.unit}"
+        if variable.whole and self._divides_alike(var, cut, whole_cut(cut)):
             return _in_full(whole_cut(cut))
+        return self._rounded(var, cut)
+
+    def _rounded(self, var: int, cut: float) -> str:
+        divides_alike = partial(self._divides_alike, var, cut)
         roundings = (float(format_number(cut, digits)) for digits in range(self._digits, ALL_DIGITS))
         nearest = next(filter(divides_alike, roundings), cut)
         if float(f"{nearest:.{max(self._digits, CONSOLE_DIGITS)}g}") == nearest:

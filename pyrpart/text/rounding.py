@@ -17,7 +17,6 @@ import numpy as np
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import whole_number
 from pyrpart.formula import Variable
-from pyrpart.formula.columns.vector import TIMES
 from pyrpart.model.model import Model, Training
 from pyrpart.rbase.numbers import ALL_DIGITS, MAX_DIGITS, format_number
 from pyrpart.text.conditions import Condition, CutText, path_conditions
@@ -103,7 +102,7 @@ _MEASURED: WeakKeyDictionary[Model, dict[int, CutRange]] = WeakKeyDictionary()
 
 
 def cut_ranges(fit: Model) -> dict[int, CutRange]:
-    """The range of each cut on a number, by node number: measured on the training rows, or as saved."""
+    """The range of each of `numeric_splits`, by node number: measured on the training rows, or as saved."""
     if fit.training is None:
         return {node: CutRange(*ends) for node, ends in fit.cut_ranges.items()}
     if fit not in _MEASURED:
@@ -112,14 +111,14 @@ def cut_ranges(fit: Model) -> dict[int, CutRange]:
 
 
 def numeric_splits(fit: Model) -> list[tuple[int, int, int, float]]:
-    """The position, the number, the variable and the cut of each node that is split on a number."""
+    """The position, number, variable and cut of each node that is split on a number or duration."""
     tree = fit.tree
     inner = np.flatnonzero(~tree.is_leaf)
     columns = inner, tree.number[inner], tree.primary_vars, tree.splits.cut[tree.primary[inner]]
     return [
         (at, number, var, cut)
         for at, number, var, cut in zip(*(column.tolist() for column in columns), strict=True)
-        if not math.isnan(cut) and fit.variables[var].kind not in TIMES
+        if not math.isnan(cut) and fit.variables[var].kind not in ("date", "datetime")
     ]
 
 
@@ -179,7 +178,8 @@ def cut_writer(
     paths = path_conditions(fit) if add_digits else [{}] * len(fit.tree)
     nodes = defaultdict(list)
     for at, number, var, cut in numeric_splits(fit):
-        nodes[var].append((cut, ranges.get(number), paths[at].get(var) or Condition(var)))
+        if fit.variables[var].kind != "duration":
+            nodes[var].append((cut, ranges.get(number), paths[at].get(var) or Condition(var)))
     texts = {}
     for var, tested in nodes.items():
         needed = {cut: digits for cut, _, _ in tested}

@@ -121,3 +121,26 @@ def test_a_row_at_the_midpoint_gets_the_shortest_cut_that_is_true(new, text, tmp
         rules = model.leaf_report(rows)["rule"]
         assert sorted(rules) == [f"x < {text}", f"x >= {text}"]
         check_rules(rules, rows, fit.predict(rows, type="node"))
+
+
+@pytest.mark.parametrize(
+    ("millis", "in_rules", "at_midpoint", "exact"),
+    [
+        ((100, 200), "0.15", 150, "0.2"),
+        ((6700, 6900), "6.8", 6800, "6.9"),
+        ((-1100, 1200), "0.05", 50, "0.05"),
+    ],
+)
+def test_a_cut_on_durations_has_no_rounding_noise(millis, in_rules, at_midpoint, exact, tmp_path):
+    data = pd.DataFrame({"wait": pd.to_timedelta(millis * 2, "ms"), "y": [0, 1] * 2})
+    fit = rpart("y ~ wait", data, minsplit=2)
+    assert fit.splits["index"].item() != float(in_rules)
+    fit.save(tmp_path / "fit.json")
+    new = pd.DataFrame({"wait": pd.to_timedelta([*millis, at_midpoint], "ms"), "y": 0})
+    for model in (fit, load(tmp_path / "fit.json")):
+        assert f"wait >= {in_rules} secs" in str(model.rules())
+        assert model.labels()[2] == f"wait>={in_rules} secs"
+        assert model.leaf_report().loc[3, "rule"] == f"wait >= {in_rules} secs"
+        beside_new = model.leaf_report(new).loc[3]
+        assert beside_new["rule"] == f"wait >= {exact} secs"
+        assert beside_new["n"] == (new["wait"] >= pd.Timedelta(f"{exact}s")).sum()

@@ -135,9 +135,10 @@ def _ceiling_microseconds(seconds: float) -> int:
 
 
 def cut_text(cut: float, kind: str, unit: str, whole: bool) -> str:
-    """The first value that is not below a cut, so that ``<`` and ``>=`` mean what the split does."""
+    """A duration, or the first time that is not below a cut, so that ``<`` means what the split does."""
     if kind == "duration":
-        return f"{cut!r}".removesuffix(".0") + f" {unit}"
+        # Midway between two nanoseconds takes ten decimals. Any more are rounding, as is a 16th digit.
+        return f"{round(cut, 10):z.15g} {unit}"
     if kind == "date":
         return time_text(math.ceil(cut), kind, unit)
     cut = min(max(cut, _FIRST), _LAST)
