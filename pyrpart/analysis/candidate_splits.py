@@ -294,7 +294,7 @@ def candidate_splits(fit: Model, node: int = 1, variables: str | Iterable[str] |
     data = job.inputs.data
     target = job.inputs.target
     minbucket = job.inputs.settings.minbucket
-    is_inside = (training.position >= at) & (training.position < fit.tree.subtree_end(at))
+    is_inside = (training.position >= at) & (training.position < fit.tree.ends[at])
     running = new_running_sums(len(is_inside), len(target.altered_prior))
     parts = []
     for var in chosen:

@@ -1,11 +1,12 @@
 """Everything that a fit knows, with the pruning, snipping and forcing that were done to it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context, Decimal
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -242,6 +243,20 @@ class Model:
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)
+Answer = TypeVar("Answer")
+
+
+def once_per_fit(work: Callable[[Model], Answer]) -> Callable[[Model], Answer]:
+    """Remember a function's answer for as long as the fit lives. A pickle of the fit does not hold it."""
+    answers: WeakKeyDictionary[Model, Answer] = WeakKeyDictionary()
+
+    @wraps(work)
+    def remembering(fit: Model) -> Answer:
+        if fit not in answers:
+            answers[fit] = work(fit)
+        return answers[fit]
+
+    return remembering
 
 
 def node_moments(fit: Model) -> Floats | None:

@@ -119,8 +119,13 @@ class Tree:
             last = last[last]
         return last + 1
 
-    def subtree_end(self, at: int) -> int:
-        return self.ends.item(at)
+    def rows_in(self, position: Ints, nodes: Ints, with_descendants: bool = True) -> list[Ints]:
+        """For each of ``nodes``, the rows that end there or below, given the ``position`` where each ends."""
+        # Nodes are in depth-first order, so in this order of the rows each node's are side by side.
+        order = np.argsort(position, kind="stable")
+        stops = self.ends[nodes] if with_descendants else nodes + 1
+        bounds = position[order].searchsorted(np.column_stack([nodes, stops]))
+        return [order[start:stop] for start, stop in bounds.tolist()]
 
     @cached_property
     def parent(self) -> Ints:

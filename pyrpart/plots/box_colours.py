@@ -12,7 +12,7 @@ from pyrpart.model.model import Model
 from pyrpart.plots.options import is_list, recycled
 from pyrpart.rbase.colours import to_hex
 from pyrpart.rbase.sums import r_quantiles
-from pyrpart.text.extra_figures import ClassFigures, classes
+from pyrpart.text.extra_figures import ClassFigures
 
 WHITE = "#FFFFFF"
 
@@ -175,7 +175,7 @@ def round_ceiling(share: float) -> float:
 
 
 def _of_event(fit: Model, event: Any) -> Floats:
-    table = classes(fit, event)
+    table = ClassFigures(fit, event)
     return table.probabilities[:, table.event]
 
 
@@ -183,7 +183,7 @@ def rarer_class(fit: Model) -> Any:
     """The label of the less probable of two classes, whose differences are easier to see. None of more."""
     known = fit.splitter.classes
     assert known is not None
-    return known.labels[classes(fit).probabilities[0].argmin()] if len(known.levels) == 2 else None
+    return known.labels[ClassFigures(fit).probabilities[0].argmin()] if len(known.levels) == 2 else None
 
 
 def probability_range(fit: Model, event: Any = None) -> tuple[float, float]:
@@ -237,7 +237,7 @@ def _by_class(table: ClassFigures, spec: Any, own_range: bool) -> Colouring:
 
 def class_levels(fit: Model) -> list[str]:
     """The classes of a classification tree, and none for another."""
-    return classes(fit).names if fit.splitter.has_classes else []
+    return ClassFigures(fit).names if fit.splitter.has_classes else []
 
 
 def node_colours(
@@ -255,7 +255,7 @@ def node_colours(
     own_range = fit.splitter.predicts_probabilities
     by_probability = own_range and values is None and fit.splitter.event_position(event) is not None
     if n_classes > 2 and not by_probability:
-        return _by_class(classes(fit), box_palette, own_range)
+        return _by_class(ClassFigures(fit), box_palette, own_range)
     # A class that is singled out is seldom good news, so it is not given R's green.
     hues = "Blues" if by_probability or n_classes != 2 else "BuGn" if event is None else "BuOr"
     direction = _automatic(box_palette)
@@ -275,7 +275,7 @@ def node_colours(
         high = values > values[0]
     elif by_event:
         # R divides at a probability of a half, where a loss matrix may decide otherwise.
-        high = classes(fit).fitted == classes(fit, event).event
+        high = ClassFigures(fit).fitted == ClassFigures(fit, event).event
     else:
         known = values[np.isfinite(values)]
         high = values > (0.5 if n_classes == 2 or not len(known) else np.median(known))

@@ -1,12 +1,11 @@
 """The figures that R's ``extra`` argument selects for each node."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import whole_number
 from pyrpart.model.model import Model
 from pyrpart.text.rounding import MOST_DIGITS, USUAL_DIGITS
@@ -15,18 +14,24 @@ from pyrpart.text.rounding import MOST_DIGITS, USUAL_DIGITS
 EVERY_CLASS = (4, 5, 9)
 
 
-@dataclass(frozen=True)
 class ClassFigures:
     """A classification tree's figures, with a row for each node and a column for each class."""
 
-    names: list[str]
-    #: Position in ``names`` of each node's fitted class.
-    fitted: Ints
-    counts: Floats
-    probabilities: Floats
-    weights: Floats
-    #: Position in ``names`` of the class of interest. In R that is always the second.
-    event: int = 1
+    def __init__(self, fit: Model, event: Any = None) -> None:
+        classes = fit.splitter.classes
+        assert classes is not None
+        self.names = list(classes.levels)
+        position = fit.splitter.event_position(event)
+        if position is not None and position >= len(self.names):
+            raise ValueError(
+                f"No training row is of the class {event!r}, so there is nothing to show for it."
+            )
+        #: Positions in ``names``: of the class of interest, which in R is the second, and of each node's.
+        self.event = 1 if position is None else position
+        self.fitted = fit.tree.value[:, 0].astype(np.int64) - 1
+        self.counts = classes.counts(fit.tree.value)
+        self.probabilities = classes.probabilities(fit.tree.value)
+        self.weights = fit.tree.wt
 
     @property
     def fitted_names(self) -> list[str]:
@@ -46,32 +51,13 @@ class ClassFigures:
         """The one probability that ``extra`` 6, 7, 8, 10 and 11 show."""
         if extra == 8:
             return self.of_fitted(self.probabilities)
-        return (
-            self.table(extra)[:, self.event] if self.event < len(self.names) else np.zeros(len(self.fitted))
-        )
+        has_event = self.event < len(self.names)
+        return self.table(extra)[:, self.event] if has_event else np.zeros(len(self.fitted))
 
 
 def percentages(fit: Model) -> Floats:
     """Each node's percentage of the total weight."""
     return 100 * fit.tree.wt / fit.tree.wt[0]
-
-
-def classes(fit: Model, event: Any = None) -> ClassFigures:
-    """The figures of a classification tree."""
-    known = fit.splitter.classes
-    assert known is not None
-    value = fit.tree.value
-    position = fit.splitter.event_position(event)
-    if position is not None and position >= len(known.levels):
-        raise ValueError(f"No training row is of the class {event!r}, so there is nothing to show for it.")
-    return ClassFigures(
-        names=list(known.levels),
-        fitted=value[:, 0].astype(np.int64) - 1,
-        counts=known.counts(value),
-        probabilities=known.probabilities(value),
-        weights=fit.tree.wt,
-        event=1 if position is None else position,
-    )
 
 
 def read_extra(fit: Model, extra: int | str, event: Any = None) -> tuple[int, bool]:
@@ -103,7 +89,7 @@ def default_decimals(fit: Model, event: Any = None) -> int:
     """
     if not fit.splitter.predicts_probabilities or fit.splitter.event_position(event) is None:
         return USUAL_DIGITS
-    root = classes(fit, event).single(6).item(0)
+    root = ClassFigures(fit, event).single(6).item(0)
     rarer = min(root, 1 - root)
     return min(1 - math.floor(math.log10(rarer)), MOST_DIGITS) if rarer > 0 else USUAL_DIGITS
 

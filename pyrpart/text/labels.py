@@ -19,7 +19,7 @@ from pyrpart.rbase.printing import format_strings
 from pyrpart.text.conditions import CutText, Phrasing, branch_conditions, shorten, variable_names
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
-    classes,
+    ClassFigures,
     decimals_text,
     default_decimals,
     percentages,
@@ -59,7 +59,7 @@ def plain_labels(fit: Model, digits: int = _LABEL_DIGITS, use_n: bool = False) -
     if own := fit.splitter.own_text("text", tree, np.arange(len(tree)), digits, use_n):
         return own
     if fit.splitter.has_classes:
-        figures = classes(fit)
+        figures = ClassFigures(fit)
         heads = format_strings(figures.fitted_names)
         tails = ["/".join(each_g(row, digits)) for row in figures.counts]
     elif fit.splitter.has_events:
@@ -224,7 +224,7 @@ def _node_labels(
         return [label.replace("\n", gap, 1) for label in own or ()]
 
     if method.has_classes:
-        parts = [] if kind in _NO_CLASS else [shorten(classes(fit, event).fitted_names, int(varlen))]
+        parts = [] if kind in _NO_CLASS else [shorten(ClassFigures(fit, event).fitted_names, int(varlen))]
     else:
         parts = [[label_number(each, digits) for each in fit.tree.value[:, 0].tolist()]]
     if kind:
@@ -255,7 +255,7 @@ def _extras(fit: Model, kind: int, event: Any, digits: int, decimals: int) -> li
             return [[f"n={size}"] for size in sizes]
         events = map(rounded, fit.tree.value[:, 1].tolist())
         return [[count] if kind == 2 else [count, size] for count, size in zip(events, sizes, strict=True)]
-    figures = classes(fit, event)
+    figures = ClassFigures(fit, event)
     if kind == 1:
         return [list(map(rounded, row)) for row in figures.counts.tolist()]
     if kind in (2, 3):

@@ -28,7 +28,7 @@ from pyrpart.rbase.numbers import (
 from pyrpart.rbase.printing import format_strings, matrix_lines, named_vector_lines, vector_lines
 from pyrpart.rbase.sums import r_sum
 from pyrpart.text import display
-from pyrpart.text.extra_figures import classes
+from pyrpart.text.extra_figures import ClassFigures
 from pyrpart.text.labels import MAX_CHARACTERS, branch_labels
 
 
@@ -51,7 +51,7 @@ def _fitted_values(fit: Model, digits: int, nsmall: int) -> list[str]:
         return own
     if not fit.splitter.has_classes:
         return _format_signif(fit.tree.value[:, 0], digits)
-    figures = classes(fit)
+    figures = ClassFigures(fit)
     k = len(figures.names)
     flat = figures.probabilities.ravel()
     cells = format_vector(flat, digits, nsmall) if k < 5 else each_g(flat, 2)
@@ -286,7 +286,7 @@ def _descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
 
 
 def _class_descriptions(fit: Model, rows: Ints, digits: int) -> list[str]:
-    figures = classes(fit)
+    figures = ClassFigures(fit)
     names = format_strings(figures.names[at] for at in figures.fitted[rows].tolist())
     node_shares = fit.tree.value[rows, -1]
     risks = share(fit.tree.dev[rows], fit.tree.wt[0] * node_shares)

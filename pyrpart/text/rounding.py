@@ -10,20 +10,20 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import whole_number
 from pyrpart.formula import Variable
-from pyrpart.model.model import Model, Training
+from pyrpart.model.model import Model, once_per_fit
 from pyrpart.rbase.numbers import ALL_DIGITS, MAX_DIGITS, format_number
 from pyrpart.text.conditions import Condition, CutText, path_conditions
 
 #: The significant digits of R's labels and rules, unless it is told otherwise, and the most that it allows.
 USUAL_DIGITS = 2
 MOST_DIGITS = 8
+#: Those of R's console.
 CONSOLE_DIGITS = 7
 #: The share of a node's rows that a rounded cut may put on the wrong side.
 _TOLERATED_SHARE = 0.1
@@ -98,18 +98,6 @@ class CutRange(NamedTuple):
     exact_high: float
 
 
-_MEASURED: WeakKeyDictionary[Model, dict[int, CutRange]] = WeakKeyDictionary()
-
-
-def cut_ranges(fit: Model) -> dict[int, CutRange]:
-    """The range of each of `numeric_splits`, by node number: measured on the training rows, or as saved."""
-    if fit.training is None:
-        return {node: CutRange(*ends) for node, ends in fit.cut_ranges.items()}
-    if fit not in _MEASURED:
-        _MEASURED[fit] = _measure(fit, fit.training)
-    return _MEASURED[fit]
-
-
 def numeric_splits(fit: Model) -> list[tuple[int, int, int, float]]:
     """The position, number, variable and cut of each node that is split on a number or duration."""
     tree = fit.tree
@@ -122,11 +110,14 @@ def numeric_splits(fit: Model) -> list[tuple[int, int, int, float]]:
     ]
 
 
-def _measure(fit: Model, training: Training) -> dict[int, CutRange]:
-    # Nodes are in depth-first order, so in this order of the rows each node's are side by side.
-    rows = np.argsort(training.position, kind="stable")
-    starts = np.searchsorted(training.position, np.arange(len(fit.tree) + 1), sorter=rows)
-    sorted_column = cache(lambda var: np.sort(training.frame.x[var]))
+@once_per_fit
+def cut_ranges(fit: Model) -> dict[int, CutRange]:
+    """The range of each of `numeric_splits`, by node number: measured on the training rows, or as saved."""
+    if fit.training is None:
+        return {node: CutRange(*ends) for node, ends in fit.cut_ranges.items()}
+    x = fit.training.frame.x
+    rows = fit.tree.rows_in(fit.training.position, np.arange(len(fit.tree)))
+    sorted_column = cache(lambda var: np.sort(x[var]))
     set_by_hand = {each.node for each in fit.forced if each.fixed}
     ranges = {}
     for at, number, var, cut in numeric_splits(fit):
@@ -134,8 +125,7 @@ def _measure(fit: Model, training: Training) -> dict[int, CutRange]:
             continue
         near = exact = _leeway(cut, sorted_column(var), 0)
         if number not in set_by_hand:
-            in_node = np.sort(training.frame.x[var][rows[starts[at] : starts[fit.tree.subtree_end(at)]]])
-            near = _leeway(cut, in_node, int(_TOLERATED_SHARE * len(in_node)))
+            near = _leeway(cut, np.sort(x[var][rows[at]]), int(_TOLERATED_SHARE * len(rows[at])))
         elif float(f"{cut:.{_TYPED_DIGITS}g}") == cut:
             near = exact = (cut, whole_cut(cut) if fit.variables[var].whole else cut)
         ranges[number] = CutRange(*near, *exact)

@@ -24,7 +24,7 @@ from pyrpart.text import display
 from pyrpart.text.conditions import Condition, PathConditions, Phrasing, path_conditions, variable_names
 from pyrpart.text.extra_figures import (
     EVERY_CLASS,
-    classes,
+    ClassFigures,
     decimals_text,
     default_decimals,
     percentages,
@@ -68,7 +68,7 @@ def _leaf_outcomes(fit: Model, extra: int | str, digits: int, is_asked: bool) ->
         kind, _ = read_extra(fit, "auto")
     # R's rules give a probability two decimals, whatever ``digits`` is.
     decimals = digits if is_asked and fit.splitter.predicts_probabilities else default_decimals(fit)
-    figures = classes(fit)
+    figures = ClassFigures(fit)
     table = figures.table(kind).round(10)
     by_largest = kind in EVERY_CLASS and len(figures.names) != 2
     key = table.max(axis=1) if by_largest else figures.single(kind).round(10)

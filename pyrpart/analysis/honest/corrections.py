@@ -10,7 +10,6 @@ import functools
 import math
 from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from pyrpart.inference.intervals import as_normal
 from pyrpart.methods.base import Method, Totals
 from pyrpart.model.forcing import forced_part
 from pyrpart.model.growing import quick_refit, quick_refits
-from pyrpart.model.model import Corrections, Model
+from pyrpart.model.model import Corrections, Model, once_per_fit
 
 #: Each gives a point for every leaf, and two numbers are fitted to them all.
 N_RESAMPLES = 30
@@ -37,8 +36,6 @@ _MEDIANS_TO_CLIP = 3 / 0.6745
 _LEAST_CLIP = 4.0
 #: No interval is narrowed by more than a tenth. A small tree's leaves measure the spread only that well.
 _LEAST_SPREAD = 0.9
-
-_WORKED_OUT: WeakKeyDictionary[Model, Corrections] = WeakKeyDictionary()
 
 
 class _Resample(NamedTuple):
@@ -150,8 +147,12 @@ def _typed_splits(fit: Model) -> Bools:
     return np.isin(fit.tree.number // 2, [each.node for each in fit.forced if each.fixed])
 
 
-def _calibrate(fit: Model) -> Corrections:
+@once_per_fit
+def corrections_of(fit: Model) -> Corrections | None:
+    """None for a method without intervals, and for a file that lacks them."""
     method = fit.splitter
+    if fit.training is None or method.interval is None:
+        return fit.saved_corrections
     n_chosen = int(np.count_nonzero(~_typed_splits(fit))) // 2
     if not n_chosen:
         width = len(method.classes.labels) + 1 if method.classes else 1
@@ -163,20 +164,10 @@ def _calibrate(fit: Model) -> Corrections:
     fixed = given.number[given.kind == FORCED_SPLIT]
     work = functools.partial(_resample, refits, Outcomes(method, cases), fixed, n_chosen)
     seeds = draw_seeds("resamples", N_RESAMPLES, OWN_SEED)
-    pushes, errors, degrees = _pushes_and_errors(
-        method, run_all("Correcting the intervals", fit, work, seeds)
-    )
+    resamples = run_all("Correcting the intervals", fit, work, seeds)
+    pushes, errors, degrees = _pushes_and_errors(method, resamples)
     by_class = [_fitted(*columns, degrees) for columns in zip(pushes.T, errors.T, strict=True)]
     return Corrections(*np.array(by_class).T)
-
-
-def corrections_of(fit: Model) -> Corrections | None:
-    """Worked out once for a fit. None for a method without intervals, and for a file that lacks them."""
-    if fit.training is None or fit.splitter.interval is None:
-        return fit.saved_corrections
-    if fit not in _WORKED_OUT:
-        _WORKED_OUT[fit] = _calibrate(fit)
-    return _WORKED_OUT[fit]
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from pyrpart.engine.records import NOTHING_GIVEN
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Method
 from pyrpart.model.growing import quick_refit, quick_refits
-from pyrpart.model.model import Model
+from pyrpart.model.model import Model, once_per_fit
 from pyrpart.rbase.random import Stream
 
 SIGNIFICANCE = 0.05
@@ -31,8 +30,6 @@ _DECISIVE = 4
 _MOST_ROWS = 100_000
 #: Groups exchange outcomes with at least this many others of about their size.
 _FEWEST_ALIKE = 8
-
-_WORKED_OUT: WeakKeyDictionary[Model, float] = WeakKeyDictionary()
 
 
 def _size_classes(sizes: Ints) -> Ints:
@@ -119,10 +116,13 @@ def _rank_of_first(gains: Floats) -> float:
     return float(np.mean(scores >= scores[0] - 1e-6))
 
 
-def _test(fit: Model, frame: ModelFrame) -> float:
+@once_per_fit
+def shuffled_p_value(fit: Model) -> float:
+    """For the hypothesis that no predictor bears on the outcome. NaN for a file that does not hold it."""
+    if fit.training is None:
+        return fit.saved_p_value
     method = fit.splitter
-    if fit.weights_are_counts:
-        frame = _as_single_rows(frame)
+    frame = _as_single_rows(fit.training.frame) if fit.weights_are_counts else fit.training.frame
     # These trees have no forced split, and do not stop for cp.
     control = replace(fit.control, cp=0.0, maxdepth=_DEPTH)
     refits = quick_refits(frame, method, control, fit.cost, NOTHING_GIVEN)
@@ -136,15 +136,6 @@ def _test(fit: Model, frame: ModelFrame) -> float:
         work = functools.partial(_shuffled_gains, refits, method, frame, shuffler, with_weights)
         p_values.append(_rank_of_first(np.array([own, *run_all("Shuffling", fit, work, seeds)])))
     return max(p_values)
-
-
-def shuffled_p_value(fit: Model) -> float:
-    """For the hypothesis that no predictor bears on the outcome. NaN for a file that does not hold it."""
-    if fit.training is None:
-        return fit.saved_p_value
-    if fit not in _WORKED_OUT:
-        _WORKED_OUT[fit] = _test(fit, fit.training.frame)
-    return _WORKED_OUT[fit]
 
 
 @dataclass(frozen=True)

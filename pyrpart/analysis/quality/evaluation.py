@@ -14,7 +14,7 @@ from pyrpart.analysis.quality.gains import Ranking
 from pyrpart.analysis.quality.held_out import ScoredCases, Source, score_cases
 from pyrpart.analysis.quality.metrics_and_limits import ClassTotals, metrics_of
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
-from pyrpart.analysis.survival.curves import node_curves, rows_in
+from pyrpart.analysis.survival.curves import node_curves
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.inference.confusion_and_roc import roc_points, share
 from pyrpart.inference.glm_and_cox import FollowUp
@@ -279,9 +279,8 @@ def evaluate(
     if cases.is_new:
         columns |= {end: metrics.reindex([f"{name}_{end}" for name in names]).to_numpy() for end in _LIMITS}
     elif xval is not None:
-        columns["training"] = metrics_of(ScoredCases.of(fit, method, scored.event, scored.own))[
-            names
-        ].to_numpy()
+        training = ScoredCases.of(fit, method, scored.event, scored.own)
+        columns["training"] = metrics_of(training)[names].to_numpy()
     columns["root"] = baseline[names].to_numpy()
     return Evaluation(
         table=pd.DataFrame(columns, pd.Index(names, name="metric")),
@@ -374,8 +373,9 @@ def _survival_table(fit: Model, cases: Cases, times: Any) -> pd.DataFrame:
 
     nodes = np.flatnonzero(cases.total(1.0, len(fit.tree)) > 0)
     curves = node_curves(fit, cases, nodes, LEVEL, with_descendants=False)
+    by_node = fit.tree.rows_in(cases.position, nodes, with_descendants=False)
     parts: list[Any] = []
-    for rows, curve in zip(rows_in(fit, cases, nodes, with_descendants=False), curves, strict=True):
+    for rows, curve in zip(by_node, curves, strict=True):
         weights = cases.weights[rows]
         predicted = [share(weights @ np.exp(-hazard[rows] * each), weights.sum()) for each in cumulative]
         at_risk = [np.count_nonzero((start[rows] < time) & (time <= stop[rows])) for time in times]

@@ -76,14 +76,6 @@ def weighted_follow_up(cases: Cases) -> FollowUp:
     return FollowUp.of(cases.frame.response.values, cases.weights if is_weighted else np.sign(cases.weights))
 
 
-def rows_in(fit: Model, cases: Cases, positions: Ints, with_descendants: bool) -> list[Ints]:
-    """For each of these nodes, which cases end there, or else pass through it."""
-    order = np.argsort(cases.position, kind="stable")
-    starts = cases.position[order].searchsorted(np.arange(len(fit.tree) + 1))
-    ends = [fit.tree.subtree_end(at) for at in positions] if with_descendants else positions + 1
-    return [order[starts[at] : starts[end]] for at, end in zip(positions, ends, strict=True)]
-
-
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def node_curves(
     fit: Model,
@@ -109,7 +101,8 @@ def node_curves(
 
     curves = []
     follow_up = weighted_follow_up(cases)
-    for at, chosen in zip(positions, rows_in(fit, cases, positions, with_descendants), strict=True):
+    by_node = fit.tree.rows_in(cases.position, positions, with_descendants)
+    for at, chosen in zip(positions, by_node, strict=True):
         rows = follow_up.take(chosen[cases.weights[chosen] > 0])
         curve, variance = _estimate(rows, robust)
         error = np.sqrt(variance * effect[at])
@@ -387,7 +380,7 @@ def survival_curves(
     index = pd.MultiIndex.from_arrays([node, columns[0]], names=["node", "time"])
     table = pd.DataFrame(columns[1:].T, index, list(Curve._fields[1:]))
 
-    by_leaf = rows_in(fit, observed, shown, with_descendants=True)
+    by_leaf = fit.tree.rows_in(observed.position, shown)
     leaves = rules_at(fit, shown, observed).to_frame()
     leaves["n"] = [len(rows) for rows in by_leaf]
     leaves["events"] = [curve.n_event.sum() for curve in curves]

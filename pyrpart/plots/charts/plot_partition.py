@@ -24,7 +24,7 @@ from pyrpart.plots.lettering import LITERAL, folded, shortened
 from pyrpart.plots.options import NEW_ROWS, R_DEVICES, R_SPACING, Colours, recycled
 from pyrpart.rbase.colours import to_hex
 from pyrpart.text.conditions import Condition, path_conditions
-from pyrpart.text.extra_figures import classes
+from pyrpart.text.extra_figures import ClassFigures
 
 #: The most levels that are named on an axis or in a legend.
 MOST_NAMED = 30
@@ -141,7 +141,7 @@ def _class_colours(
     ax: Axes, fit: Model, observed: Floats, col: Colours, alpha: float | None
 ) -> tuple[Floats, Floats]:
     """The colour of each leaf and of each row, with a legend."""
-    table = classes(fit)
+    table = ClassFigures(fit)
     names = [shortened(level, 24) for level in fit.recipe.response.levels]
     given = distinct_colours(len(names)) if col is None else recycled(col, len(names))
     # The classes are numbered from 1, which leaves 0 for a row that has none.
@@ -151,7 +151,7 @@ def _class_colours(
     by_probability = fit.splitter.predicts_probabilities
     shaded = table.fitted[fit.tree.is_leaf]
     if by_probability and len(table.names) == 2:
-        shaded[:] = classes(fit, rarer_class(fit)).event
+        shaded[:] = ClassFigures(fit, rarer_class(fit)).event
     fills = colours[shaded + 1]
     fills[:, 3] *= (0.5 if by_probability else 0.2) if alpha is None else alpha
     if by_probability:

@@ -55,7 +55,7 @@ def ends(fit: Model, max_depth: int | None) -> Bools:
 
 def leaves_under(fit: Model, node: int) -> str:
     """What stands for the subtree of a node at ``max_depth``."""
-    return f"{(fit.tree.subtree_end(node) - node + 1) // 2:,} leaves"
+    return f"{(fit.tree.ends[node] - node + 1) // 2:,} leaves"
 
 
 class Stacker:

@@ -30,7 +30,7 @@ from pyrpart.plots.tree.drawing import draw, options_for
 from pyrpart.plots.tree.highlight import route_of
 from pyrpart.plots.tree.own_style import LINE_COLOUR, OWN_WORDING, ClassBars, client_words, percentage
 from pyrpart.text.exact_words import quoted
-from pyrpart.text.extra_figures import classes
+from pyrpart.text.extra_figures import ClassFigures
 
 Chart = Literal["auto", "bars", "box", "interval", "curve"]
 
@@ -354,12 +354,8 @@ class _Leaves:
         #: Which rows the charts show.
         self.source = f"the training data ({total:,} rows)"
         if cases is not None:
-            # A node at max_depth takes the rows of all below it, whose positions follow its own.
-            order = np.argsort(cases.position, kind="stable")
-            stops = [fit.tree.subtree_end(node) for node in self.at.tolist()]
-            bounds = cases.position[order].searchsorted(np.array([self.at, stops]))
-            #: The positions in ``cases`` of each leaf's rows.
-            self.members = [order[start:stop] for start, stop in bounds.T]
+            #: The positions in ``cases`` of each leaf's rows. A node at max_depth takes those below it too.
+            self.members = fit.tree.rows_in(cases.position, self.at)
             self.sizes = [len(each) for each in self.members]
             total = len(cases.position)
             self.source = cases.description
@@ -377,7 +373,7 @@ class _Leaves:
 
     def bars(self, class_col: Colours) -> str:
         fit = self.fit
-        table = classes(fit, self.options["event"])
+        table = ClassFigures(fit, self.options["event"])
         method = fit.splitter.classes
         assert method is not None
         shares = table.probabilities
@@ -449,7 +445,7 @@ class _Leaves:
                 'chart="interval" shows one class, and this tree has more than two. Name it with event=.'
             )
         else:
-            figures = classes(fit, event)
+            figures = ClassFigures(fit, event)
             predicted = figures.probabilities[self.at, figures.event]
             title = f"Share of {figures.names[figures.event]}"
         axis = _value_axis(title, np.append(intervals[:, :2], predicted), intervals[:, 2:], log, ylim)
@@ -509,7 +505,7 @@ class _Leaves:
         nodes, splits, values = client_words(fit, self.options, newdata)
         if fit.splitter.predicts_probabilities and event is not None:
             # The leaves give the event's probability, and their class only if that varies.
-            table = classes(fit, event)
+            table = ClassFigures(fit, event)
             shares = table.probabilities[:, table.event].tolist()
             high = round_ceiling(np.nanmax(shares))
             starts = [f"{value}\n" for value in values] if len(set(values)) > 1 else [""] * len(values)

@@ -14,7 +14,7 @@ from pyrpart.plots.tree.artists import MARGIN, Mark, Pen, Piece, Scene, moved, t
 from pyrpart.plots.tree.boxes import ends, leaves_under
 from pyrpart.plots.tree.drawing import options_for, show
 from pyrpart.plots.tree.own_style import LINE_COLOUR, OWN_WORDING, ClassBars, client_words, percentage
-from pyrpart.text.extra_figures import classes
+from pyrpart.text.extra_figures import ClassFigures
 
 #: The options of `rpart_plot` that it takes.
 SIDEWAYS_OPTIONS = frozenset({"event", "max_depth", "family", "box_palette", "pal_thresh"})
@@ -48,7 +48,7 @@ class _Sideways:
         self.family = options["family"]
         self.event = options["event"]
         self.names, self.splits, self.values = client_words(fit, options, newdata)
-        self.bars = ClassBars(classes(fit, self.event)) if fit.splitter.has_classes else None
+        self.bars = ClassBars(ClassFigures(fit, self.event)) if fit.splitter.has_classes else None
         self.fill = node_colours(fit, options["box_palette"], options["pal_thresh"], event=self.event).nodes
         #: The name and the colour of each class, if there are more than two.
         self.entries = self.bars.legend if self.bars and len(self.bars.legend) > 2 else []
