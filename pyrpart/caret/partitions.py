@@ -14,7 +14,6 @@ from pyrpart.formula.columns.data_table import check_alignment
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.levels import as_factor
 from pyrpart.formula.columns.vector import TIMES, Vector
-from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.rbase.collation import collation_key
 from pyrpart.rbase.random import Stream, stream_for
 
@@ -31,7 +30,7 @@ def _strata(y: Vector, n_breaks: int) -> dict[str | None, Ints]:
     """The rows of each class, or of each group between quantiles, by its label. Gaps come last."""
     if y.kind == "number":
         require(np.isfinite(y.values).all(), "y has missing or infinite numbers. Drop those rows first.")
-        y = quantile_groups(y, evenly_spaced(0, 1, max(n_breaks, 2)))
+        y = quantile_groups(y, np.linspace(0, 1, max(n_breaks, 2)))
     factor = as_factor(y)
     gaps, *groups = rows_by_code(factor.slots().astype(np.int64), len(factor.levels) + 1)
     labelled = zip((*factor.levels, None), (*groups, gaps), strict=True)

@@ -16,7 +16,6 @@ from pyrpart.caret.resampling import ResampleScores, TrainControl, train_control
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, keywords, match_choice, positive_count, require
 from pyrpart.formula import ModelFrame, Response
-from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.kernels.threads import check_jobs
 from pyrpart.methods.registry import choose_method
 from pyrpart.model.control import DEFAULT, NAMES, Control, make_control
@@ -408,7 +407,7 @@ def _default_grid(plain: Rpart, length: int, search: str) -> Floats:
     cp = plain.subtrees.cp
     if search == "random":
         return np.unique(cp[stream.positions(len(cp), length, replace=True)])
-    return np.unique(cp[:length] if length <= len(cp) else evenly_spaced(cp.min(), cp.max(), length))
+    return np.unique(cp[:length] if length <= len(cp) else np.linspace(cp.min(), cp.max(), length))
 
 
 def _draw_as_without_resampling(frame: ModelFrame, class_probs: bool) -> None:

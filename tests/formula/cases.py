@@ -85,7 +85,7 @@ I(day - as.Date("2020-01-01")); as.numeric(day - min(day, na.rm = TRUE)); as.Dat
 I(when - as.POSIXct(day)); I(when + 60); difftime(when, day, units = "hours")
 as.numeric(difftime(when, day), units = "weeks"); I(when < "2020-06-01 12:00:00"); weekdays(day)
 months(when, TRUE); quarters(when); format(day, "%Y-%m"); as.numeric(format(when, "%H")); factor(day)
-as.Date(k, "2020-01-01")
+as.Date(k, "2020-01-01"); as.POSIXct(k, "UTC", "2020-01-01"); round(x, 1.5)
 as.Date(k, origin = "2020-01-01"); pmin(day, as.Date("2020-06-01")); I((day - as.Date(when))/7); d$x
 d[["Employed?"]]; log(d[, "z"]); d$`Employed?`
 grepl("^[ab]", g); grepl("a", g, ignore.case = TRUE); grepl(".", digits, fixed = TRUE); grepl("u|w", f)

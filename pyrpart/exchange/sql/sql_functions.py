@@ -20,15 +20,15 @@ from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import first_hidden, placeholder, text_list
 from pyrpart.formula.columns.vector import CODED, FACTORS, NUMERIC, TIMES, Vector, numbers
 from pyrpart.formula.expressions import operators
-from pyrpart.formula.expressions.argument_matching import DOTS, option
+from pyrpart.formula.expressions.argument_matching import Function, option
 from pyrpart.formula.expressions.evaluator import BUILT_IN, NewDataEvaluator
+from pyrpart.formula.expressions.frozen import READERS
 from pyrpart.formula.expressions.functions import FUNCTIONS, dates, factors
 from pyrpart.formula.expressions.functions.maths import FALSE_TEXTS, TRUE_TEXTS
 from pyrpart.formula.expressions.syntax import Node, parse
 
 #: Guards repeat their argument, so deep nesting multiplies the length.
 MAX_LENGTH = 2_000_000
-_COLUMNS = (".column", ".any")
 _SIGNS = {"==": "=", "!=": "<>", "&": "AND", "|": "OR"}
 #: The operators at which databases fail, or differ from R, for some operands.
 _GUARDED = ("/", "%%", "%/%", "^")
@@ -410,14 +410,14 @@ def _instants(x: Value) -> Value:
     return x
 
 
-def _as_date(db: Database, x: Value, **options: Any) -> Value:
-    zero = dates.as_date(numbers(0), **(options if x.kind in NUMERIC else {}))
+def _as_date(db: Database, x: Value, format: Vector | None = None, origin: Vector | None = None) -> Value:
+    zero = dates.as_date(numbers(0), origin=origin if x.kind in NUMERIC else None)
     if x.kind in NUMERIC:
         return Value("date", f"({db.number(x)} + {db.literal(float(zero.floats[0]))})")
     return Value("date", db.on_scale(_instants(x), zero))
 
 
-def _as_posixct(db: Database, x: Value, tz: str = "", format: str = "") -> Value:
+def _as_posixct(db: Database, x: Value, tz: str = "", format: Vector | None = None) -> Value:
     seconds = db.number(x if x.kind in NUMERIC else _instants(x))
     return Value("datetime", f"({seconds} * {times.DAY})" if x.kind == "date" else seconds, tz or x.unit)
 
@@ -540,7 +540,7 @@ _TRANSLATIONS: dict[str, Callable[..., Value]] = {
 
 def _is_constant(node: Node) -> bool:
     return not any(
-        each.name in _COLUMNS or (each.form == "name" and each.name not in BUILT_IN) for each in node.walk()
+        each.name in READERS or (each.form == "name" and each.name not in BUILT_IN) for each in node.walk()
     )
 
 
@@ -550,8 +550,17 @@ def _constant(node: Node) -> Vector:
     return NewDataEvaluator().value(node)
 
 
+def _argument(db: Database, function: Function, parameter: str, arg: Node) -> Value | Vector:
+    if parameter not in function.rows:
+        return _constant(arg)
+    value = _translate(db, arg)
+    if function.codes and value.kind in FACTORS and not value.levels:
+        raise no_sql("A factor whose levels the model does not record")
+    return value
+
+
 def _call(db: Database, node: Node) -> Value:
-    if node.name in _COLUMNS and len(node.args) == 3:
+    if node.name in READERS and len(node.args) == 3:
         kind, unit = (option(_constant(arg), "") for arg in node.args[1:])
         times.check_unit(kind, unit)
         return db.column(node.args[0].name, kind, unit)
@@ -563,16 +572,7 @@ def _call(db: Database, node: Node) -> Value:
         raise no_sql(f"{node.function}()")
     function = FUNCTIONS[node.function]
     translation = _TRANSLATIONS[node.function]
-    dots = []
-    arguments = dict[str, Any]()
-    for parameter, arg in function.arguments(node):
-        value = _translate(db, arg) if parameter in function.rows else _constant(arg)
-        if function.codes and isinstance(value, Value) and value.kind in FACTORS and not value.levels:
-            raise no_sql("A factor whose levels the model does not record")
-        if parameter == DOTS:
-            dots.append(value)
-        else:
-            arguments[parameter] = value
+    dots, arguments = function.arguments(node, partial(_argument, db, function))
     arguments = function.keywords(arguments)
     try:
         inspect.signature(translation).bind(db, *dots, **arguments)

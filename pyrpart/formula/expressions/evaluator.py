@@ -6,6 +6,7 @@ On training data each result comes with its frozen expression, which is what new
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from string import ascii_lowercase, ascii_uppercase
 from types import ModuleType
 from typing import Any
@@ -31,7 +32,7 @@ from pyrpart.formula.columns.vector import (
 )
 from pyrpart.formula.expressions import operators
 from pyrpart.formula.expressions.argument_matching import DOTS, Arguments, Function, option
-from pyrpart.formula.expressions.frozen import any_type, code_of, column_code, with_levels
+from pyrpart.formula.expressions.frozen import any_type, code_of, column_code, computed, with_levels
 from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at, parse
 
 BUILT_IN = {
@@ -86,11 +87,6 @@ def _check_lengths(operands: Iterable[Vector]) -> None:
         raise ValueError(f"These cannot be matched row by row: they have {lengths} values. {hint}")
 
 
-def _computed(vector: Vector, code: str = "") -> Vector:
-    """The result of an expression, which is a constant unless it has ``code``."""
-    return replace(vector, by_row=bool(code), code=code, column=None)
-
-
 def as_column(vector: Vector, name: str, is_operand: bool = True) -> Vector:
     """Training values, for which the column ``name`` of new data will stand. Only an operand needs code."""
     vector = times.natural(vector)
@@ -137,7 +133,7 @@ class Evaluator:
             if node.form == "group":
                 return replace(inner, code=f"({inner.code})")
             code = node.name + inner.code if inner.by_row else ""
-            return _computed(operators.unary(node.name, inner), code)
+            return computed(operators.unary(node.name, inner), code)
         except ValueError as error:
             if isinstance(error, FormulaError) or not self._source:
                 raise
@@ -159,41 +155,31 @@ class Evaluator:
                 left = self.apply(_function("difftime"), [], {"time1": left, "time2": right})
                 continue
             code = f"{code_of(left)} {sign} {code_of(right)}" if left.by_row or right.by_row else ""
-            left = _computed(operators.binary(sign, left, right), code)
+            left = computed(operators.binary(sign, left, right), code)
         return left
 
     def call(self, node: Node) -> Vector:
         function = _function(node.function)
-        dots: list[Vector] = []
-        arguments: Arguments = {}
-        for parameter, arg in function.arguments(node):
-            value = self.visit(arg)
-            if parameter not in function.rows:
-                value = self.freeze(value, f"{function.name}()")
-            elif function.codes:
-                value = self.pin(value)
-            elif function.any_type and value.column is not None and value.kind not in TIMES:
-                value = replace(value, code=any_type(value))
-            if parameter == DOTS:
-                dots.append(value)
-            else:
-                arguments[parameter] = value
-        return self.apply(function, dots, arguments)
+        dots, arguments = function.arguments(node, partial(self._argument, function))
+        return self.apply(function, dots, function.respelt(node, arguments))
+
+    def _argument(self, function: Function, parameter: str, arg: Node) -> Vector:
+        value = self.visit(arg)
+        if parameter not in function.rows:
+            return self.freeze(value, f"{function.name}()")
+        if function.any_type and value.column is not None and value.kind not in TIMES:
+            return replace(value, code=any_type(value))
+        return self.pin(value) if function.codes else value
 
     def apply(self, function: Function, dots: list[Vector], arguments: Arguments) -> Vector:
         operands = [value for name, value in arguments.items() if name in function.rows]
         operands += dots if DOTS in function.rows else []
         _check_lengths(operands)
-        by_row = any(each.by_row for each in operands)
-        if function.learn and function.required <= arguments.keys() and (learnt := function.learn(arguments)):
-            if by_row and function.name != "Surv":
+        if function.learn and (learnt := function.learn(arguments)):
+            if function.name != "Surv" and any(each.by_row for each in operands):
                 self.learning(f"{function.name}()")
             arguments |= learnt
-        result = function(dots, arguments)
-        if not by_row:
-            return _computed(result)
-        given = [*map(code_of, dots), *(f"{name} = {code_of(value)}" for name, value in arguments.items())]
-        return _computed(result, f"{function.name}({', '.join(given)})")
+        return function(dots, arguments)
 
     def learning(self, what: str) -> None:
         """Called when a result is about to depend on a whole column."""
@@ -203,7 +189,7 @@ class Evaluator:
         if not vector.by_row:
             return vector
         self.learning(user)
-        return _computed(vector)
+        return computed(vector)
 
     def pin(self, vector: Vector) -> Vector:
         """A factor whose codes will be the same on new data."""
@@ -286,7 +272,7 @@ class Evaluator:
                 )
                 parts[key] = as_column(table.read(column), new_name)
             code = f"cbind({', '.join(map(code_of, parts.values()))})"
-            return _computed(side_by_side("matrix", parts), code)
+            return computed(side_by_side("matrix", parts), code)
         vector = read_column(values, name)
         if is_scalar(values) or (len(vector) == 1 and (self.index is None or len(self.index) != 1)):
             return times.natural(vector)

@@ -18,6 +18,7 @@ functions of its own:
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from pyrpart.rbase.calls import quote_name
 from pyrpart.rbase.printing import quote_text
 
 MAX_CONSTANTS = 200_000
+READERS = (".column", ".any")
 
 
 def _number(value: float) -> str:
@@ -65,6 +67,11 @@ def code_of(vector: Vector) -> str:
     return vector.code if vector.by_row else literal(vector)
 
 
+def computed(vector: Vector, code: str = "") -> Vector:
+    """The result of an expression, which is a constant unless it has ``code``."""
+    return replace(vector, by_row=bool(code), code=code, column=None)
+
+
 def column_code(name: str, kind: str, unit: str = "", reader: str = ".column") -> str:
     kind = "text" if kind in CODED else kind
     return f"{reader}({quote_name(name)}, {quote_text(kind)}, {quote_text(unit)})"
@@ -87,7 +94,7 @@ def nodes_of(code: str) -> list[Node]:
 def constants(code: str) -> set[float | str | None]:
     """The numbers and text in an expression, but for the kinds and units of its columns."""
     nodes = nodes_of(code)
-    kinds = {arg for node in nodes if node.function in (".column", ".any") for arg in node.args}
+    kinds = {arg for node in nodes if node.function in READERS for arg in node.args}
     return {node.value for node in nodes if node.form == "constant" and node not in kinds}
 
 

@@ -13,7 +13,7 @@ from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.common.errors import first_few, match_choice, require, warn
 from pyrpart.formula.columns.data_table import as_table, check_alignment
 from pyrpart.formula.columns.dtypes import array_of, read_column
-from pyrpart.formula.columns.vector import NUMERIC, Vector
+from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector
 from pyrpart.formula.expressions.evaluator import Evaluator
 from pyrpart.formula.expressions.syntax import FormulaError, parse
 from pyrpart.formula.frame.recipe import Variable
@@ -123,7 +123,10 @@ def read_groups(groups: Any, evaluator: Evaluator, index: pd.Index) -> GroupedRo
         vector = read_argument(groups, "groups", evaluator, index)
         if vector.parts:
             raise ValueError(f"groups gives several columns. {one_column}")
-        groups = vector.exact
+        groups = vector.values
+        if vector.kind in CODED:
+            labels = vector.levels if vector.labels is None else vector.labels
+            groups = np.array([None, *labels], object)[vector.slots()]
     try:
         found = _as_groups(groups)
     except TypeError as error:

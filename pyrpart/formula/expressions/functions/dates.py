@@ -9,8 +9,9 @@ import pandas as pd
 from pyrpart.common.errors import match_choice
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.levels import from_codes
-from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, texts
-from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
+from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, numbers, texts
+from pyrpart.formula.expressions.argument_matching import FUNCTIONS, Arguments, function, offer, option
+from pyrpart.formula.expressions.frozen import computed, literal
 from pyrpart.formula.expressions.operators import common_scale, read_times
 
 _NUMERIC_FIELDS = "YymdHIMSjuwUWV%"
@@ -22,26 +23,57 @@ def _instants(x: Vector) -> Vector:
     return x
 
 
-@function("as.Date")
-def as_date(
-    x: Vector, second: Vector | None = None, *, format: str = "", origin: Vector | None = None
-) -> Vector:
-    """As in R, the ``second`` argument is the origin of numbers, and the format of text.
+def _in_zone(x: Vector, tz: Vector) -> Vector:
+    return FUNCTIONS["as.POSIXct"]([], {"x": x, "tz": tz})
 
-    A date-time gives the date in its own time zone.
-    """
+
+def _single(origin: Vector) -> Vector:
+    if len(origin) != 1:
+        raise ValueError("origin must be a single date. To count from a column of dates, add the two.")
+    return origin
+
+
+def _zone_applied(arguments: Arguments) -> Arguments:
+    x = arguments["x"]
+    tz = arguments.pop("tz", None)
+    if x.kind in NUMERIC and "origin" in arguments:
+        _single(arguments["origin"])
+    # Scripts often give a format here, of which R takes no notice.
+    if x.kind == "datetime" and tz is not None and "%" not in option(tz, "", "tz"):
+        arguments["x"] = _in_zone(x, tz)
+    return arguments
+
+
+@function("as.Date", respell=_zone_applied, methods={"number": "origin", "datetime": "tz"})
+def as_date(x: Vector, format: Vector | None = None, *, origin: Vector | None = None, tz: str = "") -> Vector:
+    """A date-time gives the date in its own time zone, which ``tz`` has already set."""
     if x.kind in NUMERIC:
-        origin = second if origin is None else origin
         return Vector("date", x.floats + (0 if origin is None else as_date(origin).floats[:1]))
-    stamps = read_times(x, option(second, format)) if x.kind in CODED else _instants(x)
+    stamps = read_times(x, option(format, "", "format")) if x.kind in CODED else _instants(x)
     return Vector("date", times.convert(stamps, "date", ""))
 
 
-@function("as.POSIXct")
-def as_posixct(x: Vector, tz: str = "", format: str = "") -> Vector:
+def _origin_added(arguments: Arguments) -> Arguments:
+    """As in R, the origin is in UTC whatever ``tz`` is. Text that states its offset moves to ``tz``."""
+    x = arguments["x"]
+    origin = arguments.pop("origin", None)
+    if x.kind in NUMERIC and origin is not None:
+        start = numbers(as_posixct(_single(origin)).floats)
+        code = f"({x.code}) + {literal(start)}" if x.by_row else ""
+        arguments["x"] = computed(numbers(x.floats + start.floats), code)
+    if x.kind in CODED and "tz" in arguments and "%z" in option(arguments.get("format"), "", "format"):
+        return {"x": FUNCTIONS["as.POSIXct"]([], arguments), "tz": arguments["tz"]}
+    return arguments
+
+
+@function("as.POSIXct", respell=_origin_added, methods={"number": "origin"})
+def as_posixct(
+    x: Vector, tz: str = "", format: Vector | None = None, *, origin: Vector | None = None
+) -> Vector:
+    """Any ``origin`` has already been added to ``x``."""
     times.check_unit("datetime", tz)
     if x.kind in CODED:
-        x = read_times(x, format)
+        x = read_times(x, option(format, "", "format"))
         return x if x.unit else Vector("datetime", times.in_zone(x.floats, tz), unit=tz)
     seconds = x.floats if x.kind in NUMERIC else _instants(x).floats * (times.DAY if x.kind == "date" else 1)
     return Vector("datetime", seconds, unit=tz or x.unit)
@@ -55,7 +87,7 @@ def _seconds_between(time1: Vector, time2: Vector) -> Vector:
 
 def _unit_from_size(arguments: Arguments) -> Arguments:
     """R takes the largest unit, up to days, of which every difference is at least one."""
-    if option(arguments.get("units"), "auto") != "auto":
+    if option(arguments.get("units"), "auto", "units") != "auto":
         return {}
     seconds = _seconds_between(arguments["time1"], arguments["time2"]).floats
     least = np.fmin.reduce(np.abs(seconds), initial=np.inf)
@@ -63,7 +95,16 @@ def _unit_from_size(arguments: Arguments) -> Arguments:
     return {"units": texts(fitting[-1:] or ["secs"])}
 
 
-@function("difftime", rows="time1 time2", learn=_unit_from_size)
+def _text_in_zone(arguments: Arguments) -> Arguments:
+    """``tz`` is the zone in which text is read. As in R, a date beside it starts at midnight in UTC."""
+    operands = {name: arguments[name] for name in ("time1", "time2")}
+    if "tz" not in arguments or not any(each.kind in CODED for each in operands.values()):
+        return arguments
+    unzoned = {name: each for name, each in operands.items() if each.kind in (*CODED, "date")}
+    return arguments | {name: _in_zone(each, arguments["tz"]) for name, each in unzoned.items()}
+
+
+@function("difftime", rows="time1 time2", learn=_unit_from_size, respell=_text_in_zone)
 def difftime(time1: Vector, time2: Vector, tz: str = "", units: str = "secs") -> Vector:
     unit = match_choice("units", units, times.UNITS)
     return Vector("duration", times.convert(_seconds_between(time1, time2), "duration", unit), unit=unit)

@@ -20,7 +20,6 @@ from pyrpart.formula.columns.levels import (
 from pyrpart.formula.columns.vector import Vector, numbers, numeric, texts
 from pyrpart.formula.expressions.argument_matching import Arguments, function, offer, option
 from pyrpart.formula.expressions.frozen import with_levels
-from pyrpart.formula.expressions.functions.summaries import evenly_spaced
 from pyrpart.rbase.numbers import format_g
 
 
@@ -34,6 +33,13 @@ def _with_missing_level(factor: Vector, x: Vector) -> Vector:
     return relabel(Vector(factor.kind, codes), [*factor.levels, "NA"], factor.kind)
 
 
+def _no_missing_level(arguments: Arguments) -> Arguments:
+    given = [arguments[name].missing.any() for name in ("levels", "exclude") if name in arguments]
+    if given == [True, False]:
+        raise ValueError("NA cannot be one of the levels. Leave it out, and wrap the factor in addNA().")
+    return arguments
+
+
 def _levels_to_label(arguments: Arguments) -> Arguments:
     """Labels go to the levels in order, so those must be the training levels."""
     if "labels" not in arguments or "levels" in arguments:
@@ -43,7 +49,7 @@ def _levels_to_label(arguments: Arguments) -> Arguments:
     return {"levels": texts(levels), "x": replace(x, code=with_levels(x, as_factor(x).levels))}
 
 
-@function("factor", learn=_levels_to_label, any_type=True)
+@function("factor", learn=_levels_to_label, respell=_no_missing_level, any_type=True)
 def factor_(
     x: Vector,
     levels: Vector | None = None,
@@ -82,7 +88,7 @@ def _one_label_each(labels: Vector, count: int) -> list[str | None]:
     return names
 
 
-@function("ordered", learn=_levels_to_label, any_type=True)
+@function("ordered", learn=_levels_to_label, respell=_no_missing_level, any_type=True)
 def ordered_(
     x: Vector, levels: Vector | None = None, labels: Vector | None = None, exclude: Vector | None = None
 ) -> Vector:
@@ -102,17 +108,17 @@ def _reference_by_name(arguments: Arguments) -> Arguments:
     if "checked" in arguments:
         return {}
     levels = as_factor(x).levels
-    if ref.kind == "number" and option(ref, 0) in range(1, len(levels) + 1):
+    if ref.kind == "number" and option(ref, 0, "ref") in range(1, len(levels) + 1):
         ref = texts([levels[option(ref, 0) - 1]])
-    if (name := option(ref, "")) not in levels:
+    if (name := option(ref, "", "ref")) not in levels:
         raise ValueError(f"{name!r} is not one of the levels {first_few(levels)}.{suggestion(name, levels)}")
     return {"ref": ref, "checked": numbers(1)}
 
 
 @function("relevel", learn=_reference_by_name, any_type=True)
-def relevel(x: Vector, ref: Vector, checked: Vector | None = None) -> Vector:
+def relevel(x: Vector, ref: Vector, *, checked: Vector | None = None) -> Vector:
     factor = as_factor(x)
-    first = option(ref, "")
+    first = option(ref, "", "ref")
     order = sorted(range(len(factor.levels)), key=lambda at: factor.levels[at] != first)
     return reorder(factor, order, "factor")
 
@@ -135,7 +141,7 @@ def interaction(*columns: Vector, drop: bool = False, sep: str = ".") -> Vector:
 def _breaks_from_range(arguments: Arguments) -> Arguments:
     if len(arguments["breaks"]) != 1:
         return {}
-    count = option(arguments["breaks"], 0)
+    count = option(arguments["breaks"], 0, "breaks")
     values = numeric(arguments["x"])
     low = np.fmin.reduce(values, initial=np.inf)
     high = np.fmax.reduce(values, initial=-np.inf)
@@ -143,7 +149,7 @@ def _breaks_from_range(arguments: Arguments) -> Arguments:
         raise ValueError(f"A number of intervals must be from 2 to {MAX_LEVELS:,}, and needs finite values.")
     margin = (high - low or abs(low) or 1) / 1000
     ends = (low, high) if high > low else (low - margin, high + margin)
-    breaks = evenly_spaced(*ends, count + 1)
+    breaks = np.linspace(*ends, count + 1)
     breaks[[0, -1]] = low - margin, high + margin
     return {"breaks": numbers(breaks)}
 

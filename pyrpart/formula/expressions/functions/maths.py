@@ -58,12 +58,18 @@ def _each_distinct(run: Callable[[float, int], float], digits: int, values: Floa
     return np.array([*(run(value, digits) for value in distinct.tolist()), np.nan])[codes]
 
 
-@function("round")
+def _whole_digits(arguments: Arguments) -> Arguments:
+    """R rounds ``digits``, where it truncates other counts."""
+    digits = option(arguments.get("digits"), 0.0, "digits")
+    return arguments | {"digits": numbers(np.floor(digits + 0.5))} if digits % 1 > 0 else arguments
+
+
+@function("round", respell=_whole_digits)
 def round_(x: Vector, digits: int = 0) -> Vector:
     return _keeping_unit(partial(_each_distinct, r_round, digits) if digits else np.rint, x)
 
 
-@function("signif")
+@function("signif", respell=_whole_digits)
 def signif_(x: Vector, digits: int = 6) -> Vector:
     return _keeping_unit(partial(_each_distinct, signif, digits), x)
 
@@ -131,10 +137,12 @@ def _shift_and_spread(arguments: Arguments) -> Arguments:
     spread = arguments.get("scale")
     learnt = {}
     if center is None or center.kind == "logical":
-        center = learnt["center"] = numbers(r_mean(values, refine=False) if option(center, True) else 0)
+        center = learnt["center"] = numbers(
+            r_mean(values, refine=False) if option(center, True, "center") else 0
+        )
     if spread is None or spread.kind == "logical":
-        squares = r_sum((values - option(center, 0.0)) ** 2) / max(1, len(values) - 1)
-        learnt["scale"] = numbers(math.sqrt(squares) if option(spread, True) else 1)
+        squares = r_sum((values - option(center, 0.0, "center")) ** 2) / max(1, len(values) - 1)
+        learnt["scale"] = numbers(math.sqrt(squares) if option(spread, True, "scale") else 1)
     return learnt
 
 
@@ -149,12 +157,12 @@ def _degree(degree: float) -> int:
 
 def _coefficients(arguments: Arguments) -> Arguments:
     """R's ``coefs``: the centres and squared norms that make the polynomials orthogonal on these values."""
-    if any(len(arguments[name]) > 1 for name in ("degree", "raw") if name in arguments):
-        raise ValueError("poly() takes one variable here. Write a term for each.")
-    if "alpha" in arguments or option(arguments.get("raw"), False):
+    if "y" in arguments or ("degree" in arguments and len(arguments["degree"]) > 1):
+        raise ValueError("poly() takes one variable here. Write a term for each, and give raw by name.")
+    if "alpha" in arguments or option(arguments.get("raw"), False, "raw"):
         return {}
     x = numeric(arguments["x"])
-    degree = _degree(option(arguments.get("degree"), 1.0))
+    degree = _degree(option(arguments.get("degree"), 1.0, "degree"))
     x = x[~np.isnan(x)]
     if not np.isfinite(x).all() or len(np.unique(x)) <= degree:
         raise ValueError(
@@ -188,6 +196,8 @@ def _orthogonal(x: Floats, alpha: Floats, norm2: Floats, degree: int) -> Floats:
 def poly(
     x: Vector,
     degree: float = 1,
+    y: Vector | None = None,
+    *,
     raw: Vector | None = None,
     alpha: Vector | None = None,
     norm2: Vector | None = None,

@@ -46,6 +46,7 @@ def surv(
     event: Vector | None = None,
     type: str | None = None,
     origin: float = 0,
+    *,
     censored: float = 0,
 ) -> Vector:
     *clocks, status = [each for each in (time, time2, event) if each is not None]

@@ -40,9 +40,9 @@ def _summarise_all(run: Callable[[Floats], Any], *vectors: Vector, na_rm: bool =
     return _summarise(run, combine(*vectors), na_rm)
 
 
-offer("mean", lambda x, *, na_rm=None: _summarise(r_mean, x, option(na_rm, False)), rows="")
+offer("mean", lambda x, *, na_rm=None: _summarise(r_mean, x, option(na_rm, False, "na.rm")), rows="")
 offer("median", partial(_summarise, _median), rows="")
-offer("var", lambda x, *, na_rm=None: _summarise(r_variance, x, option(na_rm, False)), rows="")
+offer("var", lambda x, *, na_rm=None: _summarise(r_variance, x, option(na_rm, False, "na.rm")), rows="")
 offer("sd", partial(_summarise, lambda values: math.sqrt(r_variance(values))), rows="")
 offer("IQR", partial(_summarise, lambda values: np.diff(_quantiles(values, np.array([0.25, 0.75])))), rows="")
 offer("sum", partial(_summarise_all, r_sum), rows="")
@@ -78,21 +78,18 @@ def combine(*vectors: Vector) -> Vector:
 
 
 @function("seq", rows="")
-def seq(from_: float, to: float, by: float | None = None, length_out: int | None = None) -> Vector:
+def seq(from_: float, to: float, by: float | None = None, length_out: float | None = None) -> Vector:
     if length_out is not None:
-        return numbers(evenly_spaced(from_, to, length_out))
+        if by is not None:
+            raise ValueError("seq() takes by or length.out, but not both.")
+        count = len(sequence(0, 1, np.ceil(length_out)))
+        return numbers(np.linspace(from_, to, count))
     if by is None:
         by = 1.0 if to >= from_ else -1.0
     if by == 0 or (to - from_) / by < 0:
         raise ValueError("by must lead from the first value to the last.")
     values = sequence(from_, by, (to - from_) / by + 1 + 1e-10).floats
     return numbers(np.minimum(values, to) if by > 0 else np.maximum(values, to))
-
-
-def evenly_spaced(first: float, last: float, count: int) -> Floats:
-    values = sequence(first, (last - first) / max(1, count - 1), count).floats
-    values[1:][-1:] = last
-    return values
 
 
 @function("rep", rows="")
