@@ -4,7 +4,7 @@ from typing import Any
 
 from pyrpart.common.errors import keywords
 from pyrpart.model.model import Model
-from pyrpart.plots.box_colours import WHITE, is_dark, node_colours
+from pyrpart.plots.box_colours import WHITE, ink_on, node_colours
 from pyrpart.plots.lettering import wrapped
 from pyrpart.plots.options import WORDING
 from pyrpart.text.exact_words import ExactWords
@@ -112,7 +112,7 @@ def to_dot(
         parts = [f"[{number}]" if nn else "", *(box[::-1] if type == 1 else box)]
         fill = fills[at] if is_leaf or type in (1, 2, 4) else WHITE
         shape = "" if any(parts) else ", shape=point"
-        ink = ", fontcolor=white" if is_dark(fill) else ""
+        ink = ", fontcolor=white" if ink_on(fill) == WHITE else ""
         lines.append(f'{number} [label={quoted(*parts)}, fillcolor="{fill}"{ink}{shape}];')
         if not is_leaf:
             children = (2 * number, 2 * number + 1)[across]

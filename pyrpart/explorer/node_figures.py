@@ -11,7 +11,7 @@ from pyrpart.analysis.leaf_report import node_table
 from pyrpart.analysis.survival.curves import MEDIANS
 from pyrpart.common.arrays import Floats
 from pyrpart.inference.intervals import LEVEL
-from pyrpart.plots.box_colours import ink_on, node_colours, probability_range
+from pyrpart.plots.box_colours import ink_on, node_colours, probability_top
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import columns_alike, intervals, numbers, percent, percents, quoted
 from pyrpart.text.display import MISSING
@@ -78,7 +78,7 @@ def _predictions(findings: Findings, table: pd.DataFrame) -> Iterator[dict[str, 
             yield {"chip": text, "bar": bar, "prediction": f"Predicted {method.estimate_name}: {text}"}
         return
     chances = table["probability"].to_numpy()
-    top = 1.0 if findings.event is None else probability_range(findings.fit, findings.event)[1]
+    top = 1.0 if findings.event is None else probability_top(findings.fit, findings.event)
     parts = zip(table["prediction"], table["class"], percents(chances), _bars(chances, top), strict=True)
     for predicted, shown, chance, bar in parts:
         sentence = f"Probability of {quoted(shown)}: {chance}"

@@ -203,6 +203,13 @@ class Model:
         return self._is_cut_short(self.grown_cp_table)
 
     @property
+    def own_cp_row(self) -> int | None:
+        """This tree's row of ``grown_cp_table``, from 0. A snipped tree has none."""
+        n_splits = self.tree.n_leaves - 1
+        sizes = self.grown_cp_table.nsplit.tolist()
+        return sizes.index(n_splits) if self.subtrees.nsplit[-1] == n_splits and n_splits in sizes else None
+
+    @property
     def pruning_cp(self) -> float:
         """The complexity at which it was pruned, or minus infinity if it was not."""
         return self.subtrees.cp.item(-1) if self._is_cut_short(self.subtrees) else -math.inf

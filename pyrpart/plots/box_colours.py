@@ -75,15 +75,6 @@ PALETTES = {
 }
 
 
-def is_dark(fill: str, below: float = 70) -> bool:
-    """Whether text on this ``#RRGGBB`` should be white. A fill with transparency is not dark.
-
-    ``below`` is a brightness out of 255, as ITU-R BT.601 weighs the three colours.
-    """
-    red, green, blue = bytes.fromhex(fill[1:7])
-    return len(fill) == 7 and 0.299 * red + 0.587 * green + 0.114 * blue < below
-
-
 def tint(colour: str, strength: float) -> str:
     """A ``#RRGGBB`` mixed with white, from 0 for white to 1 for itself."""
     parts = (round(255 - strength * (255 - part)) for part in bytes.fromhex(colour[1:7]))
@@ -101,7 +92,10 @@ def ink_on(fill: str | None, is_bar: bool = False) -> str:
     """The colour of text on a fill, or on the background. On a bar it turns white sooner than on a box."""
     if fill is None:
         return ink()
-    return WHITE if is_dark(fill, 130 if is_bar else 70) else "#000000"
+    red, green, blue, *opacity = bytes.fromhex(fill[1:])
+    # Out of 255, as ITU-R BT.601 weighs the three colours. A fill with transparency is never dark.
+    brightness = 0.299 * red + 0.587 * green + 0.114 * blue
+    return WHITE if not opacity and brightness < (130 if is_bar else 70) else "#000000"
 
 
 def _palette(spec: Any) -> Palette:
@@ -174,7 +168,7 @@ def round_ceiling(share: float) -> float:
     return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.12, 0.2, 0.4, 0.6) if share <= each), 1)
 
 
-def _of_event(fit: Model, event: Any) -> Floats:
+def event_probabilities(fit: Model, event: Any) -> Floats:
     table = ClassFigures(fit, event)
     return table.probabilities[:, table.event]
 
@@ -186,11 +180,11 @@ def rarer_class(fit: Model) -> Any:
     return known.labels[ClassFigures(fit).probabilities[0].argmin()] if len(known.levels) == 2 else None
 
 
-def probability_range(fit: Model, event: Any = None) -> tuple[float, float]:
-    """The axis for the event's probability. A probability tree's ends just above its highest node."""
+def probability_top(fit: Model, event: Any = None) -> float:
+    """Where the axis for the event's probability ends: for a probability tree, just above every node."""
     if not fit.splitter.predicts_probabilities:
-        return 0, 1
-    return 0, round_ceiling(np.nanmax(_of_event(fit, event)))
+        return 1
+    return round_ceiling(np.nanmax(event_probabilities(fit, event)))
 
 
 def _class_ramps(spec: Any, count: int) -> list[Palette]:
@@ -262,7 +256,7 @@ def node_colours(
     palette = PALETTES[hues][::direction] if direction else _palette(box_palette)
     by_event = values is None and (by_probability or n_classes == 2)
     if values is None:
-        values = _of_event(fit, event) if by_event else fit.tree.value[:, 0]
+        values = event_probabilities(fit, event) if by_event else fit.tree.value[:, 0]
 
     if not (_diverges(palette) or (pal_thresh is not None and is_list(box_palette))):
         if not by_probability:

@@ -52,7 +52,7 @@ _ASIAN_FONTS = (
 _ASIAN = re.compile("[\u0900-\u1cff\u2e80-\U0010ffff]")
 _R_FAMILIES = {"sans": "sans-serif", "mono": "monospace"}
 #: Hebrew, Arabic and the other scripts that run from right to left.
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 #: A negative number, an exponent or a date, whose parts would change places among such letters.
 _SIGNED = re.compile(r"(?<![\w\u202a])-\.?\d[\d.]*(e[-+]\d+)?|(?<![\w.\u202a-])\d[\d.]*(e[-+]\d+|-\d\d-\d\d)")
 
@@ -80,7 +80,7 @@ def font_families(family: str | None, text: str) -> list[str]:
 
 def in_reading_order(text: str) -> str:
     """Text in which -5 stays -5 beside Hebrew or Arabic, by Unicode's invisible marks for left to right."""
-    return _SIGNED.sub("\u202a\\g<0>\u202c", text) if _RIGHT_TO_LEFT.search(text) else text
+    return _SIGNED.sub("\u202a\\g<0>\u202c", text) if re.search(f"[{RIGHT_TO_LEFT}]", text) else text
 
 
 class Typeface(NamedTuple):
@@ -124,13 +124,8 @@ class Font:
     def keywords(self, text: str) -> dict[str, Any]:
         """The arguments of a matplotlib ``Text`` that shows ``text`` in this font."""
         weight, style = _FACES[self.face]
-        font = {
-            "size": self.size,
-            "weight": weight,
-            "style": style,
-            "family": font_families(self.family, text),
-        }
-        return {**font, "multialignment": self.align, **LITERAL}
+        font = {"size": self.size, "weight": weight, "style": style, "multialignment": self.align}
+        return {**font, "family": font_families(self.family, text), **LITERAL}
 
     def measure(self, text: str) -> tuple[float, float]:
         """The width and the height of some text, in layout units."""

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from pyrpart.plots.lettering import RIGHT_TO_LEFT
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: Word's XML cannot hold these characters, UTF-8 cannot hold half a surrogate pair, and TeX stops at some.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-#: The scripts that run from right to left: Hebrew, Arabic and their neighbours in Unicode.
-_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
-#: The end of a name in such a script, before a comparison or a closing quote. Without a left-to-right mark
+#: The end of a Hebrew or Arabic name, before a comparison or a closing quote. Without a left-to-right mark
 #: there, the signs and numbers that follow would join the name and run backwards, so that -5 reads 5-.
-_END_OF_NAME = re.compile(f"[{_RIGHT_TO_LEFT}][^A-Za-z\u200e{_RIGHT_TO_LEFT}]*?(?=”| [<>≥≤=])")
+_END_OF_NAME = re.compile(f"[{RIGHT_TO_LEFT}][^A-Za-z\u200e{RIGHT_TO_LEFT}]*?(?=”| [<>≥≤=])")
 #: The characters that fit across a page in a table's font, and those that a column's margins take.
 _PAGE_CHARACTERS = 104
 _MARGINS = 3
@@ -53,7 +53,7 @@ class Verbatim(str):
 
 def runs_from_right(text: Text) -> bool:
     """Whether these are the writer's own words, and their first letter is Hebrew, Arabic or the like."""
-    return isinstance(text, Verbatim) and bool(re.match(f"[\\W\\d]*[{_RIGHT_TO_LEFT}]", text))
+    return isinstance(text, Verbatim) and bool(re.match(f"[\\W\\d]*[{RIGHT_TO_LEFT}]", text))
 
 
 def runs(text: Text) -> list[str]:

@@ -2,11 +2,16 @@
 
 import contextlib
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
@@ -30,10 +35,6 @@ from pyrpart.reports.document import DOTS, PAGE_HEIGHT, PAGE_WIDTH
 from pyrpart.text.exact_words import ExactWords
 from pyrpart.text.labels import captions
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 #: The most leaves that ``rpart_plot`` can show legibly across a page.
 _UPRIGHT_LEAVES = 12
 #: In inches, around a chart and its labels.
@@ -46,8 +47,6 @@ _lock = threading.Lock()
 @contextlib.contextmanager
 def house_style(family: str | None) -> Iterator[None]:
     """Matplotlib's defaults, whatever the user's style, but with the user's fonts."""
-    import matplotlib
-
     defaults = matplotlib.rcParamsDefault
     settings = {name: defaults[name] for name in defaults if not name.startswith(_KEPT_SETTINGS)}
     settings |= {"svg.hashsalt": "pyrpart", "font.size": 9, "font.family": font_families(family, "")}
@@ -55,15 +54,12 @@ def house_style(family: str | None) -> Iterator[None]:
         yield
 
 
-def new_axes(width: float, height: float) -> "Axes":
+def new_axes(width: float, height: float) -> Axes:
     """Axes of so many inches, without their labels. ``framed`` then makes room for those."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
     return FigureCanvasAgg(Figure((width, height), DOTS)).figure.add_axes((0, 0, 1, 1))
 
 
-def framed(ax: "Axes") -> "Figure":
+def framed(ax: Axes) -> Figure:
     """The figure, made just large enough for the axes and all their text. It takes no drawing."""
     figure = figure_of(ax)
     to_inches = figure.dpi_scale_trans.inverted()
@@ -75,31 +71,15 @@ def framed(ax: "Axes") -> "Figure":
     return figure
 
 
-def _exact_branches(fit: Model, picture: Mapping[str, Any], newdata: Any) -> list[str]:
-    """What ``rpart_plot`` would write on each branch, but with the cuts of the rules."""
-    branches: list[str] = []
-
-    def keep(_: Model, labels: Iterable[str], *__: Any) -> list[str]:
-        branches.extend(labels)
-        return branches
-
-    captions(fit, ExactWords(fit, newdata).cut, **wording_of({**picture, "split_fun": keep}))
-    return branches
-
-
 def is_sideways(picture: Mapping[str, Any]) -> bool:
     """Whether our own picture takes all these options. If not, ``rpart_plot`` draws the tree."""
     return picture.keys() <= SIDEWAYS_OPTIONS
 
 
-def tree_figure(
-    fit: Model, picture: Mapping[str, Any], newdata: Any, on_a_page: bool
-) -> tuple["Figure", int]:
+def tree_figure(fit: Model, picture: Mapping[str, Any], newdata: Any, on_a_page: bool) -> tuple[Figure, int]:
     """The tree, and how many levels it shows: all, or those that are legible on a page."""
     if is_sideways(picture):
         return sideways_tree(fit, (PAGE_WIDTH, PAGE_HEIGHT) if on_a_page else None, newdata, **picture)
-    from matplotlib.figure import Figure
-
     depth = picture.get("max_depth")
     if depth is None:
         depths = range(fit.tree.depth.max() + 1)
@@ -108,14 +88,14 @@ def tree_figure(
     if "digits" not in picture:
         # R's two digits may put rows on the wrong side of a cut. Three are enough in a box.
         options["digits"] = -3
-        options.setdefault("split_fun", lambda *_: _exact_branches(fit, options, newdata))
+        exact = ExactWords(fit, newdata).cut
+        wording = wording_of(options)
+        options.setdefault("split_fun", lambda *_: captions(fit, exact, **wording).branches)
     return figure_of(rpart_plot(fit, ax=Figure((6, 4), layout="tight").subplots(), **options)), depth
 
 
-def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is_share: bool) -> "Figure":
+def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is_share: bool) -> Figure:
     """The leaves' intervals, the highest leaf first. ``marks`` names two columns: a stroke, then a dot."""
-    from matplotlib.ticker import PercentFormatter, StrMethodFormatter
-
     stroke, dot = marks
     leaves = leaves.sort_values(stroke, ascending=False, kind="stable")
     ax = new_axes(5.6, 0.2 + 0.17 * len(leaves))
@@ -129,7 +109,7 @@ def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is
         if reach := 0.6 * (points.max() - points.min()):
             low, high = ax.get_xlim()
             ax.set_xlim(max(low, points.min() - reach), min(high, points.max() + reach))
-    ax.xaxis.set_major_formatter(PercentFormatter(1) if is_share else StrMethodFormatter("{x:,.10g}"))
+    ax.xaxis.set_major_formatter(PercentFormatter(1) if is_share else "{x:,.10g}")
     # Plain text costs a fraction of what a tick does.
     ax.set_yticks([])
     ax.hlines(places, 0, 1, "#EEF1F5", linewidth=0.8, zorder=0, transform=ax.get_yaxis_transform())
@@ -141,7 +121,7 @@ def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is
     return framed(ax)
 
 
-def size_figure(table: CpTable, own_row: int | None) -> "Figure":
+def size_figure(table: CpTable, own_row: int | None) -> Figure:
     """Unlike ``plotcp``, it needs no knowledge of cp, and has few labels to draw."""
     ax = new_axes(5.6, 1.7)
     leaves = table.nsplit + 1

@@ -6,8 +6,10 @@ import json
 import re
 from html import escape
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
+
+from matplotlib.figure import Figure
 
 from pyrpart.common.errors import import_extra
 from pyrpart.reports.document import (
@@ -29,9 +31,6 @@ from pyrpart.reports.document import (
     runs,
     runs_from_right,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # HTML: one page, with no scripts and nothing to fetch.
 
@@ -73,7 +72,7 @@ def _anchor(heading: Heading) -> str:
     return re.sub(r"\W+", "-", heading.text.lower())
 
 
-def _svg(figure: "Figure", name: str, description: Text) -> str:
+def _svg(figure: Figure, name: str, description: Text) -> str:
     """Text is drawn as outlines, so this holds none of the user's text and needs no font."""
     svg = drawn(figure, "svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))).decode()
     svg = re.sub(r"<!--.*?-->|<style.*?</style>", "", svg, flags=re.DOTALL)

@@ -299,6 +299,8 @@ class Captions:
     left: list[str]
     #: For types 3 to 5 the label of the branch to child 2n + 1.
     right: list[str]
+    #: Whatever the type, the label of the branch into the node, as ``split_fun`` gets or returns it.
+    branches: list[str]
 
 
 def captions(
@@ -386,7 +388,7 @@ def captions(
         rights[node] = second if both_branches else ""
         if type in (0, 3, 5):
             nodes[node] = names[var] if type == 5 else ""
-    return Captions(nodes, lefts, rights)
+    return Captions(nodes, lefts, rights, branches)
 
 
 def _picture_cuts(variable: Variable, needed: dict[float, int], roundint: bool) -> list[str]:

@@ -56,8 +56,6 @@ _MOST_NAMED = 25
 
 
 def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Figure":
-    from matplotlib.ticker import PercentFormatter
-
     figure, (left, right) = panels_or_new(axes, 2, (10, 4.2))
     sizes = cptable["nsplit"].to_numpy()
     left.plot(sizes, xerror.head(_MOST_LINES).T, color=PALE, linewidth=0.7)[0].set_label("One repeat")
@@ -73,7 +71,7 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
     right.bar(chosen["nsplit"] + width / 2, chosen["min"], width, color=ACCENT, label="Least error")
     right.margins(x=0.1, y=0.2)
     right.set_yticks([tick for tick in right.get_yticks() if tick <= min(1, right.get_ylim()[1])])
-    right.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    right.yaxis.set_major_formatter("{x:.0%}")
     literal_legend(right, loc="upper right", ncols=2)
     finish_axes(right, "Number of splits chosen", "Share of repeats", whole=True)
     return figure
@@ -82,15 +80,13 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
 def plot_stability(
     variables: pd.DataFrame, importance: pd.DataFrame, words: Mapping[str, str], axes: Any
 ) -> "Figure":
-    from matplotlib.ticker import PercentFormatter
-
     places = np.arange(len(variables))
     names = [folded(words[name], 44, 3) for name in variables.index]
     figure, (left, right) = panels_or_new(axes, 2, size_for_bars(names, 9))
     named_rows(left, names).set_xlim(0, 1)
     left.barh(places, variables["used"], 0.7, color=PALE, label="In any split")
     left.barh(places, variables["root"], 0.7, color=ACCENT, label="At the root")
-    left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    left.xaxis.set_major_formatter("{x:.0%}")
     literal_legend(left, **ABOVE)
     finish_axes(left, "Share of resampled trees", None)
 

@@ -33,11 +33,9 @@ def _cross_validated(fit: Model, function: str) -> CpTable:
 
 
 def _ring_pruned_tree(ax: Axes, fit: Model, x: Any, y: Floats) -> None:
-    """Ring the point of the subtree that a fit was pruned to. A snipped tree is not in the table."""
-    n_splits = np.count_nonzero(~fit.tree.is_leaf)
-    sizes = fit.grown_cp_table.nsplit
-    if fit.subtrees.nsplit[-1] == n_splits < sizes[-1]:
-        row = np.flatnonzero(sizes == n_splits)[:1]
+    """Ring the point of the subtree that a fit was pruned to."""
+    row = fit.own_cp_row
+    if row is not None and fit.subtrees.nsplit[-1] < fit.grown_cp_table.nsplit[-1]:
         ax.plot(x[row], y[row], "o", color=WARM, markersize=11, fillstyle="none", mew=1.6, label="This tree")
 
 

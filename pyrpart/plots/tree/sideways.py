@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pyrpart.model.model import Model
-from pyrpart.plots.box_colours import WHITE, ink, ink_on, node_colours, probability_range
+from pyrpart.plots.box_colours import WHITE, ink, ink_on, node_colours, probability_top
 from pyrpart.plots.lettering import EM, Font, folded, shortened, wrapped
 from pyrpart.plots.options import Options, settled
 from pyrpart.plots.tree.artists import MARGIN, Mark, Pen, Piece, Scene, moved, text_piece
@@ -109,7 +109,7 @@ class _Sideways:
         }
         if bars and len(bars.legend) == 2:
             heading = wrapped(f"Probability of {shortened(bars.table.names[bars.table.event], 40)}", 12)
-            high = probability_range(fit, self.event)[1]
+            high = probability_top(fit, self.event)
             cells[heading] = [self.probability(bars, at, 90, high) for at in leaves]
         elif bars:
             cells["Probability of each class"] = [self.distribution(bars, at, 140) for at in leaves]
@@ -158,11 +158,9 @@ class _Sideways:
             rows[node] += _in_a_line(start, [self.box(name, WHITE, _FORK, "left"), number])
         for node in leaves:
             corner = x.get(tree.parent[node], 0)
-            cut = (
-                []
-                if tree.is_leaf[node]
-                else [self.text("cut", leaves_under(self.fit, node), 0.85, 3, _MUTED)]
-            )
+            cut = []
+            if not tree.is_leaf[node]:
+                cut.append(self.text("cut", leaves_under(self.fit, node), 0.85, 3, _MUTED))
             characters = (left + room - corner - sum(each.width for each in cut)) / _CHARACTER
             answer = self.answer(node, min(characters, 70), "left")
             rows[node] = _in_a_line(corner - min(_OVERHANG, answer.width / 2), [answer, *cut]) if node else []

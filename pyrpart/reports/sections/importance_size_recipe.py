@@ -46,19 +46,12 @@ def importance_section(findings: Findings) -> Iterator[Block]:
     yield DocumentTable([names, Column("Splits", numbers(splits[shown])), shares])
 
 
-def _own_row(findings: Findings) -> int | None:
-    """This tree's row of the grown cp table, from 0. A snipped tree has none."""
-    n_splits = findings.n_leaves - 1
-    rows = np.flatnonzero(findings.fit.grown_cp_table.nsplit == n_splits)
-    return int(rows[0]) if len(rows) and findings.fit.subtrees.nsplit[-1] == n_splits else None
-
-
 def _size_words(findings: Findings) -> Iterator[str]:
     fit = findings.fit
     tree = fit.tree
     yield f"This tree has {counted(findings.n_leaves, 'leaf', 'leaves')}."
     yield f"It was {fit.pruning_text}." if fit.pruning_text else "It was not pruned after it was grown."
-    if _own_row(findings) is None:
+    if fit.own_cp_row is None:
         yield "The table describes the tree from which it was cut back."
     if not fit.grown_cp_table.has_errors:
         yield (
@@ -81,7 +74,7 @@ def size_section(findings: Findings) -> Iterator[Block]:
     fit = findings.fit
     table = fit.grown_cp_table
     can_choose = table.has_errors and not fit.grown_table_is_lost and len(table) > 1
-    own_row = _own_row(findings)
+    own_row = fit.own_cp_row
     marks = {"this tree": own_row}
     if can_choose:
         marks |= {words: table.choose_row(rule) for rule, words in _RULE_WORDS.items()}

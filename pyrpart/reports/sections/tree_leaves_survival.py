@@ -153,9 +153,8 @@ def _leaf_notes(findings: Findings, leaves: pd.DataFrame) -> Iterator[str]:
         yield "Predictions are shrunk toward the overall rate."
     if fit.recipe.offsets:
         yield "Values are net of the offset."
-    may_have_gaps = (
-        findings.new or fit.training is None or np.isnan(fit.training.frame.x[findings.splitters]).any()
-    )
+    training = fit.training
+    may_have_gaps = findings.new or training is None or np.isnan(training.frame.x[findings.splitters]).any()
     if fit.control.usesurrogate and findings.splitters and may_have_gaps:
         yield "A row that lacks a rule's variable is placed by a surrogate split, where there is one."
 
