@@ -286,3 +286,11 @@ def test_a_branch_names_only_the_levels_that_can_reach_it():
     fit = rpart("y ~ grade", {"grade": grade, "y": [0, 1, 10, 11] * 20}, cp=0, xval=0)
     texts = {text.get_text() for text in plot_party(fit).texts}
     assert {"A, B", "C, D", "A", "B", "C", "D"} <= texts
+
+
+def test_new_rows_of_a_class_that_no_training_row_had_get_a_bar():
+    data = pd.DataFrame({"y": pd.Categorical(list("ab") * 20, list("abc")), "x": [0, 1] * 20})
+    ax = plot_party(rpart("y ~ x", data), data.assign(y=pd.Categorical(list("abcc") * 10)))
+    assert [text.get_text() for text in ax.texts if text.get_label() == "legend"] == ["a", "b", "c"]
+    heights = [[bar[:, 1].max() for bar in leaf] for leaf in read(ax, "bar")]
+    assert np.allclose(heights, 0.5) and np.shape(heights) == (2, 2)

@@ -383,7 +383,7 @@ class _Leaves:
             shares = share(counts, counts.sum(axis=1, keepdims=True))
             # New rows may be of a class that was declared, and that no training row had.
             if shares[self.at, len(table.names) :].any():
-                table = replace(table, names=[str(label) for label in method.labels])
+                table.names = [str(label) for label in method.labels]
         bars = ClassBars(table, class_col)
         shares = bars.pooled(shares[self.at, : len(table.names)])
         colours = [colour for _, colour in bars.legend]
