@@ -229,6 +229,20 @@ def _check_splits(model: Model) -> None:
     require(np.isin(splits.sides, (LEFT, NEITHER, RIGHT)).all(), "A level has an unknown direction.")
 
 
+def _check_hidden_levels(model: Model) -> None:
+    """A file leaves out a level's name only if no training row had it, and so no grown split gave it a side.
+
+    Forced splits are exempt, since those that version 0.2.0 saved send every level one way or the other.
+    """
+    tree = model.tree
+    is_forced = np.isin(tree.number, [each.node for each in model.forced])
+    on_hidden = np.array([bool(each.hidden) for each in model.variables])[tree.splits.var]
+    for split in np.setdiff1d(np.flatnonzero(on_hidden), tree.primary[is_forced]):
+        variable = model.variables[tree.splits.var[split]]
+        sides = tree.splits.sides_of(split).take(variable.hidden)
+        require((sides == NEITHER).all(), f"A split needs a level of {variable.label!r} that has no name.")
+
+
 def check_model(model: Model) -> None:
     """Raise a ``ValueError`` that names the model's first fault."""
     tree = model.tree
@@ -249,6 +263,7 @@ def check_model(model: Model) -> None:
     forced = [each.node for each in model.forced]
     inner = set(tree.number[~tree.is_leaf].tolist())
     require(len(inner.intersection(forced)) == len(forced), "Each forced split needs its own inner node.")
+    _check_hidden_levels(model)
 
 
 # Reading.

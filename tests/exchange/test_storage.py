@@ -309,6 +309,29 @@ def test_an_oversized_file_is_refused(monkeypatch):
         load(FIXTURES / "class-v1.json")
 
 
+def write_edited(path, saved):
+    path.write_text(json.dumps(saved | {"sha256": model_files.checksum(saved["model"])}), "utf-8")
+
+
+def test_a_level_that_a_grown_split_sends_must_have_a_name(path):
+    saved = json.loads((FIXTURES / "grouped-v3.json").read_text("utf-8"))
+    saved["model"]["recipe"]["variables"][0]["levels"][2] = None
+    write_edited(path, saved)
+    with pytest.raises(ValueError, match="a level of 'pclass' that has no name"):
+        load(path)
+
+
+def test_a_forced_split_of_an_old_file_may_send_a_level_that_has_no_name(path):
+    data = pd.DataFrame({"g": pd.Categorical(list("ab" * 20), list("abc")), "y": [0, 5] * 20})
+    fit = rpart("y ~ g", data, xval=0).force_split(1, "g == 'b'")
+    save(fit, path)
+    saved = json.loads(path.read_text("utf-8")) | {"version": 2}
+    assert saved["model"]["splits"]["sides"] == [1, -1, 0]
+    saved["model"]["splits"]["sides"][2] = 1
+    write_edited(path, saved)
+    assert load(path).predict(data).tolist() == data["y"].tolist()
+
+
 def places(holder):
     for key, item in holder.items() if isinstance(holder, dict) else enumerate(holder):
         yield holder, key
@@ -335,7 +358,7 @@ def test_an_edit_with_a_fresh_checksum_is_refused_or_gives_a_sound_model(path, f
             del holder[key]
         else:
             holder[key] = rng.choice(odd)
-        path.write_text(json.dumps(saved | {"sha256": model_files.checksum(saved["model"])}), "utf-8")
+        write_edited(path, saved)
         try:
             fit = load(path)
         except ValueError as error:
