@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
-from pyrpart.formula import deparse
+from pyrpart.formula.expressions.syntax import parse
 from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.methods.base import Method, read_parms
 from pyrpart.model.control import Control
@@ -52,7 +52,7 @@ def echo_call(
         """Single values are written out. Whatever could hold a value for each row is only named."""
         if name in ("weights", "subset", "groups") and type(value) is not Code and isinstance(value, str):
             columns = data if isinstance(data, Mapping) else getattr(data, "columns", ())
-            return Code(quote_name(value) if value in columns else deparse(value))
+            return Code(quote_name(value) if value in columns else str(parse(value)))
         if name == "cost":
             return cost.tolist()
         if name == "na.action":

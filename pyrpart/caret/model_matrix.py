@@ -13,12 +13,13 @@ from pyrpart.api.fit import Rpart
 from pyrpart.caret.partitions import balanced_rows
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import first_few, require, warn
-from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame, product_frame
+from pyrpart.formula import ModelFrame, Recipe, Variable, array_frame
 from pyrpart.formula.columns.data_table import as_table
 from pyrpart.formula.columns.vector import Vector, numbers
 from pyrpart.formula.expressions.frozen import literal
 from pyrpart.formula.expressions.syntax import parse
 from pyrpart.formula.frame.dummies import levels_of, model_matrix_variables, number_code
+from pyrpart.formula.frame.model_frame import product_frame
 from pyrpart.formula.frame.subset_and_weights import na_choice
 from pyrpart.formula.frame.terms import expand
 from pyrpart.methods.classification import with_classes

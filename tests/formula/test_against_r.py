@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from pyrpart import rpart
-from pyrpart.formula import deparse, model_frame, product_frame
+from pyrpart.formula import model_frame
+from pyrpart.formula.expressions.syntax import parse
+from pyrpart.formula.frame.model_frame import product_frame
 from pyrpart.formula.frame.terms import expand
 from pyrpart.rbase.calls import quote_name
 from tests.formula.cases import DOUBTFUL_TEXT, FORMULAS, SCOPE, TERMS, mixed_frame
@@ -164,7 +166,7 @@ def test_deparse(recorded):
         "y~-(a+b)  - -c # comment",
     ]
     expected = recorded.value('sapply(texts, function(s) deparse1(str2lang(s), ""))', texts=texts)
-    assert [deparse(text) for text in texts] == expected
+    assert [str(parse(text)) for text in texts] == expected
 
 
 def test_quote_name(recorded):

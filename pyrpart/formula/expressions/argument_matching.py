@@ -33,8 +33,8 @@ class Function:
     run: Callable[..., Vector]
     #: The parameters that take a value for each row. With none, the function summarises its input.
     rows: Sequence[str]
-    #: Gives the arguments that depend on the whole column, which are then frozen as constants.
-    learn: Callable[[Arguments], Arguments] | None = None
+    #: Takes the arguments as vectors, and gives those that depend on the whole column, which are then frozen.
+    learn: Callable[..., Arguments] | None = None
     #: Checks the arguments as a user wrote them, and gives them in the form that every release reads alike.
     respell: Callable[[Arguments], Arguments] | None = None
     #: By the kind of ``x``, the parameter that R's method has where the one for text has ``format``.

@@ -32,7 +32,7 @@ from pyrpart.formula.columns.vector import (
 )
 from pyrpart.formula.expressions import operators
 from pyrpart.formula.expressions.argument_matching import DOTS, Arguments, Function, option
-from pyrpart.formula.expressions.frozen import any_type, code_of, column_code, computed, with_levels
+from pyrpart.formula.expressions.frozen import READERS, any_type, code_of, column_code, computed, with_levels
 from pyrpart.formula.expressions.syntax import FormulaError, Node, error_at, parse
 
 BUILT_IN = {
@@ -44,13 +44,7 @@ BUILT_IN = {
 }
 #: What users of Python and of patsy write, and R's way.
 _R_VALUES = {"True": "TRUE", "False": "FALSE", "None": "NA"}
-_R_CALLS = {
-    "C": "factor(x)",
-    "Q": "`my column`",
-    "np.log": "log(x)",
-    "np.exp": "exp(x)",
-    "np.sqrt": "sqrt(x)",
-}
+_R_CALLS = {"C": "factor(x)", "Q": "`my column`"}
 _NO_COLUMNS = as_table({}, "data")
 
 
@@ -59,7 +53,8 @@ def _function(name: str) -> Function:
     from pyrpart.formula.expressions.functions import FUNCTIONS
 
     if name not in FUNCTIONS:
-        near = f" R writes it {_R_CALLS[name]}." if name in _R_CALLS else suggestion(name, FUNCTIONS)
+        spellings = _R_CALLS | {f"np.{each}": f"{each}(x)" for each in FUNCTIONS}
+        near = f" R writes it {spellings[name]}." if name in spellings else suggestion(name, FUNCTIONS)
         raise ValueError(
             f"{name!r} is not a function that formulas can call.{near} "
             "For anything else, compute a column first."
@@ -175,7 +170,7 @@ class Evaluator:
         operands = [value for name, value in arguments.items() if name in function.rows]
         operands += dots if DOTS in function.rows else []
         _check_lengths(operands)
-        if function.learn and (learnt := function.learn(arguments)):
+        if function.learn and (learnt := function.learn(**arguments)):
             if function.name != "Surv" and any(each.by_row for each in operands):
                 self.learning(f"{function.name}()")
             arguments |= learnt
@@ -216,7 +211,7 @@ class Evaluator:
         if node.name == "$":
             return self.part(node, subscripts[0].value or subscripts[0].name)
         key = self.visit(subscripts[0])
-        return self.part(node, option(key, "" if key.kind in CODED else 0))
+        return self.part(node, option(key, "" if key.kind in CODED else 0, "A subscript"))
 
     def part(self, node: Node, key: Any) -> Vector:
         """A column of one of the caller's tables, as in ``df$y``. New data gives it under its own name."""
@@ -264,13 +259,10 @@ class Evaluator:
         """A variable's single value is a constant, and anything longer is taken to be a column."""
         self._align(values, name)
         if is_polars(values, "DataFrame") or (getattr(values, "ndim", 1) == 2 and values.shape[1] > 1):
-            table = as_table(values, name, ())
-            parts = {}
-            for at, column in enumerate(table.names, 1):
-                key, new_name = (
-                    (str(at), f"{name}{at}") if isinstance(values, np.ndarray) else (column, column)
-                )
-                parts[key] = as_column(table.read(column), new_name)
+            prefix = name if isinstance(values, np.ndarray) else ""
+            names = [f"{prefix}{at + 1}" for at in range(values.shape[1])] if prefix else []
+            table = as_table(values, name, names)
+            parts = {each.removeprefix(prefix): as_column(table.read(each), each) for each in table.names}
             code = f"cbind({', '.join(map(code_of, parts.values()))})"
             return computed(side_by_side("matrix", parts), code)
         vector = read_column(values, name)
@@ -326,7 +318,7 @@ class NewDataEvaluator(Evaluator):
                 "The tree does not use it, so the saved model left out the values that it took from the data "
                 "or from your variables. Use the default na_action, or the fit that rpart() returned."
             )
-        if node.name not in (".column", ".any", ".levels", ".time") or len(node.args) != 3:
+        if node.name not in (*READERS, ".levels", ".time") or len(node.args) != 3:
             return super().call(node)
         subject = node.args[0]
         if node.name == ".any":

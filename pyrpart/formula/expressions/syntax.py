@@ -348,14 +348,3 @@ def parse(source: str, frozen: bool = False) -> Node:
     if parser.next is not parser.end:
         raise parser.unexpected(parser.next)
     return node
-
-
-def deparse(text: str) -> str:
-    """An R expression as R would echo it, on one line.
-
-    Examples
-    --------
-    >>> deparse("y~I(x**2/100000)+ifelse(g=='a',1,0)")
-    'y ~ I(x^2/1e+05) + ifelse(g == "a", 1, 0)'
-    """
-    return str(parse(text))

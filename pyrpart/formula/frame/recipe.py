@@ -223,14 +223,10 @@ class Recipe:
         """New data as named columns. An array's take the names that they had in training."""
         return as_table(newdata, "newdata", self.data_columns if self.positional else None)
 
-    def _table(self, newdata: Any, needed: Iterable[Variable]) -> DataTable:
-        table = self.table_of(newdata)
-        if table.is_case and not self._known.issuperset(table.names):
-            self._refuse_unknown_keys(table, needed)
-        return table
-
     def _refuse_unknown_keys(self, case: DataTable, needed: Iterable[Variable]) -> None:
         """A key left out of a case is a missing value, so one under a wrong name would go unnoticed."""
+        if not case.is_case or self._known.issuperset(case.names):
+            return
 
         def left_out(variables: Iterable[Variable]) -> list[str]:
             unsupplied = (each for each in variables if each.label not in case)
@@ -253,13 +249,15 @@ class Recipe:
         """The ``needed`` variables, a row of the result for each, and the labels of the data's rows."""
         policy = match_choice("unseen", unseen, ("error", "missing"))
         variables = [self.variables[at] for at in needed]
-        table = self._table(newdata, variables)
+        table = self.table_of(newdata)
+        self._refuse_unknown_keys(table, variables)
         return _encoded(table, variables, policy), table.index
 
     def outcome(self, newdata: Any) -> tuple[Response, Floats | None]:
         """The response and the offset on new data. Classes have their training codes."""
         variable = self.response
-        table = self._table(newdata, [variable, *self.offsets])
+        table = self.table_of(newdata)
+        self._refuse_unknown_keys(table, [variable, *self.offsets])
         vector = variable.read(table, "error")
         if not vector.parts:
             vector = Vector(variable.kind, variable.conform(vector, "response"), variable.levels)
@@ -280,10 +278,10 @@ class Recipe:
         those that are ``printed``. The training values ``x`` show which levels no row had: a ``category``
         column keeps its levels when rows are filtered out.
         """
-        variables = [
-            each if at in needed else each.without_constants(keep_levels=at in printed)
-            for at, each in enumerate(each.shareable or each for each in self.variables)
-        ]
+        variables = [each.shareable or each for each in self.variables]
+        for at, each in enumerate(variables):
+            if at not in needed:
+                variables[at] = each.without_constants(keep_levels=at in printed)
         if x is not None:
             variables = list(map(Variable.hiding_unused, variables, x))
         return replace(self, variables=tuple(variables))

@@ -85,11 +85,11 @@ def _seconds_between(time1: Vector, time2: Vector) -> Vector:
     return Vector("duration", (x - y) * (times.DAY if scale.kind == "date" else 1), unit="secs")
 
 
-def _unit_from_size(arguments: Arguments) -> Arguments:
+def _unit_from_size(time1: Vector, time2: Vector, units: Vector | None = None, **_: Vector) -> Arguments:
     """R takes the largest unit, up to days, of which every difference is at least one."""
-    if option(arguments.get("units"), "auto", "units") != "auto":
+    if option(units, "auto", "units") != "auto":
         return {}
-    seconds = _seconds_between(arguments["time1"], arguments["time2"]).floats
+    seconds = _seconds_between(time1, time2).floats
     least = np.fmin.reduce(np.abs(seconds), initial=np.inf)
     fitting = [unit for unit in ("mins", "hours", "days") if times.UNITS[unit] <= least < np.inf]
     return {"units": texts(fitting[-1:] or ["secs"])}

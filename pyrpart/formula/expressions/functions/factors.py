@@ -40,12 +40,11 @@ def _no_missing_level(arguments: Arguments) -> Arguments:
     return arguments
 
 
-def _levels_to_label(arguments: Arguments) -> Arguments:
+def _levels_to_label(x: Vector, **others: Vector) -> Arguments:
     """Labels go to the levels in order, so those must be the training levels."""
-    if "labels" not in arguments or "levels" in arguments:
+    if "labels" not in others or "levels" in others:
         return {}
-    x = arguments["x"]
-    levels = factor_(x, exclude=arguments.get("exclude")).levels
+    levels = factor_(x, exclude=others.get("exclude")).levels
     return {"levels": texts(levels), "x": replace(x, code=with_levels(x, as_factor(x).levels))}
 
 
@@ -101,11 +100,9 @@ offer("droplevels", _without_unused, any_type=True)
 offer("addNA", lambda x: _with_missing_level(as_factor(x), x), any_type=True)
 
 
-def _reference_by_name(arguments: Arguments) -> Arguments:
+def _reference_by_name(x: Vector, ref: Vector, checked: Vector | None = None) -> Arguments:
     """Also checks ``ref``, unless new data's levels may lack it."""
-    x = arguments["x"]
-    ref = arguments["ref"]
-    if "checked" in arguments:
+    if checked is not None:
         return {}
     levels = as_factor(x).levels
     if ref.kind == "number" and option(ref, 0, "ref") in range(1, len(levels) + 1):
@@ -138,20 +135,20 @@ def interaction(*columns: Vector, drop: bool = False, sep: str = ".") -> Vector:
     return _without_unused(result) if drop else result
 
 
-def _breaks_from_range(arguments: Arguments) -> Arguments:
-    if len(arguments["breaks"]) != 1:
+def _breaks_from_range(x: Vector, breaks: Vector, **_: Vector) -> Arguments:
+    if len(breaks) != 1:
         return {}
-    count = option(arguments["breaks"], 0, "breaks")
-    values = numeric(arguments["x"])
+    count = option(breaks, 0, "breaks")
+    values = numeric(x)
     low = np.fmin.reduce(values, initial=np.inf)
     high = np.fmax.reduce(values, initial=-np.inf)
     if not 2 <= count <= MAX_LEVELS or not np.isfinite(high - low):
         raise ValueError(f"A number of intervals must be from 2 to {MAX_LEVELS:,}, and needs finite values.")
     margin = (high - low or abs(low) or 1) / 1000
-    ends = (low, high) if high > low else (low - margin, high + margin)
-    breaks = np.linspace(*ends, count + 1)
-    breaks[[0, -1]] = low - margin, high + margin
-    return {"breaks": numbers(breaks)}
+    span = (low, high) if high > low else (low - margin, high + margin)
+    ends = np.linspace(*span, count + 1)
+    ends[[0, -1]] = low - margin, high + margin
+    return {"breaks": numbers(ends)}
 
 
 def _interval_names(breaks: Floats, digits: int, right: bool, closed: bool) -> list[str]:

@@ -130,19 +130,16 @@ def as_logical(x: Vector) -> Vector:
     return Vector("logical", x.per_level([truth.get(level, np.nan) for level in x.levels]))
 
 
-def _shift_and_spread(arguments: Arguments) -> Arguments:
-    values = numeric(arguments["x"])
-    values = values[~np.isnan(values)]
-    center = arguments.get("center")
-    spread = arguments.get("scale")
+def _shift_and_spread(x: Vector, center: Vector | None = None, scale: Vector | None = None) -> Arguments:
+    values = numeric(x)[~x.missing]
     learnt = {}
     if center is None or center.kind == "logical":
         center = learnt["center"] = numbers(
             r_mean(values, refine=False) if option(center, True, "center") else 0
         )
-    if spread is None or spread.kind == "logical":
+    if scale is None or scale.kind == "logical":
         squares = r_sum((values - option(center, 0.0, "center")) ** 2) / max(1, len(values) - 1)
-        learnt["scale"] = numbers(math.sqrt(squares) if option(spread, True, "scale") else 1)
+        learnt["scale"] = numbers(math.sqrt(squares) if option(scale, True, "scale") else 1)
     return learnt
 
 
@@ -155,7 +152,7 @@ def _degree(degree: float) -> int:
     return whole_number("degree", degree, (1, MAX_DEGREE))
 
 
-def _coefficients(arguments: Arguments) -> Arguments:
+def _coefficients(**arguments: Vector) -> Arguments:
     """R's ``coefs``: the centres and squared norms that make the polynomials orthogonal on these values."""
     if "y" in arguments or ("degree" in arguments and len(arguments["degree"]) > 1):
         raise ValueError("poly() takes one variable here. Write a term for each, and give raw by name.")

@@ -31,7 +31,7 @@ def cbind(*columns: Vector) -> Vector:
     return side_by_side("matrix", dict(zip(names, plain, strict=True)))
 
 
-def _status_coding(arguments: Arguments) -> Arguments:
+def _status_coding(**arguments: Vector) -> Arguments:
     """As in R, a status whose largest value is 2 has 1 for censored and 2 for an event."""
     status = arguments.get("event", arguments.get("time2"))
     if "censored" in arguments or status is None or status.kind != "number":
