@@ -15,6 +15,7 @@ from pyrpart.formula.expressions.frozen import computed, literal
 from pyrpart.formula.expressions.operators import common_scale, read_times
 
 _NUMERIC_FIELDS = "YymdHIMSjuwUWV%"
+_ORIGIN_OF_NUMBERS = dict.fromkeys(NUMERIC, "origin")
 
 
 def _instants(x: Vector) -> Vector:
@@ -34,6 +35,7 @@ def _single(origin: Vector) -> Vector:
 
 
 def _zone_applied(arguments: Arguments) -> Arguments:
+    """Moves a date-time to ``tz``, and checks the origin of numbers."""
     x = arguments["x"]
     tz = arguments.pop("tz", None)
     if x.kind in NUMERIC and "origin" in arguments:
@@ -44,7 +46,7 @@ def _zone_applied(arguments: Arguments) -> Arguments:
     return arguments
 
 
-@function("as.Date", respell=_zone_applied, methods={"number": "origin", "datetime": "tz"})
+@function("as.Date", respell=_zone_applied, methods=_ORIGIN_OF_NUMBERS | {"datetime": "tz"})
 def as_date(x: Vector, format: Vector | None = None, *, origin: Vector | None = None, tz: str = "") -> Vector:
     """A date-time gives the date in its own time zone, which ``tz`` has already set."""
     if x.kind in NUMERIC:
@@ -58,15 +60,15 @@ def _origin_added(arguments: Arguments) -> Arguments:
     x = arguments["x"]
     origin = arguments.pop("origin", None)
     if x.kind in NUMERIC and origin is not None:
-        start = numbers(as_posixct(_single(origin)).floats)
-        code = f"({x.code}) + {literal(start)}" if x.by_row else ""
-        arguments["x"] = computed(numbers(x.floats + start.floats), code)
+        start = as_posixct(_single(origin)).floats
+        code = f"({x.code}) + {literal(numbers(start))}" if x.by_row else ""
+        arguments["x"] = computed(numbers(x.floats + start), code)
     if x.kind in CODED and "tz" in arguments and "%z" in option(arguments.get("format"), "", "format"):
         return {"x": FUNCTIONS["as.POSIXct"]([], arguments), "tz": arguments["tz"]}
     return arguments
 
 
-@function("as.POSIXct", respell=_origin_added, methods={"number": "origin"})
+@function("as.POSIXct", respell=_origin_added, methods=_ORIGIN_OF_NUMBERS)
 def as_posixct(
     x: Vector, tz: str = "", format: Vector | None = None, *, origin: Vector | None = None
 ) -> Vector:

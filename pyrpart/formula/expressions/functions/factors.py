@@ -34,8 +34,9 @@ def _with_missing_level(factor: Vector, x: Vector) -> Vector:
 
 
 def _no_missing_level(arguments: Arguments) -> Arguments:
-    given = [arguments[name].missing.any() for name in ("levels", "exclude") if name in arguments]
-    if given == [True, False]:
+    levels = arguments.get("levels")
+    exclude = arguments.get("exclude")
+    if levels is not None and levels.missing.any() and exclude is not None and not exclude.missing.any():
         raise ValueError("NA cannot be one of the levels. Leave it out, and wrap the factor in addNA().")
     return arguments
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pyrpart.common.arrays import Floats
 from pyrpart.formula.columns.vector import TIMES, Vector, numbers, numeric, texts
-from pyrpart.formula.expressions.argument_matching import function, offer, option
+from pyrpart.formula.expressions.argument_matching import function, offer
 from pyrpart.formula.expressions.operators import MAX_SEQUENCE, common_kind, sequence
 from pyrpart.rbase.sums import r_mean, r_quantiles, r_sum, r_variance
 
@@ -40,9 +40,10 @@ def _summarise_all(run: Callable[[Floats], Any], *vectors: Vector, na_rm: bool =
     return _summarise(run, combine(*vectors), na_rm)
 
 
-offer("mean", lambda x, *, na_rm=None: _summarise(r_mean, x, option(na_rm, False, "na.rm")), rows="")
+# These take na.rm only by name, as R's second argument is the share to trim, or another variable.
+offer("mean", partial(_summarise, r_mean, na_rm=False), rows="")
+offer("var", partial(_summarise, r_variance, na_rm=False), rows="")
 offer("median", partial(_summarise, _median), rows="")
-offer("var", lambda x, *, na_rm=None: _summarise(r_variance, x, option(na_rm, False, "na.rm")), rows="")
 offer("sd", partial(_summarise, lambda values: math.sqrt(r_variance(values))), rows="")
 offer("IQR", partial(_summarise, lambda values: np.diff(_quantiles(values, np.array([0.25, 0.75])))), rows="")
 offer("sum", partial(_summarise_all, r_sum), rows="")
