@@ -75,6 +75,13 @@ def test_saved_terms_have_the_arguments_of_the_format(term):
             assert call.function != "as.POSIXct" or "origin" not in call.tags
 
 
+def test_clock_times_keep_their_day_in_any_zone(recorded):
+    data = DATA.assign(when=pd.to_datetime(CLOCK))
+    frame = model_frame('y ~ as.Date(when, "Asia/Tokyo")', data, scope={})
+    expected = r_values(recorded, 'as.Date(as.POSIXct(clock, "Asia/Tokyo"), "Asia/Tokyo")')
+    np.testing.assert_array_equal(frame.x[0], expected)
+
+
 def test_a_saved_term_computes_what_it_was_grown_on(recorded):
     """Files may hold arguments that had no effect on their trees."""
     saved = {

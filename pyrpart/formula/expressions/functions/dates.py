@@ -35,13 +35,13 @@ def _single(origin: Vector) -> Vector:
 
 
 def _zone_applied(arguments: Arguments) -> Arguments:
-    """Moves a date-time to ``tz``, and checks the origin of numbers."""
+    """Checks an origin, and moves date-times to ``tz``. Those with no zone show its clock already."""
     x = arguments["x"]
     tz = arguments.pop("tz", None)
     if x.kind in NUMERIC and "origin" in arguments:
         _single(arguments["origin"])
     # Scripts often give a format here, of which R takes no notice.
-    if x.kind == "datetime" and tz is not None and "%" not in option(tz, "", "tz"):
+    if x.kind == "datetime" and x.unit and tz is not None and "%" not in option(tz, "", "tz"):
         arguments["x"] = _in_zone(x, tz)
     return arguments
 
