@@ -68,3 +68,17 @@ def test_a_gain_that_an_earlier_branch_makes_noise(grafted):
     data["y"] = np.where(data["a"], 1e-3 + interaction + 4e-6 * data["b"], interaction + 1e-4 * data["b"])
     assert_threads_change_nothing(2, "y ~ .", data, cp=0)
     assert grafted == [False]
+
+
+@pytest.mark.parametrize("seed", [2, 60, 67, 91])
+def test_unequal_costs_leave_no_figure_to_an_earlier_branchs_gain(seed, grafted):
+    # The left half has the largest gain. In the right half, costly predictors with quantile bins compete.
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(np.indices([2, 2, 2, 1500]).reshape(4, -1)[:3].T, columns=["a", "b", "c"])
+    data[["u", "v"]] = rng.random((len(data), 2))
+    right = 0.03 + rng.normal(size=len(data)) / 2 + 0.03 * np.sin(20 * data["u"])
+    left = (data["b"] ^ data["c"]) / 5 - 0.1 + data["b"] / 100
+    data["y"] = np.where(data["a"], right + 0.02 * np.sin(20 * data["v"]), left)
+    cost = [1, 1, 1, 2, 4 if seed % 2 else 2.5]
+    assert_threads_change_nothing(2, "y ~ .", data, cp=0, maxdepth=4, maxcompete=0, cost=cost)
+    assert grafted[0]

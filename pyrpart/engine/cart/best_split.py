@@ -55,8 +55,9 @@ def search_predictors(inputs: Inputs, work: Workspace, node: Record, wanted: int
     slack = slack_in(inputs, work, node)
     bound_predictors(inputs, work, node, slack)
     leaders = cleared_leaders(found, wanted)
-    top_gain = plan["largest"] * unit
-    noise = NOISE * top_gain
+    noise = NOISE * (plan["largest"] * unit)
+    # Not the fit's largest, or a figure's last bits would depend on the nodes that this thread has met.
+    top_gain = 0.0
     for var in best_first(inputs, work, node, wanted):
         # A split matters if it could be kept, or be the largest so far, which takes no account of cost.
         floor = max(min(leaders[-1] * cost[var], top_gain), noise) * (1 - _FLOOR_MARGIN)
