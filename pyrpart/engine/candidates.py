@@ -6,11 +6,11 @@ its rows' scores in leaves of their own, less its own score.
 
 from pyrpart.common.arrays import Floats, Ints, Rows, Sides
 from pyrpart.engine.cart.factor_splits import divide_levels
-from pyrpart.engine.cart.numeric_splits import SortedRows, midpoint
+from pyrpart.engine.cart.numeric_splits import midpoint
 from pyrpart.engine.criteria.amounts import NO_SLACK, GroupSums, weight_of
-from pyrpart.engine.criteria.gini_and_information import has_classes
 from pyrpart.engine.criteria.interface import (
     gain_unit,
+    has_classes,
     impurity,
     is_centred,
     row_spread,
@@ -21,6 +21,7 @@ from pyrpart.engine.nodes.running_sums import (
     Balance,
     Groups,
     RunningSums,
+    SortedRows,
     gather,
     group_rows,
     move_rows,
@@ -30,6 +31,7 @@ from pyrpart.engine.nodes.running_sums import (
 from pyrpart.engine.records import ZERO, Matrix, Target
 from pyrpart.engine.shortcuts.factor_subsets import SubsetWalk
 from pyrpart.kernels.compiling import entry, kernel
+from pyrpart.kernels.intrinsics import copy
 
 SCORE_COLUMNS = 3
 
@@ -80,19 +82,16 @@ def score_sums(search: SortedRows, centre: float, low: Matrix, high: Matrix, tab
     """Score divisions whose sides have been summed. A side's row has its amounts, then its mass."""
     running = search.running
     for each in range(len(table)):
-        for k in range(len(running.total)):
-            running.low[k] = low[each, k]
-            running.high[k] = high[each, k]
-        _score_sides(
-            search.target, running, Balance(low[each, -1], high[each, -1], 0, 0), centre, table[each]
-        )
+        copy(low[each, :-1], running.low)
+        copy(high[each, :-1], running.high)
+        balance = Balance(low[each, -1], high[each, -1], 0, 0)
+        _score_sides(search.target, running, balance, centre, table[each])
 
 
 @entry
 def search_levels(search: SortedRows, groups: Groups, minbucket: int, sides: Sides, flags: Ints) -> float:
     """Run the grower's search, which leaves the levels' sums in ``groups``, and give its gain."""
-    target, running, column, _, rows = search
-    levels = group_rows(target, running, groups, minbucket, column, len(sides), rows)
+    levels = group_rows(search, groups, minbucket, len(sides))
     return divide_levels(levels, NO_SLACK, SubsetWalk(True, False, flags), sides).gain
 
 

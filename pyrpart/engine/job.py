@@ -10,16 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints, Rows
-from pyrpart.engine.criteria.gini_and_information import has_classes
-from pyrpart.engine.criteria.interface import CRITERIA
+from pyrpart.engine.criteria.interface import CRITERIA, has_classes
 from pyrpart.engine.criteria.tweedie_deviance import without_offsets
 from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
 from pyrpart.engine.histograms.binning import (
-    Binning,
+    Bins,
     bin_by_quantiles,
     bin_by_value,
     lay_out_bins,
-    new_binning,
+    new_bins,
     no_bins,
 )
 from pyrpart.engine.histograms.cells import NO_UNITS, RootRisk, Units, survey
@@ -66,9 +65,6 @@ class Job:
         bins = no_bins(len(self.inputs.data.x)) if units is NO_UNITS else self.inputs.bins
         return Job(self.inputs._replace(bins=bins, target=target, units=units), root, adviser)
 
-    def without(self, shortcut: str) -> Self:
-        return self.with_inputs(shortcuts=self.inputs.shortcuts.without(shortcut))
-
     @property
     def n_rows(self) -> int:
         return self.inputs.data.x.shape[1]
@@ -93,7 +89,6 @@ class Job:
         return {"inputs": inputs, "root": self.root, "adviser": self.adviser}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A cluster can deliver arrays that are read-only or misaligned."""
         vars(self).update({name: owned(value) for name, value in state.items()})
 
     @functools.cached_property
@@ -116,9 +111,9 @@ class Job:
 
 
 def owned(value: Any) -> Any:
-    """The value, with any array in it copied unless it is contiguous, aligned and writeable."""
+    """The value, with any array in it copied that is misaligned or read-only, as a cluster can deliver it."""
     if isinstance(value, np.ndarray):
-        return np.require(value, requirements=["C", "A", "W"])
+        return value if value.flags.carray else value.copy()
     return type(value)(*map(owned, value)) if isinstance(value, tuple) else value
 
 
@@ -144,25 +139,25 @@ def prepare(
         tied=np.zeros(p, np.bool_),
     )
     shortcuts = shortcuts_in_force()
-    binning = new_binning(data) if n >= shortcuts.histograms_from and not adviser else None
+    bins = new_bins(data) if n >= shortcuts.histograms_from and not adviser else None
 
     step = math.ceil(p / math.ceil(x.size / _VALUES_A_TASK))
-    arrange = functools.partial(_arrange, data, target, settings, shortcuts, binning)
+    arrange = functools.partial(_arrange, data, target, settings, shortcuts, bins)
     tasks: list[Callable[[], Any]] = [
         functools.partial(arrange, np.arange(first, min(first + step, p))) for first in range(0, p, step)
     ]
     # The first predictor takes longest, if it is sorted, and so it starts first.
     rows = np.arange(n, dtype=np.uint32)
-    tasks.insert(1, functools.partial(_assess_root, target, adviser, rows, binning is not None))
+    tasks.insert(1, functools.partial(_assess_root, target, adviser, rows, bins is not None))
     seconds = 8e-9 * (x.size + 2 * n)
     root, units = run_tasks(operator.call, tasks, seconds=seconds, n_jobs=n_jobs, shared_memory=True)[1]
 
-    if binning and len(target.exposure) and 2 * np.count_nonzero(binning.by_quantiles) > p:
+    if bins and len(target.exposure) and 2 * np.count_nonzero(bins.by_quantiles) > p:
         # A rate's bounds on wide bins are loose. They pay only beside predictors that are summed anyway.
-        binning.n_bins[binning.by_quantiles] = 0
-        binning.by_quantiles[:] = False
-    if binning and units is not NO_UNITS:
-        bins = lay_out_bins(binning, units.width, n, _finest_share(settings))
+        bins.n_bins[bins.by_quantiles] = 0
+        bins.by_quantiles[:] = False
+    if bins and units is not NO_UNITS:
+        bins = lay_out_bins(bins, units.width, n, _finest_share(settings))
     else:
         bins = no_bins(p)
     return Job(Inputs(data, bins, target, units, settings, given, shortcuts), root, adviser)
@@ -186,15 +181,15 @@ def _arrange(
     target: Target,
     settings: Settings,
     shortcuts: Shortcuts,
-    binning: Binning | None,
+    bins: Bins | None,
     variables: Ints,
 ) -> None:
     """Bin these predictors, and sort those whose order is sure to be needed."""
-    if not binning:
+    if not bins:
         sort_predictors(data, target.weight, variables, shortcuts.radix_sort_from)
         return
-    bin_by_value(data, binning, variables)
-    is_unbinned = binning.n_bins[variables] == 0
+    bin_by_value(data, bins, variables)
+    is_unbinned = bins.n_bins[variables] == 0
     is_deep = _finest_share(settings) < DEEP_CP
     is_needed = is_unbinned | (is_deep or not shortcuts.deferred_sorting)
     # Risks are summed in the first predictor's order, unless they come from counts of classes.
@@ -203,7 +198,7 @@ def _arrange(
         sort_predictors(data, target.weight, variables[is_needed], shortcuts.radix_sort_from)
     # With three or more classes each strays on its own inside a wide bin, so the bounds rule out little.
     if data.x.shape[1] >= shortcuts.quantile_bins_from and len(target.altered_prior) <= 2 and not is_deep:
-        bin_by_quantiles(data, binning, variables[is_unbinned & (data.levels[variables] == 0)])
+        bin_by_quantiles(data, bins, variables[is_unbinned & (data.levels[variables] == 0)])
 
 
 def _assess_root(

@@ -12,13 +12,13 @@ import numpy as np
 from pyrpart.common.arrays import Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.cart.best_split import could_be_noise
 from pyrpart.engine.cart.cp_sequence import find_openings
-from pyrpart.engine.cart.grower import Encounters, grow_trees
-from pyrpart.engine.criteria.gini_and_information import has_classes
+from pyrpart.engine.cart.grower import grow_trees
+from pyrpart.engine.criteria.interface import has_classes
 from pyrpart.engine.criteria.user_written import NO_QUESTIONS, Answering
 from pyrpart.engine.job import DEEP_CP, Job, owned
 from pyrpart.engine.nodes.store import contents, empty_store, new_store
 from pyrpart.engine.nodes.workspace import PLAN, new_workspace
-from pyrpart.engine.records import NO_FOLDS, SETTLED, STOP, Folds, Nodes, Splits
+from pyrpart.engine.records import NO_FOLDS, SETTLED, STOP, Folds, Nodes, Record, Splits
 from pyrpart.engine.shortcuts.pilot import NO_PILOT, Forecast, Pilot, forecast_from, inner_nodes, new_pilot
 from pyrpart.engine.shortcuts.sharing import graft
 from pyrpart.kernels.compiling import packed
@@ -45,20 +45,10 @@ class Grown(NamedTuple):
     sides: Sides
     #: The position where each row ended: for folds as they list their rows, and otherwise by row.
     ends: Rows
-    encounters: Encounters
-    #: How far the complexities can be from R's.
-    tolerance: float
+    #: As the grower left it. It tells whether the trees would have been the same in R's sequence.
+    plan: Record
     #: By predictor: whether some division of its levels was approximate.
     approximate: Bools
-
-
-class FoldTrees(NamedTuple):
-    """Some folds' trees, with the rows that they held out."""
-
-    grown: Grown
-    rows: Rows
-    #: By node: the first of the descending thresholds that keeps its split.
-    opening: Ints
 
 
 class Worker:
@@ -66,10 +56,11 @@ class Worker:
 
     def __init__(self, job: Job, room: int, pilot: Pilot, progress_flags: Ints) -> None:
         self.room = room
-        self._answering = job.adviser and Answering(
-            job.adviser, room, job.inputs.target.width, progress_flags
-        )
-        questions = self._answering.questions if self._answering else NO_QUESTIONS
+        questions = NO_QUESTIONS
+        self._failures: list[BaseException] = []
+        if job.adviser:
+            self._answering = Answering(job.adviser, room, job.inputs.target.width, progress_flags)
+            questions, self._failures = self._answering.questions, self._answering.failures
         self.work = new_workspace(job.inputs, room, pilot, questions, progress_flags)
         self._packed_work = packed(self.work)
 
@@ -84,21 +75,17 @@ class Worker:
             store = new_store(job.inputs, plan.get("keeps_splits", False), len(trees), 4**scale)
             work.plan[0] = tuple(plan.get(name, 0) for name in PLAN.names or ())
             work.approximate[:] = False
-            encounters = grow_trees(
+            is_complete = grow_trees(
                 job.packed_inputs, folds, trees.start, trees.stop, reported, self._packed_work, store
             )
             if work.progress_flags[STOP]:
                 # Whatever stopped it, a tree that was cut short must never be used.
-                raise (
-                    self._answering.failures[0]
-                    if self._answering and self._answering.failures
-                    else KeyboardInterrupt
-                )
-            if encounters.is_complete:
+                raise self._failures[0] if self._failures else KeyboardInterrupt
+            if is_complete:
                 break
         is_by_row = trees.start == 0 or len(job.inputs.counts)
         ends = work.ends.copy() if is_by_row else work.ends.take(_held_out_by(folds, trees))
-        return Grown(trees, *contents(store), ends, encounters, plan["tolerance"], work.approximate.copy())
+        return Grown(trees, *contents(store), ends, work.plan.copy()[0], work.approximate.copy())
 
 
 def _grow_in_shares(workers: list[Worker], job: Job, plan: dict[str, Any], reported: Ints) -> Grown | None:
@@ -111,8 +98,8 @@ def _grow_in_shares(workers: list[Worker], job: Job, plan: dict[str, Any], repor
 
     shares = range(len(workers))
     parts = run_tasks(grow_share, shares, seconds=job.tree_seconds, n_jobs=len(shares), shared_memory=True)
-    largest = max(part.encounters.largest for part in parts)
-    if could_be_noise(min(part.encounters.smallest for part in parts), largest):
+    largest = max(part.plan["largest"] for part in parts)
+    if could_be_noise(min(part.plan["smallest"] for part in parts), largest):
         return None
 
     work = workers[0].work
@@ -127,7 +114,7 @@ def _grow_in_shares(workers: list[Worker], job: Job, plan: dict[str, Any], repor
         if not graft(job.packed_inputs, work, store, nodes, values, part.splits, part.sides):
             return None
     approximate = np.any([part.approximate for part in parts], axis=0)
-    return Grown(range(1), *contents(store), work.ends.copy(), parts[0].encounters, 0.0, approximate)
+    return Grown(range(1), *contents(store), work.ends.copy(), parts[0].plan, approximate)
 
 
 def _held_out_by(folds: Folds, trees: range) -> Rows:
@@ -158,9 +145,9 @@ class Batches:
 
     def __init__(self, job: Job, folds: Folds, exact_values: bool, forecast: Forecast | None = None) -> None:
         self.job = job
-        self.folds = folds
+        self.folds: Folds = owned(folds)
         self.exact_values = exact_values
-        self.forecast = forecast
+        self.forecast: Forecast | None = owned(forecast)
         self.progress_flags = np.zeros(SETTLED + len(folds.ratio), np.int64)
         self._pilot = NO_PILOT
         #: Left by finished batches for later ones, since fresh memory is slow to touch.
@@ -168,7 +155,7 @@ class Batches:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process starts with memory of its own. It gets the forecast, but no pilot to follow."""
-        return _unpickled_batches, (self.job, self.folds, self.exact_values, self.forecast)
+        return Batches, (self.job, self.folds, self.exact_values, self.forecast)
 
     def __call__(
         self, trees: range, largest: float = 0.0, is_careful: bool = False, threads: int = 1
@@ -215,10 +202,6 @@ class Batches:
             return Worker(self.job, self.job.n_rows, self._pilot, self.progress_flags)
 
 
-def _unpickled_batches(job: Job, folds: Folds, exact_values: bool, forecast: Forecast | None) -> Batches:
-    return Batches(job, owned(folds), exact_values, owned(forecast))
-
-
 def _does_pilot_pay(job: Job, folds: Folds) -> bool:
     """It saves work for folds, and for a main tree that sums each reported split again in R's order."""
     _, _, _, units, settings, _, shortcuts, _ = job.inputs
@@ -246,6 +229,8 @@ class Growth:
         self._largest = 0.0
         self._n_trees = len(folds.ratio) - first_tree
         self._start(Batches(job, folds, exact_values), first_tree)
+        #: Whether it will surely end before a progress bar would appear.
+        self.is_quick = not job.adviser and job.tree_seconds * self._n_trees < LONG_SECONDS / 10
 
     def _start(self, batches: Batches, first_tree: int) -> None:
         self._batches = batches
@@ -267,11 +252,6 @@ class Growth:
         grow = functools.partial(batches, threads=max(threads, 1))
         yield from iterate_tasks(grow, tasks, seconds=seconds, n_jobs=self._n_jobs)
 
-    @property
-    def is_quick(self) -> bool:
-        """Whether it will surely end before a progress bar would appear."""
-        return not self._batches.job.adviser and self._seconds_each * self._n_trees < LONG_SECONDS / 10
-
     def stop(self) -> None:
         self._batches.progress_flags[STOP] = 1
         self._grown.close()
@@ -280,7 +260,7 @@ class Growth:
         return self._batches.progress_flags[SETTLED:].sum() / (self._batches.job.n_rows * self._n_trees)
 
     def _accept(self, grown: Grown) -> None:
-        self._largest = max(self._largest, grown.encounters.largest)
+        self._largest = max(self._largest, grown.plan["largest"])
         flags = self._batches.progress_flags
         flags[SETTLED + grown.trees.start : SETTLED + grown.trees.stop] = self._batches.job.n_rows
 
@@ -301,8 +281,10 @@ class Growth:
         self._accept(grown)
         return grown
 
-    def fold_trees(self, thresholds: Floats) -> Iterator[FoldTrees]:
-        """The folds' trees in order, for these descending thresholds in the main tree's units of risk.
+    def fold_trees(self, thresholds: Floats) -> Iterator[tuple[Grown, Rows, Ints]]:
+        """The folds' trees in order, with their held-out rows and their nodes' openings at these thresholds.
+
+        The thresholds descend, and are in the main tree's units of risk.
 
         R ignores an improvement that is tiny beside the largest one in any earlier tree, which a fold cannot
         know as it grows. Risks from sums can leave a decision too close to call, or mislead the pilot. All
@@ -316,12 +298,11 @@ class Growth:
             waiting = [batch]
             while waiting:
                 grown = waiting.pop()
-                trees = grown.trees
-                _, its_largest, smallest, is_doubtful = grown.encounters
+                trees, plan = grown.trees, grown.plan
                 ratios = folds.ratio[trees.start : trees.stop]
-                opening, scaled, is_close = find_openings(grown.nodes, thresholds, ratios, grown.tolerance)
-                largest = max(self._largest, its_largest) if len(trees) > 1 else self._largest
-                if is_close or is_misled or is_doubtful or could_be_noise(smallest, largest):
+                opening, scaled, is_close = find_openings(grown.nodes, thresholds, ratios, plan["tolerance"])
+                largest = max(self._largest, plan["largest"]) if len(trees) > 1 else self._largest
+                if is_close or is_misled or plan["is_doubtful"] or could_be_noise(plan["smallest"], largest):
                     if len(trees) > 1:
                         # Each is judged alone, so that no result depends on how the trees were shared out.
                         waiting = self._grow_singly(self._batches, trees)[::-1]
@@ -331,7 +312,7 @@ class Growth:
                     opening, scaled, _ = find_openings(grown.nodes, thresholds, ratios, 0.0)
                 thresholds = scaled
                 self._accept(grown)
-                yield FoldTrees(grown, _held_out_by(folds, trees), opening)
+                yield grown, _held_out_by(folds, trees), opening
 
     def _grow_singly(self, grow: Callable[[range], Grown], trees: range) -> list[Grown]:
         tasks = [range(tree, tree + 1) for tree in trees]

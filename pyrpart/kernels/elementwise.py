@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Bools, Floats, Ints
 from pyrpart.kernels.compiling import entry, kernel
+from pyrpart.kernels.intrinsics import bit_length
 
 #: Rows handled together: enough for the processor to overlap their work, and few enough for its cache.
 _BLOCK = 256
@@ -28,9 +29,7 @@ def count_below(ascending: Floats, values: Floats, counts: Ints) -> None:
     Each comparison gives a count's next binary digit. Rows go in blocks, so that none waits for the last.
     """
     last = np.uint64(max(len(ascending) - 1, 0))
-    digits = 0
-    while 1 << digits <= len(ascending):
-        digits += 1
+    digits = bit_length(len(ascending))
     for start in range(0, len(values), _BLOCK):
         sought = values[start : start + _BLOCK]
         found = counts[start : start + _BLOCK]
@@ -76,14 +75,6 @@ def look_up_integers(table: Ints, places: Ints, out: Floats) -> None:
 @entry
 def look_up_by_bytes(table: Floats, places: NDArray[np.int8], out: Floats) -> None:
     _look_up(table, places, out)
-
-
-@entry
-def count_codes(codes: Floats, counts: Ints) -> None:
-    """Add each row to the count of its code, which runs from 1. Missing codes are passed over."""
-    for code in codes:
-        if 1 <= code <= len(counts):
-            counts[np.uint64(int(code) - 1)] += 1
 
 
 @entry

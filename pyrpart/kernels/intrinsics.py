@@ -1,13 +1,30 @@
-"""What numba cannot say in Python: a memory fence, and a call through a pointer."""
+"""What a kernel cannot say in plain Python: a copy, a bit length, a fence, and a call by address."""
 
 import ctypes
 from collections.abc import Callable
 from typing import Any
 
-from pyrpart.kernels.compiling import native
+import numpy as np
+
+from pyrpart.kernels.compiling import inner_kernel, native
 
 #: A function that takes nothing and gives nothing.
 CFunction = ctypes.CFUNCTYPE(None)
+
+
+@inner_kernel
+def copy(values: np.ndarray, into: np.ndarray) -> None:
+    """``into[: len(values)] = values``, for which numba would allocate."""
+    for i in range(len(values)):
+        into[i] = values[i]
+
+
+@inner_kernel
+def bit_length(number: int) -> int:
+    bits = 0
+    while number >> bits > 0:
+        bits += 1
+    return bits
 
 
 def _instructions(emit: Callable[..., Any]) -> Any:

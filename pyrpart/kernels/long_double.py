@@ -121,9 +121,7 @@ def fill_running_sums(values: Floats, sums: Floats) -> None:
 @entry
 def fill_row_sums(table: Annotated[Floats, 2], sums: Floats) -> None:
     for row in range(len(table)):
-        high = low = 0.0
-        for value in table[row]:
-            high, low = add(high, low, value)
+        high, low = total(table[row])
         sums[row] = high + low
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.kernels.compiling import entry, inner_kernel, kernel
+from pyrpart.kernels.intrinsics import bit_length
 
 #: A state holds the twister's words, then the outputs made from them, then the place of the next output,
 #: then space for a batch of positions.
@@ -76,14 +77,6 @@ def _uniform(state: State) -> float:
     return word * _WORD_TO_UNIT if word else _SMALLEST_UNIFORM
 
 
-@kernel
-def _bits_for(n: int) -> int:
-    bits = 0
-    while 1 << bits < n:
-        bits += 1
-    return bits
-
-
 @inner_kernel
 def _random_bits(state: State, bits: int) -> int:
     """R takes 16 bits from each word, and one word more than it needs if ``bits`` is a multiple of 16."""
@@ -116,7 +109,7 @@ def fill_uniform(state: State, out: Floats) -> None:
 @entry
 def fill_positions(state: State, n: int, rounding: bool, out: Ints) -> None:
     """Positions below ``n``, with replacement."""
-    bits = _bits_for(n)
+    bits = bit_length(n - 1)
     for i in range(len(out)):
         out[i] = _index(state, n, bits, rounding)
 
@@ -128,7 +121,7 @@ def _fill_shrinking(state: State, n: int, positions: Rows) -> None:
     This is ``_index`` again, made quick for drawing folds. Draws are tried in runs that need the same number
     of bits and no refill, with no branch on rejection, which strikes up to half of them at random.
     """
-    bits = _bits_for(n)
+    bits = bit_length(n - 1)
     drawn = 0
     while drawn < len(positions):
         if 2 * (n - drawn) <= 1 << bits:
@@ -202,7 +195,7 @@ def take_weighted(state: State, weights: Floats, pool: Ints, out: Ints) -> None:
 def fill_from_aliases(state: State, keep: Floats, alias: Ints, rounding: bool, out: Ints) -> None:
     """Walker's method: a position stands with chance ``keep``, and otherwise gives way to its alias."""
     n = len(keep)
-    bits = _bits_for(n)
+    bits = bit_length(n - 1)
     for i in range(len(out)):
         if rounding:
             scaled = _uniform(state) * n

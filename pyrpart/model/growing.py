@@ -172,7 +172,7 @@ def grow_model(
     tree = _tree(grown, values, variables)
     importance = Importance(tree, variables, method)
     if job.has_rough_figures and importance.hangs_on_rounding(frame.weights is not None):
-        exact = job.without("figures_from_sums")
+        exact = job.with_inputs(shortcuts=job.inputs.shortcuts.without("figures_from_sums"))
         with growing(exact, NO_FOLDS, n_jobs=n_jobs, progress=progress) as growth:
             tree = _tree(growth.main_tree(), values, variables)
         importance = Importance(tree, variables, method)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pyrpart.formula.columns.vector import look_up
-from pyrpart.kernels.elementwise import count_below, count_codes, interpolate, redo_log, rule_out
+from pyrpart.kernels.elementwise import count_below, interpolate, redo_log, rule_out
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 3, 7, 8, 37])
@@ -37,12 +37,6 @@ def test_looking_up_is_indexing(of_table, of_places):
     out = np.empty(len(places))
     look_up(table, places, out)
     np.testing.assert_array_equal(out, table[places])
-
-
-def test_missing_codes_are_not_counted():
-    counts = np.zeros(3, np.int64)
-    count_codes(np.array([3, 1, np.nan, 3]), counts)
-    assert counts.tolist() == [1, 0, 2]
 
 
 @pytest.mark.parametrize("row", [0, 255, 256, 999])

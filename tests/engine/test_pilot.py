@@ -9,8 +9,9 @@ import pytest
 from pyrpart import force_split, rpart, xpred_rpart
 from pyrpart.engine import scheduling
 from pyrpart.engine.cart import grower
+from pyrpart.engine.histograms.adding import add_rows
 from pyrpart.engine.nodes.row_lists import training_rows
-from pyrpart.engine.nodes.workspace import add_to, children_of, histogram_of
+from pyrpart.engine.nodes.workspace import children_of, histogram_of
 from pyrpart.engine.shortcuts.pilot import Forecast, n_from_pilot
 from pyrpart.engine.shortcuts.switches import Shortcuts, using
 from pyrpart.kernels.compiling import interpreted
@@ -55,7 +56,7 @@ def test_a_node_that_follows_has_the_rows_and_sums_that_dividing_gives(seed, mon
         for child in children_of(work, node):
             rows = training_rows(work.lists, child)
             summed = np.zeros(inputs.bins.start[child["columns"]], np.int64)
-            add_to(inputs, work, child["columns"], rows, 1, summed)
+            add_rows(inputs, work, child["columns"], rows, 1, summed)
             assert (histogram_of(work, child)[: len(summed)] == summed).all()
             after += rows.tolist()
         assert len(set(after)) == len(after) >= 0.9 * len(before)

@@ -6,7 +6,7 @@ tie. The short cuts come in at ``bound_predictors``, ``best_first``, ``_best_gai
 
 from pyrpart.common.arrays import Ints
 from pyrpart.engine.cart.factor_splits import best_division
-from pyrpart.engine.cart.numeric_splits import SortedRows, best_cut
+from pyrpart.engine.cart.numeric_splits import best_cut
 from pyrpart.engine.criteria.amounts import NO_SLACK, Slack
 from pyrpart.engine.criteria.user_written import user_cut, user_levels
 from pyrpart.engine.histograms.bin_splits import estimate_gain, slack_in
@@ -20,7 +20,7 @@ from pyrpart.engine.nodes.workspace import (
     cleared_sides,
     improvement_unit,
     is_summed,
-    rows_by,
+    search_by,
 )
 from pyrpart.engine.records import STOP, USER, Record, Splits
 from pyrpart.engine.shortcuts.close_calls import cleared_leaders, find_close_calls, join_leaders
@@ -98,24 +98,22 @@ def _best_gain(
 @kernel
 def gain_from_rows(inputs: Inputs, work: Workspace, node: Record, var: int, minbucket: int) -> float:
     """Write the predictor's best split to ``work.found``, and give its gain, by R's very arithmetic."""
-    target = inputs.target
-    column = inputs.data.x[var]
     levels = inputs.data.levels[var]
     split = work.found.splits[var]
     # Only the rows where the predictor is present take part.
-    rows = rows_by(inputs, work, node, var)
-    split["count"] = len(rows)
-    if len(rows) < 2 * minbucket:
+    search = search_by(inputs, work, node, var)
+    split["count"] = len(search.rows)
+    if len(search.rows) < 2 * minbucket:
         return 0.0
-    if target.criterion == USER and levels:
+    if inputs.target.criterion == USER and levels:
         sides = cleared_sides(work.found, var, levels)
-        return user_levels(work.questions, var, column, rows, minbucket, sides, work.groups.group_of)
-    if target.criterion == USER:
-        return user_cut(work.questions, var, column, rows, minbucket, split)
+        return user_levels(work.questions, var, search, minbucket, sides, work.groups.group_of)
+    if inputs.target.criterion == USER:
+        return user_cut(work.questions, search, minbucket, split)
     if levels:
-        search = group_rows(target, work.running, work.groups, minbucket, column, levels, rows)
-        return best_division(inputs, work, var, search, NO_SLACK).gain
-    return best_cut(SortedRows(target, work.running, column, inputs.data.tied[var], rows), minbucket, split)
+        by_level = group_rows(search, work.groups, minbucket, levels)
+        return best_division(inputs, work, var, by_level, NO_SLACK).gain
+    return best_cut(search, minbucket, split)
 
 
 @kernel

@@ -103,13 +103,12 @@ def divide_levels(search: GroupSearch, slack: Slack, walk: SubsetWalk, sides: Si
 def _queue_levels(search: GroupSearch) -> None:
     """Order the levels so that the best division has a prefix of them on one side (Breiman et al., 1984)."""
     target, running, groups = search[:3]
-    if len(running.total) > 2:
-        _key_by_first_component(search)
     for group in range(search.n_groups):
         groups.queue[group] = group
-        if len(running.total) <= 2:
-            rate = groups.amount[group, 0] / groups.mass[group] if groups.mass[group] > 0 else ZERO
-            groups.key[group] = level_key(target, rate)
+        rate = groups.amount[group, 0] / groups.mass[group] if groups.mass[group] > 0 else ZERO
+        groups.key[group] = level_key(target, rate)
+    if len(running.total) > 2:
+        _key_by_first_component(search)
     stable_order(groups.key, groups.queue[: search.n_groups], groups.spare)
 
 

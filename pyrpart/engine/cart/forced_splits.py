@@ -1,14 +1,15 @@
 """Splits that the grower is given, which get their real improvement and competitors like any other."""
 
+import numpy as np
+
 from pyrpart.common.arrays import LEFT, Ints, Sides
 from pyrpart.engine.cart.best_split import NOISE, best_found, forget_displaced, gain_from_rows, keep_best
-from pyrpart.engine.criteria.gini_and_information import has_classes
-from pyrpart.engine.criteria.interface import unsplit_score
+from pyrpart.engine.criteria.interface import has_classes, unsplit_score
 from pyrpart.engine.criteria.user_written import user_goodness
 from pyrpart.engine.nodes.open_nodes import response_varies
 from pyrpart.engine.nodes.running_sums import gather, move_rows, score_sides, start_high
 from pyrpart.engine.nodes.store import SPLITS, Store, append_split
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, improvement_unit, rows_by
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, improvement_unit, search_by
 from pyrpart.engine.records import FORCED_PREDICTOR, FORCED_SPLIT, USER, ZERO, Given, Record
 from pyrpart.engine.routing import side_of
 from pyrpart.kernels.compiling import kernel
@@ -21,15 +22,8 @@ _SAME_IMPROVEMENT = 1e-7
 @kernel
 def find_number(numbers: Ints, number: int) -> int:
     """Its position among ascending numbers, or -1."""
-    low = 0
-    high = len(numbers)
-    while low < high:
-        middle = (low + high) // 2
-        if numbers[middle] < number:
-            low = middle + 1
-        else:
-            high = middle
-    return low if low < len(numbers) and numbers[low] == number else -1
+    at = int(np.searchsorted(numbers, number))
+    return at if at < len(numbers) and numbers[at] == number else -1
 
 
 @kernel
@@ -93,10 +87,7 @@ def _find_own_split(inputs: Inputs, work: Workspace, node: Record, given: Record
 @kernel
 def _gain_of(inputs: Inputs, work: Workspace, node: Record, split: Record, sides: Sides) -> tuple[float, int]:
     """A split's gain, and the number of rows that take part."""
-    target = inputs.target
-    running = work.running
-    column = inputs.data.x[split["var"]]
-    rows = rows_by(inputs, work, node, split["var"])
+    target, running, column, _, rows = search_by(inputs, work, node, split["var"])
     if not len(rows):
         return 0.0, 0
     if target.criterion == USER:

@@ -1,56 +1,41 @@
 """Growing trees depth first, left first, as R does. A branch that does not pay is pruned once it is grown."""
 
-from typing import NamedTuple
-
 from pyrpart.common.arrays import Ints, Rows
 from pyrpart.engine.cart.best_split import keep_primary, search_predictors
 from pyrpart.engine.cart.complexity import cap_children, cap_right_child, prune_or_keep, settle_complexities
 from pyrpart.engine.cart.forced_splits import find_given, find_number, keep_given
 from pyrpart.engine.cart.missing_values import divide
 from pyrpart.engine.cart.stopping import should_stop
-from pyrpart.engine.criteria import event_rates
-from pyrpart.engine.criteria.amounts import Shrinkage
-from pyrpart.engine.criteria.interface import evaluate, shrinkage_toward
+from pyrpart.engine.criteria.event_rates import rate_of
+from pyrpart.engine.criteria.interface import evaluate
 from pyrpart.engine.criteria.user_written import user_evaluate
 from pyrpart.engine.histograms.bin_splits import assess_from_sums, read_total
 from pyrpart.engine.nodes.open_nodes import close_leaf, close_tree, open_root
 from pyrpart.engine.nodes.row_lists import RIGHT_CHILD, child_of, training_rows
-from pyrpart.engine.nodes.store import NODES, Store, add_leaf, forget_splits, is_full
+from pyrpart.engine.nodes.store import NODES, SIDES, SPLITS, Store, add_leaf, is_full
 from pyrpart.engine.nodes.workspace import (
     Inputs,
     Workspace,
     children_of,
     is_shared,
-    label_splits,
     parent_of,
     rows_for_risk,
     value_of,
 )
 from pyrpart.engine.records import GIVEN_LEAF, USER, Folds, Record
 from pyrpart.kernels.compiling import entry, kernel
-
-
-class Encounters(NamedTuple):
-    """What a call of the grower met. It tells whether the trees would have been the same in R's sequence."""
-
-    #: False if the store was too small.
-    is_complete: bool
-    #: See ``PLAN``.
-    largest: float
-    smallest: float
-    is_doubtful: bool
+from pyrpart.kernels.intrinsics import copy
 
 
 @entry
 def grow_trees(
     inputs: Inputs, folds: Folds, first: int, end: int, reported: Ints, work: Workspace, store: Store
-) -> Encounters:
-    """Grow the trees from ``first`` up to ``end``, as ``work.plan`` says.
+) -> bool:
+    """Grow the trees from ``first`` up to ``end``, as ``work.plan`` says. False if the store is too small.
 
     Unless the plan reports every node, it reports those with the ascending numbers in ``reported``.
     """
     plan = work.plan[0]
-    label_splits(work.found, inputs.data.levels)
     # Every tree starts from the same, so that it does not matter which trees share a call.
     largest = largest_before = plan["largest"]
     for fold in range(end):
@@ -63,16 +48,21 @@ def grow_trees(
         plan["largest"] = largest_before
         held_out = folds.rows[folds.end[max(fold - 1, 0)] : folds.end[fold]]
         if not _grow_tree(inputs, work, store, held_out, reported):
-            return Encounters(False, 0.0, 0.0, False)
+            return False
         largest = max(largest, plan["largest"])
-    return Encounters(True, largest, plan["smallest"], plan["is_doubtful"] > 0)
+    plan["largest"] = largest
+    return True
 
 
 @kernel
 def _grow_tree(inputs: Inputs, work: Workspace, store: Store, held_out: Rows, reported: Ints) -> bool:
     plan = work.plan[0]
     root = open_root(inputs, work, held_out)
-    _set_shrinkage(inputs, work, root)
+    if len(inputs.target.exposure) and plan["risks_from_sums"] and root["columns"]:
+        mass = read_total(inputs, work, root)
+        plan["root_rate"] = work.running.total[0] / mass
+    elif len(inputs.target.exposure):
+        plan["root_rate"] = rate_of(inputs.target, training_rows(work.lists, root))
     _assess(inputs, work, root)
     root["cap"] = root["risk"]
 
@@ -83,7 +73,7 @@ def _grow_tree(inputs: Inputs, work: Workspace, store: Store, held_out: Rows, re
         if _choose_split(inputs, work, store, node):
             divide(inputs, work, store, node)
             if not plan["keeps_splits"]:
-                forget_splits(store)
+                store.used[SPLITS] = store.used[SIDES] = 0
             left, right = children_of(work, node)
             _assess(inputs, work, left)
             _assess(inputs, work, right)
@@ -125,38 +115,22 @@ def _choose_split(inputs: Inputs, work: Workspace, store: Store, node: Record) -
 
 
 @kernel
-def _set_shrinkage(inputs: Inputs, work: Workspace, root: Record) -> None:
-    """Each tree draws its rates toward that of its own root."""
-    plan = work.plan[0]
-    if not len(inputs.target.exposure):
-        return
-    if plan["risks_from_sums"] and root["columns"]:
-        mass = read_total(inputs, work, root)
-        amount = work.running.total[0]
-    else:
-        amount, mass, _ = event_rates.totals(inputs.target, training_rows(work.lists, root))
-    plan["shrink_events"], plan["shrink_exposure"] = shrinkage_toward(inputs.target, amount, mass)
-
-
-@kernel
 def _assess(inputs: Inputs, work: Workspace, node: Record) -> None:
     """Give a node its value, weight and risk."""
     plan = work.plan[0]
     value = value_of(work, node)
-    shrinkage = Shrinkage(plan["shrink_events"], plan["shrink_exposure"])
     node["tolerance"] = 0.0
-    if plan["risks_from_sums"] and assess_from_sums(inputs, work, node, shrinkage):
+    if plan["risks_from_sums"] and assess_from_sums(inputs, work, node):
         return
     node["weight"] = 0.0
     rows = rows_for_risk(inputs, work, node)
     if len(rows) and inputs.target.criterion == USER:
         node["risk"], node["weight"] = user_evaluate(work.questions, rows, value)
     elif len(rows):
-        node["risk"], node["weight"] = evaluate(inputs.target, rows, shrinkage, value)
+        node["risk"], node["weight"] = evaluate(inputs.target, rows, plan["root_rate"], value)
     if plan["is_constant"]:
         node["risk"] = 0.0
     # In a fold or a resample, a forced split can leave a side empty. That side predicts as its parent does.
     if node["depth"] and node["weight"] == 0:
         node["risk"] = 0.0
-        for k in range(len(value)):
-            value[k] = value_of(work, parent_of(work, node))[k]
+        copy(value_of(work, parent_of(work, node)), value)

@@ -7,10 +7,10 @@
 from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Rows
 from pyrpart.engine.cart.surrogates import choose_surrogates
 from pyrpart.engine.nodes.open_nodes import add_late_rows, finish_children, open_children
-from pyrpart.engine.nodes.row_lists import partition, size_of
-from pyrpart.engine.nodes.sending import Sent, joined, send_by_split, unplaced
+from pyrpart.engine.nodes.row_lists import Sent, partition, size_of, unplaced
+from pyrpart.engine.nodes.sending import joined, send_by_split
 from pyrpart.engine.nodes.store import SPLITS, Store
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of, held_out_rows
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of
 from pyrpart.engine.records import Record
 from pyrpart.engine.routing import surrogate_side
 from pyrpart.kernels.compiling import inner_kernel, kernel
@@ -23,7 +23,8 @@ def divide(inputs: Inputs, work: Workspace, store: Store, node: Record) -> None:
     stored = store.nodes[node["at"]]
     primary = store.splits[stored["primary"]]
     training = open_children(inputs, work, node, primary, store.sides)
-    held_out = send_by_split(inputs, work, primary, store.sides, held_out_rows(work, node))
+    held_out_rows = work.lists.rows[node["held_begin"] : node["held_end"]]
+    held_out = send_by_split(inputs, work, primary, store.sides, held_out_rows)
     has_gaps = len(unplaced(training)) > 0
 
     # A node that is not reported needs surrogates only where some row must use them.
@@ -75,5 +76,4 @@ def _send_unplaced(
         side[row], used = surrogate_side(surrogates, store.sides, x, row, last_side)
         if used >= 0:
             surrogates[used]["count"] += 1
-    n_left, n_right = partition(rows, side, work.lists.spare, True)
-    return Sent(rows, n_left, n_right)
+    return partition(rows, side, work.lists.spare, True)

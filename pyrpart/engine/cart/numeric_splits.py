@@ -1,7 +1,6 @@
 """The best cut of a number or an ordered factor, from its rows in R's order."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from pyrpart.engine.criteria.amounts import NO_SLACK
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.nodes.running_sums import (
     Balance,
-    RunningSums,
+    SortedRows,
     Winner,
     gather,
     move_rows,
@@ -18,7 +17,7 @@ from pyrpart.engine.nodes.running_sums import (
     start_high,
     try_split,
 )
-from pyrpart.engine.records import Record, Target
+from pyrpart.engine.records import Record
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
 
@@ -29,18 +28,6 @@ def midpoint(lower: float, upper: float) -> float:
     if abs(middle) == math.inf:
         middle = lower / 2 + upper / 2
     return middle if middle > lower else upper
-
-
-class SortedRows(NamedTuple):
-    """One predictor at one node."""
-
-    target: Target
-    running: RunningSums
-    #: By row: the predictor. And whether it may have equal values.
-    column: Floats
-    is_tied: bool
-    #: Those where it is present.
-    rows: Rows
 
 
 @kernel

@@ -40,13 +40,6 @@ class Slack(NamedTuple):
 NO_SLACK = Slack(0.0, 0.0)
 
 
-class Shrinkage(NamedTuple):
-    """The imaginary events and exposure that draw every node's rate toward the root's."""
-
-    events: float
-    exposure: float
-
-
 class GroupSums(NamedTuple):
     """Of some rows. The spread, and any centred amounts, are about ``centre``, the root's mean."""
 

@@ -11,7 +11,6 @@ from pyrpart.engine.criteria.amounts import (
     Channel,
     CutBoxes,
     GroupSums,
-    Shrinkage,
     Slack,
     likelihood_bound,
     log,
@@ -42,6 +41,12 @@ def totals(target: Target, rows: Rows) -> tuple[float, float, float]:
     return total_amount, total_mass, total_weight
 
 
+@kernel
+def rate_of(target: Target, rows: Rows) -> float:
+    amount, mass, _ = totals(target, rows)
+    return amount / mass
+
+
 @inner_kernel
 def _log_likelihood(events: float, exposure: float) -> float:
     rate = events / exposure
@@ -68,26 +73,22 @@ def gain_unit(target: Target, risk: float) -> float:
     return 0.5
 
 
-@kernel
-def shrinkage_toward(target: Target, amount: float, mass: float) -> Shrinkage:
-    """A gamma prior with the root's rate as its mean, and ``shrink`` as its coefficient of variation."""
-    if target.shrink <= 0:
-        return Shrinkage(0.0, 0.0)
-    events = 1 / (target.shrink * target.shrink)
-    return Shrinkage(events, events / (amount / mass))
-
-
 @inner_kernel
-def _describe(events: float, exposure: float, shrinkage: Shrinkage, value: Floats) -> float:
-    value[0] = (events + shrinkage.events) / (exposure + shrinkage.exposure)
+def _describe(target: Target, events: float, exposure: float, root_rate: float, value: Floats) -> float:
+    """The rate has a gamma prior, whose mean is the root's rate and coefficient of variation ``shrink``."""
+    prior_events = prior_exposure = 0.0
+    if target.shrink > 0:
+        prior_events = 1 / (target.shrink * target.shrink)
+        prior_exposure = prior_events / root_rate
+    value[0] = (events + prior_events) / (exposure + prior_exposure)
     value[1] = events
     return value[0]
 
 
 @kernel
-def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
+def evaluate(target: Target, rows: Rows, root_rate: float, value: Floats) -> tuple[float, float]:
     events, exposure, total_weight = totals(target, rows)
-    rate = _describe(events, exposure, shrinkage, value)
+    rate = _describe(target, events, exposure, root_rate, value)
     # R adds the deviance's two parts to the sum one after the other.
     log_ratio = ZERO
     for row in rows:
@@ -120,10 +121,8 @@ def impurity(target: Target, sums: GroupSums) -> float:
 
 
 @kernel
-def evaluate_sums(
-    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
-) -> tuple[float, float]:
-    rate = _describe(sums.amounts[0], sums.mass, shrinkage, value)
+def evaluate_sums(target: Target, sums: GroupSums, root_rate: float, value: Floats) -> tuple[float, float]:
+    rate = _describe(target, sums.amounts[0], sums.mass, root_rate, value)
     return 2 * impurity(target, sums) + deviance(sums.amounts[0], rate * sums.mass, 1.0), math.inf
 
 

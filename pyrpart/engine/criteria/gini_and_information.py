@@ -15,7 +15,6 @@ from pyrpart.engine.criteria.amounts import (
     Channel,
     CutBoxes,
     GroupSums,
-    Shrinkage,
     Slack,
     likelihood_bound,
     log,
@@ -24,11 +23,7 @@ from pyrpart.engine.criteria.amounts import (
 )
 from pyrpart.engine.records import GINI, INFORMATION, ZERO, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel
-
-
-@inner_kernel
-def has_classes(target: Target) -> bool:
-    return target.criterion == GINI or target.criterion == INFORMATION
+from pyrpart.kernels.intrinsics import copy
 
 
 @inner_kernel
@@ -119,7 +114,7 @@ def _risk(target: Target, value: Floats) -> tuple[float, float]:
 
 
 @kernel
-def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
+def evaluate(target: Target, rows: Rows, root_rate: float, value: Floats) -> tuple[float, float]:
     value[:] = 0.0
     counts = value[1:-1]
     weight = ZERO
@@ -151,22 +146,14 @@ def held_out_error(target: Target, row: int, value: Floats) -> float:
 
 
 @inner_kernel
-def row_spread(target: Target, row: int, centre: float) -> float:
-    return 0.0
-
-
-@inner_kernel
 def impurity(target: Target, sums: GroupSums) -> float:
     return -unsplit_score(target, sums.amounts, sums.mass)
 
 
 @kernel
-def evaluate_sums(
-    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
-) -> tuple[float, float]:
+def evaluate_sums(target: Target, sums: GroupSums, root_rate: float, value: Floats) -> tuple[float, float]:
     value[:] = 0.0
-    for k in range(len(sums.amounts)):
-        value[1 + k] = sums.amounts[k]
+    copy(sums.amounts, value[1:])
     value[-1] = _adjusted_weight(target, sums.amounts)
     return _risk(target, value)
 

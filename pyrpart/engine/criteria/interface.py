@@ -5,12 +5,11 @@ A criterion is a module with a function for each one below, and a branch in ``_b
 settles ties, so the functions under "R's arithmetic" are bracketed and ordered exactly as R's results demand.
 """
 
-import math
-from typing import Any, cast
+from typing import Any
 
 from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.criteria import event_rates, gini_and_information, least_squares, tweedie_deviance
-from pyrpart.engine.criteria.amounts import Channel, CutBoxes, GroupSums, Shrinkage, Slack
+from pyrpart.engine.criteria.amounts import Channel, CutBoxes, GroupSums, Slack
 from pyrpart.engine.records import ANOVA, GINI, INFORMATION, POISSON, TWEEDIE, USER, Target
 from pyrpart.kernels.compiling import inner_kernel
 from pyrpart.kernels.compiling.marks import Function
@@ -24,7 +23,7 @@ def _by_criterion(for_anova: Any, for_classes: Any, for_poisson: Any, for_tweedi
     def choose(target: Target, *arguments: Any) -> Any:
         if target.criterion == ANOVA:
             return for_anova(target, *arguments)
-        if target.criterion == GINI or target.criterion == INFORMATION:
+        if has_classes(target):
             return for_classes(target, *arguments)
         if target.criterion == POISSON:
             return for_poisson(target, *arguments)
@@ -35,26 +34,28 @@ def _by_criterion(for_anova: Any, for_classes: Any, for_poisson: Any, for_tweedi
     return choose
 
 
-def _required(function: Function) -> Function:
+def _required(function: Function, *default: Any) -> Function:
     """Call the criterion's own function of this name. If it has none, the package does not import."""
-    return cast(Function, _by_criterion(*(getattr(module, function.__name__) for module in _MODULES)))
+    return _by_criterion(*(getattr(module, function.__name__, *default) for module in _MODULES))
 
 
 def _optional(function: Function) -> Function:
     """Call the criterion's own function of this name if it has one, and otherwise this one."""
-    default = inner_kernel(function)
-    return cast(
-        Function, _by_criterion(*(getattr(module, function.__name__, default) for module in _MODULES))
-    )
+    return _required(function, inner_kernel(function))
 
 
 # R's arithmetic
 
 
-@_optional
+@inner_kernel
+def has_classes(target: Target) -> bool:
+    return target.criterion == GINI or target.criterion == INFORMATION
+
+
+@inner_kernel
 def is_centred(target: Target) -> bool:
     """Whether amounts are taken about the mean of the rows that take part, so that they total 0."""
-    return False
+    return target.criterion == ANOVA
 
 
 @_required
@@ -62,9 +63,10 @@ def row_terms(target: Target, row: int, centre: float) -> tuple[int, float, floa
     """A row's channel, amount and mass. ``centre`` is the mean, for a criterion that is centred."""
 
 
-@_required
+@_optional
 def unsplit_score(target: Target, total: Floats, mass: float) -> float:
     """The score that a cut must beat."""
+    return 0.0
 
 
 @_required
@@ -90,21 +92,9 @@ def gain_unit(target: Target, risk: float) -> float:
     return 1.0
 
 
-@_optional
-def is_unit_the_risk(target: Target) -> bool:
-    """Whether ``gain_unit`` is the node's risk, and so shares its rounding."""
-    return False
-
-
-@_optional
-def shrinkage_toward(target: Target, amount: float, mass: float) -> Shrinkage:
-    """The shrinkage in a tree whose root has these totals."""
-    return Shrinkage(0.0, 0.0)
-
-
 @_required
-def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
-    """A node's risk and weight. ``value`` gets the ``target.width`` numbers that describe it."""
+def evaluate(target: Target, rows: Rows, root_rate: float, value: Floats) -> tuple[float, float]:
+    """A node's risk and weight. ``value`` gets ``target.width`` numbers, and a rate shrinks to the root's."""
 
 
 @_required
@@ -115,9 +105,10 @@ def held_out_error(target: Target, row: int, value: Floats) -> float:
 # Growing from sums
 
 
-@_required
+@_optional
 def row_spread(target: Target, row: int, centre: float) -> float:
     """A row's weighted risk about ``centre``, the root's mean, if a group's impurity depends on its sum."""
+    return 0.0
 
 
 @_required
@@ -126,9 +117,7 @@ def impurity(target: Target, sums: GroupSums) -> float:
 
 
 @_required
-def evaluate_sums(
-    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
-) -> tuple[float, float]:
+def evaluate_sums(target: Target, sums: GroupSums, root_rate: float, value: Floats) -> tuple[float, float]:
     """``evaluate`` from a node's sums. Gives its risk, and how much more the next best prediction risks."""
 
 
@@ -156,20 +145,17 @@ def could_flip(
     return False
 
 
-# Bounds. A criterion that leaves these out has every cut scored, with the same result.
+# Bounds. A criterion that makes these infinite has every cut scored, with the same result.
 
 
-@_optional
+@_required
 def add_gain_bounds(target: Target, boxes: CutBoxes, low: Floats, channel: Channel, bounds: Floats) -> None:
     """Add a bound on one channel's gain at these low masses, over each box's range of deviations.
 
     It must be convex in the deviation and the mass together, so that it is greatest at a corner of the box.
     """
-    for box in range(len(bounds)):
-        bounds[box] = math.inf
 
 
-@_optional
+@_required
 def widest_deviation(target: Target, k: int, amount: float, mass: float, its_impurity: float) -> float:
     """How far channel k's amount in a part of a group can be from what it would be at the group's rate."""
-    return math.inf

@@ -3,15 +3,7 @@
 import math
 
 from pyrpart.common.arrays import Floats, Rows
-from pyrpart.engine.criteria.amounts import (
-    Channel,
-    CutBoxes,
-    GroupSums,
-    Shrinkage,
-    Slack,
-    squares_bound,
-    weight_of,
-)
+from pyrpart.engine.criteria.amounts import Channel, CutBoxes, GroupSums, Slack, squares_bound, weight_of
 from pyrpart.engine.records import ZERO, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
@@ -28,19 +20,9 @@ def weighted_mean(target: Target, rows: Rows) -> tuple[float, float]:
 
 
 @inner_kernel
-def is_centred(target: Target) -> bool:
-    return True
-
-
-@inner_kernel
 def row_terms(target: Target, row: int, centre: float) -> tuple[int, float, float]:
     weight = weight_of(target.weight, row)
     return 0, (target.y[row] - centre) * weight, weight
-
-
-@inner_kernel
-def unsplit_score(target: Target, total: Floats, mass: float) -> float:
-    return 0.0
 
 
 @inner_kernel
@@ -53,13 +35,8 @@ def gain_unit(target: Target, risk: float) -> float:
     return risk
 
 
-@inner_kernel
-def is_unit_the_risk(target: Target) -> bool:
-    return True
-
-
 @kernel
-def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
+def evaluate(target: Target, rows: Rows, root_rate: float, value: Floats) -> tuple[float, float]:
     mean, weight = weighted_mean(target, rows)
     value[0] = mean
     risk = ZERO
@@ -86,9 +63,7 @@ def impurity(target: Target, sums: GroupSums) -> float:
 
 
 @kernel
-def evaluate_sums(
-    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
-) -> tuple[float, float]:
+def evaluate_sums(target: Target, sums: GroupSums, root_rate: float, value: Floats) -> tuple[float, float]:
     value[0] = sums.centre + sums.amounts[0] / sums.mass
     return impurity(target, sums), math.inf
 

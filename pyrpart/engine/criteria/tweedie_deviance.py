@@ -14,7 +14,6 @@ from pyrpart.engine.criteria.amounts import (
     Channel,
     CutBoxes,
     GroupSums,
-    Shrinkage,
     Slack,
     drift,
     greater,
@@ -59,11 +58,6 @@ def _group_deviance(target: Target, amount: float, mass: float, mean: float) -> 
     return mass * deviance(amount / mass, mean, target.power)
 
 
-@inner_kernel
-def unsplit_score(target: Target, total: Floats, mass: float) -> float:
-    return 0.0
-
-
 @kernel
 def _side_score(target: Target, amount: float, mass: float, total: float, mean: float) -> float:
     if amount < _RESIDUE * total:
@@ -81,7 +75,7 @@ def score(target: Target, low: Floats, high: Floats, low_mass: float, high_mass:
 
 
 @kernel
-def evaluate(target: Target, rows: Rows, shrinkage: Shrinkage, value: Floats) -> tuple[float, float]:
+def evaluate(target: Target, rows: Rows, root_rate: float, value: Floats) -> tuple[float, float]:
     amount, mass, weight = event_rates.totals(target, rows)
     mean = amount / mass
     value[0] = mean
@@ -111,9 +105,7 @@ def impurity(target: Target, sums: GroupSums) -> float:
 
 
 @kernel
-def evaluate_sums(
-    target: Target, sums: GroupSums, shrinkage: Shrinkage, value: Floats
-) -> tuple[float, float]:
+def evaluate_sums(target: Target, sums: GroupSums, root_rate: float, value: Floats) -> tuple[float, float]:
     value[0] = sums.amounts[0] / sums.mass
     return impurity(target, sums), math.inf
 

@@ -14,10 +14,11 @@ import numpy as np
 
 from pyrpart.common.arrays import LEFT, RIGHT, Floats, Ints, Rows, Sides
 from pyrpart.engine.cart.numeric_splits import midpoint
+from pyrpart.engine.nodes.running_sums import SortedRows
 from pyrpart.engine.records import STOP, ZERO, Matrix, Record
 from pyrpart.engine.routing import side_of
 from pyrpart.kernels.compiling import kernel
-from pyrpart.kernels.intrinsics import CFunction, call_address
+from pyrpart.kernels.intrinsics import CFunction, call_address, copy
 
 #: ``adviser(var, rows, answer)`` runs a user-written method, and writes to ``answer`` as ``Questions`` says.
 Adviser = Callable[[int, Rows, Floats], None]
@@ -83,8 +84,7 @@ def _answer_each(
 
 @kernel
 def _ask(questions: Questions, var: int, rows: Rows) -> None:
-    for i in range(len(rows)):
-        questions.rows[i] = rows[i]
+    copy(rows, questions.rows)
     questions.asked[_VAR] = var
     questions.asked[_N_ROWS] = len(rows)
     questions.asked[_IS_OPEN] = True
@@ -100,8 +100,7 @@ def _ask(questions: Questions, var: int, rows: Rows) -> None:
 def user_evaluate(questions: Questions, rows: Rows, value: Floats) -> tuple[float, float]:
     """A node's risk and weight. ``value`` gets its label."""
     _ask(questions, EVALUATE, rows)
-    for k in range(len(value)):
-        value[k] = questions.answer[1, k]
+    copy(questions.answer[1, : len(value)], value)
     return questions.answer[0, 0], questions.answer[0, 1]
 
 
@@ -113,11 +112,10 @@ def _ask_goodness(questions: Questions, var: int, column: Floats, rows: Rows) ->
 
 
 @kernel
-def user_cut(
-    questions: Questions, var: int, column: Floats, rows: Rows, minbucket: int, split: Record
-) -> float:
+def user_cut(questions: Questions, search: SortedRows, minbucket: int, split: Record) -> float:
     """Write the best allowed cut to ``split``, and give its goodness."""
-    _ask_goodness(questions, var, column, rows)
+    column, rows = search.column, search.rows
+    _ask_goodness(questions, split["var"], column, rows)
     goodness = questions.answer[0]
     direction = questions.answer[1]
     best = 0.0
@@ -133,9 +131,10 @@ def user_cut(
 
 @kernel
 def user_levels(
-    questions: Questions, var: int, column: Floats, rows: Rows, minbucket: int, sides: Sides, sizes: Rows
+    questions: Questions, var: int, search: SortedRows, minbucket: int, sides: Sides, sizes: Rows
 ) -> float:
     """Write the best allowed division to ``sides``, and give its goodness. ``sizes`` is scratch."""
+    column, rows = search.column, search.rows
     _ask_goodness(questions, var, column, rows)
     goodness = questions.answer[0]
     codes = questions.answer[1]

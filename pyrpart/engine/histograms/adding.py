@@ -4,127 +4,63 @@ Adding is the largest part of a fit's work. Rows are taken in blocks. Each row's
 then added to a few columns at a time.
 """
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pyrpart.common.arrays import Ints, Rows
 from pyrpart.engine.criteria.amounts import weight_of
-from pyrpart.engine.criteria.gini_and_information import has_classes
-from pyrpart.engine.criteria.interface import row_spread, row_terms
-from pyrpart.engine.histograms.binning import SPREAD, Bins, Codes
-from pyrpart.engine.histograms.cells import AMOUNT, COUNT, MASS, WEIGHT, Units
-from pyrpart.engine.records import Target
+from pyrpart.engine.criteria.interface import has_classes, row_spread, row_terms
+from pyrpart.engine.histograms.binning import SPREAD, Codes
+from pyrpart.engine.histograms.cells import AMOUNT, COUNT, MASS, WEIGHT, Units, add_cells
+from pyrpart.engine.nodes.workspace import BLOCK_ROWS, Inputs, RowBlock, Workspace, histogram_of, total_of
+from pyrpart.engine.records import Record, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
-#: A block's cells stay in the processor's nearest cache.
-_BLOCK_ROWS = 512
 #: With fewer columns a pass, each addition would wait for the last. More would not fit in the registers.
 _COLUMNS_A_PASS = 4
 
 
-class RowBlock(NamedTuple):
-    #: By row of the block: what it adds to its channel's part of a cell, and where that part begins.
-    part: Annotated[Ints, 2]
-    offset: Rows
-    #: By row, as a part of length 1.
-    spread: Annotated[Ints, 2]
-
-
-class Histograms(NamedTuple):
-    #: By depth and child: the histogram, and the total of all the node's rows.
-    cells: Annotated[Ints, 3]
-    total: Annotated[Ints, 3]
-    spare_total: Ints
-    block: RowBlock
-
-
-def new_histograms(bins: Bins, units: Units, depths: int) -> Histograms:
-    block = RowBlock(
-        np.empty((_BLOCK_ROWS, units.channel_width), np.int64),
-        np.zeros(_BLOCK_ROWS, np.uint32),
-        np.empty((_BLOCK_ROWS, 1), np.int64),
-    )
-    return Histograms(
-        np.empty((depths, 2, bins.start.item(-1)), np.int64),
-        np.empty((depths, 2, units.width + 1), np.int64),
-        np.empty(units.width + 1, np.int64),
-        block,
-    )
+@inner_kernel
+def cells_of(inputs: Inputs, work: Workspace, node: Record, var: int) -> Ints:
+    """One predictor's cells in a node's histogram, a row for each bin."""
+    bins, width = inputs.bins, inputs.units.width
+    cells = histogram_of(work, node)[bins.start[bins.column_of[var]] :]
+    return cells[: bins.n_bins[var] * width].reshape((bins.n_bins[var], width))
 
 
 @inner_kernel
-def cells_of(bins: Bins, units: Units, histogram: Ints, var: int) -> Ints:
-    """One predictor's cells, a row for each bin."""
-    start = bins.start[bins.column_of[var]]
-    return histogram[start : start + bins.n_bins[var] * units.width].reshape((bins.n_bins[var], units.width))
-
-
-@inner_kernel
-def spreads_of(bins: Bins, units: Units, histogram: Ints, var: int) -> Ints:
+def spreads_of(inputs: Inputs, work: Workspace, node: Record, var: int) -> Ints:
     """With quantile bins, a predictor's sum of spreads in each bin."""
-    start = bins.start[bins.column_of[var]] + bins.n_bins[var] * units.width
-    return histogram[start : start + bins.n_bins[var]]
+    bins = inputs.bins
+    start = bins.start[bins.column_of[var]] + bins.n_bins[var] * inputs.units.width
+    return histogram_of(work, node)[start : start + bins.n_bins[var]]
 
 
 @kernel
-def add_up_total(bins: Bins, units: Units, histogram: Ints, total: Ints) -> None:
+def total_up(inputs: Inputs, work: Workspace, node: Record) -> None:
     """Every row is in one bin of the first column."""
+    total = total_of(work, node)
     total[:] = 0
-    cells = cells_of(bins, units, histogram, bins.var_of_column[0])
+    cells = cells_of(inputs, work, node, inputs.bins.var_of_column[0])
     for each in range(len(cells)):
         add_cells(cells[each], total)
-    total[-1] = histogram[SPREAD]
-
-
-@inner_kernel
-def add_cells(cells: Ints, into: Ints) -> None:
-    for i in range(len(cells)):
-        into[i] += cells[i]
-
-
-@inner_kernel
-def copy_cells(cells: Ints, into: Ints) -> None:
-    for i in range(len(cells)):
-        into[i] = cells[i]
-
-
-@inner_kernel
-def subtract_cells(whole: Ints, part: Ints, rest: Ints) -> None:
-    for i in range(len(part)):
-        rest[i] = whole[i] - part[i]
+    total[-1] = histogram_of(work, node)[SPREAD]
 
 
 @kernel
-def columns_for(bins: Bins, rows: int, most: int) -> int:
-    """How many columns pay in a node with so many rows, if its parent had ``most``."""
-    columns = most
-    while columns and bins.fewest_rows[columns - 1] > rows:
-        columns -= 1
-    return columns
-
-
-@kernel
-def add_rows(
-    target: Target,
-    units: Units,
-    bins: Bins,
-    block: RowBlock,
-    columns: int,
-    rows: Rows,
-    sign: int,
-    histogram: Ints,
-) -> None:
+def add_rows(inputs: Inputs, work: Workspace, columns: int, rows: Rows, sign: int, histogram: Ints) -> None:
     """Add rows to the first ``columns`` of a histogram or, with a ``sign`` of -1, take them away."""
     if not len(rows):
         return
+    target, units, bins, block = inputs.target, inputs.units, inputs.bins, work.block
     part, offset, spread = block
     variables = bins.var_of_column[:columns]
     n_by_quantiles = 0
     for var in bins.quantile_vars:
         n_by_quantiles += bins.column_of[var] < columns
-    for begin in range(0, len(rows), _BLOCK_ROWS):
-        some = rows[begin : begin + _BLOCK_ROWS]
+    for begin in range(0, len(rows), BLOCK_ROWS):
+        some = rows[begin : begin + BLOCK_ROWS]
         if has_classes(target):
             _lay_out_classes(target, units, some, sign, block)
         else:
@@ -190,40 +126,40 @@ def _add_parts(whole: _Pass) -> None:
     for each in range(passes):
         begin = len(variables) * each // passes
         end = len(variables) * (each + 1) // passes
-        work = _Pass(code, variables[begin:end], starts[begin:end], width, rows, parts, offset, histogram)
+        one = _Pass(code, variables[begin:end], starts[begin:end], width, rows, parts, offset, histogram)
         if parts.shape[1] == 1:
-            _add_columns(work, 1)
+            _add_columns(one, 1)
         elif parts.shape[1] == 2:
-            _add_columns(work, 2)
+            _add_columns(one, 2)
         else:
-            _add_columns(work, 4)
+            _add_columns(one, 4)
 
 
 @inner_kernel
-def _add_columns(work: _Pass, length: int) -> None:
-    if len(work.variables) == 1:
-        _run_pass(work, 1, length)
-    elif len(work.variables) == 2:
-        _run_pass(work, 2, length)
-    elif len(work.variables) == 3:
-        _run_pass(work, 3, length)
+def _add_columns(one: _Pass, length: int) -> None:
+    if len(one.variables) == 1:
+        _run_pass(one, 1, length)
+    elif len(one.variables) == 2:
+        _run_pass(one, 2, length)
+    elif len(one.variables) == 3:
+        _run_pass(one, 3, length)
     else:
-        _run_pass(work, 4, length)
+        _run_pass(one, 4, length)
 
 
 @inner_kernel
-def _run_pass(work: _Pass, columns: int, length: int) -> None:
+def _run_pass(one: _Pass, columns: int, length: int) -> None:
     """Tuples stay in registers, whereas an array would be read again after every addition."""
-    first, second, third, fourth = _four(work.variables, columns)
-    codes = (work.code[first], work.code[second], work.code[third], work.code[fourth])
-    first, second, third, fourth = _four(work.starts, columns)
-    cells = (work.histogram[first:], work.histogram[second:], work.histogram[third:], work.histogram[fourth:])
-    for i in range(len(work.rows)):
-        row = work.rows[i]
-        offset = work.offset[i]
-        part = _four(work.parts[i], length)
+    first, second, third, fourth = _four(one.variables, columns)
+    codes = (one.code[first], one.code[second], one.code[third], one.code[fourth])
+    first, second, third, fourth = _four(one.starts, columns)
+    cells = (one.histogram[first:], one.histogram[second:], one.histogram[third:], one.histogram[fourth:])
+    for i in range(len(one.rows)):
+        row = one.rows[i]
+        offset = one.offset[i]
+        part = _four(one.parts[i], length)
         for column in range(columns):
-            at = codes[column][row] * np.uint64(work.width) + offset
+            at = codes[column][row] * np.uint64(one.width) + offset
             for place in range(length):
                 cells[column][at + np.uint64(place)] += part[place]
 

@@ -8,15 +8,16 @@ import numpy as np
 from pyrpart.common.arrays import Floats, Rows
 from pyrpart.engine.cart.factor_splits import best_division
 from pyrpart.engine.cart.numeric_splits import write_cut
-from pyrpart.engine.criteria.amounts import NO_SLACK, CutBoxes, GroupSums, Shrinkage, Slack, greater
+from pyrpart.engine.criteria.amounts import NO_SLACK, CutBoxes, GroupSums, Slack, greater
 from pyrpart.engine.criteria.interface import evaluate_sums, is_centred, unsplit_score
-from pyrpart.engine.histograms.adding import cells_of, spreads_of, subtract_cells
+from pyrpart.engine.histograms.adding import cells_of, spreads_of
 from pyrpart.engine.histograms.binning import MISSING_BIN
 from pyrpart.engine.histograms.cells import (
     count_and_weight,
     read_cell,
     slack_of,
     spread_of,
+    subtract_cells,
     unless_exact,
 )
 from pyrpart.engine.nodes.row_lists import size_of
@@ -32,15 +33,7 @@ from pyrpart.engine.nodes.running_sums import (
     start_high,
     try_split,
 )
-from pyrpart.engine.nodes.workspace import (
-    Inputs,
-    Workspace,
-    histogram_of,
-    improvement_unit,
-    rows_by,
-    total_of,
-    value_of,
-)
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, improvement_unit, rows_by, total_of, value_of
 from pyrpart.engine.records import ZERO, Record
 from pyrpart.engine.shortcuts.bounds import (
     NO_CUT,
@@ -65,7 +58,7 @@ def read_total(inputs: Inputs, work: Workspace, node: Record) -> float:
 
 
 @kernel
-def assess_from_sums(inputs: Inputs, work: Workspace, node: Record, shrinkage: Shrinkage) -> bool:
+def assess_from_sums(inputs: Inputs, work: Workspace, node: Record) -> bool:
     """Give a node its value, weight and risk. False if it has no sums, or if R might predict otherwise."""
     if not node["columns"]:
         return False
@@ -74,7 +67,7 @@ def assess_from_sums(inputs: Inputs, work: Workspace, node: Record, shrinkage: S
     tolerance = work.plan[0]["tolerance"]
     mass = read_total(inputs, work, node)
     sums = GroupSums(work.running.total, mass, spread_of(units, total), units.centre)
-    node["risk"], lead = evaluate_sums(inputs.target, sums, shrinkage, value_of(work, node))
+    node["risk"], lead = evaluate_sums(inputs.target, sums, work.plan[0]["root_rate"], value_of(work, node))
     node["weight"] = count_and_weight(units, total)[1] * units.weight
     is_sure = tolerance == 0 or lead > 2 * tolerance
     node["tolerance"] = tolerance if is_sure else 0.0
@@ -92,8 +85,8 @@ def slack_in(inputs: Inputs, work: Workspace, node: Record) -> Slack:
 def _group_bins(inputs: Inputs, work: Workspace, node: Record, var: int) -> GroupSearch:
     """Fill ``work.groups`` from one predictor's cells."""
     target, units, running, groups = inputs.target, inputs.units, work.running, work.groups
-    cells = cells_of(inputs.bins, units, histogram_of(work, node), var)
-    present = work.histograms.spare_total
+    cells = cells_of(inputs, work, node, var)
+    present = work.spare_total
     subtract_cells(total_of(work, node), cells[MISSING_BIN], present)
     count, mass = read_cell(target, units, present, running.total)
     filled = np.uint64(0)
@@ -128,9 +121,9 @@ def bound_from_bins(inputs: Inputs, work: Workspace, node: Record, var: int, sla
     if search.n_rows < 2 * search.minbucket or (search.n_groups < 2 and not bins.by_quantiles[var]):
         return NO_CUT
     if bins.by_quantiles[var]:
-        cells = cells_of(bins, units, histogram_of(work, node), var)
-        spreads = spreads_of(bins, units, histogram_of(work, node), var)
-        quantile_bins = QuantileBins(units, cells, spreads, bins.value[var], work.histograms.spare_total)
+        cells = cells_of(inputs, work, node, var)
+        spreads = spreads_of(inputs, work, node, var)
+        quantile_bins = QuantileBins(units, cells, spreads, bins.value[var], work.spare_total)
         return bound_quantile_bins(search, quantile_bins, slack, work.boxes, bounds)
     if not inputs.shortcuts.bin_bounds:
         bounds[:] = math.inf

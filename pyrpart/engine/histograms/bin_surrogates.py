@@ -20,7 +20,7 @@ from pyrpart.engine.histograms.adding import cells_of
 from pyrpart.engine.histograms.binning import MISSING_BIN
 from pyrpart.engine.histograms.cells import Units, count_and_weight
 from pyrpart.engine.nodes.row_lists import LEFT_CHILD, RIGHT_CHILD, training_rows
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, cleared_sides, histogram_of
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of, cleared_sides, total_of
 from pyrpart.engine.records import EPSILON, ZERO, Record
 from pyrpart.engine.shortcuts.close_calls import can_report
 from pyrpart.kernels.compiling import kernel
@@ -35,8 +35,9 @@ def weigh_children(inputs: Inputs, work: Workspace, node: Record) -> tuple[SideW
     if not node["columns"]:
         return SideWeights(ZERO, ZERO, 0), math.inf
     units = inputs.units
-    n_left, left = count_and_weight(units, work.histograms.total[node["depth"] + 1, LEFT_CHILD])
-    n_right, right = count_and_weight(units, work.histograms.total[node["depth"] + 1, RIGHT_CHILD])
+    left_child, right_child = children_of(work, node)
+    n_left, left = count_and_weight(units, total_of(work, left_child))
+    n_right, right = count_and_weight(units, total_of(work, right_child))
     sent = SideWeights(left * units.weight, right * units.weight, n_left + n_right)
     if units.exact_weights:
         return sent, 0.0
@@ -62,11 +63,7 @@ def estimate_surrogate(
         return NEEDS_NO_ROWS
     agree_error = 4 * slack * agree / highest
     is_clear = slack == 0 or best.weight - best.rival > 2 * slack
-    if (
-        is_clear
-        and best.is_one_sided
-        and _can_ignore_one_sided(inputs, sent, minority, node["is_reported"] > 0)
-    ):
+    if is_clear and best.is_one_sided and _can_ignore_one_sided(inputs, node, sent, minority):
         return NEEDS_NO_ROWS
     # A cut between quantile bins lies between values that only the rows know.
     if inputs.bins.by_quantiles[var] or not is_clear or not adjusted - adjusted_error > LEAST_ADJUSTED:
@@ -86,7 +83,7 @@ def estimate_surrogate(
 
 
 @kernel
-def _can_ignore_one_sided(inputs: Inputs, sent: SideWeights, minority: float, is_reported: bool) -> bool:
+def _can_ignore_one_sided(inputs: Inputs, node: Record, sent: SideWeights, minority: float) -> bool:
     """A factor that sends every level one way agrees no more than the majority does, but for R's rounding.
 
     R adds the same weights in two orders, and each sum errs by at most EPSILON / 2 of the total for each row.
@@ -98,20 +95,19 @@ def _can_ignore_one_sided(inputs: Inputs, sent: SideWeights, minority: float, is
     is_majority_rule = (
         settings.usesurrogate == 2 and settings.surrogatestyle == 0 and settings.maxsurrogate != 2
     )
-    return noise < LEAST_ADJUSTED or (is_majority_rule and not is_reported)
+    return noise < LEAST_ADJUSTED or (is_majority_rule and not node["is_reported"])
 
 
 @kernel
 def _agree_from_bins(inputs: Inputs, work: Workspace, node: Record, var: int, slack: float) -> Agreement:
     units = inputs.units
-    children = work.histograms.cells[node["depth"] + 1]
-    left_cells = cells_of(inputs.bins, units, children[LEFT_CHILD], var)
-    right_cells = cells_of(inputs.bins, units, children[RIGHT_CHILD], var)
+    left, right = children_of(work, node)
+    left_cells = cells_of(inputs, work, left, var)
+    right_cells = cells_of(inputs, work, right, var)
     levels = inputs.data.levels[var]
     if levels == 0:
-        totals = work.histograms.total[node["depth"] + 1]
-        values = inputs.bins.value[var]
-        return _agree_by_bins(units, values, left_cells, right_cells, totals[LEFT_CHILD], totals[RIGHT_CHILD])
+        totals = work.totals[left["depth"]]
+        return _agree_by_bins(units, inputs.bins.value[var], left_cells, right_cells, totals)
     by_level = work.found.by_level[:levels]
     _weigh_levels(units, left_cells, LEFT, by_level)
     _weigh_levels(units, right_cells, RIGHT, by_level)
@@ -120,11 +116,11 @@ def _agree_from_bins(inputs: Inputs, work: Workspace, node: Record, var: int, sl
 
 @kernel
 def _agree_by_bins(
-    units: Units, values: Floats, left_cells: Ints, right_cells: Ints, left_total: Ints, right_total: Ints
+    units: Units, values: Floats, left_cells: Ints, right_cells: Ints, totals: Ints
 ) -> Agreement:
     """The first best cut between bins, from the two children's cells. A cut inside a wide bin is a rival."""
-    n_left, all_left = count_and_weight(units, left_total)
-    n_right, all_right = count_and_weight(units, right_total)
+    n_left, all_left = count_and_weight(units, totals[LEFT_CHILD])
+    n_right, all_right = count_and_weight(units, totals[RIGHT_CHILD])
     n_missing_left, missing_left = count_and_weight(units, left_cells[MISSING_BIN])
     n_missing_right, missing_right = count_and_weight(units, right_cells[MISSING_BIN])
     all_left -= missing_left
@@ -172,7 +168,7 @@ def _weigh_levels(units: Units, cells: Ints, side: int, by_level: Floats) -> Non
 @kernel
 def _cut_above_bin(inputs: Inputs, work: Workspace, node: Record, var: int, best: Agreement) -> None:
     """The next value up may be that of a row that the primary could not place, so the parent has it."""
-    cells = cells_of(inputs.bins, inputs.units, histogram_of(work, node), var)
+    cells = cells_of(inputs, work, node, var)
     above = best.last_low + 1
     while count_and_weight(inputs.units, cells[above])[0] == 0:
         above += 1

@@ -28,6 +28,8 @@ FIRST_CELL = 4
 #: if there are this many rows to a value, and the values are few enough for their cells to stay in the cache.
 _ROWS_A_VALUE = 10
 _MOST_VALUES = 4096
+#: A factor's levels must be summed however it is searched, so only the width of a code limits them.
+_MOST_LEVELS = 2**16 - 2
 #: With up to this many bins, a predictor is summed in nodes of any size, which spares sorting it.
 _FEW_BINS = 32
 #: Handling a row in a sorted list costs about as much as reading this many of a histogram's integers.
@@ -54,75 +56,69 @@ class Bins(NamedTuple):
     #: By predictor: its number of bins, bin 0 included, or 0 if it has none.
     n_bins: Ints
     by_quantiles: Bools
+    #: By predictor: its column, or more than any if it has no bins. ``lay_out_bins`` sets this and the rest.
+    column_of: Ints
     #: The predictors with bins, in the order in which their cells lie in a histogram. Those that pay only in
     #: large nodes come last, so a node uses just the first few *columns*.
-    var_of_column: Rows
-    #: By predictor: its column, or more than any if it has no bins.
-    column_of: Ints
+    var_of_column: Rows = np.empty(0, np.uint32)
     #: By column, and once more for the end: where its cells begin. Quantile bins have their spreads next.
-    start: Rows
+    start: Rows = np.array([FIRST_CELL], np.uint32)
     #: By column, ascending: the fewest rows that a node needs for it to pay.
-    fewest_rows: Ints
+    fewest_rows: Ints = np.empty(0, np.int64)
     #: Those of them that have quantile bins, and where each one's spreads begin.
-    quantile_vars: Rows
-    spread_start: Rows
+    quantile_vars: Rows = np.empty(0, np.uint32)
+    spread_start: Rows = np.empty(0, np.uint32)
 
 
-class Binning(NamedTuple):
-    """The arrays of ``Bins`` that are filled in one predictor at a time."""
-
-    code: Codes
-    value: Matrix
-    n_bins: Ints
-    by_quantiles: Bools
-    #: The most values of a number, and the most levels of a factor, that get a bin each.
-    most_values: int
-    most_levels: int
-    quantile_bins: int
+@functools.lru_cache(maxsize=16)
+def no_bins(p: int) -> Bins:
+    return _empty_bins(p, 0, 0)
 
 
-def new_binning(data: Predictors) -> Binning:
+def new_bins(data: Predictors) -> Bins:
     p, n = data.x.shape
-    most_values = min(max(n // _ROWS_A_VALUE, _FEW_BINS), _MOST_VALUES)
-    # A factor's levels must be summed however it is searched, so only the width of a code limits them.
-    most_levels = min(int(data.levels.max()), n, np.iinfo(np.uint16).max - 1)
-    # Bounding takes time for each bin, and scoring a wide bin for each of its rows. This balances the two.
-    quantile_bins = min(math.isqrt(n), _QUANTILE_BINS)
-    # A value that has a bin to itself can leave a short bin before it.
-    values = np.empty((p, max(most_values, most_levels, 2 * quantile_bins) + 1))
-    codes = np.empty((p, n), np.uint16)
-    return Binning(
-        codes, values, np.zeros(p, np.int64), np.zeros(p, np.bool_), most_values, most_levels, quantile_bins
-    )
+    most_levels = min(int(data.levels.max()), n, _MOST_LEVELS)
+    # A value that has a quantile bin to itself can leave a short bin before it.
+    return _empty_bins(p, n, max(_most_values(n), most_levels, 2 * _QUANTILE_BINS) + 1)
 
 
-def bin_by_value(data: Predictors, binning: Binning, variables: Ints) -> None:
+def _empty_bins(p: int, n: int, most: int) -> Bins:
+    codes, values = np.empty((p, n), np.uint16), np.empty((p, most))
+    return Bins(codes, values, np.zeros(p, np.int64), np.zeros(p, np.bool_), np.full(p, p))
+
+
+def _most_values(n: int) -> int:
+    return min(max(n // _ROWS_A_VALUE, _FEW_BINS), _MOST_VALUES)
+
+
+def bin_by_value(data: Predictors, bins: Bins, variables: Ints) -> None:
     """Give a bin to each value of those of these predictors that have few."""
-    table = np.empty(1 << (_SPARSENESS * binning.most_values).bit_length(), np.uint16)
-    _bin_by_value(data, binning, variables, table, new_sorting_room(binning.most_values + 1))
+    most_values = _most_values(data.x.shape[1])
+    table = np.empty(1 << (_SPARSENESS * most_values).bit_length(), np.uint16)
+    _bin_by_value(data, bins, variables, table, new_sorting_room(most_values + 1))
 
 
 @entry
 def _bin_by_value(
-    data: Predictors, binning: Binning, variables: Ints, table: _BinNumbers, room: SortingRoom
+    data: Predictors, bins: Bins, variables: Ints, table: _BinNumbers, room: SortingRoom
 ) -> None:
     seen = room.values.view(np.uint64)
     for var in variables:
         column = data.x[var]
-        codes = binning.code[var]
-        values = binning.value[var]
+        codes = bins.code[var]
+        values = bins.value[var]
         values[MISSING_BIN] = math.nan
         if data.levels[var] == 0:
             n_seen, n_read = _number_by_first_sight(column, codes, table, seen)
             data.tied[var] = n_seen < n_read
             if n_read == len(column):
-                binning.n_bins[var] = _renumber_by_value(room.values[1 : n_seen + 1], codes, values, room)
-        elif data.levels[var] <= binning.most_levels:
+                bins.n_bins[var] = _renumber_by_value(room.values[1 : n_seen + 1], codes, values, room)
+        elif data.levels[var] <= min(len(column), _MOST_LEVELS):
             for row in range(len(column)):
                 codes[row] = np.int32(column[row] if column[row] == column[row] else MISSING_BIN)
             for level in range(1, data.levels[var] + 1):
                 values[level] = level
-            binning.n_bins[var] = data.levels[var] + 1
+            bins.n_bins[var] = data.levels[var] + 1
 
 
 @kernel
@@ -194,13 +190,15 @@ def _end_of_run(column: Floats, rows: Rows, place: int) -> int:
 
 
 @entry
-def bin_by_quantiles(data: Predictors, binning: Binning, variables: Ints) -> None:
+def bin_by_quantiles(data: Predictors, bins: Bins, variables: Ints) -> None:
     """For predictors that have been sorted. A value that would fill a bin gets one to itself."""
+    # Bounding takes time for each bin, and scoring a wide bin for each of its rows. This balances the two.
+    wanted = min(int(math.sqrt(data.x.shape[1])), _QUANTILE_BINS)
     for var in variables:
         column = data.x[var]
-        codes = binning.code[var]
+        codes = bins.code[var]
         rows = data.order[var, : data.length[var]]
-        size = len(rows) // binning.quantile_bins + 1
+        size = len(rows) // wanted + 1
         codes[:] = MISSING_BIN
         count = 1
         begin = 0
@@ -213,51 +211,40 @@ def bin_by_quantiles(data: Predictors, binning: Binning, variables: Ints) -> Non
             for row in rows[begin:end]:
                 codes[row] = count
             is_wide = column[rows[begin]] != column[rows[end - 1]]
-            binning.value[var, count] = math.nan if is_wide else column[rows[begin]]
+            bins.value[var, count] = math.nan if is_wide else column[rows[begin]]
             count += 1
             begin = end
-        binning.n_bins[var] = count
-        binning.by_quantiles[var] = True
+        bins.n_bins[var] = count
+        bins.by_quantiles[var] = True
 
 
-def lay_out_bins(binning: Binning, width: int, n: int, finest_share: float) -> Bins:
+def lay_out_bins(bins: Bins, width: int, n: int, finest_share: float) -> Bins:
     """Place the predictors' cells, each ``width`` long, in a histogram."""
-    count = binning.n_bins
-    p = len(count)
+    count = bins.n_bins
     # However narrow a cell is, bounding its cut costs as much as reading four integers.
     fewest_rows = count * max(width, 4) // _INTEGERS_A_ROW
     # A tree searches about 1 / finest_share nodes. Reading the bins in them all can be less work than getting
     # the sorted list to even one small node.
     fewest_rows[(count <= _FEW_BINS) | (fewest_rows <= finest_share * _PASSES_TO_SORT * n)] = 0
-    fewest_rows = np.where(binning.by_quantiles, count * max(_ROWS_A_QUANTILE_BIN, width), fewest_rows)
+    fewest_rows = np.where(bins.by_quantiles, count * max(_ROWS_A_QUANTILE_BIN, width), fewest_rows)
     is_used = (count > 0) & (fewest_rows <= n)
     variables = np.flatnonzero(is_used)
     variables = variables[np.lexsort((count[variables], fewest_rows[variables]))]
-    lengths = count[variables] * (width + binning.by_quantiles[variables])
+    lengths = count[variables] * (width + bins.by_quantiles[variables])
     # Each column is padded to be aligned as the first is.
     ends = FIRST_CELL + (lengths + -lengths % FIRST_CELL).cumsum()
     variables = variables[ends <= _MOST_CELLS]
 
     start = np.full(len(variables) + 1, FIRST_CELL, np.uint32)
     start[1:] = ends[: len(variables)]
-    by_quantiles = binning.by_quantiles[variables]
-    column_of = np.full(p, p)
+    by_quantiles = bins.by_quantiles[variables]
+    column_of = np.full(len(count), len(count))
     column_of[variables] = np.arange(len(variables))
-    return Bins(
-        binning.code,
-        binning.value,
-        count,
-        binning.by_quantiles,
-        variables.astype(np.uint32),
-        column_of,
-        start,
-        fewest_rows[variables],
-        variables[by_quantiles].astype(np.uint32),
-        (start[:-1] + count[variables] * width)[by_quantiles].astype(np.uint32),
+    return bins._replace(
+        column_of=column_of,
+        var_of_column=variables.astype(np.uint32),
+        start=start,
+        fewest_rows=fewest_rows[variables],
+        quantile_vars=variables[by_quantiles].astype(np.uint32),
+        spread_start=(start[:-1] + count[variables] * width)[by_quantiles].astype(np.uint32),
     )
-
-
-@functools.lru_cache(maxsize=16)
-def no_bins(p: int) -> Bins:
-    unbinned = np.empty((0, 0), np.uint16), np.empty((0, 0)), np.zeros(p, np.int64), np.zeros(p, np.bool_)
-    return lay_out_bins(Binning(*unbinned, 0, 0, 0), 1, 0, 1.0)

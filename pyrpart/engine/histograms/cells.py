@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints, Rows
-from pyrpart.engine.criteria import event_rates
-from pyrpart.engine.criteria.amounts import NO_SLACK, GroupSums, Shrinkage, Slack, drift, lesser, weight_of
-from pyrpart.engine.criteria.gini_and_information import has_classes
+from pyrpart.engine.criteria.amounts import NO_SLACK, GroupSums, Slack, drift, lesser, weight_of
+from pyrpart.engine.criteria.event_rates import rate_of
 from pyrpart.engine.criteria.interface import (
     evaluate,
+    has_classes,
     is_centred,
     risk_size,
     row_spread,
     row_terms,
-    shrinkage_toward,
 )
 from pyrpart.engine.nodes.running_sums import varies
 from pyrpart.engine.records import ZERO, Target
@@ -76,6 +75,18 @@ class Units(NamedTuple):
 
 
 NO_UNITS = Units(1, 1, 0, 0, 1.0, 1.0, 1.0, 1.0, NO_SLACK, False, False, False, 0.0, np.empty(0), 0.0, True)
+
+
+@inner_kernel
+def add_cells(cells: Ints, into: Ints) -> None:
+    for i in range(len(cells)):
+        into[i] += cells[i]
+
+
+@inner_kernel
+def subtract_cells(whole: Ints, part: Ints, rest: Ints) -> None:
+    for i in range(len(part)):
+        rest[i] = whole[i] - part[i]
 
 
 @inner_kernel
@@ -185,13 +196,8 @@ class _RowTotals(NamedTuple):
 @entry
 def _assess_root(target: Target, rows: Rows, value: Floats) -> tuple[float, float, bool]:
     """The root's risk, its mean, and whether the response varies."""
-    shrinkage = Shrinkage(0.0, 0.0)
-    rate = ZERO
-    if len(target.exposure):
-        amount, mass, _ = event_rates.totals(target, rows)
-        shrinkage = shrinkage_toward(target, amount, mass)
-        rate = amount / mass
-    risk, _ = evaluate(target, rows, shrinkage, value)
+    rate = rate_of(target, rows) if len(target.exposure) else ZERO
+    risk, _ = evaluate(target, rows, rate, value)
     return risk, value[0] if is_centred(target) else rate, varies(target, rows)
 
 
@@ -260,21 +266,17 @@ def survey(target: Target, rows: Rows, for_sums: bool) -> tuple[RootRisk, Units]
 
 
 def _choose_units(target: Target, totals: _RowTotals, centre: float, spreads: Floats) -> Units:
-    is_weighted = len(target.weight) > 0
     exact_weights = not totals.odd_weights and totals.weight < _LARGEST_EXACT
     # Each node centres its amounts afresh, which rounds them.
     exact_amounts = not totals.odd_amounts and totals.amount < _LARGEST_EXACT and not is_centred(target)
     exact_masses = not totals.odd_masses and totals.mass < _LARGEST_EXACT
     amount_unit = _unit(totals.amount)
+    # Where a weight or a mass would only repeat the count, the count serves for it.
+    is_counted = not len(target.weight) and not totals.uneven_masses
     if has_classes(target):
-        is_counted = not is_weighted
-        channel_width = 1 if is_counted else 2
-        weight_place = mass_place = channel_width - 1
+        channel_width, weight_place, mass_place = (1, COUNT, COUNT) if is_counted else (2, 1, 1)
     else:
-        is_counted = not is_weighted and not totals.uneven_masses
-        channel_width = WEIGHT if is_counted else MASS + 1
-        weight_place = COUNT if is_counted else WEIGHT
-        mass_place = COUNT if is_counted else MASS
+        channel_width, weight_place, mass_place = (2, COUNT, COUNT) if is_counted else (4, WEIGHT, MASS)
     weight_unit = 1.0 if is_counted else _unit(totals.weight)
     mass_unit = 1.0 if is_counted else _unit(totals.mass)
     truncation = Slack(0.0 if exact_amounts else amount_unit, 0.0 if exact_masses else mass_unit)

@@ -4,41 +4,35 @@ This is the bookkeeping behind ``cart/``, and the one place that calls ``shortcu
 """
 
 from pyrpart.common.arrays import LEFT, RIGHT, Rows, Sides
-from pyrpart.engine.histograms.adding import add_up_total, columns_for, subtract_cells
-from pyrpart.engine.histograms.cells import is_precise
+from pyrpart.engine.histograms.adding import add_rows, total_up
+from pyrpart.engine.histograms.cells import is_precise, subtract_cells
 from pyrpart.engine.nodes.row_lists import (
     LEFT_CHILD,
     RIGHT_CHILD,
+    Sent,
     list_root_rows,
     mark_sides,
     note_division,
     size_of,
     training_rows,
+    unplaced,
 )
 from pyrpart.engine.nodes.running_sums import varies
-from pyrpart.engine.nodes.sending import Sent, joined, send_by_split, unplaced
+from pyrpart.engine.nodes.sending import joined, send_by_split
 from pyrpart.engine.nodes.store import NODES, Store
 from pyrpart.engine.nodes.workspace import (
     Inputs,
     Workspace,
-    add_to,
     children_of,
     histogram_of,
     rows_in_share,
     total_of,
 )
 from pyrpart.engine.records import SETTLED, USER, Record
-from pyrpart.engine.shortcuts.following import (
-    NOT_FOLLOWED,
-    follow,
-    follow_root,
-    hand_down,
-    record_division,
-    record_root,
-    record_rows,
-)
+from pyrpart.engine.shortcuts import following
 from pyrpart.engine.shortcuts.pilot import n_from_pilot, own_all_rows, sample_pilot_rows
 from pyrpart.kernels.compiling import inner_kernel, kernel
+from pyrpart.kernels.intrinsics import copy
 
 
 @kernel
@@ -49,28 +43,26 @@ def open_root(inputs: Inputs, work: Workspace, held_out: Rows) -> Record:
     for row in held_out:
         lists.side[0, row] = RIGHT
     note_division(lists, 0, 0, 0, 0, 0)
-    lists.side_shows[0] = lists.division[0]
     root = work.open_nodes[0, RIGHT_CHILD]
     root["number"] = 1
     root["depth"] = root["begin"] = 0
     root["end"] = n - len(held_out)
     root["columns"] = len(inputs.bins.var_of_column) if inputs.settings.maxdepth else 0
 
-    if not follow_root(inputs, work, root, held_out):
+    if not following.follow_root(inputs, work, root, held_out):
         for row in range(n):
             lists.spare[row] = row
         root["end"] = list_root_rows(lists.spare[:n], lists.side[0], inputs.counts, lists.rows)
         own_all_rows(root)
         if root["columns"]:
             histogram_of(work, root)[:] = 0
-            add_to(inputs, work, root["columns"], training_rows(lists, root), 1, histogram_of(work, root))
-        record_root(work, root)
+            add_rows(inputs, work, root["columns"], training_rows(lists, root), 1, histogram_of(work, root))
+        following.record_root(work, root)
     root["held_begin"] = root["end"]
     root["held_end"] = root["end"] + len(held_out)
-    for i, row in enumerate(held_out):
-        lists.rows[root["end"] + i] = row
+    copy(held_out, lists.rows[root["end"] :])
     if root["columns"]:
-        add_up_total(inputs.bins, inputs.units, histogram_of(work, root), total_of(work, root))
+        total_up(inputs, work, root)
         _choose_columns(inputs, work, root, root["columns"])
     return root
 
@@ -85,14 +77,14 @@ def open_children(inputs: Inputs, work: Workspace, node: Record, split: Record, 
     left["number"] = 2 * node["number"]
     right["number"] = left["number"] + 1
     left["depth"] = right["depth"] = node["depth"] + 1
-    summed_child = follow(inputs, work, node, split, sides)
+    summed_child = following.follow(inputs, work, node, split, sides)
     sent = send_by_split(inputs, work, split, sides, work.lists.rows[node["begin"] :][: node["n_own"]])
-    if summed_child != NOT_FOLLOWED:
+    if summed_child != following.NOT_FOLLOWED:
         # ``sides_at`` will mark only the rows that come from the pilot.
-        mark_sides(sent.rows, sent.n_left, sent.n_right, work.lists.side[left["depth"]])
+        mark_sides(sent, work.lists.side[left["depth"]])
     elif node["columns"]:
         summed_child = _smaller_child(sent)
-        work.histograms.cells[left["depth"], summed_child, : inputs.bins.start[node["columns"]]] = 0
+        work.histograms[left["depth"], summed_child, : inputs.bins.start[node["columns"]]] = 0
     _set_spans(work, node, sent)
     _sum_children(inputs, work, node, sent, summed_child)
     return sent
@@ -118,8 +110,8 @@ def finish_children(
     right["held_end"] = right["held_begin"] + held_out.n_right
     _choose_columns(inputs, work, left, node["columns"])
     _choose_columns(inputs, work, right, node["columns"])
-    hand_down(work, node)
-    record_division(inputs, work, node, split, sides, has_gaps)
+    following.hand_down(work, node)
+    following.record_division(inputs, work, node, split, sides, has_gaps)
 
 
 @inner_kernel
@@ -144,26 +136,25 @@ def _sum_children(inputs: Inputs, work: Workspace, node: Record, sent: Sent, chi
     columns = node["columns"]
     if not columns:
         return
-    children = work.histograms.cells[node["depth"] + 1]
+    children = work.histograms[node["depth"] + 1]
     rows = sent.rows[: sent.n_left] if child == LEFT_CHILD else sent.rows[sent.n_left :][: sent.n_right]
-    add_to(inputs, work, columns, rows, 1, children[child])
+    add_rows(inputs, work, columns, rows, 1, children[child])
     subtract_cells(
         histogram_of(work, node), children[child, : inputs.bins.start[columns]], children[1 - child]
     )
-    add_to(inputs, work, columns, unplaced(sent), -1, children[1 - child])
-    for each in (LEFT_CHILD, RIGHT_CHILD):
-        add_up_total(
-            inputs.bins, inputs.units, children[each], work.histograms.total[node["depth"] + 1, each]
-        )
+    add_rows(inputs, work, columns, unplaced(sent), -1, children[1 - child])
+    for each in children_of(work, node):
+        total_up(inputs, work, each)
 
 
 @kernel
 def _choose_columns(inputs: Inputs, work: Workspace, node: Record, summed: int) -> None:
     """Decide how many of the ``summed`` columns of its histogram a node will use."""
-    is_usable = summed > 0 and is_precise(
-        inputs.target, inputs.units, total_of(work, node), work.running.total
-    )
-    node["columns"] = columns_for(inputs.bins, size_of(node), summed) if is_usable else 0
+    if summed and not is_precise(inputs.target, inputs.units, total_of(work, node), work.running.total):
+        summed = 0
+    while summed and inputs.bins.fewest_rows[summed - 1] > size_of(node):
+        summed -= 1
+    node["columns"] = summed
 
 
 @kernel
@@ -192,7 +183,7 @@ def close_tree(inputs: Inputs, work: Workspace, store: Store, root: Record) -> N
     """
     rows = work.lists.rows
     if work.plan[0]["is_pilot"]:
-        record_rows(work.lists.following.pilot, rows)
+        following.record_rows(work.lists.following.pilot, rows)
         return
     notes_training_rows = work.plan[0]["fold"] == 0 or len(inputs.counts) > 0
     for at in range(root["at"], store.used[NODES]):

@@ -8,12 +8,12 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Floats, Ints, Rows, Sides
+from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.nodes.sorting import SortingRoom, new_sorting_room, sort_as_in_r
 from pyrpart.engine.records import ONE, UNSORTED, Predictors, Record
 from pyrpart.engine.shortcuts.pilot import Following, Pilot, list_pilot_rows, mark_pilot_sides, new_following
 from pyrpart.kernels.compiling import inner_kernel, kernel
-from pyrpart.kernels.intrinsics import memory_fence
+from pyrpart.kernels.intrinsics import copy, memory_fence
 
 # The two nodes at a depth. The root counts as a right child, since its number is odd.
 LEFT_CHILD = 0
@@ -31,23 +31,19 @@ _END = 1
 class RowLists(NamedTuple):
     #: The tree's training rows, and then its held-out rows.
     rows: Rows
-    #: By depth: a serial number for the division that made its two nodes.
-    division: Ints
-    #: By depth: where in ``rows`` that division's left child begins, its right child, and what stayed.
+    #: By depth: where in ``rows`` the latest division's left child begins, its right child, and what stayed.
     boundaries: Annotated[Ints, 2]
     #: By depth and row: where it went, once ``sides_at`` has been asked. At depth 0, training rows are
     #: ``LEFT``.
     side: Annotated[Sides, 2]
-    #: By depth: the division that ``side`` shows.
-    side_shows: Ints
+    #: By depth: whether ``side`` shows the latest division.
+    is_marked: Bools
     #: The tree's own copy of ``Predictors.order``.
     order: Annotated[Rows, 2]
-    #: By depth and list: the division to which its spans belong.
-    divided_by: Annotated[Ints, 2]
+    #: By list: the depth down to which it has been divided as the rows were, or -1 if the root lacks it.
+    reached: Ints
     #: By depth, child and list: where the span begins and ends.
     spans: Annotated[Ints, 4]
-    #: The last serial number that was given out.
-    counter: Ints
     spare: Rows
     sorting: SortingRoom
     following: Following
@@ -57,18 +53,29 @@ def new_row_lists(n: int, room: int, p: int, depths: int, pilot: Pilot) -> RowLi
     """Memory that is never written costs nothing, so every list has its ``room`` at every depth."""
     return RowLists(
         rows=np.empty(room + 2, np.uint32),
-        division=np.empty(depths, np.int64),
         boundaries=np.empty((depths, 4), np.int64),
         side=np.empty((depths, n), np.int8),
-        side_shows=np.zeros(depths, np.int64),
+        is_marked=np.empty(depths, np.bool_),
         order=np.empty((p + 1, room + 2), np.uint32),
-        divided_by=np.zeros((depths, p + 1), np.int64),
+        reached=np.zeros(p + 1, np.int64),
         spans=np.empty((depths, 2, p + 1, 2), np.int64),
-        counter=np.zeros(1, np.int64),
         spare=np.empty(room + 1, np.uint32),
         sorting=new_sorting_room(n),
         following=new_following(pilot, depths),
     )
+
+
+class Sent(NamedTuple):
+    """Rows of which the first go left and the next right. The rest are *unplaced*."""
+
+    rows: Rows
+    n_left: int
+    n_right: int
+
+
+@inner_kernel
+def unplaced(sent: Sent) -> Rows:
+    return sent.rows[sent.n_left + sent.n_right :]
 
 
 @inner_kernel
@@ -93,8 +100,9 @@ def training_rows(lists: RowLists, node: Record) -> Rows:
 @inner_kernel
 def note_division(lists: RowLists, depth: int, begin: int, middle: int, end: int, parent_end: int) -> None:
     """Say how a span of the rows has been divided to make the nodes at this depth."""
-    lists.counter[0] += 1
-    lists.division[depth] = lists.counter[0]
+    lists.is_marked[depth] = False
+    for var in range(len(lists.reached)):
+        lists.reached[var] = min(lists.reached[var], depth - 1)
     for place, boundary in enumerate((begin, middle, end, parent_end)):
         lists.boundaries[depth, place] = boundary
 
@@ -103,31 +111,29 @@ def note_division(lists: RowLists, depth: int, begin: int, middle: int, end: int
 def sides_at(lists: RowLists, depth: int) -> Sides:
     """By row, where the latest division at this depth sent it. Later ones only shuffle a side's span."""
     side = lists.side[depth]
-    if lists.side_shows[depth] != lists.division[depth]:
-        lists.side_shows[depth] = lists.division[depth]
+    if not lists.is_marked[depth]:
+        lists.is_marked[depth] = True
         if not mark_pilot_sides(lists.following, depth, side):
             begin, middle, end, last = lists.boundaries[depth]
-            mark_sides(lists.rows[begin:last], middle - begin, end - middle, side)
+            mark_sides(Sent(lists.rows[begin:last], middle - begin, end - middle), side)
     return side
 
 
 @kernel
-def mark_sides(rows: Rows, n_left: int, n_right: int, side: Sides) -> None:
-    """For rows in the order that ``partition`` leaves."""
-    for row in rows[:n_left]:
+def mark_sides(sent: Sent, side: Sides) -> None:
+    for row in sent.rows[: sent.n_left]:
         side[row] = LEFT
-    for row in rows[n_left : n_left + n_right]:
+    for row in sent.rows[sent.n_left :][: sent.n_right]:
         side[row] = RIGHT
-    for row in rows[n_left + n_right :]:
+    for row in unplaced(sent):
         side[row] = NEITHER
 
 
 @kernel
-def partition(rows: Rows, side: Sides, spare: Rows, some_stay: bool) -> tuple[int, int]:
+def partition(rows: Rows, side: Sides, spare: Rows, some_stay: bool) -> Sent:
     """Put the rows that go left first, then those that go right, then those that stay. The order is stable.
 
-    Gives the numbers that go left and right. A row is written to both sides and counted in one, which spares
-    a branch that could not be predicted.
+    A row is written to both sides and counted in one, which spares a branch that could not be predicted.
     """
     n_left = np.uint64(0)
     n_right = np.uint64(0)
@@ -151,15 +157,13 @@ def partition(rows: Rows, side: Sides, spare: Rows, some_stay: bool) -> tuple[in
 
 
 @inner_kernel
-def put_back(rows: Rows, spare: Rows, n_left: int, n_right: int) -> tuple[int, int]:
+def put_back(rows: Rows, spare: Rows, n_left: int, n_right: int) -> Sent:
     """Finish a partition. ``spare`` has the right rows first, and the rest from ``len(rows)`` back."""
-    right = rows[n_left:]
-    for i in range(n_right):
-        right[i] = spare[i]
-    staying = right[n_right:]
+    copy(spare[:n_right], rows[n_left:])
+    staying = rows[n_left + n_right :]
     for i in range(len(staying)):
         staying[i] = spare[len(rows) - i]
-    return n_left, n_right
+    return Sent(rows, n_left, n_right)
 
 
 @kernel
@@ -174,8 +178,8 @@ def list_root_rows(source: Rows, side: Sides, counts: Rows, kept: Rows) -> int:
     for row in source:
         # Most counts are under 3, and writing that many in any case spares a branch.
         kept[length] = kept[length + ONE] = row
-        for copy in range(2, counts[row]):
-            kept[length + np.uint64(copy)] = row
+        for each in range(2, counts[row]):
+            kept[length + np.uint64(each)] = row
         length += np.uint64(counts[row])
     return np.int64(length)  # type: ignore[return-value]
 
@@ -190,27 +194,24 @@ def _start_list(data: Predictors, weight: Floats, counts: Rows, lists: RowLists,
     root = lists.spans[0, RIGHT_CHILD, var]
     root[_BEGIN] = 0
     root[_END] = list_root_rows(data.order[var, :length], lists.side[0], counts, lists.order[var])
-    lists.divided_by[0, var] = lists.division[0]
+    lists.reached[var] = 0
 
 
 @kernel
 def _catch_up(lists: RowLists, node: Record, var: int) -> None:
     """Divide one sorted list by every split above this node that it has missed."""
-    known = node["depth"]
-    while lists.divided_by[known, var] != lists.division[known]:
-        known -= 1
-    for depth in range(known + 1, node["depth"] + 1):
+    for depth in range(lists.reached[var] + 1, node["depth"] + 1):
         parent_number = node["number"] >> (node["depth"] - depth + 1)
         parent = lists.spans[depth - 1, parent_number & 1, var]
         rows = lists.order[var, parent[_BEGIN] : parent[_END]]
         some_stayed = lists.boundaries[depth, _RIGHT_END] < lists.boundaries[depth, _PARENT_END]
-        n_left, n_right = partition(rows, sides_at(lists, depth), lists.spare, some_stayed)
+        _, n_left, n_right = partition(rows, sides_at(lists, depth), lists.spare, some_stayed)
         middle = parent[_BEGIN] + n_left
         lists.spans[depth, LEFT_CHILD, var, _BEGIN] = parent[_BEGIN]
         lists.spans[depth, LEFT_CHILD, var, _END] = middle
         lists.spans[depth, RIGHT_CHILD, var, _BEGIN] = middle
         lists.spans[depth, RIGHT_CHILD, var, _END] = middle + n_right
-        lists.divided_by[depth, var] = lists.division[depth]
+    lists.reached[var] = node["depth"]
 
 
 @inner_kernel
@@ -221,9 +222,9 @@ def sorted_rows(
 
     Once a child has asked for a list, its parent can no longer have it.
     """
-    if lists.divided_by[0, var] != lists.division[0]:
+    if lists.reached[var] < 0:
         _start_list(data, weight, counts, lists, var)
-    if lists.divided_by[node["depth"], var] != lists.division[node["depth"]]:
+    if lists.reached[var] < node["depth"]:
         _catch_up(lists, node, var)
     span = lists.spans[node["depth"], child_of(node), var]
     return lists.order[var, span[_BEGIN] : span[_END]]

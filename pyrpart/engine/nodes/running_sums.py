@@ -33,6 +33,18 @@ def new_running_sums(n: int, channels: int) -> RunningSums:
     )
 
 
+class SortedRows(NamedTuple):
+    """One predictor at one node."""
+
+    target: Target
+    running: RunningSums
+    #: By row: the predictor. And whether it may have equal values.
+    column: Floats
+    is_tied: bool
+    #: Those where it is present.
+    rows: Rows
+
+
 class Balance(NamedTuple):
     low_mass: float
     high_mass: float
@@ -186,16 +198,9 @@ def new_groups(n_groups: int, levels: int, channels: int) -> Groups:
 
 
 @kernel
-def group_rows(
-    target: Target,
-    running: RunningSums,
-    groups: Groups,
-    minbucket: int,
-    column: Floats,
-    levels: int,
-    rows: Rows,
-) -> GroupSearch:
+def group_rows(search: SortedRows, groups: Groups, minbucket: int, levels: int) -> GroupSearch:
     """Fill the groups from a factor's rows, adding in their order as R does."""
+    target, running, column, _, rows = search
     mass = gather(target, rows, running)
     is_present = groups.group_of[: levels + 1]
     is_present[:] = 0

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import NEITHER, Floats, Rows, Sides
-from pyrpart.engine.nodes.row_lists import put_back
+from pyrpart.engine.nodes.row_lists import Sent, put_back
 from pyrpart.engine.nodes.workspace import Inputs, Workspace
 from pyrpart.engine.records import ONE, Record
 from pyrpart.engine.routing import side_of
@@ -16,19 +16,6 @@ from pyrpart.kernels.compiling import inner_kernel, kernel
 _MISSING = 0
 _BELOW = 1
 _AT_OR_ABOVE = 2
-
-
-class Sent(NamedTuple):
-    """Rows of which the first go left and the next right. The rest are *unplaced*."""
-
-    rows: Rows
-    n_left: int
-    n_right: int
-
-
-@inner_kernel
-def unplaced(sent: Sent) -> Rows:
-    return sent.rows[sent.n_left + sent.n_right :]
 
 
 @kernel
@@ -103,8 +90,7 @@ def send_by_split(inputs: Inputs, work: Workspace, split: Record, sides: Sides, 
         spare[right] = row
         left += np.uint64(way < 0)
         right += np.uint64(way > 0)
-    n_left, n_right = put_back(rows, spare, np.int64(left), np.int64(right))  # type: ignore[arg-type]
-    return Sent(rows, n_left, n_right)
+    return put_back(rows, spare, np.int64(left), np.int64(right))  # type: ignore[arg-type]
 
 
 @kernel

@@ -14,7 +14,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats, Ints, Rows
 from pyrpart.engine.records import ALL_ROWS, ONE, Predictors
 from pyrpart.kernels.compiling import entry, inner_kernel, kernel
-from pyrpart.kernels.intrinsics import memory_fence
+from pyrpart.kernels.intrinsics import bit_length, copy, memory_fence
 
 #: Ranges up to this long are sorted stably.
 _SHORT = 11
@@ -94,11 +94,9 @@ def _publish(data: Predictors, weight: Floats, var: int, rows: Rows) -> None:
     That needs no lock. Two threads that sort one predictor at once write the very same numbers.
     """
     if var == 0:
-        for i in range(len(rows)):
-            data.order[ALL_ROWS, i] = rows[i]
+        copy(rows, data.order[ALL_ROWS])
     length = _drop_idle(rows, data.x[var], weight)
-    for i in range(length):
-        data.order[var, i] = rows[i]
+    copy(rows[:length], data.order[var])
     memory_fence()
     data.length[var] = length
     if var == 0:
@@ -238,8 +236,7 @@ def stable_order(keys: Floats, order: Rows, spare: Rows) -> None:
                 spare[place + second - middle] = order[place]
             for place in range(second, end):
                 spare[place] = order[place]
-        for place in range(n):
-            order[place] = spare[place]
+        copy(spare[:n], order)
         width *= 2
 
 
@@ -286,9 +283,7 @@ def _make_items(items: np.ndarray, key_bits: int) -> None:
         items[row] = (items[row] ^ ((items[row] >> 63) & _ALL_BUT_SIGN)) >> 1
         least = min(least, items[row])
         greatest = max(greatest, items[row])
-    dropped = 0
-    while (greatest - least) >> dropped >> key_bits:
-        dropped += 1
+    dropped = bit_length((greatest - least) >> key_bits)
     for row in range(len(items)):
         items[row] = ((items[row] - least) >> dropped << _ROW_BITS) | row
 

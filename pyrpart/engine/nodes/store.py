@@ -10,6 +10,7 @@ from pyrpart.engine.nodes.row_lists import RIGHT_CHILD, child_of, size_of
 from pyrpart.engine.nodes.workspace import Inputs, Workspace, parent_of
 from pyrpart.engine.records import NODE, SPLIT, Matrix, Nodes, Record, Splits
 from pyrpart.kernels.compiling import inner_kernel, kernel
+from pyrpart.kernels.intrinsics import copy
 
 # Places in ``Store.used``.
 NODES = 0
@@ -92,8 +93,7 @@ def add_leaf(work: Workspace, store: Store, node: Record, value: Floats) -> None
     stored["begin"] = node["begin"]
     stored["held_begin"] = node["held_begin"]
     stored["held_end"] = node["held_end"]
-    for k in range(len(value)):
-        store.values[node["at"], k] = value[k]
+    copy(value, store.values[node["at"]])
     if node["depth"] and child_of(node) == RIGHT_CHILD:
         store.nodes[stored["parent"]]["right"] = node["at"]
     make_leaf(store, node)
@@ -116,13 +116,6 @@ def append_split(store: Store, split: Record, sides: Sides, levels: int) -> None
     """``sides`` is the array that the split's ``start`` points into."""
     store.splits[store.used[SPLITS]] = split
     store.splits[store.used[SPLITS]]["start"] = store.used[SIDES]
-    for level in range(levels):
-        store.sides[store.used[SIDES] + level] = sides[split["start"] + level]
+    copy(sides[split["start"] :][:levels], store.sides[store.used[SIDES] :])
     store.used[SPLITS] += 1
     store.used[SIDES] += levels
-
-
-@inner_kernel
-def forget_splits(store: Store) -> None:
-    store.used[SPLITS] = 0
-    store.used[SIDES] = 0

@@ -10,7 +10,6 @@ from pyrpart.common.arrays import NEITHER, Bools, Floats, Ints, Rows, Sides
 from pyrpart.engine.criteria.amounts import CutBoxes
 from pyrpart.engine.criteria.interface import gain_unit
 from pyrpart.engine.criteria.user_written import Questions
-from pyrpart.engine.histograms.adding import Histograms, add_rows, new_histograms
 from pyrpart.engine.histograms.binning import Bins
 from pyrpart.engine.histograms.cells import Units
 from pyrpart.engine.nodes.row_lists import (
@@ -23,13 +22,16 @@ from pyrpart.engine.nodes.row_lists import (
     sorted_rows,
     training_rows,
 )
-from pyrpart.engine.nodes.running_sums import Groups, RunningSums, new_groups, new_running_sums
+from pyrpart.engine.nodes.running_sums import Groups, RunningSums, SortedRows, new_groups, new_running_sums
 from pyrpart.engine.records import ALL_ROWS, SPLIT, USER, Given, Predictors, Record, Settings, Splits, Target
 from pyrpart.engine.shortcuts.bounds import new_boxes
 from pyrpart.engine.shortcuts.pilot import FOLLOWING_FIELDS, Pilot
 from pyrpart.engine.shortcuts.screening import Screen, new_screen
 from pyrpart.engine.shortcuts.switches import Shortcuts
-from pyrpart.kernels.compiling import inner_kernel, kernel
+from pyrpart.kernels.compiling import inner_kernel
+
+#: A block's cells stay in the processor's nearest cache.
+BLOCK_ROWS = 512
 
 #: A node whose rows are known: one on the path from the root, or a right child that waits its turn.
 OPEN_NODE = np.dtype(
@@ -84,9 +86,8 @@ PLAN = np.dtype(
         # The tree is used only as pruned at this price or more. It is 0 for the main tree, which shows even
         # the complexity of a node that ends as a leaf.
         ("least_price", np.float64),
-        # See ``Shrinkage``.
-        ("shrink_events", np.float64),
-        ("shrink_exposure", np.float64),
+        # Each tree draws its rates toward that of its own root.
+        ("root_rate", np.float64),
         # Whether a node's value and risk may come from its sums, and how far that risk can then be from R's.
         ("risks_from_sums", np.int64),
         ("tolerance", np.float64),
@@ -131,19 +132,32 @@ class Found(NamedTuple):
     by_level: Annotated[Floats, 3]
 
 
+class RowBlock(NamedTuple):
+    """Rows on their way into a histogram."""
+
+    #: By row of the block: what it adds to its channel's part of a cell, and where that part begins.
+    part: Annotated[Ints, 2]
+    offset: Rows
+    #: By row, as a part of length 1.
+    spread: Annotated[Ints, 2]
+
+
 class Workspace(NamedTuple):
     """One thread's memory, which serves one tree after another."""
 
     #: A single record.
     plan: Annotated[NDArray[np.void], 1, PLAN]
-    #: By depth and child.
+    #: By depth and child: the node, its value, its histogram, and the total of all its rows.
     open_nodes: Annotated[NDArray[np.void], 2, OPEN_NODE]
     open_values: Annotated[Floats, 3]
+    histograms: Annotated[Ints, 3]
+    totals: Annotated[Ints, 3]
     lists: RowLists
     running: RunningSums
     groups: Groups
     found: Found
-    histograms: Histograms
+    spare_total: Ints
+    block: RowBlock
     screen: Screen
     boxes: CutBoxes
     #: By bin, as in a histogram: the bound on its cuts.
@@ -171,8 +185,12 @@ def new_workspace(
     most_levels = max(levels)
     most_bins = bins.value.shape[1]
     screen = new_screen(n, room, p, channels)
+    splits = np.zeros(p, SPLIT)
+    splits["var"] = np.arange(p)
+    splits["cut"] = math.nan
+    splits["start"] = data.levels.cumsum() - data.levels
     found = Found(
-        np.zeros(p, SPLIT),
+        splits,
         np.empty(sum(levels), np.int8),
         merit=np.empty(p),
         error=np.empty(p),
@@ -182,15 +200,19 @@ def new_workspace(
         listed=np.empty(p, np.int64),
         by_level=np.empty((most_levels, 3, 2)),
     )
+    parts = np.empty((BLOCK_ROWS, units.channel_width), np.int64)
     return Workspace(
         plan=np.zeros(1, PLAN),
         open_nodes=np.empty((depths, 2), OPEN_NODE),
         open_values=np.empty((depths, 2, target.width)),
+        histograms=np.empty((depths, 2, bins.start.item(-1)), np.int64),
+        totals=np.empty((depths, 2, units.width + 1), np.int64),
         lists=new_row_lists(n, room, p, depths, pilot),
         running=new_running_sums(room, channels),
         groups=new_groups(max(min(n, most_levels), most_bins), most_levels, channels),
         found=found,
-        histograms=new_histograms(bins, units, depths),
+        spare_total=np.empty(units.width + 1, np.int64),
+        block=RowBlock(parts, np.zeros(BLOCK_ROWS, np.uint32), np.empty((BLOCK_ROWS, 1), np.int64)),
         screen=screen,
         boxes=new_boxes(max(len(screen.edges), most_bins)),
         bin_bounds=np.empty(bins.start.item(-1) // units.width),
@@ -219,27 +241,23 @@ def value_of(work: Workspace, node: Record) -> Floats:
 
 @inner_kernel
 def histogram_of(work: Workspace, node: Record) -> Ints:
-    return work.histograms.cells[node["depth"], child_of(node)]
+    return work.histograms[node["depth"], child_of(node)]
 
 
 @inner_kernel
 def total_of(work: Workspace, node: Record) -> Ints:
-    return work.histograms.total[node["depth"], child_of(node)]
-
-
-@inner_kernel
-def add_to(inputs: Inputs, work: Workspace, columns: int, rows: Rows, sign: int, histogram: Ints) -> None:
-    add_rows(inputs.target, inputs.units, inputs.bins, work.histograms.block, columns, rows, sign, histogram)
-
-
-@inner_kernel
-def held_out_rows(work: Workspace, node: Record) -> Rows:
-    return work.lists.rows[node["held_begin"] : node["held_end"]]
+    return work.totals[node["depth"], child_of(node)]
 
 
 @inner_kernel
 def rows_by(inputs: Inputs, work: Workspace, node: Record, var: int) -> Rows:
     return sorted_rows(inputs.data, inputs.target.weight, inputs.counts, work.lists, node, var)
+
+
+@inner_kernel
+def search_by(inputs: Inputs, work: Workspace, node: Record, var: int) -> SortedRows:
+    rows = rows_by(inputs, work, node, var)
+    return SortedRows(inputs.target, work.running, inputs.data.x[var], inputs.data.tied[var], rows)
 
 
 @inner_kernel
@@ -269,17 +287,6 @@ def is_shared(work: Workspace, node: Record) -> bool:
 @inner_kernel
 def improvement_unit(inputs: Inputs, risk: float) -> float:
     return 1.0 if inputs.target.criterion == USER else gain_unit(inputs.target, risk)
-
-
-@kernel
-def label_splits(found: Found, levels: Ints) -> None:
-    """Give each predictor's split its predictor and its part of ``found.sides``, before any search."""
-    start = 0
-    for var in range(len(levels)):
-        found.splits[var]["var"] = var
-        found.splits[var]["cut"] = math.nan
-        found.splits[var]["start"] = start
-        start += levels[var]
 
 
 @inner_kernel

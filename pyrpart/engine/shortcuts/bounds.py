@@ -20,8 +20,7 @@ from pyrpart.engine.criteria.interface import (
     unsplit_score,
     widest_deviation,
 )
-from pyrpart.engine.histograms.adding import add_cells
-from pyrpart.engine.histograms.cells import Units, read_cell
+from pyrpart.engine.histograms.cells import Units, add_cells, read_cell
 from pyrpart.engine.nodes.running_sums import GroupSearch
 from pyrpart.engine.records import ZERO, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel

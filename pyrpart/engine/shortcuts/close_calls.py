@@ -8,11 +8,11 @@ import math
 from typing import NamedTuple
 
 from pyrpart.common.arrays import Floats
-from pyrpart.engine.criteria.amounts import Shrinkage, Slack
-from pyrpart.engine.criteria.interface import error_of_gain, evaluate, is_unit_the_risk
+from pyrpart.engine.criteria.amounts import Slack
+from pyrpart.engine.criteria.interface import error_of_gain, evaluate
 from pyrpart.engine.nodes.running_sums import Winner, has_slack
 from pyrpart.engine.nodes.workspace import Found, Inputs, Workspace, rows_for_risk
-from pyrpart.engine.records import EPSILON, Record, Target
+from pyrpart.engine.records import ANOVA, EPSILON, Record, Target
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: Dividing a gain by its unit and its cost rounds twice, so gains this close can come out equal or reversed.
@@ -73,11 +73,11 @@ def join_leaders(leaders: Floats, merit: float) -> None:
 @kernel
 def find_close_calls(inputs: Inputs, work: Workspace, node: Record, cutoff: float, unit: float) -> float:
     """Mark the primary splits whose ranks are in doubt. Gives the unit of improvement to rank them by."""
-    # If the unit is a risk that came from sums, then even exact gains can be ranked otherwise than in R.
-    is_unit_rough = node["tolerance"] > 0 and is_unit_the_risk(inputs.target)
+    # Anova's unit is the risk. If that came from sums, even exact gains can be ranked otherwise than in R.
+    is_unit_rough = node["tolerance"] > 0 and inputs.target.criterion == ANOVA
     if mark_close_calls(work.found, cutoff, _DIVIDING if is_unit_rough else 0.0) and is_unit_rough:
         rows = rows_for_risk(inputs, work, node)
-        return evaluate(inputs.target, rows, Shrinkage(0.0, 0.0), work.running.low)[0]
+        return evaluate(inputs.target, rows, 0.0, work.running.low)[0]
     return unit
 
 

@@ -7,13 +7,14 @@ that this tree sends otherwise than the pilot did is *detached*: it becomes both
 import numpy as np
 
 from pyrpart.common.arrays import LEFT, NEITHER, RIGHT, Rows, Sides
-from pyrpart.engine.histograms.adding import copy_cells
-from pyrpart.engine.nodes.row_lists import LEFT_CHILD, child_of, put_back, size_of, training_rows
+from pyrpart.engine.histograms.adding import add_rows
+from pyrpart.engine.nodes.row_lists import LEFT_CHILD, child_of, size_of, training_rows
 from pyrpart.engine.nodes.sending import find_dissenters
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, add_to, children_of, histogram_of
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of, histogram_of
 from pyrpart.engine.records import Record
 from pyrpart.engine.shortcuts.pilot import ATTACHED, MOST_DIVISIONS, Following, Pilot, own_all_rows
 from pyrpart.kernels.compiling import kernel
+from pyrpart.kernels.intrinsics import copy
 
 #: With its two lists at this share of a node's rows, following is as much work as dividing them all.
 _MOST_DIFFERENCES = 0.7
@@ -34,8 +35,8 @@ def follow_root(inputs: Inputs, work: Workspace, root: Record, held_out: Rows) -
     root["pilot_end"] = len(following.pilot.rows)
     root["n_absent"] = len(held_out)
     root["is_listed"] = False
-    copy_cells(following.pilot.root_histogram, histogram_of(work, root))
-    add_to(inputs, work, root["columns"], held_out, -1, histogram_of(work, root))
+    copy(following.pilot.root_histogram, histogram_of(work, root))
+    add_rows(inputs, work, root["columns"], held_out, -1, histogram_of(work, root))
     # A surrogate's cut looks among all of a node's rows for those of no weight, so they must be listed.
     if inputs.units.has_weightless_rows:
         _stop_following(work, root)
@@ -71,9 +72,9 @@ def follow(inputs: Inputs, work: Workspace, node: Record, split: Record, sides: 
     right["n_absent"] = node["n_absent"] - left["n_absent"]
 
     child = left if division["child"] == LEFT_CHILD else right
-    copy_cells(pilot.histograms[at, : inputs.bins.start[node["columns"]]], histogram_of(work, child))
+    copy(pilot.histograms[at, : inputs.bins.start[node["columns"]]], histogram_of(work, child))
     absent = following.absent[child["pilot_begin"] :][: child["n_absent"]]
-    add_to(inputs, work, node["columns"], absent, -1, histogram_of(work, child))
+    add_rows(inputs, work, node["columns"], absent, -1, histogram_of(work, child))
     return division["child"]
 
 
@@ -146,7 +147,7 @@ def _divide_absent(following: Following, division: Record, n_absent: int, spare:
         spare[i - left] = row
         left += np.uint64(following.pilot.place[row] < middle)
     n_left = np.int64(left)
-    put_back(following.absent[middle : middle + n_absent - n_left], spare, 0, n_absent - n_left)  # type: ignore
+    copy(spare[: n_absent - n_left], following.absent[middle:])
     return n_left  # type: ignore[return-value]
 
 
@@ -178,7 +179,7 @@ def record_root(work: Workspace, root: Record) -> None:
     if work.plan[0]["is_pilot"]:
         # It starts again if it overflows its store.
         pilot.used[:] = 0
-        copy_cells(histogram_of(work, root)[: len(pilot.root_histogram)], pilot.root_histogram)
+        copy(histogram_of(work, root)[: len(pilot.root_histogram)], pilot.root_histogram)
 
 
 @kernel
@@ -209,9 +210,8 @@ def record_division(
     division["end"] = right["end"]
     division["child"] = child_of(smaller)
     division["columns"] = node["columns"]
-    for level in range(inputs.data.levels[split["var"]]):
-        pilot.sides[at, level] = sides[split["start"] + level]
-    copy_cells(histogram_of(work, smaller)[:length], pilot.histograms[at])
+    copy(sides[split["start"] :][: inputs.data.levels[split["var"]]], pilot.sides[at])
+    copy(histogram_of(work, smaller)[:length], pilot.histograms[at])
     pilot.used[0] += 1
 
 

@@ -3,13 +3,13 @@
 import math
 
 from pyrpart.common.arrays import Ints
-from pyrpart.engine.cart.numeric_splits import SortedRows, try_cuts, write_cut
+from pyrpart.engine.cart.numeric_splits import try_cuts, write_cut
 from pyrpart.engine.criteria.amounts import Slack
 from pyrpart.engine.criteria.interface import unsplit_score
 from pyrpart.engine.histograms.bin_splits import bound_from_bins
 from pyrpart.engine.nodes.row_lists import size_of, training_rows
 from pyrpart.engine.nodes.running_sums import gather, no_winner, start_high
-from pyrpart.engine.nodes.workspace import Inputs, Workspace, is_summed, rows_by
+from pyrpart.engine.nodes.workspace import Inputs, Workspace, is_summed, search_by
 from pyrpart.engine.records import USER, Record
 from pyrpart.engine.shortcuts.bounds import NO_CUT, any_between, last_wanted
 from pyrpart.engine.shortcuts.screening import bound_blocks, encode, lay_blocks
@@ -69,25 +69,22 @@ def best_first(inputs: Inputs, work: Workspace, node: Record, wanted: int) -> In
 
 @kernel
 def _screen(inputs: Inputs, work: Workspace, node: Record) -> None:
-    data = inputs.data
-    target = inputs.target
     screen = work.screen
     minbucket = inputs.settings.minbucket
-    scale = encode(target, training_rows(work.lists, node), work.running, screen.codes)
+    scale = encode(inputs.target, training_rows(work.lists, node), work.running, screen.codes)
     laid_for = 0
     blocks = 0
-    for var in range(len(data.levels)):
+    for var in range(len(work.found.bound)):
         if not is_screened(inputs, node, var):
             continue
-        rows = rows_by(inputs, work, node, var)
-        if len(rows) < 2 * minbucket:
+        search = search_by(inputs, work, node, var)
+        if len(search.rows) < 2 * minbucket:
             work.found.bound[var] = NO_CUT
             continue
-        if len(rows) != laid_for:
-            laid_for = len(rows)
-            blocks = lay_blocks(len(rows), minbucket, len(target.altered_prior), screen.edges)
-        search = SortedRows(target, work.running, data.x[var], data.tied[var], rows)
-        work.found.bound[var] = bound_blocks(search, scale, screen, blocks, work.boxes, screen.bounds[var])
+        if len(search.rows) != laid_for:
+            laid_for = len(search.rows)
+            blocks = lay_blocks(laid_for, minbucket, len(work.running.total), screen.edges)
+        work.found.bound[var] = bound_blocks(search, scale, screen, work.boxes, screen.bounds[var, :blocks])
 
 
 @kernel
@@ -96,11 +93,9 @@ def screened_gain(inputs: Inputs, work: Workspace, node: Record, var: int, floor
 
     The block with the highest bound is scored first, since what it achieves rules out most of the others.
     """
-    target = inputs.target
-    running = work.running
+    search = search_by(inputs, work, node, var)
+    target, running, column, _, rows = search
     edges = work.screen.edges
-    rows = rows_by(inputs, work, node, var)
-    search = SortedRows(target, running, inputs.data.x[var], inputs.data.tied[var], rows)
     blocks = lay_blocks(len(rows), inputs.settings.minbucket, len(target.altered_prior), edges)
     bounds = work.screen.bounds[var, :blocks]
     mass = gather(target, rows, running)
@@ -116,6 +111,6 @@ def screened_gain(inputs: Inputs, work: Workspace, node: Record, var: int, floor
         wanted = max(winner.score - unsplit, floor)
         if not any_between(bounds, wanted, tried):
             break
-    write_cut(search.column, rows, winner, work.found.splits[var])
+    write_cut(column, rows, winner, work.found.splits[var])
     work.found.splits[var]["count"] = len(rows)
     return winner.score - unsplit

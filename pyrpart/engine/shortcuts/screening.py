@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats, Ints, Rows
-from pyrpart.engine.cart.numeric_splits import SortedRows
 from pyrpart.engine.criteria.amounts import Channel, CutBoxes, Slack, drift, greater, lesser, weight_of
-from pyrpart.engine.criteria.gini_and_information import has_classes
-from pyrpart.engine.criteria.interface import is_centred
-from pyrpart.engine.nodes.running_sums import RunningSums, gather
+from pyrpart.engine.criteria.interface import has_classes, is_centred
+from pyrpart.engine.nodes.running_sums import RunningSums, SortedRows, gather
 from pyrpart.engine.records import EPSILON, ONE, ZERO, Matrix, Target
 from pyrpart.engine.shortcuts.bounds import (
     NO_CUT,
@@ -255,11 +253,12 @@ def _box_each_class(
 
 @kernel
 def bound_blocks(
-    search: SortedRows, scale: CodeScale, screen: Screen, blocks: int, boxes: CutBoxes, bounds: Floats
+    search: SortedRows, scale: CodeScale, screen: Screen, boxes: CutBoxes, bounds: Floats
 ) -> float:
     """Bound the gain in each block of a predictor's cuts, and give the greatest bound."""
     target, _, column, is_tied, rows = search
     edges = screen.edges
+    blocks = len(bounds)
     clear_bounds(boxes, blocks)
     if len(target.altered_prior) > 2:
         _box_each_class(search, scale, screen, blocks, boxes)

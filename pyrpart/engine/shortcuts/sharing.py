@@ -17,6 +17,7 @@ from pyrpart.engine.nodes.store import NODES, Store, add_leaf, append_split
 from pyrpart.engine.nodes.workspace import Inputs, Workspace, children_of, is_shared, parent_of
 from pyrpart.engine.records import Matrix, Nodes, Record, Splits
 from pyrpart.kernels.compiling import entry, kernel
+from pyrpart.kernels.intrinsics import bit_length
 
 
 @entry
@@ -52,9 +53,7 @@ def graft(
 
 @kernel
 def _reopen(work: Workspace, grown: Record) -> Record:
-    depth = 0
-    while grown["number"] >> depth > 1:
-        depth += 1
+    depth = bit_length(grown["number"]) - 1
     node = work.open_nodes[depth, child_of(grown)]
     node["number"] = grown["number"]
     node["depth"] = depth

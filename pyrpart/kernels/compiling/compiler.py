@@ -23,11 +23,11 @@ from numba.core.runtime.context import NRTContext
 
 from pyrpart.kernels.compiling import machine
 from pyrpart.kernels.compiling.marks import ALWAYS_INLINED, ENTRIES, KERNELS
-from pyrpart.kernels.compiling.signatures import DATA_WORD, SHAPE_WORD, Array, Fields, Form, Scalar, Signature
+from pyrpart.kernels.compiling.signatures import DATA_WORD, SHAPE_WORD, Array, Fields, Form, Signature
 
 #: Dividing by zero gives infinity or NaN, as in NumPy and R.
 _OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_SCALAR_TYPES = {int: types.int64, float: types.float64, bool: types.boolean}
+_SCALAR_TYPES: dict[type, Any] = {int: types.int64, float: types.float64, bool: types.boolean}
 _WORD = ir.IntType(64)
 
 #: A call to one of ``machine.C_FUNCTIONS``, as numba writes it.
@@ -127,8 +127,8 @@ def _collect_into(modules: list[str]) -> None:
 
 
 def _numba_type(form: Form) -> Any:
-    if isinstance(form, Scalar):
-        return _SCALAR_TYPES[form.type]
+    if isinstance(form, type):
+        return _SCALAR_TYPES[form]
     if isinstance(form, Array):
         return types.Array(numba.from_dtype(form.dtype), form.ndim, "C")
     return types.BaseTuple.from_types([_numba_type(field) for field in form.fields], form.type)
@@ -150,7 +150,7 @@ def _read(context: Any, builder: ir.IRBuilder, form: Form, words: Iterator[ir.Va
     if isinstance(form, Fields):
         fields = [_read(context, builder, field, words) for field in form.fields]
         return context.make_tuple(builder, kind, fields)
-    if isinstance(form, Scalar):
+    if isinstance(form, type):
         pointer = builder.bitcast(next(words), context.get_data_type(kind).as_pointer())
         return context.unpack_value(builder, kind, pointer)
 

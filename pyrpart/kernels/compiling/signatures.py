@@ -10,6 +10,7 @@ import struct
 import typing
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -35,23 +36,12 @@ class Packed:
         self.words: list[Any] = []
 
 
-class Scalar(NamedTuple):
-    type: type
-
-    @property
-    def code(self) -> str:
-        return _SCALAR_CODES[self.type]
-
-
+# Slots, since these are read for every array of every call, and a tuple's fields are slower to read.
+@dataclass(slots=True)
 class Array:
-    # These are read for every array of every call, and slots are quicker to read than a tuple's fields.
-    __slots__ = ("dtype", "name", "ndim")
-    code = "q"
-
-    def __init__(self, name: str, dtype: np.dtype, ndim: int) -> None:
-        self.name = name
-        self.dtype = dtype
-        self.ndim = ndim
+    name: str
+    dtype: np.dtype
+    ndim: int
 
 
 class Fields(NamedTuple):
@@ -77,7 +67,7 @@ class Fields(NamedTuple):
         # A small fit passes over a hundred arrays, so they are handled here and not by a call each.
         for field, value in zip(fields, values):  # type: ignore[call-overload]  # noqa: B905
             form = type(field)
-            if form is Scalar:
+            if form is type:
                 words.append(value)
             elif form is Fields:
                 field.append(value, words)
@@ -95,14 +85,20 @@ class Fields(NamedTuple):
                 )
 
 
-Form = Scalar | Array | Fields
+#: A scalar's form is just its type.
+Form = type | Array | Fields
 
 
-def _leaves(form: Form) -> list[Scalar | Array]:
+def _leaves(form: Form) -> list[type | Array]:
     """What each word stands for."""
     if isinstance(form, Fields):
         return [leaf for field in form.fields for leaf in _leaves(field)]
     return [form]
+
+
+def _struct(leaves: list[type | Array]) -> struct.Struct:
+    codes = ["q" if isinstance(leaf, Array) else _SCALAR_CODES[leaf] for leaf in leaves]
+    return struct.Struct("=" + "".join(codes))
 
 
 def _describe(value: Any) -> str:
@@ -131,7 +127,7 @@ def _array_form(name: str, annotation: Any) -> Array:
 
 def _form(name: str, annotation: Any) -> Form:
     if annotation in _SCALAR_CODES:
-        return Scalar(annotation)
+        return annotation
     if typing.get_origin(annotation) is tuple:
         return _fields(name, tuple, dict(enumerate(typing.get_args(annotation))))
     if hasattr(annotation, "_fields"):
@@ -157,23 +153,18 @@ class Signature:
         returned = annotations.pop("return")
         self.arguments = _fields(name, tuple, annotations)
         self.result = None if returned is type(None) else _form(f"The result of {name}", returned)
-        if not all(isinstance(each, Scalar) for each in self.result_scalars):
+        self.result_scalars = _leaves(self.result) if self.result else []
+        if any(isinstance(each, Array) for each in self.result_scalars):
             raise TypeError(f"{name} must return None, a scalar or a tuple of scalars.")
 
         leaves = _leaves(self.arguments)
-        self._argument_words = struct.Struct("=" + "".join(leaf.code for leaf in leaves))
-        self._result_words = struct.Struct("=" + "".join(leaf.code for leaf in self.result_scalars))
+        self._argument_words = _struct(leaves)
+        self._result_words = _struct(self.result_scalars)
         self.result_buffer = ctypes.c_int64 * len(self.result_scalars)
         # Code that was compiled for other words, as after an upgrade under a running Python, is not found.
         dimensions = [leaf.ndim if isinstance(leaf, Array) else 0 for leaf in leaves]
         layout = f"{self._argument_words.format}{dimensions}{self._result_words.format}"
         self.symbol = f"{name}_{zlib.crc32(layout.encode()):08x}"
-
-    @property
-    def result_scalars(self) -> tuple[Any, ...]:
-        if self.result is None:
-            return ()
-        return self.result.fields if isinstance(self.result, Fields) else (self.result,)
 
     def pack(self, arguments: tuple[Any, ...]) -> bytes:
         """Check the arguments and give their words. The caller must keep the arrays alive."""
