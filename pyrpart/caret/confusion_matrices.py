@@ -53,7 +53,7 @@ class ConfusionMatrix:
 
     def _overall_pairs(self) -> list[tuple[str, str]]:
         shown = {name: as_character(r_round(value, _DIGITS)) for name, value in self.overall.items()}
-        p_values = _p_value_texts(self.overall[["AccuracyPValue", "McnemarPValue"]].tolist(), _DIGITS)
+        p_values = _p_value_texts(self.overall[["AccuracyPValue", "McnemarPValue"]].tolist())
         return [
             ("Accuracy", shown["Accuracy"]),
             ("95% CI", f"({shown['AccuracyLower']}, {shown['AccuracyUpper']})"),
@@ -129,12 +129,12 @@ def _labelled_lines(pairs: Sequence[tuple[str, str]]) -> list[str]:
     ]
 
 
-def _p_value_texts(p_values: Sequence[float], digits: int) -> list[str]:
+def _p_value_texts(p_values: Sequence[float]) -> list[str]:
     """R's ``format.pval``. Those from 0.0001 up share one format, and the smaller ones another."""
     epsilon = sys.float_info.epsilon
     texts: dict[float, str] = {}
     for group in ([p for p in p_values if p >= 1e-4], [p for p in p_values if epsilon <= p < 1e-4]):
-        texts.update(zip(group, format_vector(group, digits) if group else (), strict=True))
+        texts.update(zip(group, format_vector(group, _DIGITS) if group else (), strict=True))
     # The bound gets two digits, or one and perhaps no space if the values beside it are short.
     room = max(map(len, texts.values()), default=math.inf)
     bound = "<" + (" " if room > 6 else "") + format_number(epsilon, 2 if room > 7 else 1)

@@ -119,8 +119,7 @@ def default_scores(predictions: Predictions) -> Scores:
 def two_class_scores(predictions: Predictions) -> Scores:
     classes = predictions.classes
     require(classes is not None and len(classes) == 2, "two_class_summary needs a response of two classes.")
-    if predictions.probabilities is None:
-        raise ValueError("two_class_summary needs class probabilities: use train_control(class_probs=True).")
+    assert predictions.probabilities is not None  # train_control insists on them.
     is_first = (predictions.observed == 0).astype(np.float64)
     has_both = 0 < is_first.sum() < len(is_first)
     sensitivity, specificity = predictions.confusion.sensitivity

@@ -24,7 +24,7 @@ from pyrpart.model.pruning import prune
 from pyrpart.plots.canvas import ACCENT, GREY, WARM, axes_or_new, finish_axes, line_style, literal_legend
 from pyrpart.rbase.calls import Code
 from pyrpart.rbase.numbers import format_number, format_vector
-from pyrpart.rbase.printing import WIDTH, format_strings, quote_text, with_nan
+from pyrpart.rbase.printing import format_strings, matrix_lines, quote_text, with_nan
 from pyrpart.rbase.random import set_seed, stream_for
 
 if TYPE_CHECKING:
@@ -166,18 +166,14 @@ class Train:
         return lines
 
     def _results_lines(self) -> list[str]:
-        blocks: list[list[list[str]]] = []
-        used = WIDTH
+        """R's matrix layout, but with the columns set to the left, and two spaces apart."""
+        columns = {}
         for name in ["cp"] * (len(self.results) > 1) + self._score_names():
             scores = self.results[name]
             is_nan = scores.isna() & (self.control.method != "LOOCV")
-            column = format_strings([name, *with_nan(format_vector(scores.tolist()), is_nan.tolist())])
-            used += 2 + len(column[0])
-            if used >= WIDTH:
-                blocks.append([])
-                used = 2 + len(column[0])
-            blocks[-1].append(column)
-        return ["  " + "  ".join(row) for block in blocks for row in zip(*block, strict=True)]
+            title, *texts = format_strings([name, *with_nan(format_vector(scores.tolist()), is_nan.tolist())])
+            columns[" " + title] = [" " + text for text in texts]
+        return matrix_lines(list(columns.values()), [""] * len(self.results), list(columns))
 
     def _steps_line(self) -> str:
         """The number of columns that each step of ``pre_process`` changed."""

@@ -8,6 +8,7 @@ import math
 import re
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 
 from pyrpart.common.errors import import_extra, match_choice
 
@@ -138,7 +139,8 @@ class Dialect:
         self.name = match_choice("dialect", str(name).lower().replace("postgresql", "postgres"), _OWN)
         self._sqlglot = import_extra("sqlglot", "sql", "to_sql")
         self._snippets = dict(_OWN[self.name])
-        self._texts: dict[str, str] = {}
+        # A level recurs in many splits, and sqlglot is slow to quote it.
+        self.string = cache(self._string)
         self._columns: dict[str, str] = {}
         self.infinity = self("infinity")
 
@@ -165,16 +167,12 @@ class Dialect:
             )
         return self.identifier(name)
 
-    def string(self, value: str) -> str:
-        if value not in self._texts:
-            if "\0" in value:
-                raise ValueError(
-                    f"SQL text cannot hold the NUL character in {value!r}. Remove it, and refit."
-                )
-            quoted = self._sqlglot.exp.Literal.string(value).sql(self.name)
-            # Spark fills in ${...} before it parses, even inside quotes.
-            self._texts[value] = quoted.replace("${", r"$\u007b") if self.name == "spark" else quoted
-        return self._texts[value]
+    def _string(self, value: str) -> str:
+        if "\0" in value:
+            raise ValueError(f"SQL text cannot hold the NUL character in {value!r}. Remove it, and refit.")
+        quoted = self._sqlglot.exp.Literal.string(value).sql(self.name)
+        # Spark fills in ${...} before it parses, even inside quotes.
+        return quoted.replace("${", r"$\u007b") if self.name == "spark" else quoted
 
     def literal(self, value: float) -> str:
         """A constant that the database reads as exactly this double."""

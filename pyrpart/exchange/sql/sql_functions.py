@@ -27,8 +27,6 @@ from pyrpart.formula.expressions.functions import FUNCTIONS, dates, factors
 from pyrpart.formula.expressions.functions.maths import FALSE_TEXTS, TRUE_TEXTS
 from pyrpart.formula.expressions.syntax import Node, parse
 
-#: Guards repeat their argument, so deep nesting multiplies the length.
-MAX_LENGTH = 2_000_000
 _SIGNS = {"==": "=", "!=": "<>", "&": "AND", "|": "OR"}
 #: The operators at which databases fail, or differ from R, for some operands.
 _GUARDED = ("/", "%%", "%/%", "^")
@@ -373,16 +371,12 @@ def _find_interval(db: Database, x: Value, vec: Vector, left_open: bool = False)
     return Value("number", db("double", case(*branches, (f"{value} IS NOT NULL", str(len(vec))))))
 
 
-def _joined(db: Database, parts: Sequence[str], separator: str) -> str:
-    return "(" + (f" || {db.string(separator)} || " if separator else " || ").join(parts) + ")"
-
-
 def _paste(db: Database, *values: Value, sep: str = " ") -> Value:
-    return Value("text", _joined(db, [f"COALESCE({db.text(each)}, 'NA')" for each in values], sep))
+    return Value("text", db.joined([f"COALESCE({db.text(each)}, 'NA')" for each in values], sep))
 
 
 def _interaction(db: Database, *values: Value, sep: str = ".", drop: bool = False) -> Value:
-    return Value("factor", _joined(db, [db.text(each) for each in values], sep))
+    return Value("factor", db.joined([db.text(each) for each in values], sep))
 
 
 def _substr(db: Database, x: Value, start: int, stop: int) -> Value:
@@ -587,10 +581,10 @@ def _translate(db: Database, node: Node) -> Value:
     if node.form == "chain":
         value = _translate(db, node.args[0])
         for sign, arg in zip(node.tags, node.args[1:], strict=True):
-            value = _within_limit(_binary(db, sign, value, _translate(db, arg)))
+            value = _binary(db, sign, value, _translate(db, arg))
         return value
     if node.form == "call":
-        return _within_limit(_call(db, node))
+        return _call(db, node)
     if node.form in ("group", "unary"):
         inner = _translate(db, node.args[0])
         return inner if node.form == "group" else _unary(db, node.name, inner)
@@ -598,12 +592,6 @@ def _translate(db: Database, node: Node) -> Value:
     if not isinstance(name := field.name if field.form == "name" else field.value, str):
         raise no_sql("A column picked by its position")
     return replace(db.column(name, "text", ""), untyped=True)
-
-
-def _within_limit(value: Value) -> Value:
-    if len(value.sql) > MAX_LENGTH:
-        raise ValueError(f"Its SQL would pass the limit of {MAX_LENGTH:,} characters.")
-    return value
 
 
 def term_value(db: Database, variable: Variable) -> Value:

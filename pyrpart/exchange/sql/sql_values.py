@@ -16,6 +16,8 @@ from pyrpart.formula.expressions.operators import on_scale_of
 from pyrpart.rbase.numbers import as_character
 
 UNKNOWN = "(NULL = 0)"
+#: Guards repeat their argument, so deep nesting multiplies the length.
+MAX_LENGTH = 2_000_000
 _ISO_DATE = (("year", 4), ("month", 2), ("day", 2))
 _is_date = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}").fullmatch
 
@@ -46,6 +48,10 @@ class Value:
     untyped: bool = False
     #: The operator, if ``sql`` is a sum or product in brackets.
     last_sign: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.sql) > MAX_LENGTH:
+            raise ValueError(f"Its SQL would pass the limit of {MAX_LENGTH:,} characters.")
 
     @property
     def is_text(self) -> bool:
@@ -138,8 +144,7 @@ class Database(Dialect):
             raise no_sql("A date-time as text")
         x = self.number(value)
         if value.kind == "date":
-            fields = (self.padded(self(name, x), width) for name, width in _ISO_DATE)
-            return "(" + " || '-' || ".join(fields) + ")"
+            return self.joined([self.padded(self(name, x), width) for name, width in _ISO_DATE], "-")
         whole = f"ABS({x}) < 1e15 AND {x} = {self('floor', x)}"
         return case(
             (whole, self("text", self("integer", x))),
@@ -147,6 +152,9 @@ class Database(Dialect):
             (f"{x} = -{self.infinity}", "'-Inf'"),
             (f"{x} IS NOT NULL", self("digits", x)),
         )
+
+    def joined(self, parts: Sequence[str], separator: str) -> str:
+        return "(" + (f" || {self.string(separator)} || " if separator else " || ").join(parts) + ")"
 
     def padded(self, number: str, width: int) -> str:
         """The last digits of a whole number below 10,000, with leading zeros."""
@@ -197,7 +205,7 @@ class Database(Dialect):
             return self.one_of(self.text(value), levels)
         spellings = {each for level in levels for each in _spellings(level)}.difference(known, levels)
         # A char(n) column is read with its padding only if the training levels had that too.
-        is_padded = _any_padded(tuple(known or levels))
+        is_padded = any(level.endswith(" ") for level in known or levels)
         text = self("padded_text" if is_padded else "text", value.sql)
         return self.one_of(text, [*levels, *sorted(spellings)])
 
@@ -231,11 +239,6 @@ def _all_numbers(levels: tuple[str, ...]) -> bool:
 @lru_cache(maxsize=64)
 def _all_whole(levels: tuple[str, ...]) -> bool:
     return not any(text_number(level) % 1 > 0 for level in levels)
-
-
-@lru_cache(maxsize=64)
-def _any_padded(levels: tuple[str, ...]) -> bool:
-    return any(level.endswith(" ") for level in levels)
 
 
 def _as_real(number: float, known: Sequence[str]) -> list[float]:
