@@ -125,7 +125,7 @@ def _labelled_lines(pairs: Sequence[tuple[str, str]]) -> list[str]:
     value_width = max(display_width(escape(value)) for _, value in pairs)
     return [
         f" {label and label + ' :':>{label_width}} {pad(escape(value), value_width)}"
-        for label, value in [("", ""), *pairs]
+        for label, value in [_BLANK, *pairs]
     ]
 
 

@@ -240,6 +240,8 @@ class Classification(Classes, Method):
         super().check_values(value)
         k = len(self.levels)
         require(np.isin(value[:, 0], np.arange(1, k + 1)).all(), "A node predicts an unknown class.")
+        # Rounding cannot take one this far below 0.
+        require(not (self.probabilities(value) < -1e-6).any(), "A class's probability is negative.")
         require(len(set(self.levels)) == k, "The class names repeat.")
         usable = len(self.labels) >= k and self.labels.is_unique and not self.labels.hasnans
         require(usable, "The class labels are unusable.")

@@ -321,6 +321,14 @@ def test_a_level_that_a_grown_split_sends_must_have_a_name(path):
         load(path)
 
 
+def test_a_negative_probability_is_refused(path):
+    saved = json.loads((FIXTURES / "class-v3.json").read_text("utf-8"))
+    saved["model"]["nodes"]["value"][-2] = -1
+    write_edited(path, saved)
+    with pytest.raises(ValueError, match="probability is negative"):
+        load(path)
+
+
 def test_a_forced_split_of_an_old_file_may_send_a_level_that_has_no_name(path):
     data = pd.DataFrame({"g": pd.Categorical(list("ab" * 20), list("abc")), "y": [0, 5] * 20})
     fit = rpart("y ~ g", data, xval=0).force_split(1, "g == 'b'")

@@ -24,6 +24,7 @@ _OTHER_OPERATORS = {"<-": " <- ", "=": " = ", "$": "$", "@": "@", "::": "::", ":
 #: A longer vector is data rather than a setting.
 _MAX_ITEMS = 36
 _BRACKETS = {"[": "]", "[[": "]]"}
+#: Deeper than any typed call, and well within Python's limit on recursion.
 _MAX_NESTING = 100
 #: Arguments with a value for each row. ``do.call`` and caret put the values themselves into the call.
 _BY_ROW = {"data", "x", "y", "weights", "subset", "xval"}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -48,17 +48,9 @@ def _tree(frame: RValue, splits: Splits) -> Tree:
     numbers = np.array(frame.attributes["row.names"].texts(), np.str_)
     # R stores the row names 1 to n, which trees of up to three nodes have, as NA and n.
     number = np.arange(1, len(value) + 1) if numbers[0] == "NA" else whole_numbers(numbers.astype(np.float64))
-    return Tree(
-        number=number,
-        n=frame["n"].ints(),
-        wt=frame["wt"].floats(),
-        dev=frame["dev"].floats(),
-        complexity=frame["complexity"].floats(),
-        ncompete=frame["ncompete"].ints(),
-        nsurrogate=frame["nsurrogate"].ints(),
-        value=value.reshape(len(value), -1),
-        splits=splits,
-    )
+    columns: dict[str, Any] = {name: frame[name].ints() for name in ("n", "ncompete", "nsurrogate")}
+    columns |= {name: frame[name].floats() for name in ("wt", "dev", "complexity")}
+    return Tree(number, **columns, value=value.reshape(len(value), -1), splits=splits)
 
 
 def _class_labels(levels: list[str], r_class: str) -> pd.Index:
