@@ -52,7 +52,7 @@ def refuse_rows(frame: ModelFrame, bad: Bools, rule: str) -> None:
 def finite_response(frame: ModelFrame) -> Floats:
     """The response's values, once they and the offset are known to be finite."""
     values = frame.response.values
-    if np.count_nonzero(np.isfinite(values)) < values.size:
+    if not np.isfinite(values).all():
         bad = np.asarray(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
         refuse_rows(frame, bad, f"The response {frame.response.label} must be finite")
     if frame.offset is not None:

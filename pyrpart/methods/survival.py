@@ -10,7 +10,7 @@ from pyrpart.common.arrays import Floats, Ints
 from pyrpart.common.errors import require, warn
 from pyrpart.formula import ModelFrame
 from pyrpart.kernels.compiling import readable
-from pyrpart.kernels.elementwise import count_below, interpolate
+from pyrpart.kernels.elementwise import count_below
 from pyrpart.methods.base import finite_response, refuse_rows
 from pyrpart.methods.json_values import plain_array, read_floats
 from pyrpart.methods.poisson_and_tweedie import Poisson
@@ -41,13 +41,12 @@ class Baseline:
         return cls(breaks, np.bincount(last_interval[events], minlength=len(person_time)) / person_time)
 
     def cumulative(self, times: Floats) -> Floats:
-        """The cumulative hazard at each time."""
-        interval = _interval(self.breaks, times)
+        """The cumulative hazard at each time. ``np.interp`` would round otherwise than R does."""
         at_breaks = np.append(0.0, r_cumsum(self.rates * np.diff(self.breaks)))
-        hazard = np.empty(len(times))
-        breaks = readable(self.breaks, np.float64)
-        interpolate(breaks, at_breaks, readable(times, np.float64), interval, hazard)
-        return hazard
+        interval = _interval(self.breaks, times)
+        start, end = self.breaks[interval], self.breaks[interval + 1]
+        low, high = at_breaks[interval], at_breaks[interval + 1]
+        return np.where(times == end, high, low + (high - low) * ((times - start) / (end - start)))
 
     def to_plain(self) -> dict[str, Any]:
         """Only where each rate starts. The last break is one row's follow-up, and no hazard depends on it."""
