@@ -15,17 +15,8 @@ from matplotlib.ticker import PercentFormatter
 
 from pyrpart.model.cp_table import CpTable
 from pyrpart.model.model import Model
-from pyrpart.plots.canvas import (
-    ABOVE,
-    ACCENT,
-    GREY,
-    PALE,
-    WARM,
-    figure_of,
-    finish_axes,
-    line_style,
-    literal_legend,
-)
+from pyrpart.plots import canvas
+from pyrpart.plots.canvas import ABOVE, ACCENT, GREY, PALE, WARM
 from pyrpart.plots.lettering import folded, font_families
 from pyrpart.plots.options import wording_of
 from pyrpart.plots.tree.boxes import ends
@@ -61,7 +52,7 @@ def new_axes(width: float, height: float) -> Axes:
 
 def framed(ax: Axes) -> Figure:
     """The figure, made just large enough for the axes and all their text. It takes no drawing."""
-    figure = figure_of(ax)
+    figure = canvas.figure_of(ax)
     to_inches = figure.dpi_scale_trans.inverted()
     whole = figure.get_tightbbox().padded(_BORDER)
     left, bottom, width, height = ax.get_window_extent().transformed(to_inches).bounds
@@ -91,7 +82,7 @@ def tree_figure(fit: Model, picture: Mapping[str, Any], newdata: Any, on_a_page:
         exact = ExactWords(fit, newdata).cut
         wording = wording_of(options)
         options.setdefault("split_fun", lambda *_: captions(fit, exact, **wording).branches)
-    return figure_of(rpart_plot(fit, ax=Figure((6, 4), layout="tight").subplots(), **options)), depth
+    return canvas.figure_of(rpart_plot(fit, ax=Figure((6, 4), layout="tight").subplots(), **options)), depth
 
 
 def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is_share: bool) -> Figure:
@@ -116,8 +107,10 @@ def leaves_figure(leaves: pd.DataFrame, marks: Mapping[str, str], label: str, is
     for place, node in enumerate(leaves.index):
         ax.text(-0.01, place, f"Node {node}", ha="right", va="center", transform=ax.get_yaxis_transform())
     ax.set_ylim(len(leaves) - 0.4, -0.6)
-    literal_legend(ax, [(strokes, marks[stroke]), (dots, marks[dot]), (interval, "95% interval")], **ABOVE)
-    finish_axes(ax, folded(label, 80), None)
+    canvas.literal_legend(
+        ax, [(strokes, marks[stroke]), (dots, marks[dot]), (interval, "95% interval")], **ABOVE
+    )
+    canvas.finish_axes(ax, folded(label, 80), None)
     return framed(ax)
 
 
@@ -127,10 +120,10 @@ def size_figure(table: CpTable, own_row: int | None) -> Figure:
     leaves = table.nsplit + 1
     xerror, xstd = (np.where(np.isfinite(each), each, np.nan) for each in table.errors())
     ax.fill_between(leaves, xerror - xstd, xerror + xstd, color=PALE, alpha=0.5, linewidth=0)
-    ax.plot(leaves, xerror, color=ACCENT, **line_style(len(leaves)))
+    ax.plot(leaves, xerror, color=ACCENT, **canvas.line_style(len(leaves)))
     ax.axhline(table.one_se_threshold(), color=GREY, linestyle=":", linewidth=1)
     if own_row is not None:
         ax.plot(leaves[own_row], xerror[own_row], "o", color=WARM, fillstyle="none", markersize=11, mew=1.6)
     ax.locator_params("y", nbins=4)
-    finish_axes(ax, "Leaves", "Relative error", whole=True)
+    canvas.finish_axes(ax, "Leaves", "Relative error", whole=True)
     return framed(ax)

@@ -154,9 +154,8 @@ def report(
     A classification tree's headline is its loss, given losses or priors. "Observed" always counts the rows as
     they are, and a figure under the priors says so.
 
-    With three or more classes and no ``event``, each leaf is about its own
-    class, and there are no gains. Nor are there gains if any amount is negative. A saved model without
-    ``newdata`` gives only what its file records.
+    With three or more classes and no ``event``, each leaf is about its own class, and there are no gains. Nor
+    are there if any amount is negative. A saved model without ``newdata`` gives only what its file records.
 
     On new data, the tree beats no split if the 95% interval of the paired t test is all in its favour. The
     error is the one that the method minimises: the loss, the Brier score, the squared error or the deviance.

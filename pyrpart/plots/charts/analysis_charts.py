@@ -13,22 +13,8 @@ import pandas as pd
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import positive_count
 from pyrpart.model.cp_table import one_se_threshold
-from pyrpart.plots.canvas import (
-    ABOVE,
-    ACCENT,
-    BESIDE,
-    GREY,
-    PALE,
-    WARM,
-    axes_or_new,
-    finish_axes,
-    line_style,
-    literal_legend,
-    named_rows,
-    panels_or_new,
-    size_for_bars,
-    with_margin,
-)
+from pyrpart.plots import canvas
+from pyrpart.plots.canvas import ABOVE, ACCENT, BESIDE, GREY, PALE, WARM
 from pyrpart.plots.lettering import folded, shortened
 
 if TYPE_CHECKING:
@@ -56,14 +42,14 @@ _MOST_NAMED = 25
 
 
 def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Figure":
-    figure, (left, right) = panels_or_new(axes, 2, (10, 4.2))
+    figure, (left, right) = canvas.panels_or_new(axes, 2, (10, 4.2))
     sizes = cptable["nsplit"].to_numpy()
     left.plot(sizes, xerror.head(_MOST_LINES).T, color=PALE, linewidth=0.7)[0].set_label("One repeat")
-    left.plot(sizes, cptable["xerror"], color=ACCENT, label="Mean", **line_style(len(sizes)))
+    left.plot(sizes, cptable["xerror"], color=ACCENT, label="Mean", **canvas.line_style(len(sizes)))
     threshold = one_se_threshold(cptable["xerror"].to_numpy(), cptable["xstd"].to_numpy())
     left.axhline(threshold, color=GREY, linestyle=":", label="Least mean + 1 SE")
-    literal_legend(left, loc="upper right")
-    finish_axes(left, "Number of splits", "Cross-validated relative error", whole=True)
+    canvas.literal_legend(left, loc="upper right")
+    canvas.finish_axes(left, "Number of splits", "Cross-validated relative error", whole=True)
 
     chosen = cptable[cptable["min"] + cptable["1se"] > 0]
     width = 0.4 * max(1, np.ptp(chosen["nsplit"].to_numpy()) / 60)
@@ -72,8 +58,8 @@ def plot_repeats(cptable: pd.DataFrame, xerror: pd.DataFrame, axes: Any) -> "Fig
     right.margins(x=0.1, y=0.2)
     right.set_yticks([tick for tick in right.get_yticks() if tick <= min(1, right.get_ylim()[1])])
     right.yaxis.set_major_formatter("{x:.0%}")
-    literal_legend(right, loc="upper right", ncols=2)
-    finish_axes(right, "Number of splits chosen", "Share of repeats", whole=True)
+    canvas.literal_legend(right, loc="upper right", ncols=2)
+    canvas.finish_axes(right, "Number of splits chosen", "Share of repeats", whole=True)
     return figure
 
 
@@ -82,53 +68,53 @@ def plot_stability(
 ) -> "Figure":
     places = np.arange(len(variables))
     names = [folded(words[name], 44, 3) for name in variables.index]
-    figure, (left, right) = panels_or_new(axes, 2, size_for_bars(names, 9))
-    named_rows(left, names).set_xlim(0, 1)
+    figure, (left, right) = canvas.panels_or_new(axes, 2, canvas.size_for_bars(names, 9))
+    canvas.named_rows(left, names).set_xlim(0, 1)
     left.barh(places, variables["used"], 0.7, color=PALE, label="In any split")
     left.barh(places, variables["root"], 0.7, color=ACCENT, label="At the root")
     left.xaxis.set_major_formatter("{x:.0%}")
-    literal_legend(left, **ABOVE)
-    finish_axes(left, "Share of resampled trees", None)
+    canvas.literal_legend(left, **ABOVE)
+    canvas.finish_axes(left, "Share of resampled trees", None)
 
     quartiles = importance[variables.index].quantile([0.25, 0.75]).to_numpy()
     right.hlines(places, *quartiles, color=ACCENT, linewidth=5, label="Half of trees")
     right.hlines(places, variables["2.5%"], variables["97.5%"], color=ACCENT, linewidth=1, label="95%")
     right.plot(variables["fit"], places, "D", color=WARM, markersize=5, clip_on=False, label="This fit")
-    named_rows(right, [""] * len(names)).set_xlim(left=0)
-    literal_legend(right, **ABOVE)
-    finish_axes(right, "Importance (% of total)", None)
+    canvas.named_rows(right, [""] * len(names)).set_xlim(left=0)
+    canvas.literal_legend(right, **ABOVE)
+    canvas.finish_axes(right, "Importance (% of total)", None)
     return figure
 
 
 def plot_depths(
     curves: pd.DataFrame, spread: pd.Series | None, best: int, measure: str, ax: "Axes | None"
 ) -> "Axes":
-    ax = axes_or_new(ax)
+    ax = canvas.axes_or_new(ax)
     training, validation = curves.to_numpy().T
-    ax.plot(curves.index, training, color=GREY, label="Training", **line_style(len(curves)))
-    ax.plot(curves.index, validation, color=ACCENT, label="Validation", **line_style(len(curves)))
+    ax.plot(curves.index, training, color=GREY, label="Training", **canvas.line_style(len(curves)))
+    ax.plot(curves.index, validation, color=ACCENT, label="Validation", **canvas.line_style(len(curves)))
     if spread is not None:
         limits = validation - spread, validation + spread
         ax.fill_between(curves.index, *limits, color=PALE, alpha=0.4, label="± 1 standard error")
     ax.axvline(best, color=WARM, linestyle=":", label="Least validation error")
-    literal_legend(ax)
-    finish_axes(ax, "Depth allowed", measure.capitalize(), whole=True)
+    canvas.literal_legend(ax)
+    canvas.finish_axes(ax, "Depth allowed", measure.capitalize(), whole=True)
     return ax
 
 
 def plot_roc(roc: pd.DataFrame, by_class: pd.DataFrame, ax: "Axes | None") -> "Axes":
     classes = by_class.dropna(subset="auc").nlargest(len(SERIES), "n")
-    ax = axes_or_new(ax, (5, 5) if len(classes) == 1 else (7.4, 4.8))
+    ax = canvas.axes_or_new(ax, (5, 5) if len(classes) == 1 else (7.4, 4.8))
     lines = []
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     for (label, auc), colour in zip(classes["auc"].items(), SERIES, strict=False):
         _, false, true = roc[roc.index == label].to_numpy().T
-        [line] = ax.plot(false, true, color=colour, **line_style(len(true) * len(classes) ** 2))
+        [line] = ax.plot(false, true, color=colour, **canvas.line_style(len(true) * len(classes) ** 2))
         lines.append((line, f"{shortened(str(label), 24)} (AUC {auc:.3f})"))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     # A curve may pass through any corner, so the legend stays outside.
-    literal_legend(ax, lines, **(ABOVE if len(lines) == 1 else BESIDE))
-    finish_axes(ax, "False positive rate", "True positive rate")
+    canvas.literal_legend(ax, lines, **(ABOVE if len(lines) == 1 else BESIDE))
+    canvas.finish_axes(ax, "False positive rate", "True positive rate")
     return ax
 
 
@@ -138,7 +124,7 @@ def _estimate_column(leaves: pd.DataFrame) -> str:
 
 
 def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    ax = axes_or_new(ax, (5, 4.8))
+    ax = canvas.axes_or_new(ax, (5, 4.8))
     estimate = _estimate_column(leaves)
     leaves = leaves.nlargest(_MOST_LEAVES, "share").dropna(subset=estimate)
     predicted = leaves["prediction"]
@@ -149,7 +135,7 @@ def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
     if np.ptp(predicted.to_numpy()):
         # The interval of a tiny leaf must not squeeze the others into a corner.
         ends = ends.clip(points.min() - np.ptp(points), points.max() + np.ptp(points))
-    low, high = with_margin(np.nanmin(ends), np.nanmax(ends))
+    low, high = canvas.with_margin(np.nanmin(ends), np.nanmax(ends))
     ax.set(xlim=(low, high), ylim=(low, high), aspect="equal")
     ax.vlines(predicted, leaves["lower"], leaves["upper"], color=PALE, linewidth=1.5)
     for beyond, edge, arrow in ((leaves["lower"] < low, low, "v"), (leaves["upper"] > high, high, "^")):
@@ -157,14 +143,14 @@ def plot_calibration(leaves: pd.DataFrame, ax: "Axes | None") -> "Axes":
             ax.plot(predicted[beyond], np.full(beyond.sum(), edge), arrow, color=PALE, clip_on=False)
     ax.axline((low, low), slope=1, color=GREY, linestyle=":", linewidth=1)
     ax.locator_params(nbins=5)
-    finish_axes(ax, "Predicted in the leaf", f"{estimate.capitalize()} in the leaf, with 95% interval")
+    canvas.finish_axes(ax, "Predicted in the leaf", f"{estimate.capitalize()} in the leaf, with 95% interval")
     return ax
 
 
 def plot_leaf_report(leaves: pd.DataFrame, outcome: str, ax: "Axes | None") -> "Axes":
     """The largest leaves, each on a line with its rule."""
     shown = leaves[leaves["share"].rank(method="first", ascending=False) <= _MOST_NAMED]
-    ax = named_rows(ax, [folded(f"{node}: {rule}", 50, 4) for node, rule in shown["rule"].items()])
+    ax = canvas.named_rows(ax, [folded(f"{node}: {rule}", 50, 4) for node, rule in shown["rule"].items()])
     places = np.arange(len(shown))
     predicted = shown["probability" if "probability" in shown else "prediction"]
     ax.plot(predicted, places, "D", color=WARM, markersize=4, zorder=3, label="Predicted")
@@ -172,9 +158,9 @@ def plot_leaf_report(leaves: pd.DataFrame, outcome: str, ax: "Axes | None") -> "
         estimate = _estimate_column(shown)
         ax.plot(shown[estimate], places, "o", color=ACCENT, markersize=7, label=estimate.capitalize())
         ax.hlines(places, shown["lower"], shown["upper"], color=PALE, linewidth=2, zorder=1, label="Interval")
-    literal_legend(ax, **ABOVE)
+    canvas.literal_legend(ax, **ABOVE)
     part = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else None
-    finish_axes(ax, folded(outcome, 60), part)
+    canvas.finish_axes(ax, folded(outcome, 60), part)
     return ax
 
 
@@ -184,19 +170,19 @@ def plot_candidates(candidates: pd.DataFrame, words: Mapping[str, str], ax: "Axe
     best = allowed[allowed["best"]]
     ranked = allowed.groupby("variable")["gain"].max().nlargest(_MOST_NAMED).index
     if len(ranked) == 1 and "when" not in allowed and allowed["cut"].notna().all():
-        ax = axes_or_new(ax)
-        [every] = ax.plot(allowed["cut"], allowed["gain"], color=PALE, **line_style(len(allowed)))
+        ax = canvas.axes_or_new(ax)
+        [every] = ax.plot(allowed["cut"], allowed["gain"], color=PALE, **canvas.line_style(len(allowed)))
         [winner] = ax.plot(best["cut"], best["gain"], "o", color=ACCENT)
         labels: tuple[str, str | None] = folded(words[ranked[0]], 60), "Gain"
     else:
-        ax = named_rows(ax, [folded(words[name], 44, 3) for name in ranked])
+        ax = canvas.named_rows(ax, [folded(words[name], 44, 3) for name in ranked])
         allowed, best = (each[each["variable"].isin(ranked)] for each in (allowed, best))
         [every] = ax.plot(allowed["gain"], ranked.get_indexer(allowed["variable"]), "|", color=PALE)
         [winner] = ax.plot(best["gain"], ranked.get_indexer(best["variable"]), "o", color=ACCENT)
         labels = "Gain", None
     every.set_rasterized(len(allowed) > _MOST_LEAVES)
-    literal_legend(ax, [(every, "Each allowed split"), (winner, "The best")], **ABOVE)
-    finish_axes(ax, *labels)
+    canvas.literal_legend(ax, [(every, "Each allowed split"), (winner, "The best")], **ABOVE)
+    canvas.finish_axes(ax, *labels)
     return ax
 
 
@@ -260,7 +246,7 @@ def plot_curves(
     texts = [_leaf_text(*leaf) for leaf in shown[["rule", "n"]].itertuples()]
     legend_height = 0.8 + sum(0.24 + 0.16 * text.count("\n") for text in texts)
     table_height = 0 if at_risk is None else _LINE_HEIGHT * (len(shown) + 1) / 72
-    ax = axes_or_new(ax, (9.5, max(4.4 + table_height, legend_height)))
+    ax = canvas.axes_or_new(ax, (9.5, max(4.4 + table_height, legend_height)))
 
     shade = len(shown) <= 3 if shade is None else shade
     colours = dict(zip(shown.index, cycle(SERIES)))
@@ -269,20 +255,20 @@ def plot_curves(
         look = {"color": colours[node], "linestyle": ("-", "--", ":")[at // len(SERIES) % 3]}
         lines.append(_draw_curve(ax, table.xs(node), look, shade, mark))
     title = f"The {len(shown)} largest of {len(leaves):,} leaves" if len(shown) < len(leaves) else "Node"
-    literal_legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **BESIDE)
+    canvas.literal_legend(ax, list(zip(lines, texts, strict=True)), title=title, fontsize="small", **BESIDE)
     ax.margins(x=0.01)
     ax.set_ylim(-0.02, 1.02)
     if at_risk is not None and lines:
         # Long numbers need their ticks further apart.
         ax.locator_params("x", nbins=10 if shown["n"].max() < 1000 else 5, steps=[1, 2, 5, 10])
         _write_at_risk(ax, at_risk, colours)
-    finish_axes(ax, *titles)
+    canvas.finish_axes(ax, *titles)
     return ax
 
 
 def plot_hazard_ratios(table: pd.DataFrame, reference: int, ax: "Axes | None") -> "Axes":
     """A forest plot, with a line for each leaf. A ratio of 0 or infinity has no mark."""
-    ax = axes_or_new(ax, (6.4, 1.2 + 0.35 * len(table)))
+    ax = canvas.axes_or_new(ax, (6.4, 1.2 + 0.35 * len(table)))
     shown = table.where(table.isin([0, np.inf]) == 0)
     lines = np.arange(len(table))
     ax.axvline(1, color="0.6", linewidth=0.8)
@@ -294,5 +280,5 @@ def plot_hazard_ratios(table: pd.DataFrame, reference: int, ax: "Axes | None") -
     ax.set_yticks(lines, [f"Node {node}" for node in table.index])
     ax.set_ylim(len(table) - 0.5, -0.5)
     ratio = "Corrected hazard ratio" if "corrected" in table else "Hazard ratio"
-    finish_axes(ax, f"{ratio} to node {reference}", None)
+    canvas.finish_axes(ax, f"{ratio} to node {reference}", None)
     return ax

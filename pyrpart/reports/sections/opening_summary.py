@@ -15,7 +15,6 @@ from pyrpart.reports import validation
 from pyrpart.reports.document import Block, Heading, Paragraph, Strong, Text, Tile, Tiles
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
-    MISSING,
     columns_alike,
     counted,
     decimals,
@@ -26,6 +25,7 @@ from pyrpart.reports.phrases import (
     percent,
     quoted,
 )
+from pyrpart.text.display import MISSING
 from pyrpart.text.no_split import probability_leaves
 
 #: The share of the data near which the gains are quoted.

@@ -12,7 +12,6 @@ from pyrpart.reports import figures
 from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Picture, Strong, note
 from pyrpart.reports.findings import Findings
 from pyrpart.reports.phrases import (
-    MISSING,
     WRITERS,
     columns_alike,
     counted,
@@ -26,6 +25,7 @@ from pyrpart.reports.phrases import (
 )
 from pyrpart.reports.sections.rows_described import FEWEST_ROWS
 from pyrpart.reports.sections.tree_leaves_survival import MOST_CHARTED, MOST_CLASSES
+from pyrpart.text.display import MISSING
 
 #: A longer table of gains or of cut-offs gets one line for each tenth of the data.
 _MOST_LINES = 10

@@ -14,7 +14,8 @@ from pyrpart.formula.columns.vector import TIMES
 from pyrpart.methods.base import Cases
 from pyrpart.reports.document import Block, Column, DocumentTable, Heading, Paragraph, Strong, Text, note
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.phrases import MISSING, counted, listed, numbers, percent
+from pyrpart.reports.phrases import counted, listed, numbers, percent
+from pyrpart.text.display import MISSING
 
 #: A mean of fewer rows than this is not shown, and a level with fewer is not named.
 FEWEST_ROWS = 5

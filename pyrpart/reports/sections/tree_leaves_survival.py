@@ -25,16 +25,8 @@ from pyrpart.reports.document import (
     plain,
 )
 from pyrpart.reports.findings import Findings
-from pyrpart.reports.phrases import (
-    MISSING,
-    columns_alike,
-    counted,
-    decimals,
-    intervals,
-    nodes_text,
-    numbers,
-    percents,
-)
+from pyrpart.reports.phrases import columns_alike, counted, decimals, intervals, nodes_text, numbers, percents
+from pyrpart.text.display import MISSING
 
 #: The most leaves in a table, in a chart with a line for each, and in the tree that scrolls.
 _MOST_LEAVES = 200
