@@ -1,1 +1,1 @@
-"""From a fit to a finished report: choosing a size, judging the fit, and explaining its splits."""
+"""Questions about a fit: what size to choose, how well it predicts, and how sure its leaves are."""

@@ -102,6 +102,7 @@ MAX_DIVISIONS = 2047
 class Scored(NamedTuple):
     """One predictor's candidates."""
 
+    #: By candidate: a number's cut, or a factor's levels on the left. The other is NaN or None.
     cut: Floats
     levels: list[tuple[str, ...]] | None
     #: By candidate: its rise over the score without a split, and each side's own score.
@@ -115,7 +116,7 @@ class Scored(NamedTuple):
 
 
 def _describe(search: SortedRows) -> tuple[Floats, float, float]:
-    figures = np.empty((len(search.rows), 3))
+    figures = np.empty((len(search.rows), 3))  # 1, the row's weight, and its score in a leaf of its own.
     centre, unsplit = describe_rows(search.target, search.rows, search.running, figures)
     return figures, centre, unsplit
 
@@ -133,8 +134,7 @@ def _cuts(search: SortedRows, variable: Variable, minbucket: int) -> Scored:
     is_allowed = np.minimum(n_low, len(values) - n_low) >= minbucket
     eligible = np.flatnonzero(is_allowed & (scores > unsplit))
     best = int(eligible[scores[eligible].argmax()]) if len(eligible) else None
-    # Like R, the search passes over a cut whose information rounding has made NaN. Its sides still have
-    # theirs.
+    # Like R, the search passes over a cut whose score rounding has made NaN. Its sides still have theirs.
     gain = np.where(np.isnan(scores), own_scores.sum(axis=1), scores) - unsplit
     left = figures.cumsum(axis=0)[n_low - 1]
     right = figures[::-1].cumsum(axis=0)[::-1][n_low]

@@ -59,9 +59,8 @@ class Stability(Result):
 
     def plot(self, top: int = 20, ax: "tuple[Axes, Axes] | None" = None) -> "Figure":
         """How often the ``top`` variables are used, beside the spread of their importance."""
-        return plot_stability(
-            self.variables.head(positive_count("top", top)), self.importance, self._words, ax
-        )
+        shown = self.variables.head(positive_count("top", top))
+        return plot_stability(shown, self.importance, self._words, ax)
 
     def _contents(self) -> tuple[str, dict[str, pd.DataFrame | None]]:
         sizes = self.trees["nsplit"]
@@ -90,7 +89,8 @@ def _sketch(fit: Model) -> Sketch:
     tree = fit.tree
     top = dict[str, Any]()
     primary = tree.primary[tree.inner_from_the_top]
-    for split in primary[np.sort(np.unique(tree.splits.var[primary], return_index=True)[1])].tolist():
+    _, first_of_each = np.unique(tree.splits.var[primary], return_index=True)
+    for split in primary[np.sort(first_of_each)].tolist():
         variable = fit.variables[tree.splits.var[split]]
         if variable.is_factor:
             sides = sorted(condition(fit, split, side).levels or () for side in (LEFT, RIGHT))
@@ -137,13 +137,9 @@ def _split_tables(fit: Model, own: Sketch, top_splits: pd.DataFrame) -> tuple[pd
         if variable.kind in TIMES:
             row = [None if np.isnan(cut) else variable.cut_text(cut) for cut in row]
         cuts[label] = [len(splits), *row]
-    cut_table = pd.DataFrame(cuts.values(), pd.Index(cuts, name="variable"), ["trees", "fit", *_QUANTILES])
-    return (
-        cut_table.sort_values("trees", ascending=False, kind="stable"),
-        pd.DataFrame(divisions, columns=["variable", "one side", "other side", "share"]).set_index(
-            "variable"
-        ),
-    )
+    by_number = pd.DataFrame(cuts.values(), pd.Index(cuts, name="variable"), ["trees", "fit", *_QUANTILES])
+    by_factor = pd.DataFrame(divisions, columns=["variable", "one side", "other side", "share"])
+    return by_number.sort_values("trees", ascending=False, kind="stable"), by_factor.set_index("variable")
 
 
 @keywords()

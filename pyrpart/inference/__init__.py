@@ -1,1 +1,1 @@
-"""Statistics that know nothing of trees: intervals, confusion tables and ROC curves."""
+"""Statistics that know nothing of trees: intervals, confusion tables, concordance and regressions."""

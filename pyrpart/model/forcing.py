@@ -39,13 +39,11 @@ class Rule(NamedTuple):
     low: int
     cut: float
     sides: Sides = NOTHING_GIVEN.sides
+    #: What the grower is told of the node.
+    kind: int = FORCED_SPLIT
 
 
-class GivenNode(NamedTuple):
-    """A node that the grower is told about. By default a leaf."""
-
-    kind: int = GIVEN_LEAF
-    rule: Rule = Rule(0, NEITHER, math.nan)
+_LEAF = Rule(0, NEITHER, math.nan, kind=GIVEN_LEAF)
 
 
 def _level_rule(var: int, variable: Variable, sides: Sides) -> Rule:
@@ -64,24 +62,23 @@ def _rule_at(fit: Model, at: int) -> Rule:
     return Rule(var, int(splits.ncat[split]), float(splits.cut[split]))
 
 
-def _given_nodes(fit: Model, chosen: Bools, is_forced: Bools) -> dict[int, GivenNode]:
+def _given_nodes(fit: Model, chosen: Bools, is_forced: Bools) -> dict[int, Rule]:
     """The chosen nodes by number. Where only a forced split's predictor was named, a tree finds its cut."""
     free = {each.node for each in fit.forced if not each.fixed}
     nodes = {}
     for at in np.flatnonzero(chosen).tolist():
         number = fit.tree.number.item(at)
         kind = FORCED_PREDICTOR if number in free else FORCED_SPLIT if is_forced[at] else GIVEN_SPLIT
-        nodes[number] = GivenNode() if fit.tree.is_leaf[at] else GivenNode(kind, _rule_at(fit, at))
+        nodes[number] = _LEAF if fit.tree.is_leaf[at] else _rule_at(fit, at)._replace(kind=kind)
     return nodes
 
 
-def _as_given(nodes: dict[int, GivenNode]) -> Given:
+def _as_given(nodes: dict[int, Rule]) -> Given:
     if not nodes:
         return NOTHING_GIVEN
-    numbers = sorted(nodes)
-    kinds, rules = zip(*(nodes[number] for number in numbers), strict=True)
+    numbers, rules = zip(*sorted(nodes.items()), strict=True)
     splits = np.zeros(len(numbers), SPLIT)
-    splits["var"], splits["low"], splits["cut"], sides = zip(*rules, strict=True)
+    splits["var"], splits["low"], splits["cut"], sides, kinds = zip(*rules, strict=True)
     levels = np.array(list(map(len, sides)), np.int64)
     splits["start"] = levels.cumsum() - levels
     return Given(np.array(numbers, np.int64), np.array(kinds, np.int64), splits, np.concatenate(sides))
@@ -97,9 +94,9 @@ def forced_part(fit: Model) -> Given:
 _NEGATED = {"<": ">=", "<=": ">", "==": "!=", "%in%": "!%in%"}
 _NEGATED |= {negation: sign for sign, negation in _NEGATED.items()}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 #: The most names that an error lists.
 _MOST_LISTED = 20
-_ORDERINGS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
 def _read_split(text: str, variables: Sequence[Variable], x: Floats) -> Rule | int:
@@ -324,10 +321,10 @@ def force_split(
     given = _given_nodes(fit, is_above | (stays & ~was_pruned), is_above | (tree.complexity == math.inf))
     wanted = _read_split(split, fit.variables, training.frame.x)
     if isinstance(wanted, Rule):
-        given[number] = GivenNode(FORCED_SPLIT, _checked_rule(fit, training, at, wanted, split))
+        given[number] = _checked_rule(fit, training, at, wanted, split)
     else:
         path = _given_nodes(fit, is_above, is_above)
-        given[number] = GivenNode(FORCED_PREDICTOR, _best_rule(fit, training, number, wanted, path))
+        given[number] = _best_rule(fit, training, number, wanted, path)._replace(kind=FORCED_PREDICTOR)
     grown = grow_model(
         Model,
         training.frame,
@@ -374,9 +371,9 @@ def _checked_rule(fit: Model, training: Training, at: int, rule: Rule, text: str
     return rule
 
 
-def _best_rule(fit: Model, training: Training, number: int, var: int, path: dict[int, GivenNode]) -> Rule:
+def _best_rule(fit: Model, training: Training, number: int, var: int, path: dict[int, Rule]) -> Rule:
     """A predictor's best split at the end of a path, within ``minbucket`` or, failing that, without it."""
-    siblings = {each ^ 1: GivenNode() for each in (*path, number) if each > 1}
+    siblings = {each ^ 1: _LEAF for each in (*path, number) if each > 1}
     given = _as_given(path | siblings)
     cost = np.full(len(fit.variables), _PROHIBITIVE)
     cost[var] = 1

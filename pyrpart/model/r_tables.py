@@ -49,7 +49,7 @@ def _csplit_order(fit: Model) -> Ints:
 
 def splits_table(fit: Model) -> pd.DataFrame:
     splits = fit.tree.splits
-    index = fit.tree.splits.cut.copy()
+    index = splits.cut.copy()
     factors = _csplit_order(fit)
     index[factors] = np.arange(1, len(factors) + 1)
     columns = {

@@ -131,9 +131,7 @@ def matrix_lines(
 
 def with_nan(texts: Sequence[str], is_nan: Sequence[bool]) -> list[str]:
     """Formatted numbers in which these gaps are R's NaN, the result of 0 / 0, rather than its NA."""
-    texts = ["NaN" if flag else text for text, flag in zip(texts, is_nan, strict=True)]
-    width = max(map(len, texts))
-    return [text.rjust(width) for text in texts]
+    return aligned(["NaN" if flag else text for text, flag in zip(texts, is_nan, strict=True)], right=True)
 
 
 _VOWELS = "aeiouàáãäåèéêëìíîïòóôõöøùúûüāăąēĕėĘěĩīĭįıōŏőũūŭůűų"

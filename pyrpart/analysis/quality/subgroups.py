@@ -93,7 +93,7 @@ def _outcomes(scored: ScoredCases) -> dict[str, float]:
     if classes := method.classes:
         if event is None:
             return {}
-        mean = scored.cases.sampling.mean
+        mean = cases.sampling.mean
         return {
             "observed": mean(method.outcomes(cases.frame, event)[0]),
             "predicted": mean(classes.all_probabilities(scored.value)[cases.position, event]),

@@ -1,1 +1,1 @@
-"""Survival in the leaves: curves, tests and concordance."""
+"""Survival in the leaves: curves, the log-rank test and hazard ratios."""

@@ -71,8 +71,9 @@ class SurvivalComparison(Result):
                 f"{', and two independent rows or groups' * self.is_robust}."
             )
         if self.is_corrected:
-            return f"Against trees grown on {N_SHUFFLES} shuffles of the outcomes, p = {self.p_value:.3f}" + (
-                ", which is the least that this test can give." if self.p_value < 1 / N_SHUFFLES else "."
+            end = ", which is the least that this test can give." if self.p_value < 1 / N_SHUFFLES else "."
+            return (
+                f"Against trees grown on {N_SHUFFLES} shuffles of the outcomes, p = {self.p_value:.3f}{end}"
             )
         p_value = "< 0.001" if self.p_value < 0.001 else f"= {self.p_value:.3f}"
         freedom = f"{self.df} degree{'s' * (self.df > 1)} of freedom"
@@ -206,11 +207,10 @@ def compare_survival(
     is_leaf = fit.tree.is_leaf
     leaves = np.flatnonzero(is_leaf)
     kept = np.flatnonzero(is_leaf[cases.position] & (cases.weights > 0))
-    sets = RiskSets(
-        weighted_follow_up(cases).take(kept), leaves.searchsorted(cases.position[kept]), len(leaves)
-    )
+    leaf = leaves.searchsorted(cases.position[kept])
+    sets = RiskSets(weighted_follow_up(cases).take(kept), leaf, len(leaves))
     table = rules_at(fit, leaves, cases).to_frame()
-    table["n"] = np.bincount(sets.group, minlength=len(leaves))
+    table["n"] = np.bincount(leaf, minlength=len(leaves))
     table["events"] = sets.events.sum(axis=0)
     base = _reference(table, reference)
 
@@ -239,7 +239,7 @@ def compare_survival(
         if is_corrected:
             shift, spread = (each[leaves] for each in shifts_and_spreads(fit))
             counts = sets.rows.weight if cases.weights_are_counts else 1.0
-            bias = _bias(shift, sums_by(sets.group, counts * sets.rows.status, len(leaves)), base)
+            bias = _bias(shift, sums_by(leaf, counts * sets.rows.status, len(leaves)), base)
             estimates = np.where(np.isnan(errors), estimates, estimates - bias * errors)
             errors = errors * spread
             table["corrected"] = np.exp(estimates)
