@@ -16,7 +16,14 @@ from pyrpart.formula.columns import times
 from pyrpart.model.model import Model
 from pyrpart.rbase.numbers import ALL_DIGITS, check_digits, format_number
 from pyrpart.text.conditions import Condition, is_flag, path_conditions
-from pyrpart.text.rounding import CONSOLE_DIGITS, cut_ranges, numeric_splits, shortest_roundings, whole_cut
+from pyrpart.text.rounding import (
+    CONSOLE_DIGITS,
+    cut_ranges,
+    numeric_splits,
+    rows_moved,
+    shortest_roundings,
+    whole_cut,
+)
 
 #: What could be taken for the end of a sentence, a break in a list, or a word that rules are made of.
 _MISREADABLE = re.compile(r"[?!,;]|[:.]$|^\s|\s$|^$| (or|and|is|&|[<>]=?|=|≥) ")
@@ -114,41 +121,40 @@ class ExactWords:
     def _cut(self, var: int, cut: float) -> str:
         variable = self._fit.variables[var]
         if variable.kind in ("date", "datetime") and np.isfinite(cut):
-            is_whole = variable.whole and _none_between(self._new_values(var), cut, whole_cut(cut))
+            is_whole = variable.whole and not rows_moved(variable, self._new_values(var), cut, whole_cut(cut))
             return times.cut_text(cut, variable.kind, variable.unit, is_whole)
         if variable.kind == "duration" and np.isfinite(cut):
-            return f"{self._rounded(var, cut)} {variable.unit}"
+            return f"{self._rounded(var, cut, round(cut, times.DURATION_DECIMALS))} {variable.unit}"
         if variable.whole and self._divides_alike(var, cut, whole_cut(cut)):
             return _in_full(whole_cut(cut))
-        return self._rounded(var, cut)
+        return self._rounded(var, cut, cut)
 
-    def _rounded(self, var: int, cut: float) -> str:
+    def _rounded(self, var: int, cut: float, start: float) -> str:
+        """The first rounding of ``start`` that divides the rows as the cut does, unless that is long."""
         divides_alike = partial(self._divides_alike, var, cut)
-        roundings = (float(format_number(cut, digits)) for digits in range(self._digits, ALL_DIGITS))
+        roundings = (float(format_number(start, digits)) for digits in range(self._digits, ALL_DIGITS))
         nearest = next(filter(divides_alike, roundings), cut)
-        if float(f"{nearest:.{max(self._digits, CONSOLE_DIGITS)}g}") == nearest:
+        if divides_alike(nearest) and float(f"{nearest:.{max(self._digits, CONSOLE_DIGITS)}g}") == nearest:
             return _in_full(nearest)
         # A row at 6.8 holds the midpoint of 6.7 and 6.9 to 6.800000000000001, unless it is rounded away.
-        return min(map(_in_full, [nearest, *shortest_roundings(cut, divides_alike)]), key=len)
+        others = filter(divides_alike, [nearest, *shortest_roundings(cut, divides_alike)])
+        return min(map(_in_full, others), key=len, default=_in_full(cut))
 
     def _divides_alike(self, var: int, cut: float, shown: float) -> bool:
-        if not _none_between(self._new_values(var), cut, shown):
+        variable = self._fit.variables[var]
+        if rows_moved(variable, self._new_values(var), cut, shown):
             return False
-        if self._fit.variables[var].whole:
+        if variable.whole:
             return whole_cut(shown) == whole_cut(cut)
         # A saved model has the ranges of its primary splits, and must word them as the fresh one does.
         if (var, cut) not in self._ranges and self._fit.training:
-            return _none_between(self._training_values(var), cut, shown)
+            return not rows_moved(variable, self._training_values(var), cut, shown)
         allowed = self._ranges.get((var, cut))
         return allowed.exact_low <= shown <= allowed.exact_high if allowed else shown == cut
 
 
 def _in_full(number: float) -> str:
     return repr(number + 0.0).removesuffix(".0")
-
-
-def _none_between(ordered: Floats, cut: float, shown: float) -> bool:
-    return bool(ordered.searchsorted(cut) == ordered.searchsorted(shown))
 
 
 def leaf_clauses(fit: Model, digits: int = 4, inner: bool = False, newdata: Any = None) -> pd.Series:

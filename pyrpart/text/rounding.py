@@ -16,6 +16,7 @@ import numpy as np
 from pyrpart.common.arrays import Floats
 from pyrpart.common.errors import whole_number
 from pyrpart.formula import Variable
+from pyrpart.formula.columns.times import DURATION_DECIMALS
 from pyrpart.model.model import Model, once_per_fit
 from pyrpart.rbase.numbers import ALL_DIGITS, MAX_DIGITS, format_number
 from pyrpart.text.conditions import Condition, CutText, path_conditions
@@ -123,19 +124,29 @@ def cut_ranges(fit: Model) -> dict[int, CutRange]:
     for at, number, var, cut in numeric_splits(fit):
         if math.isinf(cut):
             continue
-        near = exact = _leeway(cut, sorted_column(var), 0)
+        variable = fit.variables[var]
+        near = exact = _leeway(variable, sorted_column(var), cut, 0)
         if number not in set_by_hand:
-            near = _leeway(cut, np.sort(x[var][rows[at]]), int(_TOLERATED_SHARE * len(rows[at])))
+            near = _leeway(variable, np.sort(x[var][rows[at]]), cut, int(_TOLERATED_SHARE * len(rows[at])))
         elif float(f"{cut:.{_TYPED_DIGITS}g}") == cut:
-            near = exact = (cut, whole_cut(cut) if fit.variables[var].whole else cut)
+            near = exact = (cut, whole_cut(cut) if variable.whole else cut)
         ranges[number] = CutRange(*near, *exact)
     return ranges
 
 
-def _leeway(cut: float, ordered: Floats, tolerated: int) -> tuple[float, ...]:
-    """The cut rounded down, and then up, as far as moves no more than ``tolerated`` of the sorted values."""
+def rows_moved(variable: Variable, ordered: Floats, cut: float, shown: float) -> int:
+    """How many of a variable's sorted values change sides if the cut is written as ``shown``."""
+    readings = [shown]
+    if variable.kind == "duration":
+        # A duration is read as whole seconds plus a fraction, so a row of 1.57 holds 1.5699999999999998.
+        readings.append(shown // 1 + round(shown % 1, DURATION_DECIMALS))
     n_below = ordered.searchsorted(cut)
-    return tuple(shortest_roundings(cut, lambda each: abs(ordered.searchsorted(each) - n_below) <= tolerated))
+    return max(abs(int(ordered.searchsorted(each) - n_below)) for each in readings)
+
+
+def _leeway(variable: Variable, ordered: Floats, cut: float, tolerated: int) -> tuple[float, ...]:
+    """The cut rounded down, and then up, as far as moves no more than ``tolerated`` of the sorted values."""
+    return tuple(shortest_roundings(cut, lambda each: rows_moved(variable, ordered, cut, each) <= tolerated))
 
 
 def _misleading(

@@ -129,6 +129,7 @@ def test_a_row_at_the_midpoint_gets_the_shortest_cut_that_is_true(new, text, tmp
         ((100, 200), "0.15", 150, "0.2"),
         ((6700, 6900), "6.8", 6800, "6.9"),
         ((-1100, 1200), "0.05", 50, "0.05"),
+        ((-20, 20), "0", 5, "0"),
     ],
 )
 def test_a_cut_on_durations_has_no_rounding_noise(millis, in_rules, at_midpoint, exact, tmp_path):
@@ -144,3 +145,14 @@ def test_a_cut_on_durations_has_no_rounding_noise(millis, in_rules, at_midpoint,
         beside_new = model.leaf_report(new).loc[3]
         assert beside_new["rule"] == f"wait >= {exact} secs"
         assert beside_new["n"] == (new["wait"] >= pd.Timedelta(f"{exact}s")).sum()
+
+
+def test_a_duration_is_not_cut_at_a_row_that_it_would_misplace(tmp_path):
+    # The last bit of each of these rows' seconds is below its decimal.
+    for millis in ([-40, -30, -20, -10], [1550, 1560, 1570, 1580]):
+        data = pd.DataFrame({"wait": pd.to_timedelta(millis, "ms"), "y": [0, 0, 0, 1]})
+        fit = rpart("y ~ wait", data, minsplit=2)
+        fit.save(tmp_path / "fit.json")
+        for model in (fit, load(tmp_path / "fit.json")):
+            text = leaf_rules(model, digits=1).loc[3].removeprefix("wait >= ").removesuffix("ecs")
+            assert (data["wait"] >= pd.Timedelta(text)).tolist() == [False, False, False, True]

@@ -16,6 +16,8 @@ from pyrpart.formula.columns.vector import Vector
 DAY = 86400
 #: Seconds in each of R's units of duration.
 UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": DAY, "weeks": 7 * DAY}
+#: Midway between two nanoseconds takes this many. Any more are rounding, as is a 16th digit.
+DURATION_DECIMALS = 10
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _is_offset = re.compile(r"[-+][01][0-9]:[0-5][0-9]").fullmatch
@@ -137,8 +139,7 @@ def _ceiling_microseconds(seconds: float) -> int:
 def cut_text(cut: float, kind: str, unit: str, whole: bool) -> str:
     """A duration, or the first time that is not below a cut, so that ``<`` means what the split does."""
     if kind == "duration":
-        # Midway between two nanoseconds takes ten decimals. Any more are rounding, as is a 16th digit.
-        return f"{round(cut, 10):z.15g} {unit}"
+        return f"{round(cut, DURATION_DECIMALS):z.15g} {unit}"
     if kind == "date":
         return time_text(math.ceil(cut), kind, unit)
     cut = min(max(cut, _FIRST), _LAST)
