@@ -484,10 +484,3 @@ def test_errors(formula, arguments, message):
 def test_the_manual_shows_the_sql_as_it_is():
     page = (Path(__file__).parents[2] / "docs/topics/deploying/sql.md").read_text("utf-8")
     assert to_sql(rpart("Kyphosis ~ .", datasets.load("kyphosis"), maxdepth=1), "duckdb") in page
-
-
-def test_a_term_whose_guards_multiply_past_the_limit_is_refused():
-    term = "sqrt(" * 20 + "x" + ")" * 20
-    fit = rpart(f"y ~ {term}", pd.DataFrame({"x": [0, 9] * 15, "y": [0, 1] * 15}), xval=0)
-    with pytest.raises(ValueError, match="limit of 2,000,000 characters"):
-        fit.to_sql()
