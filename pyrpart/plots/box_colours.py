@@ -168,7 +168,7 @@ def round_ceiling(share: float) -> float:
     return next((each for each in (0.004, 0.01, 0.02, 0.04, 0.08, 0.12, 0.2, 0.4, 0.6) if share <= each), 1)
 
 
-def event_probabilities(fit: Model, event: Any) -> Floats:
+def _of_event(fit: Model, event: Any) -> Floats:
     table = ClassFigures(fit, event)
     return table.probabilities[:, table.event]
 
@@ -184,7 +184,7 @@ def probability_top(fit: Model, event: Any = None) -> float:
     """Where the axis for the event's probability ends: for a probability tree, just above every node."""
     if not fit.splitter.predicts_probabilities:
         return 1
-    return round_ceiling(np.nanmax(event_probabilities(fit, event)))
+    return round_ceiling(np.nanmax(_of_event(fit, event)))
 
 
 def _class_ramps(spec: Any, count: int) -> list[Palette]:
@@ -256,7 +256,7 @@ def node_colours(
     palette = PALETTES[hues][::direction] if direction else _palette(box_palette)
     by_event = values is None and (by_probability or n_classes == 2)
     if values is None:
-        values = event_probabilities(fit, event) if by_event else fit.tree.value[:, 0]
+        values = _of_event(fit, event) if by_event else fit.tree.value[:, 0]
 
     if not (_diverges(palette) or (pal_thresh is not None and is_list(box_palette))):
         if not by_probability:
