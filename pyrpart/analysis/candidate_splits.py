@@ -190,6 +190,7 @@ def _columns(fit: Model, at: int, var: int, search: SortedRows, minbucket: int) 
     found = score(search, variable, minbucket)
     count = len(found.cut)
     risk = fit.tree.dev.item(at)
+    # Each of these has a row for the left side, and one for the right.
     (n_left, n_right), weight, perfect = np.stack([found.left, found.right]).transpose(2, 0, 1)
     # A Poisson score is half a deviance.
     scale = 1 / unit_of_improvement(search.target, 1.0)

@@ -20,17 +20,18 @@ from pyrpart.text.display import ResultTable
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def outcome_table(
+def node_table(
     fit: Model,
     cases: Cases | None,
-    level: float = LEVEL,
-    event: Any = None,
+    level: float,
+    event: Any,
     correct: bool = True,
-    with_descendants: bool = False,
+    with_descendants: bool = True,
+    with_medians: bool = True,
 ) -> pd.DataFrame:
-    """A row for each leaf, and for each inner node at which some row stops.
+    """The outcome of the cases that pass through each node, and for survival their median time.
 
-    ``with_descendants`` gives every node a row, for the cases that pass through it.
+    Unless ``with_descendants``, only the leaves have rows, and any inner node at which some case stops.
     """
     method = fit.splitter
     event_position = method.event_position(event)
@@ -51,24 +52,16 @@ def outcome_table(
     outcomes = method.leaf_columns(
         fit.tree.value[shown], totals, margins, event_position, whole.sums.sum(axis=0)
     )
-    return pd.DataFrame(sizes | outcomes, pd.Index(fit.tree.number[shown], name="node"))
-
-
-def node_table(
-    fit: Model,
-    cases: Cases | None,
-    level: float,
-    event: Any,
-    correct: bool = True,
-    with_descendants: bool = True,
-) -> pd.DataFrame:
-    """``outcome_table`` with any median times."""
-    table = outcome_table(fit, cases, level, event, correct, with_descendants)
-    if cases is not None and cases.is_survival:
-        shown = fit.tree.position(table.index.to_numpy())
+    table = pd.DataFrame(sizes | outcomes, pd.Index(fit.tree.number[shown], name="node"))
+    if with_medians and cases is not None and cases.is_survival:
         curves = node_curves(fit, cases, shown, level, correct=correct, with_descendants=with_descendants)
         table[list(MEDIANS)] = np.array([curve.medians() for curve in curves])
     return table
+
+
+def leaf_table(fit: Model, cases: Cases | None, event: Any) -> pd.DataFrame:
+    """``leaf_report`` without its rules and medians."""
+    return node_table(fit, cases, LEVEL, event, with_descendants=False, with_medians=False)
 
 
 @keywords()

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import cases_if_any, is_weighted, training_if_any
-from pyrpart.analysis.leaf_report import outcome_table
+from pyrpart.analysis.leaf_report import leaf_table
 from pyrpart.analysis.quality.evaluation import Evaluation, evaluate
 from pyrpart.analysis.quality.gains import Gains, gains
-from pyrpart.inference.intervals import LEVEL
 from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen
@@ -128,7 +127,7 @@ class Findings:
 
     @cached_property
     def leaves(self) -> pd.DataFrame:
-        table = outcome_table(self.fit, self.cases, LEVEL, self.event)
+        table = leaf_table(self.fit, self.cases, self.event)
         # Rows of no weight may stop at an inner node, and there is nothing to say of them.
         return table[(table["share"] > 0) | table.index.isin(self.tree.number[self.tree.is_leaf])]
 

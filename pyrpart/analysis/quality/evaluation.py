@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrpart.analysis.cases import observe
-from pyrpart.analysis.leaf_report import outcome_table
+from pyrpart.analysis.leaf_report import leaf_table
 from pyrpart.analysis.quality.gains import Ranking
 from pyrpart.analysis.quality.held_out import ScoredCases, Source, score_cases
 from pyrpart.analysis.quality.metrics_and_limits import ClassTotals, metrics_of
@@ -290,7 +290,7 @@ def evaluate(
         data=scored.description,
         n=len(scored.own.position),
         headline=method.headline_metrics,
-        _find_leaves=functools.partial(outcome_table, fit, scored.own, event=event),
+        _find_leaves=functools.partial(leaf_table, fit, scored.own, event),
         by_group=None if groups is None else group_table(scored, groups),
         survival=survival,
         **(_class_fields(fit, ClassTotals(method.classes, scored)) if method.classes else {}),
