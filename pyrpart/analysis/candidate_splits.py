@@ -11,17 +11,10 @@ import pandas as pd
 
 from pyrpart.common.arrays import LEFT, Bools, Floats, Ints, Rows
 from pyrpart.common.errors import keywords, match_choice, suggestion
-from pyrpart.engine.candidates import (
-    SCORE_COLUMNS,
-    describe_rows,
-    score_cuts,
-    score_sums,
-    search_levels,
-    unit_of_improvement,
-)
+from pyrpart.engine.candidates import SCORE_COLUMNS, describe_rows, score_cuts, score_sums, search_levels
 from pyrpart.engine.cart.best_split import NOISE
-from pyrpart.engine.cart.numeric_splits import SortedRows
-from pyrpart.engine.nodes.running_sums import new_groups, new_running_sums
+from pyrpart.engine.criteria.interface import gain_unit
+from pyrpart.engine.nodes.running_sums import SortedRows, new_groups, new_running_sums
 from pyrpart.formula import Variable
 from pyrpart.formula.columns.dtypes import read_column
 from pyrpart.formula.columns.vector import TIMES
@@ -193,7 +186,7 @@ def _columns(fit: Model, at: int, var: int, search: SortedRows, minbucket: int) 
     # Each of these has a row for the left side, and one for the right.
     (n_left, n_right), weight, perfect = np.stack([found.left, found.right]).transpose(2, 0, 1)
     # A Poisson score is half a deviance.
-    scale = 1 / unit_of_improvement(search.target, 1.0)
+    scale = 1 / gain_unit(search.target, 1.0)
     impurities = np.maximum(scale * (perfect - found.own_scores.T), 0.0) + 0.0
     total_weight = weight.sum(axis=0)
     is_best = np.arange(count) == found.best
@@ -209,7 +202,7 @@ def _columns(fit: Model, at: int, var: int, search: SortedRows, minbucket: int) 
         "impurity_right": impurities[1] / weight[1],
         "impurity": impurities.sum(axis=0) / total_weight,
         "gain": scale * found.gain / total_weight,
-        "improve": found.gain / unit_of_improvement(search.target, risk) / fit.cost[var],
+        "improve": found.gain / gain_unit(search.target, risk) / fit.cost[var],
         "allowed": np.minimum(n_left, n_right) >= minbucket,
         "best": is_best & (risk > 0) & (found.gain > NOISE * impurities.sum(axis=0)),
     }

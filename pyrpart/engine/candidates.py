@@ -93,8 +93,3 @@ def search_levels(search: SortedRows, groups: Groups, minbucket: int, sides: Sid
     """Run the grower's search, which leaves the levels' sums in ``groups``, and give its gain."""
     levels = group_rows(search, groups, minbucket, len(sides))
     return divide_levels(levels, NO_SLACK, SubsetWalk(True, False, flags), sides).gain
-
-
-@entry
-def unit_of_improvement(target: Target, risk: float) -> float:
-    return gain_unit(target, risk)
