@@ -180,7 +180,8 @@ class Batches:
         """Call this before any other tree is grown. Without a cp table, folds may be pruned at any price."""
         inputs = self.job.inputs
         if inputs.shortcuts.following:
-            self._pilot = new_pilot(inputs.data, inputs.bins.start.item(-1))
+            p, n = inputs.data.x.shape
+            self._pilot = new_pilot(p, n, int(inputs.data.levels.max()), inputs.bins.start.item(-1))
         plan = plan_for(self.job, is_exactness_needed=False) | {"is_pilot": True}
         nodes = self._grow(range(1), plan).nodes
         # ``is_doomed`` allows a price above alpha only if no split is forced.

@@ -13,7 +13,7 @@ CFunction = ctypes.CFUNCTYPE(None)
 
 
 @inner_kernel
-def copy(values: np.ndarray, into: np.ndarray) -> None:
+def copy(values: np.ndarray | tuple[int, ...], into: np.ndarray) -> None:
     """``into[: len(values)] = values``, for which numba would allocate."""
     for i in range(len(values)):
         into[i] = values[i]

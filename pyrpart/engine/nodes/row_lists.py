@@ -23,10 +23,6 @@ RIGHT_CHILD = 1
 _RIGHT_END = 2
 _PARENT_END = 3
 
-# Places in a span.
-_BEGIN = 0
-_END = 1
-
 
 class RowLists(NamedTuple):
     #: The tree's training rows, and then its held-out rows.
@@ -42,8 +38,8 @@ class RowLists(NamedTuple):
     order: Annotated[Rows, 2]
     #: By list: the depth down to which it has been divided as the rows were, or -1 if the root lacks it.
     reached: Ints
-    #: By depth, child and list: where the span begins and ends.
-    spans: Annotated[Ints, 4]
+    #: By depth and list: where the left child's span begins, where the right child's does, and where it ends.
+    spans: Annotated[Ints, 3]
     spare: Rows
     sorting: SortingRoom
     following: Following
@@ -58,7 +54,7 @@ def new_row_lists(n: int, room: int, p: int, depths: int, pilot: Pilot) -> RowLi
         is_marked=np.empty(depths, np.bool_),
         order=np.empty((p + 1, room + 2), np.uint32),
         reached=np.zeros(p + 1, np.int64),
-        spans=np.empty((depths, 2, p + 1, 2), np.int64),
+        spans=np.empty((depths, p + 1, 3), np.int64),
         spare=np.empty(room + 1, np.uint32),
         sorting=new_sorting_room(n),
         following=new_following(pilot, depths),
@@ -103,8 +99,7 @@ def note_division(lists: RowLists, depth: int, begin: int, middle: int, end: int
     lists.is_marked[depth] = False
     for var in range(len(lists.reached)):
         lists.reached[var] = min(lists.reached[var], depth - 1)
-    for place, boundary in enumerate((begin, middle, end, parent_end)):
-        lists.boundaries[depth, place] = boundary
+    copy((begin, middle, end, parent_end), lists.boundaries[depth])
 
 
 @kernel
@@ -191,9 +186,8 @@ def _start_list(data: Predictors, weight: Floats, counts: Rows, lists: RowLists,
         sort_as_in_r(data, weight, max(var, 0), lists.sorting)
     length = data.length[var]
     memory_fence()
-    root = lists.spans[0, RIGHT_CHILD, var]
-    root[_BEGIN] = 0
-    root[_END] = list_root_rows(data.order[var, :length], lists.side[0], counts, lists.order[var])
+    kept = list_root_rows(data.order[var, :length], lists.side[0], counts, lists.order[var])
+    copy((0, 0, kept), lists.spans[0, var])
     lists.reached[var] = 0
 
 
@@ -201,16 +195,12 @@ def _start_list(data: Predictors, weight: Floats, counts: Rows, lists: RowLists,
 def _catch_up(lists: RowLists, node: Record, var: int) -> None:
     """Divide one sorted list by every split above this node that it has missed."""
     for depth in range(lists.reached[var] + 1, node["depth"] + 1):
-        parent_number = node["number"] >> (node["depth"] - depth + 1)
-        parent = lists.spans[depth - 1, parent_number & 1, var]
-        rows = lists.order[var, parent[_BEGIN] : parent[_END]]
+        parent = (node["number"] >> (node["depth"] - depth + 1)) & 1
+        begin, end = lists.spans[depth - 1, var, parent], lists.spans[depth - 1, var, parent + 1]
         some_stayed = lists.boundaries[depth, _RIGHT_END] < lists.boundaries[depth, _PARENT_END]
-        _, n_left, n_right = partition(rows, sides_at(lists, depth), lists.spare, some_stayed)
-        middle = parent[_BEGIN] + n_left
-        lists.spans[depth, LEFT_CHILD, var, _BEGIN] = parent[_BEGIN]
-        lists.spans[depth, LEFT_CHILD, var, _END] = middle
-        lists.spans[depth, RIGHT_CHILD, var, _BEGIN] = middle
-        lists.spans[depth, RIGHT_CHILD, var, _END] = middle + n_right
+        sent = partition(lists.order[var, begin:end], sides_at(lists, depth), lists.spare, some_stayed)
+        middle = begin + sent.n_left
+        copy((begin, middle, middle + sent.n_right), lists.spans[depth, var])
     lists.reached[var] = node["depth"]
 
 
@@ -226,5 +216,5 @@ def sorted_rows(
         _start_list(data, weight, counts, lists, var)
     if lists.reached[var] < node["depth"]:
         _catch_up(lists, node, var)
-    span = lists.spans[node["depth"], child_of(node), var]
-    return lists.order[var, span[_BEGIN] : span[_END]]
+    span = lists.spans[node["depth"], var]
+    return lists.order[var, span[child_of(node)] : span[child_of(node) + 1]]

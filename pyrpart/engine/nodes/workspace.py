@@ -1,6 +1,5 @@
 """All that the grower reads, and all the memory that it works in. Kernels cannot allocate their own."""
 
-import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -187,7 +186,6 @@ def new_workspace(
     screen = new_screen(n, room, p, channels)
     splits = np.zeros(p, SPLIT)
     splits["var"] = np.arange(p)
-    splits["cut"] = math.nan
     splits["start"] = data.levels.cumsum() - data.levels
     found = Found(
         splits,

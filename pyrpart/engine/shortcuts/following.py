@@ -176,10 +176,10 @@ def _move_up(rows: Rows, source: int, destination: int, count: int) -> None:
 @kernel
 def record_root(work: Workspace, root: Record) -> None:
     pilot = work.lists.following.pilot
-    if work.plan[0]["is_pilot"]:
+    if work.plan[0]["is_pilot"] and len(pilot.rows):
         # It starts again if it overflows its store.
         pilot.used[:] = 0
-        copy(histogram_of(work, root)[: len(pilot.root_histogram)], pilot.root_histogram)
+        copy(histogram_of(work, root), pilot.root_histogram)
 
 
 @kernel

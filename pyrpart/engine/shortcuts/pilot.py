@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import LEFT, RIGHT, Ints, Rows, Sides
-from pyrpart.engine.records import ONE, Nodes, Predictors, Record
+from pyrpart.engine.records import ONE, Nodes, Record
 from pyrpart.kernels.compiling import inner_kernel, kernel
 
 #: The most divisions that are kept. The default ``cp`` searches about 60 nodes.
@@ -82,7 +82,9 @@ class Pilot(NamedTuple):
     place: Rows
 
 
-def _new_pilot(capacity: int, levels: int, length: int, n: int) -> Pilot:
+def new_pilot(p: int, n: int, levels: int, length: int) -> Pilot:
+    """Its histograms, each of this length, never take more memory than the predictors do."""
+    capacity = min(MOST_DIVISIONS, p * n // length)
     return Pilot(
         divisions=np.empty(capacity, DIVISION),
         sides=np.empty((capacity, levels), np.int8),
@@ -94,14 +96,7 @@ def _new_pilot(capacity: int, levels: int, length: int, n: int) -> Pilot:
     )
 
 
-NO_PILOT = _new_pilot(0, 0, 0, 0)
-
-
-def new_pilot(data: Predictors, histogram_length: int) -> Pilot:
-    """Its histograms never take more memory than the predictors do."""
-    capacity = min(MOST_DIVISIONS, data.x.size // histogram_length)
-    return _new_pilot(capacity, int(data.levels.max()), histogram_length, data.x.shape[1])
-
+NO_PILOT = new_pilot(0, 0, 0, 1)
 
 #: An open node's span of the pilot's rows, how many of those are absent, and how many rows are its own.
 #: Those come first in its span of the tree's rows, and the rest are listed only if they are asked for.
