@@ -43,17 +43,6 @@ def count_below(ascending: Floats, values: Floats, counts: Ints) -> None:
             found[row] = min(found[row], len(ascending))
 
 
-@entry
-def interpolate(knots: Floats, heights: Floats, values: Floats, pieces: Ints, out: Floats) -> None:
-    """The line through each value's piece, which runs from that knot to the next. It rounds as R's does."""
-    for row in range(len(values)):
-        left = np.uint64(pieces[row])
-        right = left + np.uint64(1)
-        share = (values[row] - knots[left]) / (knots[right] - knots[left])
-        on_line = heights[left] + (heights[right] - heights[left]) * share
-        out[row] = heights[right] if values[row] == knots[right] else on_line
-
-
 @kernel
 def _look_up(table: np.ndarray, places: np.ndarray, out: Floats) -> None:
     """``out[:] = table[places]`` in one pass. A place outside the table, such as -1, gives its last entry."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pyrpart.formula.columns.vector import look_up
-from pyrpart.kernels.elementwise import count_below, interpolate, redo_log, rule_out
+from pyrpart.kernels.elementwise import count_below, redo_log, rule_out
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 3, 7, 8, 37])
@@ -17,16 +17,6 @@ def test_counting_below_is_searchsorted(size):
     counts = np.empty(len(values), np.int64)
     count_below(ascending, values, counts)
     np.testing.assert_array_equal(counts, np.searchsorted(ascending, values))
-
-
-def test_interpolating_is_interp_and_exact_at_the_knots():
-    knots = np.array([0.0, 0.3, 1.1, 4.0])
-    heights = np.array([0.0, 0.1, 0.7, 0.9])
-    values = np.append(knots, [0.2, 2.5])
-    out = np.empty(len(values))
-    interpolate(knots, heights, values, np.searchsorted(knots[1:-1], values), out)
-    np.testing.assert_allclose(out, np.interp(values, knots, heights))
-    np.testing.assert_array_equal(out[:4], heights)
 
 
 @pytest.mark.parametrize("of_table", [np.float64, np.int64, np.float32, np.uint64, bool, ">f8"])
