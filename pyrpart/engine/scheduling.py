@@ -18,7 +18,7 @@ from pyrpart.engine.criteria.user_written import NO_QUESTIONS, Answering
 from pyrpart.engine.job import DEEP_CP, Job, owned
 from pyrpart.engine.nodes.store import contents, empty_store, new_store
 from pyrpart.engine.nodes.workspace import PLAN, new_workspace
-from pyrpart.engine.records import NO_FOLDS, SETTLED, STOP, Folds, Nodes, Record, Splits
+from pyrpart.engine.records import NO_FOLDS, SETTLED, STOP, Folds, Nodes, Splits
 from pyrpart.engine.shortcuts.pilot import NO_PILOT, Forecast, Pilot, forecast_from, inner_nodes, new_pilot
 from pyrpart.engine.shortcuts.sharing import graft
 from pyrpart.kernels.compiling import packed
@@ -46,7 +46,7 @@ class Grown(NamedTuple):
     #: The position where each row ended: for folds as they list their rows, and otherwise by row.
     ends: Rows
     #: As the grower left it. It tells whether the trees would have been the same in R's sequence.
-    plan: Record
+    plan: dict[str, Any]
     #: By predictor: whether some division of its levels was approximate.
     approximate: Bools
 
@@ -85,7 +85,8 @@ class Worker:
                 break
         is_by_row = trees.start == 0 or len(job.inputs.counts)
         ends = work.ends.copy() if is_by_row else work.ends.take(_held_out_by(folds, trees))
-        return Grown(trees, *contents(store), ends, work.plan.copy()[0], work.approximate.copy())
+        plan = dict(zip(PLAN.names or (), work.plan.item(0), strict=True))
+        return Grown(trees, *contents(store), ends, plan, work.approximate.copy())
 
 
 def _grow_in_shares(workers: list[Worker], job: Job, plan: dict[str, Any], reported: Ints) -> Grown | None:
