@@ -1,7 +1,6 @@
 """The fit object, with R's fields and each verb as a method, and the functions that open a saved one."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from importlib import import_module
@@ -207,15 +206,6 @@ class Rpart(Verbs):
 
 
 # Opening saved fits: pyrpart's own, and R's. The readers are imported only once they are needed.
-
-#: A pickle names each class's module, and some pickles of version 0.3.0 have these names.
-_PICKLED_AS = {
-    "formula.frame.variables": "formula.frame.recipe",
-    "methods.poisson": "methods.poisson_and_tweedie",
-    "methods.tweedie": "methods.poisson_and_tweedie",
-    "methods.probability": "methods.classification",
-}
-sys.modules.update({f"pyrpart.{old}": import_module(f"pyrpart.{new}") for old, new in _PICKLED_AS.items()})
 
 
 def _as_fit(model: Model) -> Rpart:

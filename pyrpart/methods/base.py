@@ -269,11 +269,11 @@ class Method(ABC):
     #: Whether the root's risk can be 0 although the response varies.
     may_have_no_risk: ClassVar[bool] = False
     #: Whether it can score a row, as cross-validation and ``evaluate`` need.
-    has_error: ClassVar[bool] = True
+    has_error: bool = True
     #: Unless this is 0, each node's prediction is pulled toward the root's.
     shrink: float = 0.0
     #: Whether ``own_text("text", ...)`` also fills the boxes of ``rpart_plot``.
-    labels_pictures: ClassVar[bool] = False
+    labels_pictures: bool = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

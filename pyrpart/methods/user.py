@@ -107,6 +107,8 @@ class UserWritten(Method):
     width: int = 1
     #: The levels of a factor response.
     levels: tuple[str, ...] = ()
+    has_error: bool = False
+    labels_pictures: bool = False
     #: As the user gave them.
     given_parms: Any = None
     #: As ``init`` left them for the training rows.
@@ -131,21 +133,16 @@ class UserWritten(Method):
         y, parms, from_init = made._prepare(frame)
         root = given["eval"](y.copy(), frame.weights_or_ones.copy(), parms)
         label, _ = _parts("eval", root, "label", "deviance")
-        return replace(made, width=max(1, label.size), working_parms=parms, functions=given | from_init)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Some pickles of version 0.3.0 hold each function as a field of its own.
-        own_fields = {name: state[name] for name in _FUNCTIONS if state.get(name)}
-        vars(self).update({"functions": own_fields} | state)
-
-    @property
-    def has_error(self) -> bool:  # type: ignore[override]
-        return "error" in self.functions
-
-    @property
-    def labels_pictures(self) -> bool:  # type: ignore[override]
-        """As in R's ``rpart.plot``, not if the label is a single number."""
-        return self.width > 1 and "text" in self.functions
+        functions = given | from_init
+        return replace(
+            made,
+            width=max(1, label.size),
+            has_error="error" in functions,
+            # As in R's rpart.plot, not if the label is a single number.
+            labels_pictures=label.size > 1 and "text" in functions,
+            working_parms=parms,
+            functions=functions,
+        )
 
     def for_rows(self, frame: ModelFrame) -> Self:
         return replace(self, working_parms=self._prepare(frame).parms)

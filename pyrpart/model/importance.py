@@ -26,24 +26,26 @@ class Importance(UserDict[int, float]):
     """
 
     def __init__(self, tree: Tree, variables: Sequence[Variable], method: Method) -> None:
-        self._source = tree, variables, method
+        self._tree = tree
+        self._variables = variables
+        self._method = method
 
     def _credits(self) -> tuple[Ints, Floats]:
         """Each credit's variable and size, in the order in which R adds them."""
-        tree, _, method = self._source
+        tree = self._tree
         inner = np.flatnonzero(~tree.is_leaf)
         splits = tree.splits
         primary = tree.primary[inner]
         counts = tree.nsurrogate[inner]
         surrogate = runs(primary + tree.ncompete[inner] + 1, counts)
         # As in R, a regression tree's improvement is a share of the node's sum of squares.
-        gain = splits.improve[primary] * (tree.dev[inner] if method.is_least_squares else 1.0)
+        gain = splits.improve[primary] * (tree.dev[inner] if self._method.is_least_squares else 1.0)
         credited = splits.var[np.concatenate([primary, surrogate])]
         return credited, np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
 
     @cached_property
     def data(self) -> dict[int, float]:  # type: ignore[override]
-        _, variables, _ = self._source
+        variables = self._variables
         credited, credit = self._credits()
         totals = r_group_sums(credit, credited, len(variables)).tolist()
         used = set(credited.tolist())

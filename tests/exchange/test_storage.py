@@ -56,19 +56,6 @@ def test_round_trip(path, method, cp):
         assert load(path).control == each.control
 
 
-@pytest.mark.parametrize(
-    ("method", "module"), [("poisson", "poisson"), ("gamma", "tweedie"), ("probability", "probability")]
-)
-def test_a_pickle_of_this_version_opens_under_either_name_of_a_module(method, module):
-    data = datasets.load("kyphosis")
-    fit = rpart("Number ~ Age + Start", data, method=method, xval=0)
-    # Protocol 0 writes a module's name as a line of text.
-    pickled = pickle.dumps(fit, 0).replace(b"frame.recipe\nVariable", b"frame.variables\nVariable")
-    pickled = pickled.replace(type(fit.splitter).__module__.encode(), f"pyrpart.methods.{module}".encode())
-    assert b"frame.variables" in pickled
-    assert_same(pickle.loads(pickled), fit, data)
-
-
 @pytest.mark.parametrize("method", FITS)
 @pytest.mark.parametrize(
     ("reader", "suffix"), [(load, "-v1.json"), (load, "-v2.json"), (load, "-v3.json"), (read_rds, ".rds")]

@@ -71,14 +71,6 @@ def test_init_runs_once():
     assert_allclose(pickle.loads(pickle.dumps(fit)).residuals(), fit.residuals())
 
 
-def test_a_pickle_may_hold_each_function_as_a_field():
-    fit = grow(ScoredMeans())
-    error = fit.evaluate().mean_error
-    state = vars(fit.splitter)
-    state |= {"summary": None, **state.pop("functions")}
-    assert pickle.loads(pickle.dumps(fit)).evaluate().mean_error == error
-
-
 @pytest.mark.parametrize(
     "verb",
     [
