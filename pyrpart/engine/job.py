@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints, Rows
+from pyrpart.common.caching import cached_property
 from pyrpart.engine.criteria.interface import CRITERIA, has_classes
 from pyrpart.engine.criteria.tweedie_deviance import without_offsets
 from pyrpart.engine.criteria.user_written import EVALUATE, Adviser
@@ -78,7 +79,7 @@ class Job:
         """Whether the main tree's improvements and agreements could differ from R's in their last bits."""
         return self.has_histograms and self.n_rows >= SMALL_TABLE
 
-    @functools.cached_property
+    @cached_property
     def packed_inputs(self) -> Inputs:
         return packed(self.inputs)
 
@@ -91,7 +92,7 @@ class Job:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({name: owned(value) for name, value in state.items()})
 
-    @functools.cached_property
+    @cached_property
     def tree_seconds(self) -> float:
         """A rough guess at the time that one tree takes."""
         data, bins, target, _, settings, _, _, _ = self.inputs

@@ -6,12 +6,13 @@ infinite.
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.inference.confusion_and_roc import cross_sums
 
 #: Newton's method takes about six steps, and Fisher scoring, for a link that is not the natural one, dozens.

@@ -6,13 +6,13 @@ Each is NaN where there is too little data.
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.inference.confusion_and_roc import exact_limits, share
 
 #: That of every interval for which the user gives no ``level``.

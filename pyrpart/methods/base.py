@@ -9,13 +9,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Bools, Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import first_few, match_choice, require
 from pyrpart.engine.criteria.user_written import Adviser
 from pyrpart.engine.records import Target

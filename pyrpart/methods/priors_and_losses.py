@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import first_few, require, suggestion
 from pyrpart.formula import ModelFrame, Response
 

@@ -2,12 +2,12 @@
 
 from collections import UserDict
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.formula import Variable
 from pyrpart.methods.base import Method
 from pyrpart.model.router import runs

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context, Decimal
-from functools import cached_property, wraps
+from functools import wraps
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pyrpart.common.arrays import Floats, FoldLabels, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import first_few
 from pyrpart.formula import ModelFrame, Recipe, Variable
 from pyrpart.methods.base import Cases, Method

@@ -1,12 +1,12 @@
 """The tree as flat arrays."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pyrpart.common.arrays import Bools, Floats, Ints, Sides
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import first_few, whole_number
 
 

@@ -5,9 +5,9 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from pyrpart.common.caching import cached_property
 from pyrpart.plots.lettering import RIGHT_TO_LEFT
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -13,6 +12,7 @@ from pyrpart.analysis.cases import cases_if_any, is_weighted, training_if_any
 from pyrpart.analysis.leaf_report import leaf_table
 from pyrpart.analysis.quality.evaluation import Evaluation, evaluate
 from pyrpart.analysis.quality.gains import Gains, gains
+from pyrpart.common.caching import cached_property
 from pyrpart.methods.base import Method
 from pyrpart.model.model import Model
 from pyrpart.model.predict import Unseen

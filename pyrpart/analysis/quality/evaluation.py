@@ -15,6 +15,7 @@ from pyrpart.analysis.quality.held_out import ScoredCases, Source, score_cases
 from pyrpart.analysis.quality.metrics_and_limits import ClassTotals, metrics_of
 from pyrpart.analysis.quality.subgroups import group_table, read_by, training_order
 from pyrpart.analysis.survival.curves import node_curves
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import first_few, keywords, suggestion
 from pyrpart.inference.confusion_and_roc import roc_points, share
 from pyrpart.inference.glm_and_cox import FollowUp
@@ -80,7 +81,7 @@ class Evaluation(Result):
     #: ``survival_curves``.
     survival: pd.DataFrame | None = None
 
-    @functools.cached_property
+    @cached_property
     def leaves(self) -> pd.DataFrame:
         """``leaf_report`` without its rules and medians."""
         return ResultTable(self._find_leaves())

@@ -11,6 +11,7 @@ import pandas as pd
 from pyrpart.analysis.cases import sums_by, training_cases
 from pyrpart.analysis.refitting import OWN_SEED, has_something_to_fit, regrow, run_all
 from pyrpart.common.arrays import Floats, FoldLabels, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import require
 from pyrpart.formula import ModelFrame
 from pyrpart.methods.base import Cases, Method
@@ -67,7 +68,7 @@ class ScoredCases:
     def description(self) -> str:
         return f"{len(self.trees)}-fold cross-validation of " * (self.rows is not None) + self.own.description
 
-    @functools.cached_property
+    @cached_property
     def trees(self) -> list[Ints]:
         """The positions of each tree's nodes."""
         return split_by(self.root)

@@ -14,6 +14,7 @@ import pandas as pd
 
 from pyrpart.analysis.quality.held_out import ScoredCases, split_by
 from pyrpart.common.arrays import Bools, Floats
+from pyrpart.common.caching import cached_property
 from pyrpart.inference.concordance import survival_pairs, weight_below
 from pyrpart.inference.confusion_and_roc import Confusion, cross_sums, share
 from pyrpart.inference.glm_and_cox import Family, FollowUp, cox_slope, glm_slope
@@ -61,7 +62,7 @@ class ClassTotals:
         #: ``positive`` as shares of the whole, in which each class has its prior if priors were given.
         self.shares = share(weighted, weighted.sum())
 
-    @functools.cached_property
+    @cached_property
     def confusion(self) -> Confusion:
         cases = self.scored.cases
         predicted = self.decision[cases.position]

@@ -9,7 +9,6 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from rdata.parser._parser import Parser
 from rdata.parser._xdr import ParserXDR
 
 from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import import_extra, require
 from pyrpart.exchange.model_files import MAX_BYTES
 from pyrpart.rbase.numbers import as_character

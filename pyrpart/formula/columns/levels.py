@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrpart.common.arrays import Floats
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import first_few, suggestion, warn
 from pyrpart.formula.columns.times import time_text
 from pyrpart.formula.columns.vector import CODED, NUMERIC, Vector, code_type, stretches, texts, wrong_kind

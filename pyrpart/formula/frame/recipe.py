@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pyrpart.common.arrays import Floats, Ints
+from pyrpart.common.caching import cached_property
 from pyrpart.common.errors import field, first_few, list_field, match_choice, require, suggestion
 from pyrpart.formula.columns import times
 from pyrpart.formula.columns.data_table import DataTable, as_table

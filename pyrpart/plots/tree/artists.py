@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
@@ -19,6 +18,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox
 
 from pyrpart.common.arrays import Floats
+from pyrpart.common.caching import cached_property
 from pyrpart.plots.lettering import Font, Typeface, in_reading_order, outline, typeface, typeset
 
 #: The blank space around a tree.
