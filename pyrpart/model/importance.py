@@ -44,7 +44,7 @@ class Importance(UserDict[int, float]):
         return credited, np.concatenate([gain, gain.repeat(counts) * splits.adj[surrogate]])
 
     @cached_property
-    def data(self) -> dict[int, float]:  # type: ignore[override]
+    def data(self) -> dict[int, float]:
         variables = self._variables
         credited, credit = self._credits()
         totals = r_group_sums(credit, credited, len(variables)).tolist()
