@@ -1,4 +1,4 @@
-"""What each of the engine's short cuts buys: the CPU time of default calls without it, over that with it."""
+"""What each of the engine's short cuts buys: the time of fits without it, over that with it."""
 
 import statistics
 import time
@@ -10,11 +10,13 @@ from benchmarks.timing import row
 from pyrpart.engine.shortcuts.switches import Shortcuts, using
 
 
-def _cpu_seconds(shortcuts, formula, data, method):
+def _seconds(shortcuts, name, formula, data, method):
+    """A default call on one thread. Only a tree without folds is shared among threads."""
+    arguments = {"xval": 0, "cp": 0} if name == "sharing" else {"n_jobs": 1}
     with using(shortcuts):
-        start = time.process_time()
-        pyrpart.rpart(formula, data, method=method, seed=1, n_jobs=1)
-        return time.process_time() - start
+        start = time.perf_counter()
+        pyrpart.rpart(formula, data, method=method, seed=1, **arguments)
+        return time.perf_counter() - start
 
 
 def shortcuts(_r):
@@ -31,7 +33,7 @@ def shortcuts(_r):
         cells = []
         for fits in kinds:
             # The two ways take turns, so that a busy machine slows them alike.
-            times = [[[_cpu_seconds(way, *fit) for way in ways] for _ in range(2)] for fit in fits]
+            times = [[[_seconds(way, name, *fit) for way in ways] for _ in range(4)] for fit in fits]
             ratios = [min(off for _, off in each) / min(on for on, _ in each) for each in times]
             cells.append(f"{statistics.geometric_mean(ratios):.2f} ({max(ratios):.1f})")
         row(f"`{name}`", *cells)

@@ -22,8 +22,9 @@ def nested_subtrees(nodes: Nodes, cp: float) -> tuple[Floats, Floats, Floats]:
     """Each nested subtree's complexity, number of splits and risk. The first has only the forced splits."""
     complexity = nodes["complexity"].copy()
     if len(nodes) > 1:
-        complexity = np.unique(np.maximum(complexity, cp * nodes["risk"].item(0)))[::-1]
-        complexity = complexity[complexity < math.inf]
+        # For a small tree, a set takes half the time of ``np.unique``.
+        distinct = set(np.maximum(complexity, cp * nodes["risk"].item(0)).tolist())
+        complexity = np.array(sorted([each for each in distinct if each < math.inf], reverse=True))
     sums = new_sums(len(complexity))
     _sum_leaves(nodes, complexity, np.empty(len(nodes), np.int64), sums)
     totals = read_sums(sums, len(complexity))
