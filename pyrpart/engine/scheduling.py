@@ -30,8 +30,8 @@ _BEYOND_ALL = 1e300
 _NO_NODES = np.empty(0, np.int64)
 #: Every thread of a tree splits the nodes near its root, so more threads would gain little.
 _MOST_SHARES = 8
-#: A thread's own workspace and the grafting take about this long.
-_SECONDS_A_SHARE = 0.0005
+#: With less work, a thread saves no more than its workspace, the shared nodes and the grafting cost.
+_SECONDS_A_SHARE = 0.002
 
 
 class Grown(NamedTuple):

@@ -16,7 +16,11 @@ _START = """
 import os, signal, sys, threading, time
 import numpy as np, pandas as pd
 from pyrpart import rpart
+from pyrpart.engine import scheduling
 from pyrpart.kernels import threads
+
+# Even this small table's tree is shared among threads, if it has no folds.
+scheduling._SECONDS_A_SHARE = 1e-6
 
 rng = np.random.default_rng(0)
 data = pd.DataFrame(rng.normal(size=(6000, 6)).round(1)).add_prefix("x")

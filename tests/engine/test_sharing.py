@@ -23,7 +23,7 @@ def grafted(monkeypatch):
         outcomes.append(grown is not None)
         return grown
 
-    monkeypatch.setattr(job.Job, "tree_seconds", 0.01)
+    monkeypatch.setattr(job.Job, "tree_seconds", 0.02)
     monkeypatch.setattr(scheduling, "_grow_in_shares", watched)
     return outcomes
 
