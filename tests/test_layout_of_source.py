@@ -6,8 +6,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "pyrpart"
 MODULES = [path for path in sorted(PACKAGE.rglob("*.py")) if not path.name.startswith("__")]
-#: About a dozen.
-MOST_IN_A_FOLDER = 13
+MOST_IN_A_FOLDER = 12
 
 
 def repeated(names):
