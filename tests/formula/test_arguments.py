@@ -39,6 +39,7 @@ TERMS = [
     'difftime(day, "2020-01-01", tz = "Asia/Tokyo", units = "hours")',
     "round(z, 1.5)",
     "signif(z, 2.6)",
+    "as.numeric(z, 1)",
 ]
 
 

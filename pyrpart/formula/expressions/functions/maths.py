@@ -107,11 +107,12 @@ offer("pmax", partial(_extreme, np.maximum, np.fmax), rows="...")
 
 
 @function("as.numeric as.double", codes=True)
-def as_numeric(x: Vector, units: str | None = None) -> Vector:
+def as_numeric(x: Vector, units: Vector | None = None) -> Vector:
+    """As in R, ``units`` is read only for a duration."""
     if x.kind == "text":
         return numbers(x.per_level([text_number(level) for level in x.levels]))
     if x.kind == "duration" and units is not None:
-        unit = match_choice("units", units, times.UNITS)
+        unit = match_choice("units", option(units, "", "units"), times.UNITS)
         return numbers(x.floats * (times.UNITS[x.unit] / times.UNITS[unit]))
     return numbers(x.single.floats)
 
