@@ -230,13 +230,15 @@ def _round(db: Database, x: Value, digits: int = 0) -> Value:
     return _like(x, case((f"{size} < {too_large}", f"SIGN({value}) * {nearer}"), otherwise=value))
 
 
-def _as_numeric(db: Database, x: Value, units: str | None = None) -> Value:
+def _as_numeric(db: Database, x: Value, units: Vector | None = None) -> Value:
     x = db.codes(x)
     if x.kind in (*CODED, "column"):
         return Value("number", db("parse_double", x.sql), may_be_nan=True)
     sql = db.number(x)
-    if x.kind == "duration" and (unit := match_choice("units", units or x.unit, times.UNITS)) != x.unit:
-        sql = f"({sql} * {db.literal(times.UNITS[x.unit] / times.UNITS[unit])})"
+    if x.kind == "duration":
+        unit = match_choice("units", option(units, x.unit, "units"), times.UNITS)
+        if unit != x.unit:
+            sql = f"({sql} * {db.literal(times.UNITS[x.unit] / times.UNITS[unit])})"
     return Value("number", sql)
 
 
