@@ -22,7 +22,7 @@ LAYERS = [
     ("text",),
     ("plots",),
     ("analysis", "exchange"),
-    ("plots.tree.plot_party",),
+    ("plots.tree.plot_party", "plots.tree.leaf_panels"),
     ("reports", "explorer"),
     ("api", "sklearn", "caret", ""),
 ]

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from pyrpart import RpartWarning, datasets, leaf_report, load, plot_party, rpart, survival_curves
-from pyrpart.plots.tree.plot_party import tukey_box
+from pyrpart.plots.tree.leaf_panels import tukey_box
 from tests.plots.rendered import boxes, drawn_faults, texts
 from tests.plots.test_layout import long_labelled
 
